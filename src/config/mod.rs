@@ -1,0 +1,1 @@
+//! Spec, config files and flags, resolved into a plan.

@@ -1,0 +1,4 @@
+//! Carries steps out, and says what happened through typed events.
+
+pub mod instrument;
+pub mod prepare;

@@ -1,0 +1,1 @@
+//! Makes a worktree able to run the project: dependencies, copied files and `setup`.

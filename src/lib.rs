@@ -1,0 +1,9 @@
+//! `git loop` runs a coding agent until the tests are really green, and otherwise stops and asks.
+//!
+//! Imports go one way: `cli → {engine, ui, config} → {git, store, rules} → {sys, model}`.
+
+pub mod config;
+pub mod engine;
+pub mod model;
+pub mod rules;
+pub mod sys;

@@ -1,0 +1,58 @@
+//! How one tree differs from another.
+
+use serde::{Deserialize, Serialize};
+
+use super::path::RepoPath;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeKind {
+    Added,
+    Deleted,
+    /// Content, mode, link target or submodule pointer.
+    #[default]
+    Modified,
+    Renamed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Change {
+    pub path: RepoPath,
+    pub kind: ChangeKind,
+    /// The old name of a renamed file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<RepoPath>,
+    pub added: u64,
+    pub deleted: u64,
+    /// Too much to store unasked: it is on disk only, and its lines are estimated from its size.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub held_back: bool,
+}
+
+impl Change {
+    pub fn lines(&self) -> u64 {
+        self.added + self.deleted
+    }
+
+    /// Both names of a renamed file, else the one.
+    pub fn paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.from.iter().chain([&self.path])
+    }
+}
+
+/// `src/dates.py +1 −1`
+impl std::fmt::Display for Change {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(from) = &self.from {
+            write!(formatter, "{from} → ")?;
+        }
+        write!(formatter, "{}", self.path)?;
+        for (sign, lines) in [('+', self.added), ('−', self.deleted)] {
+            if lines > 0 {
+                write!(formatter, " {sign}{lines}")?;
+            }
+        }
+        if self.kind == ChangeKind::Deleted { formatter.write_str(" (deleted)") } else { Ok(()) }
+    }
+}

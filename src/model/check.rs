@@ -1,0 +1,149 @@
+//! What came of running a check.
+
+use serde::{Deserialize, Serialize};
+
+use super::id::ObjectId;
+use super::path::RepoPath;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Green,
+    Red,
+    #[default]
+    Inconclusive,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    BuildError,
+    Incomplete,
+    NoTests,
+    Moved,
+    Timeout,
+    NotFound,
+    Cached,
+}
+
+/// How a process ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// A program that could not be started gives 127 or 126, as in a shell.
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+    /// We ended it, because of what it printed.
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    Passed,
+    Failed,
+    /// Also pending, todo, ignored, and expected to fail.
+    Skipped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TestCase {
+    /// As the runner spells it, parameters included, with paths relative to the check's directory.
+    pub id: String,
+    pub status: Status,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    /// Spelled as in [`TestCase::id`].
+    pub id: String,
+    /// The assertion and trace, trimmed, with relative paths. Only the first few failures keep theirs.
+    pub detail: String,
+    /// Equal when this test fails the same way again.
+    pub signature: String,
+}
+
+/// What the output and the exit code say, with no regard to the tree.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub reason: Option<Reason>,
+    /// One line: the runner's own summary, or ours where it gave none or the verdict rests on something else.
+    pub summary: String,
+    /// The runners that were recognised. Empty for a command that is no test runner.
+    pub runners: Vec<String>,
+    pub passed: Option<u64>,
+    pub failed: Option<u64>,
+    pub skipped: Option<u64>,
+    /// Every test whose id could be had.
+    pub tests: Vec<TestCase>,
+    /// Whether `tests` accounts for every test that ran or was skipped.
+    pub lists_every_test: bool,
+    /// Failing tests, in the order that they ran.
+    pub failures: Vec<Failure>,
+    /// The failing tests are all that keeps this from green: no build error, crash, missed metric or later command.
+    pub only_tests_failed: bool,
+    /// The runner gave up at a failure, so later tests never ran.
+    pub stopped_early: bool,
+    /// What the agent needs in order to see what went wrong; empty for a green.
+    pub excerpt: String,
+    /// Equal when the check fails the same way again; empty for a green.
+    pub signature: String,
+    pub metric: Option<f64>,
+}
+
+/// An outcome, and the tree that it is about.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckResult {
+    pub name: String,
+    pub outcome: Outcome,
+    pub tree: ObjectId,
+    /// What was written while the check ran: files, `HEAD`, or the check's own program.
+    pub moved: Vec<String>,
+    /// Where `tree` differs from `HEAD`.
+    pub uncommitted: Vec<RepoPath>,
+    /// In a checker's worktree: files that the check wrote, apart from ignored ones and known outputs.
+    pub wrote: Vec<RepoPath>,
+    /// `tree` with `wrote` added, where that is not empty.
+    pub tree_after: Option<ObjectId>,
+    pub seconds: f64,
+    /// The name of the file, in the run's record, that holds the output.
+    pub output: Option<String>,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Green => "green",
+            Self::Red => "red",
+            Self::Inconclusive => "inconclusive",
+        }
+    }
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::BuildError => "build-error",
+            Self::Incomplete => "incomplete",
+            Self::NoTests => "no-tests",
+            Self::Moved => "moved",
+            Self::Timeout => "timeout",
+            Self::NotFound => "not-found",
+            Self::Cached => "cached",
+        }
+    }
+}
+
+impl Outcome {
+    pub fn is_green(&self) -> bool {
+        self.verdict == Verdict::Green
+    }
+
+    pub fn failing(&self) -> impl Iterator<Item = &str> {
+        self.failures.iter().map(|failure| failure.id.as_str())
+    }
+}

@@ -1,0 +1,167 @@
+//! What the journal holds. Everything known about a run is folded from these.
+//!
+//! Events name no path of the machine, so that a run can travel.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::agent::Turn;
+use super::change::Change;
+use super::check::CheckResult;
+use super::examination::Examination;
+use super::exit::Exit;
+use super::gate::{Answer, Gate};
+use super::id::ObjectId;
+use super::path::RepoPath;
+use super::plan::{Amendment, Pattern, Plan, Quota};
+
+/// One line of the journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Entry {
+    pub at: Timestamp,
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Event {
+    Started(Box<Start>),
+    Tried(Trial),
+    /// `fix` chose its next test.
+    Aimed(Target),
+    PassBegan {
+        pass: u32,
+    },
+    AgentRan(Turn),
+    Snapshotted(Snapshot),
+    Examined(Examination),
+    /// A gate of the user's own ran; `evidence` is its output where it fired.
+    UserGateRan {
+        name: String,
+        evidence: Option<String>,
+    },
+    /// The snapshot is not done, and no gate fired: the agent goes again.
+    SentBack,
+    GateOpened(Gate),
+    Answered(Answer),
+    /// A line from the user for the next brief.
+    Noted {
+        by: String,
+        text: String,
+    },
+    Ended(End),
+    /// With `why`, a review comment that earns the agent one more pass.
+    Resumed {
+        by: String,
+        why: Option<String>,
+        amendment: Amendment,
+    },
+    /// `commit` is `None` where the change landed as uncommitted edits.
+    Landed {
+        onto: String,
+        commit: Option<ObjectId>,
+    },
+    /// The worktree is gone; `head` is the branch's tip, with any edits that were left there.
+    Cleaned {
+        head: ObjectId,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Start {
+    pub run: String,
+    pub user: String,
+    pub goal: Goal,
+    pub plan: Plan,
+    pub base: ObjectId,
+    pub base_tree: ObjectId,
+    pub branch: String,
+    /// The base is a snapshot of the checkout's uncommitted work.
+    pub dirty: bool,
+    /// Uncommitted files of the checkout that the run does not have.
+    pub left_out: Vec<RepoPath>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Goal {
+    #[default]
+    Spec,
+    /// `flaky` is how many times the suite runs to find a target.
+    Fix { test: Option<String>, all: bool, flaky: Option<u32> },
+    /// One judgement of this commit, with no agent.
+    Audit { head: ObjectId },
+}
+
+/// The test that `fix` is after, and the bounds that come with it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    pub check: String,
+    pub test: String,
+    pub allow: Vec<Pattern>,
+    pub quota: Option<Quota>,
+}
+
+/// One run of the checks on one tree, in a checker's worktree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub request: TrialRequest,
+    pub results: Vec<CheckResult>,
+    /// At baseline: ignored files that the checkout has among its sources, and the worktrees do not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lacking: Vec<RepoPath>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrialRequest {
+    pub purpose: Purpose,
+    pub tree: ObjectId,
+    /// The names of the checks to run.
+    pub checks: Vec<String>,
+    /// Run to the end, even where the command would stop at the first failure.
+    pub thorough: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Purpose {
+    Baseline,
+    Snapshot,
+    /// The snapshot's source under the base's tests.
+    OldTests,
+    /// The snapshot's tests on the base's source.
+    OldSource,
+    /// The base once more.
+    BaseAgain,
+}
+
+/// A commit on the run's branch, ready to be judged.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    pub pass: u32,
+    /// It follows an answer within the same pass, rather than a turn of the agent.
+    pub reworked: bool,
+    pub commit: ObjectId,
+    pub tree: ObjectId,
+    /// Against the base.
+    pub changes: Vec<Change>,
+    /// The agent left the tree as the last snapshot had it.
+    pub unchanged: bool,
+    /// The text of `LOOP-QUESTION.md`.
+    pub question: Option<String>,
+    /// For an unchanged pass: files that changed in the user's checkout meanwhile.
+    pub checkout_moved: Vec<RepoPath>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    pub exit: Exit,
+    /// What follows `Exit: green` and the like, starting with its punctuation.
+    pub line: String,
+    /// Shown under the line: the last failure, or the agent's last output.
+    #[serde(default)]
+    pub detail: String,
+}

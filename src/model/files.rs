@@ -1,0 +1,59 @@
+//! A read-only view of a project's files, whether they are on disk, in a git tree or in a test's table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
+
+use super::path::RepoPath;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    File,
+    Directory,
+}
+
+pub trait Files {
+    fn kind(&self, path: &RepoPath) -> Option<Kind>;
+
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>>;
+
+    /// What lies directly in `directory`, sorted.
+    fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)>;
+
+    fn exists(&self, path: &RepoPath) -> bool {
+        self.kind(path).is_some()
+    }
+
+    fn text(&self, path: &RepoPath) -> Option<String> {
+        self.read(path).map(|bytes| bytes.to_str_lossy().into_owned())
+    }
+}
+
+/// Files held in memory, by path.
+#[derive(Clone, Debug, Default)]
+pub struct FileTable(pub BTreeMap<RepoPath, Vec<u8>>);
+
+impl FileTable {
+    pub fn of(files: &[(&str, &str)]) -> Self {
+        Self(files.iter().map(|&(path, text)| (path.into(), text.into())).collect())
+    }
+}
+
+impl Files for FileTable {
+    fn kind(&self, path: &RepoPath) -> Option<Kind> {
+        if self.0.contains_key(path) {
+            return Some(Kind::File);
+        }
+        self.0.keys().any(|file| file.is_within(path)).then_some(Kind::Directory)
+    }
+
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        self.0.get(path).cloned()
+    }
+
+    fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
+        let lineages = self.0.keys().flat_map(|file| std::iter::successors(Some(file.clone()), RepoPath::parent));
+        let children: BTreeSet<_> = lineages.filter(|path| path.parent().as_ref() == Some(directory)).collect();
+        children.into_iter().filter_map(|child| self.kind(&child).map(|kind| (child, kind))).collect()
+    }
+}

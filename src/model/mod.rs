@@ -1,0 +1,18 @@
+//! The values that every layer shares. Nothing here touches a file, a process or the terminal.
+
+pub mod agent;
+pub mod change;
+pub mod check;
+pub mod error;
+pub mod event;
+pub mod examination;
+pub mod exit;
+pub mod files;
+pub mod gate;
+pub mod id;
+pub mod path;
+pub mod plan;
+pub mod progress;
+pub mod state;
+pub mod step;
+pub mod text;

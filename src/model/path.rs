@@ -1,0 +1,128 @@
+//! Paths inside a repository, as git stores them: bytes, with `/` between the parts.
+
+use std::ffi::OsStr;
+use std::fmt;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+/// A path from the repository's root. The root itself is the empty path.
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub struct RepoPath(Vec<u8>);
+
+/// JSON has no bytes, so a name that is not UTF-8 is stored as a list of numbers.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Stored {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl RepoPath {
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.0))
+    }
+
+    /// For matching against names and extensions. Use `Display` to show a path.
+    pub fn to_text(&self) -> std::borrow::Cow<'_, str> {
+        self.0.to_str_lossy()
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.0.rsplit_once_str("/").map_or(&self.0[..], |(_, name)| name)
+    }
+
+    /// The directory that holds this path; `None` for the root.
+    pub fn parent(&self) -> Option<Self> {
+        (!self.is_root()).then(|| self.0.rsplit_once_str("/").map_or_else(Self::default, |(parent, _)| parent.into()))
+    }
+
+    pub fn join(&self, name: impl AsRef<[u8]>) -> Self {
+        if self.is_root() { name.as_ref().into() } else { Self([&self.0, &b"/"[..], name.as_ref()].concat()) }
+    }
+
+    /// Whether this is `directory` or lies under it.
+    pub fn is_within(&self, directory: &Self) -> bool {
+        self.as_path().starts_with(directory.as_path())
+    }
+}
+
+/// Control characters and invalid bytes are escaped, so a name can neither add a line nor move the cursor.
+impl fmt::Display for RepoPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut shown = String::new();
+        for chunk in <[u8]>::utf8_chunks(&self.0) {
+            for character in chunk.valid().chars() {
+                if super::text::is_unsafe(character) {
+                    shown.extend(character.escape_default());
+                } else {
+                    shown.push(character);
+                }
+            }
+            shown.extend(chunk.invalid().iter().map(|byte| format!("\\x{byte:02x}")));
+        }
+        formatter.pad(&shown)
+    }
+}
+
+impl fmt::Debug for RepoPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_bstr().fmt(formatter)
+    }
+}
+
+impl From<&[u8]> for RepoPath {
+    fn from(bytes: &[u8]) -> Self {
+        Self(bytes.to_vec())
+    }
+}
+
+impl From<&str> for RepoPath {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<&Path> for RepoPath {
+    fn from(path: &Path) -> Self {
+        path.as_os_str().as_bytes().into()
+    }
+}
+
+impl From<Stored> for RepoPath {
+    fn from(stored: Stored) -> Self {
+        match stored {
+            Stored::Text(text) => Self(text.into_bytes()),
+            Stored::Bytes(bytes) => Self(bytes),
+        }
+    }
+}
+
+impl From<RepoPath> for Stored {
+    fn from(path: RepoPath) -> Self {
+        String::from_utf8(path.0).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_name_survives_json_and_is_shown_safely() {
+        let path = RepoPath::from(&b"caf\xe9/na\xc3\xafve\x1b[2J\n"[..]);
+        assert_eq!(serde_json::from_str::<RepoPath>(&serde_json::to_string(&path).unwrap()).unwrap(), path);
+        assert_eq!(path.to_string(), "caf\\xe9/naïve\\u{1b}[2J\\n");
+    }
+}

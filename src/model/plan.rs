@@ -1,0 +1,306 @@
+//! Spec, config and flags as one value, frozen when a run starts.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::agent::Agent;
+use super::path::RepoPath;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    pub title: String,
+    /// The spec's path from the repository root, or only its file name where it lies outside.
+    pub spec: Option<String>,
+    /// The spec without its front matter.
+    pub prose: String,
+    pub criteria: Vec<Criterion>,
+    pub limits: Limits,
+    pub max_passes: u32,
+    pub checks: Vec<Check>,
+    /// Tests that must run and pass.
+    pub require: Vec<String>,
+    /// `None` where no agent was named; only a dry run, a check, an audit or the hook can do without.
+    pub agent: Option<Agent>,
+    /// Shell commands for a new worktree.
+    pub setup: Vec<String>,
+    /// Ignored files to bring from the checkout.
+    pub copy: Vec<Pattern>,
+    /// Files that checks themselves write.
+    pub outputs: Vec<Pattern>,
+    /// For `setup`, the user's gates, and a check that names none of its own.
+    pub timeout: Duration,
+    pub agent_timeout: Duration,
+    /// Greens in a row needed, at baseline and on the final snapshot.
+    pub stable: u32,
+    pub refactor: bool,
+    /// Workers that a runner may use; `None` leaves a core free.
+    pub jobs: Option<u32>,
+    pub gates: Vec<UserGate>,
+    /// Standing answers: a gate's name, and its choice.
+    pub answers: BTreeMap<String, String>,
+    pub continue_session: bool,
+    /// In US dollars.
+    pub max_cost: Option<f64>,
+    pub max_time: Option<Duration>,
+    pub notify: Option<String>,
+    /// Where each setting came from, by its config key: `specs/a.md:12`, `--budget`, `default`.
+    pub origins: BTreeMap<String, String>,
+    /// What the user should know about how the plan was read, such as a language left out.
+    pub notes: Vec<String>,
+}
+
+/// Where a change may go, and how big it may be.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Limits {
+    /// Empty allows everything.
+    pub allow: Vec<Pattern>,
+    pub deny: Vec<Pattern>,
+    /// The spec and `.gitloop.toml`: out of bounds unless allowed by exact name.
+    pub protected: Vec<RepoPath>,
+    /// Files that an answer let in.
+    pub granted: Vec<RepoPath>,
+    /// Sets of files of which only a few may change, on top of `allow`.
+    pub quotas: Vec<Quota>,
+    /// Added plus deleted lines.
+    pub budget: u64,
+    pub budget_is_default: bool,
+    /// Free of the budget; `None` means the well-known lockfiles.
+    pub uncounted: Option<Vec<Pattern>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Quota {
+    pub among: Vec<Pattern>,
+    /// Never part of the quota, even where `among` covers it.
+    pub except: Vec<Pattern>,
+    pub most: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Pattern {
+    /// From the repository root, with no leading `./`.
+    pub text: String,
+    /// It equals an existing path, so `*` and `[` in it mean themselves.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub literal: bool,
+    /// Such as `specs/a.md:12` or `--allow`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub origin: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Criterion {
+    pub text: String,
+    pub tests: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    /// Unique in its plan: the key of `[checks.NAME]`, else the command itself.
+    pub name: String,
+    pub run: CommandLine,
+    pub lock: LockScope,
+    pub cwd: RepoPath,
+    /// Empty means the whole tree.
+    pub inputs: Vec<Pattern>,
+    /// A regular expression that the output must match.
+    pub success: Option<String>,
+    pub expect_failing: Expectation,
+    pub hidden: bool,
+    pub metric: Option<Metric>,
+    pub timeout: Duration,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum CommandLine {
+    /// Runs with `sh -c`.
+    Shell(String),
+    /// Runs directly.
+    Words(Vec<String>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LockScope {
+    #[default]
+    Repo,
+    Worktree,
+    Named(String),
+}
+
+/// Which tests of a check are meant to fail.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Expectation {
+    #[default]
+    None,
+    Exactly(Vec<String>),
+    /// The spec says that this command must fail: on just what it alone failed on at baseline.
+    AsAtBaseline,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Metric {
+    /// A regular expression whose first group is the number.
+    pub pattern: String,
+    pub at_least: Option<f64>,
+    pub at_most: Option<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UserGate {
+    pub name: String,
+    pub run: String,
+    pub question: String,
+}
+
+/// What an answer, or `resume`, changes in the plan.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Amendment {
+    pub allow: Vec<Pattern>,
+    pub budget: Option<u64>,
+    pub max_passes: Option<u32>,
+    pub max_cost: Option<f64>,
+    pub max_time: Option<Duration>,
+    pub agent: Option<Agent>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            title: String::new(),
+            spec: None,
+            prose: String::new(),
+            criteria: Vec::new(),
+            limits: Limits::default(),
+            max_passes: 5,
+            checks: Vec::new(),
+            require: Vec::new(),
+            agent: None,
+            setup: Vec::new(),
+            copy: Vec::new(),
+            outputs: Vec::new(),
+            timeout: DEFAULT_TIMEOUT,
+            agent_timeout: Duration::from_secs(60 * 60),
+            stable: 1,
+            refactor: false,
+            jobs: None,
+            gates: Vec::new(),
+            answers: BTreeMap::new(),
+            continue_session: false,
+            max_cost: None,
+            max_time: None,
+            notify: None,
+            origins: BTreeMap::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
+impl Plan {
+    pub fn amend(&mut self, amendment: &Amendment) {
+        if self.limits.allow.is_empty() && !amendment.allow.is_empty() {
+            // Everything was allowed, and widening must not narrow that.
+            self.limits.allow.push(Pattern::new("."));
+        }
+        self.limits.allow.extend(amendment.allow.iter().cloned());
+        if let Some(budget) = amendment.budget {
+            self.limits.budget = budget;
+            self.limits.budget_is_default = false;
+        }
+        self.max_passes = amendment.max_passes.unwrap_or(self.max_passes);
+        self.max_cost = amendment.max_cost.or(self.max_cost);
+        self.max_time = amendment.max_time.or(self.max_time);
+        self.agent = amendment.agent.clone().or(self.agent.take());
+    }
+
+    pub fn check(&self, name: &str) -> Option<&Check> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+
+    pub fn is_manual(&self) -> bool {
+        self.agent == Some(Agent::Manual)
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            allow: Vec::new(),
+            deny: Vec::new(),
+            protected: Vec::new(),
+            granted: Vec::new(),
+            quotas: Vec::new(),
+            budget: 200,
+            budget_is_default: true,
+            uncounted: None,
+        }
+    }
+}
+
+impl Pattern {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn literal(text: impl Into<String>) -> Self {
+        Self { literal: true, ..Self::new(text) }
+    }
+
+    /// Whether it is just a path, with no wildcard.
+    pub fn is_plain(&self) -> bool {
+        self.literal || !self.text.contains(['*', '?', '[', '{', '\\'])
+    }
+}
+
+impl Check {
+    pub fn new(run: CommandLine) -> Self {
+        Self {
+            name: run.to_string(),
+            run,
+            lock: LockScope::Repo,
+            cwd: RepoPath::default(),
+            inputs: Vec::new(),
+            success: None,
+            expect_failing: Expectation::None,
+            hidden: false,
+            metric: None,
+            timeout: DEFAULT_TIMEOUT,
+        }
+    }
+
+    pub fn shell(command: impl Into<String>) -> Self {
+        Self::new(CommandLine::Shell(command.into()))
+    }
+}
+
+impl Default for Check {
+    fn default() -> Self {
+        Self::shell("")
+    }
+}
+
+/// The command as it would be typed in a shell.
+impl std::fmt::Display for CommandLine {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Shell(command) => formatter.write_str(command),
+            Self::Words(words) => formatter
+                .write_str(&words.iter().map(|word| super::text::shell_word(word)).collect::<Vec<_>>().join(" ")),
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! What the engine tells its reader while it works.
+
+use super::check::CheckResult;
+use super::event::Event;
+use super::state::RunState;
+
+/// News that is shown and not journalled.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// What is being waited for, such as `pass 2: agent`.
+    Doing(&'a str),
+    /// Something that the user should read once.
+    Notice(&'a str),
+    /// A readable line from the agent.
+    AgentSaid(&'a str),
+    /// Raw output of a check or of `setup`.
+    Output(&'a [u8]),
+    Checked(&'a CheckResult),
+}
+
+pub trait Observer: Sync {
+    /// `state` already includes `event`.
+    fn event(&self, _event: &Event, _state: &RunState) {}
+
+    fn progress(&self, _progress: Progress<'_>) {}
+}
+
+/// For work that nobody watches.
+pub struct Unobserved;
+
+impl Observer for Unobserved {}

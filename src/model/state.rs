@@ -1,0 +1,271 @@
+//! A run's events, folded.
+
+use jiff::Timestamp;
+
+use super::agent::Turn;
+use super::change::Change;
+use super::check::CheckResult;
+use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
+use super::examination::Examination;
+use super::exit::Exit;
+use super::gate::{Answer, Choice, Effect, Excuse, Gate};
+use super::id::ObjectId;
+use super::plan::Plan;
+use super::step::Rework;
+
+#[derive(Clone, Debug, Default)]
+pub struct RunState {
+    pub start: Start,
+    /// The plan as answers have left it.
+    pub plan: Plan,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub phase: Phase,
+    /// Trials of the base made before the first snapshot.
+    pub base_trials: Vec<Trial>,
+    /// One for each snapshot, oldest first.
+    pub judgements: Vec<Judgement>,
+    /// Every turn with its pass, failed ones included.
+    pub turns: Vec<(u32, Turn)>,
+    /// What `fix` has aimed at, with the passes used by then; the last is the current one.
+    pub targets: Vec<(u32, Target)>,
+    pub gate: Option<Gate>,
+    pub remarks: Vec<Remark>,
+    pub excuses: Vec<Excuse>,
+    pub end: Option<End>,
+    pub landed: bool,
+    /// The branch's tip when the worktree was removed, while it stays removed.
+    pub cleaned: Option<ObjectId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Phase {
+    #[default]
+    AgentDue,
+    /// The pass has begun, and the agent has not ended.
+    AgentWorking,
+    SnapshotDue,
+    Judging,
+    ReworkDue(Rework),
+    StopDue,
+}
+
+/// A snapshot, and all that has been found out about it.
+#[derive(Clone, Debug, Default)]
+pub struct Judgement {
+    pub snapshot: Snapshot,
+    pub examination: Option<Examination>,
+    pub trials: Vec<Trial>,
+    /// The user's gates that have run, each with its evidence while it stands in the way.
+    pub user_gates: Vec<(String, Option<String>)>,
+}
+
+/// Something that the user said, which every later brief repeats.
+#[derive(Clone, Debug)]
+pub struct Remark {
+    /// The passes used when it was made.
+    pub pass: u32,
+    pub text: String,
+    /// For an answer: what was asked, and what was chosen.
+    pub answered: Option<(Gate, Choice)>,
+}
+
+impl Judgement {
+    /// Each check's latest result for this purpose.
+    pub fn results(&self, purpose: Purpose) -> Vec<&CheckResult> {
+        latest_results(&self.trials, purpose)
+    }
+}
+
+fn latest_results(trials: &[Trial], purpose: Purpose) -> Vec<&CheckResult> {
+    let mut latest: Vec<&CheckResult> = Vec::new();
+    for result in trials.iter().filter(|trial| trial.request.purpose == purpose).flat_map(|trial| &trial.results) {
+        match latest.iter_mut().find(|earlier| earlier.name == result.name) {
+            Some(earlier) => *earlier = result,
+            None => latest.push(result),
+        }
+    }
+    latest
+}
+
+impl RunState {
+    pub fn replay<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Self {
+        let mut state = Self::default();
+        entries.into_iter().for_each(|entry| state.apply(entry));
+        state
+    }
+
+    pub fn apply(&mut self, entry: &Entry) {
+        self.updated_at = entry.at;
+        match &entry.event {
+            Event::Started(start) => {
+                self.plan = start.plan.clone();
+                self.start = (**start).clone();
+                self.started_at = entry.at;
+            }
+            Event::Tried(trial) => match self.judgements.last_mut() {
+                Some(judgement) => judgement.trials.push(trial.clone()),
+                None => self.base_trials.push(trial.clone()),
+            },
+            Event::Aimed(target) => self.aim(target),
+            Event::PassBegan { .. } => self.phase = Phase::AgentWorking,
+            Event::AgentRan(turn) => {
+                self.turns.push((self.passes() + 1, turn.clone()));
+                self.phase = Phase::SnapshotDue;
+            }
+            Event::Snapshotted(snapshot) => {
+                self.judgements.push(Judgement { snapshot: snapshot.clone(), ..Judgement::default() });
+                self.phase = Phase::Judging;
+                self.landed = false;
+                self.cleaned = None;
+            }
+            Event::Examined(examination) => {
+                if let Some(judgement) = self.judgements.last_mut() {
+                    judgement.examination = Some(examination.clone());
+                }
+            }
+            Event::UserGateRan { name, evidence } => {
+                if let Some(judgement) = self.judgements.last_mut() {
+                    judgement.user_gates.push((name.clone(), evidence.clone()));
+                }
+            }
+            Event::SentBack => self.phase = Phase::AgentDue,
+            Event::GateOpened(gate) => self.gate = Some(gate.clone()),
+            Event::Answered(answer) => self.answer(answer),
+            Event::Noted { text, .. } => self.remark(text, None),
+            Event::Ended(end) => {
+                self.gate = None;
+                self.end = Some(end.clone());
+            }
+            Event::Resumed { why, amendment, .. } => {
+                self.plan.amend(amendment);
+                self.resume(why.as_deref());
+            }
+            Event::Landed { .. } => self.landed = true,
+            Event::Cleaned { head } => self.cleaned = Some(head.clone()),
+        }
+    }
+
+    fn aim(&mut self, target: &Target) {
+        self.plan.limits.allow.extend(target.allow.iter().cloned());
+        self.plan.limits.quotas.extend(target.quota.clone());
+        if let Some((used_before, _)) = self.targets.last() {
+            // Each target gets the full count of attempts.
+            self.plan.max_passes += self.passes() - used_before;
+        }
+        self.targets.push((self.passes(), target.clone()));
+        self.phase = Phase::AgentDue;
+    }
+
+    fn answer(&mut self, answer: &Answer) {
+        let Some(gate) = self.gate.take() else { return };
+        let Some(choice) = gate.choice(&answer.choice).cloned() else { return };
+        match &choice.effect {
+            Effect::Allow(paths) => self.plan.limits.granted.extend(paths.iter().cloned()),
+            Effect::Revert(paths) => self.phase = Phase::ReworkDue(Rework::Revert(paths.clone())),
+            Effect::Raise(budget) => {
+                self.plan.limits.budget = *budget;
+                self.plan.limits.budget_is_default = false;
+            }
+            Effect::Excuse { excuses, adopt } => {
+                self.excuses.extend(excuses.iter().cloned());
+                if let Some(tree) = adopt {
+                    self.phase = Phase::ReworkDue(Rework::Adopt(tree.clone()));
+                }
+            }
+            Effect::Continue => {
+                let ran = self.judgements.last_mut().into_iter().flat_map(|judgement| &mut judgement.user_gates);
+                ran.filter(|(name, _)| *name == gate.name).for_each(|(_, evidence)| *evidence = None);
+            }
+            Effect::NextPass => self.phase = Phase::AgentDue,
+            Effect::Stop => self.phase = Phase::StopDue,
+        }
+        self.plan.amend(&answer.amendment);
+        self.remark(&answer.why, Some((gate, choice)));
+    }
+
+    fn resume(&mut self, why: Option<&str>) {
+        match self.end.take().map(|end| end.exit) {
+            Some(Exit::AgentFailed) => self.phase = Phase::AgentDue,
+            // The user has had the chance to mend whatever kept the baseline from running.
+            Some(Exit::Inconclusive) if self.judgements.is_empty() => self.base_trials.clear(),
+            _ => {}
+        }
+        if self.phase == Phase::StopDue {
+            self.phase = Phase::Judging;
+        }
+        if let Some(why) = why {
+            self.remark(why, None);
+            self.plan.max_passes = self.plan.max_passes.max(self.passes() + 1);
+            if self.phase == Phase::Judging {
+                self.phase = Phase::AgentDue;
+            }
+        }
+    }
+
+    fn remark(&mut self, text: &str, answered: Option<(Gate, Choice)>) {
+        self.remarks.push(Remark { pass: self.passes(), text: text.to_owned(), answered });
+    }
+
+    /// Passes used: turns of the agent that reached a snapshot.
+    pub fn passes(&self) -> u32 {
+        self.current().map_or(0, |judgement| judgement.snapshot.pass)
+    }
+
+    /// The judgement of the latest snapshot.
+    pub fn current(&self) -> Option<&Judgement> {
+        self.judgements.last()
+    }
+
+    /// The last judgement of each pass before the current one.
+    pub fn earlier_passes(&self) -> impl DoubleEndedIterator<Item = &Judgement> {
+        self.judgements.windows(2).filter(|pair| pair[0].snapshot.pass != pair[1].snapshot.pass).map(|pair| &pair[0])
+    }
+
+    /// Each check's result on the base.
+    pub fn baseline(&self) -> Vec<&CheckResult> {
+        latest_results(&self.base_trials, Purpose::Baseline)
+    }
+
+    /// Every trial of the run, oldest first.
+    pub fn trials(&self) -> impl DoubleEndedIterator<Item = &Trial> {
+        self.base_trials.iter().chain(self.judgements.iter().flat_map(|judgement| &judgement.trials))
+    }
+
+    /// The results on the latest snapshot that was checked, else the baseline's.
+    pub fn latest_results(&self) -> Vec<&CheckResult> {
+        let mut checked = self.judgements.iter().rev().map(|judgement| judgement.results(Purpose::Snapshot));
+        checked.find(|results| !results.is_empty()).unwrap_or_else(|| self.baseline())
+    }
+
+    /// The latest snapshot's commit, else the base.
+    pub fn head(&self) -> &ObjectId {
+        self.current().map_or(&self.start.base, |judgement| &judgement.snapshot.commit)
+    }
+
+    pub fn head_tree(&self) -> &ObjectId {
+        self.current().map_or(&self.start.base_tree, |judgement| &judgement.snapshot.tree)
+    }
+
+    /// The latest snapshot against the base.
+    pub fn changes(&self) -> &[Change] {
+        self.current().map_or(&[], |judgement| &judgement.snapshot.changes)
+    }
+
+    /// `None` while the run is going on, or was cut off without a word.
+    pub fn exit(&self) -> Option<Exit> {
+        self.end.as_ref().map(|end| end.exit).or(self.gate.as_ref().map(|_| Exit::Gate))
+    }
+
+    pub fn is_excused(&self, key: &str) -> bool {
+        self.excuses.iter().any(|excuse| excuse.key == key)
+    }
+
+    pub fn is_fix(&self) -> bool {
+        matches!(self.start.goal, Goal::Fix { .. })
+    }
+
+    pub fn is_audit(&self) -> bool {
+        matches!(self.start.goal, Goal::Audit { .. })
+    }
+}

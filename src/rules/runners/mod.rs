@@ -1,0 +1,1 @@
+//! What test runners said, and the verdict that follows from it.

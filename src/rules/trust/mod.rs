@@ -1,0 +1,1 @@
+//! Whether a green can be believed: the gates `tests`, `proof` and `inherited`.

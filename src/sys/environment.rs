@@ -1,0 +1,47 @@
+//! The environment of a child process, as changes to our own.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Environment(BTreeMap<String, Option<OsString>>);
+
+impl Environment {
+    /// The value that the child would see.
+    pub fn get(&self, name: &str) -> Option<OsString> {
+        self.0.get(name).cloned().unwrap_or_else(|| std::env::var_os(name))
+    }
+
+    pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        self.0.insert(name.to_owned(), Some(value.as_ref().to_owned()));
+    }
+
+    /// Leaves alone a value that the user has set.
+    pub fn set_default(&mut self, name: &str, value: impl AsRef<OsStr>) {
+        if self.get(name).is_none() {
+            self.set(name, value);
+        }
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.insert(name.to_owned(), None);
+    }
+
+    pub fn append(&mut self, name: &str, separator: &str, value: impl AsRef<OsStr>) {
+        self.join(name, separator, [self.get(name), Some(value.as_ref().to_owned())]);
+    }
+
+    pub fn prepend(&mut self, name: &str, separator: &str, value: impl AsRef<OsStr>) {
+        self.join(name, separator, [Some(value.as_ref().to_owned()), self.get(name)]);
+    }
+
+    fn join(&mut self, name: &str, separator: &str, parts: [Option<OsString>; 2]) {
+        let parts: Vec<_> = parts.into_iter().flatten().filter(|part| !part.is_empty()).collect();
+        self.set(name, parts.join(OsStr::new(separator)));
+    }
+
+    /// Each variable that differs from ours; `None` where it is removed.
+    pub fn changes(&self) -> impl Iterator<Item = (&str, Option<&OsStr>)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_deref()))
+    }
+}
