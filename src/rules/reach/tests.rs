@@ -1,0 +1,119 @@
+use super::*;
+use crate::model::files::FileTable;
+
+/// The files that the first of `files` reaches, itself and manifests aside.
+fn reached(files: &[(&'static str, &str)]) -> Vec<&'static str> {
+    let reach = from_test(&FileTable::of(files), &files[0].0.into());
+    let is_manifest = |path: &str| [".json", ".toml", ".mod"].iter().any(|end| path.ends_with(end));
+    files[1..].iter().map(|(path, _)| *path).filter(|&path| !is_manifest(path) && reach.covers(&path.into())).collect()
+}
+
+#[test]
+fn python_imports_are_followed_through_a_facade_in_a_src_layout() {
+    let files = [
+        ("tests/test_a.py", "import os, shop\nfrom unittest import mock\nmock.patch('shop.net.ready')\n"),
+        ("tests/conftest.py", "from shop.db import (\n  rows,  # the table\n  keys as k,\n)\n"),
+        ("src/shop/__init__.py", "from .dates import days\n"),
+        ("src/shop/dates.py", "def days():\n    from . import zones\n"),
+        ("src/shop/zones.py", ""),
+        ("src/shop/net.py", ""),
+        ("src/shop/db/rows.py", "try: from ..text import *\n"),
+        ("src/shop/db/keys.py", ""),
+        ("src/shop/text.py", ""),
+        ("src/shop/money.py", ""),
+    ];
+    assert_eq!(reached(&files), files[1..9].iter().map(|(path, _)| *path).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_module_loaded_by_name_brings_its_whole_package() {
+    let files = [
+        ("tests/test_a.py", "import shop"),
+        ("shop/__init__.py", "importlib.import_module(name)"),
+        ("shop/plugins/a.py", ""),
+        ("tools/b.py", ""),
+    ];
+    assert_eq!(reached(&files), ["shop/__init__.py", "shop/plugins/a.py"]);
+}
+
+#[test]
+fn a_test_that_imports_none_of_the_project_reaches_all_of_it() {
+    let files = [("api/tests/test_a.py", "import os"), ("api/pyproject.toml", ""), ("api/a.py", ""), ("web/b.py", "")];
+    assert_eq!(reached(&files), ["api/a.py"]);
+}
+
+#[test]
+fn data_is_found_by_the_strings_that_name_it() {
+    let files = [
+        ("tests/test_a.py", "import a\nHERE / 'cases' / 'one.txt'\nload(\"rate.txt\")"),
+        ("a.py", ""),
+        ("tests/cases/one.txt", ""),
+        ("tests/data/rate.txt", ""),
+        ("tests/data/other.txt", ""),
+    ];
+    assert_eq!(reached(&files), ["a.py", "tests/cases/one.txt", "tests/data/rate.txt"]);
+}
+
+#[test]
+fn typescript_is_followed_through_aliases_indexes_and_workspaces() {
+    let files = [
+        ("app/test/a.test.ts", "import { a } from '../src/index.js'\nimport { it } from \"vitest\""),
+        ("app/package.json", r#"{"name": "app"}"#),
+        ("app/tsconfig.json", "{\n// shared\n\"extends\": \"../base\",\n}"),
+        ("base.json", r#"{"compilerOptions": {"paths": {"@/*": ["./app/src/*"], /* end */}}}"#),
+        ("app/src/index.ts", "export * from '@/lib'\nconst b = require('@org/days/zones')\nimport '@org/built'"),
+        ("app/src/lib/index.tsx", ""),
+        ("app/src/unused.ts", ""),
+        ("days/package.json", r#"{"name": "@org/days", "exports": {"./*": {"import": "./src/*.ts"}}}"#),
+        ("days/src/zones.ts", ""),
+        ("days/src/unused.ts", ""),
+        ("built/package.json", r#"{"name": "@org/built", "main": "dist/index.js"}"#),
+        ("built/src/any.ts", ""),
+    ];
+    assert_eq!(reached(&files), ["app/src/index.ts", "app/src/lib/index.tsx", "days/src/zones.ts", "built/src/any.ts"]);
+}
+
+#[test]
+fn an_unknown_alias_or_a_computed_import_brings_the_package() {
+    for import in ["import x from '~/x'", "require('./' + name)", "import('../dist/x.js')"] {
+        let source = format!("import '../a.js'\n{import}");
+        let files =
+            [("p/test/a.test.js", &*source), ("p/package.json", "{}"), ("p/a.js", ""), ("p/b.js", ""), ("c.js", "")];
+        assert_eq!(reached(&files), ["p/a.js", "p/b.js"], "{import}");
+    }
+}
+
+#[test]
+fn go_reaches_its_package_and_those_it_imports() {
+    let files = [
+        ("dates/a_test.go", "package dates"),
+        ("go.mod", "module example.com/shop\n"),
+        ("dates/a.go", "import (\n\t\"fmt\"\n\tz \"example.com/shop/zones\"\n)"),
+        ("zones/z.go", "//go:embed table/*.txt\n"),
+        ("zones/table/utc.txt", ""),
+        ("zones/z_test.go", ""),
+        ("money/m.go", ""),
+    ];
+    assert_eq!(reached(&files), ["dates/a.go", "zones/z.go", "zones/table/utc.txt"]);
+}
+
+#[test]
+fn a_crate_reaches_its_path_dependencies() {
+    let files = [
+        ("app/tests/a.rs", ""),
+        ("Cargo.toml", "[workspace.dependencies]\ncore = { path = 'core' }"),
+        ("app/Cargo.toml", "[dependencies]\ncore.workspace = true"),
+        ("app/src/lib.rs", ""),
+        ("core/Cargo.toml", "[dependencies]\nbits.path = '../bits'\n[dev-dependencies]\nother.path = '../other'"),
+        ("core/src/lib.rs", ""),
+        ("bits/src/lib.rs", ""),
+        ("other/src/lib.rs", ""),
+    ];
+    assert_eq!(reached(&files), ["app/src/lib.rs", "core/src/lib.rs", "bits/src/lib.rs"]);
+}
+
+#[test]
+fn another_language_reaches_its_whole_build() {
+    let files = [("jvm/a/src/test/ATest.java", ""), ("jvm/pom.xml", ""), ("jvm/b/B.java", ""), ("web/c.js", "")];
+    assert_eq!(reached(&files), ["jvm/pom.xml", "jvm/b/B.java"]);
+}
