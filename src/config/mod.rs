@@ -1,1 +1,63 @@
 //! Spec, config files and flags, resolved into a plan.
+
+mod detect;
+mod file;
+mod paths;
+mod resolve;
+pub mod settings;
+mod source;
+mod spec;
+
+use std::path::Path;
+use std::time::Duration;
+
+pub use paths::patterns;
+pub use resolve::resolve;
+pub use source::{REPO_CONFIG, Source, repo_config, user_config};
+
+use crate::model::files::Files;
+use crate::model::path::RepoPath;
+
+/// The settings that were typed on the command line.
+#[derive(Clone, Debug, Default)]
+pub struct Flags {
+    pub agent: Option<String>,
+    pub agent_cmd: Option<String>,
+    pub manual: bool,
+    pub model: Option<String>,
+    pub agent_args: Vec<String>,
+    pub checks: Vec<String>,
+    pub allow: Vec<String>,
+    pub deny: Vec<String>,
+    pub budget: Option<u64>,
+    pub max_passes: Option<u32>,
+    pub refactor: bool,
+    pub max_cost: Option<f64>,
+    pub max_time: Option<Duration>,
+}
+
+pub struct Request<'a> {
+    /// The project: a git tree or the disk. `.gitloop.toml` is not read from here.
+    pub files: &'a dyn Files,
+    pub spec: Option<Source>,
+    pub repo_config: Option<Source>,
+    pub user_config: Option<Source>,
+    pub flags: Flags,
+    pub root: &'a Path,
+    /// Where the command was typed, for paths in flags.
+    pub cwd: RepoPath,
+    pub needs: Needs,
+}
+
+/// What the command cannot do without, so that it is not refused over something that it never uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    /// Limits, and a check that is given or detected. A missing agent is for the caller to refuse.
+    Everything,
+    /// The checks that are given, else the detected ones.
+    Checks,
+    /// Only what is written down: nothing is detected.
+    Settings,
+    /// Bounds and budget.
+    Limits,
+}

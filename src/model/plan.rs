@@ -22,6 +22,8 @@ pub struct Plan {
     pub limits: Limits,
     pub max_passes: u32,
     pub checks: Vec<Check>,
+    /// `[checks.NAME]` tables that a stronger setting displaced; they run only when asked for by name.
+    pub other_checks: Vec<Check>,
     /// Tests that must run and pass.
     pub require: Vec<String>,
     /// `None` where no agent was named; only a dry run, a check, an audit or the hook can do without.
@@ -189,6 +191,7 @@ impl Default for Plan {
             limits: Limits::default(),
             max_passes: 5,
             checks: Vec::new(),
+            other_checks: Vec::new(),
             require: Vec::new(),
             agent: None,
             setup: Vec::new(),

@@ -1,0 +1,151 @@
+//! The test command of a project that names none, from its manifests.
+//!
+//! Each command runs every test even after a failure, never waits for changes, and works both in the checkout and in a
+//! worktree.
+
+mod node;
+mod python;
+
+use super::settings::{Setting, given, shell_check};
+use crate::model::files::{Files, Kind};
+use crate::model::path::RepoPath;
+use crate::model::plan::Check;
+use crate::model::text::shell_word;
+
+/// Directories whose manifests are not the project's own.
+const FOREIGN: [&str; 16] = [
+    "node_modules",
+    "vendor",
+    "third_party",
+    "target",
+    "build",
+    "dist",
+    "venv",
+    "env",
+    "examples",
+    "example",
+    "docs",
+    "fixtures",
+    "testdata",
+    "templates",
+    "test",
+    "tests",
+];
+
+/// One directory of the project.
+struct Folder<'a> {
+    files: &'a dyn Files,
+    path: RepoPath,
+}
+
+struct Found {
+    command: String,
+    /// The file that gave it away.
+    manifest: &'static str,
+}
+
+pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
+    let mut folders = vec![Folder { files, path: RepoPath::default() }];
+    // A repository with no manifest at its root keeps its projects in `backend/` or `services/api/`.
+    for _ in 0..3 {
+        let (mut checks, mut manifests) = (Vec::new(), Vec::new());
+        let mut deeper = Vec::new();
+        for folder in &folders {
+            for Found { command, manifest } in folder.commands() {
+                manifests.push(folder.path.join(manifest).to_string());
+                let place = shell_word(&folder.path.to_text());
+                checks.push(shell_check(if folder.path.is_root() {
+                    command
+                } else {
+                    format!("cd {place} && {command}")
+                }));
+            }
+        }
+        if !checks.is_empty() {
+            return given(checks, format!("detected from {}", manifests.join(", ")));
+        }
+        deeper.extend(folders.iter().flat_map(Folder::children));
+        folders = deeper;
+    }
+    None
+}
+
+impl<'a> Folder<'a> {
+    /// One command for each ecosystem here, since a green that left out a language would be a false one.
+    fn commands(&self) -> Vec<Found> {
+        let ecosystems = [cargo, go, python::detect, node::detect, jvm, swift];
+        let found: Vec<_> = ecosystems.iter().filter_map(|detect| detect(self)).collect();
+        if found.is_empty() { make(self).or_else(|| python::detect_bare(self)).into_iter().collect() } else { found }
+    }
+
+    fn children(&self) -> Vec<Folder<'a>> {
+        let is_own =
+            |path: &RepoPath| !path.name().starts_with(b".") && !FOREIGN.iter().any(|it| it.as_bytes() == path.name());
+        let entries = self.files.list(&self.path).into_iter();
+        let own = entries.filter(|(path, kind)| *kind == Kind::Directory && is_own(path));
+        own.map(|(path, _)| Folder { files: self.files, path }).collect()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.files.exists(&self.path.join(name))
+    }
+
+    fn first_of(&self, names: &[&'static str]) -> Option<&'static str> {
+        names.iter().copied().find(|name| self.has(name))
+    }
+
+    /// Empty where there is no such file.
+    fn text(&self, name: &str) -> String {
+        self.files.text(&self.path.join(name)).unwrap_or_default()
+    }
+}
+
+fn found(command: impl Into<String>, manifest: &'static str) -> Option<Found> {
+    Some(Found { command: command.into(), manifest })
+}
+
+fn cargo(folder: &Folder) -> Option<Found> {
+    found("cargo test --workspace --no-fail-fast", folder.first_of(&["Cargo.toml"])?)
+}
+
+fn go(folder: &Folder) -> Option<Found> {
+    let manifest = folder.first_of(&["go.work", "go.mod"])?;
+    // `./...` stops at a module's edge, so a workspace's modules are named one by one.
+    let work = folder.text("go.work");
+    let lines =
+        work.lines().map(|line| line.split("//").next().unwrap_or_default()).filter(|line| !line.contains("=>"));
+    let words =
+        lines.flat_map(str::split_whitespace).map(|word| word.trim_matches(['"', '(', ')']).trim_end_matches('/'));
+    let modules = words.filter(|word| !word.is_empty() && !word.starts_with(".."));
+    let modules = modules.map(|word| word.trim_start_matches("./")).filter_map(|module| match module {
+        "." => Some("./...".to_owned()),
+        _ => folder.has(&format!("{module}/go.mod")).then(|| shell_word(&format!("./{module}/..."))),
+    });
+    let packages = modules.collect::<Vec<_>>().join(" ");
+    found(format!("go test {}", if packages.is_empty() { "./..." } else { &packages }), manifest)
+}
+
+fn jvm(folder: &Folder) -> Option<Found> {
+    let program = |wrapper: &str, installed: &str| {
+        if folder.has(wrapper) { format!("./{wrapper}") } else { installed.to_owned() }
+    };
+    let gradle = folder.first_of(&["build.gradle.kts", "build.gradle", "settings.gradle.kts", "settings.gradle"]);
+    match gradle.filter(|_| folder.has("gradlew") || !folder.has("pom.xml")) {
+        Some(manifest) => found(format!("{} test --continue", program("gradlew", "gradle")), manifest),
+        None => found(format!("{} -B --fail-at-end test", program("mvnw", "mvn")), folder.first_of(&["pom.xml"])?),
+    }
+}
+
+fn swift(folder: &Folder) -> Option<Found> {
+    found("swift test", folder.first_of(&["Package.swift"])?)
+}
+
+fn make(folder: &Folder) -> Option<Found> {
+    let manifest = folder.first_of(&["GNUmakefile", "makefile", "Makefile"])?;
+    let text = folder.text(manifest);
+    let rules = text.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
+    let targets = rules.filter(|(left, right)| !left.contains('=') && !right.trim_start_matches(':').starts_with('='));
+    let targets: Vec<_> = targets.flat_map(|(left, _)| left.split_whitespace()).collect();
+    let target = ["test", "tests", "check"].into_iter().find(|name| targets.contains(name))?;
+    found(format!("make -k {target}"), manifest)
+}

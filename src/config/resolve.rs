@@ -1,0 +1,261 @@
+//! The levels of settings, strongest first, folded into one plan.
+
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::Result;
+
+use super::paths::{Project, patterns};
+use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check};
+use super::source::{Document, REPO_CONFIG, nearest};
+use super::{Needs, Request, detect, file, spec};
+use crate::model::agent::{Agent, NamedAgent};
+use crate::model::error::Problem;
+use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
+use crate::model::plan::{Check, Plan};
+use crate::model::text::one_line;
+
+pub fn resolve(request: Request) -> Result<Plan> {
+    let project = Project { files: request.files, root: request.root };
+    let mut plan = Plan::default();
+    let mut levels = vec![from_flags(&request)?];
+    if let Some(source) = &request.spec {
+        let spec = spec::read(source, project)?;
+        (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
+        let file_name = || source.shown.rsplit('/').next().unwrap_or_default().to_owned();
+        plan.spec = Some(source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned()));
+        plan.limits.protected.extend(source.in_repo.clone());
+        levels.extend([spec.front_matter, spec.sections]);
+    }
+    let own_levels = levels.len();
+    for source in [&request.repo_config, &request.user_config].into_iter().flatten() {
+        let document = Document::of(source)?;
+        levels.push(file::read(&document, 0..document.text.len(), project)?);
+    }
+    plan.limits.protected.push(REPO_CONFIG.into());
+
+    let levels = Levels(levels);
+    plan.notes = levels.remarks(request.needs)?;
+    levels.fill_limits(&mut plan);
+    levels.fill_settings(&mut plan);
+    levels.fill_checks(&mut plan, own_levels);
+    levels.fill_agent(&mut plan, &request.flags.agent_args)?;
+    levels.fill_gates(&mut plan)?;
+    if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
+        let detected = detect::checks(request.files).ok_or_else(|| no_check(request.needs))?;
+        plan.origins.insert("check".into(), detected.origin);
+        plan.checks = detected.value;
+    }
+    for check in plan.checks.iter_mut().chain(&mut plan.other_checks) {
+        if check.timeout == INHERITED_TIMEOUT {
+            check.timeout = plan.timeout;
+        }
+    }
+    if request.needs != Needs::Settings {
+        for key in ["allow", "budget", "max_passes"] {
+            plan.origins.entry(key.into()).or_insert_with(|| "default".into());
+        }
+    }
+    Ok(plan)
+}
+
+fn no_check(needs: Needs) -> Problem {
+    let problem = Problem::usage("no check is given, and no test command was found in this project's manifests");
+    let flag = if needs == Needs::Checks { "git loop check -- COMMAND" } else { "--check 'COMMAND'" };
+    problem.hint(format!("name one: {flag}")).hint(format!("or keep it in {REPO_CONFIG}: check = \"COMMAND\""))
+}
+
+fn from_flags(request: &Request) -> Result<Settings> {
+    let flags = &request.flags;
+    let paths = |typed: &[String], flag: &str| -> Result<_> {
+        let patterns = patterns(typed, flag, request.files, request.root, &request.cwd)?;
+        Ok(given(patterns, flag).filter(|_| !typed.is_empty()))
+    };
+    let text = |typed: &Option<String>, flag: &str| typed.clone().map(|typed| file::text(flag, typed)).transpose();
+    let zeros = [
+        (flags.budget == Some(0), "--budget"),
+        (flags.max_passes == Some(0), "--max-passes"),
+        (flags.max_time.is_some_and(|time| time.is_zero()), "--max-time"),
+    ];
+    if let Some((_, flag)) = zeros.iter().find(|(is_zero, _)| *is_zero) {
+        return Err(Problem::usage(format!("`{flag}` cannot be 0")).hint("give more than 0, or leave it out").into());
+    }
+    let agents = [
+        text(&flags.agent, "--agent")?.and_then(|name| given(AgentChoice::named(name), "--agent")),
+        text(&flags.agent_cmd, "--agent-cmd")?.and_then(|command| given(AgentChoice::Command(command), "--agent-cmd")),
+        given(AgentChoice::Manual, "--manual").filter(|_| flags.manual),
+    ];
+    let mut agents = agents.into_iter().flatten();
+    let agent = agents.next();
+    if let (Some(first), Some(second)) = (&agent, agents.next()) {
+        let message = format!("{} and {} each choose the agent", first.origin, second.origin);
+        return Err(Problem::usage(message).hint("keep one of the two").into());
+    }
+    let checks = flags.checks.iter().map(|command| file::text("--check", command.clone()).map(shell_check));
+    let max_cost = flags.max_cost.map(|dollars| file::cost("--max-cost", dollars)).transpose()?;
+    Ok(Settings {
+        allow: paths(&flags.allow, "--allow")?,
+        deny: paths(&flags.deny, "--deny")?,
+        budget: flags.budget.and_then(|lines| given(lines, "--budget")),
+        max_passes: flags.max_passes.and_then(|passes| given(passes, "--max-passes")),
+        check: given(checks.collect::<Result<_, _>>()?, "--check").filter(|_| !flags.checks.is_empty()),
+        agent,
+        model: text(&flags.model, "--model")?.and_then(|model| given(model, "--model")),
+        refactor: flags.refactor.then_some(true).and_then(|refactor| given(refactor, "--refactor")),
+        max_cost: max_cost.and_then(|dollars| given(dollars, "--max-cost")),
+        max_time: flags.max_time.and_then(|time| given(time, "--max-time")),
+        ..Settings::default()
+    })
+}
+
+/// Strongest first.
+struct Levels(Vec<Settings>);
+
+impl Levels {
+    /// The notes that still apply, or every doubt that no stronger level settles.
+    fn remarks(&self, needs: Needs) -> Result<Vec<String>, Problem> {
+        let is_needed = |key| match needs {
+            Needs::Everything => true,
+            Needs::Checks => key == Key::Check,
+            Needs::Limits => matches!(key, Key::Allow | Key::Deny | Key::Budget),
+            Needs::Settings => false,
+        };
+        let (mut notes, mut doubts) = (Vec::new(), Vec::<&Problem>::new());
+        for (position, level) in self.0.iter().enumerate() {
+            let is_open = |key| is_needed(key) && !self.0[..position].iter().any(|stronger| stronger.gives(key));
+            let mut doubted = Vec::new();
+            for (key, doubt) in &level.doubts {
+                if is_open(*key) && !doubted.contains(key) {
+                    doubted.push(*key);
+                    doubts.push(doubt);
+                }
+            }
+            let applies = |(key, _): &&(Key, String)| is_open(*key) || (*key == Key::Deny && is_needed(*key));
+            notes.extend(level.notes.iter().filter(applies).map(|(_, note)| note.clone()));
+        }
+        if doubts.is_empty() {
+            return Ok(unique(notes, String::clone));
+        }
+        let messages: Vec<_> = doubts.iter().map(|doubt| doubt.message.as_str()).collect();
+        let hints = unique(doubts.iter().flat_map(|doubt| doubt.hints.clone()), String::clone);
+        Err(Problem { hints, ..Problem::usage(messages.join("\n")) })
+    }
+
+    /// The strongest value of a key, whose origin is recorded.
+    fn pick<T: Clone>(
+        &self,
+        origins: &mut BTreeMap<String, String>,
+        key: &str,
+        field: fn(&Settings) -> &Setting<T>,
+    ) -> Option<T> {
+        let Given { value, origin } = self.0.iter().find_map(|level| field(level).clone())?;
+        origins.insert(key.to_owned(), origin);
+        Some(value)
+    }
+
+    fn fill_limits(&self, plan: &mut Plan) {
+        let Plan { limits, origins, .. } = plan;
+        let allow = self.pick(origins, "allow", |level| &level.allow).unwrap_or_default();
+        limits.allow = unique(allow, |pattern| pattern.text.clone());
+        let denials: Vec<_> = self.0.iter().filter_map(|level| level.deny.as_ref()).collect();
+        limits.deny = unique(denials.iter().flat_map(|deny| deny.value.clone()), |pattern| pattern.text.clone());
+        if !limits.deny.is_empty() {
+            let places: Vec<_> = denials.iter().map(|deny| deny.origin.as_str()).collect();
+            origins.insert("deny".into(), places.join(", "));
+        }
+        if let Some(budget) = self.pick(origins, "budget", |level| &level.budget) {
+            (limits.budget, limits.budget_is_default) = (budget, false);
+        }
+        limits.uncounted = self.pick(origins, "uncounted", |level| &level.uncounted);
+    }
+
+    fn fill_settings(&self, plan: &mut Plan) {
+        let origins = &mut plan.origins;
+        plan.max_passes = self.pick(origins, "max_passes", |level| &level.max_passes).unwrap_or(plan.max_passes);
+        plan.require = unique(self.pick(origins, "require", |level| &level.require).unwrap_or_default(), String::clone);
+        plan.setup = self.pick(origins, "setup", |level| &level.setup).unwrap_or_default();
+        plan.copy = self.pick(origins, "copy", |level| &level.copy).unwrap_or_default();
+        plan.outputs = self.pick(origins, "outputs", |level| &level.outputs).unwrap_or_default();
+        plan.timeout = self.pick(origins, "timeout", |level| &level.timeout).unwrap_or(plan.timeout);
+        plan.agent_timeout = self.pick(origins, "agent_timeout", |it| &it.agent_timeout).unwrap_or(plan.agent_timeout);
+        plan.stable = self.pick(origins, "stable", |level| &level.stable).unwrap_or(plan.stable);
+        plan.refactor = self.pick(origins, "refactor", |level| &level.refactor).unwrap_or_default();
+        plan.jobs = self.pick(origins, "jobs", |level| &level.jobs);
+        plan.continue_session = self.pick(origins, "continue_session", |it| &it.continue_session).unwrap_or_default();
+        plan.max_cost = self.pick(origins, "max_cost", |level| &level.max_cost);
+        plan.max_time = self.pick(origins, "max_time", |level| &level.max_time);
+        plan.notify = self.pick(origins, "notify", |level| &level.notify).filter(|command| !command.trim().is_empty());
+    }
+
+    /// The first `own_levels` are the flags and the spec.
+    fn fill_checks(&self, plan: &mut Plan, own_levels: usize) {
+        let Some(position) = self.0.iter().position(|level| level.gives(Key::Check)) else { return };
+        let level = &self.0[position];
+        let tables = self.0.iter().filter_map(|level| level.named_checks.as_ref()).flat_map(|it| it.value.clone());
+        let tables = unique(tables, |check| check.name.clone());
+        // A table in the front matter adds to the spec's own commands: one file cannot mean to cancel itself.
+        let sections = self.0.get(position + 1).filter(|_| position + 1 < own_levels);
+        let commands = level.check.as_ref().or(sections.and_then(|sections| sections.check.as_ref()));
+        let own_tables = level.named_checks.as_ref().map_or(&[][..], |tables| &tables.value);
+        let with_table = |check: &Check| {
+            let is_same = |table: &&Check| table.run == check.run && table.cwd == check.cwd;
+            let named = tables.iter().find(|table| table.name == check.name).or(own_tables.iter().find(is_same));
+            let lock = tables.iter().find(is_same).map_or(&check.lock, |table| &table.lock).clone();
+            named.cloned().unwrap_or(Check { lock, ..check.clone() })
+        };
+        let listed = commands.iter().flat_map(|commands| &commands.value).map(with_table);
+        plan.checks = unique(listed.chain(own_tables.iter().cloned()), |check| check.name.clone());
+        let running: HashSet<_> = plan.checks.iter().map(|check| &check.name).collect();
+        plan.other_checks = tables.iter().filter(|table| !running.contains(&table.name)).cloned().collect();
+        let origins: Vec<_> = commands.into_iter().chain(&level.named_checks).map(|it| it.origin.as_str()).collect();
+        plan.origins.insert("check".into(), origins.join(", "));
+    }
+
+    fn fill_agent(&self, plan: &mut Plan, args: &[String]) -> Result<(), Problem> {
+        let Some(choice) = self.pick(&mut plan.origins, "agent", |level| &level.agent) else { return Ok(()) };
+        if !matches!(choice, AgentChoice::Named(_)) && (self.0[0].model.is_some() || !args.is_empty()) {
+            return Err(Problem::usage("--model, and words after --, are passed on only to a named agent")
+                .hint("use --agent NAME, or write them into the agent's command"));
+        }
+        // A model that stands beside another agent's name is that agent's.
+        let suits = |level: &&Settings| level.agent.as_ref().is_none_or(|agent| agent.value == choice);
+        let model = self.0.iter().filter(suits).find_map(|level| level.model.clone());
+        plan.agent = Some(match choice {
+            AgentChoice::Manual => Agent::Manual,
+            AgentChoice::Command(command) => Agent::Command(command),
+            AgentChoice::Named(name) => {
+                plan.origins.extend(model.as_ref().map(|model| ("model".to_owned(), model.origin.clone())));
+                let definition = self.0.iter().find_map(|level| level.agents.get(&name)).cloned();
+                Agent::Named(NamedAgent { name, model: model.map(|it| it.value), args: args.to_vec(), definition })
+            }
+        });
+        Ok(())
+    }
+
+    fn fill_gates(&self, plan: &mut Plan) -> Result<(), Problem> {
+        let gates = self.0.iter().flat_map(|level| &level.gates).map(|gate| gate.value.clone());
+        plan.gates = unique(gates, |gate| gate.name.clone());
+        let own = plan.gates.iter().map(|gate| (gate.name.as_str(), USER_GATE_CHOICES));
+        let known: BTreeMap<_, _> = BUILT_IN_GATES.into_iter().chain(own).collect();
+        for (gate, Given { value: typed, origin }) in self.0.iter().flat_map(|level| &level.answers) {
+            let found = known.get_key_value(gate.as_str()).or_else(|| known.get_key_value(&*gate.replace('_', "-")));
+            let Some((&gate, choices)) = found else {
+                let all = || format!("the gates are {}", known.keys().copied().collect::<Vec<_>>().join(", "));
+                let hint = nearest(gate, known.keys().copied()).map_or_else(all, |it| format!("did you mean `{it}`?"));
+                return Err(Problem::usage(format!("{origin}: there is no gate `{}`", one_line(gate))).hint(hint));
+            };
+            let Some(choice) = choices.iter().find(|choice| choice.eq_ignore_ascii_case(typed.trim())) else {
+                let message = format!("{origin}: `{}` is not an answer to the `{gate}` gate", one_line(typed));
+                return Err(Problem::usage(message).hint(format!("its answers are {}", choices.join(", "))));
+            };
+            plan.answers.entry(gate.to_owned()).or_insert_with(|| (*choice).to_owned());
+            plan.origins.entry(format!("answers.{gate}")).or_insert_with(|| origin.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Keeps the first item of each key, in order.
+pub(super) fn unique<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> Vec<T> {
+    let mut seen = HashSet::new();
+    items.into_iter().filter(|item| seen.insert(key(item))).collect()
+}

@@ -1,0 +1,97 @@
+//! What one level says: the flags, a spec's front matter, its sections, or a config file.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::model::agent::AgentDefinition;
+use crate::model::error::Problem;
+use crate::model::plan::{Check, Pattern, UserGate};
+
+#[derive(Clone, Debug)]
+pub struct Given<T> {
+    pub value: T,
+    pub origin: String,
+}
+
+pub type Setting<T> = Option<Given<T>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AgentChoice {
+    Manual,
+    Command(String),
+    Named(String),
+}
+
+#[derive(Debug, Default)]
+pub struct Settings {
+    pub allow: Setting<Vec<Pattern>>,
+    pub deny: Setting<Vec<Pattern>>,
+    pub budget: Setting<u64>,
+    pub uncounted: Setting<Vec<Pattern>>,
+    pub max_passes: Setting<u32>,
+    pub check: Setting<Vec<Check>>,
+    /// The `[checks.NAME]` tables, in the order written.
+    pub named_checks: Setting<Vec<Check>>,
+    pub require: Setting<Vec<String>>,
+    pub agent: Setting<AgentChoice>,
+    pub model: Setting<String>,
+    pub agents: BTreeMap<String, AgentDefinition>,
+    pub setup: Setting<Vec<String>>,
+    pub copy: Setting<Vec<Pattern>>,
+    pub outputs: Setting<Vec<Pattern>>,
+    pub timeout: Setting<Duration>,
+    pub agent_timeout: Setting<Duration>,
+    pub stable: Setting<u32>,
+    pub refactor: Setting<bool>,
+    pub jobs: Setting<u32>,
+    pub continue_session: Setting<bool>,
+    pub max_cost: Setting<f64>,
+    pub max_time: Setting<Duration>,
+    pub notify: Setting<String>,
+    pub gates: Vec<Given<UserGate>>,
+    /// By gate. They are checked once every level's gates are known.
+    pub answers: BTreeMap<String, Given<String>>,
+    /// What this level names but leaves undecided. Each is an error unless a stronger level gives that key.
+    pub doubts: Vec<(Key, Problem)>,
+    /// Remarks on how a key was read, shown if this level's value is used.
+    pub notes: Vec<(Key, String)>,
+}
+
+/// The settings that a spec can give in its own words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    Allow,
+    Deny,
+    Budget,
+    Check,
+    Require,
+}
+
+impl Settings {
+    pub fn gives(&self, key: Key) -> bool {
+        match key {
+            Key::Allow => self.allow.is_some(),
+            Key::Deny => self.deny.is_some(),
+            Key::Budget => self.budget.is_some(),
+            Key::Check => self.check.is_some() || self.named_checks.is_some(),
+            Key::Require => self.require.is_some(),
+        }
+    }
+}
+
+impl AgentChoice {
+    pub fn named(name: String) -> Self {
+        if name == "manual" { Self::Manual } else { Self::Named(name) }
+    }
+}
+
+pub fn given<T>(value: T, origin: impl Into<String>) -> Setting<T> {
+    Some(Given { value, origin: origin.into() })
+}
+
+/// Stands for a check's timeout until the plan's is known. No user can give it.
+pub const INHERITED_TIMEOUT: Duration = Duration::ZERO;
+
+pub fn shell_check(command: impl Into<String>) -> Check {
+    Check { timeout: INHERITED_TIMEOUT, ..Check::shell(command) }
+}

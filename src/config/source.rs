@@ -1,0 +1,137 @@
+//! A spec or config file: its bytes, its text, and errors that point into it.
+
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use anyhow::Result;
+use etcetera::BaseStrategy;
+
+use crate::model::error::Problem;
+use crate::model::files::Files;
+use crate::model::path::RepoPath;
+use crate::model::text::{clip, one_line};
+
+pub const REPO_CONFIG: &str = ".gitloop.toml";
+const MOST_BYTES: usize = 1024 * 1024;
+
+#[derive(Clone, Debug)]
+pub struct Source {
+    /// As errors and origins name it.
+    pub shown: String,
+    pub in_repo: Option<RepoPath>,
+    pub bytes: Vec<u8>,
+}
+
+impl Source {
+    pub fn read(path: &Path, root: &Path) -> Result<Self> {
+        let Some(bytes) = read_bounded(path)? else {
+            let problem = Problem::usage(format!("there is no file {}", RepoPath::from(path)));
+            return Err(match similar_file(path) {
+                Some(similar) => problem.hint(format!("did you mean {similar}?")),
+                None => problem.hint("to write a spec: git loop init spec NAME"),
+            }
+            .into());
+        };
+        let in_repo = place_in(root, path);
+        Self::new(in_repo.clone().unwrap_or_else(|| path.into()).to_string(), in_repo, bytes)
+    }
+
+    pub fn from_files(files: &dyn Files, path: &RepoPath) -> Result<Option<Self>> {
+        files.read(path).map(|bytes| Self::new(path.to_string(), Some(path.clone()), bytes)).transpose()
+    }
+
+    fn new(shown: String, in_repo: Option<RepoPath>, bytes: Vec<u8>) -> Result<Self> {
+        if bytes.len() > MOST_BYTES {
+            return Err(Problem::usage(format!("{shown} is over the 1 MB limit for a spec or config file"))
+                .hint("move long logs and data to files of their own, and name those in the text")
+                .into());
+        }
+        Ok(Self { shown, in_repo, bytes })
+    }
+}
+
+pub fn repo_config(root: &Path) -> Result<Option<Source>> {
+    let bytes = read_bounded(&root.join(REPO_CONFIG))?;
+    bytes.map(|bytes| Source::new(REPO_CONFIG.into(), Some(REPO_CONFIG.into()), bytes)).transpose()
+}
+
+pub fn user_config() -> Result<Option<Source>> {
+    let Ok(directories) = etcetera::base_strategy::Xdg::new() else { return Ok(None) };
+    let path = directories.config_dir().join("git-loop/config.toml");
+    read_bounded(&path)?.map(|bytes| Source::new(path.display().to_string(), None, bytes)).transpose()
+}
+
+/// Reads one byte past the limit at most, so that a huge file or an endless pipe is refused at once.
+fn read_bounded(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes));
+    let Err(error) = read else { return Ok(Some(bytes)) };
+    let shown = RepoPath::from(path);
+    match error.kind() {
+        ErrorKind::NotFound | ErrorKind::NotADirectory => Ok(None),
+        ErrorKind::IsADirectory => {
+            Err(Problem::usage(format!("{shown} is a directory, not a file")).hint("name one file in it"))
+        }
+        _ => Err(Problem::usage(format!("cannot read {shown}: {error}")).hint("check its owner and permissions")),
+    }
+}
+
+/// Links are followed in the directory only: a spec that is itself a link is known by the link's name.
+fn place_in(root: &Path, path: &Path) -> Option<RepoPath> {
+    let directory = std::path::absolute(path).ok()?.parent()?.canonicalize().ok()?;
+    Some(directory.join(path.file_name()?).strip_prefix(root.canonicalize().ok()?).ok()?.into())
+}
+
+fn similar_file(path: &Path) -> Option<RepoPath> {
+    let entries = std::fs::read_dir(std::path::absolute(path).ok()?.parent()?).ok()?;
+    let names: Vec<_> = entries.flatten().take(2000).filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let name = nearest(path.file_name()?.to_str()?, names.iter().map(String::as_str))?;
+    Some(path.with_file_name(name).as_path().into())
+}
+
+/// The known word that `typed` was probably meant to be.
+pub(super) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = clip(typed, 100).to_lowercase();
+    let scored = known.into_iter().map(|word| (strsim::jaro_winkler(&typed, &word.to_lowercase()), word));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, word)| word)
+}
+
+/// A source as text, with `\n` line ends. Places in it are byte offsets.
+pub(super) struct Document {
+    pub shown: String,
+    pub text: String,
+    line_starts: Vec<usize>,
+}
+
+impl Document {
+    pub fn of(source: &Source) -> Result<Self, Problem> {
+        let text = encoding_rs::UTF_8.decode(&source.bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        if text.contains('\0') {
+            return Err(Problem::usage(format!("{} is not text", source.shown)).hint("save it as plain UTF-8 text"));
+        }
+        let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        Ok(Self { shown: source.shown.clone(), text, line_starts })
+    }
+
+    fn line_number(&self, at: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= at)
+    }
+
+    /// Such as `specs/a.md:12`.
+    pub fn origin(&self, at: usize) -> String {
+        format!("{}:{}", self.shown, self.line_number(at))
+    }
+
+    /// Names the place and quotes its line.
+    pub fn problem(&self, at: usize, message: impl std::fmt::Display) -> Problem {
+        let number = self.line_number(at);
+        let line = self.text[self.line_starts[number - 1]..].lines().next().unwrap_or_default();
+        let quoted = one_line(&clip(line, 200));
+        Problem::usage(format!("{}: {}\n  {number} | {quoted}", self.origin(at), one_line(&message.to_string())))
+    }
+
+    /// Moves a problem that has no place to this one.
+    pub fn locate(&self, at: usize, problem: Problem) -> Problem {
+        Problem { hints: problem.hints, ..self.problem(at, problem.message) }
+    }
+}
