@@ -1,1 +1,3 @@
 //! What test runners said, and the verdict that follows from it.
+
+pub mod ids;
