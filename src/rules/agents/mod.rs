@@ -1,1 +1,35 @@
 //! How each agent CLI is started, and what its output means.
+
+mod launch;
+mod permissions;
+mod preset;
+mod refusal;
+mod stream;
+
+use anyhow::{Result, bail};
+
+pub use self::launch::{Launch, Launcher, Setting};
+pub use self::refusal::{Cause, Refusal, next_try};
+pub use self::stream::{Dialect, Reader, Transcript};
+use crate::model::agent::Agent;
+use crate::model::error::Problem;
+use crate::model::plan::Plan;
+
+/// Refuses, before anything is paid for, a plan that asks what its agent cannot do.
+pub fn validate(plan: &Plan) -> Result<()> {
+    let Some(agent) = &plan.agent else { return Ok(()) };
+    let launcher = Launcher::new(agent)?;
+    let name = match agent {
+        Agent::Manual => "a manual run",
+        Agent::Command(_) => "an agent given as a command",
+        Agent::Named(agent) => &agent.name,
+    };
+    if plan.max_cost.is_some() && !launcher.dialect().reports_cost() {
+        bail!(
+            Problem::usage(format!("max_cost cannot be kept: {name} reports no cost"))
+                .hint("drop max_cost and limit the run with --max-time or --max-passes")
+                .hint("or use an agent that reports its cost: claude, opencode or aider")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! The least that an agent needs: to edit its worktree, and to run the visible checks.
+
+use serde_json::{Value, json};
+
+use super::stream::Dialect;
+use crate::model::plan::Check;
+use crate::model::text::shell_word;
+
+/// The rules that let the checks run, in the form that this CLI takes. `None` where it needs or takes none.
+pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
+    let commands = allowed_commands(checks);
+    match dialect {
+        Dialect::Claude => {
+            let rules = commands.iter().map(|command| format!("Bash({} *)", claude_escaped(command)));
+            Some(rules.collect::<Vec<_>>().join(",")).filter(|rules| !rules.is_empty())
+        }
+        Dialect::Opencode => {
+            // Written out, since the last rule that matches wins and a JSON map would sort them.
+            let rules = commands.iter().map(|command| format!(r#",{}:"allow""#, Value::from(format!("{command} *"))));
+            let bash = format!(r#"{{"*":"deny"{}}}"#, rules.collect::<String>());
+            let rest = r#""webfetch":"deny","websearch":"deny","external_directory":"deny""#;
+            Some(format!(r#"{{"edit":"allow","bash":{bash},{rest}}}"#))
+        }
+        Dialect::Gemini => {
+            let rules = commands.iter().map(|command| {
+                let prefix = toml::Value::from(command.as_str());
+                format!("[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = {prefix}\n")
+                    + "decision = \"allow\"\npriority = 100\n"
+            });
+            Some(rules.collect())
+        }
+        Dialect::Codex | Dialect::Aider | Dialect::Text => None,
+    }
+}
+
+/// Claude Code's settings that put each edit to `guard` first.
+pub fn guard_settings(guard: &str) -> String {
+    let hook =
+        json!({"matcher": "Edit|MultiEdit|Write|NotebookEdit", "hooks": [{"type": "command", "command": guard}]});
+    json!({"hooks": {"PreToolUse": [hook]}}).to_string()
+}
+
+fn claude_escaped(command: &str) -> String {
+    command.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)").replace('*', r"\*")
+}
+
+/// The CLIs judge each command of a list or a pipeline by itself, so each needs a rule.
+fn allowed_commands(checks: &[Check]) -> Vec<String> {
+    let mut commands = Vec::new();
+    for check in checks.iter().filter(|check| !check.hidden) {
+        let enter = (!check.cwd.is_root()).then(|| format!("cd {}", shell_word(&check.cwd.to_text())));
+        for command in enter.into_iter().chain(simple_commands(&check.run.to_string())) {
+            if !commands.contains(&command) {
+                commands.push(command);
+            }
+        }
+    }
+    commands
+}
+
+/// Whether words added at the end would reach the one program that it runs.
+pub fn is_simple(script: &str) -> bool {
+    simple_commands(script).len() == 1 && !script.contains(" #") && !script.trim_end().ends_with([';', '&', ')'])
+}
+
+/// Each command of a script as it is written there, up to its first redirection.
+fn simple_commands(script: &str) -> Vec<String> {
+    let mut commands = vec![String::new()];
+    let (mut quote, mut previous, mut is_escaped, mut is_redirected) = (None, ' ', false, false);
+    for character in script.replace("\\\n", "").chars() {
+        let current = commands.last_mut().expect("there is always one");
+        let is_bare = quote.is_none() && !is_escaped;
+        match character {
+            '&' if matches!(previous, '>' | '<') && is_bare => {}
+            '&' | '|' | ';' | '\n' | '(' | ')' if is_bare => {
+                commands.push(String::new());
+                is_redirected = false;
+            }
+            '<' | '>' if is_bare => {
+                if !is_redirected && (current.ends_with(" 1") || current.ends_with(" 2")) {
+                    current.pop();
+                }
+                is_redirected = true;
+            }
+            _ if is_redirected => {}
+            _ => current.push(character),
+        }
+        match character {
+            '\'' | '"' if is_bare => quote = Some(character),
+            _ if quote == Some(character) && !is_escaped => quote = None,
+            _ => {}
+        }
+        is_escaped = character == '\\' && !is_escaped && quote != Some('\'');
+        previous = character;
+    }
+    let commands = commands.iter().map(|command| command.trim_end_matches('$').trim().to_owned());
+    commands.filter(|command| !command.is_empty() && !command.starts_with('#')).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_script_is_split_where_the_shell_would_split_it() {
+        let script =
+            "(cd web && npm test) 2>&1 | tee log; pytest -k 'a|b' -m \"x \\\" ;\" 2>/dev/null\ngo test \\\n./...";
+        let expected = ["cd web", "npm test", "tee log", "pytest -k 'a|b' -m \"x \\\" ;\"", "go test ./..."];
+        assert_eq!(simple_commands(script), expected);
+    }
+
+    #[test]
+    fn odd_characters_in_a_check_stay_inside_their_rule() {
+        let checks = [Check { cwd: "api".into(), ..Check::shell(r#"pytest -k "not (a)" t*"#) }];
+        assert_eq!(
+            for_checks(Dialect::Claude, &checks).unwrap(),
+            r#"Bash(cd api *),Bash(pytest -k "not \(a\)" t\* *)"#
+        );
+        let opencode: Value = serde_json::from_str(&for_checks(Dialect::Opencode, &checks).unwrap()).unwrap();
+        assert_eq!(opencode["bash"], json!({"*": "deny", "cd api *": "allow", r#"pytest -k "not (a)" t* *"#: "allow"}));
+        let gemini: toml::Table = for_checks(Dialect::Gemini, &checks).unwrap().parse().unwrap();
+        assert_eq!(gemini["rule"][1]["commandPrefix"].as_str(), Some(r#"pytest -k "not (a)" t*"#));
+    }
+}
