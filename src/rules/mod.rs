@@ -4,4 +4,5 @@ pub mod agents;
 pub mod globs;
 pub mod reach;
 pub mod runners;
+pub mod secrets;
 pub mod trust;

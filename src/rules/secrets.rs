@@ -18,23 +18,87 @@ const LONGEST_PIECED: usize = 256;
 const LONGEST_HELD: usize = 1 << 16;
 
 const SECRET_WORDS: [&str; 14] = [
-    "key", "keys", "pass", "pw", "pwd", "pat", "auth", "authorization", "bearer", "cookie", "dsn", "salt", "jwt", "creds",
+    "key",
+    "keys",
+    "pass",
+    "pw",
+    "pwd",
+    "pat",
+    "auth",
+    "authorization",
+    "bearer",
+    "cookie",
+    "dsn",
+    "salt",
+    "jwt",
+    "creds",
 ];
 const SECRET_STEMS: [&str; 9] =
     ["secret", "token", "password", "passwd", "passphrase", "credential", "apikey", "accesskey", "webhook"];
 /// A name that ends so holds something about a secret, not the secret.
 const ABOUT_WORDS: [&str; 21] = [
-    "file", "path", "dir", "sock", "url", "uri", "endpoint", "host", "name", "user", "username", "type", "method",
-    "mode", "provider", "backend", "helper", "store", "header", "algorithm", "parallelism",
+    "file",
+    "path",
+    "dir",
+    "sock",
+    "url",
+    "uri",
+    "endpoint",
+    "host",
+    "name",
+    "user",
+    "username",
+    "type",
+    "method",
+    "mode",
+    "provider",
+    "backend",
+    "helper",
+    "store",
+    "header",
+    "algorithm",
+    "parallelism",
 ];
 const TOKEN_PREFIXES: [&str; 15] = [
-    "sk-", "sk_live_", "sk_test_", "rk_live_", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA",
-    "AIza", "pypi-", "eyJ",
+    "sk-",
+    "sk_live_",
+    "sk_test_",
+    "rk_live_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "AKIA",
+    "AIza",
+    "pypi-",
+    "eyJ",
 ];
 const PLACEHOLDERS: [&str; 22] = [
-    "password", "secret", "changeme", "example", "default", "testing", "development", "production", "staging",
-    "postgres", "mariadb", "localhost", "disabled", "enabled", "required", "optional", "undefined", "placeholder",
-    "unused", "bearer", "public", "private",
+    "password",
+    "secret",
+    "changeme",
+    "example",
+    "default",
+    "testing",
+    "development",
+    "production",
+    "staging",
+    "postgres",
+    "mariadb",
+    "localhost",
+    "disabled",
+    "enabled",
+    "required",
+    "optional",
+    "undefined",
+    "placeholder",
+    "unused",
+    "bearer",
+    "public",
+    "private",
 ];
 
 /// Secrets as they are gathered.
@@ -108,7 +172,8 @@ impl Secrets {
 
     fn add(&mut self, name: &str, value: &str) {
         if !is_ordinary(value) && !self.0.iter().any(|known| known.value == value) {
-            let name = name.chars().filter(|&letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter)).collect();
+            let name =
+                name.chars().filter(|&letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter)).collect();
             self.0.push(Secret { name, value: value.to_owned() });
         }
     }
@@ -260,7 +325,8 @@ fn is_token(value: &str) -> bool {
 fn is_ordinary(value: &str) -> bool {
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start)) && !is_random(&value[1..]);
     let is_number = value.len() < 10 && value.parse::<f64>().is_ok();
-    let is_reference = value.starts_with("${") || value.starts_with("-----") && value.ends_with("-----") && value.len() < 50;
+    let is_reference =
+        value.starts_with("${") || value.starts_with("-----") && value.ends_with("-----") && value.len() < 50;
     let is_placeholder = PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(value));
     value.len() < 6 || value.contains('\n') || is_path || is_number || is_reference || is_placeholder
 }
@@ -381,7 +447,9 @@ mod tests {
         secrets.add_file("gcp.json", r#"{"private_key": "-----BEGIN PRIVATE KEY-----\nMIIEvQIBADANBgkq\n"}"#);
         secrets.add_file("master.key", "0f3a9c1e7b5d2f48a6c0\n");
         let masker = secrets.masker();
-        for secret in ["open sesame", "Zx81Kq0Pw7Lm2Vn5", "abc-def-ghi", "tr0ub=dor", "MIIEvQIBADANBgkq", "0f3a9c1e7b5d2f48a6c0"] {
+        for secret in
+            ["open sesame", "Zx81Kq0Pw7Lm2Vn5", "abc-def-ghi", "tr0ub=dor", "MIIEvQIBADANBgkq", "0f3a9c1e7b5d2f48a6c0"]
+        {
             assert!(masker.text(secret).starts_with("[secret:"), "{secret}");
         }
         let settings = "development shop-uploads-2024 db.internal";
