@@ -4,6 +4,7 @@
 
 pub mod config;
 pub mod engine;
+pub mod git;
 pub mod model;
 pub mod rules;
 pub mod sys;

@@ -1,3 +1,15 @@
 //! The operating system: the one place that spawns processes, the one that locks, and the one that scans a tree.
 
+pub mod descendants;
+pub mod dirs;
+pub mod disk;
 pub mod environment;
+pub mod ignores;
+pub mod lock;
+pub mod process;
+pub mod scan;
+pub mod signal;
+pub mod stat;
+pub mod supervisor;
+pub mod tool;
+pub mod user;

@@ -1,0 +1,111 @@
+//! The git program.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::process::{ExitStatus, Output};
+
+use anyhow::{Result, bail};
+use bstr::ByteSlice;
+
+use crate::model::path::RepoPath;
+use crate::sys::environment::Environment;
+use crate::sys::lock::Lock;
+use crate::sys::tool::Tool;
+
+/// Our own work runs none of the user's hooks, starts no daemon and descends into no submodule.
+const QUIET_SETTINGS: [&str; 5] =
+    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "submodule.recurse=false", "gc.auto=0"];
+
+/// An index of our own is whole, and in one file.
+const PLAIN_INDEX_SETTINGS: [&str; 4] =
+    ["core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.ignoreStat=false"];
+
+pub struct Git {
+    tool: Tool,
+    verb: String,
+}
+
+impl Git {
+    /// For our own work.
+    pub fn new(directory: &Path, args: &[&str]) -> Self {
+        Self::with_settings(directory, &QUIET_SETTINGS, args)
+    }
+
+    /// For work on an index that is ours, whatever form the user's takes.
+    pub fn with_plain_index(directory: &Path, args: &[&str]) -> Self {
+        Self::with_settings(directory, &[&QUIET_SETTINGS[..], &PLAIN_INDEX_SETTINGS].concat(), args)
+    }
+
+    /// As if the user had typed it: with their hooks, their signing and their umask.
+    pub fn as_user(directory: &Path, args: &[&str]) -> Self {
+        let mut git = Self::with_settings(directory, &[], args);
+        git.tool.with_own_umask();
+        git
+    }
+
+    pub fn with_settings(directory: &Path, settings: &[&str], args: &[&str]) -> Self {
+        let mut tool = Tool::new("git", directory, &Environment::default());
+        tool.args(settings.iter().flat_map(|setting| ["-c", setting])).args(args);
+        Self { tool, verb: args.first().copied().unwrap_or_default().to_owned() }
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.tool.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.tool.env(name, value);
+        self
+    }
+
+    pub fn index(self, file: &Path) -> Self {
+        self.env("GIT_INDEX_FILE", file)
+    }
+
+    pub fn input(mut self, input: Vec<u8>) -> Self {
+        self.tool.input(input);
+        self
+    }
+
+    /// Gives the paths on stdin, as `-z --stdin` reads them.
+    pub fn paths<'a>(self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Self {
+        self.input(paths.into_iter().flat_map(|path| path.as_bytes().iter().copied().chain([0])).collect())
+    }
+
+    pub fn holding(mut self, lock: &Lock) -> Result<Self> {
+        self.tool.holding(lock)?;
+        Ok(self)
+    }
+
+    /// For a command whose failure is an answer.
+    pub fn output(mut self) -> Result<Output> {
+        self.tool.output()
+    }
+
+    /// Returns stdout; a failure is an error that quotes git.
+    pub fn run(mut self) -> Result<Vec<u8>> {
+        let output = self.tool.output()?;
+        if !output.status.success() {
+            bail!("git {} failed: {}", self.verb, output.stderr.trim().as_bstr());
+        }
+        Ok(output.stdout)
+    }
+
+    pub fn text(self) -> Result<String> {
+        Ok(self.run()?.trim().to_str_lossy().into_owned())
+    }
+
+    pub fn interactively(mut self) -> Result<ExitStatus> {
+        self.tool.interactively()
+    }
+}
+
+/// The fields of `-z` output.
+pub fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    output.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}

@@ -1,0 +1,83 @@
+//! Reading a worktree's index through git, which takes no lock for it and writes nothing.
+
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::command::fields;
+use super::{Item, Mode, Repo};
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+
+/// What the index tracks.
+#[derive(Default)]
+pub(super) struct Listing {
+    /// Sorted, each with its tag from `ls-files -v`.
+    entries: Vec<(RepoPath, u8)>,
+}
+
+impl Listing {
+    pub fn read(repo: &Repo) -> Result<Self> {
+        let output = repo.git(&["ls-files", "-z", "-v"]).run()?;
+        Ok(Self { entries: fields(&output).filter_map(|line| Some((line.get(2..)?.into(), line[0]))).collect() })
+    }
+
+    fn tag(&self, path: &RepoPath) -> Option<u8> {
+        self.entries.binary_search_by(|(known, _)| known.cmp(path)).ok().map(|index| self.entries[index].1)
+    }
+
+    pub fn has_file(&self, path: &RepoPath) -> bool {
+        self.tag(path).is_some()
+    }
+
+    pub fn has_directory(&self, path: &RepoPath) -> bool {
+        let prefix = path.join("");
+        let first = self.entries.partition_point(|(known, _)| *known < prefix);
+        self.entries.get(first).is_some_and(|(known, _)| known.as_bytes().starts_with(prefix.as_bytes()))
+    }
+
+    /// Whether git compares this file with the disk, which it does not for one marked assume-unchanged or
+    /// skip-worktree.
+    pub fn is_watched(&self, path: &RepoPath) -> bool {
+        self.tag(path) == Some(b'H')
+    }
+
+    /// Left out by a sparse checkout, so its absence is no deletion.
+    pub fn is_skipped(&self, path: &RepoPath) -> bool {
+        matches!(self.tag(path), Some(b'S' | b's'))
+    }
+
+    pub fn is_sparse(&self) -> bool {
+        self.entries.iter().any(|(_, tag)| matches!(tag, b'S' | b's'))
+    }
+
+    pub fn assumed_unchanged(&self) -> impl Iterator<Item = &RepoPath> {
+        self.entries.iter().filter(|(_, tag)| *tag == b'h').map(|(path, _)| path)
+    }
+}
+
+/// The entries of `ls-files --stage -z`.
+pub(super) fn parse_staged(output: &[u8]) -> impl Iterator<Item = (RepoPath, Item)> {
+    fields(output).filter_map(|line| {
+        let (header, path) = line.split_once_str("\t")?;
+        let mut words = header.to_str().ok()?.split(' ');
+        let mode = Mode::from_bits(i32::from_str_radix(words.next()?, 8).ok()?);
+        Some((path.into(), Item { mode, id: ObjectId::new(words.next()?) }))
+    })
+}
+
+impl Repo {
+    /// The tree that committing this index file would give.
+    pub fn staged_tree(&self, index: &Path) -> Result<ObjectId> {
+        let head = self.head_tree()?;
+        let args = ["diff-index", "--cached", "--raw", "-z", "--no-abbrev", "--ita-invisible-in-index"];
+        let output =
+            self.git(&args).args(["--no-renames", "--ignore-submodules=none"]).arg(&head).index(index).run()?;
+        if fields(&output).step_by(2).any(|header| header.ends_with(b" U")) {
+            let problem = crate::model::error::Problem::usage("the index has unmerged files");
+            return Err(problem.hint("resolve the conflicts and `git add` them").into());
+        }
+        self.edit_tree(&head, &super::diff::parse_raw(&output)?.into_iter().map(|pair| (pair.path, pair.new)).collect())
+    }
+}

@@ -1,0 +1,17 @@
+//! Git: libgit2 reads and writes objects and refs; the git program does checkouts, index writes and filters.
+//!
+//! libgit2 fails on split and sparse indexes and on partial clones, and is silently wrong with sparse checkouts and
+//! LFS, so it is never given an index or a working tree.
+
+pub mod command;
+pub mod diff;
+mod index;
+mod objects;
+mod repo;
+pub mod snapshot;
+mod store_files;
+mod submodules;
+pub mod worktree;
+
+pub use objects::{Delta, Item, Mode, TreeFiles};
+pub use repo::Repo;

@@ -1,0 +1,327 @@
+//! A working tree's content as a git tree, kept up to date by stat.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::command::fields;
+use super::index::Listing;
+use super::{Item, Mode, Repo};
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::sys::ignores::Ignores;
+use crate::sys::scan::{Finding, Manifest, Scope};
+use crate::sys::stat::Stat;
+use crate::sys::{disk, user};
+
+/// A cache of another version is made anew.
+const CACHE_VERSION: u32 = 1;
+
+/// Past these, new content is held back until a gate has let it through.
+const MOST_NEW_FILES: usize = 5000;
+const MOST_NEW_BYTES: u64 = 32 << 20;
+
+/// Which ignored files are part of the tree all the same.
+#[derive(Clone, Debug)]
+pub enum Tracking {
+    /// Those in the index: the user's checkout.
+    Index,
+    /// Those in this tree: a worktree of ours, whose index the agent may have done anything to.
+    Tree(ObjectId),
+}
+
+/// Untracked files that never enter a snapshot.
+#[derive(Clone)]
+pub struct Outputs {
+    /// Differs whenever `covers` does.
+    pub description: String,
+    pub covers: Arc<dyn Fn(&RepoPath) -> bool + Send + Sync>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    Any,
+    /// Hold back what would swell the repository.
+    Modest,
+}
+
+pub struct Taken {
+    pub tree: ObjectId,
+    /// Written, removed or new since the last look, even where the content is as it was.
+    pub touched: Vec<RepoPath>,
+    /// On disk and not in `tree`, with their sizes.
+    pub held_back: Vec<(RepoPath, u64)>,
+}
+
+/// What is known of one worktree's files.
+pub struct Snapshots {
+    pub repo: Arc<Repo>,
+    pub tracking: Tracking,
+    pub outputs: Outputs,
+    cache: Cache,
+    unsaved: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cache {
+    version: u32,
+    /// What the manifest's files amount to; `None` until that is known.
+    tree: Option<ObjectId>,
+    patterns: Vec<u8>,
+    tracking: String,
+    sparse: bool,
+    held_back: Vec<(Vec<u8>, Stat)>,
+    manifest: Manifest,
+}
+
+type Findings = Vec<(RepoPath, Finding)>;
+
+impl Default for Outputs {
+    fn default() -> Self {
+        Self { description: String::new(), covers: Arc::new(|_| false) }
+    }
+}
+
+impl Snapshots {
+    pub fn open(repo: Arc<Repo>, tracking: Tracking, outputs: Outputs) -> Self {
+        let stored = std::fs::read(Self::cache_path(&repo)).ok().and_then(|it| postcard::from_bytes::<Cache>(&it).ok());
+        // No ref points at the tree, so `git gc` may have taken it.
+        let is_usable =
+            |cache: &Cache| cache.version == CACHE_VERSION && cache.tree.as_ref().is_some_and(|it| repo.has_object(it));
+        let cache = stored.filter(is_usable).unwrap_or_default();
+        Self { repo, tracking, outputs, cache, unsaved: false }
+    }
+
+    /// One for each user, since each has their own global ignore patterns.
+    pub(super) fn cache_path(repo: &Repo) -> PathBuf {
+        repo.git_dir().join(format!("loop/scan-{}", user::id()))
+    }
+
+    /// Keeps the manifest for the next process. Where that fails, the next one only takes longer.
+    pub fn save(&mut self) {
+        if std::mem::take(&mut self.unsaved) {
+            self.cache.version = CACHE_VERSION;
+            let _ = disk::create_directory(&self.repo.git_dir().join("loop"));
+            let _ = postcard::to_stdvec(&self.cache).map(|bytes| disk::replace(&Self::cache_path(&self.repo), &bytes));
+        }
+    }
+
+    pub fn manifest(&self) -> &Manifest {
+        &self.cache.manifest
+    }
+
+    /// The tree as of the last look.
+    pub fn tree(&self) -> Option<&ObjectId> {
+        self.cache.tree.as_ref()
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.cache = Cache::default();
+    }
+
+    /// Looks at the disk.
+    pub fn take(&mut self, size: Size) -> Result<Taken> {
+        let listing = OnceLock::new();
+        let index = Stat::of(&self.repo.git_dir().join("index"));
+        if matches!(self.tracking, Tracking::Index) && self.cache.tracking != format!("{index:?}") {
+            // What a sparse checkout leaves out can change with no trace on the disk.
+            let listed = Listing::read(&self.repo)?;
+            if self.cache.sparse || listed.is_sparse() {
+                self.forget();
+            }
+            self.cache.sparse = listed.is_sparse();
+            let _ = listing.set(listed);
+        }
+        let known = self.cache.tree.take();
+        if known.is_none() {
+            self.cache.manifest = Manifest::default();
+        }
+        let findings = self.scan(&listing, index)?;
+        match (known, self.tracking.clone()) {
+            (Some(tree), _) => self.absorb(&tree, findings, size),
+            (None, Tracking::Index) => {
+                let listing = listing.into_inner().map_or_else(|| Listing::read(&self.repo), Ok)?;
+                self.start_from_index(findings, &listing, index)
+            }
+            (None, Tracking::Tree(tree)) => self.start_from_tree(&tree, findings, size),
+        }
+    }
+
+    /// Looks at the disk just after git has put `tree` there. The files that `is_fresh` names need no hashing.
+    pub(super) fn adopt(&mut self, tree: &ObjectId, is_fresh: impl Fn(&RepoPath) -> bool) -> Result<Taken> {
+        self.cache.tree = None;
+        let mut findings = self.scan(&OnceLock::new(), None)?;
+        findings.retain(|(path, finding)| matches!(finding, Finding::Repository) || !is_fresh(path));
+        self.unsaved = true;
+        self.absorb(tree, findings, Size::Any)
+    }
+
+    fn scan(&mut self, listing: &OnceLock<Listing>, index: Option<Stat>) -> Result<Findings> {
+        let repo = &*self.repo;
+        let files =
+            repo.user_file("core.excludesFile", "ignore").into_iter().chain([repo.common_dir().join("info/exclude")]);
+        let excludes = files.map(|file| std::fs::read(file).unwrap_or_default()).collect::<Vec<_>>().join(&b'\n');
+        let patterns = [&excludes, self.outputs.description.as_bytes()].concat();
+        let tracking = match &self.tracking {
+            Tracking::Index => format!("{index:?}"),
+            Tracking::Tree(tree) => tree.to_string(),
+        };
+
+        let failure = OnceLock::new();
+        let note_failure = |error| drop(failure.set(error));
+        let listed = || listing.get_or_init(|| Listing::read(repo).map_err(note_failure).unwrap_or_default());
+        let mode_in =
+            |tree, path: &RepoPath| repo.entry(tree, path).map_err(note_failure).ok().flatten().map(|it| it.mode);
+        let is_tracked = |path: &RepoPath| match &self.tracking {
+            Tracking::Index => listed().has_file(path) || listed().has_directory(path),
+            Tracking::Tree(tree) => mode_in(tree, path).is_some(),
+        };
+        // A repository that the agent made is just files: as a mere pointer, its work would be uncounted and lost.
+        let is_repository = |path: &RepoPath| match &self.tracking {
+            Tracking::Index => !listed().has_directory(path),
+            Tracking::Tree(tree) => mode_in(tree, path) == Some(Mode::Submodule),
+        };
+        let scope = Scope {
+            root: repo.root(),
+            ignores: &Ignores::outermost(&excludes, repo.config_flag("core.ignoreCase") == Some(true)),
+            is_output: &*self.outputs.covers,
+            is_tracked: &is_tracked,
+            is_repository: &is_repository,
+            patterns_changed: patterns != self.cache.patterns,
+            tracking_changed: tracking != self.cache.tracking,
+        };
+        let scanned = self.cache.manifest.scan(&scope)?;
+        self.unsaved |= scope.patterns_changed || scope.tracking_changed || scanned.manifest_changed;
+        (self.cache.patterns, self.cache.tracking) = (patterns, tracking);
+        failure.into_inner().map_or(Ok(scanned.findings), Err)
+    }
+
+    /// With no manifest to go by, takes git's word for the files that the index vouches for, and hashes the rest.
+    fn start_from_index(&mut self, mut findings: Findings, listing: &Listing, index: Option<Stat>) -> Result<Taken> {
+        let head = self.repo.head_tree()?;
+        let args = ["diff-index", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
+        let differing = self.repo.git(&args).arg(&head).run()?;
+        let mut doubtful: BTreeSet<RepoPath> = fields(&differing).map(RepoPath::from).collect();
+        doubtful.extend(listing.assumed_unchanged().cloned());
+        let index_time = index.map_or(i64::MIN, |index| index.mtime);
+        findings.retain(|(path, finding)| {
+            let is_new = matches!(finding, Finding::Written { now, .. } if now.ctime >= index_time);
+            doubtful.remove(path) || is_new || matches!(finding, Finding::Repository) || !listing.is_watched(path)
+        });
+        doubtful.retain(|path| !listing.is_skipped(path));
+        self.start(&head, doubtful, findings, Size::Any)
+    }
+
+    fn start_from_tree(&mut self, tree: &ObjectId, findings: Findings, size: Size) -> Result<Taken> {
+        let mut missing = self.repo.diff_trees(&self.repo.empty_tree()?, tree)?;
+        missing.retain(|it| findings.binary_search_by(|(path, _)| path.cmp(&it.path)).is_err());
+        let missing = missing.into_iter().map(|delta| delta.path).collect();
+        self.start(tree, missing, findings, size)
+    }
+
+    fn start(
+        &mut self,
+        tree: &ObjectId,
+        unseen: BTreeSet<RepoPath>,
+        mut findings: Findings,
+        size: Size,
+    ) -> Result<Taken> {
+        let mut removals = BTreeMap::new();
+        for path in unseen {
+            // An empty directory stands for a submodule that was never filled.
+            let is_unfilled = self.repo.entry(tree, &path)?.is_some_and(|item| item.mode == Mode::Submodule)
+                && self.repo.root().join(path.as_path()).is_dir();
+            if !is_unfilled {
+                removals.insert(path, None);
+            }
+        }
+        let tree = self.repo.edit_tree(tree, &removals)?;
+        for (path, finding) in &mut findings {
+            // The first scan finds everything new, but only what the tree lacks can swell the repository.
+            if let (Size::Modest, Finding::Written { before, now }) = (size, finding) {
+                *before = self.repo.entry(&tree, path)?.map(|_| *now);
+            }
+        }
+        self.unsaved = true;
+        self.absorb(&tree, findings, size)
+    }
+
+    fn absorb(&mut self, tree: &ObjectId, findings: Findings, size: Size) -> Result<Taken> {
+        let held_before = std::mem::take(&mut self.cache.held_back);
+        self.unsaved |= !held_before.is_empty();
+        let mut grown: BTreeMap<RepoPath, Stat> =
+            held_before.into_iter().map(|(path, it)| (path[..].into(), it)).collect();
+        let mut files = Vec::new();
+        let mut removed_sizes = HashMap::new();
+        let mut edits = BTreeMap::new();
+        let mut touched = BTreeSet::new();
+        for (path, finding) in findings {
+            if !matches!(finding, Finding::Racy(_) | Finding::Repository | Finding::RemovedEmptyDirectory) {
+                touched.insert(path.clone());
+            }
+            match finding {
+                Finding::Written { before, now } if before.is_none_or(|it| now.size > it.size + MOST_NEW_BYTES / 2) => {
+                    grown.insert(path, now);
+                }
+                Finding::Written { now, .. } | Finding::Racy(now) => match grown.get_mut(&path) {
+                    Some(held) => *held = now,
+                    None => files.push((path, now)),
+                },
+                Finding::Removed(stat) | Finding::NowIgnored(stat) => {
+                    if grown.remove(&path).is_none() {
+                        *removed_sizes.entry(stat.size).or_insert(0_usize) += 1;
+                    }
+                    edits.insert(path, None);
+                }
+                Finding::RemovedEmptyDirectory => {
+                    if self.repo.entry(tree, &path)?.is_some_and(|item| item.mode == Mode::Submodule) {
+                        edits.insert(path, None);
+                    }
+                }
+                Finding::Repository => {
+                    let head = Repo::open(&self.repo.root().join(path.as_path())).ok().and_then(|inner| inner.head());
+                    let pointer = head.map(|id| Item { mode: Mode::Submodule, id });
+                    if pointer.is_some() && pointer != self.repo.entry(tree, &path)? {
+                        edits.insert(path, pointer);
+                    }
+                }
+                Finding::DirectoryTouched => {}
+            }
+        }
+        let held = if size == Size::Modest { take_excess(&mut grown, removed_sizes) } else { Vec::new() };
+        files.extend(grown);
+        edits.append(&mut self.repo.store_files(tree, &files)?);
+        touched.extend(edits.keys().cloned());
+        self.unsaved |= !edits.is_empty();
+
+        let tree = self.repo.edit_tree(tree, &edits)?;
+        self.cache.tree = Some(tree.clone());
+        self.cache.held_back = held.iter().map(|(path, stat)| (path.as_bytes().to_vec(), *stat)).collect();
+        let held_back = held.into_iter().map(|(path, stat)| (path, stat.size)).collect();
+        Ok(Taken { tree, touched: touched.into_iter().collect(), held_back })
+    }
+}
+
+/// Takes out of `grown` what is too much to store: a flood of files, or the largest ones.
+fn take_excess(grown: &mut BTreeMap<RepoPath, Stat>, mut removed_sizes: HashMap<u64, usize>) -> Vec<(RepoPath, Stat)> {
+    // A new file with the size of a removed one has most likely been moved, and takes no more room.
+    let mut was_moved =
+        |stat: &Stat| removed_sizes.get_mut(&stat.size).filter(|left| **left > 0).map(|left| *left -= 1);
+    let mut new: Vec<_> =
+        grown.iter().filter(|(_, it)| was_moved(it).is_none()).map(|(path, it)| (path.clone(), *it)).collect();
+    if new.len() <= MOST_NEW_FILES {
+        new.sort_by_key(|(_, stat)| stat.size);
+        let mut stored = 0;
+        new.retain(|(_, stat)| {
+            stored += stat.size;
+            stored > MOST_NEW_BYTES
+        });
+    }
+    for (path, _) in &new {
+        grown.remove(path);
+    }
+    new
+}

@@ -1,0 +1,154 @@
+//! Turns files on disk into blobs, exactly as `git add` would.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+
+use super::command::Git;
+use super::{Item, Mode, Repo, index};
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::sys::dirs;
+use crate::sys::stat::Stat;
+
+/// Git streams a larger file, where we would hold it in memory.
+const LARGEST_READ: u64 = 4 << 20;
+
+/// Attributes that change a file on its way into git, other than by its line ends.
+const FILTERING_ATTRIBUTES: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
+const LINE_END_ATTRIBUTES: [&str; 3] = ["text", "eol", "crlf"];
+
+/// Knows where attributes might apply. Whether they do is for git to say.
+pub(super) struct Attributes<'a> {
+    repo: &'a Repo,
+    words: &'a [&'a str],
+    mentioned: HashMap<Option<RepoPath>, bool>,
+}
+
+impl<'a> Attributes<'a> {
+    fn new(repo: &'a Repo, words: &'a [&'a str]) -> Self {
+        Self { repo, words, mentioned: HashMap::new() }
+    }
+
+    /// Whether an attributes file that bears on `path` mentions one of the words.
+    fn may_apply(&mut self, path: &RepoPath) -> bool {
+        let directory = path.parent();
+        if let Some(&known) = self.mentioned.get(&directory) {
+            return known;
+        }
+        let mentioned = match &directory {
+            Some(directory) => {
+                self.may_apply(directory)
+                    || self.mentions(self.repo.root().join(directory.as_path()).join(".gitattributes"))
+            }
+            None => {
+                let files = [self.repo.common_dir().join("info/attributes"), "/etc/gitattributes".into()];
+                files
+                    .into_iter()
+                    .chain(self.repo.user_file("core.attributesFile", "attributes"))
+                    .any(|it| self.mentions(it))
+            }
+        };
+        self.mentioned.insert(directory, mentioned);
+        mentioned
+    }
+
+    fn mentions(&self, file: PathBuf) -> bool {
+        std::fs::read(file).is_ok_and(|content| self.words.iter().any(|word| content.contains_str(word)))
+    }
+}
+
+impl Repo {
+    /// The file that a config key names, else its default under `$XDG_CONFIG_HOME/git`.
+    pub(super) fn user_file(&self, key: &str, default: &str) -> Option<PathBuf> {
+        self.config_path(key).or_else(|| Some(dirs::config().ok()?.join("git").join(default)))
+    }
+
+    /// Stores each file that differs from what `tree` has, and returns the edits that bring `tree` up to date.
+    pub(super) fn store_files(
+        &self,
+        tree: &ObjectId,
+        files: &[(RepoPath, Stat)],
+    ) -> Result<BTreeMap<RepoPath, Option<Item>>> {
+        let mut filters = Attributes::new(self, &FILTERING_ATTRIBUTES);
+        let mut line_ends = Attributes::new(self, &LINE_END_ATTRIBUTES);
+        let converts_line_ends =
+            self.config("core.autocrlf").is_some() && self.config_flag("core.autocrlf") != Some(false);
+        let mut edits = BTreeMap::new();
+        let mut left_to_git = BTreeMap::new();
+        for (path, stat) in files {
+            let old = self.entry(tree, path)?.filter(|old| old.mode != Mode::Tree);
+            let full_path = self.root().join(path.as_path());
+            if stat.size > LARGEST_READ {
+                left_to_git.insert(path, old);
+                continue;
+            }
+            let read = match stat.is_symlink() {
+                true => full_path.read_link().map(|target| target.into_os_string().into_encoded_bytes()),
+                false => std::fs::read(&full_path),
+            };
+            let content = match read {
+                Ok(content) => content,
+                // What we may not read, a check that we start cannot read either.
+                Err(error) if error.kind() == ErrorKind::PermissionDenied => continue,
+                // It changed under us, and the next scan will say so.
+                Err(_) if Stat::of(&full_path).as_ref() != Some(stat) => continue,
+                Err(error) => return Err(error).with_context(|| format!("cannot read {}", full_path.display())),
+            };
+            let mode = self.mode_for(stat, old.as_ref());
+            let id = match &old {
+                // A file that was committed unconverted stays unchanged, whatever its attributes say now.
+                Some(old) if old.id == self.hash_blob(&content)? => old.id.clone(),
+                _ if mode != Mode::Symlink
+                    && (filters.may_apply(path)
+                        || content.contains_str("\r\n") && (converts_line_ends || line_ends.may_apply(path))) =>
+                {
+                    left_to_git.insert(path, old);
+                    continue;
+                }
+                _ => self.write_blob(&content)?,
+            };
+            let new = Some(Item { mode, id });
+            if new != old {
+                edits.insert(path.clone(), new);
+            }
+        }
+        if !left_to_git.is_empty() {
+            let stored = self.store_through_git(&left_to_git)?;
+            let differs =
+                |(path, new): &(RepoPath, Item)| left_to_git.get(path).is_some_and(|old| old.as_ref() != Some(new));
+            edits.extend(stored.into_iter().filter(differs).map(|(path, item)| (path, Some(item))));
+        }
+        Ok(edits)
+    }
+
+    fn mode_for(&self, stat: &Stat, old: Option<&Item>) -> Mode {
+        let is_off = |key| self.config_flag(key) == Some(false);
+        let old = old.map(|old| old.mode);
+        if stat.is_symlink() || (old == Some(Mode::Symlink) && is_off("core.symlinks")) {
+            return Mode::Symlink;
+        }
+        let was_executable = old == Some(Mode::Executable);
+        let flipped = stat.is_executable() != was_executable && !is_off("core.fileMode");
+        if was_executable != flipped { Mode::Executable } else { Mode::File }
+    }
+
+    /// Uses a scratch index that holds the old entries, since `text=auto` leaves alone a file that had CRLF before.
+    fn store_through_git(&self, files: &BTreeMap<&RepoPath, Option<Item>>) -> Result<Vec<(RepoPath, Item)>> {
+        let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
+        let git = |args: &[&str]| Git::with_plain_index(self.root(), args).index(&scratch.path().join("index"));
+        let mut old_entries = Vec::new();
+        for (path, old) in files.iter().filter_map(|(path, old)| Some((path, old.as_ref()?))) {
+            old_entries
+                .extend([format!("{:o} {}\t", old.mode as i32, old.id).as_bytes(), path.as_bytes(), b"\0"].concat());
+        }
+        if !old_entries.is_empty() {
+            git(&["update-index", "-z", "--index-info"]).input(old_entries).run()?;
+        }
+        git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).paths(files.keys().copied()).run()?;
+        Ok(index::parse_staged(&git(&["ls-files", "--stage", "-z"]).run()?).collect())
+    }
+}

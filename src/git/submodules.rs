@@ -1,0 +1,57 @@
+//! Fills a worktree's submodules from objects that are already on this machine.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::command::{Git, fields};
+use super::{Mode, Repo};
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+
+impl Repo {
+    /// The submodules of `tree` that `.gitmodules` names, with their commits.
+    pub fn submodules(&self, tree: &ObjectId) -> Result<Vec<(RepoPath, ObjectId)>> {
+        let Some(file) = self.entry(tree, &".gitmodules".into())? else { return Ok(Vec::new()) };
+        let listed = self.git(&["config", "-z", "--blob", file.id.as_str(), "--get-regexp", r"^submodule\..*\.path$"]);
+        let mut submodules = Vec::new();
+        for (_, path) in fields(&listed.output()?.stdout).filter_map(|field| field.split_once_str("\n")) {
+            let item = self.entry(tree, &path.into())?.filter(|item| item.mode == Mode::Submodule);
+            submodules.extend(item.map(|item| (path.into(), item.id)));
+        }
+        Ok(submodules)
+    }
+
+    /// `donors` are other worktrees of this repository. A submodule that none of them has filled stays empty.
+    pub(super) fn fill_submodules(&self, tree: &ObjectId, donors: &[PathBuf]) -> Result<()> {
+        for (path, commit) in self.submodules(tree)? {
+            let target = self.root().join(path.as_path());
+            let inner_donors = donors.iter().map(|donor| donor.join(path.as_path()));
+            let inner_donors: Vec<_> = inner_donors.filter(|donor| donor.join(".git").exists()).collect();
+            if !target.join(".git").exists() {
+                let Some(donor) = inner_donors.first() else { continue };
+                local(self.root(), &["clone", "--quiet", "--shared", "--no-checkout"]).args([donor, &target]).run()?;
+            }
+            let submodule = Self::open(&target)?;
+            for donor in &inner_donors {
+                if !submodule.has_object(&commit) {
+                    local(&target, &["fetch", "--quiet", "--no-tags"]).arg(donor).arg("HEAD").output()?;
+                }
+            }
+            if !submodule.has_object(&commit) {
+                let problem =
+                    crate::model::error::Problem::usage(format!("the submodule {path} lacks the commit {commit}"));
+                return Err(problem.hint("fetch it: git submodule update --init --recursive").into());
+            }
+            submodule.git(&["checkout", "--quiet", "--force", "--detach"]).arg(&commit).run()?;
+            submodule.fill_submodules(&submodule.tree_of(&commit)?, &inner_donors)?;
+        }
+        Ok(())
+    }
+}
+
+/// A command that reads another repository on this machine.
+fn local(directory: &Path, args: &[&str]) -> Git {
+    Git::new(directory, args).env("GIT_ALLOW_PROTOCOL", "file")
+}

@@ -1,0 +1,242 @@
+//! The linked worktrees that we own: making them, putting a tree in them, and removing them.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+
+use super::Repo;
+use super::command::Git;
+use super::snapshot::{Outputs, Size, Snapshots, Tracking};
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::sys::disk;
+use crate::sys::lock::Lock;
+use crate::sys::stat::{SECOND, Stat};
+
+/// Why the worktree is locked, as `git worktree list` shows it, and how we know our own.
+const LOCK_REASON: &str = "in use by git loop";
+/// Made in the worktree's git directory once its first checkout is whole.
+const FILLED: &str = "loop/filled";
+
+/// A worktree that only the holder of `lock` writes.
+pub struct Worktree {
+    pub snapshots: Snapshots,
+    pub lock: Arc<Lock>,
+    /// Where submodules' objects come from.
+    pub donors: Vec<PathBuf>,
+}
+
+/// A worktree of ours, as git has it on record.
+pub struct Registration {
+    pub root: PathBuf,
+    git_dir: PathBuf,
+}
+
+impl Repo {
+    pub fn own_worktrees(&self) -> Vec<Registration> {
+        let git_dirs = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        let registration = |git_dir: PathBuf| {
+            fs::read(git_dir.join("locked")).ok().filter(|reason| reason.starts_with(LOCK_REASON.as_bytes()))?;
+            let dot_git = git_dir.join(fs::read(git_dir.join("gitdir")).ok()?.trim_end().to_path().ok()?);
+            Some(Registration { root: dot_git.parent()?.to_owned(), git_dir })
+        };
+        git_dirs.filter_map(|entry| registration(entry.path())).collect()
+    }
+
+    /// Makes git forget a worktree of ours. Its files stay.
+    pub fn unregister_worktree(&self, root: &Path) -> Result<()> {
+        self.own_worktrees().iter().filter(|it| it.root == root).try_for_each(|it| disk::remove(&it.git_dir))
+    }
+
+    /// Our worktree at `root`, if it is whole and belongs to this repository.
+    pub fn open_worktree(&self, root: &Path) -> Option<Self> {
+        Self::open(root).ok().filter(|it| it.common_dir() == self.common_dir() && it.git_dir().join(FILLED).exists())
+    }
+
+    /// Registers a worktree at `root` with no checkout. Files that are already there stay.
+    pub fn add_worktree(&self, root: &Path, commit: &ObjectId) -> Result<Self> {
+        // One `git worktree add` fails if it reads another's half-written record.
+        let turn = Lock::wait(&self.common_dir().join("loop/worktrees.lock"))?;
+        self.unregister_worktree(root)?;
+        let aside = root.with_added_extension("aside");
+        if root.exists() && !aside.exists() {
+            disk::rename(root, &aside)?;
+        }
+        disk::remove(root)?;
+        let args = ["worktree", "add", "--quiet", "--no-checkout", "--detach", "--lock", "--reason", LOCK_REASON];
+        let git =
+            Git::with_settings(self.root(), &["core.hooksPath=/dev/null", "worktree.useRelativePaths=false"], &args);
+        git.arg(root).arg(commit).holding(&turn)?.run()?;
+        if aside.exists() {
+            disk::remove(&aside.join(".git"))?;
+            disk::rename(&root.join(".git"), &aside.join(".git"))?;
+            disk::rename(&aside, root)?;
+        }
+        let added = Self::open(root)?;
+        // Git copies a sparse checkout's patterns, but a verdict is about the whole tree.
+        disk::remove(&added.git_dir().join("info/sparse-checkout"))?;
+        disk::create_directory(&added.git_dir().join("loop"))?;
+        Ok(added)
+    }
+}
+
+impl Worktree {
+    pub fn new(repo: Repo, tracked: &ObjectId, outputs: Outputs, lock: Arc<Lock>, donors: Vec<PathBuf>) -> Self {
+        Self { snapshots: Snapshots::open(Arc::new(repo), Tracking::Tree(tracked.clone()), outputs), lock, donors }
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.snapshots.repo
+    }
+
+    pub fn root(&self) -> &Path {
+        self.repo().root()
+    }
+
+    /// A directory for notes about this worktree, which goes when it does.
+    pub fn memo(&self) -> PathBuf {
+        self.repo().git_dir().join("loop")
+    }
+
+    /// From now on the files are somebody's work, and [`Repo::open_worktree`] finds them.
+    pub fn mark_filled(&self) -> Result<()> {
+        let marker = self.repo().git_dir().join(FILLED);
+        if marker.exists() { Ok(()) } else { disk::replace(&marker, b"") }
+    }
+
+    /// Makes the files on disk exactly `tree`, dropping any that differ. Ignored files stay.
+    pub fn put(&mut self, tree: &ObjectId) -> Result<()> {
+        // The second round mends what was written behind our back since the last look.
+        for _ in 0..3 {
+            let found = match self.snapshots.tree().cloned() {
+                None => self.put_afresh(tree)?,
+                Some(known) if known == *tree => self.snapshots.take(Size::Any)?.tree,
+                Some(known) => self.put_changes(&known, tree)?,
+            };
+            if found == *tree {
+                return self.mark_filled();
+            }
+        }
+        let differing = self.repo().differing_paths(tree, self.snapshots.tree().unwrap_or(tree))?;
+        bail!("{} keeps changing in {}", crate::model::text::listed(differing, 3), self.root().display())
+    }
+
+    fn put_afresh(&mut self, tree: &ObjectId) -> Result<ObjectId> {
+        for entry in fs::read_dir(self.root())?.flatten().filter(|entry| entry.file_name() != ".git") {
+            disk::remove(&entry.path())?;
+        }
+        disk::remove(&self.repo().git_dir().join("index"))?;
+        self.snapshots.forget();
+        self.check_out(tree)?;
+        Ok(self.snapshots.adopt(tree, |_| true)?.tree)
+    }
+
+    fn put_changes(&mut self, known: &ObjectId, tree: &ObjectId) -> Result<ObjectId> {
+        let deltas = self.repo().diff_trees(known, tree)?;
+        let mut replaced = Vec::new();
+        for delta in &deltas {
+            let path = self.root().join(delta.path.as_path());
+            let before = Stat::of(&path);
+            if delta.new.is_none() {
+                disk::remove_and_prune(self.root(), &delta.path)?;
+            } else if let Some(before) = before.filter(|_| !path.is_dir() || path.is_symlink()) {
+                disk::remove(&path)?;
+                replaced.push((path, before));
+            }
+        }
+        self.check_out(tree)?;
+        replaced.iter().try_for_each(|(path, before)| outdate(path, before))?;
+        let fresh: BTreeSet<RepoPath> = deltas.into_iter().map(|delta| delta.path).collect();
+        Ok(self.snapshots.adopt(tree, |path| fresh.contains(path))?.tree)
+    }
+
+    fn check_out(&self, tree: &ObjectId) -> Result<()> {
+        self.index_writer().read_tree(&["-u"], tree)?;
+        self.repo().fill_submodules(tree, &self.donors)
+    }
+
+    pub fn index_writer(&self) -> IndexWriter {
+        IndexWriter { repo: self.snapshots.repo.clone(), lock: self.lock.clone() }
+    }
+
+    pub fn detach_head(&self, commit: &ObjectId) -> Result<()> {
+        disk::remove(&self.repo().git_dir().join("HEAD.lock"))?;
+        self.repo().detach_head(commit)
+    }
+
+    /// Moves the files to `to` with what is known about them, and makes git forget the worktree.
+    pub fn retire(mut self, to: &Path) -> Result<()> {
+        self.snapshots.save();
+        let (root, git_dir) = (self.root().to_owned(), self.repo().git_dir().to_owned());
+        for (name, file) in self.knowledge().into_iter().filter(|(_, file)| file.exists()) {
+            disk::create_directory(to)?;
+            fs::copy(&file, to.join(name)).with_context(|| format!("cannot copy {}", file.display()))?;
+        }
+        disk::rename(&root, &to.join("files"))?;
+        disk::remove(&git_dir)
+    }
+
+    /// Takes over what is known about the files that [`retire`](Self::retire) left in `from`, once they are moved here.
+    pub fn inherit(&mut self, from: &Path) -> Result<()> {
+        for (name, file) in self.knowledge().into_iter().filter(|(name, _)| from.join(name).exists()) {
+            fs::copy(from.join(name), &file).with_context(|| format!("cannot write {}", file.display()))?;
+        }
+        let Snapshots { repo, tracking, outputs, .. } = &self.snapshots;
+        self.snapshots = Snapshots::open(repo.clone(), tracking.clone(), outputs.clone());
+        Ok(())
+    }
+
+    fn knowledge(&self) -> [(&'static str, PathBuf); 2] {
+        [("index", self.repo().git_dir().join("index")), ("scan", Snapshots::cache_path(self.repo()))]
+    }
+}
+
+/// Writes a worktree's index and HEAD, which another thread can do while the files are only read.
+pub struct IndexWriter {
+    repo: Arc<Repo>,
+    lock: Arc<Lock>,
+}
+
+impl IndexWriter {
+    /// Makes the worktree look as if `commit` had just been made on `branch`, whatever was done to it meanwhile.
+    pub fn settle_on(&self, branch: &str, commit: &ObjectId) -> Result<()> {
+        self.repo.unlock_branch(branch)?;
+        self.repo.set_branch(branch, commit)?;
+        disk::remove(&self.repo.git_dir().join("HEAD.lock"))?;
+        self.repo.attach_head(branch)
+    }
+
+    pub fn reset(&self, tree: &ObjectId) -> Result<()> {
+        self.read_tree(&[], tree)
+    }
+
+    fn read_tree(&self, flags: &[&str], tree: &ObjectId) -> Result<()> {
+        // We hold the worktree's lock, so a lock on its index was left by a process that was killed.
+        disk::remove(&self.repo.git_dir().join("index.lock"))?;
+        let read = || {
+            let git = Git::with_plain_index(self.repo.root(), &["read-tree", "--reset"]).args(flags).arg(tree);
+            git.holding(&self.lock)?.run().map(drop)
+        };
+        read().or_else(|_| {
+            crate::sys::signal::check()?;
+            disk::remove(&self.repo.git_dir().join("index"))?;
+            read()
+        })
+    }
+}
+
+/// Makes sure that a rewritten file's mtime is in a later second than before, since many caches look no closer.
+fn outdate(path: &Path, before: &Stat) -> Result<()> {
+    let next_second = before.mtime / SECOND + 1;
+    if Stat::of(path).is_some_and(|now| !now.is_symlink() && now.mtime / SECOND < next_second) {
+        let later = SystemTime::UNIX_EPOCH + Duration::from_secs(next_second.unsigned_abs());
+        let set = fs::File::open(path).and_then(|file| file.set_modified(later));
+        set.with_context(|| format!("cannot set the time of {}", path.display()))?;
+    }
+    Ok(())
+}

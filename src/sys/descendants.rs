@@ -1,0 +1,48 @@
+//! Finding every process that a child left behind.
+
+use rustix::process::Pid;
+
+pub fn is_alive(pid: u32) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| rustix::process::test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}
+
+/// Orphans become our children instead of init's, so that detaching does not hide them. macOS has no such setting.
+pub fn adopt_orphans() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+/// Our children, and theirs, all the way down.
+pub fn all() -> Vec<Pid> {
+    let processes = processes_and_parents();
+    let mut found = vec![rustix::process::getpid().as_raw_nonzero().get()];
+    let mut next = 0;
+    while let Some(&ancestor) = found.get(next) {
+        found.extend(processes.iter().filter(|(_, parent)| *parent == ancestor).map(|(pid, _)| *pid));
+        next += 1;
+    }
+    found.into_iter().skip(1).filter_map(Pid::from_raw).collect()
+}
+
+#[cfg(target_os = "linux")]
+fn processes_and_parents() -> Vec<(i32, i32)> {
+    let parent_of = |entry: std::fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.parse().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let after_name = stat.rsplit(|&byte| byte == b')').next()?;
+        Some((pid, std::str::from_utf8(after_name).ok()?.split_whitespace().nth(1)?.parse().ok()?))
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn processes_and_parents() -> Vec<(i32, i32)> {
+    let listing = std::process::Command::new("/bin/ps").args(["-axo", "pid=,ppid="]).output();
+    let listing = listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let pair = |line: &str| {
+        let (pid, parent) = line.trim().split_once(' ')?;
+        Some((pid.parse().ok()?, parent.trim().parse().ok()?))
+    };
+    listing.lines().filter_map(pair).collect()
+}

@@ -1,0 +1,217 @@
+//! Runs an agent, a check or any other command of the user's, under a [supervisor](super::supervisor).
+
+use std::fs::File;
+use std::io::{self, IoSlice, Read, Write};
+use std::mem::MaybeUninit;
+use std::net::Shutdown;
+use std::ops::ControlFlow;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec};
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::process::{Pid, Signal};
+
+use super::environment::Environment;
+use super::lock::Lock;
+use super::{signal, supervisor, tool};
+use crate::model::check::Ending;
+use crate::model::plan::CommandLine;
+
+/// Enough to empty a pipe or a pseudo-terminal once the command is gone, and a limit on a daemon that writes on.
+const LAST_READS: u32 = 64;
+
+pub struct Job<'a> {
+    pub command: &'a CommandLine,
+    pub directory: &'a Path,
+    pub env: &'a Environment,
+    pub input: Option<Vec<u8>>,
+    pub timeout: Duration,
+    pub wiring: Wiring,
+    /// When the command ends by itself, leave alone what it detached on purpose, such as Gradle's daemon.
+    pub spare_detached: bool,
+    /// Stay held until the command is gone, even if we are killed.
+    pub locks: Vec<&'a Lock>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wiring {
+    /// One pipe, so that stdout and stderr keep their order. All of it is reported as [`Stream::Out`].
+    Merged,
+    Separate,
+    /// As `Merged`, through a pseudo-terminal, so that the command uses its colours.
+    Terminal,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+/// Gets output as it comes. `Break` ends the command, as [`Ending::Cancelled`].
+pub type Listener<'a> = dyn FnMut(Stream, &[u8]) -> ControlFlow<()> + 'a;
+
+/// The path that starts this very program, for hooks and other commands that call back.
+pub fn own_program() -> Result<PathBuf> {
+    std::env::current_exe().context("cannot find the git-loop program")
+}
+
+impl<'a> Job<'a> {
+    pub fn new(command: &'a CommandLine, directory: &'a Path, env: &'a Environment, timeout: Duration) -> Self {
+        let (wiring, locks) = (Wiring::Merged, Vec::new());
+        Self { command, directory, env, input: None, timeout, wiring, spare_detached: false, locks }
+    }
+
+    /// Returns when the command and what it started are gone. An interrupt ends them, and is an error.
+    pub fn run(self, listener: &mut Listener<'_>) -> Result<Ending> {
+        signal::check()?;
+        let timeout = self.timeout;
+        let context = format!("cannot run `{}` in {}", self.command, self.directory.display());
+        let mut running = self.spawn().context(context)?;
+        let cut_short = running.follow(timeout, listener);
+        let mut report = Vec::new();
+        let _ = running.socket.shutdown(Shutdown::Write);
+        let _ = running.socket.read_to_end(&mut report);
+        running.report.extend(report);
+        let _ = running.supervisor.wait();
+
+        let number = |index: usize| running.report.as_chunks().0.get(index).copied().map(i32::from_le_bytes);
+        if let (Some(group), None) = (number(0).and_then(Pid::from_raw), number(1)) {
+            let _ = rustix::process::kill_process_group(group, Signal::KILL);
+        }
+        signal::check()?;
+        Ok(match (cut_short?, number(1)) {
+            (Some(ending), _) => ending,
+            (None, Some(code @ 0..)) => Ending::Code(code),
+            (None, Some(signal)) => Ending::Signal(-signal),
+            (None, None) => bail!("the process that watched over the command was killed"),
+        })
+    }
+
+    fn spawn(self) -> Result<Running> {
+        // This path keeps working when the program is upgraded in the middle of a run.
+        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { own_program()? };
+        let mut command = Command::new(program);
+        command.arg0(supervisor::NAME);
+        match self.command {
+            CommandLine::Shell(script) => command.args(["sh", "-c", script]),
+            CommandLine::Words(words) => command.args(words),
+        };
+        tool::place(&mut command, self.directory, self.env);
+        tool::restore_umask(&mut command);
+
+        let (reader, writer) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
+        let mut outputs = vec![(Stream::Out, reader)];
+        if self.wiring == Wiring::Separate {
+            let (reader, writer) = pipe()?;
+            outputs.push((Stream::Err, reader));
+            command.stderr(writer);
+        } else {
+            command.stderr(writer.try_clone()?);
+        }
+        let (socket, their_socket) = UnixStream::pair()?;
+        let input = match self.input {
+            None => File::open("/dev/null")?.into(),
+            Some(input) => {
+                let (reader, mut writer) = io::pipe()?;
+                // On a thread of its own, since the command may never read it.
+                std::thread::spawn(move || writer.write_all(&input));
+                OwnedFd::from(reader)
+            }
+        };
+
+        let descriptors: Vec<_> = [input.as_fd()].into_iter().chain(self.locks.iter().map(|it| it.as_fd())).collect();
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(supervisor::MOST_DESCRIPTORS))];
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
+        let request = [self.spare_detached.into()];
+        rustix::net::sendmsg(&socket, &[IoSlice::new(&request)], &mut attached, SendFlags::empty())?;
+
+        let supervisor = command.stdin(OwnedFd::from(their_socket)).stdout(writer).spawn()?;
+        Ok(Running { supervisor, socket, outputs, report: Vec::new() })
+    }
+}
+
+struct Running {
+    supervisor: Child,
+    socket: UnixStream,
+    outputs: Vec<(Stream, File)>,
+    report: Vec<u8>,
+}
+
+impl Running {
+    /// Passes output on until the supervisor has reported. Returns the ending, where it was we who ended the command.
+    fn follow(&mut self, timeout: Duration, listener: &mut Listener<'_>) -> Result<Option<Ending>> {
+        let began = Instant::now();
+        let mut buffer = vec![0; 64 * 1024];
+        let mut cut_short = None;
+        let mut cancelled = false;
+        let mut reads_left: Option<u32> = None;
+        loop {
+            let ready = self.ready(if reads_left.is_some() { Duration::ZERO } else { signal::TICK })?;
+            let mut heard = false;
+            for index in (0..self.outputs.len()).rev().filter(|&index| ready[index]) {
+                let (stream, output) = &mut self.outputs[index];
+                match output.read(&mut buffer) {
+                    // A pseudo-terminal gives an error where a pipe gives its end.
+                    Ok(0) | Err(_) => drop(self.outputs.remove(index)),
+                    Ok(length) => cancelled |= listener(*stream, &buffer[..length]).is_break(),
+                }
+                heard = true;
+            }
+            cancelled |= signal::is_interrupted();
+            if let Some(left) = &mut reads_left {
+                if !heard || *left == 0 {
+                    return Ok(cut_short);
+                }
+                *left -= 1;
+            } else if ready.last() == Some(&true) {
+                let length = self.socket.read(&mut buffer).unwrap_or(0);
+                self.report.extend(&buffer[..length]);
+                reads_left = (length == 0 || self.report.len() >= 8).then_some(LAST_READS);
+            } else if cut_short.is_none() && (cancelled || began.elapsed() > timeout) {
+                cut_short = Some(if cancelled { Ending::Cancelled } else { Ending::TimedOut });
+                self.socket.shutdown(Shutdown::Write)?;
+            }
+        }
+    }
+
+    /// Which of the outputs, and last the socket, can be read.
+    fn ready(&self, patience: Duration) -> Result<Vec<bool>> {
+        let descriptors = self.outputs.iter().map(|(_, output)| output.as_fd()).chain([self.socket.as_fd()]);
+        let mut polled: Vec<_> = descriptors.map(|it| PollFd::from_borrowed_fd(it, PollFlags::IN)).collect();
+        let patience = Timespec::try_from(patience)?;
+        rustix::io::retry_on_intr(|| rustix::event::poll(&mut polled, Some(&patience)))?;
+        Ok(polled.iter().map(|it| !it.revents().is_empty()).collect())
+    }
+}
+
+fn pipe() -> Result<(File, OwnedFd)> {
+    let (reader, writer) = io::pipe()?;
+    Ok((OwnedFd::from(reader).into(), writer.into()))
+}
+
+fn pseudo_terminal() -> Result<(File, OwnedFd)> {
+    use rustix::fs::{Mode, OFlags};
+    use rustix::{pty, termios};
+
+    let ours = pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY)?;
+    rustix::io::fcntl_setfd(&ours, rustix::io::FdFlags::CLOEXEC)?;
+    pty::grantpt(&ours)?;
+    pty::unlockpt(&ours)?;
+    let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let theirs = rustix::fs::open(pty::ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
+    let mut settings = termios::tcgetattr(&theirs)?;
+    settings.output_modes.remove(termios::OutputModes::OPOST);
+    termios::tcsetattr(&theirs, termios::OptionalActions::Now, &settings)?;
+    if let Ok(size) = termios::tcgetwinsize(io::stderr()) {
+        termios::tcsetwinsize(&theirs, size)?;
+    }
+    Ok((ours.into(), theirs))
+}

@@ -1,0 +1,55 @@
+//! Interrupts. A signal only sets a flag; whoever is waiting sees it, ends its children and returns an error.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::model::error::Problem;
+
+/// The longest that a wait goes without looking at the flag.
+pub const TICK: Duration = Duration::from_millis(50);
+
+static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+pub fn catch() -> Result<()> {
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        // `nohup` asks for a run to outlive its terminal.
+        if signal != SIGHUP || !is_ignored(signal) {
+            signal_hook::flag::register(signal, INTERRUPTED.clone())?;
+        }
+    }
+    Ok(())
+}
+
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with no new action, sigaction only fills in `current`, for which all zeroes is a valid value.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0 && current.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Acts as a signal would.
+pub fn interrupt() {
+    INTERRUPTED.store(true, Ordering::SeqCst);
+}
+
+pub fn is_interrupted() -> bool {
+    INTERRUPTED.load(Ordering::SeqCst)
+}
+
+pub fn check() -> Result<()> {
+    if is_interrupted() { Err(Problem::interrupted().into()) } else { Ok(()) }
+}
+
+pub fn sleep(duration: Duration) -> Result<()> {
+    let began = Instant::now();
+    while let Some(left) = duration.checked_sub(began.elapsed()) {
+        check()?;
+        std::thread::sleep(left.min(TICK));
+    }
+    Ok(())
+}

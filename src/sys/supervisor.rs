@@ -1,0 +1,171 @@
+//! A second copy of this program that stands between us and each agent or check.
+//!
+//! Nothing can run in a process that gets `kill -9`, so the clean-up has to live in another one. The supervisor's
+//! stdin is a socket to us. When that closes, for whatever reason, it ends the command and all that the command
+//! started. It also holds our locks until then, so that the next run cannot overlap with a dying one.
+
+use std::ffi::OsString;
+use std::io::{self, IoSliceMut, Read, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use rustix::io::{Errno, FdFlags};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use rustix::process::{Pid, Signal, WaitOptions};
+
+use super::{descendants, signal};
+
+/// The program name that tells `main` to be a supervisor.
+pub const NAME: &str = "loop-supervisor";
+pub(super) const MOST_DESCRIPTORS: usize = 16;
+
+/// The time from TERM to KILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// The time that a finished check's stragglers, such as a `tee`, get to end by themselves.
+const LINGER: Duration = Duration::from_millis(300);
+
+enum News {
+    /// The exit code, or the negated signal.
+    Exited(i32),
+    NoneLeft,
+    Abandoned,
+}
+
+/// Reports two numbers over the socket: the command's pid, and then how it ended.
+pub fn main(command_line: &[OsString]) -> io::Result<()> {
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let (spare_detached, mut descriptors) = receive(&socket)?;
+    let Some((program, arguments)) = command_line.split_first().filter(|_| !descriptors.is_empty()) else {
+        return Ok(());
+    };
+    // With no controlling terminal, a command that opens /dev/tty fails instead of waiting for ever.
+    rustix::process::setsid()?;
+    descendants::adopt_orphans();
+    signal::catch().map_err(io::Error::other)?;
+
+    let child = match Command::new(program).args(arguments).stdin(descriptors.remove(0)).process_group(0).spawn() {
+        Ok(child) => Pid::from_child(&child),
+        Err(error) => {
+            let missing = error.kind() == io::ErrorKind::NotFound;
+            let cause = if missing { "command not found".to_owned() } else { error.to_string() };
+            writeln!(io::stderr(), "{}: {cause}", program.display())?;
+            return socket.write_all(&[0, if missing { 127 } else { 126 }].map(i32::to_le_bytes).concat());
+        }
+    };
+    let _ = socket.write_all(&child.as_raw_nonzero().get().to_le_bytes());
+
+    let (sender, news) = mpsc::channel();
+    let (abandoned, mut watched) = (sender.clone(), socket.try_clone()?);
+    std::thread::spawn(move || {
+        let _ = watched.read_to_end(&mut Vec::new());
+        abandoned.send(News::Abandoned)
+    });
+    std::thread::spawn(move || reap(child, &sender));
+
+    let ending = match news.recv() {
+        Ok(News::Exited(ending)) => Some(ending),
+        _ => None,
+    };
+    if ending.is_some() && spare_detached {
+        end_group(child, &news);
+    } else {
+        end_all(child, &news);
+    }
+    drop(descriptors);
+    socket.write_all(&ending.unwrap_or(-libc::SIGTERM).to_le_bytes())
+}
+
+/// One byte that says whether to spare detached processes, with the command's stdin and our locks attached.
+fn receive(socket: &UnixStream) -> io::Result<(bool, Vec<OwnedFd>)> {
+    let mut byte = [0];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
+    let mut attached = RecvAncillaryBuffer::new(&mut space);
+    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut byte)], &mut attached, RecvFlags::empty())?;
+    let mut descriptors = Vec::new();
+    for message in attached.drain() {
+        if let RecvAncillaryMessage::ScmRights(rights) = message {
+            descriptors.extend(rights);
+        }
+    }
+    descriptors.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
+    Ok((byte[0] == 1, descriptors))
+}
+
+fn reap(child: Pid, news: &Sender<News>) {
+    loop {
+        match rustix::process::wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == child => {
+                let ending = status.exit_status().or(status.terminating_signal().map(|signal| -signal));
+                let _ = news.send(News::Exited(ending.unwrap_or(1)));
+            }
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => return drop(news.send(News::NoneLeft)),
+        }
+    }
+}
+
+/// Waits for `is_over`, which is told whether we have any child left.
+fn wait_until(news: &Receiver<News>, patience: Duration, mut is_over: impl FnMut(bool) -> bool) -> bool {
+    let began = Instant::now();
+    let mut none_left = false;
+    while began.elapsed() < patience {
+        match news.recv_timeout(Duration::from_millis(5)) {
+            Ok(News::NoneLeft) => none_left = true,
+            Err(mpsc::RecvTimeoutError::Disconnected) => std::thread::sleep(Duration::from_millis(5)),
+            _ => {}
+        }
+        if is_over(none_left) {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_empty(group: Pid) -> bool {
+    rustix::process::test_kill_process_group(group).is_err()
+}
+
+/// Spares what has left the process group on purpose, such as a build daemon.
+fn end_group(group: Pid, news: &Receiver<News>) {
+    for (patience, signal) in [(LINGER, Signal::TERM), (GRACE, Signal::KILL)] {
+        if is_empty(group) || wait_until(news, patience, |_| is_empty(group)) {
+            return;
+        }
+        let _ = rustix::process::kill_process_group(group, signal);
+    }
+}
+
+fn end_all(group: Pid, news: &Receiver<News>) {
+    let mut none_left = false;
+    let mut is_over = |now: bool| {
+        none_left |= now;
+        none_left && is_empty(group)
+    };
+    let send = |signal| {
+        for pid in descendants::all() {
+            let _ = rustix::process::kill_process(pid, signal);
+        }
+        let _ = rustix::process::kill_process_group(group, signal);
+    };
+    // The usual case, with nothing left behind, needs no look at the process table.
+    if is_empty(group) && wait_until(news, Duration::from_millis(1), &mut is_over) {
+        return;
+    }
+    send(Signal::TERM);
+    send(Signal::CONT);
+    if wait_until(news, GRACE, &mut is_over) {
+        return;
+    }
+    // Several rounds, since a process can fork between our look and our signal.
+    for _ in 0..100 {
+        send(Signal::KILL);
+        if wait_until(news, Duration::from_millis(20), &mut is_over) {
+            return;
+        }
+    }
+}
