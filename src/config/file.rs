@@ -143,9 +143,9 @@ impl Reader<'_> {
         Ok(Settings {
             allow: self.patterns(file.allow)?,
             deny: self.patterns(file.deny)?,
-            budget: self.read(file.budget, |number| count("budget", number).map(u64::from))?,
+            budget: self.read(file.budget, |number| count("budget", number.0).map(u64::from))?,
             uncounted: self.patterns(file.uncounted)?,
-            max_passes: self.read(file.max_passes, |number| count("max_passes", number))?,
+            max_passes: self.read(file.max_passes, |number| count("max_passes", number.0))?,
             check: self.read(file.check, commands)?,
             named_checks: checks
                 .first()
@@ -160,9 +160,9 @@ impl Reader<'_> {
             outputs: self.patterns(file.outputs)?,
             timeout: self.read(file.timeout, |value| duration("timeout", &value))?,
             agent_timeout: self.read(file.agent_timeout, |value| duration("agent_timeout", &value))?,
-            stable: self.read(file.stable, |number| count("stable", number))?,
+            stable: self.read(file.stable, |number| count("stable", number.0))?,
             refactor: self.read(file.refactor, Ok)?,
-            jobs: self.read(file.jobs, |number| count("jobs", number))?,
+            jobs: self.read(file.jobs, |number| count("jobs", number.0))?,
             continue_session: self.read(file.continue_session, Ok)?,
             max_cost: self.read(file.max_cost, |number| cost("max_cost", number.0))?,
             max_time: self.read(file.max_time, |value| duration("max_time", &value))?,
@@ -300,8 +300,8 @@ fn commands(list: List) -> Result<Vec<Check>> {
     Ok(texts("check", list)?.into_iter().map(shell_check).collect())
 }
 
-fn count(key: &str, Number(number): Number) -> Result<u32> {
-    if number < 1.0 || number.fract() != 0.0 || number > f64::from(u32::MAX) {
+pub fn count(key: &str, number: f64) -> Result<u32> {
+    if !(1.0..=f64::from(u32::MAX)).contains(&number) || number.fract() != 0.0 {
         return Err(Problem::usage(format!("`{key}` cannot be {number}"))
             .hint(format!("give a whole number from 1 to {}", u32::MAX)));
     }

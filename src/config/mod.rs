@@ -4,7 +4,7 @@ mod detect;
 mod file;
 mod paths;
 mod resolve;
-pub mod settings;
+mod settings;
 mod source;
 mod spec;
 

@@ -19,7 +19,7 @@ pub fn resolve(request: Request) -> Result<Plan> {
     let mut plan = Plan::default();
     let mut levels = vec![from_flags(&request)?];
     if let Some(source) = &request.spec {
-        let spec = spec::read(source, project)?;
+        let spec = spec::read(source, project, &request.flags.checks)?;
         (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
         let file_name = || source.shown.rsplit('/').next().unwrap_or_default().to_owned();
         plan.spec = Some(source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned()));
@@ -122,9 +122,11 @@ impl Levels {
         let (mut notes, mut doubts) = (Vec::new(), Vec::<&Problem>::new());
         for (position, level) in self.0.iter().enumerate() {
             let is_open = |key| is_needed(key) && !self.0[..position].iter().any(|stronger| stronger.gives(key));
+            // Whatever an unreadable denial meant, a list of what may change bounds it too.
+            let is_bounded = self.0[..position].iter().any(|stronger| stronger.gives(Key::Allow));
             let mut doubted = Vec::new();
             for (key, doubt) in &level.doubts {
-                if is_open(*key) && !doubted.contains(key) {
+                if is_open(*key) && !doubted.contains(key) && !(*key == Key::Deny && is_bounded) {
                     doubted.push(*key);
                     doubts.push(doubt);
                 }

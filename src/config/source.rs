@@ -106,6 +106,8 @@ pub(super) struct Document {
 impl Document {
     pub fn of(source: &Source) -> Result<Self, Problem> {
         let text = encoding_rs::UTF_8.decode(&source.bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+        // Text pasted from a web page or a word processor brings these along, and nobody can see them.
+        let text = text.replace(['\u{a0}', '\u{202f}'], " ").replace(['\u{200b}', '\u{feff}'], "");
         if text.contains('\0') {
             return Err(Problem::usage(format!("{} is not text", source.shown)).hint("save it as plain UTF-8 text"));
         }
@@ -115,6 +117,11 @@ impl Document {
 
     fn line_number(&self, at: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= at)
+    }
+
+    /// The start of the line that lies `lines` below the one at `at`.
+    pub fn below(&self, at: usize, lines: usize) -> usize {
+        self.line_starts.get(self.line_number(at) - 1 + lines).copied().unwrap_or(at)
     }
 
     /// Such as `specs/a.md:12`.

@@ -1,14 +1,39 @@
 //! A Markdown spec, read as people write it.
+//!
+//! `outline` and `yaml` turn the text into blocks, `sections` sorts those by what their titles mean (`topics`), and one
+//! reader for each kind of limit takes what it is sure of. The rest becomes a doubt, which stops the run unless a
+//! stronger setting settles it, or a note.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+mod bounds;
+mod budget;
+mod checks;
+mod criteria;
+mod languages;
+mod mentions;
+mod outline;
+mod sections;
+mod shell;
+mod topics;
+mod wording;
+mod yaml;
 
+use std::fmt::Display;
+use std::ops::Range;
+
+use self::languages::{Index, Lanes};
+use self::outline::{Block, Shape};
+use self::sections::Section;
+use self::topics::{Rank, Topic};
+use self::wording::is_in;
+use super::file;
 use super::paths::Project;
-use super::settings::{Given, Setting, Settings, given, shell_check};
+use super::settings::{Key, Settings, given};
 use super::source::{Document, Source};
 use crate::model::error::Problem;
+use crate::model::path::RepoPath;
 use crate::model::plan::Criterion;
+use crate::model::text::{clip, one_line};
 
-#[derive(Default)]
 pub struct Spec {
     pub title: String,
     pub prose: String,
@@ -17,41 +42,195 @@ pub struct Spec {
     pub sections: Settings,
 }
 
-fn add<T>(list: &mut Setting<Vec<T>>, item: T, origin: String) {
-    list.get_or_insert(Given { value: Vec::new(), origin }).value.push(item);
+/// What the readers share.
+struct Reading<'a> {
+    document: &'a Document,
+    path: Option<&'a RepoPath>,
+    project: Project<'a>,
+    index: Index<'a>,
+    lanes: Lanes,
+    settings: Settings,
 }
 
-pub fn read(source: &Source, project: Project) -> Result<Spec, Problem> {
+/// `typed_checks` are the `--check` flags, which say which language is meant where the project does not.
+pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
     let document = Document::of(source)?;
-    let mut spec = Spec::default();
-    let mut start = 0;
-    if let Some((front, _)) = document.text.strip_prefix("+++\n").and_then(|rest| rest.split_once("\n+++\n")) {
-        spec.front_matter = super::file::read(&document, 4..4 + front.len(), project)?;
-        start = front.len() + 9;
+    let (mut front_matter, mut data, mut start) = (Settings::default(), Vec::new(), 0);
+    if let Some((inside, end)) = fenced(&document, "+++")? {
+        (front_matter, start) = (file::read(&document, inside, project)?, end);
+    } else if let Some((inside, end)) = fenced(&document, "---")?
+        && let Some(blocks) = yaml::blocks(&document, inside.start, &document.text[inside])?
+    {
+        (data, start) = (blocks, end);
     }
-    spec.prose = document.text[start..].to_owned();
-    let (mut section, mut in_heading, mut in_code) = (String::new(), false, false);
-    let sections = &mut spec.sections;
-    for (event, range) in Parser::new_ext(&spec.prose, Options::ENABLE_TABLES).into_offset_iter() {
-        let origin = document.origin(start + range.start);
-        match (event, section.as_str()) {
-            (Event::Start(Tag::Heading { .. }), _) => in_heading = true,
-            (Event::End(TagEnd::Heading(_)), _) => in_heading = false,
-            (Event::Start(Tag::CodeBlock(_)), _) => in_code = true,
-            (Event::End(TagEnd::CodeBlock), _) => in_code = false,
-            (Event::Text(text), _) if in_heading && spec.title.is_empty() => spec.title = text.to_string(),
-            (Event::Text(text), _) if in_heading || text.ends_with("bounds:") => section = text.to_lowercase(),
-            (Event::Text(text), "verification") if in_code => {
-                text.lines().for_each(|line| add(&mut sections.check, shell_check(line), origin.clone()));
+    let prose = document.text[start..].trim().to_owned();
+    if prose.is_empty() && start == 0 {
+        let problem = Problem::usage(format!("{} is empty", document.shown));
+        return Err(problem.hint("say what to build; `git loop init spec NAME` writes a spec to fill in"));
+    }
+    let mut blocks = outline::blocks(&document.text, start);
+    let named = yaml::scalars(&data).find(|(key, ..)| *key == "title").map(|(_, title, _)| title.to_owned());
+    let file_name = || source.shown.rsplit('/').next().unwrap_or_default().trim_end_matches(".md").to_owned();
+    let title = take_title(&mut blocks).or(named).unwrap_or_else(file_name);
+
+    let (index, path) = (Index::new(project.files), source.in_repo.as_ref());
+    let mut reading =
+        Reading { document: &document, path, project, index, lanes: Lanes::default(), settings: Settings::default() };
+    reading.read_own_keys(&data)?;
+    let mut sections = sections::sections(data);
+    for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
+        section.rank = Rank::FrontMatter;
+    }
+    sections.extend(sections::sections(with_data_blocks(&document, blocks)));
+    let commands = checks::mentions(&reading, &sections);
+    reading.choose_lanes(&commands, typed_checks, &sections);
+    bounds::read(&mut reading, &sections);
+    budget::read(&mut reading, &sections);
+    checks::read(&mut reading, &sections, commands);
+    let criteria = criteria::read(&mut reading, &sections);
+    Ok(Spec { title: one_line(&title), prose, criteria, front_matter, sections: reading.settings })
+}
+
+/// The inside of the front matter between two `fence` lines, and where the rest starts.
+fn fenced(document: &Document, fence: &str) -> Result<Option<(Range<usize>, usize)>, Problem> {
+    let text = &document.text;
+    let mut lines =
+        text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+    let is_preamble =
+        |line: &str| line.trim().is_empty() || (line.starts_with("<!--") && line.trim_end().ends_with("-->"));
+    let Some((opening, line)) = lines.find(|(_, line)| !is_preamble(line)).filter(|(_, line)| line.trim() == fence)
+    else {
+        return Ok(None);
+    };
+    let start = opening + line.len();
+    match lines.find(|(_, line)| line.trim() == fence || (fence == "---" && line.trim_end() == "...")) {
+        Some((closing, line)) => Ok(Some((start..closing, closing + line.len()))),
+        None if fence == "---" => Ok(None),
+        None => Err(document.problem(opening, "this front matter is never closed").hint("end it with a line of +++")),
+    }
+}
+
+/// The title names the change, as in "Validation of dates", so it gives no topic to what follows.
+fn take_title(blocks: &mut [Block]) -> Option<String> {
+    let is_heading = |block: &&mut Block| matches!(block.shape, Shape::Heading(..));
+    let mut headings = blocks.iter_mut().filter(is_heading);
+    let Shape::Heading(level, text) = &mut headings.next()?.shape else { return None };
+    let has_peer = headings.any(|block| matches!(block.shape, Shape::Heading(other, _) if other <= *level));
+    let named = topics::meaning(text.mask());
+    let is_section = named.topic != Topic::Other && (*level > 1 || (has_peer && named.rank == Rank::Explicit));
+    (!is_section).then(|| std::mem::take(text).plain().replace('`', ""))
+}
+
+/// A YAML or JSON code block that sets limits is read like front matter, as a part of the section that it stands in.
+fn with_data_blocks(document: &Document, blocks: Vec<Block>) -> Vec<Block> {
+    const BELOW_HEADINGS: usize = 10;
+    let mut all = Vec::new();
+    for block in blocks {
+        let data = match &block.shape {
+            Shape::Code { language, text } if is_in(language, "yaml|yml|json") && yaml::names_bounds(text) => {
+                yaml::blocks(document, block.at, text).ok().flatten()
             }
-            (Event::Text(text), "budget") => {
-                sections.budget = text.split(' ').find_map(|word| given(word.parse().ok()?, &origin));
-            }
-            (Event::Code(path), "in bounds:") => add(&mut sections.allow, project.pattern(&path, &origin)?, origin),
-            (Event::Code(path), "out of bounds:") => add(&mut sections.deny, project.pattern(&path, &origin)?, origin),
-            (Event::Code(name), "acceptance criteria") => add(&mut sections.require, name.to_string(), origin),
-            _ => {}
+            _ => None,
+        };
+        let Some(data) = data else {
+            all.push(block);
+            continue;
+        };
+        all.extend(data.into_iter().map(|part| match part.shape {
+            Shape::Heading(level, key) => Block { shape: Shape::Heading(BELOW_HEADINGS + level, key), ..part },
+            _ => part,
+        }));
+        all.push(Block { shape: Shape::Heading(BELOW_HEADINGS, Default::default()), ..block });
+    }
+    all
+}
+
+impl Reading<'_> {
+    fn doubt(&mut self, key: Key, at: usize, message: impl Display, hint: String) {
+        if !self.is_in_doubt(key) {
+            self.settings.doubts.push((key, self.document.problem(at, message).hint(hint)));
         }
     }
-    Ok(spec)
+
+    fn is_in_doubt(&self, key: Key) -> bool {
+        self.settings.doubts.iter().any(|(doubted, _)| *doubted == key)
+    }
+
+    fn note(&mut self, key: Key, at: usize, message: impl Display) {
+        self.settings.notes.push((key, format!("{}: {message}", self.document.origin(at))));
+    }
+
+    /// YAML front matter is shared with other tools, whose `agent` or `timeout` is not ours, so few keys are taken.
+    fn read_own_keys(&mut self, data: &[Block]) -> Result<(), Problem> {
+        for (key, value, at) in yaml::scalars(data) {
+            let (document, origin) = (self.document, self.document.origin(at));
+            let count = || file::count(key, value.parse().unwrap_or(f64::NAN)).map_err(|it| document.locate(at, it));
+            match key {
+                "max_passes" | "max_iterations" => self.settings.max_passes = given(count()?, origin),
+                "stable" if value.parse::<u32>().is_ok() => self.settings.stable = given(count()?, origin),
+                "refactor" => self.settings.refactor = given(value == "true", origin),
+                "agent_cmd" | "setup" | "copy" | "uncounted" | "agent_timeout" | "max_cost" | "max_time"
+                | "require" => {
+                    self.note(Key::Deny, at, format!("`{key}` is read only from +++ front matter or a config file"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A language is left out only if the spec has commands for another, which the project does have.
+    fn choose_lanes(&mut self, commands: &[checks::Mention], typed_checks: &[String], sections: &[Section]) {
+        let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].lane != pair[1].lane);
+        self.lanes.bracketed = pair.and_then(|pair| Some([pair[0].lane?, pair[1].lane?]));
+        let named = super::resolve::unique(commands.iter().filter_map(|it| it.lane), |it| it.name.to_owned());
+        if named.len() < 2 {
+            return;
+        }
+        let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.lanes.bracketed.is_none());
+        let allowed: Vec<_> = allowed
+            .flat_map(Section::texts)
+            .flat_map(|(_, text)| text.spans().map(|it| it.0.to_owned()).collect::<Vec<_>>())
+            .collect();
+        // A change that may write a manifest brings its language with it.
+        let is_present = |it: &&languages::Ecosystem| {
+            self.index.holds(it) || allowed.iter().any(|path| languages::is_manifest_of(it, path))
+        };
+        let mut present: Vec<_> = named.iter().copied().filter(is_present).collect();
+        if self.lanes.bracketed.is_some() && present.len() != 1 {
+            present = typed_checks.iter().filter_map(|command| languages::of_command(command)).collect();
+        }
+        if named.iter().any(|ecosystem| present.contains(ecosystem)) {
+            self.lanes.absent = named.into_iter().filter(|ecosystem| !present.contains(ecosystem)).collect();
+        }
+        for ecosystem in &self.lanes.absent {
+            let why = if self.index.holds(ecosystem) {
+                "--check chose another language"
+            } else {
+                "this project has no manifest for it"
+            };
+            let note = format!("the spec's {} commands, paths and tests are left out: {why}", ecosystem.name);
+            self.settings.notes.push((Key::Deny, note));
+        }
+    }
+}
+
+/// Something that a template's user was meant to replace: `<file>`, `{{name}}`, `path/to/`.
+fn has_placeholder(text: &str) -> bool {
+    let unquoted: String = text.split(['\'', '"']).step_by(2).collect();
+    let is_name = |name: &str| {
+        name.starts_with(char::is_alphabetic)
+            && !name.ends_with(' ')
+            && !name.ends_with(" 2")
+            && !name.contains(['|', '&', ';', '\n'])
+    };
+    let mut brackets = unquoted.split('<').skip(1).filter_map(|rest| rest.split_once('>'));
+    brackets.any(|(name, _)| is_name(name))
+        || unquoted.contains("{{")
+        || unquoted.contains("path/to/")
+        || unquoted.contains("/.../")
+}
+
+fn quoted(text: &str) -> String {
+    format!("`{}`", one_line(&clip(text, 100)).replace('`', ""))
 }

@@ -1,0 +1,244 @@
+//! The paths that one item of a list names, told from the prose around them.
+
+use std::ops::Range;
+
+use super::has_placeholder;
+use super::wording::{Text, Wording, is_in};
+use crate::config::paths::Project;
+
+const EXTENSIONS: &str = "py|pyi|pyx|ipynb|rs|go|mod|sum|js|jsx|mjs|cjs|ts|tsx|mts|cts|vue|svelte|astro|java|kt|kts|scala|\
+    groovy|gradle|swift|m|mm|c|h|cc|cpp|hpp|cxx|cs|csproj|sln|fs|rb|erb|php|ex|exs|erl|hs|ml|clj|dart|lua|zig|zon|nim|jl|r|\
+    pl|sol|gd|tscn|sh|bash|zsh|ps1|bat|sql|proto|graphql|prisma|html|css|scss|less|md|mdx|rst|txt|adoc|tex|json|jsonc|\
+    jsonl|yaml|yml|toml|ini|cfg|conf|env|xml|plist|properties|lock|csv|tsv|svg|png|jpg|ico|pdf|tf|nix|bazel|bzl|cmake|mk|\
+    snap|golden|log|po|j2|tmpl|in|example";
+pub const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Gemfile|Rakefile|Procfile|Pipfile|CODEOWNERS|\
+    WORKSPACE|README|CHANGELOG|README.md|CHANGELOG.md|AGENTS.md|CLAUDE.md|CONTRIBUTING.md|setup.py|package.json|\
+    package-lock.json|Cargo.toml|pyproject.toml|go.mod";
+/// What may stand before a path in an item that is still no more than that path.
+const LEADING: &str = "new|create|add|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
+    file|files|under|in|inside|within|directory|folder|test|tests|and|or|plus|also|optional|existing|whole|entire|source|of";
+const JOINING: &str = "and|or|plus|also|then|nor|to|as|well";
+
+#[derive(Debug)]
+pub struct Mention {
+    pub path: String,
+    pub place: Range<usize>,
+    /// It follows "except", so it belongs on the other side.
+    pub is_exception: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Item {
+    pub mentions: Vec<Mention>,
+    /// The words before the first path.
+    pub lead: Wording,
+    /// Words follow a path with no dash, colon or bracket to make them a note: "`a.py` error handling".
+    pub is_qualified: bool,
+}
+
+impl Item {
+    /// Whether it is a path with at most a note, rather than a sentence that happens to hold one.
+    pub fn is_path_led(&self) -> bool {
+        !self.mentions.is_empty() && self.lead.strangers(&[LEADING]) == 0
+    }
+}
+
+enum Token<'a> {
+    Code(&'a str),
+    Word(&'a str),
+    Mark(char),
+}
+
+/// In a list that is surely of paths (`is_firm`), a name that stands alone is one even if we cannot tell by its look.
+pub fn item(text: &Text, project: Project, is_firm: bool) -> Item {
+    let tokens = tokens(text);
+    let first_mark =
+        tokens.iter().position(|(token, _)| matches!(token, Token::Mark('(' | '—'))).unwrap_or(tokens.len());
+    let head = &tokens[..first_mark];
+    let is_code_list = head.iter().all(|(token, _)| !matches!(token, Token::Word(word) if !is_in(word, JOINING)));
+    let is_single = head.iter().filter(|(token, _)| !matches!(token, Token::Mark(_))).count() == 1;
+    let is_word_list = head.windows(2).all(|pair| !matches!(pair, [(Token::Word(_), _), (Token::Word(_), _)]));
+    let mut item = Item::default();
+    let (mut parentheses, mut in_note, mut is_exception, mut follows_path, mut is_aside) =
+        (0_usize, false, false, false, false);
+    for (position, (token, place)) in tokens.iter().enumerate() {
+        let (written, is_code) = match token {
+            Token::Code(code) => (*code, true),
+            Token::Word(word) => (*word, false),
+            Token::Mark(mark) => {
+                match mark {
+                    '(' => parentheses += 1,
+                    ')' => (parentheses, is_exception) = (parentheses.saturating_sub(1), false),
+                    _ if parentheses > 0 => {}
+                    '—' | ':' | '.' if !item.mentions.is_empty() => (in_note, is_exception) = (true, false),
+                    ';' | '[' => {
+                        (in_note, is_aside, follows_path, is_exception) = (in_note && *mark == ';', false, false, false)
+                    }
+                    // A line that opens with a path is the next of a list without bullets.
+                    '\n' if !text.mask()[..place.start].ends_with(char::is_alphabetic) || follows_path => {
+                        (is_aside, follows_path) = (false, false)
+                    }
+                    ',' => (is_aside, follows_path) = (false, false),
+                    _ => {}
+                }
+                continue;
+            }
+        };
+        let is_alone = position < first_mark
+            && if is_code { is_code_list } else { is_single || is_word_list && project.has(written) };
+        let paths = if is_code {
+            in_code(written, project, is_firm && is_alone)
+        } else {
+            in_word(written, project, is_firm && is_alone).into_iter().collect()
+        };
+        let word = written.to_lowercase();
+        if paths.is_empty() {
+            if is_in(&word, "except|excluding|excepting|outside")
+                || is_in(&word, "but|than") && !item.mentions.is_empty() && ends_exception(&tokens, position)
+            {
+                (is_exception, is_aside, follows_path) = (true, false, false);
+            } else if parentheses == 0 && is_in(&word, "not|never|no") && !item.mentions.is_empty() && !is_exception {
+                in_note = true;
+            } else if parentheses == 0 && is_in(&word, JOINING) {
+                is_aside &= !is_in(&word, "and|or|plus");
+                follows_path = false;
+            } else if parentheses == 0 && follows_path && !in_note && !is_in(&word, "only|directory|folder|file|files")
+            {
+                (is_aside, item.is_qualified) = (true, true);
+            }
+            continue;
+        }
+        let is_example = parentheses > 0
+            && (!item.mentions.is_empty() || Wording::of(&text.mask()[..place.start]).has("e g|see|like|example"));
+        if !is_exception && (in_note || is_aside || is_example) {
+            continue;
+        }
+        if item.mentions.is_empty() {
+            let before = &text.mask()[..place.start];
+            item.lead =
+                Wording::of(before.rsplit(':').next().filter(|_| before.split(' ').count() <= 5).unwrap_or(before));
+        }
+        item.mentions.extend(paths.into_iter().map(|path| Mention { path, place: place.clone(), is_exception }));
+        follows_path = true;
+    }
+    item
+}
+
+/// "but not" and "other than"
+fn ends_exception(tokens: &[(Token, Range<usize>)], position: usize) -> bool {
+    let is_word = |at: usize, wanted: &str| matches!(tokens.get(at), Some((Token::Word(word), _)) if *word == wanted);
+    is_word(position + 1, "not") || is_word(position.wrapping_sub(1), "other")
+}
+
+fn tokens(text: &Text) -> Vec<(Token<'_>, Range<usize>)> {
+    let (mut tokens, mut from) = (Vec::new(), 0);
+    let end = text.mask().len();
+    for (code, place) in text.spans().map(|(code, place)| (Some(code), place)).chain([(None, end..end)]) {
+        for piece in text.mask()[from..place.start].split_inclusive([' ', '\t', '\n']) {
+            split_word(piece, from, &mut tokens);
+            from += piece.len();
+        }
+        from = place.end;
+        tokens.extend(code.map(|code| (Token::Code(code), place)));
+    }
+    tokens
+}
+
+/// Takes the punctuation off a word, but leaves the brackets of `app/(shop)/[id].tsx` on.
+fn split_word<'a>(piece: &'a str, at: usize, tokens: &mut Vec<(Token<'a>, Range<usize>)>) {
+    let place = at..at + piece.trim_end().len();
+    let mut word = piece.trim_end();
+    let mut mark = |mark: char| tokens.push((Token::Mark(mark), place.clone()));
+    if is_in(word, "-|--|—|–|#|//|←|<-|=>") {
+        return mark('—');
+    }
+    if is_in(word, "+|&|/|·|→|->|、") || word == "|" {
+        return mark(',');
+    }
+    while let Some(opener) =
+        word.chars().next().filter(|it| "([\"'“‘（".contains(*it) && !word.contains(")/") && !word.contains("]/"))
+    {
+        mark(if opener == '（' { '(' } else { opener });
+        word = &word[opener.len_utf8()..];
+    }
+    let core = word.trim_end_matches([',', ';', ':', '.', ')', ']', '"', '\'', '”', '’', '!', '?']);
+    let core = if word[core.len()..].starts_with(']') && core.contains("/[") && !core.contains(']') {
+        &word[..=core.len()]
+    } else {
+        core
+    };
+    let parts = if core.contains('{') { vec![core] } else { core.split(',').collect() };
+    for (order, part) in parts.into_iter().filter(|part| !part.is_empty()).enumerate() {
+        tokens.extend((order > 0).then(|| (Token::Mark(','), place.clone())));
+        tokens.push((Token::Word(part), place.clone()));
+    }
+    tokens.extend(word[core.len()..].chars().map(|mark| (Token::Mark(mark), place.clone())));
+    tokens.extend(piece.ends_with('\n').then_some((Token::Mark('\n'), place.end..place.end)));
+}
+
+/// Without the `:12`, `#L12` or `::name` that points into a file.
+fn bare(written: &str) -> &str {
+    let points = |(path, rest): &(&str, &str)| has_extension(path) && !rest.contains('/');
+    let path = written.split_once([':', '#']).filter(points).map_or(written, |(path, _)| path);
+    path.strip_suffix("...").or(path.strip_suffix('…')).filter(|directory| directory.ends_with('/')).unwrap_or(path)
+}
+
+fn has_extension(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| is_in(extension, EXTENSIONS) || extension == "R")
+}
+
+fn in_code(code: &str, project: Project, is_alone: bool) -> Vec<String> {
+    if code.contains(", ") && !code.contains('{') {
+        return code.split(", ").filter(|part| is_path(part, project, false)).map(String::from).collect();
+    }
+    let path = if project.has(code) { code } else { bare(code) };
+    is_path(path, project, is_alone).then(|| path.replace(", ", ",")).into_iter().collect()
+}
+
+fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
+    if text.is_empty() || text.contains("://") || text.contains('\n') {
+        return false;
+    }
+    if project.has(text) || is_in(text, ROOT_NAMES) || (is_alone && text == ".") {
+        return true;
+    }
+    let is_named = has_extension(text) || text.ends_with(['/', '*', '\\']);
+    if text.contains(' ') && !text.contains('{') {
+        return is_named && (is_alone || has_placeholder(text)) && !super::shell::is_command(text);
+    }
+    let is_route = text.starts_with('/') && !is_named && !project.has(&text[1..]);
+    if is_route
+        || (text.starts_with(['@', '-', '$']) && !is_named)
+        || text.contains("::")
+        || text.contains('=')
+        || text.ends_with("()")
+    {
+        return false;
+    }
+    let is_dotfile = text.starts_with('.') && text.len() > 1 && !is_in(&text[1..], EXTENSIONS) || text == ".env";
+    let is_lower_name = is_alone && (text.contains('.') || !text.contains(char::is_uppercase) || text.contains('<'));
+    text.contains(['/', '\\'])
+        || is_named && !is_in(text.trim_start_matches('.'), EXTENSIONS)
+        || is_dotfile
+        || is_lower_name
+        || text.contains("*.")
+}
+
+/// Prose has "and/or" and "Node.js" in it, so a word that is not set as code needs more to go on.
+fn in_word(word: &str, project: Project, is_alone: bool) -> Option<String> {
+    let path = bare(word);
+    let is_product = !path.contains('/') && path.ends_with(".js") && path.starts_with(char::is_uppercase);
+    let starts_in_project =
+        path.trim_start_matches("./").split_once('/').is_some_and(|(first, _)| !first.is_empty() && project.has(first));
+    let is_spelled = has_extension(path) && !is_product && path.len() > 3
+        || path.len() > 1 && path.ends_with('/')
+        || path.contains("/*");
+    let is_pair = is_in(&path.to_lowercase(), "and/or|n/a|i/o|ci/cd|ui/ux|read/write");
+    let is_lone_name =
+        is_alone && !is_pair && (path.contains(['/', '\\']) || path.starts_with(['.', '*']) || project.has(path));
+    let is_marked = path.contains(['.', '/']) && project.has(path)
+        || path.ends_with("file") && is_in(path, ROOT_NAMES)
+        || path.starts_with(".env");
+    ((is_spelled || starts_in_project || is_lone_name || is_marked) && is_path(path, project, is_alone))
+        .then(|| path.to_owned())
+}

@@ -1,0 +1,295 @@
+//! Gives each block the topic of the headings and labels above it.
+
+use std::rc::Rc;
+
+use super::outline::{Block, Line, Shape};
+use super::topics::{Meaning, Rank, Topic, meaning};
+use super::wording::Text;
+
+/// A heading or label that names a topic, with all that it covers.
+#[derive(Debug, Default)]
+pub struct Section {
+    pub at: usize,
+    pub title: String,
+    pub topic: Topic,
+    pub rank: Rank,
+    /// Sections lie inside it, so it may be empty itself.
+    pub has_parts: bool,
+    pub entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+pub struct Entry {
+    pub block: Block,
+    /// The subheading that it stands under, where that names no topic: "Kotlin".
+    pub subheading: Rc<str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// Up to the next heading of this level or above.
+    Heading(usize),
+    /// The blocks that follow at this depth, up to the paragraph after them.
+    Following { depth: usize, has_content: bool },
+    /// What is nested under a list item of this depth.
+    Nested(usize),
+}
+
+struct Open {
+    reach: Reach,
+    section: usize,
+    subheading: Rc<str>,
+}
+
+struct Sorter {
+    sections: Vec<Section>,
+    open: Vec<Open>,
+}
+
+pub fn sections(blocks: Vec<Block>) -> Vec<Section> {
+    let mut sorter = Sorter { sections: vec![Section::default()], open: Vec::new() };
+    let mut blocks = blocks.into_iter().peekable();
+    while let Some(block) = blocks.next() {
+        match &block.shape {
+            Shape::Heading(level, text) => sorter.heading(*level, text, block.at),
+            Shape::Line(line) => sorter.line(line, &block, blocks.peek()),
+            Shape::Row { header, cells } => sorter.row(header, cells, &block),
+            Shape::Rule => sorter.close(|reach| !matches!(reach, Reach::Heading(_))),
+            Shape::Code { .. } | Shape::Value(_) => {
+                sorter.close_before(&block, false);
+                sorter.add(block);
+            }
+        }
+    }
+    sorter.sections
+}
+
+impl Sorter {
+    fn heading(&mut self, level: usize, text: &Text, at: usize) {
+        self.close(|reach| !matches!(reach, Reach::Heading(above) if above < level));
+        // "## Budget: 120 lines" holds its own content.
+        let split = text.mask().split_once(':').map(|(title, _)| (title, text.from(title.len() + 1)));
+        let split = split.filter(|(title, rest)| meaning(title).topic.sets_limit() && holds_value(rest));
+        let title = split.as_ref().map_or(text.mask(), |(title, _)| title);
+        match self.refined(meaning(title)) {
+            Some(meaning) => self.start(meaning, title, at, Reach::Heading(level)),
+            None => {
+                let section = self.current();
+                self.open.push(Open { reach: Reach::Heading(level), section, subheading: title.into() });
+            }
+        }
+        if let Some((_, rest)) = split {
+            self.add(item(at, 0, rest));
+        }
+    }
+
+    fn line(&mut self, line: &Line, block: &Block, next: Option<&Block>) {
+        let label = label(line);
+        let named = label.as_ref().map(|(title, _)| meaning(title)).unwrap_or_default();
+        // A bold label ends the one before it even where we do not know its words.
+        let is_peer =
+            named.topic != Topic::Other && named.rank > Rank::Loose || line.bold_end.is_some() && label.is_some();
+        self.close_before(block, is_peer && !self.is_part(named, line));
+        let Some((title, rest)) = label else { return self.add(block.clone()) };
+        let named = if rest.is_empty() { named } else { as_inline(named, line) };
+        let Some(named) = self.refined(named) else { return self.add(block.clone()) };
+        let introduces = next.is_some_and(|next| next.depth > block.depth || !matches!(next.shape, Shape::Line(_)));
+        let reach = if line.is_item && (introduces || !rest.is_empty()) {
+            Reach::Nested(block.depth)
+        } else if rest.is_empty() || (introduces && (rest.mask().ends_with(':') || !holds_value(&rest))) {
+            Reach::Following { depth: block.depth, has_content: false }
+        } else {
+            Reach::Nested(usize::MAX)
+        };
+        self.start(named, title, block.at, reach);
+        if !rest.is_empty() {
+            let is_item = holds_value(&rest) || !introduces;
+            self.add(Block { shape: Shape::Line(Line { text: rest, is_item, bold_end: None }), ..*block });
+        }
+    }
+
+    /// "**Source:**" right under "**Allowed files:**" divides that label rather than ending it.
+    fn is_part(&self, named: Meaning, line: &Line) -> bool {
+        let current = &self.sections[self.current()];
+        named.topic == Topic::Other && (line.is_item || (current.entries.is_empty() && current.topic.sets_limit()))
+    }
+
+    fn row(&mut self, header: &[Text], cells: &[Text], block: &Block) {
+        self.close_before(block, false);
+        let of_cell =
+            |cell: &Text| Some(meaning(cell.mask())).filter(|it| it.topic.sets_limit() && it.topic != Topic::Bounds);
+        let current = self.sections[self.current()].topic;
+        let is_bounds = matches!(current, Topic::Bounds | Topic::Allow | Topic::Deny);
+        let is_side =
+            |it: &Meaning| matches!(it.topic, Topic::Allow | Topic::Deny) && (is_bounds || it.rank == Rank::Explicit);
+        // | Budget | 120 lines |
+        if let [key, value, ..] = cells
+            && let Some(named) = of_cell(key).filter(|it| is_side(it) || it.rank == Rank::Explicit)
+        {
+            return self.cell(named, key, value, block.at);
+        }
+        // | In bounds | Out of bounds |
+        let columns =
+            header.iter().zip(cells).filter_map(|(title, cell)| Some((of_cell(title).filter(is_side)?, title, cell)));
+        let columns: Vec<_> = columns.collect();
+        let path =
+            cells.iter().find(|cell| holds_value(cell) && cell.wording().words().any(|it| it.parse::<u32>().is_err()));
+        let is_mark = |cell: &Text| {
+            cell.wording().is("yes|no|y|n|true|false") || cell.plain().starts_with(['✅', '✓', '❌', '✗'])
+        };
+        match (columns.as_slice(), path) {
+            // | `src/db/` | no |, under "May change"
+            ([(named, title, mark)], Some(path)) if is_mark(mark) => {
+                let is_no = mark.wording().is("no|n|false") || mark.plain().starts_with(['❌', '✗']);
+                let topic = if is_no == (named.topic == Topic::Allow) { Topic::Deny } else { Topic::Allow };
+                return self.cell(Meaning { topic, rank: Rank::Explicit }, title, path, block.at);
+            }
+            ([_, _, ..], _) => {
+                return columns.iter().for_each(|(named, title, cell)| self.cell(*named, title, cell, block.at));
+            }
+            ([(named, title, cell)], _) if !is_bounds => return self.cell(*named, title, cell, block.at),
+            _ => {}
+        }
+        // | `src/db/` | read-only |
+        let is_verdict = |cell: &&Text| cell.wording().words().count() <= 4 && !holds_value(cell);
+        let verdict = cells.iter().filter(is_verdict).find_map(|cell| Some((of_cell(cell).filter(is_side)?, cell)));
+        match verdict.zip(path).filter(|((named, _), _)| is_bounds && named.topic != current) {
+            Some(((named, title), path)) => self.cell(named, title, path, block.at),
+            None => self.add(block.clone()),
+        }
+    }
+
+    fn cell(&mut self, named: Meaning, title: &Text, content: &Text, at: usize) {
+        if let Some(named) = self.refined(named).filter(|_| !content.is_empty()) {
+            self.start(named, title.plain(), at, Reach::Nested(usize::MAX));
+            self.add(item(at, 0, content.clone()));
+            self.open.pop();
+        }
+    }
+
+    /// What a title means where it stands, or `None` if it only divides the section around it.
+    fn refined(&self, named: Meaning) -> Option<Meaning> {
+        let around = &self.sections[self.current()];
+        let is_side = matches!(named.topic, Topic::Allow | Topic::Deny);
+        let is_weak = named.rank == Rank::Loose;
+        match (around.topic, named.topic) {
+            (_, Topic::Other) => None,
+            (Topic::Record, _) if !(is_side && named.rank == Rank::Explicit) => None,
+            (Topic::Background, _) if is_weak => None,
+            (Topic::Bounds, _) if is_side && around.rank > Rank::Loose => {
+                Some(Meaning { rank: Rank::Explicit, ..named })
+            }
+            (Topic::Allow, Topic::Deny) => Some(named),
+            (Topic::Allow | Topic::Deny, Topic::Record) if around.rank > Rank::Loose => None,
+            (Topic::Allow | Topic::Deny, Topic::Allow) if named.rank < Rank::Explicit && around.rank > Rank::Loose => {
+                None
+            }
+            (Topic::Allow | Topic::Deny | Topic::Budget, _) if is_weak && around.rank > Rank::Loose => None,
+            (Topic::Deny | Topic::Criteria | Topic::Tests, _) if is_weak => None,
+            (outer, inner) if outer == inner && named.rank <= around.rank => None,
+            _ => Some(named),
+        }
+    }
+
+    fn start(&mut self, Meaning { topic, rank }: Meaning, title: &str, at: usize, reach: Reach) {
+        let around = self.current();
+        self.sections[around].has_parts |= topic.sets_limit();
+        let title = title.trim().trim_end_matches(':').to_owned();
+        self.sections.push(Section { at, title, topic, rank, ..Section::default() });
+        self.open.push(Open { reach, section: self.sections.len() - 1, subheading: "".into() });
+    }
+
+    fn current(&self) -> usize {
+        self.open.last().map_or(0, |open| open.section)
+    }
+
+    fn close(&mut self, ends: impl Fn(Reach) -> bool) {
+        while self.open.pop_if(|open| ends(open.reach)).is_some() {}
+    }
+
+    fn close_before(&mut self, block: &Block, is_label: bool) {
+        let is_paragraph = matches!(&block.shape, Shape::Line(line) if !line.is_item);
+        let is_item = matches!(&block.shape, Shape::Line(line) if line.is_item);
+        let introduces = matches!(&block.shape, Shape::Line(line) if line.text.mask().ends_with(':'));
+        self.close(|reach| match reach {
+            Reach::Heading(_) => false,
+            Reach::Nested(depth) => block.depth < depth || (block.depth == depth && (is_item || is_label)),
+            Reach::Following { depth, has_content } => {
+                let is_after = is_paragraph && has_content && !introduces;
+                block.depth < depth || (block.depth == depth && (is_label || is_after))
+            }
+        });
+    }
+
+    fn add(&mut self, block: Block) {
+        let section = self.current();
+        let subheading = self.open.last().map_or_else(|| "".into(), |open| open.subheading.clone());
+        if let Some(Open { reach: Reach::Following { has_content, .. }, .. }) = self.open.last_mut() {
+            *has_content |= !matches!(&block.shape, Shape::Line(line) if !line.is_item && !holds_value(&line.text));
+        }
+        self.sections[section].entries.push(Entry { block, subheading });
+    }
+}
+
+fn item(at: usize, depth: usize, text: Text) -> Block {
+    Block { at, depth, shape: Shape::Line(Line { text, is_item: true, bold_end: None }) }
+}
+
+/// A line's label, and what follows it.
+fn label(line: &Line) -> Option<(&str, Text)> {
+    let mask = line.text.mask();
+    let colon = mask.find(':').filter(|&at| !mask[at + 1..].starts_with([':', '/']));
+    let is_bare = || !line.is_item && mask.split(' ').count() <= 5 && !mask.contains(['.', ',', '\n']);
+    let end = match (line.bold_end, colon) {
+        (Some(end), Some(colon)) if colon <= end || mask[end..colon].trim_start().starts_with('(') => colon,
+        (Some(end), _) => end,
+        (None, Some(colon)) => colon,
+        (None, None) if is_bare() && meaning(mask).rank == Rank::Explicit && !holds_value(&line.text) => mask.len(),
+        (None, None) => return None,
+    };
+    let rest = mask[end..].trim_start_matches([':', ' ', '—', '–']);
+    let rest = rest.strip_prefix("- ").unwrap_or(rest);
+    let title = &mask[..end];
+    let is_name = |word: &str| {
+        word.trim_end_matches('.').contains(['`', '.']) && word.contains(|it: char| it.is_alphabetic() || it == '`')
+    };
+    let holds_name = title.split('(').next().is_some_and(|main| main.split(' ').any(is_name));
+    (!holds_name).then(|| (title, line.text.from(mask.len() - rest.len())))
+}
+
+/// "Validation: reject empty names" in a list of requirements names no check, so there a label proves less.
+fn as_inline(named: Meaning, line: &Line) -> Meaning {
+    let has_code = line.text.spans().next().is_some();
+    match named.topic {
+        Topic::Check if line.is_item && !has_code => Meaning { rank: Rank::Loose, ..named },
+        _ => named,
+    }
+}
+
+/// Whether there is something here that could be a path, a number or a command.
+fn holds_value(text: &Text) -> bool {
+    let is_name = |word: &str| word.trim_end_matches(['.', ':']).contains(['`', '/', '.', '*']);
+    text.mask().contains(|it: char| it.is_ascii_digit()) || text.mask().split_whitespace().any(is_name)
+}
+
+impl Section {
+    /// Its prose and values, each with its place.
+    pub fn texts(&self) -> impl Iterator<Item = (usize, Text)> {
+        self.entries.iter().filter_map(|Entry { block, .. }| match &block.shape {
+            Shape::Line(line) => Some((block.at, line.text.clone())),
+            Shape::Value(value) => Some((block.at, Text::with_spans(value))),
+            _ => None,
+        })
+    }
+
+    /// It is left to the sections inside it, or says "None".
+    pub fn says_nothing(&self) -> bool {
+        let is_none =
+            self.texts().count() == self.entries.len() && self.texts().all(|(_, text)| text.wording().says_nothing());
+        self.has_parts || (is_none && !self.entries.is_empty())
+    }
+
+    pub fn first_place(&self) -> usize {
+        self.entries.first().map_or(self.at, |entry| entry.block.at)
+    }
+}

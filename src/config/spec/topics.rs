@@ -1,0 +1,236 @@
+//! What a heading, label, column or key is about, from tables of words.
+
+use super::wording::Wording;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Topic {
+    Allow,
+    Deny,
+    /// Holds both kinds of path, under labels of their own.
+    Bounds,
+    Budget,
+    Check,
+    /// Tests that the change must bring.
+    Tests,
+    Criteria,
+    /// Material to read, or steps for a person: it sets nothing.
+    Background,
+    /// What happened in the end. It may repeat the headings above it, and still sets nothing.
+    Record,
+    #[default]
+    Other,
+}
+
+/// How plainly a title names a limit. Of the sections on one topic, the plainest are the ones that count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// As often about something else, such as "Scope": it counts only where its content is unmistakable.
+    #[default]
+    Loose,
+    /// A list such as "Files to modify".
+    Listed,
+    Explicit,
+    FrontMatter,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Meaning {
+    pub topic: Topic,
+    pub rank: Rank,
+}
+
+const FILLER: &str = "a|an|the|and|or|of|for|to|in|on|by|be|is|are|that|which|this|these|those|your|you|we|i|it|agent|\
+    task|spec|pr|packet|ticket|phase|slice|step|story|work|only|all|any|exact|exactly|explicit|explicitly|strict|strictly|\
+    hard|required|mandatory|list|following|repo|repository|project|here|s|following|section|minimum|final|with|can|may|\
+    must|should|will|shall|do";
+const PLACES: &str = "file|files|path|paths|filepaths|directory|directories|dir|dirs|folder|folders|glob|globs|area|areas|\
+    surface|surfaces|locations|modules|zone|zones|fileset";
+const CHANGING: &str = "change|changes|changed|changing|edit|edits|edited|editing|modify|modified|modifying|modification|\
+    modifications|touch|touched|touches|touching|write|writes|written|create|created|update|updated|add|delete|remove|\
+    alter|new";
+const PERMITTED: &str = "allow|allowed|allowlist|allowlisted|whitelist|whitelisted|permitted|authorized|authorised|\
+    editable|writable|writeable|modifiable|mutable|owned|owns|own|ownership|in bounds|inbounds|within bounds";
+const FORBIDDEN: &str = "deny|denied|denylist|blacklist|blocklist|forbid|forbidden|disallowed|disallow|prohibited|\
+    protected|blocked|restricted|banned|frozen|locked|immutable|untouchable|off limits|out of bounds|hands off|no touch|\
+    no go|readonly|read only";
+const LEFT_OUT: &str = "out of scope|outside scope|outside the scope|not in scope|non scope|non goals|non goal|nongoals|\
+    excluded|exclude|excludes|exclusions|unchanged|untouched|leave alone";
+const NEGATION: &str = "not|never|avoid|no";
+const NOT_PLACES: &str = "action|actions|command|commands|tool|tools|operations|dependencies|imports|values|behavior|\
+    behaviour|behaviors|methods|hosts|origins|types|data|claims|patterns|shortcuts|by|routes|users|roles";
+const BOUNDS: &str = "bounds|boundary|boundaries|scope|guard|guardrails|fence|limits|constraints|allowlist";
+const SIZE: &str = "diff|diffs|line|lines|loc|sloc|change|changed|changes|patch|churn|code";
+const CAP: &str = "budget|budgets|limit|limits|cap|ceiling|max|maximum|size";
+const VERIFYING: &str = "verification|verifications|verify|validation|validations|validate|check|checks|gate|gates";
+const TESTING: &str = "test|tests|testing|qa|lint|typecheck";
+const RUNNING: &str = "command|commands|cmd|cmds|run|how|plan|steps|procedure|instructions|script|scripts|automated|local|\
+    locally|quality|acceptance|success|done|before|commit|merge|finishing|pass|green|self|ci|suite|full|focused|build";
+const CRITERIA: &str = "acceptance|criteria|criterion|definition of done|done when|done means|dod|exit conditions";
+const READING: &str = "read|reading|reads|inspect|context|reference|references|relevant|related|inputs|background|manual|\
+    manually|human|example|examples|rollback|optional|setup|prerequisites|preconditions|troubleshooting|baseline";
+const RECORD: &str = "results|result|report|evidence|log|outcome|output|history|changelog|completion note|completion notes|\
+    performed|executed|handoff|record";
+
+/// The part before a dash or a bracket decides, unless only the rest is plain: "Scope (allowed files)".
+pub fn meaning(title: &str) -> Meaning {
+    let title = title.replace(" - ", "—").replace(" -- ", "—");
+    let mut meanings = title.split(['—', '–', '(', ':', ';']).take(3).map(|part| of_words(&Wording::of(part)));
+    let main = meanings.next().unwrap_or_default();
+    let is_open = |topic| match main.topic {
+        Topic::Other | Topic::Bounds => true,
+        Topic::Allow => main.rank < Rank::Explicit && matches!(topic, Topic::Allow | Topic::Deny),
+        Topic::Background => topic == Topic::Deny,
+        _ => false,
+    };
+    let is_manual = Wording::of(&title).has("manual|manually|optional") && !Wording::of(&title).has("automated");
+    if is_manual && main.topic == Topic::Check {
+        return Meaning { topic: Topic::Background, rank: Rank::Explicit };
+    }
+    let aside = meanings.find(|aside| aside.rank == Rank::Explicit && aside.topic.sets_limit() && is_open(aside.topic));
+    aside.unwrap_or(main)
+}
+
+impl Topic {
+    pub fn sets_limit(self) -> bool {
+        matches!(self, Self::Allow | Self::Deny | Self::Bounds | Self::Budget | Self::Check)
+    }
+}
+
+fn of_words(title: &Wording) -> Meaning {
+    // A condition, as in "If a forbidden file must change:", speaks of a limit and sets none.
+    if title.words().nth(12).is_some() || title.starts("if|a|an|why|unless|whenever") {
+        return Meaning::default();
+    }
+    let found = bounds(title).or_else(|| budget(title)).or_else(|| passive(title)).or_else(|| checks(title));
+    found.map(|(topic, rank)| Meaning { topic, rank }).unwrap_or_default()
+}
+
+fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
+    const ALSO: &str = "expected|likely|affected|affects|target|targets|planned|impacted|include|included|source|test|\
+        production|stay|remain|keep|without|asking|out|set|patterns|need|else|other|under|ever";
+    let known = [FILLER, PLACES, CHANGING, PERMITTED, FORBIDDEN, LEFT_OUT, NEGATION, BOUNDS, ALSO];
+    let (has_place, has_verb, strangers) = (title.has(PLACES), title.has(CHANGING), title.strangers(&known));
+    let is_negated = title.has(NEGATION);
+    // "Files you may read" and "Allowed commands" grant something else.
+    if !has_verb
+        && !title.has("read only")
+        && (title.has("read|reading|reads") || (title.has(NOT_PLACES) && !has_place))
+    {
+        return title.has(&[PERMITTED, FORBIDDEN].join("|")).then_some((Topic::Background, Rank::Explicit));
+    }
+    // Only a title that is plainly about files can bear a word that we do not know.
+    let is_plain = has_place && (title.has(PERMITTED) || title.has(FORBIDDEN) || (is_negated && has_verb));
+    if strangers > if is_plain { 2 } else { 0 } || title.has("max|maximum") {
+        return None;
+    }
+    let firm = |is_firm: bool| if is_firm { Rank::Explicit } else { Rank::Loose };
+    let is_about_files = has_place || title.has("bounds|allow|deny|allowlist|whitelist|denylist|blacklist|blocklist");
+    if title.has(FORBIDDEN) || (is_negated && (has_verb || has_place || title.has(PERMITTED))) {
+        let is_touch = is_negated && title.has("touch|edit|modify|touched|edited|modified");
+        let is_firm = is_about_files || is_touch || title.has("off limits");
+        return Some((Topic::Deny, if is_firm { Rank::Explicit } else { Rank::Listed }));
+    }
+    if title.has(LEFT_OUT) {
+        return Some((Topic::Deny, if has_place { Rank::Listed } else { Rank::Loose }));
+    }
+    let is_scope = title.has("scope|set|surface|boundary");
+    if title.has(PERMITTED) {
+        return Some((Topic::Allow, firm(is_about_files || title.has("edit|edits|modify|touch|write|writes|change"))));
+    }
+    if has_verb && (title.has("may|can|only") || (is_scope && title.has("write|edit|touch"))) {
+        return Some((Topic::Allow, firm(has_place || is_scope || title.has("edit|modify|touch|change"))));
+    }
+    if has_place && is_scope && title.has("in scope") {
+        return Some((Topic::Allow, Rank::Explicit));
+    }
+    if title.has("bounds") || (has_place && title.has(BOUNDS)) {
+        return Some((Topic::Bounds, Rank::Listed));
+    }
+    if has_place && (title.has("to|will") && has_verb) && !title.has("likely|expected") {
+        return Some((Topic::Allow, Rank::Listed));
+    }
+    if title.has("in scope|affects|touches")
+        || (has_place && (has_verb || title.has("affected|target|expected|impacted")))
+    {
+        return Some((Topic::Allow, Rank::Loose));
+    }
+    (title.has("scope|boundary|boundaries") || title.is("files|paths|file list"))
+        .then_some((Topic::Bounds, Rank::Loose))
+}
+
+fn budget(title: &Wording) -> Option<(Topic, Rank)> {
+    let strangers = title.strangers(&[FILLER, SIZE, CAP, "total|net|scope|count|delta"]);
+    let is_sized = title.has(SIZE) && title.has(CAP);
+    match strangers {
+        0 if title.has("budget|budgets") || is_sized => Some((Topic::Budget, Rank::Explicit)),
+        0 if title.has("size|limits|limit") => Some((Topic::Budget, Rank::Loose)),
+        1..=3 if title.has("diff budget|line budget|change budget|loc budget") => Some((Topic::Budget, Rank::Listed)),
+        _ => None,
+    }
+}
+
+fn passive(title: &Wording) -> Option<(Topic, Rank)> {
+    if title.words().nth(5).is_some() {
+        return None;
+    }
+    if title.has(READING) && !title.has("automated") {
+        return Some((Topic::Background, Rank::Explicit));
+    }
+    let is_record = title.has(RECORD) || title.is("expected|commands run|tests run|checks run");
+    (is_record && !title.has("and|required|criteria|commands to")).then_some((Topic::Record, Rank::Explicit))
+}
+
+fn checks(title: &Wording) -> Option<(Topic, Rank)> {
+    let has_command = title.has("command|commands|cmd|cmds");
+    let strangers = title.strangers(&[FILLER, VERIFYING, TESTING, RUNNING, "evidence"]);
+    let is_criteria = title.has(CRITERIA) && title.words().nth(5).is_none();
+    if is_criteria && !has_command && !title.has(VERIFYING) && !title.has(TESTING) {
+        return Some((Topic::Criteria, if title.has("acceptance") { Rank::Explicit } else { Rank::Listed }));
+    }
+    let is_named = title.has(VERIFYING) || (title.has(TESTING) && title.has("run|how")) || title.has("must pass");
+    let is_qualified =
+        has_command && (title.has(TESTING) || title.has("required|acceptance|quality|success|done|to run"));
+    match strangers {
+        0 if title.has("gate|gates") && !has_command && !title.has("quality|test|verification|validation") => {
+            Some((Topic::Check, Rank::Loose))
+        }
+        0 if is_named || is_qualified => Some((Topic::Check, Rank::Explicit)),
+        0 if title.has("tests|test") && title.has("required|acceptance") => Some((Topic::Tests, Rank::Explicit)),
+        0 if title.has(TESTING) || has_command => Some((Topic::Check, Rank::Loose)),
+        1 | 2 if title.has("verification|verify|validation") && has_command => Some((Topic::Check, Rank::Explicit)),
+        1 | 2 if title.has("verification|verify|validation|testing|tests") => Some((Topic::Check, Rank::Loose)),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn titles_are_known_by_meaning() {
+        let (loose, listed, explicit) = (Rank::Loose, Rank::Listed, Rank::Explicit);
+        for (topic, rank, titles) in [
+            (Topic::Allow, explicit, "1. ALLOWED FILES|In bounds — may change|Files you may touch|Write scope"),
+            (Topic::Allow, explicit, "Scope (allowed files)|✅ Editable paths|You may update only|Files in scope"),
+            (Topic::Allow, listed, "Files to create or modify|Files you will write"),
+            (Topic::Allow, loose, "In scope|Affected files|Allowed"),
+            (Topic::Deny, explicit, "Don’t touch|Files not allowed to edit|Blocked Paths|Files that must not change"),
+            (Topic::Deny, explicit, "Out of bounds — must not change|readonly_paths|Files you may READ (never edit)"),
+            (Topic::Deny, loose, "Out of scope|Non-goals"),
+            (Topic::Budget, explicit, "Budget|Diff budget|max_changed_lines|Line limit|Maximum diff size"),
+            (Topic::Check, explicit, "Verify|Required validation|Test command / verification|How to test"),
+            (Topic::Check, explicit, "acceptance_commands|Quality gates|Required Commands"),
+            (Topic::Check, loose, "Testing|Test plan|Input validation"),
+            (Topic::Criteria, explicit, "Acceptance criteria"),
+            (Topic::Criteria, listed, "Exit Criteria|Definition of done"),
+            (Topic::Background, explicit, "Files to inspect first|Allowed commands|Manual verification|Context files"),
+            (Topic::Record, explicit, "Verification results|Expected output"),
+            (Topic::Other, loose, "Performance budget|Goal|Reject files that are too large|Documentation updates"),
+        ] {
+            for title in titles.split('|') {
+                assert_eq!(meaning(title), Meaning { topic, rank }, "{title}");
+            }
+        }
+    }
+}

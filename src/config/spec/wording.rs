@@ -1,0 +1,167 @@
+//! A stretch of a spec's text, and the words in it.
+
+use std::ops::Range;
+
+/// Inline text with its code spans, which stand between backticks.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    plain: String,
+    /// Byte for byte as long as `plain`, with every code span all backticks, so a search never looks inside one.
+    mask: String,
+}
+
+impl Text {
+    pub fn of(prose: &str) -> Self {
+        let mut text = Self::default();
+        text.push(prose);
+        text
+    }
+
+    /// From text that no Markdown parser has seen, such as a YAML value.
+    pub fn with_spans(raw: &str) -> Self {
+        let mut text = Self::default();
+        for (position, part) in raw.split('`').enumerate() {
+            if position % 2 == 0 { text.push(part) } else { text.push_code(part) }
+        }
+        text
+    }
+
+    pub fn push(&mut self, prose: &str) {
+        self.plain.push_str(prose);
+        self.mask.push_str(&prose.replace('`', "'"));
+    }
+
+    pub fn push_code(&mut self, code: &str) {
+        if self.mask.ends_with('`') {
+            self.push(" ");
+        }
+        self.plain.extend(["`", code, "`"]);
+        self.mask.push_str(&"`".repeat(code.len() + 2));
+    }
+
+    pub fn append(&mut self, other: &Self) {
+        self.plain.push_str(&other.plain);
+        self.mask.push_str(&other.mask);
+    }
+
+    pub fn plain(&self) -> &str {
+        &self.plain
+    }
+
+    pub fn mask(&self) -> &str {
+        &self.mask
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.plain.trim().is_empty()
+    }
+
+    /// `range` comes from a search of the mask, so it never cuts a code span.
+    pub fn slice(&self, range: Range<usize>) -> Self {
+        let part = &self.mask[range.clone()];
+        let start = range.start + part.len() - part.trim_start().len();
+        let range = start..start + part.trim().len();
+        Self { plain: self.plain[range.clone()].to_owned(), mask: self.mask[range].to_owned() }
+    }
+
+    pub fn from(&self, start: usize) -> Self {
+        self.slice(start..self.mask.len())
+    }
+
+    /// Each code span's content, and the place of the span.
+    pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let start = from + self.mask[from..].find('`')?;
+            from = self.mask.len() - self.mask[start..].trim_start_matches('`').len();
+            Some((self.plain[start + 1..from - 1].trim(), start..from))
+        })
+    }
+
+    pub fn sentences(&self) -> Vec<Self> {
+        let ends = self.mask.match_indices(['.', ';', '!', '?']).map(|(at, _)| at + 1).filter(|&end| {
+            let is_short_form =
+                ["e.g.", "i.e.", "max.", "approx.", "./..."].iter().any(|it| self.mask[..end].ends_with(it));
+            self.mask[end..].starts_with([' ', '\n']) && !is_short_form
+        });
+        let cuts: Vec<_> = std::iter::once(0).chain(ends).chain([self.mask.len()]).collect();
+        cuts.windows(2).map(|cut| self.slice(cut[0]..cut[1])).filter(|sentence| !sentence.is_empty()).collect()
+    }
+
+    pub fn wording(&self) -> Wording {
+        Wording::of(&self.mask)
+    }
+
+    /// Whether `at` lies in square brackets, where a spec for two languages gives the second one's spelling.
+    pub fn is_bracketed(&self, at: usize) -> bool {
+        let before = self.mask.as_bytes()[..at].iter().rev().take(400);
+        before.into_iter().find(|byte| b"[]".contains(byte)) == Some(&b'[')
+    }
+
+    /// Whether code is followed by its other spelling in square brackets.
+    pub fn has_alternative(&self) -> bool {
+        self.mask.match_indices('[').any(|(at, _)| self.mask[..at].trim_end().ends_with('`'))
+    }
+}
+
+/// Lower-case words with nothing between them but a space. A code span is the word `_`.
+///
+/// The tables that it is matched against are phrases with `|` between them.
+#[derive(Clone, Debug, Default)]
+pub struct Wording(String);
+
+impl Wording {
+    pub fn of(text: &str) -> Self {
+        let lower = text.to_lowercase().replace('’', "'").replace("can't", "cannot").replace("won't", "will not");
+        let lower = lower.replace("cannot", "can not").replace("n't", " not");
+        let mut words = String::from(" ");
+        for word in lower.split(|it: char| !it.is_alphanumeric() && it != '`').filter(|word| !word.is_empty()) {
+            words.push_str(if word.contains('`') { "_" } else { word });
+            words.push(' ');
+        }
+        Self(words)
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.split_whitespace()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.trim().is_empty()
+    }
+
+    pub fn has(&self, table: &str) -> bool {
+        let stands_at =
+            |(at, phrase): (usize, &str)| self.0[..at].ends_with(' ') && self.0[at + phrase.len()..].starts_with(' ');
+        table.split('|').any(|phrase| self.0.contains(phrase) && self.0.match_indices(phrase).any(stands_at))
+    }
+
+    pub fn starts(&self, table: &str) -> bool {
+        table
+            .split('|')
+            .any(|phrase| self.0.trim_start().strip_prefix(phrase).is_some_and(|rest| rest.starts_with(' ')))
+    }
+
+    pub fn ends(&self, table: &str) -> bool {
+        table.split('|').any(|phrase| self.0.trim_end().strip_suffix(phrase).is_some_and(|rest| rest.ends_with(' ')))
+    }
+
+    pub fn is(&self, table: &str) -> bool {
+        is_in(self.0.trim(), table)
+    }
+
+    /// How many of the words are in none of the tables. Numbers do not count.
+    pub fn strangers(&self, tables: &[&str]) -> usize {
+        let is_known = |word: &str| tables.iter().any(|table| table.split(['|', ' ']).any(|known| known == word));
+        self.words().filter(|word| !word.contains(|it: char| it.is_ascii_digit()) && !is_known(word)).count()
+    }
+
+    /// "None", "N/A" and the like.
+    pub fn says_nothing(&self) -> bool {
+        self.is_empty() || self.starts("none|n a|not applicable|nil|null")
+    }
+}
+
+pub fn is_in(word: &str, table: &str) -> bool {
+    table.split('|').any(|known| known == word)
+}
