@@ -1,4 +1,5 @@
 //! Carries steps out, and says what happened through typed events.
 
+pub mod aim;
 pub mod instrument;
 pub mod prepare;

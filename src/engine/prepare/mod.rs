@@ -1,1 +1,181 @@
-//! Makes a worktree able to run the project: dependencies, copied files and `setup`.
+//! Makes a worktree ready to run the project: dependencies, `setup`, `copy`, and an environment that leads to its code.
+//!
+//! It runs before every turn and every trial. So each part notes in the memo what it has done, does nothing while
+//! that holds, and strikes the note out before it starts work, so that the next call mends what a kill left.
+
+mod ignored;
+mod memo;
+mod mirror;
+mod outside;
+mod python;
+mod relocate;
+mod setup;
+mod variables;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use anyhow::{Context, Result};
+
+use crate::model::error::Problem;
+use crate::model::exit::Code;
+use crate::model::path::RepoPath;
+use crate::model::plan::Plan;
+use crate::sys::environment::Environment;
+use ignored::Survey;
+use memo::{Memo, Upkeep};
+use mirror::Mirror;
+use relocate::Relocation;
+use setup::Setup;
+
+/// Deep enough for `packages/name/package.json`.
+const MANIFEST_DEPTH: usize = 3;
+
+pub struct Site<'a> {
+    pub checkout: &'a Path,
+    /// The topmost ignored entries of the user's checkout, well-known caches included.
+    pub checkout_ignored: &'a [RepoPath],
+    pub worktree: &'a Path,
+    pub role: Role,
+    /// An existing private directory that lives and dies with this worktree.
+    pub memo: &'a Path,
+    pub plan: &'a Plan,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Maker,
+    Checker,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prepared {
+    /// For the agent or the check.
+    pub env: Environment,
+    /// What we put there. It never enters a snapshot, is never wiped from the checker, and is not a person's work.
+    pub kept: Vec<RepoPath>,
+    /// Ignored files that the checkout has among its sources, and that we left out.
+    pub lacking: Vec<RepoPath>,
+    pub ran_setup: bool,
+}
+
+pub fn prepare(site: &Site, run_setup: &mut dyn FnMut(&str, &Environment) -> Result<()>) -> Result<Prepared> {
+    let relocation = Relocation::new(site.checkout, site.worktree);
+    let mut memo = Memo::open(site.memo);
+    outside::refuse_commands_that_enter_the_checkout(site, &relocation)?;
+    outside::link_path_dependencies(site, &relocation, &mut memo)?;
+
+    let setup = Setup::of(site);
+    let is_first = is_first_use(site.worktree);
+    memo.upkeep = match site.role {
+        Role::Maker => Upkeep::KeepEdits,
+        Role::Checker if setup.differs_from_the_last(&memo) || is_first && setup.is_empty() => Upkeep::Compare,
+        Role::Checker if setup.is_empty() => Upkeep::UndoEdits,
+        Role::Checker => Upkeep::FollowSource,
+    };
+    let mut prepared = furnish(site, &relocation, &mut memo)?;
+    match setup.run(site, &prepared.env, &mut memo, run_setup) {
+        Ok(ran) => prepared.ran_setup = ran,
+        // Nobody asked for this install, so where it cannot be done the checkout's dependencies have to serve.
+        Err(error) if setup.is_inferred && !is_interruption(&error) => {
+            memo.upkeep = Upkeep::Compare;
+            prepared = furnish(site, &relocation, &mut memo)?;
+            setup.run(site, &prepared.env, &mut memo, &mut |_, _| Ok(()))?;
+        }
+        Err(error) => return Err(error),
+    }
+    prepared.lacking.retain(|path| !site.in_worktree(path).exists());
+    memo.save()?;
+    Ok(prepared)
+}
+
+/// Brings what the worktree needs of the checkout's ignored files.
+fn furnish(site: &Site, relocation: &Relocation, memo: &mut Memo) -> Result<Prepared> {
+    let mut env = Environment::default();
+    let interpreters = python::discover(site, relocation, memo);
+    let Survey { mut wanted, lacking } = Survey::of(site, &python::source_roots(&interpreters));
+    let places = interpreters.iter().filter_map(|interpreter| interpreter.place.clone());
+    let mut kept: Vec<RepoPath> = places.filter(|place| site.has_room_for(place)).collect();
+    // What is there, and not by our doing, belongs to the snapshot.
+    wanted.retain(|path| {
+        let is_ours = memo.notes.brought.contains(path) || ignored::is_dependency_directory(path);
+        site.has_room_for(path) && (is_ours || site.in_worktree(path).symlink_metadata().is_err())
+    });
+    kept.extend(wanted.iter().cloned());
+    memo.keep_only(site, &kept)?;
+
+    for path in &wanted {
+        let (source, copy) = (site.in_checkout(path), site.in_worktree(path));
+        let [sources, copies] = [&source, &copy].map(|root| ignored::signs_of_change(path, root));
+        let bring = || Mirror::new(relocation).bring(&source, &copy).with_context(|| format!("cannot copy {path}"));
+        memo.refresh(&path.to_text(), &sources, &copies, bring)?;
+    }
+    variables::redirect(site, relocation, &mut env);
+    python::stand_in(site, relocation, &interpreters, memo, &mut env)?;
+    Ok(Prepared { env, kept, lacking, ran_setup: false })
+}
+
+/// Whether this process has yet to prepare `worktree`.
+fn is_first_use(worktree: &Path) -> bool {
+    static USED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+    USED.lock().map_or(true, |mut used| used.insert(worktree.to_owned()))
+}
+
+fn is_interruption(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<Problem>().is_some_and(|problem| problem.code == Code::Stopped)
+}
+
+impl Site<'_> {
+    fn in_checkout(&self, path: &RepoPath) -> PathBuf {
+        self.checkout.join(path.as_path())
+    }
+
+    fn in_worktree(&self, path: &RepoPath) -> PathBuf {
+        self.worktree.join(path.as_path())
+    }
+
+    /// Whether `path` can be written without going through a link or a file.
+    fn has_room_for(&self, path: &RepoPath) -> bool {
+        let above = std::iter::successors(path.parent(), RepoPath::parent).filter(|directory| !directory.is_root());
+        above.filter_map(|directory| self.in_worktree(&directory).symlink_metadata().ok()).all(|found| found.is_dir())
+    }
+
+    /// The root, and each directory that a check runs in.
+    fn working_directories(&self) -> BTreeSet<RepoPath> {
+        self.plan.checks.iter().map(|check| check.cwd.clone()).chain([RepoPath::default()]).collect()
+    }
+
+    /// The files with one of these names in the working directories.
+    fn top_files(&self, names: &[&str]) -> Vec<RepoPath> {
+        let directories = self.working_directories();
+        let paths = directories.iter().flat_map(|directory| names.iter().map(|name| directory.join(name)));
+        paths.filter(|path| self.in_worktree(path).exists()).collect()
+    }
+
+    /// The files with one of these names in and near the working directories. It reads many directories.
+    fn nearby_files(&self, names: &[&str]) -> BTreeSet<RepoPath> {
+        let relative = |entry: &walkdir::DirEntry| entry.path().strip_prefix(self.worktree).ok().map(RepoPath::from);
+        let walks = self.working_directories().into_iter().flat_map(|directory| {
+            let walk = walkdir::WalkDir::new(self.in_worktree(&directory)).min_depth(1).max_depth(MANIFEST_DEPTH);
+            walk.into_iter().filter_entry(|entry| {
+                let name = entry.file_name().to_string_lossy();
+                !name.starts_with('.') && !matches!(&*name, "node_modules" | "target" | "vendor")
+            })
+        });
+        let found = walks.flatten().filter(|entry| names.iter().any(|name| entry.file_name() == *name));
+        found.filter_map(|entry| relative(&entry)).collect()
+    }
+
+    /// The words of every check's command.
+    fn check_words(&self) -> Vec<String> {
+        self.plan.checks.iter().flat_map(|check| words(&check.run.to_string())).collect()
+    }
+}
+
+/// A shell command's words, with operators and the names of assignments and options cut off.
+fn words(command: &str) -> Vec<String> {
+    let words = shlex::split(command).unwrap_or_default();
+    let parts = words.iter().flat_map(|word| word.split([';', '&', '|', '(', ')', '=']));
+    parts.filter(|part| !part.is_empty()).map(String::from).collect()
+}

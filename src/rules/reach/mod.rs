@@ -7,7 +7,9 @@ mod cargo;
 mod go;
 mod javascript;
 pub mod layout;
+mod locate;
 mod python;
+pub mod scope;
 mod tsconfig;
 
 use std::collections::BTreeSet;

@@ -1,0 +1,171 @@
+//! The bounds that come with a failing test: its file, its direct fixtures, the changelog, and a few of its sources.
+
+use std::collections::BTreeSet;
+
+use super::layout::{self, ancestors, extension, files_under};
+use super::locate::Index;
+use super::{Reach, from_test, named_by};
+use crate::model::files::{Files, Kind};
+use crate::model::path::RepoPath;
+use crate::model::plan::{Pattern, Quota};
+use crate::rules::globs::Globs;
+use crate::rules::trust::side::{is_code, is_test_file, is_test_side};
+
+const MOST_SOURCES: usize = 3;
+/// Past this many sources, we stop looking in each for the data files that it names.
+const MOST_SEARCHED: usize = 200;
+/// The origin of a pattern that lets in new files only.
+pub const NEW_FILES: &str = "new files";
+
+/// What is no source file, whether it is there yet or not.
+const NOT_SOURCES: &[&str] = &[
+    "**/tests",
+    "**/test",
+    "**/__tests__",
+    "**/testdata",
+    "**/test_*.py",
+    "**/*_test.*",
+    "**/*.test.*",
+    "**/*.spec.*",
+    "**/conftest.py",
+    "**/*.md",
+    "**/.*",
+];
+const CHANGELOGS: &[&str] = &["changelog", "changes", "history", "news", "release-notes", "release_notes", "releases"];
+const CHANGELOG_DIRECTORIES: &[&str] = &[".changeset", ".changes", "changelog", "changelog.d", "newsfragments"];
+const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod"];
+
+pub struct Scope {
+    pub allow: Vec<Pattern>,
+    pub quota: Quota,
+}
+
+/// `directory` is where the check runs. `test` is empty where the failure names none.
+pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &str, trace: &str) -> Scope {
+    let index = Index::new(files, directory);
+    let traced = index.mentioned_in(trace);
+    let test_file = index.test_file(test, &traced);
+    let mut reach = test_file.as_ref().map(|file| from_test(files, file)).unwrap_or_default();
+    if test_file.is_none() || test.is_empty() {
+        reach.packages.insert(directory.clone());
+    }
+    reach.files.extend(traced.iter().cloned());
+
+    let mut own: BTreeSet<RepoPath> = test_file.iter().flat_map(|file| fixtures(files, file, test, &reach)).collect();
+    own.extend(traced.into_iter().filter(|path| is_test_side(path) && !is_test_file(path)));
+    let mut sources: BTreeSet<_> = reach.files.iter().filter(|path| !is_test_side(path)).cloned().collect();
+    sources.retain(|path| Some(path) != test_file.as_ref());
+    let homes = sources.iter().chain(&test_file).flat_map(ancestors).chain(reach.packages.iter().cloned());
+    let changelogs = changelogs(files, homes.chain([RepoPath::default()]).collect());
+    let allow = test_file.iter().chain(&own).chain(&changelogs).map(literal).collect();
+    Scope { allow, quota: quota(files, &index, sources, &reach.packages) }
+}
+
+fn literal(path: &RepoPath) -> Pattern {
+    Pattern::literal(if path.is_root() { ".".into() } else { path.to_text() })
+}
+
+/// What the test's own file imports or names on the test side, and the snapshots that its runner keeps for it.
+fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &str, reach: &Reach) -> Vec<RepoPath> {
+    let is_fixture = |path: &RepoPath| is_test_side(path) && !is_test_file(path);
+    let is_wanted = |path: &&RepoPath| match files.kind(path) {
+        // A directory stands for its files only where the test picks none of them by name.
+        Some(Kind::Directory) => {
+            !reach.direct.iter().any(|other| other != *path && other.is_within(path))
+                && files_under(files, path).iter().all(is_fixture)
+        }
+        _ => is_fixture(path) && path.name() != b"__init__.py",
+    };
+    let mut found: Vec<_> = reach.direct.iter().filter(is_wanted).cloned().collect();
+    let stem = test_file.as_path().file_stem().unwrap_or_default().to_string_lossy();
+    let name = crate::rules::runners::ids::own_name(test).trim_start_matches("test_");
+    let beside = ["__snapshots__", "snapshots"].map(|it| test_file.parent().unwrap_or_default().join(it));
+    found.extend(beside.iter().flat_map(|directory| files.list(directory)).map(|(path, _)| path).filter(|path| {
+        let snapshot = String::from_utf8_lossy(path.name());
+        snapshot == stem || snapshot.starts_with(&format!("{stem}.")) || !name.is_empty() && snapshot.contains(name)
+    }));
+    found
+}
+
+fn changelogs(files: &dyn Files, directories: BTreeSet<RepoPath>) -> Vec<RepoPath> {
+    let projects = directories.into_iter().filter(|it| it.is_root() || layout::holds(files, it, MANIFESTS));
+    let places = projects.flat_map(|project| [project.join("docs"), project.join("doc"), project]);
+    let found = places.flat_map(|place| files.list(&place)).filter(|(path, kind)| {
+        let name = String::from_utf8_lossy(path.name()).to_lowercase();
+        match kind {
+            Kind::File => !is_code(path) && CHANGELOGS.contains(&name.split('.').next().unwrap_or_default()),
+            Kind::Directory => CHANGELOG_DIRECTORIES.contains(&name.as_str()) && !holds_source(files, path),
+        }
+    });
+    let found: Vec<_> = found.map(|(path, _)| path).collect();
+    if found.is_empty() { vec!["CHANGELOG.md".into()] } else { found }
+}
+
+fn is_source(path: &RepoPath) -> bool {
+    is_code(path) || matches!(extension(path).as_str(), "pyi" | "pyx" | "vue" | "svelte")
+}
+
+fn holds_source(files: &dyn Files, directory: &RepoPath) -> bool {
+    files
+        .list(directory)
+        .iter()
+        .any(|(path, kind)| if *kind == Kind::File { is_source(path) } else { holds_source(files, path) })
+}
+
+fn quota(files: &dyn Files, index: &Index, sources: BTreeSet<RepoPath>, packages: &BTreeSet<RepoPath>) -> Quota {
+    let is_in_a_package = |path: &RepoPath| ancestors(path).any(|above| packages.contains(&above));
+    let loose: BTreeSet<_> = sources.iter().filter(|path| !is_in_a_package(path)).cloned().collect();
+    let mut reached = loose.clone();
+    let named = loose.iter().filter(|path| is_source(path)).take(MOST_SEARCHED).flat_map(|path| named_by(files, path));
+    reached.extend(named.filter(|path| layout::is_file(files, path) && !is_source(path) && !is_test_side(path)));
+
+    let mut new_files = BTreeSet::new();
+    let mut except = BTreeSet::new();
+    for directory in loose.iter().filter(|path| is_source(path)).filter_map(RepoPath::parent).collect::<BTreeSet<_>>() {
+        let here: Vec<_> = loose.iter().filter(|path| path.parent().as_ref() == Some(&directory)).collect();
+        // The top of a project holds all sorts, so only more of the same language counts as beside a source there.
+        let is_top = directory.is_root() || layout::holds(files, &directory, MANIFESTS);
+        let endings = here.iter().map(|path| if is_top { extension(path) } else { "*".to_owned() });
+        let escaped = RepoPath::from(globset::escape(&directory.to_text()).as_str());
+        new_files.extend(endings.map(|ending| escaped.join(format!("*.{ending}")).to_text().into_owned()));
+        for (path, kind) in files.list(&directory) {
+            let is_stub = here.iter().any(|source| is_stub_of(&path, source));
+            let is_data = if kind == Kind::File { !is_source(&path) } else { !holds_source(files, &path) };
+            if is_stub || is_data && !is_top && !path.name().starts_with(b".") && extension(&path) != "md" {
+                reached.insert(path);
+            } else if path.name().contains(&b'.') && !reached.iter().any(|it| it.is_within(&path)) {
+                except.insert(path);
+            }
+        }
+    }
+    reached.retain(|path| !is_test_side(path));
+    let new_files = new_files.into_iter().map(|text| Pattern { origin: NEW_FILES.to_owned(), ..Pattern::new(text) });
+    let among: Vec<_> = packages.iter().chain(&reached).map(literal).chain(new_files).collect();
+
+    let hides_a_source = |pattern: &Pattern| {
+        let glob = Globs::anchored(std::slice::from_ref(pattern));
+        sources.iter().chain(packages).any(|source| glob.covers(source))
+    };
+    let globs: Vec<_> = NOT_SOURCES.iter().copied().map(Pattern::new).filter(|it| !hides_a_source(it)).collect();
+    let (inside, outside) = (Globs::anchored(&among), Globs::anchored(&globs));
+    except.extend(index.all().filter(|path| is_test_side(path) && inside.covers(path)).cloned());
+    // The other crates of a workspace may lie inside the one at its root.
+    let is_a_crate =
+        |directory: &RepoPath| files.text(&directory.join("Cargo.toml")).is_some_and(|it| it.contains("[package]"));
+    if packages.iter().all(is_a_crate) {
+        let crates = index.all().filter(|path| path.name() == b"Cargo.toml" && is_in_a_package(path));
+        let is_reached = |directory: &RepoPath| packages.iter().chain(&sources).any(|it| it.is_within(directory));
+        except.extend(crates.filter_map(RepoPath::parent).filter(|directory| !is_reached(directory)));
+    }
+    except.retain(|path| !outside.covers(path) && !packages.iter().any(|package| package.is_within(path)));
+    Quota { among, except: except.iter().map(literal).chain(globs).collect(), most: MOST_SOURCES }
+}
+
+/// `dates.pyi` for `dates.py`, `dates.d.ts` for `dates.js`, `dates.h` for `dates.c`.
+fn is_stub_of(path: &RepoPath, source: &RepoPath) -> bool {
+    let stem = source.as_path().with_extension("");
+    let ending = path.as_bytes().strip_prefix(stem.as_os_str().as_encoded_bytes());
+    ending.is_some_and(|ending| {
+        [".pyi", ".pxd", ".d.ts", ".d.mts", ".d.cts", ".h", ".hpp"].iter().any(|it| it.as_bytes() == ending)
+    })
+}
