@@ -100,6 +100,9 @@ fn report_allowed(reading: &mut Reading, section: &Section, found: Found, allow:
     if !reading.is_in_doubt(Key::Allow) {
         if let Some(problem) = found.problems.first() {
             reading.settings.doubts.push((Key::Allow, problem.clone().hint(hint())));
+        } else if let Some((at, _)) = found.prose.first().filter(|_| section.rank == Rank::Loose) {
+            let items = listed(found.prose.iter().map(|(_, prose)| prose), 3);
+            reading.note(Key::Allow, *at, format!("not a path, so not in bounds: {items}"));
         } else if let Some((at, prose)) = found.prose.first() {
             reading.doubt(
                 Key::Allow,
@@ -199,7 +202,7 @@ fn in_section(reading: &Reading, section: &Section) -> Found {
             directory.filter(|_| heads_files),
         ));
         let is_negative = !is_deny && (item.lead.has("not|never|no") || wording.starts("no|not|do not|never|nothing"));
-        let is_remark = wording.says_nothing() && item.mentions.is_empty()
+        let is_remark = (wording.says_nothing() || candidate.text.mask().starts_with('(')) && item.mentions.is_empty()
             || is_negative
             || (wording.has(THE_REST) && item.mentions.is_empty());
         if is_remark || heads_files || (is_note && (item.is_qualified || !item.is_path_led())) {
@@ -225,6 +228,9 @@ fn in_section(reading: &Reading, section: &Section) -> Found {
             }
         };
         if counts || is_exception {
+            if item.has_prose {
+                found.notes.push((candidate.at, format!("only the paths count in {}", quoted(candidate.text.plain()))));
+            }
             found.led += usize::from(!item.is_qualified);
             place(reading, candidate, item, parent.as_deref(), is_deny, &mut found);
         } else if let Some(spec) =

@@ -262,12 +262,15 @@ pub fn read(reading: &mut Reading, sections: &[Section], mentions: Vec<Mention>)
     let (chosen, others): (Vec<_>, Vec<_>) =
         usable.into_iter().partition(|it| Some(weight(&sections[it.section])) == best);
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.must_fail).map(|it| it.command.as_str()).collect();
-    for other in unique(others.iter().filter(|it| !passing.contains(it.command.as_str())), |it| it.command.clone()) {
-        let title = &sections[chosen[0].section].title;
+    let is_covered = |other: &&Mention| chosen.iter().take(100).any(|it| it.command.contains(&other.command));
+    let others = unique(others.iter().filter(|other| !is_covered(other)), |other| other.command.clone());
+    if let Some((other, first)) = others.first().zip(chosen.first()) {
+        let (title, commands) =
+            (&sections[first.section].title, listed(others.iter().map(|it| quoted(&it.command)), 4));
         reading.note(
             Key::Check,
             other.at,
-            format!("{} is not run: the checks are those under \"{title}\"", quoted(&other.command)),
+            format!("not run, since the checks are those under \"{title}\": {commands}"),
         );
     }
     find_doubts(reading, sections, &chosen);
@@ -299,7 +302,7 @@ fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[Mention]) 
     let is_other_lane =
         |mention: &Mention| reading.lanes.bracketed.is_some_and(|[_, other]| mention.lane == Some(other));
     let is_choice = |pair: &&[Mention]| {
-        pair[1].is_bracketed
+        (is_other_lane(&pair[1]) && !is_other_lane(&pair[0]) && reading.lanes.absent.is_empty())
             || (pair[1].is_alternative && (pair[0].lane == pair[1].lane || reading.lanes.absent.is_empty()))
     };
     if let Some([first, second]) = chosen.windows(2).find(is_choice) {

@@ -34,6 +34,8 @@ pub struct Item {
     pub lead: Wording,
     /// Words follow a path with no dash, colon or bracket to make them a note: "`a.py` error handling".
     pub is_qualified: bool,
+    /// The list goes on in words: "`a.py`, its tests and the docs".
+    pub has_prose: bool,
 }
 
 impl Item {
@@ -105,6 +107,9 @@ pub fn item(text: &Text, project: Project, is_firm: bool) -> Item {
             } else if parentheses == 0 && follows_path && !in_note && !is_in(&word, "only|directory|folder|file|files")
             {
                 (is_aside, item.is_qualified) = (true, true);
+            } else if parentheses == 0 && !item.mentions.is_empty() && !follows_path && !in_note && !is_aside {
+                let next = tokens.get(position + 1);
+                item.has_prose |= matches!(next, None | Some((Token::Mark(',' | '.' | ';'), _)));
             }
             continue;
         }

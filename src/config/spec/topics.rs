@@ -49,7 +49,7 @@ const CHANGING: &str = "change|changes|changed|changing|edit|edits|edited|editin
     modifications|touch|touched|touches|touching|write|writes|written|create|created|update|updated|add|delete|remove|\
     alter|new";
 const PERMITTED: &str = "allow|allowed|allowlist|allowlisted|whitelist|whitelisted|permitted|authorized|authorised|\
-    editable|writable|writeable|modifiable|mutable|owned|owns|own|ownership|in bounds|inbounds|within bounds";
+    editable|writable|writeable|modifiable|mutable|owned|owns|you own|ownership|in bounds|inbounds|within bounds";
 const FORBIDDEN: &str = "deny|denied|denylist|blacklist|blocklist|forbid|forbidden|disallowed|disallow|prohibited|\
     protected|blocked|restricted|banned|frozen|locked|immutable|untouchable|off limits|out of bounds|hands off|no touch|\
     no go|readonly|read only";
@@ -138,7 +138,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
         return Some((Topic::Allow, firm(is_about_files || title.has("edit|edits|modify|touch|write|writes|change"))));
     }
     if has_verb && (title.has("may|can|only") || (is_scope && title.has("write|edit|touch"))) {
-        return Some((Topic::Allow, firm(has_place || is_scope || title.has("edit|modify|touch|change"))));
+        return Some((Topic::Allow, firm(has_place || is_scope || title.has("edit|modify|touch|change|only"))));
     }
     if has_place && is_scope && title.has("in scope") {
         return Some((Topic::Allow, Rank::Explicit));
