@@ -74,6 +74,8 @@ pub struct Outcome {
     pub summary: String,
     /// The runners that were recognised. Empty for a command that is no test runner.
     pub runners: Vec<String>,
+    /// Those of `runners` that wrote a per-test report, which printed text cannot imitate.
+    pub reported: Vec<String>,
     pub passed: Option<u64>,
     pub failed: Option<u64>,
     pub skipped: Option<u64>,

@@ -15,10 +15,10 @@ pub fn is_named(id: &str, name: &str) -> bool {
         return true;
     }
     let name = name.strip_suffix("()").unwrap_or(name);
-    if is_go_id(id) {
+    if let Some((_, test)) = go_parts(id) {
         // Go spells a subtest's spaces as underscores, and a subtest stands for those inside it.
-        let (id, name) = (format!("/{id}/"), format!("/{}/", name.replace(' ', "_")));
-        if id.starts_with(&name) || id.ends_with(&name) {
+        let (test, name) = (format!("/{test}/"), format!("/{}/", name.replace(' ', "_")));
+        if test.starts_with(&name) || test.ends_with(&name) {
             return true;
         }
     }
@@ -80,7 +80,7 @@ pub fn file_of(id: &str) -> Option<&str> {
     // pytest also collects from text files; a bare title such as "works in node.js" is no file.
     let is_file = match end {
         Some(end) => is_source || (id[end..].starts_with("::") && extension.chars().all(char::is_alphanumeric)),
-        None => is_source && !head.contains(' '),
+        None => is_source && !head.contains(' ') && go_parts(id).is_none(),
     };
     is_file.then_some(head)
 }
@@ -89,8 +89,8 @@ fn stem(id: &str) -> &str {
     if doctest_parts(id).is_some() {
         return id.rfind("(line ").map_or(id, |at| id[..at].trim_end_matches([' ', '-']));
     }
-    if is_go_id(id) {
-        return id.split('/').next().unwrap_or(id);
+    if let Some((package, test)) = go_parts(id) {
+        return &id[..package.len() + test.find('/').unwrap_or(test.len())];
     }
     if let Some(file) = file_of(id) {
         let is_pytest = id[file.len()..].starts_with("::");
@@ -136,12 +136,16 @@ fn split_title(id: &str) -> Option<(&str, &str)> {
     TITLE_SEPARATORS.iter().find_map(|separator| id.rsplit_once(separator))
 }
 
-fn is_go_id(id: &str) -> bool {
-    let function = id.split('/').next().unwrap_or(id);
-    ["Test", "Example", "Fuzz", "Benchmark"].iter().any(|kind| function.starts_with(kind))
-        && function.chars().all(|character| character.is_alphanumeric() || character == '_')
-        && !id.contains(' ')
-        && !id.contains(".py::")
+/// `example.com/cart.TestTotal/two_items`, cut after the package's dot.
+fn go_parts(id: &str) -> Option<(&str, &str)> {
+    let is_test = |test: &str| {
+        let function = test.split('/').next().unwrap_or(test);
+        ["Test", "Example", "Fuzz", "Benchmark"].iter().any(|kind| function.starts_with(kind))
+            && function.chars().all(|character| character.is_alphanumeric() || character == '_')
+    };
+    let starts = [0].into_iter().chain(id.match_indices('.').map(|(at, _)| at + 1));
+    let mut parts = starts.map(|at| id.split_at(at)).take_while(|(package, _)| !package.contains([':', '[', '(']));
+    parts.find(|(_, test)| is_test(test)).filter(|_| !id.contains(' ') && !id.contains(".py::"))
 }
 
 fn is_class(path: &str) -> bool {
@@ -195,6 +199,8 @@ mod tests {
             ("a.test.ts > cart > has f(x)", "a.test.ts > cart > has f(x)", "has f(x)", Some("a.test.ts")),
             ("works in node.js", "works in node.js", "works in node.js", None),
             ("TestTotal/two_items#01", "TestTotal", "TestTotal", None),
+            ("example.com/cart.TestTotal/a/b.js", "example.com/cart.TestTotal", "TestTotal", None),
+            ("a.test.js › cart › sums", "a.test.js › cart › sums", "sums", Some("a.test.js")),
             ("CartTest.total(int)[1]", "CartTest.total", "total", None),
             ("CartTest > total(int) > [1] 5", "CartTest > total", "total", None),
             ("CartTest > days come first()", "CartTest > days come first", "days come first", None),
@@ -222,7 +228,8 @@ mod tests {
             ("sums prices", "cart > sums prices"),
             ("cart::checkout sums_prices", "sums_prices"),
             ("TestTotal/two_items", "TestTotal"),
-            ("TestTotal/two_items", "TestTotal/two items"),
+            ("example.com/cart.TestTotal/two_items", "TestTotal/two items"),
+            ("example.com/cart.TestTotal/two_items", "cart.TestTotal"),
             ("CartTest.total", "CartTest#total()"),
         ] {
             assert!(is_named(id, name), "{id} is {name}");

@@ -1,0 +1,225 @@
+"""Tells git loop how each test of a pytest or unittest session went.
+
+Every Python process of a check imports this, so it loads nothing and changes nothing until a runner is imported.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+    from typing import Any
+
+SETTINGS = os.environ.get("GIT_LOOP_PROBE")
+HERE = os.path.dirname(os.path.abspath(__file__))
+LONGEST_DETAIL = 40_000
+
+
+class Report:
+    """One session. Its file is made at once and filled at the end, so an empty one means that the process died."""
+
+    current: Report | None = None
+
+    def __init__(self, runner: str, settings: dict[str, Any]) -> None:
+        import json
+        import time
+
+        # Tests may replace any of these, or leave the process by fork.
+        self.dumps, self.pid = json.dumps, os.getpid()
+        self.is_thorough: bool = settings["thorough"]
+        self.tests: dict[str, dict[str, str]] = {}
+        self.load_errors: list[str] = []
+        self.is_unfinished = False
+        os.makedirs(settings["reports"], exist_ok=True)
+        self.path = os.path.join(settings["reports"], f"{time.time_ns()}-{self.pid}.{runner}")
+        self.open = open
+        self.open(self.path, "w").close()
+
+    @classmethod
+    def begin(cls, runner: str) -> Report | None:
+        """None for a session that a test started, which is the test's own business."""
+        import json
+
+        if cls.current or not SETTINGS:
+            return None
+        settings = json.loads(SETTINGS)
+        hide_from_children(settings)
+        try:
+            if os.path.join(os.getcwd(), "").startswith(os.path.join(os.path.realpath(settings["root"]), "")):
+                cls.current = cls(runner, settings)
+        except OSError:
+            pass
+        return cls.current
+
+    def add(self, test_id: str, status: str, detail: str = "") -> None:
+        test = self.tests.setdefault(test_id, {"id": test_id, "status": status, "detail": ""})
+        if test["status"] != "failed":
+            test["status"] = status
+        if len(detail) > LONGEST_DETAIL:
+            detail = f"{detail[: LONGEST_DETAIL // 2]}\n...\n{detail[-LONGEST_DETAIL // 2 :]}"
+        if detail and len(test["detail"]) < LONGEST_DETAIL:
+            test["detail"] += detail + "\n"
+
+    def end(self) -> None:
+        Report.current = None
+        if os.getpid() == self.pid:
+            tests = list(self.tests.values())
+            whole = {"tests": tests, "load_errors": self.load_errors, "unfinished": self.is_unfinished}
+            with self.open(self.path, "w", encoding="utf-8", errors="replace") as file:
+                file.write(self.dumps(whole, ensure_ascii=False))
+
+    def discard(self) -> None:
+        Report.current = None
+        os.unlink(self.path)
+
+
+def hide_from_children(settings: dict[str, Any]) -> None:
+    def replace(name: str, change: Callable[[str], str]) -> None:
+        value = change(os.environ.pop(name, ""))
+        if value:
+            os.environ[name] = value
+
+    os.environ.pop("GIT_LOOP_PROBE", None)
+    replace("PYTHONPATH", lambda paths: ":".join(path for path in paths.split(":") if path != HERE))
+    for name, option in settings["options"].items():
+        replace(name, lambda options, option=option: options.replace(option, "").strip())  # type: ignore[misc]
+
+
+class PytestRecorder:
+    def __init__(self, report: Report, config: Any) -> None:
+        self.report, self.config, self.has_session = report, config, False
+
+    def pytest_sessionstart(self) -> None:
+        self.has_session = True
+        if self.report.is_thorough:
+            self.config.option.maxfail = 0
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self.report.load_errors.append(f"ERROR collecting {report.nodeid}\n{report.longreprtext}")
+        elif report.skipped:
+            self.report.add(self.config.cwd_relative_nodeid(report.nodeid), "skipped")
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        test_id = self.config.cwd_relative_nodeid(report.nodeid)
+        if report.failed:
+            printed = (f"--- {title} ---\n{text}" for title, text in report.sections)
+            self.report.add(test_id, "failed", "\n".join([report.longreprtext, *printed]))
+        elif report.skipped or (report.passed and report.when == "call"):
+            self.report.add(test_id, report.outcome)
+
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        is_short = len(self.report.tests) < session.testscollected and not self.config.option.collectonly
+        self.report.is_unfinished = is_short and not getattr(self.config.option, "setuponly", False)
+        if session.testsfailed == 0 and exitstatus == 2:
+            self.report.is_unfinished = True
+
+    def end(self) -> None:
+        if self.has_session:
+            self.report.end()
+        else:
+            self.report.discard()
+
+
+def watch_pytest(module: Any) -> None:
+    import json
+
+    # The fallback report is for interpreters that this file does not reach.
+    fallback = json.loads(SETTINGS or "{}").get("options", {}).get("PYTEST_ADDOPTS")
+    if fallback and fallback in os.environ.get("PYTEST_ADDOPTS", ""):
+        os.environ["PYTEST_ADDOPTS"] = os.environ["PYTEST_ADDOPTS"].replace(fallback, "").strip()
+    parse = module.Config.parse
+
+    # Parsing is what imports conftest.py, and with it the code under test.
+    def begin_and_parse(config: Any, *args: Any, **kwargs: Any) -> Any:
+        report = Report.begin("pytest")
+        if report:
+            recorder = PytestRecorder(report, config)
+            config.pluginmanager.register(recorder, "git-loop")
+            config.add_cleanup(recorder.end)
+        return parse(config, *args, **kwargs)
+
+    module.Config.parse = begin_and_parse
+
+
+def watch_unittest(module: Any) -> None:
+    run = module.TextTestRunner.run
+
+    def run_and_report(runner: Any, suite: Any, *args: Any, **kwargs: Any) -> Any:
+        report = Report.begin("unittest")
+        if not report:
+            return run(runner, suite, *args, **kwargs)
+        runner.failfast = runner.failfast and not report.is_thorough
+        due = [test.id() for test in leaves(suite)]
+        result = run(runner, suite, *args, **kwargs)
+        record_unittest(report, due, result)
+        report.end()
+        return result
+
+    module.TextTestRunner.run = run_and_report
+
+
+def leaves(suite: Any) -> Iterator[Any]:
+    # Only a list can be walked without using it up.
+    children = getattr(suite, "_tests", None) or getattr(suite, "subsuites", None)
+    if isinstance(children, list):
+        for child in children:
+            yield from leaves(child)
+    elif hasattr(suite, "id"):
+        yield suite
+
+
+def record_unittest(report: Report, due: list[str], result: Any) -> None:
+    unexpected = [(test, "unexpected success") for test in result.unexpectedSuccesses]
+    said = [("failed", it) for it in (*result.errors, *result.failures, *unexpected)]
+    said += [("skipped", it) for it in (*result.skipped, *result.expectedFailures)]
+    accounted, held_back = set(), []
+    for status, (test, detail) in said:
+        test_id = test.id()
+        accounted.add(getattr(test, "test_case", test).id() if status == "failed" else test_id)
+        fixture, _, scope = test_id.partition(" (")
+        if fixture in ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule"):
+            test_id = f"{scope[:-1]}.{fixture}"
+            if fixture.startswith("setUp"):
+                held_back.append(f"{scope[:-1]}.")
+        if test_id.startswith("unittest.loader._FailedTest"):
+            report.load_errors.append(detail)
+        else:
+            report.add(test_id, status, detail if status == "failed" else "")
+    report.is_unfinished = bool(result.shouldStop)
+    ran = [test_id for test_id in due if not test_id.startswith(tuple(held_back))]
+    for test_id in ran[: result.testsRun] if result.shouldStop else ran:
+        if test_id not in accounted:
+            report.add(test_id, "passed")
+
+
+class AfterImport:
+    """Finds nothing itself; it calls a watcher once the usual loader has run a runner's module."""
+
+    def __init__(self) -> None:
+        self.watchers = {"_pytest.config": watch_pytest, "unittest.runner": watch_unittest}
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        watcher = self.watchers.pop(name, None)
+        if not watcher:
+            return None
+        from importlib.util import find_spec
+
+        spec: Any = find_spec(name)
+        if spec and hasattr(spec.loader, "path"):
+            execute = spec.loader.exec_module
+
+            def execute_and_watch(module: Any) -> None:
+                del spec.loader.exec_module
+                execute(module)
+                watcher(module)
+
+            spec.loader.exec_module = execute_and_watch
+        return spec
+
+
+if SETTINGS:
+    sys.meta_path.insert(0, AfterImport())

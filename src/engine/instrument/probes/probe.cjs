@@ -1,0 +1,181 @@
+// Tells git loop how each test of a Jest, Vitest or Mocha session went. Every node process of a check loads this,
+// so it changes nothing until a runner shows itself, and never lets an error of its own reach the runner.
+'use strict';
+
+const fs = require('fs');
+const Module = require('module');
+const path = require('path');
+
+const LONGEST_DETAIL = 40000;
+const settings = JSON.parse(process.env.GIT_LOOP_PROBE || 'null');
+
+function attempt(action) {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+// A session that a test starts is the test's own business.
+function hideFromChildren() {
+  const { env } = process;
+  const keep = (name, value) => (value ? (env[name] = value) : delete env[name]);
+  keep('GIT_LOOP_PROBE', '');
+  keep('PYTHONPATH', (env.PYTHONPATH || '').split(':').filter((entry) => entry !== __dirname).join(':'));
+  for (const [name, option] of Object.entries(settings.options)) keep(name, (env[name] || '').replace(option, '').trim());
+}
+
+// Its file is made at once and filled at the end, so an empty one means that the process left early.
+function begin(runner) {
+  hideFromChildren();
+  if (!`${process.cwd()}/`.startsWith(`${fs.realpathSync(settings.root)}/`)) return undefined;
+  const { writeFileSync, rmSync } = fs;
+  const file = path.join(settings.reports, `${Date.now()}000000-${process.pid}-${process.hrtime.bigint()}.${runner}`);
+  fs.mkdirSync(settings.reports, { recursive: true });
+  writeFileSync(file, '');
+  // Half a surrogate pair would make the whole report unreadable.
+  const whole = (text) => Buffer.from(String(text).slice(0, LONGEST_DETAIL)).toString();
+  const report = { tests: [], load_errors: [], errors: [], unfinished: false };
+  let hasEnded = false;
+  // Runners exit by themselves on a usage error or at `--bail`, and then their text says why.
+  process.on('exit', (code) => attempt(() => !hasEnded && code !== 0 && rmSync(file)));
+  return {
+    add: (id, status, detail = '') => report.tests.push({ id: whole(id), status, detail: whole(detail) }),
+    addError: (kind, text) => report[kind].push(whole(text)),
+    end(unfinished) {
+      writeFileSync(file, JSON.stringify({ ...report, unfinished: Boolean(unfinished) }));
+      hasEnded = true;
+    },
+  };
+}
+
+function recordJest(report, results) {
+  const statuses = { passed: 'passed', failed: 'failed' };
+  for (const suite of results.testResults) {
+    const file = path.relative(process.cwd(), suite.testFilePath);
+    if (suite.testExecError) {
+      report.addError(suite.testResults.length ? 'errors' : 'load_errors', `${file}\n${suite.failureMessage}`);
+    }
+    // Jest's own rendering has the source around each assertion.
+    const rendered = new Map();
+    for (const part of (suite.failureMessage || '').replace(/\x1b\[[0-9;]*m/g, '').split(/^ {2}● /m)) {
+      const title = part.split('\n', 1)[0];
+      rendered.set(title, (rendered.get(title) || '') + part.slice(title.length));
+    }
+    for (const test of suite.testResults) {
+      const title = [...test.ancestorTitles, test.title].join(' › ');
+      const status = statuses[test.status] || 'skipped';
+      report.add(`${file} › ${title}`, status, status === 'failed' ? rendered.get(title) || test.failureMessages.join('\n') : '');
+    }
+  }
+  report.end(results.wasInterrupted);
+}
+
+// Every way of starting Jest, react-scripts and nx among them, goes through this package's `runCLI`.
+function watchJest() {
+  const load = Module._load;
+  let watched;
+  Module._load = function (request, ...rest) {
+    const loaded = load.call(this, request, ...rest);
+    if (request !== '@jest/core' || !loaded.runCLI) return loaded;
+    async function runCLI(argv, ...others) {
+      const runsOnce = !['listTests', 'showConfig', 'clearCache', 'watch', 'watchAll'].some((flag) => argv[flag]);
+      const report = runsOnce && attempt(() => begin('jest'));
+      if (report && settings.thorough) argv.bail = 0;
+      if (report && settings.jobs && !argv.maxWorkers && !argv.runInBand) argv.maxWorkers = settings.jobs;
+      const outcome = await loaded.runCLI(argv, ...others);
+      if (report) attempt(() => recordJest(report, outcome.results));
+      return outcome;
+    }
+    watched = watched || Object.defineProperty({ ...loaded, runCLI }, '__esModule', { value: true });
+    return watched;
+  };
+}
+
+function recordVitest(report, vitest) {
+  let unfinished = false;
+  const describe = (errors = []) => errors.map((error) => error.stack || error.message).join('\n');
+  const walk = (task, titles) => {
+    const { state, errors } = task.result || {};
+    if (task.tasks) {
+      const kind = task.filepath && !task.tasks.length ? 'load_errors' : 'errors';
+      if (errors && errors.length) report.addError(kind, `${titles.join(' > ')}\n${describe(errors)}`);
+      return task.tasks.forEach((child) => walk(child, [...titles, child.name]));
+    }
+    if (state === 'fail') return report.add(titles.join(' > '), 'failed');
+    unfinished = unfinished || (task.mode === 'run' && state !== 'pass' && state !== 'skip');
+    return report.add(titles.join(' > '), state === 'pass' && !task.fails ? 'passed' : 'skipped');
+  };
+  for (const file of vitest.state.getFiles()) walk(file, [file.name]);
+  report.end(unfinished);
+}
+
+// Adding a reporter would turn off the configured ones, so whichever is in use hands over Vitest's state.
+async function watchVitest(directory) {
+  const exportsReporters = (file) => attempt(() => fs.readFileSync(file, 'utf8').includes('DefaultReporter'));
+  const entry = ['node.js', 'reporters.js'].map((name) => path.join(directory, 'dist', name)).find(exportsReporters);
+  const exported = await import(require('url').pathToFileURL(entry));
+  let hasBegun = false;
+  for (const [name, reporter] of Object.entries(exported)) {
+    const onInit = name.endsWith('Reporter') && reporter.prototype && reporter.prototype.onInit;
+    if (!onInit) continue;
+    reporter.prototype.onInit = function (vitest, ...rest) {
+      const report = !hasBegun && !vitest.config.watch && attempt(() => begin('vitest'));
+      hasBegun = true;
+      if (report) {
+        const configs = [vitest.config, ...(vitest.projects || []).map((project) => project.config)];
+        if (settings.thorough) configs.forEach((config) => (config.bail = 0));
+        process.prependListener('exit', () => attempt(() => recordVitest(report, vitest)));
+      }
+      return onInit.call(this, vitest, ...rest);
+    };
+  }
+}
+
+async function watchMocha(directory) {
+  const { main = 'index.js' } = JSON.parse(fs.readFileSync(path.join(directory, 'package.json'), 'utf8'));
+  const exported = await import(require('url').pathToFileURL(path.join(directory, main)));
+  const { prototype } = exported.Runner || exported.default.Runner;
+  const { emit } = prototype;
+  const statuses = { pass: 'passed', fail: 'failed', pending: 'skipped' };
+  let outermost;
+  let report;
+  let reported = 0;
+  prototype.emit = function (event, test, ...rest) {
+    attempt(() => {
+      if (event === 'start' && !outermost) {
+        [outermost, report] = [this, begin('mocha')];
+        const goOn = (suite) => [suite.bail(false), ...suite.suites.map(goOn)];
+        if (settings.thorough) goOn(this.suite);
+      }
+      if (this !== outermost || !report) return;
+      if (statuses[event]) {
+        reported += 1;
+        report.add(test.fullTitle(), statuses[event]);
+      }
+      if (event === 'end') report.end(this.failures && this.suite.bail() && reported < this.total);
+    });
+    return emit.call(this, event, test, ...rest);
+  };
+}
+
+// Vitest and Mocha are watched through their own modules, which must be loaded before the program starts.
+function watchProgram() {
+  const program = fs.realpathSync(process.argv[1]);
+  const [, directory, name] = /^(.*\/(vitest|mocha))\/(?:vitest\.mjs|bin\/_?mocha(?:\.js)?|lib\/cli\/cli\.c?js)$/.exec(program);
+  if (name === 'vitest' && ['list', 'bench', 'init'].includes(process.argv[2])) return;
+  const { runMain } = Module;
+  Module.runMain = (...args) => {
+    Module.runMain = runMain;
+    const start = () => setImmediate(() => runMain.apply(Module, args));
+    (name === 'vitest' ? watchVitest : watchMocha)(directory).then(start, start);
+  };
+}
+
+if (settings && process.env.NODE_TEST_CONTEXT) {
+  hideFromChildren();
+} else if (settings && require('worker_threads').isMainThread) {
+  watchJest();
+  if (/vitest|mocha/.test(process.argv[1] || '')) attempt(watchProgram);
+}

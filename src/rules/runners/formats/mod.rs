@@ -1,0 +1,152 @@
+//! A parser for each runner's text, and the few helpers that they share.
+
+use super::lines::Line;
+use super::session::Log;
+
+pub trait Parser: Send {
+    fn read(&mut self, line: &Line, log: &mut Log);
+
+    /// The output is over.
+    fn end(&mut self, _log: &mut Log) {}
+}
+
+pub struct Format {
+    pub runner: &'static str,
+    pub parser: fn() -> Box<dyn Parser>,
+}
+
+/// Each module has a `RUNNER`, a `Text` that is its parser, and a `wakes` that says cheaply whether a line that is not
+/// blank might be its runner's. A parser costs nothing until then, and reads every line afterwards.
+macro_rules! formats {
+    ($($name:ident),*) => {
+        pub const FORMATS: &[Format] =
+            &[$(Format { runner: $name::RUNNER, parser: || Box::new($name::Text::default()) }),*];
+
+        /// A bit for each entry of `FORMATS`.
+        pub fn woken_by(line: &Line) -> u32 {
+            if line.body.len() < 4 {
+                return 0;
+            }
+            [$($name::wakes(line)),*].into_iter().rev().fold(0, |bits, wakes| bits << 1 | u32::from(wakes))
+        }
+    };
+}
+
+mod bats;
+mod build;
+mod cargo;
+mod ctest;
+mod dotnet;
+mod go;
+mod go_json;
+mod gradle;
+mod jest;
+mod maven;
+mod minitest;
+mod mocha;
+mod nextest;
+mod node;
+mod phpunit;
+mod pytest;
+mod rspec;
+mod swift_testing;
+mod tap;
+mod unittest;
+mod vitest;
+mod xctest;
+mod xml;
+
+formats!(
+    bats,
+    build,
+    cargo,
+    ctest,
+    dotnet,
+    go,
+    go_json,
+    gradle,
+    jest,
+    maven,
+    minitest,
+    mocha,
+    nextest,
+    node,
+    phpunit,
+    pytest,
+    rspec,
+    swift_testing,
+    tap,
+    unittest,
+    vitest,
+    xctest,
+    xml
+);
+
+/// The number that `text` starts with, and the rest.
+fn leading_number(text: &str) -> Option<(u64, &str)> {
+    let digits = text.bytes().take_while(u8::is_ascii_digit).count();
+    // No real count is this long, and sums of shorter ones cannot overflow.
+    (1..=12).contains(&digits).then(|| Some((text[..digits].parse().ok()?, &text[digits..])))?
+}
+
+/// In `1 failed, 4 passed`: the sum of the numbers that stand before one of `labels`.
+fn count_before(text: &str, labels: &[&str]) -> u64 {
+    let parts = text.split([',', ';', '|']).filter_map(|part| leading_number(part.trim()));
+    let is_label = |rest: &str, label: &&str| {
+        let rest = rest.trim_start().strip_prefix(label).map(|rest| rest.strip_prefix('s').unwrap_or(rest));
+        rest.is_some_and(|rest| !rest.starts_with(char::is_alphabetic))
+    };
+    parts.filter(|(_, rest)| labels.iter().any(|label| is_label(rest, label))).map(|(number, _)| number).sum()
+}
+
+/// In `Failures: 1, Errors: 0`: the number after `label`.
+fn count_after(text: &str, label: &str) -> Option<u64> {
+    Some(leading_number(text.split_once(label)?.1.trim_start())?.0)
+}
+
+/// `text` from `12) text`.
+fn numbered(text: &str) -> Option<&str> {
+    leading_number(text)?.1.strip_prefix(") ")
+}
+
+fn starts_with_digit(text: &str) -> bool {
+    text.as_bytes().first().is_some_and(u8::is_ascii_digit)
+}
+
+#[inline(always)]
+fn starts_with_any<const N: usize>(text: &str, starts: [&str; N]) -> bool {
+    starts.into_iter().any(|start| text.starts_with(start))
+}
+
+/// `title` from `title (3 ms)`.
+fn without_duration(text: &str) -> &str {
+    let is_duration = |inside: &str| {
+        let unit = inside.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+        unit.len() < inside.len() && matches!(unit.trim_start(), "ms)" | "s)" | "m)" | "seconds)")
+    };
+    text.rsplit_once(" (").filter(|(_, inside)| is_duration(inside)).map_or(text, |(title, _)| title)
+}
+
+/// The titles above a test, in output that shows nesting by indent.
+#[derive(Default)]
+struct Outline(Vec<(usize, String)>);
+
+impl Outline {
+    fn enter(&mut self, indent: usize, title: &str) {
+        self.leave(indent);
+        if self.0.len() < 32 {
+            self.0.push((indent, title.to_owned()));
+        }
+    }
+
+    /// Drops the titles at or under `indent`, and gives the outermost of them.
+    fn leave(&mut self, indent: usize) -> Option<String> {
+        let kept = self.0.partition_point(|(outer, _)| *outer < indent);
+        self.0.drain(kept..).next().map(|(_, title)| title)
+    }
+
+    fn id(&mut self, indent: usize, title: &str, separator: &str) -> String {
+        self.leave(indent);
+        self.0.iter().flat_map(|(_, outer)| [outer, separator]).chain([title]).collect()
+    }
+}

@@ -1,0 +1,45 @@
+//! JUnit XML that is printed rather than written to a file.
+
+use super::{Line, Log, Parser, starts_with_any};
+use crate::rules::runners::junit::{self, Dialect};
+
+pub const RUNNER: &str = junit::RUNNER;
+
+const LONGEST: usize = 32 << 20;
+
+#[inline]
+pub fn wakes(line: &Line) -> bool {
+    line.text.starts_with("<testsuite") || (line.text.starts_with("<?xml") && line.text.contains("<testsuite"))
+}
+
+#[derive(Default)]
+pub struct Text {
+    /// The document so far, and the tag that ends it.
+    document: Option<(String, &'static str)>,
+}
+
+impl Parser for Text {
+    fn read(&mut self, line: &Line, log: &mut Log) {
+        if self.document.is_none() && starts_with_any(line.text, ["<testsuite", "<?xml"]) && wakes(line) {
+            let end = if line.text.contains("<testsuites") { "</testsuites>" } else { "</testsuite>" };
+            self.document = Some((String::new(), end));
+        }
+        let Some((document, end)) = &mut self.document else { return };
+        let is_empty = document.is_empty() && line.text.ends_with("/>") && !line.text.contains("<testcase");
+        document.extend([line.text, "\n"]);
+        if line.text.ends_with(*end) || is_empty || document.len() > LONGEST {
+            self.end(log);
+        }
+    }
+
+    fn end(&mut self, log: &mut Log) {
+        let mut sessions = Vec::new();
+        if let Some((document, _)) = self.document.take() {
+            junit::read(Dialect::Unknown, document.as_bytes(), &mut sessions);
+        }
+        for mut session in sessions {
+            session.is_reported = false;
+            log.add(session);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! JUnit XML, with ids spelled as the runner that wrote it spells them in its text.
+
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+
+use super::ids;
+use super::session::{Counts, Session, Summary, Trouble};
+use crate::model::check::Status;
+use crate::model::text::printable;
+
+/// Who wrote a report, as far as its place tells.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Dialect {
+    Maven,
+    Gradle,
+    Unknown,
+}
+
+pub const RUNNER: &str = "junit";
+
+#[derive(Default)]
+struct Case {
+    id: String,
+    status: Option<Status>,
+    message: String,
+    detail: String,
+    is_load_error: bool,
+}
+
+/// Adds a file to the session of its runner, since one run may write a file per class.
+pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
+    let mut runner = match dialect {
+        Dialect::Maven => "maven",
+        Dialect::Gradle => "gradle",
+        Dialect::Unknown => RUNNER,
+    };
+    let xml = String::from_utf8_lossy(xml);
+    let mut reader = Reader::from_str(&xml);
+    reader.config_mut().expand_empty_elements = true;
+    let (mut cases, mut case) = (Vec::new(), None::<Case>);
+    let (mut depth, mut is_in_failure, mut is_whole) = (0_usize, false, false);
+    while let Ok(event) = reader.read_event() {
+        let text = match event {
+            Event::Start(tag) => {
+                match (tag.name().as_ref(), &mut case) {
+                    ("testsuites" | "testsuite", _) if runner == RUNNER => runner = writer(&tag),
+                    ("testsuites" | "testsuite", _) => {}
+                    _ if depth == 0 => return,
+                    ("testcase", _) => case = Some(Case::new(runner, &tag)),
+                    ("failure" | "error", Some(case)) => {
+                        case.message = attribute(&tag, "message");
+                        case.is_load_error |= runner == "pytest" && case.message == "collection failure";
+                        (case.status, is_in_failure) = (Some(Status::Failed), true);
+                    }
+                    ("skipped", Some(case)) => case.status = case.status.or(Some(Status::Skipped)),
+                    _ => {}
+                }
+                depth += 1;
+                continue;
+            }
+            Event::End(tag) => {
+                cases.extend(case.take_if(|_| tag.name().as_ref() == "testcase"));
+                depth = depth.saturating_sub(1);
+                (is_in_failure, is_whole) = (false, depth == 0);
+                continue;
+            }
+            Event::Text(text) if is_in_failure => text.to_string(),
+            Event::CData(text) if is_in_failure => text.to_string(),
+            Event::GeneralRef(name) if is_in_failure => unescape(&format!("&{};", &*name)),
+            Event::Eof => break,
+            _ => continue,
+        };
+        if let Some(case) = &mut case {
+            case.detail.push_str(&text);
+        }
+    }
+    if !is_whole && depth == 0 {
+        return;
+    }
+    let at = sessions.iter().position(|session| session.runner == runner).unwrap_or_else(|| {
+        let mut session = Session::new(runner);
+        session.close(Summary::empty(""));
+        sessions.push(session);
+        sessions.len() - 1
+    });
+    add(cases, is_whole, &mut sessions[at]);
+}
+
+fn add(cases: Vec<Case>, is_whole: bool, session: &mut Session) {
+    let known = session.cases.len();
+    for Case { id, status, message, detail, is_load_error } in cases {
+        if status == Some(Status::Failed) {
+            if is_load_error {
+                session.troubled(Trouble::BuildError)
+            } else {
+                session.another_fault(&id)
+            }
+            let first = message.lines().next().filter(|first| !detail.contains(first.trim()));
+            session.capture_all(printable(&[first.map_or("", |_| &message), &detail].join("\n")).lines());
+        }
+        session.case(id, status.unwrap_or(Status::Passed));
+    }
+    (session.is_announced, session.is_listed, session.is_reported) = (true, true, true);
+    // A file that breaks off leaves the session without a summary for good.
+    let counts = Counts::sum([session.counts(), Counts::of(&session.cases[known..])]);
+    session.summary = session.summary.take().filter(|_| is_whole).map(|_| Summary::new(&counts.describe(), counts));
+}
+
+fn writer(suite: &BytesStart) -> &'static str {
+    match attribute(suite, "name").as_str() {
+        "pytest" | "pytest tests" => "pytest",
+        "vitest tests" => "vitest",
+        _ if !attribute(suite, "assertions").is_empty() && attribute(suite, "file").ends_with(".php") => "phpunit",
+        _ => RUNNER,
+    }
+}
+
+impl Case {
+    fn new(runner: &str, tag: &BytesStart) -> Self {
+        let (class, name) = (attribute(tag, "classname"), attribute(tag, "name"));
+        let simple = class.rsplit('.').next().unwrap_or_default();
+        let id = match runner {
+            "pytest" => pytest_id(&class, &name),
+            _ if class.is_empty() || name.starts_with(&class) => name,
+            "maven" => format!("{simple}.{name}"),
+            "gradle" => format!("{} > {name}", simple.replace('$', " > ")),
+            "phpunit" => format!("{}::{name}", class.replace('.', "\\")),
+            _ if ids::file_of(&class).is_some() || class.contains(' ') => format!("{class} > {name}"),
+            _ => format!("{class}.{name}"),
+        };
+        let did_not_run = matches!(attribute(tag, "status").as_str(), "notrun" | "disabled" | "skipped");
+        Self { id, status: did_not_run.then_some(Status::Skipped), ..Self::default() }
+    }
+}
+
+/// pytest writes `tests/test_a.py::TestCart` as `tests.test_a.TestCart`; classes are told by their capital.
+fn pytest_id(class: &str, name: &str) -> String {
+    if class.is_empty() {
+        return format!("{}.py", name.replace('.', "/"));
+    }
+    let parts: Vec<_> = class.split('.').collect();
+    let module = parts.iter().rposition(|part| !part.starts_with(char::is_uppercase)).unwrap_or(0);
+    let file = format!("{}.py", parts[..=module].join("/"));
+    [&[file.as_str()], &parts[module + 1..], &[name]].concat().join("::")
+}
+
+fn attribute(tag: &BytesStart, name: &str) -> String {
+    tag.try_get_attribute(name).ok().flatten().map(|attribute| unescape(&attribute.value)).unwrap_or_default()
+}
+
+fn unescape(text: &str) -> String {
+    quick_xml::escape::unescape(text).map_or_else(|_| text.to_owned(), String::from)
+}

@@ -1,0 +1,149 @@
+//! Decides which sessions were real, and joins each with its report.
+
+use std::collections::HashMap;
+
+use super::junit;
+use super::session::{Counts, Session, Trouble};
+use super::signature::Masks;
+use crate::model::check::Status;
+
+#[derive(Default)]
+pub struct Reports {
+    /// From our probes: one for each session, in order.
+    pub probed: Vec<Session>,
+    /// One for each runner.
+    pub junit: Vec<Session>,
+}
+
+pub fn settle(sessions: Vec<Session>, reports: Reports, masks: &Masks) -> Vec<Session> {
+    let mut sessions = without_look_alikes(sessions);
+    join_probed(&mut sessions, reports.probed);
+    for report in reports.junit {
+        join_junit(&mut sessions, report);
+    }
+    for session in &mut sessions {
+        tidy(session, masks);
+    }
+    sessions
+}
+
+fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
+    sessions.retain(|session| session.is_announced || session.summary.is_some() || session.trouble.is_some());
+    sessions.sort_by_key(|session| (session.span.0, std::cmp::Reverse(session.span.1)));
+    // What lies wholly inside a session that ran to its end was printed by a test.
+    let mut enclosed_until = 0;
+    sessions.retain(|session| {
+        let is_inside = session.span.1 < enclosed_until;
+        if !is_inside && session.is_announced && session.is_sure {
+            enclosed_until = session.span.1;
+        }
+        !is_inside
+    });
+    let mut sure: Vec<_> = sessions.iter().filter(|session| session.is_sure).map(|session| session.runner).collect();
+    sure.sort_unstable();
+    sure.dedup();
+    sessions.retain(|it| it.is_announced || it.is_sure || it.summary.is_none() || !sure.contains(&it.runner));
+    sessions
+}
+
+fn join_probed(sessions: &mut Vec<Session>, mut reports: Vec<Session>) {
+    let probed: Vec<_> = reports.iter().map(|report| report.runner).collect();
+    let has_other_runner = sessions.iter().any(|it| it.is_sure && it.is_announced && !probed.contains(&it.runner));
+    let alike: [fn(&Session, &Session) -> bool; 3] = [
+        |text, report| text.counts() == report.counts(),
+        |text, report| text.is_failing() == report.is_failing(),
+        // A failure in the text that no report accounts for came from a session without a probe.
+        |text, report| !text.is_failing() || report.summary.is_none(),
+    ];
+    for is_alike in alike {
+        reports.retain_mut(|report| {
+            let is_its_text = |it: &&mut Session| it.runner == report.runner && !it.is_reported && is_alike(it, report);
+            sessions.iter_mut().find(is_its_text).map(|text| join(text, std::mem::take(report))).is_none()
+        });
+    }
+    // Where the probe was at work, a stray summary that matches none of its reports came from a test.
+    sessions.retain(|it| it.is_announced || it.is_sure || !probed.contains(&it.runner));
+    // A session that printed nothing still counts, unless another runner's test may have started it.
+    if !has_other_runner {
+        sessions.extend(reports);
+    }
+}
+
+fn join(text: &mut Session, report: Session) {
+    // pytest calls a test with a failing teardown both passed and failed, so its own counts are kept.
+    let is_failing = report.is_failing();
+    text.summary = report.summary.map(|ours| text.summary.take().unwrap_or(ours).failing_if(is_failing));
+    (text.is_announced, text.is_reported, text.is_listed) = (true, true, report.is_listed);
+    text.stopped_early |= report.stopped_early;
+    text.trouble = text.trouble.max(report.trouble);
+    if text.notes.is_blank() {
+        text.notes = report.notes;
+    }
+    if report.is_listed {
+        text.cases = report.cases;
+        let mut printed: HashMap<_, _> = text.take_faults().into_iter().map(|it| (it.id, it.detail)).collect();
+        text.faults = report.faults;
+        for fault in text.faults.iter_mut().filter(|fault| fault.detail.is_blank()) {
+            fault.detail = printed.remove(&fault.id).unwrap_or_default();
+        }
+    }
+}
+
+/// A JUnit report covers every session of its runner.
+fn join_junit(sessions: &mut Vec<Session>, report: Session) {
+    if sessions.iter().all(|session| session.runner.is_empty()) {
+        return sessions.push(report);
+    }
+    let is_its_text = |session: &Session| {
+        !session.is_reported
+            && (session.runner == report.runner
+                || report.runner == junit::RUNNER && { session.runner == "phpunit" && report.faults.is_empty() })
+    };
+    let (mut texts, others): (Vec<_>, Vec<_>) = std::mem::take(sessions).into_iter().partition(is_its_text);
+    let counts = Counts::sum(texts.iter().map(Session::counts));
+    let are_whole = !texts.is_empty() && texts.iter().all(|text| text.summary.is_some());
+    // Gradle counts only the tasks that failed.
+    let agrees = counts == report.counts() || (report.runner == "gradle" && counts.failed == report.counts().failed);
+    *sessions = others;
+    if are_whole && agrees {
+        let lead =
+            texts.iter().position(Session::is_failing).or(texts.iter().position(|it| it.counts().total() != Some(0)));
+        let mut whole = texts.remove(lead.unwrap_or(0));
+        for text in texts {
+            whole.stopped_early |= text.stopped_early;
+            whole.trouble = whole.trouble.max(text.trouble);
+            text.notes.lines().for_each(|line| whole.notes.push(line));
+        }
+        if let Some(summary) = &mut whole.summary {
+            if summary.counts != report.counts() {
+                summary.line = format!("{} (in all: {})", summary.line, report.counts().describe());
+            }
+            summary.counts = report.counts();
+        }
+        join(&mut whole, report);
+        sessions.push(whole);
+    } else {
+        let is_unheard = texts.iter().all(|text| !text.is_failing()) && !texts.is_empty() && report.is_failing();
+        sessions.extend(texts.into_iter().chain(is_unheard.then_some(report)));
+    }
+    sessions.sort_by_key(|session| session.span.0);
+}
+
+fn tidy(session: &mut Session, masks: &Masks) {
+    if session.summary.as_ref().is_some_and(|summary| !summary.is_failing) {
+        // These were look-alikes, or passed on a retry.
+        session.take_faults();
+        session.cases.retain(|case| case.status != Status::Failed);
+    }
+    if session.trouble == Some(Trouble::Suspicion) && session.summary.is_some() {
+        session.trouble = None;
+    }
+    if session.cases.iter().all(|case| case.status != Status::Failed) {
+        let failed: Vec<_> = session.faults.iter().map(|fault| fault.id.clone()).collect();
+        failed.into_iter().for_each(|id| session.case(id, Status::Failed));
+    }
+    let ids = session.cases.iter_mut().map(|case| &mut case.id);
+    for id in ids.chain(session.faults.iter_mut().map(|fault| &mut fault.id)).filter(|id| id.contains('/')) {
+        *id = masks.relative(id);
+    }
+}
