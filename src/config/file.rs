@@ -262,11 +262,15 @@ impl Reader<'_> {
         let Some((key, known)) = error.message().strip_prefix("unknown field `").and_then(|rest| rest.split_once('`'))
         else {
             let problem = self.document.problem(at, error.message());
+            let line = self.document.text.get(..at).and_then(|before| before.rsplit('\n').next()).unwrap_or_default();
+            if line.trim_end_matches([' ', '=']) == "checks" {
+                return problem.hint("did you mean `check`? `checks` holds tables, such as [checks.unit]");
+            }
             return problem.hint("this is TOML: key = \"text in straight quotes\", key = 12 or key = [\"a\", \"b\"]");
         };
         let known: Vec<_> = known.split('`').skip(1).step_by(2).collect();
-        let is_misplaced = toml::from_str::<File>(&format!("{key} = [[]]"))
-            .is_err_and(|error| error.message().starts_with("invalid type") || error.message().contains("number"));
+        let is_misplaced =
+            toml::from_str::<File>("_ = 0").is_err_and(|top| top.message().contains(&format!(" `{key}`")));
         let hint = match nearest(key, known.iter().copied()) {
             _ if is_misplaced => format!("`{key}` is a top-level key: move it above the first [table]"),
             Some(near) => format!("did you mean `{near}`?"),

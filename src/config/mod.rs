@@ -61,3 +61,6 @@ pub enum Needs {
     /// Bounds and budget.
     Limits,
 }
+
+#[cfg(test)]
+mod tests;

@@ -202,9 +202,9 @@ fn in_section(reading: &Reading, section: &Section) -> Found {
             directory.filter(|_| heads_files),
         ));
         let is_negative = !is_deny && (item.lead.has("not|never|no") || wording.starts("no|not|do not|never|nothing"));
-        let is_remark = (wording.says_nothing() || candidate.text.mask().starts_with('(')) && item.mentions.is_empty()
-            || is_negative
-            || (wording.has(THE_REST) && item.mentions.is_empty());
+        let is_aside =
+            wording.says_nothing() || wording.has(THE_REST) || candidate.text.mask().trim_start().starts_with('(');
+        let is_remark = is_negative || (is_aside && item.mentions.is_empty());
         if is_remark || heads_files || (is_note && (item.is_qualified || !item.is_path_led())) {
             continue;
         }
@@ -216,16 +216,13 @@ fn in_section(reading: &Reading, section: &Section) -> Found {
         // A rule such as "Do not add `x` to `a.py`" forbids less than the file.
         let is_rule =
             is_deny && item.lead.has("_|do not|never|no|changing|adding|moving|removing") && !item.lead.has(KEEP_OFF);
-        let counts = match candidate.is_listed {
-            true => {
-                is_plain
-                    || (is_firm && !is_rule && !item.mentions.is_empty() && section.rank >= Rank::Explicit)
-                    || (is_firm && !is_deny && !item.mentions.is_empty())
-            }
-            false => {
-                is_plain && !(has_list && item.is_qualified)
-                    || is_firm && !has_list && !is_rule && !item.mentions.is_empty() && !item.lead.has("see|read")
-            }
+        let may_count = is_firm && !is_rule && !item.mentions.is_empty();
+        let counts = if candidate.is_listed {
+            is_plain || (may_count && (section.rank >= Rank::Explicit || !is_deny))
+        } else if has_list {
+            is_plain && !item.is_qualified
+        } else {
+            is_plain || (may_count && !item.lead.has("see|read"))
         };
         if counts || is_exception {
             if item.has_prose {
@@ -327,7 +324,7 @@ fn place(
                 .push(reading.document.problem(at, format!("{} is a placeholder, not a path", quoted(&path))));
             continue;
         }
-        let before = || Wording::of(text.mask()[..mention.place.start].rsplit('`').next().unwrap_or_default());
+        let before = || Wording::of(text.before(mention.place.start).rsplit('`').next().unwrap_or_default());
         let paths =
             if path.ends_with('/') && !earlier.is_empty() && before().has("matching|corresponding|equivalent|same") {
                 counterparts(reading, &path, &earlier)
@@ -336,7 +333,11 @@ fn place(
             };
         for path in paths {
             match reading.project.pattern(path.trim_start_matches('!'), &reading.document.origin(at)) {
-                Ok(pattern) => found.patterns.push((pattern, mention.is_exception || path.starts_with('!'))),
+                Ok(pattern) => {
+                    let is_exception =
+                        mention.is_exception || path.starts_with('!') || (mention.is_read_only && !is_deny);
+                    found.patterns.push((pattern, is_exception));
+                }
                 Err(problem) => found.problems.push(reading.document.locate(at, problem)),
             }
             earlier.push(path);

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::languages::{self, Lane};
 use super::outline::Shape;
-use super::sections::Section;
+use super::sections::{Entry, Section};
 use super::shell;
 use super::topics::{Rank, Topic};
 use super::wording::{Text, Wording, is_in};
@@ -29,24 +29,57 @@ pub struct Mention {
     pub command: String,
     at: usize,
     section: usize,
-    must_fail: bool,
-    is_optional: bool,
-    /// "or" stands between it and the one before.
-    is_alternative: bool,
+    said: Said,
+    /// It stands in running prose, rather than in a list or a block.
+    is_in_prose: bool,
     pub is_bracketed: bool,
     pub lane: Lane,
 }
 
-impl Mention {
-    fn new(command: &str, at: usize, section: usize, around: &Wording) -> Self {
+#[derive(Clone, Copy, Default)]
+struct Said {
+    must_fail: bool,
+    is_optional: bool,
+    /// "or" stands between it and the command before.
+    is_alternative: bool,
+}
+
+impl Said {
+    fn by(wording: &Wording) -> Self {
         Self {
+            must_fail: says_must_fail(wording),
+            is_optional: wording.has(OPTIONAL),
+            is_alternative: wording.is("or")
+                || wording.starts("or run|or with|or using|or via|or equivalently|alternatively"),
+        }
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self {
+            must_fail: self.must_fail || other.must_fail,
+            is_optional: self.is_optional || other.is_optional,
+            is_alternative: self.is_alternative || other.is_alternative,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    at: usize,
+    position: usize,
+    section: &'a Section,
+    /// By the subheading and the line that lead up to it.
+    said: Said,
+}
+
+impl Place<'_> {
+    fn mention(&self, command: &str, said: Said) -> Mention {
+        Mention {
             command: command.trim().to_owned(),
-            at,
-            section,
-            must_fail: says_must_fail(around),
-            is_optional: around.has(OPTIONAL),
-            is_alternative: around.is("or")
-                || around.starts("or run|or with|or using|or via|or equivalently|alternatively"),
+            at: self.at,
+            section: self.position,
+            said: self.said.and(said),
+            is_in_prose: false,
             is_bracketed: false,
             lane: languages::of_command(command),
         }
@@ -61,82 +94,83 @@ fn is_firm(section: &Section) -> bool {
     section.topic == Topic::Check && section.rank > Rank::Loose
 }
 
+/// Such as "Manual" or "Setup" under "Verification". Its commands are not run, and the plan says so.
+fn is_aside(section: &Section) -> bool {
+    section.topic == Topic::Background && section.within == Topic::Check
+}
+
 pub fn mentions(reading: &Reading, sections: &[Section]) -> Vec<Mention> {
-    let wanted =
-        sections.iter().enumerate().filter(|(_, it)| matches!(it.topic, Topic::Check | Topic::Tests | Topic::Criteria));
+    let is_wanted = |it: &Section| matches!(it.topic, Topic::Check | Topic::Tests | Topic::Criteria) || is_aside(it);
+    let wanted = sections.iter().enumerate().filter(|(_, section)| is_wanted(section));
     wanted.flat_map(|(position, section)| in_section(reading, section, position)).collect()
 }
 
 fn in_section(reading: &Reading, section: &Section, position: usize) -> Vec<Mention> {
-    let (mut found, mut lead) = (Vec::<Mention>::new(), Wording::default());
-    let (mut last_block, mut inline) = (0..0, HashSet::new());
-    for entry in &section.entries {
-        let (at, start) = (entry.block.at, found.len());
-        let texts = match &entry.block.shape {
-            Shape::Line(line) => vec![(line.text.clone(), line.is_item)],
-            Shape::Row { header, cells } => command_cells(header, cells).map(|cell| (cell.clone(), true)).collect(),
-            Shape::Value(value) if value.contains('`') => vec![(Text::with_spans(value), true)],
-            Shape::Value(value) if !value.contains('\n') => {
-                let is_command = shell::is_bare_command(value)
-                    || (is_firm(section)
-                        && (shell::may_be_command(value) || shell::is_command(value) && value.contains(" -")));
-                let is_word = is_in(value, "true|false|none|manual|null|pending|required|auto");
-                found.extend((is_command && !is_word).then(|| Mention::new(value, at, position, &Wording::default())));
-                Vec::new()
-            }
-            Shape::Value(text) | Shape::Code { text, .. } => {
-                let language = if let Shape::Code { language, .. } = &entry.block.shape { language } else { "" };
-                for (order, command) in in_block(language, text, is_firm(section)).into_iter().enumerate() {
-                    let at = reading.document.below(at, command.line);
-                    let own = Mention::new(&command.text, at, position, &Wording::of(&command.comment));
-                    let led = Mention::new(&command.text, at, position, &lead);
-                    found.push(Mention {
-                        must_fail: own.must_fail || led.must_fail,
-                        is_optional: own.is_optional || led.is_optional,
-                        is_alternative: own.is_alternative || (led.is_alternative && order == 0),
-                        ..own
-                    });
-                }
-                last_block = start..found.len();
-                Vec::new()
-            }
-            _ => Vec::new(),
-        };
-        for (text, is_item) in texts {
-            let sentences = text.sentences();
-            let before = if is_item && entry.block.depth > 0 { lead.clone() } else { Wording::default() };
-            for (order, sentence) in sentences.iter().enumerate() {
-                let place = Place { at, position, section, leads_item: is_item && order == 0 };
-                found.extend(in_sentence(sentence, &place, &before));
-            }
-            // "This must fail." speaks of the block above, and "This must fail:" of the one below.
-            let (wording, introduces) = (text.wording(), text.mask().ends_with(':'));
-            if !introduces
-                && found.len() == start
-                && wording.starts("this|that|it|expected")
-                && says_must_fail(&wording)
-            {
-                found[last_block.clone()].iter_mut().for_each(|mention| mention.must_fail = true);
-            } else if introduces || (!is_item && found.len() == start) {
-                lead = sentences.last().map(Text::wording).unwrap_or_default();
-                lead = if says_must_fail(&wording) { wording } else { lead };
-            } else if entry.block.depth <= 1
-                && matches!(section.entries.first().map(|it| &it.block.shape), Some(Shape::Line(it)) if it.is_item)
-            {
-                lead = Wording::default();
-            }
-            last_block = 0..0;
-            inline.extend((start..found.len()).filter(|_| !is_item));
+    let mut found = Vec::<Mention>::new();
+    // What the last line said of the commands to come, and the depth of the list item that it opened.
+    let (mut lead, mut lead_depth, mut last_block) = (Said::default(), None, 0..0);
+    for Entry { block, subheading } in &section.entries {
+        if matches!(&block.shape, Shape::Line(line) if !line.is_item || lead_depth >= Some(block.depth)) {
+            lead = Said::default();
         }
-        let subheading = Wording::of(&entry.subheading);
-        found[start..].iter_mut().for_each(|mention| mention.must_fail |= says_must_fail(&subheading));
+        let (place, start) = (
+            Place { at: block.at, position, section, said: lead.and(Said::by(&Wording::of(subheading))) },
+            found.len(),
+        );
+        match &block.shape {
+            Shape::Line(line) => {
+                found.extend(in_text(&line.text, &place, line.is_item));
+                let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
+                // "This must fail." speaks of the block above, and "This must fail:" of the one below.
+                if found.len() == start
+                    && !introduces
+                    && wording.starts("this|that|it|expected")
+                    && !last_block.is_empty()
+                {
+                    found[last_block].iter_mut().for_each(|mention| mention.said.must_fail |= says_must_fail(&wording));
+                } else if found.len() == start || introduces {
+                    let last = line.text.sentences().last().map(Text::wording).unwrap_or_default();
+                    lead = Said { must_fail: says_must_fail(&wording), ..Said::by(&last) };
+                    lead_depth = line.is_item.then_some(block.depth);
+                }
+            }
+            Shape::Row { header, cells } => {
+                found.extend(command_cells(header, cells).flat_map(|cell| in_text(cell, &place, true)))
+            }
+            Shape::Value(value) if value.contains('`') => found.extend(in_text(&Text::with_spans(value), &place, true)),
+            Shape::Value(value) if !value.contains('\n') => found.extend(in_value(value, &place)),
+            Shape::Value(text) => found.extend(in_code(reading, "", text, place)),
+            Shape::Code { language, text } => found.extend(in_code(reading, language, text, place)),
+            _ => {}
+        }
+        last_block = if matches!(block.shape, Shape::Code { .. }) { start..found.len() } else { 0..0 };
     }
     // Prose that speaks of `pytest` beside a block that runs `pytest -q` adds no command.
-    let spelled: Vec<_> =
-        (0..found.len()).filter(|it| !inline.contains(it)).take(100).map(|it| found[it].command.clone()).collect();
-    let is_echo =
-        |order, mention: &Mention| inline.contains(&order) && spelled.iter().any(|it| it.starts_with(&mention.command));
-    found.into_iter().enumerate().filter(|(order, mention)| !is_echo(*order, mention)).map(|(_, it)| it).collect()
+    let spelled: Vec<_> = found.iter().filter(|it| !it.is_in_prose).take(100).map(|it| it.command.clone()).collect();
+    found.retain(|mention| !mention.is_in_prose || !spelled.iter().any(|it| it.starts_with(&mention.command)));
+    found
+}
+
+fn in_text(text: &Text, place: &Place, is_item: bool) -> Vec<Mention> {
+    let sentences = text.sentences().into_iter().enumerate();
+    let found = sentences.flat_map(|(order, sentence)| in_sentence(&sentence, place, is_item && order == 0));
+    found.map(|mention| Mention { is_in_prose: !is_item, ..mention }).collect()
+}
+
+fn in_value(value: &str, place: &Place) -> Option<Mention> {
+    let looks_right = shell::may_be_command(value) || (shell::is_command(value) && value.contains(" -"));
+    let is_command =
+        shell::is_bare_command(value) || (is_firm(place.section) && looks_right && value.contains([' ', '/']));
+    (is_command && !is_in(value, "true|false|n/a|not run|not started")).then(|| place.mention(value, Said::default()))
+}
+
+fn in_code(reading: &Reading, language: &str, text: &str, place: Place) -> Vec<Mention> {
+    let mention = |(order, command): (usize, shell::Command)| {
+        let said = Said { is_alternative: place.said.is_alternative && order == 0, ..place.said };
+        let place = Place { at: reading.document.below(place.at, command.line), said, ..place };
+        place.mention(&command.text, Said::by(&Wording::of(&command.comment)))
+    };
+    in_block(language, text, is_firm(place.section)).into_iter().enumerate().map(mention).collect()
 }
 
 fn command_cells<'a>(header: &'a [Text], cells: &'a [Text]) -> impl Iterator<Item = &'a Text> {
@@ -164,24 +198,12 @@ fn in_block(language: &str, text: &str, is_firm: bool) -> Vec<shell::Command> {
     commands
 }
 
-struct Place<'a> {
-    at: usize,
-    position: usize,
-    section: &'a Section,
-    leads_item: bool,
-}
-
-fn in_sentence(sentence: &Text, place: &Place, lead: &Wording) -> Vec<Mention> {
+fn in_sentence(sentence: &Text, place: &Place, leads_item: bool) -> Vec<Mention> {
     let (wording, is_firm) = (sentence.wording(), is_firm(place.section));
-    let led = Mention::new("", place.at, place.position, lead);
-    let said = Mention::new("", place.at, place.position, &wording);
-    let mention = |command: &str| Mention {
-        must_fail: said.must_fail || led.must_fail,
-        is_optional: said.is_optional || led.is_optional,
-        ..Mention::new(command, place.at, place.position, &Wording::default())
-    };
+    let said = Said::by(&wording);
+    let mention = |command: &str| place.mention(command, said);
     if sentence.spans().next().is_none() {
-        let may_be_one = place.leads_item || is_firm;
+        let may_be_one = leads_item || is_firm;
         return bare_commands(sentence.plain()).filter(|_| may_be_one).map(mention).collect();
     }
     let only_code = wording.words().all(|word| is_in(word, "_|and|or|then|run"));
@@ -202,23 +224,21 @@ fn in_sentence(sentence: &Text, place: &Place, lead: &Wording) -> Vec<Mention> {
             _ if before.ends("not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip") => false,
             _ if is_in_note(sentence, &span) && !found.is_empty() => false,
             Topic::Criteria => demands || (leads && shell::runs_tests(&command)),
-            _ if is_firm => demands || leads || is_run || place.leads_item,
+            _ if is_firm => demands || leads || is_run || leads_item,
             _ => demands || ((leads || is_run) && shell::runs_tests(&command)),
         };
         if is_known && is_meant {
             let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
-            found.push(Mention {
-                is_alternative: before.is("or") && !found.is_empty(),
-                is_bracketed,
-                ..mention(&command)
-            });
+            let said =
+                Said { is_alternative: if found.is_empty() { said.is_alternative } else { before.is("or") }, ..said };
+            found.push(Mention { is_bracketed, ..place.mention(&command, said) });
         }
     }
     found
 }
 
 fn is_in_note(sentence: &Text, span: &Range<usize>) -> bool {
-    let before = &sentence.mask()[..span.start];
+    let before = sentence.before(span.start);
     before.rfind('(') > before.rfind(')') || before.contains("` — ")
 }
 
@@ -251,7 +271,8 @@ pub fn read(reading: &mut Reading, sections: &[Section], mentions: Vec<Mention>)
     let weight = |section: &Section| if is_firm(section) { section.rank } else { Rank::Loose };
     let mut usable = Vec::new();
     for mention in mentions.into_iter().filter(|mention| !reading.lanes.leaves_out(mention.lane)).collect::<Vec<_>>() {
-        match shell::unfit(&mention.command).or(mention.is_optional.then_some("the spec does not require it")) {
+        let is_optional = mention.said.is_optional || is_aside(&sections[mention.section]);
+        match shell::unfit(&mention.command).or(is_optional.then_some("the spec does not require it")) {
             Some(why) => {
                 reading.note(Key::Check, mention.at, format!("{} is not run: {why}", quoted(&mention.command)))
             }
@@ -261,7 +282,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mentions: Vec<Mention>)
     let best = usable.iter().map(|mention| weight(&sections[mention.section])).max();
     let (chosen, others): (Vec<_>, Vec<_>) =
         usable.into_iter().partition(|it| Some(weight(&sections[it.section])) == best);
-    let passing: HashSet<_> = chosen.iter().filter(|it| !it.must_fail).map(|it| it.command.as_str()).collect();
+    let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();
     let is_covered = |other: &&Mention| chosen.iter().take(100).any(|it| it.command.contains(&other.command));
     let others = unique(others.iter().filter(|other| !is_covered(other)), |other| other.command.clone());
     if let Some((other, first)) = others.first().zip(chosen.first()) {
@@ -303,13 +324,13 @@ fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[Mention]) 
         |mention: &Mention| reading.lanes.bracketed.is_some_and(|[_, other]| mention.lane == Some(other));
     let is_choice = |pair: &&[Mention]| {
         (is_other_lane(&pair[1]) && !is_other_lane(&pair[0]) && reading.lanes.absent.is_empty())
-            || (pair[1].is_alternative && (pair[0].lane == pair[1].lane || reading.lanes.absent.is_empty()))
+            || (pair[1].said.is_alternative && (pair[0].lane == pair[1].lane || reading.lanes.absent.is_empty()))
     };
     if let Some([first, second]) = chosen.windows(2).find(is_choice) {
         let message = format!("the check could be {} or {}", quoted(&first.command), quoted(&second.command));
         reading.doubt(Key::Check, second.at, message, format!("choose one: --check {}", shell_word(&first.command)));
     }
-    if let Some(first) = chosen.first().filter(|_| chosen.iter().all(|mention| mention.must_fail)) {
+    if let Some(first) = chosen.first().filter(|_| chosen.iter().all(|mention| mention.said.must_fail)) {
         reading.doubt(
             Key::Check,
             first.at,

@@ -122,7 +122,7 @@ fn in_row(reading: &Reading, header: &[Text], cells: &[Text]) -> Vec<String> {
 /// A name counts in a list of tests, or where the criterion says that it passes or proves it.
 fn in_item(reading: &Reading, text: &Text, topic: Topic) -> Vec<String> {
     let is_cited = |place: std::ops::Range<usize>| {
-        let (before, after) = (text.mask()[..place.start].trim_end(), text.mask()[place.end..].trim_start());
+        let (before, after) = (text.before(place.start).trim_end(), text.after(place.end).trim_start());
         let (before_words, after_words) =
             (Wording::of(last_part(before)), Wording::of(after.split('.').next().unwrap_or_default()));
         let stands_apart =
@@ -147,7 +147,7 @@ fn kept(
     lane: Lane,
     is_name: impl Fn(&str, std::ops::Range<usize>) -> bool,
 ) -> Vec<String> {
-    let names = text.spans().take(200).filter(|(code, place)| is_name(code, place.clone()));
+    let names = text.spans().filter(|(code, place)| is_name(code, place.clone()));
     let is_kept = |(code, place): &(&str, std::ops::Range<usize>)| {
         let lane = reading.lanes.of_place(text, place.clone()).or(lane).or_else(|| languages::of_path(code));
         !reading.lanes.leaves_out(lane)

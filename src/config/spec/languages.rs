@@ -76,11 +76,11 @@ pub struct Lanes {
 impl Lanes {
     /// The language of the code at `place`, going by brackets or by a label just after or before it.
     pub fn of_place(&self, text: &Text, place: std::ops::Range<usize>) -> Lane {
-        if let Some(pair) = self.bracketed.filter(|_| text.has_alternative()) {
+        if let Some(pair) = self.bracketed.filter(|_| text.has_alternative(&place)) {
             return Some(pair[usize::from(text.is_bracketed(place.start))]);
         }
-        let after = text.mask()[place.end..].trim_start().strip_prefix('(').and_then(|rest| rest.split_once(')'));
-        let before = || text.mask()[..place.start].rsplit_once(':')?.0.rsplit(['`', ';', '\n']).next();
+        let after = text.after(place.end).trim_start().strip_prefix('(').and_then(|rest| rest.split_once(')'));
+        let before = || text.before(place.start).rsplit_once(':')?.0.rsplit(['`', ';', '\n']).next();
         after.and_then(|(label, _)| of_label(label)).or_else(|| of_label(before()?))
     }
 

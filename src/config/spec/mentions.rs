@@ -15,8 +15,10 @@ pub const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Gemf
     WORKSPACE|README|CHANGELOG|README.md|CHANGELOG.md|AGENTS.md|CLAUDE.md|CONTRIBUTING.md|setup.py|package.json|\
     package-lock.json|Cargo.toml|pyproject.toml|go.mod";
 /// What may stand before a path in an item that is still no more than that path.
-const LEADING: &str = "new|create|add|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
+const LEADING: &str = "new|create|add|touch|editing|modifying|touching|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
     file|files|under|in|inside|within|directory|folder|test|tests|and|or|plus|also|optional|existing|whole|entire|source|of";
+const READ_ONLY: &str =
+    "read only|readonly|reference only|do not edit|do not modify|do not touch|do not change|must not change";
 const JOINING: &str = "and|or|plus|also|then|nor|to|as|well";
 
 #[derive(Debug)]
@@ -25,6 +27,8 @@ pub struct Mention {
     pub place: Range<usize>,
     /// It follows "except", so it belongs on the other side.
     pub is_exception: bool,
+    /// Its note says no more than "read-only".
+    pub is_read_only: bool,
 }
 
 #[derive(Debug, Default)]
@@ -114,7 +118,7 @@ pub fn item(text: &Text, project: Project, is_firm: bool) -> Item {
             continue;
         }
         let is_example = parentheses > 0
-            && (!item.mentions.is_empty() || Wording::of(&text.mask()[..place.start]).has("e g|see|like|example"));
+            && (!item.mentions.is_empty() || Wording::of(text.before(place.start)).has("e g|see|like|example"));
         if !is_exception && (in_note || is_aside || is_example) {
             continue;
         }
@@ -123,7 +127,16 @@ pub fn item(text: &Text, project: Project, is_firm: bool) -> Item {
             item.lead =
                 Wording::of(before.rsplit(':').next().filter(|_| before.split(' ').count() <= 5).unwrap_or(before));
         }
-        item.mentions.extend(paths.into_iter().map(|path| Mention { path, place: place.clone(), is_exception }));
+        let note = text.after(place.end).trim_start().strip_prefix(['(', '—', '–', '-', ':', '#']);
+        let is_read_only = note
+            .and_then(|note| note.split([')', ',', ';', '.']).next())
+            .is_some_and(|it| Wording::of(it).is(READ_ONLY));
+        item.mentions.extend(paths.into_iter().map(|path| Mention {
+            path,
+            place: place.clone(),
+            is_exception,
+            is_read_only,
+        }));
         follows_path = true;
     }
     item

@@ -183,6 +183,12 @@ impl<'a> Builder<'a> {
         if hashes >= 2 && mask[hashes..].starts_with(char::is_alphabetic) {
             return self.add(at, Shape::Heading(hashes, line.text.from(hashes)));
         }
+        let tag = mask.strip_prefix('<').and_then(|rest| rest.split_once('>')).map(|(name, _)| name);
+        if let Some((name, rest)) =
+            tag.and_then(|name| Some((name, line.text.plain().strip_suffix(&format!("</{name}>"))?)))
+        {
+            return self.add(at, tagged(name, rest.get(name.len() + 2..).unwrap_or_default()));
+        }
         let bullet = ["• ", "◦ ", "– ", "- ", "* ", "•\t"].into_iter().find(|bullet| mask.starts_with(bullet));
         let is_at_margin = at == 0 || self.source[..at].ends_with('\n');
         let label = mask.split_once(':').filter(|(_, rest)| rest.is_empty() || rest.starts_with(' '));
@@ -213,8 +219,8 @@ impl<'a> Builder<'a> {
         self.end_paragraph(0, 0);
         let (source, mut in_comment, mut next) = (self.source, false, range.start);
         for raw in source[range].split_inclusive('\n') {
-            let at = std::mem::replace(&mut next, 0);
-            next = at + raw.len();
+            let at = next;
+            next += raw.len();
             let raw = raw.trim();
             if in_comment || raw.starts_with("<!--") {
                 in_comment = !raw.contains("-->");
@@ -232,10 +238,10 @@ impl<'a> Builder<'a> {
                 Some((name @ ("h1" | "h2" | "h3" | "h4"), rest)) => {
                     Shape::Heading(name[1..].parse().unwrap_or(2), Text::of(&content(rest)))
                 }
-                Some(("summary", rest)) => label(&content(rest), ""),
-                Some((name, rest)) if rest.is_empty() && self.depth == 0 => label(name, ""),
+                Some(("summary", rest)) => tagged(&content(rest), ""),
+                Some((name, rest)) if rest.is_empty() && self.depth == 0 => tagged(name, ""),
                 Some((name, rest)) if rest.ends_with('>') => {
-                    label(name, rest.rsplit_once("</").map_or(rest, |it| it.0))
+                    tagged(name, rest.rsplit_once("</").map_or(rest, |it| it.0))
                 }
                 _ => {
                     let item = raw.strip_prefix("- ");
@@ -248,7 +254,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn label(name: &str, rest: &str) -> Shape {
+fn tagged(name: &str, rest: &str) -> Shape {
     let mut text = Text::of(&format!("{name}: "));
     text.append(&Text::with_spans(rest));
     Shape::Line(Line { text, is_item: false, bold_end: Some(name.len() + 1) })

@@ -15,6 +15,8 @@ pub struct Section {
     pub rank: Rank,
     /// Sections lie inside it, so it may be empty itself.
     pub has_parts: bool,
+    /// The topic of the section that it lies in.
+    pub within: Topic,
     pub entries: Vec<Entry>,
 }
 
@@ -180,6 +182,7 @@ impl Sorter {
                 Some(Meaning { rank: Rank::Explicit, ..named })
             }
             (Topic::Allow, Topic::Deny) => Some(named),
+            (Topic::Check, Topic::Allow | Topic::Deny | Topic::Bounds) if named.rank < Rank::Explicit => None,
             (Topic::Allow | Topic::Deny, Topic::Record) if around.rank > Rank::Loose => None,
             (Topic::Allow | Topic::Deny, Topic::Allow) if named.rank < Rank::Explicit && around.rank > Rank::Loose => {
                 None
@@ -195,7 +198,8 @@ impl Sorter {
         let around = self.current();
         self.sections[around].has_parts |= topic.sets_limit();
         let title = title.trim().trim_end_matches(':').to_owned();
-        self.sections.push(Section { at, title, topic, rank, ..Section::default() });
+        let within = self.sections[around].topic;
+        self.sections.push(Section { at, title, topic, rank, within, ..Section::default() });
         self.open.push(Open { reach, section: self.sections.len() - 1, subheading: "".into() });
     }
 

@@ -84,7 +84,11 @@ pub fn unfit(command: &str) -> Option<&'static str> {
         let words: Vec<_> = words(step).collect();
         match words.as_slice() {
             ["git", "push" | "commit" | "merge" | "rebase" | "reset" | "stash" | "checkout" | "switch" | "add", ..]
-            | ["gh", "pr", "create" | "merge", ..] => Some("it changes the repository"),
+            | ["gh", "pr", "create" | "merge", ..]
+                if words[1] == "push" || !runs_tests(command) =>
+            {
+                Some("it changes the repository")
+            }
             ["npm" | "pnpm" | "yarn" | "bun", "run", "dev" | "start" | "serve" | "test:watch"]
             | ["npm" | "pnpm" | "yarn" | "bun", "dev" | "start" | "serve" | "test:watch"] => Some("it never ends"),
             _ => words.iter().any(|word| is_in(word, "--watch|--watchAll|runserver")).then_some("it never ends"),

@@ -98,7 +98,7 @@ impl Topic {
 
 fn of_words(title: &Wording) -> Meaning {
     // A condition, as in "If a forbidden file must change:", speaks of a limit and sets none.
-    if title.words().nth(12).is_some() || title.starts("if|a|an|why|unless|whenever") {
+    if title.words().nth(18).is_some() || title.starts("if|a|an|why|unless|whenever") {
         return Meaning::default();
     }
     let found = bounds(title).or_else(|| budget(title)).or_else(|| passive(title)).or_else(|| checks(title));
@@ -120,8 +120,15 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     }
     // Only a title that is plainly about files can bear a word that we do not know.
     let is_plain = has_place && (title.has(PERMITTED) || title.has(FORBIDDEN) || (is_negated && has_verb));
-    if strangers > if is_plain { 2 } else { 0 } || title.has("max|maximum") {
+    if title.has("max|maximum|type|types|extensions|formats|size|names") {
         return None;
+    }
+    if strangers > if is_plain { 2 } else { 0 } {
+        // "The worker may change only these files:"
+        let is_order = has_place && (has_verb || is_plain);
+        let topic = if is_negated || title.has(FORBIDDEN) { Topic::Deny } else { Topic::Allow };
+        let is_limit = is_order && (topic == Topic::Deny || title.has(PERMITTED) || title.has("only|may"));
+        return is_limit.then_some((topic, Rank::Loose));
     }
     let firm = |is_firm: bool| if is_firm { Rank::Explicit } else { Rank::Loose };
     let is_about_files = has_place || title.has("bounds|allow|deny|allowlist|whitelist|denylist|blacklist|blocklist");
@@ -130,7 +137,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
         let is_firm = is_about_files || is_touch || title.has("off limits");
         return Some((Topic::Deny, if is_firm { Rank::Explicit } else { Rank::Listed }));
     }
-    if title.has(LEFT_OUT) {
+    if title.has(LEFT_OUT) || title.is("do not|must not|never|you must not") {
         return Some((Topic::Deny, if has_place { Rank::Listed } else { Rank::Loose }));
     }
     let is_scope = title.has("scope|set|surface|boundary");
@@ -170,7 +177,8 @@ fn budget(title: &Wording) -> Option<(Topic, Rank)> {
 }
 
 fn passive(title: &Wording) -> Option<(Topic, Rank)> {
-    if title.words().nth(5).is_some() {
+    let is_wanted = title.starts("run|execute") || (title.has(TESTING) && title.has("relevant|related"));
+    if title.words().nth(5).is_some() || is_wanted {
         return None;
     }
     if title.has(READING) && !title.has("automated") {

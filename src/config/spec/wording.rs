@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+const REACH: usize = 400;
+
 /// Inline text with its code spans, which stand between backticks.
 #[derive(Clone, Debug, Default)]
 pub struct Text {
@@ -88,19 +90,29 @@ impl Text {
         cuts.windows(2).map(|cut| self.slice(cut[0]..cut[1])).filter(|sentence| !sentence.is_empty()).collect()
     }
 
+    /// The mask just before `at`. The reach is short, so that a huge line is still read in linear time.
+    pub fn before(&self, at: usize) -> &str {
+        let start = (at.saturating_sub(REACH)..=at).find(|&start| self.mask.is_char_boundary(start));
+        &self.mask[start.unwrap_or(at)..at]
+    }
+
+    pub fn after(&self, at: usize) -> &str {
+        let end = (at..=self.mask.len().min(at + REACH)).rfind(|&end| self.mask.is_char_boundary(end));
+        &self.mask[at..end.unwrap_or(at)]
+    }
+
     pub fn wording(&self) -> Wording {
         Wording::of(&self.mask)
     }
 
     /// Whether `at` lies in square brackets, where a spec for two languages gives the second one's spelling.
     pub fn is_bracketed(&self, at: usize) -> bool {
-        let before = self.mask.as_bytes()[..at].iter().rev().take(400);
-        before.into_iter().find(|byte| b"[]".contains(byte)) == Some(&b'[')
+        self.before(at).rfind('[') > self.before(at).rfind(']')
     }
 
-    /// Whether code is followed by its other spelling in square brackets.
-    pub fn has_alternative(&self) -> bool {
-        self.mask.match_indices('[').any(|(at, _)| self.mask[..at].trim_end().ends_with('`'))
+    /// Whether the code at `place` is one of two spellings, the second of which is in square brackets.
+    pub fn has_alternative(&self, place: &Range<usize>) -> bool {
+        self.is_bracketed(place.start) || self.after(place.end).contains('[')
     }
 }
 

@@ -1,0 +1,66 @@
+use super::*;
+
+fn detected(files: &[(&str, &str)]) -> Vec<String> {
+    let plan = Case { files: Some(FileTable::of(files)), ..Case::default() }.resolve();
+    plan.map(|plan| plan.checks.into_iter().map(|check| check.name).collect()).unwrap_or_default()
+}
+
+fn script(command: &str) -> String {
+    serde_json::json!({"scripts": {"test": command}}).to_string()
+}
+
+#[test]
+fn each_ecosystem_gets_a_command_that_runs_everything() {
+    let (jest, vitest) = (script("jest --watch --bail"), script("tsc && vitest"));
+    let pytest = "python -m pytest -q --continue-on-collection-errors";
+    let cases: &[(&[(&str, &str)], &str)] = &[
+        (&[("Cargo.toml", ""), ("pyproject.toml", ""), ("Makefile", "test:")], "cargo test --workspace --no-fail-fast"),
+        (&[("go.mod", "")], "go test ./..."),
+        (
+            &[("go.work", "go 1.22\nuse (\n ./a // x\n ./b\n)"), ("a/go.mod", ""), ("b/go.mod", "")],
+            "go test ./a/... ./b/...",
+        ),
+        (&[("pom.xml", ""), ("mvnw", "")], "./mvnw -B --fail-at-end test"),
+        (&[("build.gradle.kts", ""), ("gradlew", "")], "./gradlew test --continue"),
+        (&[("Package.swift", "")], "swift test"),
+        (&[("Makefile", "test := 1\nall check: a\n\ttest: x")], "make -k check"),
+        (&[("package.json", &jest)], "npm test -- --verbose --watch=false --bail=0"),
+        (&[("package.json", &vitest), ("yarn.lock", "")], "yarn test --run --reporter=verbose"),
+        (
+            &[("package.json", r#"{"packageManager": "pnpm@9", "devDependencies": {"jest": "1"}}"#)],
+            "pnpm exec jest --verbose",
+        ),
+        (
+            &[("package.json", "{}"), ("pnpm-workspace.yaml", ""), ("packages/a/package.json", &vitest)],
+            "pnpm -r --no-bail run test --run --reporter=verbose",
+        ),
+        (&[("pytest.ini", ""), (".venv/pyvenv.cfg", ""), ("uv.lock", "")], &format!(".venv/bin/{pytest}")),
+        (&[("pyproject.toml", "pytest"), ("poetry.lock", "")], &format!("poetry run {pytest}")),
+        (&[("tox.ini", "[pytest]\naddopts = -x"), ("uv.lock", "")], &format!("uv run {pytest} --maxfail=0")),
+        (
+            &[("setup.py", ""), ("venv/pyvenv.cfg", ""), ("tests/test_a.py", "")],
+            "venv/bin/python -m unittest discover -v -s tests",
+        ),
+        (&[("services/my api/go.mod", ""), ("examples/a/Cargo.toml", "")], "cd 'services/my api' && go test ./..."),
+    ];
+    for (files, expected) in cases {
+        assert_eq!(detected(files), [*expected]);
+    }
+}
+
+#[test]
+fn every_language_with_tests_is_run() {
+    assert_eq!(detected(&[("go.mod", ""), ("package.json", &script("node --test"))]), ["go test ./...", "npm test"]);
+}
+
+#[test]
+fn nothing_is_guessed_and_only_commands_that_need_a_check_mind() {
+    let files = Some(FileTable::of(&[("package.json", &script("echo \"Error: no test specified\" && exit 1"))]));
+    let needing = |needs| Case { files: files.clone(), needs: Some(needs), ..Case::default() };
+    assert_outcomes([
+        (needing(Needs::Everything), "error: --check"),
+        (needing(Needs::Checks), "error: git loop check -- COMMAND"),
+        (needing(Needs::Settings), ""),
+        (needing(Needs::Limits), ""),
+    ]);
+}
