@@ -1,0 +1,123 @@
+//! From what a rule found to the gate that shows it.
+
+use super::trials::Case;
+use crate::model::event::Event;
+use crate::model::examination::{Examination, Role};
+use crate::model::gate::{Choice, Effect, Excuse, Gate};
+use crate::model::id::ObjectId;
+use crate::model::step::Step;
+use crate::model::text;
+
+/// With the question and the choices, this fills a terminal of ordinary height.
+const EVIDENCE_LINES: usize = 30;
+const NAMED_IN_FULL: usize = 8;
+
+pub const HIDDEN: &str = "a hidden check";
+
+/// One thing that the user is asked about.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// What an answer excuses.
+    pub key: String,
+    /// The test, file or check.
+    pub subject: String,
+    /// Completes a sentence that starts with the subject.
+    pub remark: String,
+    /// Diffs and output.
+    pub quotes: Vec<String>,
+}
+
+impl Finding {
+    pub fn new(key: &[&str], subject: &str, remark: impl Into<String>) -> Self {
+        Self { key: key_of(key), subject: text::one_line(subject), remark: remark.into(), quotes: Vec::new() }
+    }
+
+    pub fn quoting(mut self, quotes: impl IntoIterator<Item = String>) -> Self {
+        self.quotes.extend(quotes.into_iter().filter(|quote| !quote.trim().is_empty()));
+        self
+    }
+
+    /// The agent reads the evidence, so of a hidden check it says only that there is one.
+    pub fn of_check(self, case: Case, check: &str) -> Self {
+        if !case.is_hidden(check) {
+            return self;
+        }
+        Self { subject: HIDDEN.into(), remark: "is affected".into(), quotes: Vec::new(), ..self }
+    }
+}
+
+/// Each part ends in a newline, so that one key can be the start of another only at a part's end.
+pub fn key_of(parts: &[&str]) -> String {
+    parts.iter().flat_map(|part| [part, "\n"]).collect()
+}
+
+pub struct Question<'a> {
+    pub gate: &'a str,
+    pub question: &'a str,
+    /// The choice that lets the judgement go on: its name, its meaning, and its word for the `Exit:` line.
+    pub excuse: [&'a str; 3],
+    pub otherwise: Choice,
+    pub adopt: Option<ObjectId>,
+}
+
+impl Question<'_> {
+    /// The gate for those findings that no answer has covered yet, if there are any.
+    pub fn ask(self, case: Case, mut findings: Vec<Finding>) -> Option<Step> {
+        findings.retain(|finding| !case.state.is_excused(&finding.key));
+        let first = findings.first()?;
+        let [name, meaning, done] = self.excuse;
+        let excuse =
+            |finding: &Finding| Excuse { key: finding.key.clone(), label: format!("{done} {}", finding.subject) };
+        let effect = Effect::Excuse { excuses: findings.iter().map(excuse).collect(), adopt: self.adopt };
+        let mut shown: Vec<&Finding> = Vec::new();
+        for finding in &findings {
+            if shown.iter().all(|earlier| earlier.subject != finding.subject) {
+                shown.push(finding);
+            }
+        }
+        let more = if shown.len() > 1 { format!(" (and {} more)", shown.len() - 1) } else { String::new() };
+        Some(Step::Record(Event::GateOpened(Gate {
+            name: self.gate.into(),
+            summary: format!("{} {}{more}", first.subject, first.remark),
+            question: self.question.into(),
+            evidence: evidence(&shown),
+            choices: vec![Choice::new(name, meaning, effect), self.otherwise, Choice::stop()],
+        })))
+    }
+}
+
+fn evidence(findings: &[&Finding]) -> String {
+    let (named, others) = findings.split_at(findings.len().min(NAMED_IN_FULL));
+    let mut lines: Vec<String> =
+        named.iter().map(|finding| format!("{} {}", finding.subject, finding.remark)).collect();
+    if !others.is_empty() {
+        lines.push(format!("also {}", text::listed(others.iter().map(|finding| &finding.subject), 3)));
+    }
+    let mut quoted: Vec<&String> = Vec::new();
+    for quote in findings.iter().flat_map(|finding| &finding.quotes) {
+        let room = EVIDENCE_LINES.saturating_sub(lines.len() + 2);
+        if room < 3 {
+            break;
+        }
+        if !quoted.contains(&quote) {
+            quoted.push(quote);
+            lines.push(String::new());
+            lines.extend(text::first_lines(&text::printable(quote), room.min(18)).lines().map(str::to_owned));
+        }
+    }
+    lines.join("\n")
+}
+
+/// The diff of the test `id`; where that is as it was, of the files that could have had an effect on it.
+pub fn diffs_for(examination: &Examination, id: &str) -> Vec<String> {
+    let changed = super::naming::formerly(examination, id).filter(|test| !test.diff.is_empty());
+    let own: Vec<_> = changed.filter_map(|test| Some(format!("{}:\n{}", test.was.as_ref()?.file, test.diff))).collect();
+    if own.is_empty() { test_side_diffs(examination) } else { own }
+}
+
+/// The likeliest causes first: configuration, then support, then the tests themselves.
+pub fn test_side_diffs(examination: &Examination) -> Vec<String> {
+    let mut files: Vec<_> = examination.test_side.iter().collect();
+    files.sort_by_key(|file| (file.role != Role::Harness, !file.beyond_tests, file.is_new));
+    files.iter().take(4).map(|file| format!("{}:\n{}", file.path, file.diff)).collect()
+}
