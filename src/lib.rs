@@ -2,9 +2,12 @@
 //!
 //! Imports go one way: `cli → {engine, ui, config} → {git, store, rules} → {sys, model}`.
 
+pub mod cli;
 pub mod config;
 pub mod engine;
 pub mod git;
 pub mod model;
 pub mod rules;
+pub mod store;
 pub mod sys;
+pub mod ui;

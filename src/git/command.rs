@@ -38,9 +38,13 @@ impl Git {
 
     /// As if the user had typed it: with their hooks, their signing and their umask.
     pub fn as_user(directory: &Path, args: &[&str]) -> Self {
-        let mut git = Self::with_settings(directory, &[], args);
-        git.tool.with_own_umask();
-        git
+        Self::with_settings(directory, &[], args).with_own_umask()
+    }
+
+    /// For a command that writes the user's own files.
+    pub fn with_own_umask(mut self) -> Self {
+        self.tool.with_own_umask();
+        self
     }
 
     pub fn with_settings(directory: &Path, settings: &[&str], args: &[&str]) -> Self {

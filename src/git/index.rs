@@ -1,11 +1,11 @@
-//! Reading a worktree's index through git, which takes no lock for it and writes nothing.
+//! Indexes, through git. Reading one takes no lock and writes nothing.
 
 use std::path::Path;
 
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::command::fields;
+use super::command::{Git, fields};
 use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -68,6 +68,23 @@ pub(super) fn parse_staged(output: &[u8]) -> impl Iterator<Item = (RepoPath, Ite
 }
 
 impl Repo {
+    /// Sets or, for `None`, removes each entry in the index that `git` works on. No file is read or written.
+    pub fn stage(&self, entries: &[(RepoPath, Option<Item>)], git: impl Fn(&[&str]) -> Git) -> Result<()> {
+        let nothing = self.hash_blob(b"")?;
+        let mut input = Vec::new();
+        for (path, item) in entries {
+            let item = item.as_ref().filter(|item| item.mode != Mode::Tree);
+            let (mode, id) = item.map_or((0, &nothing), |item| (item.mode as i32, &item.id));
+            input.extend([format!("{mode:o} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
+        }
+        git(&["update-index", "-z", "--index-info"]).input(input).run().map(drop)
+    }
+
+    /// The worktree's index or, in a hook, the one that git is about to commit.
+    pub fn index_being_committed(&self) -> std::path::PathBuf {
+        self.root().join(std::env::var_os("GIT_INDEX_FILE").unwrap_or_else(|| self.git_dir().join("index").into()))
+    }
+
     /// The tree that committing this index file would give.
     pub fn staged_tree(&self, index: &Path) -> Result<ObjectId> {
         let head = self.head_tree()?;

@@ -140,14 +140,7 @@ impl Repo {
     fn store_through_git(&self, files: &BTreeMap<&RepoPath, Option<Item>>) -> Result<Vec<(RepoPath, Item)>> {
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         let git = |args: &[&str]| Git::with_plain_index(self.root(), args).index(&scratch.path().join("index"));
-        let mut old_entries = Vec::new();
-        for (path, old) in files.iter().filter_map(|(path, old)| Some((path, old.as_ref()?))) {
-            old_entries
-                .extend([format!("{:o} {}\t", old.mode as i32, old.id).as_bytes(), path.as_bytes(), b"\0"].concat());
-        }
-        if !old_entries.is_empty() {
-            git(&["update-index", "-z", "--index-info"]).input(old_entries).run()?;
-        }
+        self.stage(&files.iter().map(|(&path, old)| (path.clone(), old.clone())).collect::<Vec<_>>(), git)?;
         git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).paths(files.keys().copied()).run()?;
         Ok(index::parse_staged(&git(&["ls-files", "--stage", "-z"]).run()?).collect())
     }

@@ -24,8 +24,10 @@ impl Repo {
     }
 
     /// `donors` are other worktrees of this repository. A submodule that none of them has filled stays empty.
-    pub(super) fn fill_submodules(&self, tree: &ObjectId, donors: &[PathBuf]) -> Result<()> {
-        for (path, commit) in self.submodules(tree)? {
+    pub(super) fn fill_submodules(&self, tree: &ObjectId, donors: &[PathBuf], only: Option<&[RepoPath]>) -> Result<()> {
+        for (path, commit) in
+            self.submodules(tree)?.into_iter().filter(|(path, _)| only.is_none_or(|it| it.contains(path)))
+        {
             let target = self.root().join(path.as_path());
             let inner_donors = donors.iter().map(|donor| donor.join(path.as_path()));
             let inner_donors: Vec<_> = inner_donors.filter(|donor| donor.join(".git").exists()).collect();
@@ -45,7 +47,7 @@ impl Repo {
                 return Err(problem.hint("fetch it: git submodule update --init --recursive").into());
             }
             submodule.git(&["checkout", "--quiet", "--force", "--detach"]).arg(&commit).run()?;
-            submodule.fill_submodules(&submodule.tree_of(&commit)?, &inner_donors)?;
+            submodule.fill_submodules(&submodule.tree_of(&commit)?, &inner_donors, None)?;
         }
         Ok(())
     }

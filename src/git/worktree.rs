@@ -9,9 +9,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::Repo;
 use super::command::Git;
 use super::snapshot::{Outputs, Size, Snapshots, Tracking};
+use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
@@ -38,6 +38,23 @@ pub struct Registration {
 }
 
 impl Repo {
+    /// Writes or, for `None`, removes each file, on disk and in the index that `git` works on.
+    pub fn write_files(&self, files: &[(RepoPath, Option<Item>)], git: impl Fn(&[&str]) -> Git) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        self.stage(files, &git)?;
+        let is_file = |item: &Option<Item>| item.as_ref().is_some_and(|item| item.mode != Mode::Tree);
+        for (path, _) in files.iter().filter(|(_, item)| !is_file(item)) {
+            // A directory here is a submodule, or holds other files.
+            if self.root().join(path.as_path()).symlink_metadata().is_ok_and(|it| !it.is_dir()) {
+                disk::remove_and_prune(self.root(), path)?;
+            }
+        }
+        let written = files.iter().filter(|(_, item)| is_file(item)).map(|(path, _)| path);
+        git(&["checkout-index", "--force", "--index", "-z", "--stdin"]).paths(written).run().map(drop)
+    }
+
     pub fn own_worktrees(&self) -> Vec<Registration> {
         let git_dirs = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
         let registration = |git_dir: PathBuf| {
@@ -55,7 +72,9 @@ impl Repo {
 
     /// Our worktree at `root`, if it is whole and belongs to this repository.
     pub fn open_worktree(&self, root: &Path) -> Option<Self> {
-        Self::open(root).ok().filter(|it| it.common_dir() == self.common_dir() && it.git_dir().join(FILLED).exists())
+        Self::open(root).ok().filter(|it| {
+            it.root() == root && it.common_dir() == self.common_dir() && it.git_dir().join(FILLED).exists()
+        })
     }
 
     /// Registers a worktree at `root` with no checkout. Files that are already there stay.
@@ -155,9 +174,17 @@ impl Worktree {
         Ok(self.snapshots.adopt(tree, |path| fresh.contains(path))?.tree)
     }
 
+    /// Makes just these paths as `tree` has them.
+    pub fn restore(&self, tree: &ObjectId, paths: &[RepoPath]) -> Result<()> {
+        let files: Result<Vec<_>> = paths.iter().map(|it| Ok((it.clone(), self.repo().entry(tree, it)?))).collect();
+        disk::remove(&self.repo().git_dir().join("index.lock"))?;
+        self.repo().write_files(&files?, |args| Git::with_plain_index(self.root(), args))?;
+        self.repo().fill_submodules(tree, &self.donors, Some(paths))
+    }
+
     fn check_out(&self, tree: &ObjectId) -> Result<()> {
         self.index_writer().read_tree(&["-u"], tree)?;
-        self.repo().fill_submodules(tree, &self.donors)
+        self.repo().fill_submodules(tree, &self.donors, None)
     }
 
     pub fn index_writer(&self) -> IndexWriter {
@@ -203,7 +230,7 @@ pub struct IndexWriter {
 }
 
 impl IndexWriter {
-    /// Makes the worktree look as if `commit` had just been made on `branch`, whatever was done to it meanwhile.
+    /// Points `branch` at `commit` and HEAD at `branch`, whatever was done to either meanwhile.
     pub fn settle_on(&self, branch: &str, commit: &ObjectId) -> Result<()> {
         self.repo.unlock_branch(branch)?;
         self.repo.set_branch(branch, commit)?;

@@ -149,3 +149,15 @@ impl Outcome {
         self.failures.iter().map(|failure| failure.id.as_str())
     }
 }
+
+/// What follows the command's name in a sentence.
+impl std::fmt::Display for Ending {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Code(code) => write!(formatter, "exited with {code}"),
+            Self::Signal(signal) => write!(formatter, "was killed by signal {signal}"),
+            Self::TimedOut => formatter.write_str("timed out"),
+            Self::Cancelled => formatter.write_str("was ended"),
+        }
+    }
+}

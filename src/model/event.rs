@@ -135,6 +135,21 @@ pub enum Purpose {
     OldSource,
     /// The base once more.
     BaseAgain,
+    /// What `land` would commit, where the branch has moved.
+    Merged,
+}
+
+impl Purpose {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Baseline => "the baseline",
+            Self::Snapshot => "the change",
+            Self::OldTests => "the old tests on the new source",
+            Self::OldSource => "the new tests on the old source",
+            Self::BaseAgain => "the base, again",
+            Self::Merged => "the merge",
+        }
+    }
 }
 
 /// A commit on the run's branch, ready to be judged.

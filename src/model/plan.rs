@@ -297,6 +297,32 @@ impl Default for Check {
     }
 }
 
+impl CommandLine {
+    /// The command's words, the same whether it was given as a string, as words, or as words that start `sh -c`.
+    pub fn words(&self) -> Vec<String> {
+        let split =
+            |script: &str| shlex::split(&script.replace('\n', " ; ")).unwrap_or_else(|| vec![script.to_owned()]);
+        match self {
+            Self::Shell(script) => split(script),
+            Self::Words(words) => match &words[..] {
+                [shell, flag, script] if shell == "sh" && flag == "-c" => split(script),
+                _ => words.clone(),
+            },
+        }
+    }
+
+    /// The first word of each command in it, as far as that can be told without a shell.
+    pub fn programs(&self) -> Vec<String> {
+        let words = self.words();
+        let commands = words.split_inclusive(|word| word.ends_with([';', '&', '|']));
+        let first_words = commands.filter_map(|command| command.iter().find(|word| !word.contains('=')));
+        first_words
+            .map(|word| word.trim_matches([';', '&', '|', '(', ')']).to_owned())
+            .filter(|it| !it.is_empty())
+            .collect()
+    }
+}
+
 /// The command as it would be typed in a shell.
 impl std::fmt::Display for CommandLine {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -5,6 +5,7 @@ pub mod dirs;
 pub mod disk;
 pub mod environment;
 pub mod ignores;
+pub mod keyboard;
 pub mod lock;
 pub mod process;
 pub mod scan;

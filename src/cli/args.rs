@@ -1,0 +1,57 @@
+//! The commands. Each one's own arguments are beside its code.
+
+use clap::{Args, Parser, Subcommand};
+
+use super::{check, land, run, view};
+
+/// Runs a coding agent until the tests are really green, and otherwise stops and asks
+#[derive(Debug, Parser)]
+#[command(name = "git-loop", bin_name = "git loop", version, arg_required_else_help = true, after_help = EXIT_CODES)]
+pub struct Cli {
+    /// Print one JSON object on stdout, and everything else on stderr
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 green or done, 1 red or refused, 2 usage or tool error, 3 gate, 4 cap, 5 busy, \
+                          6 inconclusive, 7 agent failed, 130 interrupted or stopped.";
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Start a run: an agent works on a spec, in a fresh worktree, until the checks are green
+    Start(run::StartArgs),
+    /// Start a run without a spec, to fix the first failing test
+    Fix(run::FixArgs),
+    /// Answer a run's open gate, and go on
+    Answer(run::AnswerArgs),
+    /// Go on after an interruption or the cap, or send a run back with a review comment
+    Resume(run::ResumeArgs),
+    /// In a manual run: judge the worktree as one pass
+    Step(RunArg),
+    /// End a run, from any terminal
+    Stop(RunArg),
+    /// Show where a run stands, and which checks are running
+    Status(RunArg),
+    /// List the repository's runs
+    List,
+    /// Print a run's log
+    Log(RunArg),
+    /// Show a run's change against its base
+    Diff(view::DiffArgs),
+    /// Put a green run on the current branch, as one commit
+    Land(RunArg),
+    /// Remove finished runs' worktrees, and lose no work
+    Clean(land::CleanArgs),
+    /// Run checks here, safely in a checkout that others share
+    #[command(visible_alias = "gate")]
+    Check(check::CheckArgs),
+}
+
+#[derive(Debug, Args)]
+pub struct RunArg {
+    /// The run [default: the one whose worktree you are in, else your latest]
+    pub run: Option<String>,
+}

@@ -1,0 +1,108 @@
+//! `land` and `clean`.
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+
+use super::args::RunArg;
+use crate::engine::clean::{self, Cleaned};
+use crate::engine::drive::Driver;
+use crate::engine::land;
+use crate::engine::workspace::Workspace;
+use crate::model::exit::{Code, Exit};
+use crate::model::text;
+use crate::store::layout::RunDirectory;
+use crate::store::summary::Summary;
+use crate::sys::signal;
+use crate::ui::console::Console;
+use crate::ui::terminal::Terminal;
+use crate::ui::{self, theme};
+
+#[derive(Debug, Args)]
+pub struct CleanArgs {
+    /// The run [default: all of yours that have ended]
+    #[arg(conflicts_with = "all")]
+    pub run: Option<String>,
+    /// Also runs that wait at a gate or were interrupted, and the worktrees that are kept warm
+    #[arg(long)]
+    pub all: bool,
+}
+
+pub fn land(args: RunArg, console: Console) -> Result<Code> {
+    let workspace = Workspace::discover()?;
+    signal::catch()?;
+    let terminal = Terminal::new(console.json);
+    let mut driver = Driver::open(&workspace, workspace.find_run(args.run.as_deref())?, &terminal)?;
+    let landed = land::land(&mut driver, &workspace.checkout);
+    terminal.spin("");
+    let (landing, (_, record)) = (landed?, driver.release());
+
+    let summary = record.summary().locate(&workspace.layout, &record.directory);
+    let how = landing.commit.as_ref().map_or("as uncommitted edits".into(), |commit| format!("as {}", commit.short()));
+    console.say(&theme::plain(format!(
+        "Landed on {} {how}: {}.",
+        landing.onto,
+        text::listed(record.state.changes(), 6)
+    )));
+    console.say(&ui::outcome::last_line(&record.state, &summary));
+    if console.json {
+        let mut body = json!(summary);
+        (body["onto"], body["commit"]) = (json!(landing.onto), json!(landing.commit));
+        ui::json::print(body);
+    }
+    Ok(Code::Done)
+}
+
+pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
+    let workspace = Workspace::discover()?;
+    signal::catch()?;
+    let terminal = Terminal::new(console.json);
+    let runs = match &args.run {
+        Some(name) => vec![workspace.find_run(Some(name))?],
+        None => workspace.layout.all_runs().into_iter().filter(|run| is_due(&workspace, run, args.all)).collect(),
+    };
+    let (mut cleaned, mut code) = (Vec::new(), Code::Done);
+    for run in runs {
+        match Driver::open(&workspace, run, &terminal).and_then(|mut driver| clean::clean(&mut driver)) {
+            Ok(one) => {
+                console.say(&theme::plain(describe(&one)));
+                cleaned.push(one);
+            }
+            Err(error) if args.run.is_some() || signal::is_interrupted() => return Err(error),
+            Err(error) => code = ui::error::report(&error),
+        }
+    }
+    if args.all {
+        clean::clean_caches(&workspace)?;
+        console.say("Removed the worktrees that were kept warm.");
+    } else if cleaned.is_empty() && code == Code::Done {
+        console.say("No finished run has a worktree to remove.");
+    }
+    if console.json {
+        ui::json::print(json!({"cleaned": cleaned}));
+    }
+    Ok(code)
+}
+
+/// Whether this user has a worktree for the run, and the run is far enough along.
+fn is_due(workspace: &Workspace, run: &RunDirectory, all: bool) -> bool {
+    let is_far_enough = |summary: Summary| match summary.exit {
+        Some(Exit::Gate | Exit::Interrupted) => all,
+        Some(_) => true,
+        None => all && summary.awaits_step,
+    };
+    run.last_worktree().exists() && Summary::load(&workspace.layout, run).is_ok_and(is_far_enough)
+}
+
+fn describe(cleaned: &Cleaned) -> String {
+    let mut said = format!("{}: removed its worktree", cleaned.run);
+    said += &match (cleaned.deleted_branch, cleaned.committed_edits) {
+        (true, _) => format!(" and, since it has landed, {}.", cleaned.branch),
+        (_, true) => format!("; the edits left there are committed to {}.", cleaned.branch),
+        _ => format!("; {} stays.", cleaned.branch),
+    };
+    if !cleaned.kept.is_empty() {
+        said += &format!("\n  kept, since no commit has them: {}", text::listed(&cleaned.kept, 10));
+    }
+    said
+}

@@ -1,0 +1,47 @@
+//! The command line: each command reads its arguments, calls the engine and hands the result to `ui`.
+
+pub mod args;
+mod check;
+mod land;
+mod planning;
+mod run;
+mod view;
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+use clap::Parser;
+
+use self::args::{Cli, Command};
+use crate::model::exit::Code;
+use crate::ui;
+use crate::ui::console::Console;
+
+pub fn main(arguments: Vec<OsString>) -> Code {
+    match Cli::try_parse_from(arguments) {
+        Ok(cli) => dispatch(cli).unwrap_or_else(|error| ui::error::report(&error)),
+        Err(error) => {
+            let _ = error.print();
+            if error.use_stderr() { Code::Usage } else { Code::Done }
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<Code> {
+    let console = Console { json: cli.json };
+    match cli.command {
+        Command::Start(args) => run::start(args, console),
+        Command::Fix(args) => run::fix(args, console),
+        Command::Answer(args) => run::answer(args, console),
+        Command::Resume(args) => run::resume(args, console),
+        Command::Step(args) => run::step(args, console),
+        Command::Stop(args) => run::stop(args, console),
+        Command::Status(args) => view::status(args, console),
+        Command::List => view::list(console),
+        Command::Log(args) => view::log(args, console),
+        Command::Diff(args) => view::diff(args, console),
+        Command::Land(args) => land::land(args, console),
+        Command::Clean(args) => land::clean(args, console),
+        Command::Check(args) => check::check(args, console),
+    }
+}

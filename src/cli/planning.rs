@@ -1,0 +1,128 @@
+//! The flags that shape a plan, and getting a plan from them.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+
+use crate::config::{self, Flags, Needs, Request, Source};
+use crate::git::Repo;
+use crate::model::agent::{Agent, NamedAgent};
+use crate::model::plan::{Amendment, Plan};
+use crate::sys::disk::Disk;
+
+/// What a run must stay within. An answer can widen these.
+#[derive(Clone, Debug, Default, Args)]
+pub struct LimitArgs {
+    /// A path or glob that may change (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub allow: Vec<String>,
+    /// The most lines that may be added plus deleted
+    #[arg(long, value_name = "N")]
+    pub budget: Option<u64>,
+    /// The most passes that the agent gets
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub max_passes: Option<u32>,
+    /// End the run once the agent has cost this many US dollars
+    #[arg(long, value_name = "DOLLARS")]
+    pub max_cost: Option<f64>,
+    /// End the run once it has worked for this long, such as 2h
+    #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub max_time: Option<Duration>,
+}
+
+/// What a change is judged by, besides its limits.
+#[derive(Clone, Debug, Default, Args)]
+pub struct RuleArgs {
+    /// A command that must be green (repeatable)
+    #[arg(long = "check", value_name = "CMD")]
+    pub checks: Vec<String>,
+    /// A path or glob that must not change (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub deny: Vec<String>,
+    /// No test needs to fail without the change
+    #[arg(long)]
+    pub refactor: bool,
+}
+
+#[derive(Clone, Debug, Default, Args)]
+pub struct AgentArgs {
+    /// claude, codex, opencode, gemini, aider, or an agent from your config
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["agent_cmd", "manual"])]
+    pub agent: Option<String>,
+    /// A shell command that reads the brief on stdin and edits the files
+    #[arg(long, value_name = "CMD", conflicts_with = "manual")]
+    pub agent_cmd: Option<String>,
+    /// No agent: you make the change, and `git loop step` judges it
+    #[arg(long)]
+    pub manual: bool,
+    /// The model for the agent to use
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// More arguments for the agent
+    #[arg(last = true, value_name = "AGENT_ARGS")]
+    pub agent_args: Vec<String>,
+}
+
+pub fn flags(agent: AgentArgs, limits: LimitArgs, rules: RuleArgs) -> Flags {
+    let AgentArgs { agent, agent_cmd, manual, model, agent_args } = agent;
+    let LimitArgs { allow, budget, max_passes, max_cost, max_time } = limits;
+    let RuleArgs { checks, deny, refactor } = rules;
+    Flags {
+        agent,
+        agent_cmd,
+        manual,
+        model,
+        agent_args,
+        checks,
+        allow,
+        deny,
+        budget,
+        max_passes,
+        refactor,
+        max_cost,
+        max_time,
+    }
+}
+
+/// The plan for the files as they are on disk here.
+pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -> Result<Plan> {
+    let root = here.root();
+    config::resolve(Request {
+        files: &Disk(root),
+        spec: spec.map(|path| Source::read(path, root)).transpose()?,
+        repo_config: config::repo_config(root)?,
+        user_config: config::user_config()?,
+        flags,
+        root,
+        cwd: here.current_directory(),
+        needs,
+    })
+}
+
+impl LimitArgs {
+    pub fn amendment(self, here: &Repo) -> Result<Amendment> {
+        let Self { allow, budget, max_passes, max_cost, max_time } = self;
+        let allow = config::patterns(&allow, "--allow", &Disk(here.root()), here.root(), &here.current_directory())?;
+        Ok(Amendment { allow, budget, max_passes, max_cost, max_time, agent: None })
+    }
+}
+
+impl AgentArgs {
+    /// The agent that takes over from `plan`'s, where these flags name one or change its model.
+    pub fn successor(self, here: &Repo, plan: &Plan) -> Result<Option<Agent>> {
+        if self.agent.is_some() || self.agent_cmd.is_some() || self.manual {
+            return Ok(
+                plan_here(here, None, flags(self, LimitArgs::default(), RuleArgs::default()), Needs::Settings)?.agent
+            );
+        }
+        Ok(match &plan.agent {
+            Some(Agent::Named(agent)) if self.model.is_some() || !self.agent_args.is_empty() => {
+                let args = if self.agent_args.is_empty() { agent.args.clone() } else { self.agent_args };
+                Some(Agent::Named(NamedAgent { model: self.model.or(agent.model.clone()), args, ..agent.clone() }))
+            }
+            _ => None,
+        })
+    }
+}

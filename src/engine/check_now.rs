@@ -1,0 +1,120 @@
+//! `git loop check`: checks on the user's own tree, or on a frozen variant of it.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::check::{Bench, Occasion, Place, busy};
+use super::furnish::Context;
+use super::pool::Checker;
+use super::workspace::{Workspace, declared_outputs, survey};
+use crate::git::snapshot::{Size, Snapshots, Tracking};
+use crate::model::check::CheckResult;
+use crate::model::error::Problem;
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::model::plan::{Check, Plan};
+use crate::model::progress::{Observer, Progress};
+use crate::sys::environment::Environment;
+use crate::sys::lock::Lock;
+use crate::sys::process::Wiring;
+
+/// What is checked.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    /// The files as they are, where they are.
+    InPlace,
+    /// A frozen copy of the working tree.
+    Snapshot,
+    /// HEAD, with just these paths as the working tree has them.
+    Only(Vec<RepoPath>),
+    /// This index file.
+    Staged(PathBuf),
+    Commit(ObjectId),
+}
+
+pub struct Request<'a> {
+    pub plan: &'a Plan,
+    pub checks: &'a [Check],
+    pub subject: &'a Subject,
+    pub wait: bool,
+    pub wiring: Wiring,
+}
+
+pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Observer) -> Result<Vec<CheckResult>> {
+    let &Request { plan, checks, subject, wait, wiring } = request;
+    let here = &workspace.here;
+    let run_all = |snapshots: &mut Snapshots, place: Place<'_>, env: &Environment| {
+        let mut bench = Bench { workspace, plan, snapshots, place, env, observer, wait, shown: Some(wiring) };
+        let run = |check| {
+            let head_tree = here.head_tree()?;
+            let mut result = bench.run(check, Occasion::default())?;
+            if !matches!(subject, Subject::Commit(_)) {
+                result.uncommitted = here.differing_paths(&head_tree, &result.tree)?;
+            }
+            observer.progress(Progress::Checked(&result));
+            Ok(result)
+        };
+        checks.iter().map(run).collect::<Result<Vec<_>>>()
+    };
+
+    if *subject == Subject::InPlace && workspace.run_here().is_none() {
+        let mut snapshots = Snapshots::open(here.clone(), Tracking::Index, declared_outputs(&plan.outputs));
+        let results = run_all(&mut snapshots, Place::Shared, &Environment::default());
+        snapshots.save();
+        return results;
+    }
+
+    // Nobody should wait for a checkout only to be told that the check is busy.
+    for check in checks.iter().filter(|_| !wait) {
+        if let Some(holder) = Lock::holder(&workspace.layout.check_lock(check, std::path::Path::new(""))) {
+            return Err(busy(check, Some(holder)));
+        }
+    }
+    let head = here.resolve("HEAD")?;
+    let seen =
+        survey(&workspace.checkout, &plan.outputs, if subject.reads_the_disk() { Size::Any } else { Size::Modest })?;
+    let on_disk = || match workspace.run_here() {
+        Some(_) => Ok(survey(here, &plan.outputs, Size::Any)?.taken.tree),
+        None => anyhow::Ok(seen.taken.tree.clone()),
+    };
+    let commit_of = |tree: ObjectId| match here.tree_of(&head)? == tree {
+        true => Ok(head.clone()),
+        false => here.commit(&tree, &[&head], "A tree for git loop to check\n"),
+    };
+    let commit = match subject {
+        Subject::InPlace | Subject::Snapshot => commit_of(on_disk()?)?,
+        Subject::Only(paths) => commit_of(only(workspace, &on_disk()?, paths)?)?,
+        Subject::Staged(index) => commit_of(here.staged_tree(index)?)?,
+        Subject::Commit(commit) => commit.clone(),
+    };
+
+    let mut checker = Checker::take(workspace, &head, observer)?;
+    let context = Context { workspace, plan, checkout_ignored: &seen.ignored, learned_outputs: &[], observer };
+    let prepared = checker.hold(context, &commit)?;
+    let (tree, worktree) = (here.tree_of(&commit)?, &mut checker.worktree);
+    run_all(
+        &mut worktree.snapshots,
+        Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false },
+        &prepared.env,
+    )
+}
+
+impl Subject {
+    fn reads_the_disk(&self) -> bool {
+        matches!(self, Self::Snapshot | Self::Only(_))
+    }
+}
+
+fn only(workspace: &Workspace, on_disk: &ObjectId, paths: &[RepoPath]) -> Result<ObjectId> {
+    let (here, head) = (&workspace.here, workspace.here.head_tree()?);
+    for path in paths {
+        if here.entry(on_disk, path)?.is_none() && here.entry(&head, path)?.is_none() {
+            let problem =
+                Problem::usage(format!("--only {path}: no such file in HEAD or the working tree, or it is ignored"));
+            return Err(problem.hint("see what differs from HEAD: git status").into());
+        }
+    }
+    let differing = here.differing_paths(&head, on_disk)?;
+    here.graft(&head, on_disk, differing.iter().filter(|changed| paths.iter().any(|path| changed.is_within(path))))
+}

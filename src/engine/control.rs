@@ -1,0 +1,99 @@
+//! What a person can do to a run: answer it, resume it, have it judged, stop it.
+
+use anyhow::Result;
+
+use super::drive::Driver;
+use super::workspace::Workspace;
+use crate::model::agent::Turn;
+use crate::model::error::Problem;
+use crate::model::event::Event;
+use crate::model::exit::Exit;
+use crate::model::gate::Answer;
+use crate::model::plan::Amendment;
+use crate::model::progress::Unobserved;
+use crate::model::state::Phase;
+use crate::model::text::shell_word;
+use crate::rules::decide;
+use crate::store::layout::RunDirectory;
+use crate::store::record::Record;
+use crate::sys::lock::Lock;
+use crate::sys::{disk, user};
+
+impl Driver<'_> {
+    fn command(&self, verb: &str) -> String {
+        format!("git loop {verb} {}", shell_word(&self.record.directory.name))
+    }
+
+    /// Puts an answer to the open gate on record. `typed` is a choice's name or its letter.
+    pub fn answer(&mut self, typed: &str, why: &str, amendment: Amendment) -> Result<()> {
+        let Some(gate) = &self.record.state.gate else {
+            let problem = Problem::usage(format!("{} has no open gate", self.record.directory.name));
+            return Err(problem.hint(format!("see where it stands: {}", self.command("status"))).into());
+        };
+        let Some(choice) = gate.choice(typed) else {
+            let names: Vec<_> = gate.choices.iter().map(|choice| choice.name.as_str()).collect();
+            let problem = Problem::usage(format!("`{typed}` is not a choice at the {} gate", gate.name));
+            return Err(problem.hint(format!("{} {} --why TEXT", self.command("answer"), names.join("|"))).into());
+        };
+        if why.trim().is_empty() {
+            let problem =
+                Problem::usage("an answer needs a reason, which goes into the log and the agent's next brief");
+            return Err(problem.hint(format!("{} {} --why TEXT", self.command("answer"), choice.name)).into());
+        }
+        let answer = Answer { choice: choice.name.clone(), why: why.trim().into(), by: Some(user::name()), amendment };
+        self.append(Event::Answered(answer))?;
+        self.record.sync()
+    }
+
+    /// Lets a run that has ended go on. With `why`, the agent gets one more pass even where it was done.
+    pub fn resume(&mut self, why: Option<String>, amendment: Amendment) -> Result<()> {
+        let state = &self.record.state;
+        let why = why.map(|why| why.trim().to_owned()).filter(|why| !why.is_empty());
+        let is_bare = why.is_none() && amendment == Amendment::default();
+        if state.gate.is_some() && !is_bare {
+            let problem = Problem::usage(format!("{} waits at a gate, which only an answer opens", state.start.run));
+            return Err(problem.hint(format!("{} CHOICE --why TEXT", self.command("answer"))).into());
+        }
+        if state.landed && !is_bare {
+            let problem = Problem::usage(format!("{} has already landed", state.start.run));
+            return Err(problem.hint("start a new run for further changes: git loop start SPEC").into());
+        }
+        let is_at_rest =
+            state.gate.is_some() || state.landed || (state.exit() == Some(Exit::Green) && state.cleaned.is_some());
+        if is_bare && is_at_rest {
+            return Ok(());
+        }
+        self.append(Event::Resumed { by: user::name(), why, amendment })
+    }
+
+    /// In a manual run: takes the worktree as it is for one pass.
+    pub fn step(&mut self) -> Result<()> {
+        let state = &self.record.state;
+        if !state.plan.is_manual() {
+            let problem = Problem::usage(format!("{} has an agent of its own, so it takes no `step`", state.start.run));
+            return Err(problem.hint(format!("go on with it: {}", self.command("resume"))).into());
+        }
+        if state.end.is_some() {
+            self.resume(None, Amendment::default())?;
+        }
+        let state = &self.record.state;
+        let is_due = state.exit().is_none() && state.phase == Phase::AgentDue && !state.base_trials.is_empty();
+        if is_due && state.passes() < state.plan.max_passes {
+            self.append(Event::AgentRan(Turn::default()))?;
+        }
+        Ok(())
+    }
+}
+
+/// Ends a run from anywhere, and returns once its agent or check is gone.
+pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<Record> {
+    disk::replace(&run.stop_request(), b"")?;
+    let lock = Lock::wait(&run.driver_lock());
+    disk::remove(&run.stop_request())?;
+    let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock?, &Unobserved);
+    if matches!(driver.record.state.exit(), None | Some(Exit::Gate | Exit::Interrupted)) {
+        driver.append(Event::Ended(decide::stopped(&driver.record.state)))?;
+        driver.record.publish()?;
+    }
+    Ok(driver.record)
+}

@@ -1,0 +1,151 @@
+//! Has a worktree prepared, and keeps track of what is in it that is nobody's work.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::prepare::{self, Prepared, Role, Site};
+use super::workspace::{Workspace, declared_outputs};
+use crate::git::snapshot::{Outputs, Size};
+use crate::git::worktree::Worktree;
+use crate::model::check::Ending;
+use crate::model::error::Problem;
+use crate::model::exit::Code;
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::model::plan::{CommandLine, Plan};
+use crate::model::progress::{Observer, Progress};
+use crate::model::text;
+use crate::rules::question;
+use crate::store::output::last_words;
+use crate::sys::disk;
+use crate::sys::environment::Environment;
+use crate::sys::process::Job;
+
+const NOTE: &str = "furniture.json";
+
+/// What a worktree needs in order to be prepared.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub workspace: &'a Workspace,
+    pub plan: &'a Plan,
+    /// The topmost ignored entries of the checkout.
+    pub checkout_ignored: &'a [RepoPath],
+    /// Files that checks have shown to be their own.
+    pub learned_outputs: &'a [RepoPath],
+    pub observer: &'a dyn Observer,
+}
+
+/// What we, and `setup`, put in a worktree.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Furniture {
+    brought: BTreeSet<RepoPath>,
+    setup: Vec<String>,
+    made_by_setup: BTreeSet<RepoPath>,
+}
+
+impl Furniture {
+    pub fn of(worktree: &Worktree) -> Self {
+        let stored = std::fs::read(worktree.memo().join(NOTE));
+        stored.ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
+    }
+
+    /// As [`of`](Self::of), after removing what another plan's `setup` made.
+    pub fn for_plan(worktree: &Worktree, plan: &Plan) -> Result<Self> {
+        let mut furniture = Self::of(worktree);
+        if furniture.setup != plan.setup && !furniture.made_by_setup.is_empty() {
+            let made = std::mem::take(&mut furniture.made_by_setup);
+            let stale = made.iter().filter(|path| !furniture.covers(path));
+            stale.into_iter().try_for_each(|path| disk::remove(&worktree.root().join(path.as_path())))?;
+            furniture.save(worktree)?;
+        }
+        Ok(furniture)
+    }
+
+    fn save(&self, worktree: &Worktree) -> Result<()> {
+        disk::replace(&worktree.memo().join(NOTE), &serde_json::to_vec(self)?)
+    }
+
+    /// Whether `path` is furniture, or lies in some.
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        let mut lineage = std::iter::successors(Some(path.clone()), RepoPath::parent);
+        lineage.any(|path| self.brought.contains(&path) || self.made_by_setup.contains(&path))
+    }
+
+    pub fn was_brought(&self, path: &RepoPath) -> bool {
+        self.brought.contains(path)
+    }
+
+    pub fn has_some_in(&self, directory: &RepoPath) -> bool {
+        self.brought.iter().chain(&self.made_by_setup).any(|path| path.is_within(directory))
+    }
+
+    /// All that never enters a snapshot of this worktree.
+    pub fn outputs(self, plan: &Plan, learned: &[RepoPath]) -> Outputs {
+        let declared = declared_outputs(&plan.outputs);
+        // What was brought is ignored already, so the manifest holds whether or not it is listed.
+        let description = format!("{}{learned:?}{:?}", declared.description, self.made_by_setup);
+        let named: BTreeSet<RepoPath> = learned.iter().cloned().chain([question::FILE.into()]).collect();
+        let covers = move |path: &RepoPath| named.contains(path) || self.covers(path) || (declared.covers)(path);
+        Outputs { description, covers: Arc::new(covers) }
+    }
+}
+
+pub fn furnish(context: Context<'_>, worktree: &mut Worktree, role: Role) -> Result<Prepared> {
+    let Context { workspace, plan, checkout_ignored, learned_outputs, .. } = context;
+    let known = Furniture::of(worktree);
+    let (root, memo) = (worktree.root().to_owned(), worktree.memo());
+    let site = Site { checkout: workspace.checkout.root(), checkout_ignored, worktree: &root, role, memo: &memo, plan };
+
+    let mut before_setup = None;
+    let prepared = prepare::prepare(&site, &mut |command, env| {
+        if before_setup.is_none() {
+            before_setup = Some((worktree.snapshots.take(Size::Modest)?.tree, worktree.snapshots.manifest().ignored()));
+        }
+        run_setup(context, worktree, command, env)
+    })?;
+
+    let mut furniture = Furniture { brought: prepared.kept.iter().cloned().collect(), ..known.clone() };
+    if let Some((tree, ignored)) = before_setup {
+        furniture.setup = plan.setup.clone();
+        furniture.made_by_setup.extend(what_setup_made(worktree, &tree, &ignored)?);
+    }
+    if furniture != known {
+        furniture.save(worktree)?;
+    }
+    worktree.snapshots.outputs = furniture.outputs(plan, learned_outputs);
+    Ok(prepared)
+}
+
+/// The new files and directories. Tracked files that `setup` rewrote, such as a lockfile, are put back.
+fn what_setup_made(worktree: &mut Worktree, tree: &ObjectId, ignored: &[RepoPath]) -> Result<Vec<RepoPath>> {
+    let after = worktree.snapshots.take(Size::Modest)?;
+    let deltas = worktree.repo().diff_trees(tree, &after.tree)?;
+    let (new, rewritten): (Vec<_>, Vec<_>) = deltas.into_iter().partition(|delta| delta.old.is_none());
+    worktree.restore(tree, &rewritten.into_iter().map(|delta| delta.path).collect::<Vec<_>>())?;
+    let mut made = worktree.snapshots.manifest().ignored();
+    made.retain(|path| ignored.binary_search(path).is_err());
+    made.extend(new.into_iter().map(|delta| delta.path).chain(after.held_back.into_iter().map(|(path, _)| path)));
+    Ok(made)
+}
+
+fn run_setup(context: Context<'_>, worktree: &Worktree, command: &str, env: &Environment) -> Result<()> {
+    context.observer.progress(Progress::Doing(&format!("setup: {command}")));
+    let line = CommandLine::Shell(command.into());
+    let job = Job {
+        spare_detached: true,
+        locks: vec![&worktree.lock],
+        ..Job::new(&line, worktree.root(), env, context.plan.timeout)
+    };
+    let (ending, said) = last_words(job)?;
+    if ending == Ending::Code(0) {
+        return Ok(());
+    }
+    let message = format!("setup `{command}` {ending}\n{}", text::last_lines(&said, 20));
+    Err(Problem::new(Code::Inconclusive, message.trim_end())
+        .hint("make that command work in a fresh clone, and try again")
+        .into())
+}

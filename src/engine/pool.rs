@@ -1,0 +1,77 @@
+//! The checkers' worktrees, kept warm between runs. Every verdict of a run comes from one of them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::furnish::{Context, Furniture, furnish};
+use super::prepare::{Prepared, Role};
+use super::workspace::Workspace;
+use crate::git::snapshot::{Outputs, Size, Tracking};
+use crate::git::worktree::Worktree;
+use crate::model::id::ObjectId;
+use crate::model::progress::{Observer, Progress};
+use crate::sys::lock::Lock;
+use crate::sys::{disk, ignores, signal};
+
+/// The most checkers that one user has for one repository. More callers than that take turns.
+pub const SIZE: usize = 8;
+
+/// A checker's worktree, ours until it is dropped.
+pub struct Checker {
+    pub worktree: Worktree,
+}
+
+/// The root and the lock of each place in the pool.
+pub fn places(workspace: &Workspace) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+    let pool = workspace.layout.private().join("pool");
+    (1..=SIZE).map(move |number| (pool.join(format!("checker-{number}")), pool.join(format!("checker-{number}.lock"))))
+}
+
+impl Checker {
+    /// Takes the first free checker, which is the warmest.
+    pub fn take(workspace: &Workspace, base: &ObjectId, observer: &dyn Observer) -> Result<Self> {
+        workspace.layout.private_directory("pool")?;
+        loop {
+            for (root, lock) in places(workspace) {
+                let Some(lock) = Lock::if_free(&lock)? else { continue };
+                let checkout = &workspace.checkout;
+                let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
+                let (tree, donors) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
+                return Ok(Self { worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), donors) });
+            }
+            observer.progress(Progress::Doing("waiting for a free checker"));
+            signal::sleep(signal::TICK)?;
+        }
+    }
+
+    /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
+    pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Prepared> {
+        let worktree = &mut self.worktree;
+        let tree = worktree.repo().tree_of(commit)?;
+        let furniture = Furniture::for_plan(worktree, context.plan)?;
+        worktree.snapshots.tracking = Tracking::Tree(tree.clone());
+        worktree.snapshots.outputs = furniture.clone().outputs(context.plan, context.learned_outputs);
+        worktree.put(&tree)?;
+        worktree.detach_head(commit)?;
+
+        let root = worktree.root().to_owned();
+        let mut leftovers = worktree.snapshots.manifest().ignored();
+        leftovers
+            .retain(|path| !ignores::is_cache(&root, path) && !furniture.covers(path) && !furniture.has_some_in(path));
+        leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
+
+        let prepared = furnish(context, worktree, Role::Checker)?;
+        if prepared.ran_setup {
+            worktree.snapshots.take(Size::Any)?;
+        }
+        Ok(prepared)
+    }
+}
+
+impl Drop for Checker {
+    fn drop(&mut self) {
+        self.worktree.snapshots.save();
+    }
+}

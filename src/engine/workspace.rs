@@ -1,0 +1,113 @@
+//! The user's checkout, and the runs on record for its repository.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use crate::git::Repo;
+use crate::git::snapshot::{Outputs, Size, Snapshots, Taken, Tracking};
+use crate::model::error::Problem;
+use crate::model::path::RepoPath;
+use crate::model::plan::Pattern;
+use crate::model::text;
+use crate::rules::globs::Globs;
+use crate::store::layout::{Layout, RunDirectory};
+use crate::store::summary::Summary;
+use crate::sys::{disk, user};
+
+#[derive(Clone)]
+pub struct Workspace {
+    /// The worktree in which the command was typed.
+    pub here: Arc<Repo>,
+    /// Where dependencies come from and work lands. In a run's worktree, it is the one that the run was started from.
+    pub checkout: Arc<Repo>,
+    pub layout: Layout,
+}
+
+/// A look at a worktree of the user's.
+pub struct Survey {
+    pub taken: Taken,
+    /// The topmost ignored files and directories.
+    pub ignored: Vec<RepoPath>,
+}
+
+/// The files that `outputs` patterns cover.
+pub fn declared_outputs(patterns: &[Pattern]) -> Outputs {
+    let globs = Globs::floating(patterns);
+    let description = patterns.iter().map(|pattern| format!("{}\n", pattern.text)).collect();
+    Outputs { description, covers: Arc::new(move |path| globs.covers(path)) }
+}
+
+pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], size: Size) -> Result<Survey> {
+    let mut snapshots = Snapshots::open(repo.clone(), Tracking::Index, declared_outputs(outputs));
+    let taken = snapshots.take(size)?;
+    snapshots.save();
+    Ok(Survey { taken, ignored: snapshots.manifest().ignored() })
+}
+
+impl Workspace {
+    pub fn discover() -> Result<Self> {
+        let here = Arc::new(Repo::discover()?);
+        let workspace = Self { layout: Layout::new(here.common_dir())?, checkout: here.clone(), here };
+        Ok(match workspace.run_here() {
+            Some(run) => workspace.for_run(&run),
+            None => workspace,
+        })
+    }
+
+    /// The run whose worktree the command was typed in.
+    pub fn run_here(&self) -> Option<RunDirectory> {
+        let run = self.layout.run(self.here.root().file_name()?.to_str()?);
+        (self.layout.maker(&run) == self.here.root() && run.exists()).then_some(run)
+    }
+
+    /// With the checkout that the run was started from, while that is still there.
+    pub fn for_run(&self, run: &RunDirectory) -> Self {
+        let recorded = std::fs::read(run.checkout()).unwrap_or_default();
+        let root = recorded.to_path().ok().filter(|root| !recorded.is_empty() && *root != self.checkout.root());
+        let checkout =
+            root.and_then(|root| Repo::open(root).ok()).filter(|it| it.common_dir() == self.here.common_dir());
+        Self { checkout: checkout.map_or_else(|| self.checkout.clone(), Arc::new), ..self.clone() }
+    }
+
+    /// Makes `run` this user's latest, and ties it to this checkout.
+    pub fn remember(&self, run: &RunDirectory) -> Result<()> {
+        disk::replace(&run.checkout(), self.checkout.root().as_os_str().as_bytes())?;
+        disk::replace(&self.layout.latest_run(), run.name.as_bytes())
+    }
+
+    /// The named run, else the one whose worktree this is, else this user's latest.
+    pub fn find_run(&self, name: Option<&str>) -> Result<RunDirectory> {
+        let Some(name) = name else {
+            return self.default_run().ok_or_else(|| {
+                let problem = Problem::usage("you have no run in this repository yet");
+                problem.hint("start one: git loop start SPEC --agent NAME").hint("see everyone's: git loop list").into()
+            });
+        };
+        let run = self.layout.run(name.strip_prefix("loop/").unwrap_or(name));
+        if Path::new(&run.name).file_name() == Some(run.name.as_ref()) && run.exists() {
+            return Ok(run);
+        }
+        let mut problem = Problem::usage(format!("there is no run named `{name}`"));
+        let names = self.layout.all_runs().into_iter().map(|run| run.name);
+        if let Some(nearest) =
+            names.filter(|it| strsim::jaro(it, name) > 0.8).min_by_key(|it| strsim::levenshtein(it, name))
+        {
+            problem = problem.hint(format!("did you mean {}?", text::shell_word(&nearest)));
+        }
+        Err(problem.hint("see what there is: git loop list").into())
+    }
+
+    pub fn default_run(&self) -> Option<RunDirectory> {
+        let remembered = || Some(self.layout.run(&std::fs::read_to_string(self.layout.latest_run()).ok()?));
+        let searched = || {
+            let me = user::name();
+            let summaries = self.layout.all_runs().into_iter().filter_map(|run| Summary::load(&self.layout, &run).ok());
+            Some(self.layout.run(&summaries.filter(|it| it.user == me).max_by_key(|it| it.started_at)?.run))
+        };
+        self.run_here().or_else(|| remembered().filter(RunDirectory::exists)).or_else(searched)
+    }
+}

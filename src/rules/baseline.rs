@@ -1,0 +1,106 @@
+//! What the run learns from its checks before, and apart from, any verdict on the change.
+
+use super::failure;
+use super::trust::side;
+use crate::model::check::{CheckResult, Reason};
+use crate::model::event::{End, Purpose};
+use crate::model::exit::Exit;
+use crate::model::path::RepoPath;
+use crate::model::plan::{Expectation, Plan};
+use crate::model::state::RunState;
+use crate::model::text;
+
+/// How programs say that a file is not there, in lower case.
+const WORDS_FOR_MISSING: &[&str] = &[
+    "no such file",
+    "not found",
+    "notfound",
+    "cannot find",
+    "could not find",
+    "can't open",
+    "couldn't read",
+    "does not exist",
+    "no module named",
+    "enoent",
+    "missing",
+    "failed to resolve",
+    "cannot open",
+];
+
+/// Ends the run, before any agent is paid, where the baseline gives nothing to compare with.
+pub fn unusable(state: &RunState) -> Option<End> {
+    let lacking: Vec<_> = state.base_trials.iter().flat_map(|trial| &trial.lacking).collect();
+    state.baseline().into_iter().filter(|result| !result.outcome.is_green()).find_map(|result| {
+        let name = text::one_line(&result.name);
+        let line = match result.outcome.reason {
+            Some(Reason::NotFound) => format!(
+                "`{name}` could not start. Install what it needs and resume, or start again with another --check."
+            ),
+            Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
+            _ => {
+                let needed = lacking.iter().find(|path| misses(result, path))?;
+                format!(
+                    "`{name}` needs {needed}, which is ignored, so only the checkout has it. \
+                     Add `copy = [\"{needed}\"]` to .gitloop.toml and start again."
+                )
+            }
+        };
+        let detail = failure::describe(&state.plan, &[result], 30);
+        Some(End { exit: Exit::Inconclusive, line: format!(", at the baseline. {line}"), detail })
+    })
+}
+
+/// Whether the check said that it could not find this file.
+fn misses(result: &CheckResult, path: &RepoPath) -> bool {
+    let name = String::from_utf8_lossy(path.name());
+    let module = name.split('.').next().filter(|stem| !stem.is_empty()).unwrap_or(&name);
+    let details = result.outcome.failures.iter().map(|failure| &failure.detail).chain([&result.outcome.excerpt]);
+    details.flat_map(|detail| detail.lines()).any(|line| {
+        let lower = line.to_lowercase();
+        let mut words = line.split(|it: char| it.is_whitespace() || "'\"`/:,()".contains(it));
+        let is_import = lower.contains("module") || lower.contains("import");
+        WORDS_FOR_MISSING.iter().any(|missing| lower.contains(missing))
+            && words.any(|word| word == name || (is_import && word.rsplit('.').next() == Some(module)))
+    })
+}
+
+/// Files that checks have shown to be their own: all that the baseline wrote, and later ones outside the test side.
+pub fn learned_outputs(state: &RunState) -> Vec<RepoPath> {
+    let mut outputs = Vec::new();
+    for trial in state.trials() {
+        let wrote = trial.results.iter().flat_map(|result| &result.wrote);
+        outputs.extend(
+            wrote.filter(|path| trial.request.purpose == Purpose::Baseline || !side::is_test_side(path)).cloned(),
+        );
+    }
+    outputs.sort();
+    outputs.dedup();
+    outputs
+}
+
+/// For a command that the spec says must fail: the tests that it failed on at baseline, and no other check did.
+pub fn expected_failures(plan: &Plan, baseline: &[&CheckResult], name: &str) -> Vec<String> {
+    let is_ordinary =
+        |result: &&&CheckResult| plan.check(&result.name).is_some_and(|it| it.expect_failing == Expectation::None);
+    let elsewhere: Vec<_> = baseline.iter().filter(is_ordinary).flat_map(|result| result.outcome.failing()).collect();
+    let own = baseline.iter().filter(|result| result.name == name).flat_map(|result| result.outcome.failing());
+    own.filter(|test| !elsewhere.contains(test)).map(String::from).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_complaint_about_the_file_itself_counts() {
+        let said = |excerpt: &str, path: &str| {
+            let mut result = CheckResult::default();
+            result.outcome.excerpt = excerpt.into();
+            misses(&result, &path.into())
+        };
+        assert!(said("FileNotFoundError: [Errno 2] No such file or directory: 'conf/.env'", "conf/.env"));
+        assert!(said("ModuleNotFoundError: No module named 'shop.schema_pb2'", "shop/schema_pb2.py"));
+        assert!(!said("assert read('.env') == 2", ".env"));
+        assert!(!said("KeyError: user not found in data", "data.db"));
+    }
+}

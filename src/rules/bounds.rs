@@ -1,0 +1,160 @@
+//! Which paths a change may touch.
+
+use std::collections::HashSet;
+
+use super::globs::Globs;
+use crate::model::change::Change;
+use crate::model::path::RepoPath;
+use crate::model::plan::Limits;
+use crate::model::text;
+
+pub struct Bounds<'a> {
+    limits: &'a Limits,
+    allow: Globs,
+    deny: Globs,
+    granted: HashSet<&'a RepoPath>,
+    /// What each quota covers, and what it leaves out.
+    quotas: Vec<(Globs, Globs)>,
+}
+
+/// A changed path that is out of bounds.
+#[derive(Debug)]
+pub struct Stray<'a> {
+    pub path: &'a RepoPath,
+    pub change: &'a Change,
+    pub why: String,
+}
+
+enum Standing {
+    Inside,
+    /// Inside while one of these quotas has room.
+    Rationed(Vec<usize>),
+    Outside(String),
+}
+
+impl<'a> Bounds<'a> {
+    pub fn new(limits: &'a Limits) -> Self {
+        Self {
+            limits,
+            allow: Globs::anchored(&limits.allow),
+            deny: Globs::floating(&limits.deny),
+            granted: limits.granted.iter().collect(),
+            quotas: limits.quotas.iter().map(|it| (Globs::anchored(&it.among), Globs::anchored(&it.except))).collect(),
+        }
+    }
+
+    fn standing(&self, path: &RepoPath) -> Standing {
+        if self.granted.contains(path) {
+            return Standing::Inside;
+        }
+        let is_named = self.allow.names(path);
+        if let Some(denial) = self.deny.find(path).filter(|_| !is_named || self.deny.names(path)) {
+            let pattern = &self.limits.deny[denial];
+            let origin = if pattern.origin.is_empty() { String::new() } else { format!(" ({})", pattern.origin) };
+            return Standing::Outside(format!("denied by `{}`{origin}", pattern.text));
+        }
+        if !is_named && self.limits.protected.contains(path) {
+            return Standing::Outside("it sets the rules for this change".into());
+        }
+        if self.allow.covers(path) || (self.limits.allow.is_empty() && self.quotas.is_empty()) {
+            return Standing::Inside;
+        }
+        let covers = |&index: &usize| self.quotas[index].0.covers(path) && !self.quotas[index].1.covers(path);
+        match (0..self.quotas.len()).filter(covers).collect::<Vec<_>>() {
+            quotas if quotas.is_empty() => Standing::Outside("not among the allowed paths".into()),
+            quotas => Standing::Rationed(quotas),
+        }
+    }
+
+    /// Why `path` is out of bounds whatever else changes, if it is.
+    pub fn objection(&self, path: &RepoPath) -> Option<String> {
+        match self.standing(path) {
+            Standing::Outside(why) => Some(why),
+            Standing::Inside | Standing::Rationed(_) => None,
+        }
+    }
+
+    pub fn strays<'c>(&self, changes: &'c [Change]) -> Vec<Stray<'c>> {
+        let mut room: Vec<_> = self.limits.quotas.iter().map(|quota| quota.most).collect();
+        let mut strays = Vec::new();
+        for (path, change) in changes.iter().flat_map(|change| change.paths().map(move |path| (path, change))) {
+            match self.standing(path) {
+                Standing::Inside => {}
+                Standing::Outside(why) => strays.push(Stray { path, change, why }),
+                Standing::Rationed(quotas) => match quotas.iter().find(|&&quota| room[quota] > 0) {
+                    Some(&quota) => room[quota] -= 1,
+                    None => {
+                        let most = text::count(self.limits.quotas[quotas[0]].most, "source file");
+                        strays.push(Stray { path, change, why: format!("more than {most} changed") });
+                    }
+                },
+            }
+        }
+        strays
+    }
+}
+
+/// The bounds in words, a line for each kind of limit.
+pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
+    let mut allowed: Vec<_> = limits.allow.iter().map(|pattern| pattern.text.clone()).collect();
+    if allowed.is_empty() && limits.quotas.is_empty() {
+        allowed.push("everything (no bounds were given)".into());
+    } else {
+        allowed.extend(limits.granted.iter().map(RepoPath::to_string));
+    }
+    let mut lines = vec![("in bounds", text::listed(allowed, most))];
+    for quota in &limits.quotas {
+        let among = text::listed(quota.among.iter().map(|pattern| &pattern.text), most);
+        lines.push(("in bounds", format!("any {} of {among}", text::count(quota.most, "source file"))));
+    }
+    let bounds = Bounds::new(limits);
+    let protected = limits.protected.iter().filter(|path| bounds.objection(path).is_some()).map(RepoPath::to_string);
+    let denied = limits.deny.iter().map(|pattern| pattern.text.clone()).chain(protected);
+    lines.push(("out of bounds", text::listed(denied, most)));
+    lines.retain(|(_, paths)| !paths.is_empty());
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::plan::{Pattern, Quota};
+
+    fn patterns(texts: &[&str]) -> Vec<Pattern> {
+        texts.iter().copied().map(Pattern::new).collect()
+    }
+
+    fn strays(limits: &Limits, paths: &[&str]) -> Vec<String> {
+        let changes: Vec<_> = paths.iter().map(|&path| Change { path: path.into(), ..Change::default() }).collect();
+        Bounds::new(limits).strays(&changes).iter().map(|stray| stray.path.to_string()).collect()
+    }
+
+    #[test]
+    fn deny_beats_allow_unless_only_allow_names_the_file() {
+        let (allow, deny) = (patterns(&["src/", "src/db/a", "src/db/b"]), patterns(&["src/db/", "src/db/b"]));
+        let limits = Limits { allow, deny, ..Limits::default() };
+        assert_eq!(strays(&limits, &["src/x", "src/db/a", "src/db/b", "src/db/c", "y"]), ["src/db/b", "src/db/c", "y"]);
+    }
+
+    #[test]
+    fn the_spec_needs_its_exact_name() {
+        let mut limits = Limits { protected: vec!["specs/a.md".into()], ..Limits::default() };
+        assert_eq!(strays(&limits, &["specs/a.md", "specs/b.md"]), ["specs/a.md"]);
+        limits.allow = patterns(&["specs/a.md"]);
+        assert!(strays(&limits, &["specs/a.md"]).is_empty());
+    }
+
+    #[test]
+    fn both_names_of_a_rename_are_bounded() {
+        let limits = Limits { allow: patterns(&["new"]), ..Limits::default() };
+        let changes = [Change { path: "new".into(), from: Some("old".into()), ..Change::default() }];
+        assert_eq!(Bounds::new(&limits).strays(&changes)[0].path, &"old".into());
+    }
+
+    #[test]
+    fn a_quota_lets_only_so_many_files_through() {
+        let quota = Quota { among: patterns(&["src"]), except: patterns(&["src/test"]), most: 2 };
+        let limits = Limits { quotas: vec![quota], ..Limits::default() };
+        assert_eq!(strays(&limits, &["src/a", "src/b", "src/c", "src/test", "z"]), ["src/c", "src/test", "z"]);
+    }
+}

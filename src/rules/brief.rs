@@ -1,0 +1,131 @@
+//! What the agent is told at the start of each pass.
+
+use super::{bounds, budget, failure, fix, question, trust};
+use crate::model::event::Purpose;
+use crate::model::gate::Effect;
+use crate::model::plan::{Check, Expectation};
+use crate::model::state::{Judgement, Remark, RunState};
+use crate::model::text::{self, fenced};
+
+pub fn brief(state: &RunState) -> String {
+    let task = if state.is_fix() { fix::brief(state) } else { state.plan.prose.clone() };
+    let opening = format!(
+        "This is pass {} of at most {} of a `git loop` run. Make the change described below by editing the files in \
+         this directory, then end your turn. You need not commit. The tool then runs the checks itself, on a clean \
+         copy; nothing that you say counts as evidence.",
+        state.passes() + 1,
+        state.plan.max_passes
+    );
+    let sections = [
+        ("The task", task.trim().to_owned()),
+        ("Limits", limits(state)),
+        ("Checks", checks(state)),
+        ("Earlier passes", earlier_passes(state)),
+        ("The last failure", last_failure(state)),
+        ("What the user said", state.remarks.iter().map(|it| remark(state, it)).collect::<Vec<_>>().join("\n\n")),
+        ("How to ask", how_to_ask()),
+    ];
+    let sections = sections.iter().filter(|(_, body)| !body.is_empty());
+    sections.fold(opening + "\n", |brief, (heading, body)| format!("{brief}\n# {heading}\n\n{body}\n"))
+}
+
+fn bullets(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| format!("- {line}")).collect::<Vec<_>>().join("\n")
+}
+
+fn limits(state: &RunState) -> String {
+    let limits = &state.plan.limits;
+    let mut lines: Vec<_> =
+        bounds::describe(limits, 100).iter().map(|(kind, paths)| format!("{kind}: {paths}")).collect();
+    lines.push(format!(
+        "budget: {} changed lines, added plus deleted, against the base commit; {} used so far",
+        limits.budget,
+        budget::lines(limits, state.changes())
+    ));
+    lines.push("Do not delete, skip or weaken a test to get a green: that stops the run.".into());
+    bullets(lines)
+}
+
+fn check_line(check: &Check) -> String {
+    let mut line = format!("`{}`", check.run);
+    if !check.cwd.is_root() {
+        line += &format!(", in {}/", check.cwd);
+    }
+    match &check.expect_failing {
+        Expectation::None => {}
+        Expectation::Exactly(tests) => line += &format!(", which must fail on just {}", tests.join(", ")),
+        Expectation::AsAtBaseline => line += ", which must go on failing just as it did before your change",
+    }
+    if let Some(metric) = &check.metric {
+        let goals = [("at least", metric.at_least), ("at most", metric.at_most)];
+        for (words, goal) in goals.into_iter().filter_map(|(words, goal)| Some((words, goal?))) {
+            line += &format!(", whose figure (`{}`) must be {words} {goal}", metric.pattern);
+        }
+    }
+    line
+}
+
+fn checks(state: &RunState) -> String {
+    let plan = &state.plan;
+    let mut lines: Vec<_> = plan.checks.iter().filter(|check| !check.hidden).map(check_line).collect();
+    if plan.checks.iter().any(|check| check.hidden) {
+        lines.push("a hidden check, so the change must be right in general, and not just for the tests you see".into());
+    }
+    let mut paragraphs = vec![format!("The run is done when these are green:\n\n{}", bullets(lines))];
+    if !plan.require.is_empty() {
+        paragraphs.push(format!("These tests must exist, run and pass: {}", plan.require.join(", ")));
+    }
+    if trust::needs_a_new_test(state) {
+        paragraphs.push(
+            "The checks were green before your change, so it needs a new or edited test that fails without it.".into(),
+        );
+    }
+    let inherited = failure::failing_tests(plan, &state.baseline());
+    if !inherited.is_empty() {
+        paragraphs.push(format!("These failed before your change (inherited): {}", text::listed(inherited, 20)));
+    }
+    paragraphs.join("\n\n")
+}
+
+fn earlier_passes(state: &RunState) -> String {
+    let line = |judgement: &Judgement| {
+        let snapshot = &judgement.snapshot;
+        let said = match judgement.results(Purpose::Snapshot) {
+            results if results.is_empty() => "the checks were not run".to_owned(),
+            results => failure::summary(&state.plan, &results),
+        };
+        let changed = if snapshot.unchanged { "no change".to_owned() } else { text::listed(&snapshot.changes, 6) };
+        format!("pass {}: {changed}; {said}", snapshot.pass)
+    };
+    match bullets(state.earlier_passes().chain(state.current()).map(line)) {
+        none if none.is_empty() => none,
+        lines => format!("Their edits are still in the files.\n\n{lines}"),
+    }
+}
+
+fn last_failure(state: &RunState) -> String {
+    match failure::describe(&state.plan, &state.latest_results(), 200) {
+        none if none.is_empty() => none,
+        described => fenced(&described, "text"),
+    }
+}
+
+fn remark(state: &RunState, remark: &Remark) -> String {
+    let Some((gate, choice)) = &remark.answered else { return remark.text.clone() };
+    let mut said = format!("After pass {}, the run stopped to ask: {}\n", remark.pass, gate.question);
+    if remark.pass == state.passes() && choice.effect == Effect::NextPass {
+        said += &format!("{}\n", fenced(&gate.evidence, "text"));
+    } else {
+        said += &format!("({})\n", gate.summary);
+    }
+    format!("{said}The answer was \"{}\": {}.\nThe reason: {}", choice.name, choice.meaning, remark.text)
+}
+
+fn how_to_ask() -> String {
+    format!(
+        "If the better home for the change is out of bounds, or the task cannot be done honestly, do not work around \
+         it. Write `{}` in this directory and end your turn: your question in prose, the evidence as a quote or a \
+         code block, and two or three possible answers as a list.",
+        question::FILE
+    )
+}

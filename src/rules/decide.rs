@@ -1,0 +1,169 @@
+//! From all that is known about a run to its next step.
+
+use super::{baseline, budget, failure, fix, gates, question, trust};
+use crate::model::event::{End, Event, Purpose, TrialRequest};
+use crate::model::exit::Exit;
+use crate::model::gate::{Answer, Gate};
+use crate::model::id::ObjectId;
+use crate::model::state::{Judgement, Phase, RunState};
+use crate::model::step::{Rework, Step};
+use crate::model::text::{self, count};
+
+pub fn decide(state: &RunState) -> Step {
+    if state.end.is_some() {
+        return Step::Rest;
+    }
+    if let Some(gate) = &state.gate {
+        return standing_answer(state, gate).map_or(Step::Rest, |answer| Step::Record(Event::Answered(answer)));
+    }
+    if state.judgements.is_empty() {
+        if state.base_trials.is_empty() {
+            return try_all(state, Purpose::Baseline, &state.start.base_tree);
+        }
+        if let Some(end) = baseline::unusable(state) {
+            return Step::Record(Event::Ended(end));
+        }
+        if state.is_fix() && state.targets.is_empty() {
+            return fix::first_target(state);
+        }
+    }
+    match (&state.phase, state.current()) {
+        (Phase::Judging, Some(judgement)) => judge(state, judgement),
+        (Phase::AgentDue | Phase::Judging, _) => next_pass(state),
+        (Phase::AgentWorking, _) => Step::RunAgent,
+        (Phase::SnapshotDue, _) => Step::Snapshot,
+        (Phase::ReworkDue(rework), _) => Step::Rework(rework.clone()),
+        (Phase::StopDue, _) => Step::Record(Event::Ended(stopped(state))),
+    }
+}
+
+fn try_all(state: &RunState, purpose: Purpose, tree: &ObjectId) -> Step {
+    let checks = state.plan.checks.iter().map(|check| check.name.clone()).collect();
+    Step::Try(TrialRequest { purpose, tree: tree.clone(), checks, thorough: false })
+}
+
+fn standing_answer(state: &RunState, gate: &Gate) -> Option<Answer> {
+    let choice = gate.choice(state.plan.answers.get(&gate.name)?)?;
+    // An answer that did not make its gate go away would be given for ever.
+    let mut this_pass = state.remarks.iter().filter(|remark| remark.pass == state.passes());
+    let was_tried = this_pass.any(|remark| remark.answered.as_ref().is_some_and(|(earlier, _)| earlier == gate));
+    let answer = || Answer { choice: choice.name.clone(), why: "a standing answer".into(), ..Answer::default() };
+    (!was_tried && !state.is_audit()).then(answer)
+}
+
+fn next_pass(state: &RunState) -> Step {
+    if state.is_audit() {
+        Step::Snapshot
+    } else if state.passes() >= state.plan.max_passes {
+        Step::Record(Event::Ended(cap(state)))
+    } else if state.plan.is_manual() {
+        Step::Rest
+    } else {
+        Step::Record(Event::PassBegan { pass: state.passes() + 1 })
+    }
+}
+
+fn open(gate: Gate) -> Step {
+    Step::Record(Event::GateOpened(gate))
+}
+
+fn judge(state: &RunState, judgement: &Judgement) -> Step {
+    let snapshot = &judgement.snapshot;
+    let limits = &state.plan.limits;
+    let asked = || snapshot.question.as_ref().map(|asked| question::gate(asked, gates::agents_last_words(state)));
+    let out_of_limits =
+        || gates::bounds(limits, &snapshot.changes).or_else(|| gates::budget(limits, &snapshot.changes));
+    if let Some(gate) = asked().or_else(out_of_limits) {
+        return open(gate);
+    }
+    if snapshot.changes.iter().any(|change| change.held_back) {
+        return Step::Rework(Rework::StoreHeldBack);
+    }
+    if snapshot.changes.is_empty() {
+        return open(gates::no_change(state, judgement));
+    }
+    if !judgement.trials.iter().any(|trial| trial.request.purpose == Purpose::Snapshot) {
+        return try_all(state, Purpose::Snapshot, &snapshot.tree);
+    }
+    if judgement.examination.is_none() {
+        return Step::Examine;
+    }
+    if let Some(step) = trust::lost_tests(state).or_else(|| users_gates(state, judgement)) {
+        return step;
+    }
+    match trust::is_settled(state) {
+        Err(step) => step,
+        Ok(true) => trust::proof(state)
+            .or_else(|| state.is_fix().then(|| fix::after_target(state)).flatten())
+            .unwrap_or_else(|| Step::Record(Event::Ended(green(state)))),
+        Ok(false) => trust::inherited(state).unwrap_or_else(|| not_done(state, judgement)),
+    }
+}
+
+fn users_gates(state: &RunState, judgement: &Judgement) -> Option<Step> {
+    state.plan.gates.iter().find_map(|gate| match judgement.user_gates.iter().find(|(name, _)| *name == gate.name) {
+        None => Some(Step::RunUserGate(gate.name.clone())),
+        Some((_, evidence)) => evidence.as_ref().map(|evidence| open(gates::users_own(gate, evidence))),
+    })
+}
+
+fn not_done(state: &RunState, judgement: &Judgement) -> Step {
+    if state.is_audit() {
+        let is_red = state.latest_results().iter().any(|it| it.outcome.verdict == crate::model::check::Verdict::Red);
+        let exit = if is_red { Exit::Red } else { Exit::Inconclusive };
+        Step::Record(Event::Ended(End { exit, line: format!(". {}", tests_said(state)), detail: last_failure(state) }))
+    } else if judgement.snapshot.unchanged {
+        open(gates::no_change(state, judgement))
+    } else if state.passes() >= state.plan.max_passes {
+        Step::Record(Event::SentBack)
+    } else {
+        gates::repeat(state, judgement).map_or(Step::Record(Event::SentBack), open)
+    }
+}
+
+fn tests_said(state: &RunState) -> String {
+    format!("\"{}\".", failure::summary(&state.plan, &state.latest_results()))
+}
+
+fn last_failure(state: &RunState) -> String {
+    failure::describe(&state.plan, &state.latest_results(), 40)
+}
+
+fn green(state: &RunState) -> End {
+    let limits = &state.plan.limits;
+    let when = if state.is_audit() { String::new() } else { format!(", on pass {}", state.passes()) };
+    let lines = count(budget::lines(limits, state.changes()), "changed line");
+    let files = count(state.changes().len(), "file");
+    let mut line = format!("{when}. {} {lines} of {}, in {files}, all in bounds.", tests_said(state), limits.budget);
+    let mut excused: Vec<_> =
+        state.excuses.iter().map(|excuse| excuse.label.clone()).chain(trust::exempted(state)).collect();
+    excused.retain(|label| !label.is_empty());
+    excused.dedup();
+    if !excused.is_empty() {
+        line += &format!(" Let through: {}.", excused.join("; "));
+    }
+    End { exit: Exit::Green, line, detail: String::new() }
+}
+
+fn cap(state: &RunState) -> End {
+    let mut line = format!(", after {}. {}", count(state.passes(), "pass"), tests_said(state));
+    let failing = failure::failing_tests(&state.plan, &state.latest_results());
+    if !failing.is_empty() {
+        line += &format!(" Still failing: {}.", text::listed(failing, 5));
+    }
+    if state.is_fix() {
+        line += " Escalated to a person.";
+    }
+    End { exit: Exit::Cap, line, detail: last_failure(state) }
+}
+
+pub fn stopped(state: &RunState) -> End {
+    let line = format!(", after {}. The work stays on {}.", count(state.passes(), "pass"), state.start.branch);
+    End { exit: Exit::Stopped, line, detail: String::new() }
+}
+
+/// For a turn that ended badly and changed nothing.
+pub fn agent_failed(state: &RunState, how: &str) -> End {
+    let line = format!(". The agent {how}, and changed nothing. No pass was used.");
+    End { exit: Exit::AgentFailed, line, detail: gates::agents_last_words(state) }
+}

@@ -1,0 +1,101 @@
+//! The `ask` gate: the agent's own question, read from the file that it wrote.
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+
+use crate::model::gate::{Choice, Effect, Gate};
+use crate::model::text;
+
+pub const FILE: &str = "LOOP-QUESTION.md";
+
+const MOST_ANSWERS: usize = 9;
+
+#[derive(Default)]
+struct Parts {
+    prose: String,
+    quoted: String,
+    items: Vec<String>,
+}
+
+fn parts(markdown: &str) -> Parts {
+    let mut parts = Parts::default();
+    let (mut quotes, mut items) = (0, 0);
+    for event in Parser::new(markdown.trim_start_matches('\u{feff}')) {
+        let piece = match event {
+            Event::Start(Tag::BlockQuote(_) | Tag::CodeBlock(_)) => {
+                quotes += 1;
+                continue;
+            }
+            Event::End(TagEnd::BlockQuote(_) | TagEnd::CodeBlock) => {
+                quotes -= 1;
+                continue;
+            }
+            Event::Start(Tag::Item) if quotes == 0 => {
+                items += 1;
+                parts.items.extend((items == 1).then(String::new));
+                " ".into()
+            }
+            Event::End(TagEnd::Item) if quotes == 0 => {
+                items -= 1;
+                continue;
+            }
+            Event::Text(piece) | Event::Html(piece) | Event::InlineHtml(piece) => piece.into_string(),
+            Event::Code(code) => format!("`{code}`"),
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph | TagEnd::Heading(_) | TagEnd::Item) => {
+                "\n".into()
+            }
+            _ => continue,
+        };
+        match parts.items.last_mut() {
+            _ if quotes > 0 => parts.quoted += &piece,
+            Some(item) if items > 0 => *item += &piece,
+            _ => parts.prose += &piece,
+        }
+    }
+    parts
+}
+
+pub fn gate(markdown: &str, last_words: String) -> Gate {
+    let Parts { prose, quoted, items } = parts(markdown);
+    let question = match text::clip(&text::one_line(&prose), 1500) {
+        empty if empty.is_empty() => "The agent asks how to go on, but does not say why.".to_owned(),
+        question => question,
+    };
+    let answers = items.iter().map(|item| text::clip(&text::one_line(item), 400)).filter(|item| !item.is_empty());
+    let lettered = ('A'..).zip(answers.take(MOST_ANSWERS));
+    let mut choices: Vec<_> = lettered.map(|(letter, answer)| Choice::new(letter, answer, Effect::NextPass)).collect();
+    if choices.is_empty() {
+        choices.push(Choice::retry());
+    }
+    choices.push(Choice::stop());
+    Gate {
+        name: "ask".into(),
+        summary: text::clip(&question, 200),
+        question,
+        evidence: if quoted.trim().is_empty() { last_words } else { text::first_lines(quoted.trim_end(), 30) },
+        choices,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn prose_quotes_and_items_are_told_apart() {
+        let asked = gate(
+            "# Where?\nIn `a.py`,\nor not?\n\n> - seen\n\n```\ncode\n```\n1. Here\n   - nested\n2. There\n",
+            String::new(),
+        );
+        assert_eq!(asked.question, "Where? In `a.py`, or not?");
+        assert_eq!(asked.evidence, "seen\ncode");
+        let choices: Vec<_> = asked.choices.iter().map(|it| (it.name.as_str(), it.meaning.as_str())).take(2).collect();
+        assert_eq!(choices, [("A", "Here nested"), ("B", "There")]);
+    }
+
+    #[test]
+    fn a_bare_question_quotes_the_agent_and_offers_a_retry() {
+        let asked = gate("May I?", "I tried".into());
+        assert_eq!(asked.evidence, "I tried");
+        assert_eq!(asked.choices, [Choice::retry(), Choice::stop()]);
+    }
+}

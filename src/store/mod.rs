@@ -1,0 +1,9 @@
+//! What we keep on disk: each run's journal, and the files that are rendered from it.
+
+pub mod fix_state;
+pub mod journal;
+pub mod layout;
+pub mod output;
+pub mod record;
+pub mod run_log;
+pub mod summary;

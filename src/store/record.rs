@@ -1,0 +1,99 @@
+//! One run's journal together with the state that it folds into.
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::journal::Journal;
+use super::layout::RunDirectory;
+use super::summary::Summary;
+use super::{fix_state, run_log};
+use crate::model::event::{Entry, Event, Start};
+use crate::model::progress::{Observer, Unobserved};
+use crate::model::state::RunState;
+use crate::sys::disk;
+
+pub struct Record {
+    pub directory: RunDirectory,
+    pub state: RunState,
+    journal: Journal,
+    folded: usize,
+}
+
+impl Record {
+    pub fn create(directory: RunDirectory, start: Start) -> Result<Self> {
+        let first = Entry { at: Timestamp::now(), event: Event::Started(Box::new(start)) };
+        Ok(Self::with(Journal::create(&directory.journal(), &first)?, directory))
+    }
+
+    pub fn open(directory: RunDirectory) -> Result<Self> {
+        Ok(Self::with(Journal::open(&directory.journal())?, directory))
+    }
+
+    fn with(journal: Journal, directory: RunDirectory) -> Self {
+        let mut record = Self { directory, state: RunState::default(), journal, folded: 0 };
+        record.fold(&Unobserved);
+        record
+    }
+
+    fn fold(&mut self, observer: &dyn Observer) {
+        for entry in &self.journal.entries[self.folded..] {
+            self.state.apply(entry);
+            observer.event(&entry.event, &self.state);
+        }
+        self.folded = self.journal.entries.len();
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.journal.entries
+    }
+
+    /// Whether another process has appended since we last read.
+    pub fn is_behind(&self) -> bool {
+        self.directory.journal().metadata().is_ok_and(|journal| journal.len() != self.journal.length())
+    }
+
+    pub fn is_at_same_gate(&self, other: &Self) -> bool {
+        let gates =
+            |record: &Self| record.entries().iter().filter(|it| matches!(it.event, Event::GateOpened(_))).count();
+        self.state.gate == other.state.gate && gates(self) == gates(other)
+    }
+
+    /// Takes in what other processes have appended.
+    pub fn catch_up(&mut self, observer: &dyn Observer) -> Result<()> {
+        self.journal.catch_up()?;
+        self.fold(observer);
+        Ok(())
+    }
+
+    /// Call [`sync`](Self::sync) or [`publish`](Self::publish) before acting on the event.
+    pub fn append(&mut self, event: Event, observer: &dyn Observer) -> Result<()> {
+        self.journal.append(Entry { at: Timestamp::now(), event })?;
+        self.fold(observer);
+        Ok(())
+    }
+
+    pub fn sync(&mut self) -> Result<()> {
+        self.journal.sync()
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary::of(&self.state)
+    }
+
+    pub fn log(&self) -> String {
+        run_log::render(self.entries())
+    }
+
+    /// Syncs the journal, and renders the files that are derived from it.
+    pub fn publish(&mut self) -> Result<()> {
+        self.sync()?;
+        disk::replace(&self.directory.log(), self.log().as_bytes())?;
+        if self.state.is_fix() {
+            disk::replace(&self.directory.fix_state(), fix_state::render(&self.state).as_bytes())?;
+        }
+        if self.state.exit().is_some() || self.state.plan.is_manual() {
+            self.summary().cache(&self.directory, self.journal.length())?;
+        }
+        Ok(())
+    }
+}

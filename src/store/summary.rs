@@ -1,0 +1,176 @@
+//! A run at a glance: the object that `--json` prints, and that `list` reads without replaying a journal.
+
+use std::path::Path;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::layout::{Layout, RunDirectory};
+use super::record::Record;
+use crate::model::check::{CheckResult, Reason, Verdict};
+use crate::model::exit::Exit;
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::model::state::{Phase, RunState};
+use crate::rules::budget;
+use crate::sys::disk;
+use crate::sys::lock::Lock;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub run: String,
+    pub title: String,
+    pub user: String,
+    /// `None` while the run is going on.
+    pub exit: Option<Exit>,
+    pub passes: u32,
+    pub max_passes: u32,
+    pub base: ObjectId,
+    pub head: ObjectId,
+    pub branch: String,
+    pub worktree: String,
+    pub log: String,
+    pub changed: Changed,
+    pub budget: u64,
+    pub checks: Vec<CheckSummary>,
+    pub gate: Option<GateSummary>,
+    /// A manual run that is ready for `step`.
+    pub awaits_step: bool,
+    pub landed: bool,
+    pub cleaned: bool,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Changed {
+    pub files: Vec<String>,
+    pub lines: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CheckSummary {
+    pub name: String,
+    pub verdict: Verdict,
+    pub reason: Option<Reason>,
+    pub summary: String,
+    pub passed: Option<u64>,
+    pub failed: Option<u64>,
+    pub skipped: Option<u64>,
+    pub failing: Vec<String>,
+    pub signature: Option<String>,
+    pub metric: Option<f64>,
+    pub tree: ObjectId,
+    pub moved: Vec<String>,
+    pub uncommitted: Vec<String>,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct GateSummary {
+    pub name: String,
+    pub question: String,
+    pub evidence: String,
+    pub choices: Vec<String>,
+}
+
+/// `summary.json`. It holds for one length of the journal, and for the version that wrote it.
+#[derive(Serialize, Deserialize)]
+struct Cached {
+    version: String,
+    journal_length: u64,
+    summary: Summary,
+}
+
+fn texts<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<String> {
+    paths.into_iter().map(|path| path.to_text().into_owned()).collect()
+}
+
+impl From<&CheckResult> for CheckSummary {
+    fn from(result: &CheckResult) -> Self {
+        let outcome = &result.outcome;
+        Self {
+            name: result.name.clone(),
+            verdict: outcome.verdict,
+            reason: outcome.reason,
+            summary: outcome.summary.clone(),
+            passed: outcome.passed,
+            failed: outcome.failed,
+            skipped: outcome.skipped,
+            failing: outcome.failing().map(String::from).collect(),
+            signature: Some(outcome.signature.clone()).filter(|signature| !signature.is_empty()),
+            metric: outcome.metric,
+            tree: result.tree.clone(),
+            moved: result.moved.clone(),
+            uncommitted: texts(&result.uncommitted),
+            seconds: result.seconds,
+        }
+    }
+}
+
+impl Summary {
+    /// All that the journal can tell; [`locate`](Self::locate) adds the rest.
+    pub(super) fn of(state: &RunState) -> Self {
+        let mut files = texts(state.changes().iter().flat_map(|change| change.paths()));
+        files.sort();
+        Self {
+            run: state.start.run.clone(),
+            title: state.plan.title.clone(),
+            user: state.start.user.clone(),
+            exit: state.exit(),
+            passes: state.passes(),
+            max_passes: state.plan.max_passes,
+            base: state.start.base.clone(),
+            head: state.head().clone(),
+            branch: state.start.branch.clone(),
+            worktree: String::new(),
+            log: String::new(),
+            changed: Changed { files, lines: budget::lines(&state.plan.limits, state.changes()) },
+            budget: state.plan.limits.budget,
+            checks: state.latest_results().into_iter().map(CheckSummary::from).collect(),
+            gate: state.gate.as_ref().map(|gate| GateSummary {
+                name: gate.name.clone(),
+                question: gate.question.clone(),
+                evidence: gate.evidence.clone(),
+                choices: gate.choices.iter().map(|choice| choice.name.clone()).collect(),
+            }),
+            awaits_step: state.plan.is_manual()
+                && state.exit().is_none()
+                && state.phase == Phase::AgentDue
+                && !state.base_trials.is_empty(),
+            landed: state.landed,
+            cleaned: state.cleaned.is_some(),
+            started_at: state.started_at,
+            updated_at: state.updated_at,
+        }
+    }
+
+    /// Adds this machine's paths, and tells a run that is going on from one whose driver died.
+    pub fn locate(mut self, layout: &Layout, directory: &RunDirectory) -> Self {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        (self.worktree, self.log) = (text(&layout.maker(directory)), text(&directory.log()));
+        if self.exit.is_none() && !self.awaits_step && Lock::holder(&directory.driver_lock()).is_none() {
+            self.exit = Some(Exit::Interrupted);
+        }
+        self
+    }
+
+    pub fn load(layout: &Layout, directory: &RunDirectory) -> Result<Self> {
+        let cached = std::fs::read(directory.summary()).ok().and_then(|it| serde_json::from_slice::<Cached>(&it).ok());
+        let is_current = |cached: &Cached| {
+            cached.version == env!("CARGO_PKG_VERSION")
+                && directory.journal().metadata().is_ok_and(|journal| journal.len() == cached.journal_length)
+        };
+        let summary = match cached.filter(is_current) {
+            Some(cached) => cached.summary,
+            None => Record::open(directory.clone())?.summary(),
+        };
+        Ok(summary.locate(layout, directory))
+    }
+
+    pub(super) fn cache(self, directory: &RunDirectory, journal_length: u64) -> Result<()> {
+        let cached = Cached { version: env!("CARGO_PKG_VERSION").into(), journal_length, summary: self };
+        disk::replace(&directory.summary(), &serde_json::to_vec(&cached)?)
+    }
+}

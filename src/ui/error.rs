@@ -1,0 +1,27 @@
+//! An error as the user sees it: what happened, then the way out.
+
+use super::console::to_stderr;
+use super::theme::{self, paint, plain};
+use crate::model::error::Problem;
+use crate::model::exit::Code;
+
+/// Returns the code to exit with.
+pub fn report(error: &anyhow::Error) -> Code {
+    let problem = error.downcast_ref::<Problem>();
+    let code = problem.map_or(Code::Usage, |problem| problem.code);
+    let label = match code {
+        Code::Red => "refused:",
+        Code::Busy => "busy:",
+        Code::Inconclusive => "inconclusive:",
+        Code::Stopped => "stopped:",
+        _ => "error:",
+    };
+    let message = format!("{error:#}");
+    to_stderr(&format!("{} {}", paint(theme::BAD, label), plain(&message)));
+    let mut hints = problem.map(|problem| problem.hints.clone()).unwrap_or_default();
+    if message.contains("No space left on device") {
+        hints.push("free some disk space, and repeat the command or resume the run; nothing is lost".into());
+    }
+    hints.iter().for_each(|hint| to_stderr(&format!("{} {}", paint(theme::COMMAND, "hint:"), plain(hint))));
+    code
+}

@@ -1,0 +1,12 @@
+//! All that is printed, and all that is asked.
+
+pub mod check;
+pub mod console;
+pub mod error;
+pub mod gate;
+pub mod json;
+pub mod outcome;
+pub mod plan;
+pub mod terminal;
+pub mod theme;
+pub mod views;

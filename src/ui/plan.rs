@@ -1,0 +1,66 @@
+//! The plan, as it is shown before anything runs.
+
+use super::theme::{self, paint, plain};
+use crate::model::plan::{Expectation, Plan};
+use crate::model::text::{self, count};
+use crate::rules::bounds;
+
+/// A label and its value, in columns.
+pub fn field(label: &str, value: &str) -> String {
+    format!("  {} {value}", paint(theme::FAINT, format!("{label:<13}")))
+}
+
+/// `in_full` lists every path, and says where each value came from.
+pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<String> {
+    let most = if in_full { usize::MAX } else { 8 };
+    let mut rows: Vec<(&str, String, &str)> = Vec::new();
+    for (label, paths) in bounds::describe(&plan.limits, most) {
+        rows.push(match label {
+            "in bounds" if bounds_are_derived => (label, "the failing test, and the source that it reaches".into(), ""),
+            "in bounds" => (label, paths, "allow"),
+            _ => (label, paths, "deny"),
+        });
+    }
+    let assumed = if plan.limits.budget_is_default && !in_full { " (the default)" } else { "" };
+    rows.push(("budget", format!("{}{assumed}", count(plan.limits.budget, "changed line")), "budget"));
+    rows.push(("passes", format!("at most {}", plan.max_passes), "max_passes"));
+    for check in &plan.checks {
+        let label = match check.expect_failing {
+            Expectation::AsAtBaseline => "must fail",
+            _ if check.hidden => "hidden check",
+            _ => "check",
+        };
+        let place = if check.cwd.is_root() { String::new() } else { format!("  (in {}/)", check.cwd) };
+        // In a manual run, it is the agent who reads this.
+        let command = if check.hidden && !in_full { check.name.clone() } else { format!("{}{place}", check.run) };
+        rows.push((label, command, "check"));
+    }
+    rows.push(("must pass", text::listed(&plan.require, most), "require"));
+    rows.push((
+        "stable",
+        if plan.stable > 1 { format!("{} greens in a row", plan.stable) } else { String::new() },
+        "stable",
+    ));
+    rows.extend(plan.setup.iter().map(|command| ("setup", command.clone(), "setup")));
+    rows.push(("copy", text::listed(plan.copy.iter().map(|pattern| &pattern.text), most), "copy"));
+    rows.extend(plan.gates.iter().map(|gate| ("gate", format!("{}: {}", gate.name, gate.run), "gates")));
+    rows.push((
+        "answers",
+        text::listed(plan.answers.iter().map(|(gate, it)| format!("{gate} = {it}")), most),
+        "answers",
+    ));
+    rows.extend(plan.agent.iter().map(|agent| ("agent", agent.label().to_owned(), "agent")));
+    rows.extend(plan.max_cost.map(|cost| ("cost", format!("at most ${cost:.2}"), "max_cost")));
+    rows.extend(
+        plan.max_time.map(|time| ("time", format!("at most {}", humantime::format_duration(time)), "max_time")),
+    );
+    rows.extend(plan.notes.iter().map(|note| ("note", note.clone(), "")));
+
+    let line = |(label, value, key): (&str, String, &str)| {
+        let value = if in_full { text::one_line(&value) } else { text::clip(&text::one_line(&value), 300) };
+        let origin =
+            plan.origins.get(key).filter(|_| in_full).map(|origin| paint(theme::FAINT, format!("  ← {origin}")));
+        field(label, &(plain(value) + &origin.unwrap_or_default()))
+    };
+    rows.into_iter().filter(|(_, value, _)| !value.is_empty()).map(line).collect()
+}

@@ -1,0 +1,173 @@
+//! A run's events as lines, with a spinner under them on a terminal.
+
+use std::io::IsTerminal;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::console::Console;
+use super::plan::{self, field};
+use super::theme::{self, paint, plain};
+use crate::model::check::CheckResult;
+use crate::model::event::{Event, Purpose, Start, Trial};
+use crate::model::progress::{Observer, Progress};
+use crate::model::state::RunState;
+use crate::model::text::{self, one_line};
+use crate::rules::{bounds, budget, failure, trust};
+
+pub struct Terminal {
+    pub console: Console,
+    spinner: Mutex<Option<ProgressBar>>,
+}
+
+impl Terminal {
+    pub fn new(json: bool) -> Self {
+        Self { console: Console { json }, spinner: Mutex::default() }
+    }
+
+    pub fn say(&self, text: &str) {
+        match self.spinner.lock().as_deref() {
+            Ok(Some(spinner)) => spinner.suspend(|| self.console.say(text)),
+            _ => self.console.say(text),
+        }
+    }
+
+    /// Shows what is being waited for, and for how long; an empty `doing` takes the spinner away.
+    pub fn spin(&self, doing: &str) {
+        let Ok(mut spinner) = self.spinner.lock() else { return };
+        if doing.is_empty() {
+            spinner.take().inspect(|spinner| spinner.finish_and_clear());
+        } else if self.console.is_terminal() && std::io::stderr().is_terminal() {
+            let spinner = spinner.get_or_insert_with(|| {
+                let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}");
+                let spinner =
+                    ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+                spinner.enable_steady_tick(Duration::from_millis(120));
+                spinner
+            });
+            if spinner.message() != one_line(doing) {
+                spinner.reset_elapsed();
+                spinner.set_message(one_line(doing));
+            }
+        }
+    }
+
+    fn started(&self, start: &Start, state: &RunState) {
+        let title =
+            if start.plan.title.is_empty() { String::new() } else { format!(": {}", one_line(&start.plan.title)) };
+        let mut lines = vec![paint(theme::STRONG, format!("{}{title}", start.run))];
+        let base = if start.dirty { "your uncommitted work".to_owned() } else { start.base.short().to_owned() };
+        lines.push(field("branch", &plain(format!("{}, from {base}", start.branch))));
+        lines.extend(plan::describe(&start.plan, state.is_fix() && start.plan.limits.allow.is_empty(), false));
+        if !start.left_out.is_empty() {
+            let left_out = format!("uncommitted: {} (--dirty takes them in)", text::listed(&start.left_out, 8));
+            lines.push(field("left out", &paint(theme::WARY, left_out)));
+        }
+        self.say(&lines.join("\n"));
+    }
+
+    fn tried(&self, trial: &Trial, state: &RunState) {
+        let is_baseline = trial.request.purpose == Purpose::Baseline;
+        let mut lines = Vec::from_iter(is_baseline.then(|| format!("\n{}", paint(theme::STRONG, "Baseline"))));
+        for result in &trial.results {
+            lines.push(match trial.request.purpose {
+                Purpose::Baseline | Purpose::Snapshot => result_line(state, result),
+                purpose => field(
+                    "also tried",
+                    &plain(format!("{}: {}", purpose.describe(), failure::summary(&state.plan, &[result]))),
+                ),
+            });
+        }
+        let failing = failure::failing_tests(&state.plan, &trial.results.iter().collect::<Vec<_>>());
+        if !failing.is_empty() && matches!(trial.request.purpose, Purpose::Baseline | Purpose::Snapshot) {
+            lines.push(field(
+                if is_baseline { "inherited" } else { "failing" },
+                &plain(one_line(&text::listed(failing, 5))),
+            ));
+        }
+        if !trial.lacking.is_empty() {
+            lines.push(field(
+                "left out",
+                &plain(format!("ignored: {} (`copy` brings them)", text::listed(&trial.lacking, 5))),
+            ));
+        }
+        if is_baseline && !state.is_fix() && trust::needs_a_new_test(state) {
+            lines.push(field("note", "all is green already, so the change needs a test that fails without it"));
+        }
+        self.say(&lines.join("\n"));
+    }
+}
+
+/// The verdict and what the runner said.
+pub fn result_line(state: &RunState, result: &CheckResult) -> String {
+    let verdict = result.outcome.verdict;
+    let name = match state.plan.checks.len() > 1 && !failure::is_hidden(&state.plan, result) {
+        true => format!("{}: ", text::clip(&one_line(&result.name), 40)),
+        false => String::new(),
+    };
+    let said = plain(name + &failure::summary(&state.plan, &[result]));
+    format!("  {} {said}", paint(theme::for_verdict(verdict), format!("{:<13}", verdict.name())))
+}
+
+impl Observer for Terminal {
+    fn event(&self, event: &Event, state: &RunState) {
+        match event {
+            Event::Started(start) => self.started(start, state),
+            Event::Tried(trial) => self.tried(trial, state),
+            Event::Aimed(target) => {
+                let mut lines = vec![format!("\n{} {}", paint(theme::STRONG, "Target"), plain(one_line(&target.test)))];
+                lines.extend(
+                    bounds::describe(&state.plan.limits, 6).iter().map(|(label, paths)| field(label, &plain(paths))),
+                );
+                self.say(&lines.join("\n"));
+            }
+            Event::PassBegan { pass } => {
+                self.say(&format!("\n{}", paint(theme::STRONG, format!("Pass {pass} of {}", state.plan.max_passes))));
+            }
+            Event::AgentRan(turn) if !state.plan.is_manual() => {
+                let how = turn.failure.as_deref().unwrap_or("done");
+                self.say(&field(
+                    "agent",
+                    &plain(format!("{}, after {}", one_line(how), theme::duration(turn.seconds))),
+                ));
+            }
+            Event::Snapshotted(snapshot) => {
+                let limits = &state.plan.limits;
+                let changed = match snapshot.unchanged || snapshot.changes.is_empty() {
+                    true => "nothing".to_owned(),
+                    false => text::listed(&snapshot.changes, 4),
+                };
+                let lines = format!("  ({} of {} lines)", budget::lines(limits, &snapshot.changes), limits.budget);
+                self.say(&field("changed", &(plain(changed) + &paint(theme::FAINT, lines))));
+            }
+            Event::Answered(answer) => {
+                let gate = state.remarks.last().and_then(|remark| remark.answered.as_ref());
+                let asked =
+                    gate.map(|(gate, _)| format!("{}: {}", gate.name, text::clip(&one_line(&gate.summary), 100)));
+                let standing = if answer.by.is_none() { " (a standing answer)" } else { "" };
+                self.say(&field(
+                    "answered",
+                    &plain(format!("{} → {}{standing}", asked.unwrap_or_default(), answer.choice)),
+                ));
+            }
+            Event::Noted { by, text } => self.say(&field("note", &plain(one_line(&format!("from {by}: {text}"))))),
+            _ => {}
+        }
+    }
+
+    fn progress(&self, progress: Progress<'_>) {
+        match progress {
+            Progress::Doing(doing) => self.spin(doing),
+            Progress::Notice(notice) => self.say(&field("note", &plain(one_line(notice)))),
+            Progress::AgentSaid(line) => self.say(&theme::quoted(line)),
+            Progress::Output(_) | Progress::Checked(_) => {}
+        }
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.spin("");
+    }
+}

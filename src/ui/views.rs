@@ -1,0 +1,75 @@
+//! `status` and `list`.
+
+use jiff::Timestamp;
+
+use super::outcome;
+use super::plan::field;
+use super::terminal::result_line;
+use super::theme::{self, paint, plain};
+use crate::model::state::RunState;
+use crate::model::text::{self, one_line};
+use crate::store::summary::Summary;
+use crate::sys::lock::Holder;
+
+pub fn status(state: &RunState, summary: &Summary) -> String {
+    let title = if summary.title.is_empty() { String::new() } else { format!(": {}", one_line(&summary.title)) };
+    let changed = if state.changes().is_empty() { "nothing".to_owned() } else { text::listed(state.changes(), 8) };
+    let mut lines = vec![
+        paint(theme::STRONG, format!("{}{title}", summary.run)),
+        field("started", &plain(format!("{} ago, by {}", ago(summary.started_at), summary.user))),
+        field("branch", &plain(format!("{}, from {}", summary.branch, summary.base.short()))),
+        field("worktree", &plain(if summary.cleaned { "removed" } else { &summary.worktree })),
+        field("passes", &format!("{} of {}", summary.passes, summary.max_passes)),
+        field("changed", &plain(format!("{changed}  ({} of {} lines)", summary.changed.lines, summary.budget))),
+    ];
+    lines.extend(state.latest_results().iter().map(|result| result_line(state, result)));
+    lines.extend([String::new(), outcome::describe(state, summary)]);
+    lines.join("\n")
+}
+
+pub fn running_checks(holders: &[Holder]) -> String {
+    if holders.is_empty() {
+        return "No check is running here.".into();
+    }
+    let lines = holders.iter().map(|holder| {
+        format!("\n  {}  {}", paint(theme::STRONG, one_line(&holder.what)), plain(one_line(&holder.to_string())))
+    });
+    format!("Checks running now:{}", lines.collect::<String>())
+}
+
+fn ago(time: Timestamp) -> String {
+    theme::duration(Timestamp::now().duration_since(time).as_secs_f64())
+}
+
+/// Columns as wide as their widest cell. The first row is the heading.
+pub fn table(rows: &[Vec<(anstyle::Style, String)>]) -> String {
+    let columns = rows.first().map_or(0, Vec::len);
+    let widths: Vec<_> =
+        (0..columns).map(|at| rows.iter().map(|row| row[at].1.chars().count()).max().unwrap_or(0)).collect();
+    let line = |row: &Vec<(anstyle::Style, String)>| {
+        let cell = |(at, (style, text)): (usize, &(anstyle::Style, String))| {
+            paint(*style, format!("{text:<0$}", if at + 1 == columns { 0 } else { widths[at] + 2 }))
+        };
+        row.iter().enumerate().map(cell).collect::<String>()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn list(runs: &[Summary]) -> String {
+    if runs.is_empty() {
+        return format!("No runs yet. Start one: {}", paint(theme::COMMAND, "git loop start SPEC --agent NAME"));
+    }
+    let heading = ["run", "state", "passes", "lines", "user", "updated"].map(|name| (theme::FAINT, name.to_owned()));
+    let row = |run: &Summary| {
+        let gate = run.gate.as_ref().map(|gate| format!(": {}", gate.name)).unwrap_or_default();
+        vec![
+            (theme::STRONG, run.run.clone()),
+            (theme::for_exit(run.exit), format!("{}{gate}", outcome::standing(run))),
+            (theme::PLAIN, format!("{}/{}", run.passes, run.max_passes)),
+            (theme::PLAIN, format!("{}/{}", run.changed.lines, run.budget)),
+            (theme::PLAIN, run.user.clone()),
+            (theme::PLAIN, format!("{} ago", ago(run.updated_at))),
+        ]
+    };
+    table(&[heading.to_vec()].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>())
+}
