@@ -71,12 +71,12 @@ pub struct Survey {
 
 impl Survey {
     /// `python_roots` are where editable installs point.
-    pub fn of(site: &Site, python_roots: &[RepoPath]) -> Self {
+    pub fn of(site: &Site, virtualenvs: &[RepoPath], python_roots: &[RepoPath]) -> Self {
         let mut survey = Self::default();
         let asked = Asked::of(site);
         for entry in site.checkout_ignored {
             let has_home = || entry.parent().is_some_and(|above| site.in_worktree(&above).is_dir());
-            if python::is_virtualenv(&site.in_checkout(entry)) {
+            if virtualenvs.iter().any(|virtualenv| entry.is_within(virtualenv)) {
                 continue;
             } else if is_dependency(site, entry) {
                 survey.wanted.extend((has_home() && !is_installed_by_setup(site, entry)).then(|| entry.clone()));

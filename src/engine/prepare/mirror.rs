@@ -15,6 +15,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use super::ignored::is_dependency_directory;
 use super::relocate::{Relocation, real, without_dots};
+use super::yarn;
 use crate::sys::disk::remove;
 
 /// Tools write these as they run, and each tree keeps its own.
@@ -118,7 +119,11 @@ impl<'a> Mirror<'a> {
     fn file(&self, source: &Path, found: &Metadata, copy: &Path) -> Result<()> {
         let name = source.file_name().unwrap_or_default();
         let is_shim = found.len() < LARGEST_SHIM && source.parent().is_some_and(|above| above.ends_with(".bin"));
-        if is_shim || NAMING_THE_PROJECT.iter().any(|known| name == *known) {
+        if yarn::MAPS.iter().any(|map| name == *map) {
+            let [from, to] = [source, copy].map(|file| real(&file.with_file_name("")));
+            fs::write(copy, yarn::move_map(&fs::read_to_string(source)?, &self.relocation.checkout, &from, &to))?;
+            fs::set_permissions(copy, found.permissions())?;
+        } else if is_shim || NAMING_THE_PROJECT.iter().any(|known| name == *known) {
             fs::write(copy, self.relocation.text(&fs::read(source)?))?;
             fs::set_permissions(copy, found.permissions())?;
         } else {

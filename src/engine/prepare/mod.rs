@@ -11,6 +11,7 @@ mod python;
 mod relocate;
 mod setup;
 mod variables;
+mod yarn;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ use crate::model::exit::Code;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::sys::environment::Environment;
+use crate::sys::ignores;
 use ignored::Survey;
 use memo::{Memo, Upkeep};
 use mirror::Mirror;
@@ -94,9 +96,9 @@ pub fn prepare(site: &Site, run_setup: &mut dyn FnMut(&str, &Environment) -> Res
 fn furnish(site: &Site, relocation: &Relocation, memo: &mut Memo) -> Result<Prepared> {
     let mut env = Environment::default();
     let interpreters = python::discover(site, relocation, memo);
-    let Survey { mut wanted, lacking } = Survey::of(site, &python::source_roots(&interpreters));
     let places = interpreters.iter().filter_map(|interpreter| interpreter.place.clone());
     let mut kept: Vec<RepoPath> = places.filter(|place| site.has_room_for(place)).collect();
+    let Survey { mut wanted, lacking } = Survey::of(site, &kept, &python::source_roots(&interpreters));
     // What is there, and not by our doing, belongs to the snapshot.
     wanted.retain(|path| {
         let is_ours = memo.notes.brought.contains(path) || ignored::is_dependency_directory(path);
@@ -110,6 +112,9 @@ fn furnish(site: &Site, relocation: &Relocation, memo: &mut Memo) -> Result<Prep
         let [sources, copies] = [&source, &copy].map(|root| ignored::signs_of_change(path, root));
         let bring = || Mirror::new(relocation).bring(&source, &copy).with_context(|| format!("cannot copy {path}"));
         memo.refresh(&path.to_text(), &sources, &copies, bring)?;
+    }
+    if site.role == Role::Checker {
+        python::extensions::refuse_stale(site, &wanted)?;
     }
     variables::redirect(site, relocation, &mut env);
     python::stand_in(site, relocation, &interpreters, memo, &mut env)?;
@@ -155,16 +160,21 @@ impl Site<'_> {
 
     /// The files with one of these names in and near the working directories. It reads many directories.
     fn nearby_files(&self, names: &[&str]) -> BTreeSet<RepoPath> {
+        let files = self.working_directories().into_iter().flat_map(|it| self.files_under(&it, MANIFEST_DEPTH));
+        files.filter(|path| names.iter().any(|name| name.as_bytes() == path.name())).collect()
+    }
+
+    /// The project's own files in the worktree, as far as names tell.
+    fn files_under(&self, directory: &RepoPath, depth: usize) -> Vec<RepoPath> {
         let relative = |entry: &walkdir::DirEntry| entry.path().strip_prefix(self.worktree).ok().map(RepoPath::from);
-        let walks = self.working_directories().into_iter().flat_map(|directory| {
-            let walk = walkdir::WalkDir::new(self.in_worktree(&directory)).min_depth(1).max_depth(MANIFEST_DEPTH);
-            walk.into_iter().filter_entry(|entry| {
-                let name = entry.file_name().to_string_lossy();
-                !name.starts_with('.') && !matches!(&*name, "node_modules" | "target" | "vendor")
-            })
-        });
-        let found = walks.flatten().filter(|entry| names.iter().any(|name| entry.file_name() == *name));
-        found.filter_map(|entry| relative(&entry)).collect()
+        let is_own = |path: RepoPath| {
+            !path.name().starts_with(b".")
+                && !ignores::is_cache(self.worktree, &path)
+                && !self.checkout_ignored.contains(&path)
+        };
+        let walk = walkdir::WalkDir::new(self.in_worktree(directory)).min_depth(1).max_depth(depth).into_iter();
+        let entries = walk.filter_entry(|entry| relative(entry).is_some_and(is_own)).flatten();
+        entries.filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| relative(&entry)).collect()
     }
 
     /// The words of every check's command.

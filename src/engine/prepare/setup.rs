@@ -1,13 +1,12 @@
 //! Running `setup`: in a new worktree, and again when a lockfile or the command changes.
 
-use std::collections::BTreeSet;
 use std::fs;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::memo::{Memo, digest, stamp};
-use super::{Role, Site, words};
+use super::{Role, Site, python, words};
 use crate::model::path::RepoPath;
 use crate::model::text::shell_word;
 use crate::sys::environment::Environment;
@@ -130,7 +129,7 @@ impl Setup {
             LOCKFILES.iter().flat_map(|(manifest, locks)| locks.iter().chain([manifest])).copied().collect();
         let mut directories = site.working_directories();
         directories.extend(site.nearby_files(&names).iter().filter_map(RepoPath::parent));
-        let mut watched = BTreeSet::new();
+        let mut watched = python::extensions::sources(site);
         for directory in directories {
             let is_there = |name: &&str| site.in_worktree(&directory.join(name)).exists();
             for (manifest, locks) in LOCKFILES {

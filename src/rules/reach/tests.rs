@@ -1,5 +1,6 @@
 use super::*;
 use crate::model::files::FileTable;
+use crate::rules::globs::Globs;
 
 /// The files that the first of `files` reaches, itself and manifests aside.
 fn reached(files: &[(&'static str, &str)]) -> Vec<&'static str> {
@@ -116,4 +117,87 @@ fn a_crate_reaches_its_path_dependencies() {
 fn another_language_reaches_its_whole_build() {
     let files = [("jvm/a/src/test/ATest.java", ""), ("jvm/pom.xml", ""), ("jvm/b/B.java", ""), ("web/c.js", "")];
     assert_eq!(reached(&files), ["jvm/pom.xml", "jvm/b/B.java"]);
+}
+
+/// Which of `paths` are in bounds for a failure: `free` ones, and those of which only a few may change.
+fn in_bounds(files: &[(&str, &str)], test: &str, trace: &str, paths: &str) -> [String; 2] {
+    let scope::Scope { allow, quota } = scope::of_failure(&FileTable::of(files), &RepoPath::default(), test, trace);
+    let [allow, among, except] = [allow, quota.among, quota.except].map(|patterns| Globs::anchored(&patterns));
+    let paths = || files.iter().map(|(path, _)| *path).chain(paths.split_whitespace());
+    let those = |rule: &dyn Fn(&RepoPath) -> bool| paths().filter(|&it| rule(&it.into())).collect::<Vec<_>>().join(" ");
+    [those(&|it| allow.covers(it)), those(&|it| !allow.covers(it) && among.covers(it) && !except.covers(it))]
+}
+
+#[test]
+fn a_failure_brings_its_fixtures_and_what_lies_beside_its_sources() {
+    let files = [
+        ("tests/test_a.py", "import shop.dates, helpers\nopen('data/rate.txt')"),
+        ("tests/test_b.py", ""),
+        ("tests/conftest.py", ""),
+        ("tests/helpers.py", ""),
+        ("tests/data/rate.txt", ""),
+        ("tests/data/other.txt", ""),
+        ("tests/__snapshots__/test_a.ambr", ""),
+        ("tests/__snapshots__/test_b.ambr", ""),
+        ("shop/dates.py", "open(ROOT / 'config/zones.toml')"),
+        ("shop/dates.pyi", ""),
+        ("shop/holidays.json", ""),
+        ("shop/templates/day.html", ""),
+        ("shop/money.py", ""),
+        ("shop/money.pyi", ""),
+        ("shop/db/rows.py", ""),
+        ("plugins/traced.py", ""),
+        ("config/zones.toml", ""),
+        ("docs/changes.rst", ""),
+        ("README.md", ""),
+    ];
+    let new = "shop/new.py shop/test_new.py shop/db/new.py tests/test_new.py new.py";
+    let [free, rationed] = in_bounds(&files, "tests/test_a.py::test_x", "plugins/traced.py:3: in load", new);
+    let fixtures = "tests/conftest.py tests/helpers.py tests/data/rate.txt tests/__snapshots__/test_a.ambr";
+    assert_eq!(free, format!("tests/test_a.py {fixtures} docs/changes.rst"));
+    let beside = "shop/dates.pyi shop/holidays.json shop/templates/day.html";
+    assert_eq!(rationed, format!("shop/dates.py {beside} plugins/traced.py config/zones.toml shop/new.py"));
+}
+
+#[test]
+fn a_whole_crate_leaves_out_its_other_tests_and_the_crates_inside_it() {
+    let files = [
+        ("Cargo.toml", "[package]\n[workspace]"),
+        ("src/lib.rs", "mod tests { fn sums_prices() {} }"),
+        ("src/tax.rs", "// as in sums_prices"),
+        ("src/tax/tests.rs", ""),
+        ("tests/cli.rs", ""),
+        ("xtask/Cargo.toml", "[package]"),
+        ("xtask/src/main.rs", ""),
+        ("README.md", ""),
+        (".github/ci.yml", ""),
+    ];
+    assert_eq!(in_bounds(&files, "tests::sums_prices", "", ""), ["src/lib.rs", "Cargo.toml src/tax.rs"]);
+}
+
+#[test]
+fn a_test_is_found_by_its_name_where_its_id_has_no_path_from_the_root() {
+    let files = FileTable::of(&[
+        ("a/test/cart.test.js", "describe('cart', () => it('sums prices'))"),
+        ("b/test/cart.test.js", "it('prices')"),
+        ("cart/total_test.go", "func TestTotal(t *testing.T) {}"),
+        ("cart/tax_test.go", "func TestTotalTax(t *testing.T) {}"),
+        ("src/test/java/CartTest.java", "void total() {}"),
+        ("src/test/java/BillTest.java", "void total() {}"),
+        ("tests/test_cart.py", "def test_total(self):"),
+    ]);
+    let root = RepoPath::default();
+    let index = locate::Index::new(&files, &root);
+    for (id, file) in [
+        ("cart › sums prices", "a/test/cart.test.js"),
+        ("cart sums prices", "a/test/cart.test.js"),
+        ("test/cart.test.js > prices", "b/test/cart.test.js"),
+        ("TestTotal/two_items", "cart/total_test.go"),
+        ("shop.CartTest.total", "src/test/java/CartTest.java"),
+        ("test_cart.CartTest.test_total", "tests/test_cart.py"),
+    ] {
+        assert_eq!(index.test_file(id, &[]), Some(file.into()), "{id}");
+    }
+    let traced = index.mentioned_in("at Object.<anonymous> (b/test/cart.test.js:3:9)");
+    assert_eq!(index.test_file("adds 1 and 2", &traced), Some("b/test/cart.test.js".into()));
 }

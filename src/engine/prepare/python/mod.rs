@@ -3,6 +3,7 @@
 //! A project's virtualenv is copied. An interpreter that serves other projects too is only layered over.
 
 mod editable;
+pub mod extensions;
 mod interpreter;
 mod virtualenv;
 
@@ -33,6 +34,8 @@ const KEEPERS: &[(&str, &[&str])] =
 /// Words of a check that builds the project by itself.
 const BUILDING: &[&str] = &["install", "develop", "build_ext", "uv", "tox", "nox", "hatch", "make"];
 
+const REBUILD: &str = "have each worktree build it: put setup = \"pip install -e .\" in .gitloop.toml";
+
 /// The interpreters that the project may run under, and a digest of what finding them depended on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -41,7 +44,7 @@ pub struct Found {
     interpreters: Vec<Interpreter>,
 }
 
-pub fn is_virtualenv(directory: &Path) -> bool {
+fn is_virtualenv(directory: &Path) -> bool {
     directory.join("pyvenv.cfg").exists()
 }
 
@@ -151,6 +154,10 @@ pub fn belongs_to_a_package(site: &Site, path: &RepoPath, roots: &[RepoPath]) ->
     is_installed || is_built && (is_in_package || root.is_some())
 }
 
+fn may_install(site: &Site) -> bool {
+    !site.plan.setup.is_empty() || site.check_words().iter().any(|word| BUILDING.contains(&word.as_str()))
+}
+
 /// Makes the worktree's virtualenvs, and points `env` at them.
 pub fn stand_in(
     site: &Site,
@@ -159,13 +166,11 @@ pub fn stand_in(
     memo: &mut Memo,
     env: &mut Environment,
 ) -> Result<()> {
-    let may_install =
-        !site.plan.setup.is_empty() || site.check_words().iter().any(|it| BUILDING.contains(&it.as_str()));
+    let may_install = !interpreters.is_empty() && may_install(site);
     for interpreter in interpreters {
         let is_used = |how: Use| interpreter.uses.contains(&how);
         if let Some(why) = interpreter.stuck.clone().filter(|_| !may_install && is_used(Use::Active)) {
-            let hint = "have each worktree build it: put setup = \"pip install -e .\" in .gitloop.toml";
-            return Err(from_the_checkout(why).hint(hint).into());
+            return Err(from_the_checkout(why).hint(REBUILD).into());
         }
         if is_used(Use::ByPath) {
             // That very interpreter will run, and this is all that comes before its editable installs.

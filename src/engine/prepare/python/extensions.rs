@@ -1,0 +1,36 @@
+//! Built extensions come from the checkout, so they serve only while their sources are the checkout's too.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::Result;
+
+use super::super::Site;
+use super::super::mirror::is_compiled;
+use super::super::outside::from_the_checkout;
+use super::{MANIFESTS, REBUILD, may_install};
+use crate::model::path::RepoPath;
+use crate::rules::reach::layout::{extension, nearest};
+use crate::rules::trust::side::is_test_side;
+use crate::sys::disk::Disk;
+
+const NATIVE: &[&str] = &["pyx", "pxd", "pxi", "c", "cc", "cpp", "cxx", "h", "hpp", "rs", "f", "f90", "cu"];
+
+/// The tracked files that the checkout's built extensions may have been compiled from.
+pub fn sources(site: &Site) -> BTreeSet<RepoPath> {
+    let built = site.checkout_ignored.iter().filter(|path| is_compiled(path.as_path()));
+    let projects: BTreeSet<_> = built.filter_map(|path| nearest(&Disk(site.worktree), path, MANIFESTS)).collect();
+    let is_native = |path: &RepoPath| NATIVE.contains(&extension(path).as_str()) && !is_test_side(path);
+    projects.iter().flat_map(|project| site.files_under(project, usize::MAX)).filter(is_native).collect()
+}
+
+pub fn refuse_stale(site: &Site, brought: &[RepoPath]) -> Result<()> {
+    let Some(built) = brought.iter().find(|path| is_compiled(path.as_path())).filter(|_| !may_install(site)) else {
+        return Ok(());
+    };
+    let differs = |path: &RepoPath| fs::read(site.in_worktree(path)).ok() != fs::read(site.in_checkout(path)).ok();
+    match sources(site).into_iter().find(differs) {
+        Some(source) => Err(from_the_checkout(format!("{built} was built with another {source}")).hint(REBUILD).into()),
+        None => Ok(()),
+    }
+}
