@@ -7,6 +7,7 @@ mod resolve;
 mod settings;
 mod source;
 mod spec;
+pub mod starters;
 
 use std::path::Path;
 use std::time::Duration;

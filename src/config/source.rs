@@ -4,7 +4,6 @@ use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 use anyhow::Result;
-use etcetera::BaseStrategy;
 
 use crate::model::error::Problem;
 use crate::model::files::Files;
@@ -56,8 +55,8 @@ pub fn repo_config(root: &Path) -> Result<Option<Source>> {
 }
 
 pub fn user_config() -> Result<Option<Source>> {
-    let Ok(directories) = etcetera::base_strategy::Xdg::new() else { return Ok(None) };
-    let path = directories.config_dir().join("git-loop/config.toml");
+    let Ok(directory) = crate::sys::dirs::config() else { return Ok(None) };
+    let path = directory.join("git-loop/config.toml");
     read_bounded(&path)?.map(|bytes| Source::new(path.display().to_string(), None, bytes)).transpose()
 }
 

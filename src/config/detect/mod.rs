@@ -49,23 +49,21 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
     // A repository with no manifest at its root keeps its projects in `backend/` or `services/api/`.
     for _ in 0..3 {
         let (mut checks, mut manifests) = (Vec::new(), Vec::new());
-        let mut deeper = Vec::new();
+
         for folder in &folders {
             for Found { command, manifest } in folder.commands() {
                 manifests.push(folder.path.join(manifest).to_string());
-                let place = shell_word(&folder.path.to_text());
-                checks.push(shell_check(if folder.path.is_root() {
-                    command
-                } else {
-                    format!("cd {place} && {command}")
-                }));
+                let name = match folder.path.is_root() {
+                    true => command.clone(),
+                    false => format!("cd {} && {command}", shell_word(&folder.path.to_text())),
+                };
+                checks.push(Check { name, cwd: folder.path.clone(), ..shell_check(command) });
             }
         }
         if !checks.is_empty() {
             return given(checks, format!("detected from {}", manifests.join(", ")));
         }
-        deeper.extend(folders.iter().flat_map(Folder::children));
-        folders = deeper;
+        folders = folders.iter().flat_map(Folder::children).collect();
     }
     None
 }

@@ -3,6 +3,7 @@
 use super::{Folder, Found, found};
 use crate::model::files::Kind;
 use crate::model::path::RepoPath;
+use crate::model::text::shell_word;
 
 const MANIFESTS: [&str; 9] = [
     "pyproject.toml",
@@ -56,6 +57,7 @@ fn command(folder: &Folder) -> String {
     let installed = which::which("pytest").ok();
     let (python, has_pytest) = match (environment, manager) {
         (Some(name), _) => (format!("{name}/bin/python"), folder.has(&format!("{name}/bin/pytest"))),
+        (None, Some("uv")) => (format!("uv run{} python", uv_selection(folder).unwrap_or_default()), false),
         (None, Some(manager)) => (format!("{manager} run python"), false),
         (None, None) => ("python3".to_owned(), installed.is_some()),
     };
@@ -77,6 +79,22 @@ fn command(folder: &Folder) -> String {
     let stops = |option: &str| has_short(option, 'x') || option.starts_with("--maxfail") || option == "--exitfirst";
     let go_on = if options(&settings).any(stops) { " --maxfail=0" } else { "" };
     format!("{runner}{quiet} --continue-on-collection-errors{go_on}")
+}
+
+/// uv installs only the `dev` group unasked, and pytest may be in another, or in an extra.
+fn uv_selection(folder: &Folder) -> Option<String> {
+    let manifest: toml::Table = folder.text("pyproject.toml").parse().ok()?;
+    let is_pytest = |item: &toml::Value| item.as_str().is_some_and(|requirement| requirement.starts_with("pytest"));
+    let holder = |groups: Option<&toml::Value>| {
+        let mut groups = groups?.as_table()?.iter();
+        groups
+            .find(|(_, list)| list.as_array().is_some_and(|list| list.iter().any(is_pytest)))
+            .map(|it| shell_word(it.0))
+    };
+    match holder(manifest.get("dependency-groups")) {
+        Some(group) => (group != "dev").then(|| format!(" --group {group}")),
+        None => Some(format!(" --extra {}", holder(manifest.get("project")?.get("optional-dependencies"))?)),
+    }
 }
 
 /// The words that follow `addopts`, up to the next section.

@@ -35,6 +35,10 @@ fn each_ecosystem_gets_a_command_that_runs_everything() {
             "pnpm -r --no-bail run test --run --reporter=verbose",
         ),
         (&[("pytest.ini", ""), (".venv/pyvenv.cfg", ""), ("uv.lock", "")], &format!(".venv/bin/{pytest}")),
+        (
+            &[("pyproject.toml", "[project.optional-dependencies]\ntest = ['pytest']"), ("uv.lock", "")],
+            &format!("uv run --extra test {pytest}"),
+        ),
         (&[("pyproject.toml", "pytest"), ("poetry.lock", "")], &format!("poetry run {pytest}")),
         (&[("tox.ini", "[pytest]\naddopts = -x"), ("uv.lock", "")], &format!("uv run {pytest} --maxfail=0")),
         (

@@ -1,0 +1,88 @@
+//! The files that `init` writes: a config from what is detected, and specs to fill in.
+
+use super::detect;
+use crate::model::files::Files;
+use crate::model::plan::Check;
+use crate::model::text::{fenced, one_line, shell_word};
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub enum SpecKind {
+    /// New behaviour, or a bug to fix
+    #[default]
+    Feature,
+    /// A test that fails now and then
+    Flaky,
+    /// More tests, up to a coverage figure
+    Coverage,
+}
+
+/// By a word of the test command: what to add to it, and where its output has the figure.
+const COVERAGE: [(&str, &str, &str); 5] = [
+    ("pytest", " --cov --cov-report=term", r"TOTAL.* ([\d.]+)%"),
+    ("--verbose", " --coverage", r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"),
+    ("--reporter=verbose", " --coverage", r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"),
+    ("go", " -coverprofile=cover.out && go tool cover -func=cover.out", r"total:.*\s([\d.]+)%"),
+    ("cargo", "", r"TOTAL(?:\s+\d+\s+\d+\s+[\d.]+%){2}\s+\d+\s+\d+\s+([\d.]+)%"),
+];
+
+pub fn detected_checks(files: &dyn Files) -> Vec<Check> {
+    detect::checks(files).map(|detected| detected.value).unwrap_or_default()
+}
+
+pub fn config(detected: &[Check]) -> String {
+    let commands: Vec<_> = detected.iter().map(|check| string(&check.run.to_string())).collect();
+    let table = |(position, (check, run)): (usize, (&Check, &String))| {
+        let directory = check.cwd.to_text();
+        let is_repeat = detected[..position].iter().any(|earlier| earlier.cwd == check.cwd);
+        let name = if is_repeat { format!("{directory}-{position}") } else { directory.to_string() };
+        format!("\n[checks.{}]\nrun = {run}\ncwd = {}\n", string(&name), string(&directory))
+    };
+    let (check, tables) = match commands.as_slice() {
+        [] => ("# check = \"make test\"".to_owned(), String::new()),
+        _ if detected.iter().any(|check| !check.cwd.is_root()) => (
+            "# The [checks] tables at the end all run.".to_owned(),
+            detected.iter().zip(&commands).enumerate().map(table).collect(),
+        ),
+        [command] => (format!("check = {command}"), String::new()),
+        _ => (format!("check = [\n  {},\n]", commands.join(",\n  ")), String::new()),
+    };
+    include_str!("config.toml").replace("{tables}\n", &tables).replacen("{check}", &check, 1)
+}
+
+/// With `is_configured`, a config file gives the checks, and a spec that named its own would displace them.
+pub fn spec(kind: SpecKind, name: &str, checks: &[Check], is_configured: bool) -> String {
+    let from_root = |check: &Check| match check.cwd.is_root() {
+        true => check.run.to_string(),
+        false => format!("cd {} && {}", shell_word(&check.cwd.to_text()), check.run),
+    };
+    let commands: Vec<_> = checks.iter().filter(|check| !check.hidden).map(from_root).collect();
+    let text = match kind {
+        SpecKind::Feature => include_str!("feature.md").to_owned(),
+        SpecKind::Flaky => include_str!("flaky.md").to_owned(),
+        SpecKind::Coverage => {
+            let (run, metric) = commands.iter().find_map(|command| with_coverage(command)).unwrap_or_else(|| {
+                ("<a command that runs the tests and prints their coverage>".to_owned(), COVERAGE[0].2)
+            });
+            include_str!("coverage.md").replace("{metric}", &string(metric)).replacen("{run}", &string(&run), 1)
+        }
+    };
+    let block = if commands.is_empty() { "<command that must pass>".to_owned() } else { commands.join("\n") };
+    let verification =
+        if is_configured { String::new() } else { format!("\n## Verification\n\n{}\n", fenced(&block, "sh")) };
+    text.replace("{verification}\n", &verification).replacen("{title}", &title(name), 1)
+}
+
+fn with_coverage(command: &str) -> Option<(String, &'static str)> {
+    let (_, flags, metric) = COVERAGE.iter().find(|(word, ..)| command.split(' ').any(|it| it == *word))?;
+    Some((command.replace("cargo test", "cargo llvm-cov") + flags, metric))
+}
+
+fn title(name: &str) -> String {
+    let words = one_line(&name.replace(['-', '_'], " "));
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+fn string(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
