@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{check, land, run, view};
+use super::{agent, check, land, run, view};
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
 #[derive(Debug, Parser)]
@@ -31,6 +31,11 @@ pub enum Command {
     Resume(run::ResumeArgs),
     /// In a manual run: judge the worktree as one pass
     Step(RunArg),
+    /// Put a line into a run's next brief, and into its log
+    Note(agent::NoteArgs),
+    /// Claude Code's hook, which refuses an out-of-bounds edit
+    #[command(hide = true)]
+    Guard(agent::GuardArgs),
     /// End a run, from any terminal
     Stop(RunArg),
     /// Show where a run stands, and which checks are running

@@ -1,5 +1,6 @@
 //! The command line: each command reads its arguments, calls the engine and hands the result to `ui`.
 
+mod agent;
 pub mod args;
 mod check;
 mod land;
@@ -35,6 +36,8 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Answer(args) => run::answer(args, console),
         Command::Resume(args) => run::resume(args, console),
         Command::Step(args) => run::step(args, console),
+        Command::Note(args) => agent::note(args, console),
+        Command::Guard(args) => agent::guard(args),
         Command::Stop(args) => run::stop(args, console),
         Command::Status(args) => view::status(args, console),
         Command::List => view::list(console),

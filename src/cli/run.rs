@@ -10,7 +10,7 @@ use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
 use crate::config::Needs;
 use crate::engine::drive::Driver;
 use crate::engine::workspace::Workspace;
-use crate::engine::{control, start};
+use crate::engine::{control, notify, start};
 use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::{Code, Exit};
@@ -168,7 +168,10 @@ pub fn step(args: RunArg, console: Console) -> Result<Code> {
 pub fn stop(args: RunArg, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
-    let record = control::stop(&workspace, workspace.find_run(args.run.as_deref())?)?;
+    let (record, is_news) = control::stop(&workspace, workspace.find_run(args.run.as_deref())?)?;
+    if is_news {
+        announce(&workspace, &record, console);
+    }
     conclude(&workspace, &record, console);
     Ok(Code::Done)
 }
@@ -177,11 +180,15 @@ pub fn stop(args: RunArg, console: Console) -> Result<Code> {
 fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Result<Code> {
     let console = terminal.console;
     loop {
+        let was_at_rest = driver.record.state.exit().is_some();
         let driven = driver.drive();
         terminal.spin("");
         driven?;
         // While a gate waits, anyone may answer it from anywhere.
         let (workspace, record) = driver.release();
+        if !was_at_rest && record.state.exit().is_some() {
+            announce(&workspace, &record, console);
+        }
         let Some(gate) = record.state.gate.as_ref().filter(|_| console.can_ask() && !signal::is_interrupted()) else {
             return Ok(conclude(&workspace, &record, console));
         };
@@ -202,6 +209,15 @@ fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Result<Code> 
         };
         driver = Driver::open(&workspace, record.directory.clone(), terminal)?;
         driver.answer(&reply.choice, &reply.why, reply.amendment)?;
+    }
+}
+
+/// Calls the user, who may be away, to a gate or an exit. A `notify` that fails changes nothing about the run.
+pub(super) fn announce(workspace: &Workspace, record: &Record, console: Console) {
+    console.ring();
+    let json = || ui::json::render(record.summary().locate(&workspace.layout, &record.directory));
+    if let Err(error) = notify::send(workspace, &record.state, json) {
+        ui::console::to_stderr(&theme::paint(theme::WARY, format!("{error:#}")));
     }
 }
 

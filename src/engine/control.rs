@@ -3,7 +3,9 @@
 use anyhow::Result;
 
 use super::drive::Driver;
-use super::workspace::Workspace;
+use super::prepare::learn_secrets;
+use super::workspace::{Workspace, survey};
+use crate::git::snapshot::Size;
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
 use crate::model::event::Event;
@@ -41,6 +43,7 @@ impl Driver<'_> {
             return Err(problem.hint(format!("{} {} --why TEXT", self.command("answer"), choice.name)).into());
         }
         let answer = Answer { choice: choice.name.clone(), why: why.trim().into(), by: Some(user::name()), amendment };
+        self.learn_secrets()?;
         self.append(Event::Answered(answer))?;
         self.record.sync()
     }
@@ -62,6 +65,9 @@ impl Driver<'_> {
             state.gate.is_some() || state.landed || (state.exit() == Some(Exit::Green) && state.cleaned.is_some());
         if is_bare && is_at_rest {
             return Ok(());
+        }
+        if why.is_some() {
+            self.learn_secrets()?;
         }
         self.append(Event::Resumed { by: user::name(), why, amendment })
     }
@@ -85,15 +91,34 @@ impl Driver<'_> {
     }
 }
 
-/// Ends a run from anywhere, and returns once its agent or check is gone.
-pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<Record> {
+/// Puts a line into the run's next brief. Whoever drives the run picks it up from the journal.
+pub fn note(workspace: &Workspace, run: RunDirectory, text: &str) -> Result<Record> {
+    let (checkout, name) = (workspace.for_run(&run).checkout, shell_word(&run.name));
+    let mut record = Record::open(run)?;
+    let state = &record.state;
+    if text.trim().is_empty() || workspace.layout.all_runs().iter().any(|run| run.name == text) {
+        return Err(Problem::usage("a note needs some text").hint(format!("git loop note {name} TEXT")).into());
+    }
+    if let Some(exit @ (Exit::Green | Exit::Red)) = state.exit() {
+        let problem = Problem::usage(format!("{} has ended {}, so it has no next brief", state.start.run, exit.name()));
+        return Err(problem.hint(format!("send it back with a comment: git loop resume {name} --why TEXT")).into());
+    }
+    learn_secrets(checkout.root(), &survey(&checkout, &state.plan.outputs, Size::Modest)?.ignored, &state.plan);
+    record.append(Event::Noted { by: user::name(), text: text.trim().into() }, &Unobserved)?;
+    record.publish()?;
+    Ok(record)
+}
+
+/// Ends a run from anywhere, and returns once its agent or check is gone; also whether no driver was there to do it.
+pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<(Record, bool)> {
     disk::replace(&run.stop_request(), b"")?;
     let lock = Lock::wait(&run.driver_lock());
     disk::remove(&run.stop_request())?;
     let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock?, &Unobserved);
-    if matches!(driver.record.state.exit(), None | Some(Exit::Gate | Exit::Interrupted)) {
+    let is_ours_to_end = matches!(driver.record.state.exit(), None | Some(Exit::Gate | Exit::Interrupted));
+    if is_ours_to_end {
         driver.append(Event::Ended(decide::stopped(&driver.record.state)))?;
         driver.record.publish()?;
     }
-    Ok(driver.record)
+    Ok((driver.record, is_ours_to_end))
 }

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result};
 use super::furnish::{Context, furnish};
 use super::maker::{Maker, joined};
 use super::pool::Checker;
-use super::prepare::Role;
+use super::prepare::{self, Role};
 use super::workspace::{Workspace, survey};
 use super::{agent, aim, examine, trial};
 use crate::git::snapshot::Size;
@@ -205,11 +205,17 @@ impl<'a> Driver<'a> {
             Some(ignored) => ignored,
             unknown => unknown.insert(survey(&workspace.checkout, &state.plan.outputs, Size::Modest)?.ignored),
         };
+        prepare::learn_secrets(workspace.checkout.root(), checkout_ignored, &state.plan);
         let learned_outputs = &baseline::learned_outputs(state);
         work(
             Context { workspace, plan: &state.plan, checkout_ignored, learned_outputs, observer: self.observer },
             &self.record,
         )
+    }
+
+    /// Before the user's own words go on record, since they may quote a `copy` file.
+    pub(super) fn learn_secrets(&mut self) -> Result<()> {
+        self.with_context(|_, _| Ok(()))
     }
 
     pub fn with_checker<T>(&mut self, work: impl FnOnce(Context<'_>, &mut Checker, &Record) -> Result<T>) -> Result<T> {
@@ -245,10 +251,15 @@ impl<'a> Driver<'a> {
     }
 
     fn run_agent(&mut self) -> Result<()> {
-        let turn = self.hand_over(|context, record, maker, env| {
-            agent::take_turn(&record.state, &maker.worktree, env, context.observer)
-        })?;
-        self.append(Event::AgentRan(turn))
+        let turn = self
+            .hand_over(|context, record, maker, env| agent::take_turn(context, &record.state, &maker.worktree, env))?;
+        let limit = turn.limit.clone();
+        self.append(Event::AgentRan(turn))?;
+        let Some(limit) = limit else { return Ok(()) };
+        self.record.publish()?;
+        agent::wait_out(&limit, &self.record.state, self.observer)?;
+        // The wait goes on record as time used, which may be the last of it.
+        self.append(Event::Waited)
     }
 
     fn rest(&mut self) -> Result<()> {

@@ -7,7 +7,7 @@ use super::workspace::{Workspace, survey};
 use crate::git::Repo;
 use crate::git::snapshot::Size;
 use crate::model::error::Problem;
-use crate::model::event::{Event, Goal, Start};
+use crate::model::event::{Goal, Start};
 use crate::model::plan::Plan;
 use crate::model::progress::Observer;
 use crate::model::text::shell_word;
@@ -53,9 +53,9 @@ pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Obse
     let branch = branch_for(here, &run.name);
     let start =
         Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
-    let record = Record::create(run, start.clone())?;
+    let record = Record::create(run, start)?;
     workspace.remember(&record.directory)?;
-    observer.event(&Event::Started(Box::new(start)), &record.state);
+    observer.event(&record.entries()[0].event, &record.state);
     let mut driver = Driver::new(workspace.clone(), record, lock, observer);
     driver.checkout_ignored = (here.root() == workspace.checkout.root()).then_some(seen.ignored);
     Ok(driver)

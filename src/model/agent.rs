@@ -91,6 +91,13 @@ pub struct Usage {
     pub cost: Option<f64>,
 }
 
+impl Usage {
+    /// Whether the model was never heard from, as far as the agent says.
+    pub fn is_idle(&self) -> bool {
+        self.input_tokens.unwrap_or(0) == 0 && self.output_tokens.unwrap_or(0) == 0
+    }
+}
+
 /// A figure that neither side reports stays unknown.
 impl Add for Usage {
     type Output = Self;

@@ -33,6 +33,8 @@ pub enum Event {
         pass: u32,
     },
     AgentRan(Turn),
+    /// The wait for a usage limit is over.
+    Waited,
     Snapshotted(Snapshot),
     Examined(Examination),
     /// A gate of the user's own ran; `evidence` is its output where it fired.

@@ -1,5 +1,7 @@
 //! What the engine tells its reader while it works.
 
+use std::time::Duration;
+
 use super::check::CheckResult;
 use super::event::Event;
 use super::state::RunState;
@@ -9,6 +11,8 @@ use super::state::RunState;
 pub enum Progress<'a> {
     /// What is being waited for, such as `pass 2: agent`.
     Doing(&'a str),
+    /// The time left until a usage limit lifts.
+    Waiting(Duration),
     /// Something that the user should read once.
     Notice(&'a str),
     /// A readable line from the agent.

@@ -1,8 +1,10 @@
 //! A run's events, folded.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use super::agent::Turn;
+use super::agent::{Turn, Usage, UsageLimit};
 use super::change::Change;
 use super::check::CheckResult;
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
@@ -27,6 +29,16 @@ pub struct RunState {
     pub judgements: Vec<Judgement>,
     /// Every turn with its pass, failed ones included.
     pub turns: Vec<(u32, Turn)>,
+    /// The agent's latest session.
+    pub session: Option<String>,
+    /// The usage limit that is being waited out.
+    pub limit: Option<UsageLimit>,
+    /// A turn did work and reported no cost, and the user has not resumed since.
+    pub cost_is_unknown: bool,
+    /// Time spent going on, up to the last event. Waiting for a person does not count.
+    pub worked: Duration,
+    /// When `worked` was last brought up to date, while the run is going on.
+    pub working_since: Option<Timestamp>,
     /// What `fix` has aimed at, with the passes used by then; the last is the current one.
     pub targets: Vec<(u32, Target)>,
     pub gate: Option<Gate>,
@@ -97,6 +109,22 @@ impl RunState {
 
     pub fn apply(&mut self, entry: &Entry) {
         self.updated_at = entry.at;
+        self.apply_event(entry);
+        // Before these, the run may have lain dead for any length of time.
+        match &entry.event {
+            Event::Noted { .. } => return,
+            Event::Resumed { .. } | Event::Ended(End { exit: Exit::Stopped, .. }) => {}
+            _ => self.worked = self.worked_by(entry.at),
+        }
+        self.working_since = self.exit().is_none().then_some(entry.at);
+    }
+
+    pub fn worked_by(&self, now: Timestamp) -> Duration {
+        let since = self.working_since.and_then(|since| now.duration_since(since).try_into().ok());
+        self.worked + since.unwrap_or_default()
+    }
+
+    fn apply_event(&mut self, entry: &Entry) {
         match &entry.event {
             Event::Started(start) => {
                 self.plan = start.plan.clone();
@@ -109,10 +137,8 @@ impl RunState {
             },
             Event::Aimed(target) => self.aim(target),
             Event::PassBegan { .. } => self.phase = Phase::AgentWorking,
-            Event::AgentRan(turn) => {
-                self.turns.push((self.passes() + 1, turn.clone()));
-                self.phase = Phase::SnapshotDue;
-            }
+            Event::AgentRan(turn) => self.turn(turn),
+            Event::Waited => self.limit = None,
             Event::Snapshotted(snapshot) => {
                 self.judgements.push(Judgement { snapshot: snapshot.clone(), ..Judgement::default() });
                 self.phase = Phase::Judging;
@@ -134,16 +160,26 @@ impl RunState {
             Event::Answered(answer) => self.answer(answer),
             Event::Noted { text, .. } => self.remark(text, None),
             Event::Ended(end) => {
-                self.gate = None;
+                (self.gate, self.limit) = (None, None);
                 self.end = Some(end.clone());
             }
             Event::Resumed { why, amendment, .. } => {
+                self.session.take_if(|_| amendment.agent.is_some());
+                (self.limit, self.cost_is_unknown) = (None, false);
                 self.plan.amend(amendment);
                 self.resume(why.as_deref());
             }
             Event::Landed { .. } => self.landed = true,
             Event::Cleaned { head } => self.cleaned = Some(head.clone()),
         }
+    }
+
+    fn turn(&mut self, turn: &Turn) {
+        self.turns.push((self.passes() + 1, turn.clone()));
+        self.limit = turn.limit.clone();
+        self.session = turn.session.clone().or(self.session.take());
+        self.cost_is_unknown |= turn.usage.cost.is_none() && (turn.failure.is_none() || !turn.usage.is_idle());
+        self.phase = if turn.limit.is_some() { Phase::AgentWorking } else { Phase::SnapshotDue };
     }
 
     fn aim(&mut self, target: &Target) {
@@ -187,6 +223,8 @@ impl RunState {
     fn resume(&mut self, why: Option<&str>) {
         match self.end.take().map(|end| end.exit) {
             Some(Exit::AgentFailed) => self.phase = Phase::AgentDue,
+            // The cap cut short a turn that had changed nothing.
+            Some(Exit::Cap) if self.phase == Phase::SnapshotDue => self.phase = Phase::AgentDue,
             // The user has had the chance to mend whatever kept the baseline from running.
             Some(Exit::Inconclusive) if self.judgements.is_empty() => self.base_trials.clear(),
             _ => {}
@@ -210,6 +248,15 @@ impl RunState {
     /// Passes used: turns of the agent that reached a snapshot.
     pub fn passes(&self) -> u32 {
         self.current().map_or(0, |judgement| judgement.snapshot.pass)
+    }
+
+    /// The turns of one pass: more than one where the agent failed, or hit a usage limit.
+    pub fn turns_of(&self, pass: u32) -> impl Iterator<Item = &Turn> {
+        self.turns.iter().filter(move |(of, _)| *of == pass).map(|(_, turn)| turn)
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.turns.iter().map(|(_, turn)| turn.usage).sum()
     }
 
     /// The judgement of the latest snapshot.

@@ -121,7 +121,7 @@ fn remark(state: &RunState, remark: &Remark) -> String {
     format!("{said}The answer was \"{}\": {}.\nThe reason: {}", choice.name, choice.meaning, remark.text)
 }
 
-fn how_to_ask() -> String {
+pub fn how_to_ask() -> String {
     format!(
         "If the better home for the change is out of bounds, or the task cannot be done honestly, do not work around \
          it. Write `{}` in this directory and end your turn: your question in prose, the evidence as a quote or a \

@@ -1,5 +1,6 @@
 //! From all that is known about a run to its next step.
 
+use super::agents::caps;
 use super::{baseline, budget, failure, fix, gates, question, trust};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
@@ -10,6 +11,14 @@ use crate::model::step::{Rework, Step};
 use crate::model::text::{self, count};
 
 pub fn decide(state: &RunState) -> Step {
+    let mut step = next_step(state);
+    if let Step::Record(Event::GateOpened(gate)) = &mut step {
+        gate.evidence += &gates::denials(state, state.passes());
+    }
+    step
+}
+
+fn next_step(state: &RunState) -> Step {
     if state.end.is_some() {
         return Step::Rest;
     }
@@ -30,6 +39,7 @@ pub fn decide(state: &RunState) -> Step {
     match (&state.phase, state.current()) {
         (Phase::Judging, Some(judgement)) => judge(state, judgement),
         (Phase::AgentDue | Phase::Judging, _) => next_pass(state),
+        (Phase::AgentWorking, _) if is_capped(state) => Step::Record(Event::Ended(cap(state))),
         (Phase::AgentWorking, _) => Step::RunAgent,
         (Phase::SnapshotDue, _) => Step::Snapshot,
         (Phase::ReworkDue(rework), _) => Step::Rework(rework.clone()),
@@ -54,13 +64,17 @@ fn standing_answer(state: &RunState, gate: &Gate) -> Option<Answer> {
 fn next_pass(state: &RunState) -> Step {
     if state.is_audit() {
         Step::Snapshot
-    } else if state.passes() >= state.plan.max_passes {
+    } else if is_capped(state) {
         Step::Record(Event::Ended(cap(state)))
     } else if state.plan.is_manual() {
         Step::Rest
     } else {
         Step::Record(Event::PassBegan { pass: state.passes() + 1 })
     }
+}
+
+fn is_capped(state: &RunState) -> bool {
+    state.passes() >= state.plan.max_passes || caps::reached(state).is_some()
 }
 
 fn open(gate: Gate) -> Step {
@@ -114,7 +128,7 @@ fn not_done(state: &RunState, judgement: &Judgement) -> Step {
         Step::Record(Event::Ended(End { exit, line: format!(". {}", tests_said(state)), detail: last_failure(state) }))
     } else if judgement.snapshot.unchanged {
         open(gates::no_change(state, judgement))
-    } else if state.passes() >= state.plan.max_passes {
+    } else if is_capped(state) {
         Step::Record(Event::SentBack)
     } else {
         gates::repeat(state, judgement).map_or(Step::Record(Event::SentBack), open)
@@ -146,7 +160,8 @@ fn green(state: &RunState) -> End {
 }
 
 fn cap(state: &RunState) -> End {
-    let mut line = format!(", after {}. {}", count(state.passes(), "pass"), tests_said(state));
+    let which = caps::reached(state).map(|reached| format!(": {}", reached.why)).unwrap_or_default();
+    let mut line = format!(", after {}{which}. {}", count(state.passes(), "pass"), tests_said(state));
     let failing = failure::failing_tests(&state.plan, &state.latest_results());
     if !failing.is_empty() {
         line += &format!(" Still failing: {}.", text::listed(failing, 5));
@@ -164,6 +179,13 @@ pub fn stopped(state: &RunState) -> End {
 
 /// For a turn that ended badly and changed nothing.
 pub fn agent_failed(state: &RunState, how: &str) -> End {
+    if is_capped(state) {
+        return cap(state);
+    }
     let line = format!(". The agent {how}, and changed nothing. No pass was used.");
-    End { exit: Exit::AgentFailed, line, detail: gates::agents_last_words(state) }
+    End {
+        exit: Exit::AgentFailed,
+        line,
+        detail: gates::agents_last_words(state) + &gates::denials(state, state.passes() + 1),
+    }
 }

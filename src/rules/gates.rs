@@ -117,6 +117,12 @@ pub fn agents_last_words(state: &RunState) -> String {
     }
 }
 
+/// A paragraph to add to evidence, on the tool calls that the agent was refused in this pass.
+pub fn denials(state: &RunState, pass: u32) -> String {
+    let calls: String = state.turns_of(pass).flat_map(|turn| &turn.denied).map(|call| format!("  {call}\n")).collect();
+    if calls.is_empty() { calls } else { format!("\n\nThe agent was denied:\n{}", text::first_lines(&calls, 5)) }
+}
+
 pub fn no_change(state: &RunState, judgement: &Judgement) -> Gate {
     let snapshot = &judgement.snapshot;
     let mut evidence = agents_last_words(state);

@@ -6,4 +6,5 @@ pub mod layout;
 pub mod output;
 pub mod record;
 pub mod run_log;
+pub mod secrets;
 pub mod summary;

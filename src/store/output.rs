@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::secrets;
 use crate::model::check::Ending;
+use crate::rules::secrets::MaskedStream;
 use crate::sys::disk;
 use crate::sys::process::Job;
 
@@ -51,6 +53,7 @@ pub fn last_words(job: Job<'_>) -> Result<(Ending, String)> {
 pub struct OutputFile {
     path: PathBuf,
     file: Option<File>,
+    masked: MaskedStream,
     length: usize,
     tail: Tail,
     failure: Option<anyhow::Error>,
@@ -58,11 +61,17 @@ pub struct OutputFile {
 
 impl OutputFile {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), file: None, length: 0, tail: Tail::new(HALF), failure: None }
+        let masked = MaskedStream::new(secrets::masker());
+        Self { path: path.to_owned(), file: None, masked, length: 0, tail: Tail::new(HALF), failure: None }
     }
 
     /// A failure is kept for [`finish`](Self::finish), so that the command is never left half heard.
     pub fn push(&mut self, chunk: &[u8]) {
+        let masked = self.masked.push(chunk);
+        self.keep(&masked);
+    }
+
+    fn keep(&mut self, chunk: &[u8]) {
         let (head, rest) = chunk.split_at(chunk.len().min(HALF.saturating_sub(self.length)));
         self.length += chunk.len();
         self.tail.push(rest);
@@ -84,6 +93,8 @@ impl OutputFile {
 
     /// Returns whether there was any output.
     pub fn finish(mut self) -> Result<bool> {
+        let last = self.masked.finish();
+        self.keep(&last);
         let mut finish = || -> Result<bool> {
             self.failure.take().map_or(Ok(()), Err)?;
             let Some(file) = &mut self.file else { return Ok(false) };

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::journal::Journal;
 use super::layout::RunDirectory;
 use super::summary::Summary;
-use super::{fix_state, run_log};
+use super::{fix_state, run_log, secrets};
 use crate::model::event::{Entry, Event, Start};
 use crate::model::progress::{Observer, Unobserved};
 use crate::model::state::RunState;
@@ -21,7 +21,7 @@ pub struct Record {
 
 impl Record {
     pub fn create(directory: RunDirectory, start: Start) -> Result<Self> {
-        let first = Entry { at: Timestamp::now(), event: Event::Started(Box::new(start)) };
+        let first = Entry { at: Timestamp::now(), event: secrets::masked(Event::Started(Box::new(start)))? };
         Ok(Self::with(Journal::create(&directory.journal(), &first)?, directory))
     }
 
@@ -67,7 +67,7 @@ impl Record {
 
     /// Call [`sync`](Self::sync) or [`publish`](Self::publish) before acting on the event.
     pub fn append(&mut self, event: Event, observer: &dyn Observer) -> Result<()> {
-        self.journal.append(Entry { at: Timestamp::now(), event })?;
+        self.journal.append(Entry { at: Timestamp::now(), event: secrets::masked(event)? })?;
         self.fold(observer);
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! `run-log.md`: a run's journal as one table.
 
+use crate::model::agent::{Turn, Usage};
 use crate::model::event::{Entry, Event, Purpose, Trial};
 use crate::model::exit::Exit;
 use crate::model::state::RunState;
@@ -42,6 +43,10 @@ impl Table {
                 snapshot if snapshot.unchanged || snapshot.changes.is_empty() => "nothing".into(),
                 snapshot => text::listed(&snapshot.changes, 6),
             };
+            let used: Usage = state.turns_of(state.passes()).map(|turn| turn.usage).sum();
+            if !used.is_idle() && row.pass.starts_with("iteration") {
+                row.changed += &format!(" ({used})");
+            }
             if let results @ [_, ..] = &judgement.results(Purpose::Snapshot)[..] {
                 row.said = failure::summary(&state.plan, results);
             }
@@ -100,6 +105,9 @@ impl Table {
                 let letter = gate.and_then(|gate| gate.lettered().find(|(_, choice)| choice.name == answer.choice));
                 let letter = letter.map(|(letter, _)| letter).filter(|letter| *letter != answer.choice);
                 self.push("ANSWER", format!("{} {}", letter.unwrap_or_default(), answer.choice), &answer.why);
+            }
+            Event::AgentRan(Turn { limit: Some(limit), .. }) => {
+                self.push("WAIT", &limit.message, format!("until {:.0}; no pass is used", limit.until));
             }
             Event::Noted { by, text } => self.push("NOTE", format!("from {by}"), text),
             Event::Resumed { by, why: Some(why), .. } => self.push("REVIEW", format!("sent back by {by}"), why),
@@ -164,6 +172,8 @@ pub fn render(entries: &[Entry]) -> String {
     facts.extend(bounds::describe(&plan.limits, 20).into_iter().filter(|_| !state.is_fix()));
     facts.push(("budget", count(plan.limits.budget, "line")));
     facts.extend(plan.checks.iter().map(|it| ("check", if it.hidden { "hidden".into() } else { it.run.to_string() })));
+
+    facts.extend((!state.usage().is_idle()).then(|| ("used", state.usage().to_string())));
 
     let mut log = format!("# {}\n\n", markdown_inline(if plan.title.is_empty() { &start.run } else { &plan.title }));
     for (name, fact) in facts {

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::layout::{Layout, RunDirectory};
 use super::record::Record;
+use crate::model::agent::{Usage, UsageLimit};
 use crate::model::check::{CheckResult, Reason, Verdict};
 use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
@@ -35,6 +36,9 @@ pub struct Summary {
     pub budget: u64,
     pub checks: Vec<CheckSummary>,
     pub gate: Option<GateSummary>,
+    pub usage: UsageSummary,
+    /// The usage limit that is being waited out.
+    pub limit: Option<UsageLimit>,
     /// A manual run that is ready for `step`.
     pub awaits_step: bool,
     pub landed: bool,
@@ -47,6 +51,21 @@ pub struct Summary {
 pub struct Changed {
     pub files: Vec<String>,
     pub lines: u64,
+}
+
+/// What the agent says that it used.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct UsageSummary {
+    #[serde(flatten)]
+    pub total: Usage,
+    pub passes: Vec<PassUsage>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PassUsage {
+    pub pass: u32,
+    #[serde(flatten)]
+    pub usage: Usage,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -114,6 +133,8 @@ impl Summary {
     pub(super) fn of(state: &RunState) -> Self {
         let mut files = texts(state.changes().iter().flat_map(|change| change.paths()));
         files.sort();
+        let passes = state.turns.chunk_by(|one, other| one.0 == other.0);
+        let passes = passes.map(|turns| PassUsage { pass: turns[0].0, usage: turns.iter().map(|it| it.1.usage).sum() });
         Self {
             run: state.start.run.clone(),
             title: state.plan.title.clone(),
@@ -135,6 +156,8 @@ impl Summary {
                 evidence: gate.evidence.clone(),
                 choices: gate.choices.iter().map(|choice| choice.name.clone()).collect(),
             }),
+            usage: UsageSummary { total: state.usage(), passes: passes.collect() },
+            limit: state.limit.clone(),
             awaits_step: state.plan.is_manual()
                 && state.exit().is_none()
                 && state.phase == Phase::AgentDue

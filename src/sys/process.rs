@@ -100,10 +100,13 @@ impl<'a> Job<'a> {
         let mut command = Command::new(program);
         command.arg0(supervisor::NAME);
         match self.command {
-            CommandLine::Shell(script) => command.args(["sh", "-c", script]),
-            CommandLine::Words(words) => command.args(words),
+            CommandLine::Shell(script) => command.args(["sh", "-c", &unmasked(script)?]),
+            CommandLine::Words(words) => command.args(words.iter().map(|it| unmasked(it)).collect::<Result<Vec<_>>>()?),
         };
         tool::place(&mut command, self.directory, self.env);
+        for (name, value) in self.env.changes().filter_map(|(name, value)| Some((name, value?.to_str()?))) {
+            command.env(name, unmasked(value)?);
+        }
         tool::restore_umask(&mut command);
 
         let (reader, writer) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
@@ -136,6 +139,18 @@ impl<'a> Job<'a> {
         let supervisor = command.stdin(OwnedFd::from(their_socket)).stdout(writer).spawn()?;
         Ok(Running { supervisor, socket, outputs, report: Vec::new() })
     }
+}
+
+/// A command that was typed with a variable's secret in it is on record with `[secret=NAME]` in its place.
+fn unmasked(text: &str) -> Result<String> {
+    let Some((before, (name, after))) =
+        text.split_once("[secret=").and_then(|(it, rest)| Some((it, rest.split_once(']')?)))
+    else {
+        return Ok(text.to_owned());
+    };
+    let value =
+        std::env::var(name).with_context(|| format!("it held the value of ${name}; set that variable again"))?;
+    Ok(format!("{before}{value}{}", unmasked(after)?))
 }
 
 struct Running {

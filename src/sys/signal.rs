@@ -41,6 +41,14 @@ pub fn is_interrupted() -> bool {
     INTERRUPTED.load(Ordering::SeqCst)
 }
 
+/// Lets `work` run after an interrupt. A further one ends it as usual.
+pub fn despite_interrupt<T>(work: impl FnOnce() -> T) -> T {
+    let was_interrupted = INTERRUPTED.swap(false, Ordering::SeqCst);
+    let done = work();
+    INTERRUPTED.fetch_or(was_interrupted, Ordering::SeqCst);
+    done
+}
+
 pub fn check() -> Result<()> {
     if is_interrupted() { Err(Problem::interrupted().into()) } else { Ok(()) }
 }

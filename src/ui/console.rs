@@ -28,6 +28,12 @@ impl Console {
         let _ = stream.write_all(bytes).and_then(|()| stream.flush());
     }
 
+    pub fn ring(self) {
+        if self.is_terminal() {
+            self.relay(b"\x07");
+        }
+    }
+
     pub fn is_terminal(self) -> bool {
         if self.json { io::stderr().is_terminal() } else { io::stdout().is_terminal() }
     }

@@ -5,6 +5,7 @@ use super::theme::{self, paint, plain};
 use crate::model::exit::Exit;
 use crate::model::state::RunState;
 use crate::model::text::{one_line, shell_word};
+use crate::rules::agents::caps;
 use crate::store::run_log;
 use crate::store::summary::Summary;
 
@@ -39,8 +40,11 @@ pub fn last_line(state: &RunState, summary: &Summary) -> String {
         Some(Exit::Green | Exit::Red) if summary.changed.files.is_empty() => Some(format!("git loop clean {run}")),
         Some(Exit::Green | Exit::Red) => Some(format!("git loop land {run}")),
         Some(Exit::Gate) => Some(format!("git loop answer {run} CHOICE --why TEXT")),
-        Some(Exit::Cap) if state.passes() >= state.plan.max_passes => {
-            Some(format!("git loop resume {run} --max-passes {}", state.passes() + 3))
+        Some(Exit::Cap) => {
+            let passes =
+                (state.passes() >= state.plan.max_passes).then(|| format!("--max-passes {}", state.passes() + 3));
+            let flags: Vec<_> = passes.into_iter().chain(caps::reached(state).map(|cap| cap.raise)).collect();
+            Some(format!("git loop resume {run} {}", flags.join(" ")).trim_end().to_owned())
         }
         Some(_) => Some(format!("git loop resume {run}")),
         None if summary.awaits_step => {

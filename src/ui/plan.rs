@@ -1,6 +1,7 @@
 //! The plan, as it is shown before anything runs.
 
 use super::theme::{self, paint, plain};
+use crate::model::agent::dollars;
 use crate::model::plan::{Expectation, Plan};
 use crate::model::text::{self, count};
 use crate::rules::bounds;
@@ -50,7 +51,7 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
         "answers",
     ));
     rows.extend(plan.agent.iter().map(|agent| ("agent", agent.label().to_owned(), "agent")));
-    rows.extend(plan.max_cost.map(|cost| ("cost", format!("at most ${cost:.2}"), "max_cost")));
+    rows.extend(plan.max_cost.map(|cost| ("cost", format!("at most {}", dollars(cost)), "max_cost")));
     rows.extend(
         plan.max_time.map(|time| ("time", format!("at most {}", humantime::format_duration(time)), "max_time")),
     );

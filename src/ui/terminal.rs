@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
+use jiff::tz::TimeZone;
 
 use super::console::Console;
 use super::plan::{self, field};
@@ -35,18 +36,31 @@ impl Terminal {
 
     /// Shows what is being waited for, and for how long; an empty `doing` takes the spinner away.
     pub fn spin(&self, doing: &str) {
+        self.spin_with("{elapsed_precise}", doing);
+    }
+
+    fn count_down(&self, left: Duration) {
+        let left = left.as_secs_f64().round() as u64;
+        let clock = format!("{:02}:{:02}:{:02}", left / 3600, left / 60 % 60, left % 60);
+        self.spin_with(
+            "usage limit:",
+            &format!("{clock} until the next try; Ctrl-C interrupts, and `resume` tries at once"),
+        );
+    }
+
+    fn spin_with(&self, clock: &str, doing: &str) {
         let Ok(mut spinner) = self.spinner.lock() else { return };
         if doing.is_empty() {
             spinner.take().inspect(|spinner| spinner.finish_and_clear());
         } else if self.console.is_terminal() && std::io::stderr().is_terminal() {
             let spinner = spinner.get_or_insert_with(|| {
-                let style = ProgressStyle::with_template("{spinner} {elapsed_precise} {wide_msg}");
-                let spinner =
-                    ProgressBar::new_spinner().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+                let spinner = ProgressBar::new_spinner();
                 spinner.enable_steady_tick(Duration::from_millis(120));
                 spinner
             });
             if spinner.message() != one_line(doing) {
+                let style = ProgressStyle::with_template(&format!("{{spinner}} {clock} {{wide_msg}}"));
+                spinner.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
                 spinner.reset_elapsed();
                 spinner.set_message(one_line(doing));
             }
@@ -127,10 +141,14 @@ impl Observer for Terminal {
             }
             Event::AgentRan(turn) if !state.plan.is_manual() => {
                 let how = turn.failure.as_deref().unwrap_or("done");
-                self.say(&field(
-                    "agent",
-                    &plain(format!("{}, after {}", one_line(how), theme::duration(turn.seconds))),
-                ));
+                let used = if turn.usage.is_idle() { String::new() } else { format!("; {}", turn.usage) };
+                let took = theme::duration(turn.seconds);
+                self.say(&field("agent", &plain(format!("{}, after {took}{used}", one_line(how)))));
+                if let Some(limit) = &turn.limit {
+                    let left = theme::duration(limit.until.duration_since(state.updated_at).as_secs_f64().ceil());
+                    let until = limit.until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S");
+                    self.say(&field("waiting", &plain(format!("{left}, until {until}; this uses no pass"))));
+                }
             }
             Event::Snapshotted(snapshot) => {
                 let limits = &state.plan.limits;
@@ -159,6 +177,7 @@ impl Observer for Terminal {
     fn progress(&self, progress: Progress<'_>) {
         match progress {
             Progress::Doing(doing) => self.spin(doing),
+            Progress::Waiting(left) => self.count_down(left),
             Progress::Notice(notice) => self.say(&field("note", &plain(one_line(notice)))),
             Progress::AgentSaid(line) => self.say(&theme::quoted(line)),
             Progress::Output(_) | Progress::Checked(_) => {}

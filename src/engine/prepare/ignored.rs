@@ -6,7 +6,9 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Role, Site, python};
 use crate::model::path::RepoPath;
+use crate::model::plan::Plan;
 use crate::rules::globs::Globs;
+use crate::store::secrets;
 use crate::sys::ignores;
 
 /// Files that say how the project builds, which some projects ignore and any worktree needs.
@@ -73,7 +75,7 @@ impl Survey {
     /// `python_roots` are where editable installs point.
     pub fn of(site: &Site, virtualenvs: &[RepoPath], python_roots: &[RepoPath]) -> Self {
         let mut survey = Self::default();
-        let asked = Asked::of(site);
+        let asked = Asked::of(site.checkout, site.plan);
         for entry in site.checkout_ignored {
             let has_home = || entry.parent().is_some_and(|above| site.in_worktree(&above).is_dir());
             if virtualenvs.iter().any(|virtualenv| entry.is_within(virtualenv)) {
@@ -86,11 +88,11 @@ impl Survey {
             } else if asked.covers(entry, site.in_checkout(entry).is_dir()) {
                 survey.wanted.push(entry.clone());
             } else if is_clutter(entry) {
-                survey.wanted.extend(asked.inside(site, entry));
+                survey.wanted.extend(asked.inside(site.checkout, entry));
             } else if python::belongs_to_a_package(site, entry, python_roots) {
                 survey.wanted.push(entry.clone());
             } else {
-                survey.wanted.extend(asked.inside(site, entry));
+                survey.wanted.extend(asked.inside(site.checkout, entry));
                 survey.wanted.extend(python_roots.iter().filter(|root| root.is_within(entry)).cloned());
                 survey.lacking.push(entry.clone());
             }
@@ -105,6 +107,21 @@ impl Survey {
     }
 }
 
+/// Has the secrets masked that are in the files which `copy` and `.worktreeinclude` ask for.
+pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan) {
+    let asked = Asked::of(checkout, plan);
+    if plan.copy.is_empty() && asked.included.is_empty() {
+        return;
+    }
+    let entries = checkout_ignored.iter().filter(|it| !is_dependency_directory(it) && !ignores::is_cache(checkout, it));
+    let found = entries.flat_map(|entry| match asked.covers(entry, checkout.join(entry.as_path()).is_dir()) {
+        true => vec![entry.clone()],
+        false => asked.inside(checkout, entry),
+    });
+    let named = plan.copy.iter().map(|pattern| checkout.join(pattern.text.trim_matches('/'))).filter(|it| it.is_file());
+    found.map(|path| checkout.join(path.as_path())).chain(named).for_each(|source| secrets::learn(&source));
+}
+
 /// What `copy` and `.worktreeinclude` ask for.
 struct Asked {
     copy: Globs,
@@ -114,16 +131,16 @@ struct Asked {
 }
 
 impl Asked {
-    fn of(site: &Site) -> Self {
-        let listed = std::fs::read(site.checkout.join(".worktreeinclude")).unwrap_or_default();
+    fn of(checkout: &Path, plan: &Plan) -> Self {
+        let listed = std::fs::read(checkout.join(".worktreeinclude")).unwrap_or_default();
         let listed = String::from_utf8_lossy(&listed);
         let lines = || listed.trim_start_matches('\u{feff}').lines();
         let mut included = GitignoreBuilder::new("");
         // As in git, a line that is no pattern matches nothing.
         lines().for_each(|line| _ = included.add_line(None, line));
-        let patterns = site.plan.copy.iter().map(|pattern| pattern.text.as_str()).chain(lines());
+        let patterns = plan.copy.iter().map(|pattern| pattern.text.as_str()).chain(lines());
         Self {
-            copy: Globs::floating(&site.plan.copy),
+            copy: Globs::floating(&plan.copy),
             included: included.build().unwrap_or_else(|_| Gitignore::empty()),
             deep: patterns.map(|text| text.trim_matches('/')).filter(|it| it.contains('/')).map(String::from).collect(),
         }
@@ -134,7 +151,7 @@ impl Asked {
     }
 
     /// What is asked for inside an ignored directory. It is searched only if a pattern leads there: it may be huge.
-    fn inside(&self, site: &Site, directory: &RepoPath) -> Vec<RepoPath> {
+    fn inside(&self, checkout: &Path, directory: &RepoPath) -> Vec<RepoPath> {
         let text = directory.to_text();
         let leads_there = |pattern: &String| match pattern.strip_prefix("**/") {
             Some(rest) => rest.split('/').any(|part| part.as_bytes() == directory.name()),
@@ -143,12 +160,12 @@ impl Asked {
         if !self.deep.iter().any(leads_there) {
             return Vec::new();
         }
-        let entries = std::fs::read_dir(site.in_checkout(directory)).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(checkout.join(directory.as_path())).into_iter().flatten().flatten();
         let found = entries.flat_map(|entry| {
             let path = directory.join(entry.file_name().as_encoded_bytes());
             match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 is_directory if self.covers(&path, is_directory) => vec![path],
-                true => self.inside(site, &path),
+                true => self.inside(checkout, &path),
                 false => Vec::new(),
             }
         });

@@ -26,6 +26,7 @@ use crate::model::plan::Plan;
 use crate::sys::environment::Environment;
 use crate::sys::ignores;
 use ignored::Survey;
+pub use ignored::learn_secrets;
 use memo::{Memo, Upkeep};
 use mirror::Mirror;
 use relocate::Relocation;

@@ -104,6 +104,11 @@ impl Launcher {
         self.preset.map_or(&[], |preset| &preset.litter)
     }
 
+    /// Whether the user's own arguments have this flag.
+    pub fn passes(&self, flag: &str) -> bool {
+        self.definition.args.iter().any(|word| word.split('=').next() == Some(flag))
+    }
+
     pub fn launch(&self, setting: &Setting<'_>) -> Launch {
         let mut launch = match (&self.definition.run, self.preset) {
             (None, Some(preset)) => self.launch_preset(preset, setting),
@@ -130,7 +135,7 @@ impl Launcher {
         let values = [
             ("{model}", self.definition.model.clone()),
             ("{session}", setting.session.map(str::to_owned)),
-            ("{cost_left}", setting.cost_left.map(|cost| format!("{:.4}", cost.max(0.0001)))),
+            ("{cost_left}", setting.cost_left.map(|cost| ((cost * 1e6).ceil() / 1e6).to_string())),
             ("{worktree}", Some(setting.worktree.to_string_lossy().into_owned())),
             ("{scratch}", Some(setting.scratch.to_string_lossy().into_owned())),
             ("{guard}", Some(permissions::guard_settings(setting.guard))),
@@ -141,7 +146,7 @@ impl Launcher {
             None => Some(word.clone()),
         };
         let arguments = &self.definition.args;
-        let is_passed = |flag: &String| arguments.iter().any(|word| word.split('=').next() == Some(flag));
+        let is_passed = |flag: &String| self.passes(flag);
         let words_of = |flags: &[Flag]| -> Vec<String> {
             let wanted = flags.iter().filter(|flag| fill(&flag.needs).is_some() && !flag.unless.iter().any(is_passed));
             wanted.filter_map(|flag| flag.words.iter().map(fill).collect::<Option<Vec<_>>>()).flatten().collect()

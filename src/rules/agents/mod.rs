@@ -1,5 +1,6 @@
 //! How each agent CLI is started, and what its output means.
 
+pub mod caps;
 mod launch;
 mod permissions;
 mod preset;

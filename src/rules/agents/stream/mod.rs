@@ -10,6 +10,7 @@ mod recordings;
 
 use std::collections::VecDeque;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -17,6 +18,7 @@ use serde_json::Value;
 use super::refusal::{Cause, Refusal};
 use crate::model::agent::Usage;
 use crate::model::text::{clip, one_line, printable};
+use crate::rules::secrets::Masker;
 
 const KEPT_LINES: usize = 40;
 const KEPT_DENIALS: usize = 20;
@@ -51,6 +53,11 @@ pub struct Transcript {
     pub refusal: Option<Refusal>,
     /// The agent would only go on retrying a bad key.
     pub is_hopeless: bool,
+    /// The model has called a tool.
+    pub has_answered: bool,
+    /// The agent has said that it is about to ask the model again.
+    pub goes_on: bool,
+    masker: Arc<Masker>,
     /// What the resumed session had used before this turn.
     earlier: Option<Usage>,
     /// The worktree with a closing slash, which is left out of what is shown.
@@ -86,7 +93,7 @@ pub struct Reader {
 
 impl Reader {
     /// `earlier` is what the session has used, where one is resumed: some agents report its total.
-    pub fn new(dialect: Dialect, worktree: &Path, earlier: Option<Usage>) -> Self {
+    pub fn new(dialect: Dialect, worktree: &Path, earlier: Option<Usage>, masker: Arc<Masker>) -> Self {
         let format: Box<dyn Format> = match dialect {
             Dialect::Text => Box::new(PlainText),
             Dialect::Claude => Box::<claude::Claude>::default(),
@@ -95,13 +102,16 @@ impl Reader {
             Dialect::Gemini => Box::<gemini::Gemini>::default(),
             Dialect::Aider => Box::<aider::Aider>::default(),
         };
-        let transcript = Transcript { earlier, root: format!("{}/", worktree.display()), ..Transcript::default() };
+        let transcript =
+            Transcript { earlier, masker, root: format!("{}/", worktree.display()), ..Transcript::default() };
         Self { format, has_events: !matches!(dialect, Dialect::Text | Dialect::Aider), transcript }
     }
 
     pub fn stdout(&mut self, line: &str) {
         match self.has_events.then(|| serde_json::from_str::<Value>(line)) {
             Some(Ok(event)) if event.is_object() => self.format.event(&event, &mut self.transcript),
+            // An event too long to keep whole.
+            Some(Err(error)) if error.is_eof() && line.starts_with("{\"") => {}
             _ => self.format.text(line, &mut self.transcript),
         }
     }
@@ -130,9 +140,14 @@ impl Transcript {
         Vec::from(self.last_lines.clone()).join("\n")
     }
 
+    /// Before anything is clipped, which could leave half of a secret.
+    fn tidy(&self, text: &str) -> String {
+        self.masker.text(text).replace(&self.root, "")
+    }
+
     fn say(&mut self, text: &str) {
-        for line in printable(text).lines().filter(|line| !line.trim().is_empty()) {
-            let line = clip(&line.trim_end().replace(&self.root, ""), 2000);
+        for line in self.tidy(&printable(text)).lines().filter(|line| !line.trim().is_empty()) {
+            let line = clip(line.trim_end(), 2000);
             if self.last_lines.len() == KEPT_LINES {
                 self.last_lines.pop_front();
             }
@@ -142,15 +157,16 @@ impl Transcript {
     }
 
     fn show(&mut self, line: &str) {
-        self.unshown.push(clip(&one_line(&line.replace(&self.root, "")), 200));
+        self.unshown.push(clip(&one_line(&self.tidy(line)), 200));
     }
 
     fn call(&mut self, call: &str) {
+        self.has_answered = true;
         self.show(&format!("→ {call}"));
     }
 
     fn deny(&mut self, call: &str) {
-        let call = clip(&one_line(&call.replace(&self.root, "")), 200);
+        let call = clip(&one_line(&self.tidy(call)), 200);
         if !self.denied.contains(&call) && self.denied.len() < KEPT_DENIALS {
             self.show(&format!("denied: {call}"));
             self.denied.push(call);
@@ -158,7 +174,7 @@ impl Transcript {
     }
 
     fn refuse(&mut self, status: Option<u64>, message: &str) -> &mut Refusal {
-        let refusal = Refusal::new(status, message);
+        let refusal = Refusal::new(status, &self.tidy(message));
         if self.last_lines.back() != Some(&refusal.message) {
             self.say(&refusal.message);
         }

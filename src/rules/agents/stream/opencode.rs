@@ -31,6 +31,7 @@ impl Format for Opencode {
                     cost: part["cost"].as_f64(),
                 };
                 transcript.usage = transcript.usage + step;
+                transcript.goes_on = part["reason"] == "tool-calls";
                 if part["reason"] == "stop" {
                     transcript.refusal = None;
                 }

@@ -46,7 +46,7 @@ fn recording(name: &str) -> String {
 
 fn read(name: &str, output: &str, earlier: Option<Usage>) -> Reader {
     let dialect = serde_json::from_value(name.split('/').next().into()).unwrap();
-    let mut reader = Reader::new(dialect, Path::new("/home/dev/wt"), earlier);
+    let mut reader = Reader::new(dialect, Path::new("/home/dev/wt"), earlier, Arc::default());
     output.lines().for_each(|line| reader.stdout(line));
     reader.end(None);
     reader
