@@ -132,7 +132,8 @@ impl Bench<'_> {
         let (ignored, backdated) = (&manifest.ignored(), &manifest.files_where(Stat::is_backdated));
         let mut env = self.env.clone();
         let Occasion { thorough, baseline, output_file } = occasion;
-        let setting = Setting { check, root, scratch: &scratch, jobs: self.plan.jobs, thorough, ignored, backdated };
+        let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
+        let setting = Setting { check, root, scratch: &scratch, jobs, is_shown, thorough, ignored, backdated };
         let instruments = Instruments::prepare(setting, &mut env)?;
 
         let wiring = self.shown.unwrap_or(Wiring::Merged);

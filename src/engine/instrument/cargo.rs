@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 use super::{Setting, entries};
+use crate::model::plan::CommandLine;
+use crate::rules::runners::chain;
 use crate::sys::dirs;
 use crate::sys::environment::Environment;
 use crate::sys::stat::Stat;
@@ -40,6 +42,20 @@ pub fn isolate(setting: &Setting, env: &mut Environment) {
     if !targets.is_empty() {
         forget_builds_before_backdated_files(setting, &targets);
     }
+}
+
+/// `cargo test -q` prints a dot where it would name a test, and no variable undoes that.
+pub fn without_quiet(command: CommandLine) -> CommandLine {
+    let CommandLine::Shell(text) = &command else { return command };
+    let louder = |step: &str| {
+        let words: Vec<_> = step.split(' ').filter(|word| !["-q", "--quiet"].contains(word)).collect();
+        let mut program = words.iter().filter(|word| !word.contains('=') && !word.starts_with('+'));
+        let is_cargo_test = program.next() == Some(&"cargo") && program.next() == Some(&"test");
+        let is_plain = !step.contains(['\'', '"', '|', ';', '\n', '&']);
+        if is_cargo_test && is_plain { words.join(" ") } else { step.to_owned() }
+    };
+    let steps = chain::steps(&command).unwrap_or(vec![text]);
+    CommandLine::Shell(steps.into_iter().map(louder).collect::<Vec<_>>().join(" && "))
 }
 
 /// Cargo's configuration files, strongest first, each with the directory that its paths start from.

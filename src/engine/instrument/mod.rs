@@ -15,6 +15,7 @@ use anyhow::Result;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, CommandLine};
 use crate::model::text::shell_word;
+use crate::rules::runners::chain::plain_words;
 use crate::rules::runners::{Dialect, Reader};
 use crate::sys::environment::Environment;
 use crate::sys::{dirs, disk, stat};
@@ -28,6 +29,8 @@ pub struct Setting<'a> {
     pub jobs: Option<u32>,
     /// Run to the end, even where the command would stop at a failure.
     pub thorough: bool,
+    /// A person sees the output as it comes.
+    pub is_shown: bool,
     /// The topmost ignored entries of the tree.
     pub ignored: &'a [RepoPath],
     /// Files whose mtime is well before their last write.
@@ -66,6 +69,9 @@ impl Instruments {
         let mut command = setting.check.run.clone();
         if runs_no_code(&command) {
             return Ok(Self { command, watched: None });
+        }
+        if !setting.is_shown {
+            command = cargo::without_quiet(command);
         }
         let started = stat::file_clock();
         let name = format!("run-{}-{}", std::process::id(), jiff::Timestamp::now().as_nanosecond());
@@ -123,15 +129,6 @@ fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// The words of a command with no shell syntax but quotes.
-fn plain_words(command: &CommandLine) -> Option<Vec<String>> {
-    match command {
-        CommandLine::Words(words) => Some(words.clone()),
-        CommandLine::Shell(text) if text.contains([';', '&', '|', '$', '`', '(', '\n', '<', '>']) => None,
-        CommandLine::Shell(text) => shlex::split(text),
-    }
-}
-
 fn runs_no_code(command: &CommandLine) -> bool {
     const PROGRAMS: [&str; 14] = [
         "true",
@@ -168,6 +165,9 @@ fn ask_for_every_test(env: &mut Environment) {
     // A plain `-v` would also make `go build` and `go run` print; `-count` turns off the cache of results.
     env.prepend("GOFLAGS", " ", "-test.v=true -test.count=1");
     env.set_default("NEXTEST_STATUS_LEVEL", "skip");
+    // Under its progress bar nextest ends no line, and leaves that to the terminal's wrapping.
+    env.set_default("NEXTEST_SHOW_PROGRESS", "counter");
+    env.set_default("TESTOPTS", "-v");
     env.set_default("CTEST_OUTPUT_ON_FAILURE", "1");
 }
 

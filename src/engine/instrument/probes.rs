@@ -17,7 +17,8 @@ use crate::sys::environment::Environment;
 const FILES: [(&str, &str); 6] = [
     ("sitecustomize.py", include_str!("probes/sitecustomize.py")),
     ("git_loop_probe.py", include_str!("probes/git_loop_probe.py")),
-    ("probe.cjs", include_str!("probes/probe.cjs")),
+    // There, node's coverage leaves it out.
+    ("node_modules/probe.cjs", include_str!("probes/probe.cjs")),
     ("probe.rb", include_str!("probes/probe.rb")),
     ("bin/cargo", include_str!("probes/go-on.sh")),
     ("bin/go", include_str!("probes/go-on.sh")),
@@ -47,7 +48,7 @@ pub fn switch_on(setting: &Setting, reports: &Path, env: &mut Environment) -> Re
         install(&directory).with_context(|| format!("cannot write {}", directory.display()))?;
     }
     let path = |name: &str| directory.join(name).to_string_lossy().into_owned();
-    let quoted = path("probe.cjs").replace('\\', "\\\\").replace('"', "\\\"");
+    let quoted = path(FILES[2].0).replace('\\', "\\\\").replace('"', "\\\"");
     let mut options = BTreeMap::from([
         ("NODE_OPTIONS", format!("--require \"{quoted}\"")),
         ("SPEC_OPTS", format!("--require {}", shell_word(&path("probe.rb")))),
@@ -67,7 +68,8 @@ pub fn switch_on(setting: &Setting, reports: &Path, env: &mut Environment) -> Re
     env.prepend("PYTHONPATH", ":", &directory);
     let settings = serde_json::json!({
         "reports": reports.to_string_lossy(),
-        "root": setting.root.to_string_lossy(),
+        "probes": directory.to_string_lossy(),
+    "root": setting.root.to_string_lossy(),
         "thorough": setting.thorough,
         "jobs": setting.jobs,
         "options": options,
@@ -81,10 +83,12 @@ fn install(directory: &Path) -> Result<()> {
     let parent = directory.parent().unwrap_or(directory);
     disk::create_private_directory(parent)?;
     let draft = tempfile::tempdir_in(parent)?;
-    fs::create_dir(draft.path().join("bin"))?;
+
     for (name, content) in FILES {
-        fs::write(draft.path().join(name), content)?;
-        fs::set_permissions(draft.path().join(name), fs::Permissions::from_mode(0o700))?;
+        let file = draft.path().join(name);
+        fs::create_dir_all(file.parent().unwrap_or(&file))?;
+        fs::write(&file, content)?;
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o700))?;
     }
     match fs::rename(draft.path(), directory) {
         Err(_) if directory.join(FILES[2].0).exists() => Ok(()),

@@ -57,6 +57,24 @@ pub fn runs_tests(step: &str) -> bool {
         })
 }
 
+/// The words of a command with no shell syntax but quotes.
+pub fn plain_words(command: &CommandLine) -> Option<Vec<String>> {
+    match command {
+        CommandLine::Words(words) => Some(words.clone()),
+        CommandLine::Shell(text) if text.contains([';', '&', '|', '$', '`', '(', '\n', '<', '>']) => None,
+        CommandLine::Shell(text) => shlex::split(text),
+    }
+}
+
+/// Whether the command starts this runner and nothing else, as `uv run python -m pytest -q` does.
+pub fn is_only(command: &CommandLine, runner: &str) -> bool {
+    const LAUNCHERS: [&str; 11] =
+        ["env", "uv", "poetry", "pdm", "coverage", "run", "-m", "npx", "bundle", "exec", "pnpm"];
+    let words = plain_words(command).unwrap_or_default();
+    let mut names = words.iter().filter(|word| !word.contains('=')).filter_map(|word| word.rsplit('/').next());
+    names.find(|name| !LAUNCHERS.contains(name) && !name.starts_with("python")) == Some(runner)
+}
+
 /// Whether something comes after a step that runs tests.
 pub fn goes_on_after_tests(command: &CommandLine) -> bool {
     steps(command).is_some_and(|steps| steps[..steps.len() - 1].iter().any(|step| runs_tests(step)))

@@ -55,7 +55,7 @@ fn is_foreign_frame(line: &str) -> bool {
         "java.base/",
         "jdk.proxy",
         "/gems/",
-        "<anonymous>)",
+        "(<anonymous>)",
     ];
     // Node opens an error's properties at the end of its last frame.
     is_frame(line) && !line.ends_with('{') && !line.contains('|') && PLACES.iter().any(|place| line.contains(place))

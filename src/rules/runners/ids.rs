@@ -65,6 +65,12 @@ pub fn own_name(id: &str) -> &str {
     path.rsplit([':', '.', '#', '/']).next().filter(|name| !name.is_empty()).unwrap_or(path)
 }
 
+/// The own name with its parameters, which is the same whether or not the output said which binary or file it is in.
+pub(super) fn own_case(id: &str) -> &str {
+    let name = own_name(id);
+    if doctest_parts(id).is_some() { name } else { &id[stem(id).len() - name.len()..] }
+}
+
 /// The test's file, from the check's directory, where the id holds one.
 pub fn file_of(id: &str) -> Option<&str> {
     if let Some((file, _)) = doctest_parts(id) {

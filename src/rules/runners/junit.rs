@@ -25,6 +25,8 @@ struct Case {
     message: String,
     detail: String,
     is_load_error: bool,
+    /// Node reports the failure of a test that may fail.
+    is_todo: bool,
 }
 
 /// Adds a file to the session of its runner, since one run may write a file per class.
@@ -47,7 +49,10 @@ pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
                     ("testsuites" | "testsuite", _) => {}
                     _ if depth == 0 => return,
                     ("testcase", _) => case = Some(Case::new(runner, &tag)),
-                    ("failure" | "error", Some(case)) => {
+                    ("skipped", Some(case)) if attribute(&tag, "type") == "todo" => {
+                        (case.status, case.is_todo) = (Some(Status::Skipped), true);
+                    }
+                    ("failure" | "error", Some(case)) if !case.is_todo => {
                         case.message = attribute(&tag, "message");
                         case.is_load_error |= runner == "pytest" && case.message == "collection failure";
                         (case.status, is_in_failure) = (Some(Status::Failed), true);
@@ -74,7 +79,8 @@ pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
             case.detail.push_str(&text);
         }
     }
-    if !is_whole && depth == 0 {
+    // A linter with nothing to say writes an empty report, and is no test runner.
+    if depth == 0 && (!is_whole || (cases.is_empty() && runner == RUNNER)) {
         return;
     }
     let at = sessions.iter().position(|session| session.runner == runner).unwrap_or_else(|| {
@@ -88,7 +94,7 @@ pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
 
 fn add(cases: Vec<Case>, is_whole: bool, session: &mut Session) {
     let known = session.cases.len();
-    for Case { id, status, message, detail, is_load_error } in cases {
+    for Case { id, status, message, detail, is_load_error, .. } in cases {
         if status == Some(Status::Failed) {
             if is_load_error {
                 session.troubled(Trouble::BuildError)

@@ -87,7 +87,7 @@ impl Reader {
         watch.read_whole(&text);
         verdict::judge(Evidence {
             check: &self.check,
-            sessions: reconcile::settle(sessions, self.reports, &self.masks),
+            sessions: reconcile::settle(sessions, self.reports, &self.check.run, &self.masks),
             text: &text,
             watch: &watch,
             masks: &self.masks,

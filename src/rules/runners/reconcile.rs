@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::junit;
+use super::chain;
 use super::session::{Counts, Session, Trouble};
 use super::signature::Masks;
 use crate::model::check::Status;
+use crate::model::plan::CommandLine;
 
 #[derive(Default)]
 pub struct Reports {
@@ -15,8 +16,16 @@ pub struct Reports {
     pub junit: Vec<Session>,
 }
 
-pub fn settle(sessions: Vec<Session>, reports: Reports, masks: &Masks) -> Vec<Session> {
+pub fn settle(sessions: Vec<Session>, reports: Reports, command: &CommandLine, masks: &Masks) -> Vec<Session> {
     let mut sessions = without_look_alikes(sessions);
+    let is_sole = matches!(&reports.probed[..], [report] if chain::is_only(command, report.runner));
+    if is_sole {
+        // Whatever else looks like a session was printed by its tests.
+        let report = &reports.probed[0];
+        let texts = sessions.into_iter().filter(|text| text.runner == report.runner);
+        let own = texts.max_by_key(|text| (text.is_failing() == report.is_failing(), text.span.1));
+        sessions = own.into_iter().collect();
+    }
     join_probed(&mut sessions, reports.probed);
     for report in reports.junit {
         join_junit(&mut sessions, report);
@@ -83,48 +92,50 @@ fn join(text: &mut Session, report: Session) {
         text.cases = report.cases;
         let mut printed: HashMap<_, _> = text.take_faults().into_iter().map(|it| (it.id, it.detail)).collect();
         text.faults = report.faults;
-        for fault in text.faults.iter_mut().filter(|fault| fault.detail.is_blank()) {
-            fault.detail = printed.remove(&fault.id).unwrap_or_default();
+        // These runners print more about a failure than their reports hold, such as a diff.
+        let prints_more = matches!(text.runner, "vitest" | "mocha" | "rspec");
+        for fault in text.faults.iter_mut().filter(|fault| prints_more || fault.detail.is_blank()) {
+            if let Some(detail) = printed.remove(&fault.id).filter(|detail| !detail.is_blank()) {
+                fault.detail = detail;
+            }
         }
     }
 }
 
 /// A JUnit report covers every session of its runner.
 fn join_junit(sessions: &mut Vec<Session>, report: Session) {
-    if sessions.iter().all(|session| session.runner.is_empty()) {
-        return sessions.push(report);
-    }
-    let is_its_text = |session: &Session| {
-        !session.is_reported
-            && (session.runner == report.runner
-                || report.runner == junit::RUNNER && { session.runner == "phpunit" && report.faults.is_empty() })
-    };
+    let is_its_text = |session: &Session| session.runner == report.runner && !session.is_reported;
     let (mut texts, others): (Vec<_>, Vec<_>) = std::mem::take(sessions).into_iter().partition(is_its_text);
-    let counts = Counts::sum(texts.iter().map(Session::counts));
-    let are_whole = !texts.is_empty() && texts.iter().all(|text| text.summary.is_some());
-    // Gradle counts only the tasks that failed.
-    let agrees = counts == report.counts() || (report.runner == "gradle" && counts.failed == report.counts().failed);
     *sessions = others;
-    if are_whole && agrees {
-        let lead =
-            texts.iter().position(Session::is_failing).or(texts.iter().position(|it| it.counts().total() != Some(0)));
+    if texts.is_empty() {
+        // Under `-q` Maven and Gradle print nothing. Any other report beside a runner's text is a copy or a test's.
+        if matches!(report.runner, "maven" | "gradle") || sessions.iter().all(|session| session.runner.is_empty()) {
+            sessions.push(report);
+        }
+        return;
+    }
+    let (counts, reported) = (Counts::sum(texts.iter().map(Session::counts)), report.counts());
+    // Gradle counts only the tasks that failed, and pytest counts a test twice if its teardown fails.
+    let takes_counts = counts == reported || (report.runner == "gradle" && counts.failed == reported.failed);
+    let agrees =
+        takes_counts || (texts.len() == 1 && texts[0].is_failing() == report.is_failing() && report.runner == "pytest");
+    if agrees && texts.iter().all(|text| text.summary.is_some()) {
+        let has_tests = |text: &Session| text.counts().total() != Some(0);
+        let lead = texts.iter().position(Session::is_failing).or(texts.iter().position(has_tests));
         let mut whole = texts.remove(lead.unwrap_or(0));
         for text in texts {
             whole.stopped_early |= text.stopped_early;
             whole.trouble = whole.trouble.max(text.trouble);
             text.notes.lines().for_each(|line| whole.notes.push(line));
         }
-        if let Some(summary) = &mut whole.summary {
-            if summary.counts != report.counts() {
-                summary.line = format!("{} (in all: {})", summary.line, report.counts().describe());
-            }
-            summary.counts = report.counts();
+        if let Some(summary) = whole.summary.as_mut().filter(|summary| takes_counts && summary.counts != reported) {
+            (summary.line, summary.counts) = (format!("{} (in all: {})", summary.line, reported.describe()), reported);
         }
         join(&mut whole, report);
         sessions.push(whole);
     } else {
-        let is_unheard = texts.iter().all(|text| !text.is_failing()) && !texts.is_empty() && report.is_failing();
-        sessions.extend(texts.into_iter().chain(is_unheard.then_some(report)));
+        texts.iter_mut().for_each(|text| text.is_reported = true);
+        sessions.extend(texts);
     }
     sessions.sort_by_key(|session| session.span.0);
 }

@@ -49,8 +49,8 @@ pub fn judge(mut evidence: Evidence) -> Outcome {
     if ruling.verdict == Verdict::Green {
         if !evidence.watch.has_succeeded {
             let pattern = evidence.check.success.as_deref().unwrap_or_default();
-            ruling =
-                Ruling::ours(Verdict::Inconclusive, Some(Reason::Incomplete), format!("no output matches `{pattern}`"));
+            let summary = format!("exit 0, but no output matches `{pattern}`");
+            ruling = Ruling { cause: "no match".into(), ..Ruling::new(Verdict::Red, None, summary) };
         } else if let Some(missed) = missed {
             ruling = missed;
         }
@@ -114,7 +114,9 @@ impl Evidence<'_> {
             } else {
                 String::new()
             },
-            signature: hash([fault.id.clone()].into_iter().chain(self.masks.gist(fault.detail.lines()))),
+            signature: hash(
+                [ids::own_case(&fault.id).to_owned()].into_iter().chain(self.masks.gist(fault.detail.lines())),
+            ),
         });
         let failures: Vec<_> = failures.collect();
         let skipped_steps = self.steps == Steps::AsWritten
@@ -268,7 +270,7 @@ impl Evidence<'_> {
         let metric = self.check.metric.as_ref()?;
         let Some(value) = self.watch.value else {
             let summary = format!("no number in the output matches `{}`", metric.pattern);
-            return Some(Ruling::ours(Verdict::Inconclusive, Some(Reason::Incomplete), summary));
+            return Some(Ruling { cause: "no number".into(), ..Ruling::new(Verdict::Red, None, summary) });
         };
         let below = metric.at_least.filter(|&least| value < least).map(|least| format!("at least {least}"));
         let goal = below.or(metric.at_most.filter(|&most| value > most).map(|most| format!("at most {most}")))?;
@@ -279,11 +281,11 @@ impl Evidence<'_> {
     fn explain(&self, ruling: &Ruling, outcome: &mut Outcome) {
         let mut signed: Vec<_> = outcome.failures.iter().map(|failure| failure.signature.clone()).collect();
         signed.sort_unstable();
-        signed.push(ruling.cause.clone());
+        signed.extend([ruling.cause.clone(), format!("{:?}", outcome.failed)]);
         signed.extend(outcome.metric.map(|value| value.to_string()));
         let is_troubled = |it: &&Session| it.trouble > Some(Trouble::Suspicion) && !it.notes.is_blank();
         let notes = || self.sessions.iter().filter(is_troubled).flat_map(|session| session.notes.lines());
-        let mut parts = vec![if ruling.cause == ruling.summary { ruling.summary.clone() } else { String::new() }];
+        let mut parts = vec![if ruling.cause.is_empty() { String::new() } else { ruling.summary.clone() }];
         let is_explained = outcome.failures.iter().any(|failure| !failure.detail.is_empty())
             && self.cut_off().is_none()
             && self.steps != Steps::AnotherFailed;

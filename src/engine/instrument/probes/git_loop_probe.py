@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 SETTINGS = os.environ.get("GIT_LOOP_PROBE")
-HERE = os.path.dirname(os.path.abspath(__file__))
 LONGEST_DETAIL = 40_000
 
 
@@ -83,7 +82,7 @@ def hide_from_children(settings: dict[str, Any]) -> None:
             os.environ[name] = value
 
     os.environ.pop("GIT_LOOP_PROBE", None)
-    replace("PYTHONPATH", lambda paths: ":".join(path for path in paths.split(":") if path != HERE))
+    replace("PYTHONPATH", lambda paths: ":".join(path for path in paths.split(":") if path != settings["probes"]))
     for name, option in settings["options"].items():
         replace(name, lambda options, option=option: options.replace(option, "").strip())  # type: ignore[misc]
 
@@ -179,7 +178,12 @@ def record_unittest(report: Report, due: list[str], result: Any) -> None:
     accounted, held_back = set(), []
     for status, (test, detail) in said:
         test_id = test.id()
-        accounted.add(getattr(test, "test_case", test).id() if status == "failed" else test_id)
+        # A subtest has an id only while it fails, so it is told as part of its test.
+        if type(test).__name__ == "_SubTest":
+            if status == "skipped":
+                continue
+            test_id, detail = test.test_case.id(), f"{test_id}\n{detail}"
+        accounted.add(test_id)
         fixture, _, scope = test_id.partition(" (")
         if fixture in ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule"):
             test_id = f"{scope[:-1]}.{fixture}"

@@ -4,11 +4,12 @@
 program=${0##*/}
 here=${0%/*}
 rest=$PATH:
-PATH=
+kept=
 while [ -n "$rest" ]; do
-    [ "${rest%%:*}" = "$here" ] || PATH=${PATH:+$PATH:}${rest%%:*}
+    [ "${rest%%:*}" = "$here" ] || kept=${kept:+$kept:}${rest%%:*}
     rest=${rest#*:}
 done
+PATH=$kept
 
 state=start
 skip=

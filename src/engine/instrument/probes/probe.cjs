@@ -22,7 +22,7 @@ function hideFromChildren() {
   const { env } = process;
   const keep = (name, value) => (value ? (env[name] = value) : delete env[name]);
   keep('GIT_LOOP_PROBE', '');
-  keep('PYTHONPATH', (env.PYTHONPATH || '').split(':').filter((entry) => entry !== __dirname).join(':'));
+  keep('PYTHONPATH', (env.PYTHONPATH || '').split(':').filter((entry) => entry !== settings.probes).join(':'));
   for (const [name, option] of Object.entries(settings.options)) keep(name, (env[name] || '').replace(option, '').trim());
 }
 
@@ -103,7 +103,7 @@ function recordVitest(report, vitest) {
       if (errors && errors.length) report.addError(kind, `${titles.join(' > ')}\n${describe(errors)}`);
       return task.tasks.forEach((child) => walk(child, [...titles, child.name]));
     }
-    if (state === 'fail') return report.add(titles.join(' > '), 'failed');
+    if (state === 'fail') return report.add(titles.join(' > '), 'failed', describe(errors));
     unfinished = unfinished || (task.mode === 'run' && state !== 'pass' && state !== 'skip');
     return report.add(titles.join(' > '), state === 'pass' && !task.fails ? 'passed' : 'skipped');
   };
@@ -152,7 +152,7 @@ async function watchMocha(directory) {
       if (this !== outermost || !report) return;
       if (statuses[event]) {
         reported += 1;
-        report.add(test.fullTitle(), statuses[event]);
+        report.add(test.fullTitle(), statuses[event], rest[0] ? rest[0].stack || rest[0] : '');
       }
       if (event === 'end') report.end(this.failures && this.suite.bail() && reported < this.total);
     });
@@ -176,6 +176,7 @@ function watchProgram() {
 if (settings && process.env.NODE_TEST_CONTEXT) {
   hideFromChildren();
 } else if (settings && require('worker_threads').isMainThread) {
-  watchJest();
-  if (/vitest|mocha/.test(process.argv[1] || '')) attempt(watchProgram);
+  const program = process.argv[1] || '';
+  if (/vitest|mocha/.test(program)) attempt(watchProgram);
+  if (/node_modules|jest|test/.test(program)) watchJest();
 }

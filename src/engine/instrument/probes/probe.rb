@@ -15,7 +15,10 @@ module GitLoopProbe
 
     def dump_summary(summary)
       results = summary.examples.map { |example| [example, example.execution_result.status] }
-      tests = results.map { |example, status| { id: example.full_description.scrub, status: STATUSES.fetch(status, "skipped") } }
+      tests = results.map do |example, status|
+        detail = example.execution_result.exception.to_s.dup.force_encoding("UTF-8").scrub
+        { id: example.full_description.scrub, status: STATUSES.fetch(status, "skipped"), detail: detail }
+      end
       # `exit` in an example still prints a passing summary, of the examples so far.
       unfinished = results.any? { |_, status| status.nil? } || tests.size < RSpec.world.example_count
       File.write(@path, JSON.generate(tests: tests, unfinished: unfinished))

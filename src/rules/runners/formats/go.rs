@@ -21,9 +21,8 @@ pub struct Text {
     has_panicked: bool,
     /// The test binary's own last word.
     closing: Option<bool>,
-    /// What the compiler said, under `# package`.
-    compiler: session::Text,
-    is_compiling: bool,
+    /// What belongs to no test: the compiler's errors, or without `-v` a dying package's last words.
+    stray: session::Text,
 }
 
 impl Parser for Text {
@@ -52,10 +51,7 @@ impl Parser for Text {
         } else if let Some((_, printed)) = self.running.last_mut().filter(|_| !self.has_panicked) {
             printed.push(text);
         } else {
-            self.is_compiling |= text.starts_with("# ");
-            if self.is_compiling {
-                self.compiler.push(text);
-            }
+            self.stray.push(text);
             if line.indent() > 0 || self.has_panicked || !text.starts_with("exit status ") && !self.is_verbose {
                 log.capture(text);
             }
@@ -75,7 +71,6 @@ impl Parser for Text {
 
 impl Text {
     fn read_start(&mut self, word: &str, name: &str, log: &mut Log) {
-        self.is_compiling = false;
         if word == "RUN" {
             let is_inside = |(outer, _): &(String, _)| name.strip_prefix(outer).is_some_and(|it| it.starts_with('/'));
             if self.doubted.is_some() && !self.running.iter().any(is_inside) {
@@ -93,7 +88,6 @@ impl Text {
     }
 
     fn read_result(&mut self, name: &str, status: Status, log: &mut Log) {
-        self.is_compiling = false;
         let printed = match self.running.iter().rposition(|(running, _)| running == name) {
             Some(at) => self.running.swap_remove(at).1,
             None if self.running.is_empty() => session::Text::default(),
@@ -118,16 +112,23 @@ impl Text {
     }
 
     fn close(&mut self, text: &str, log: &mut Log) {
-        let compiler = std::mem::take(&mut self.compiler);
         if text.starts_with('?') || text.ends_with(" failed]") {
             // Nothing ran, so the lines before it belong to no session.
             let mut session = Session::new(RUNNER);
-            session.notes = compiler;
+            if !text.starts_with('?') {
+                session.notes = std::mem::take(&mut self.stray);
+            }
             conclude(&mut session, text, false, false);
-            self.is_compiling = false;
             return log.add(session);
         }
         let session = log.session();
+        let mut stray = std::mem::take(&mut self.stray);
+        if text.starts_with("FAIL") && session.faults.is_empty() && session.notes.is_blank() {
+            session.notes = std::mem::take(&mut stray);
+        } else if !stray.lines().any(|line| line.starts_with("# ")) {
+            // A compiler's errors may come long before their package's line; the rest is of no more use.
+            stray = session::Text::default();
+        }
         for (name, printed) in &self.running {
             [name.as_str()].into_iter().chain(printed.lines()).for_each(|line| session.notes.push(line));
         }
@@ -137,7 +138,7 @@ impl Text {
         }
         conclude(session, text, self.is_verbose, !self.running.is_empty());
         log.leave();
-        *self = Self { compiler, ..Self::default() };
+        *self = Self { stray, ..Self::default() };
     }
 }
 

@@ -36,7 +36,11 @@ impl Parser for Text {
             log.close(summary);
         }
         let (suites, tests) = (self.suites.take(), self.tests.take());
-        if text.starts_with("Test Suites: ") {
+        if let Some(tally) = text.strip_prefix("Test Suites: ") {
+            let count = |labels| count_before(tally, labels);
+            let total = tally.trim_end_matches(" total").rsplit(' ').next().and_then(|total| total.parse().ok());
+            log.session().stopped_early =
+                count(&["failed"]) > 0 && total > Some(count(&["failed", "passed", "skipped"]));
             self.suites = Some(text.to_owned());
             log.stop_capture();
         } else if let Some(summary) = summary(text, suites.as_deref()) {

@@ -79,15 +79,16 @@ impl Text {
         let parents = std::mem::take(&mut self.parents);
         let session = log.session();
         session.is_listed = (session.cases.len() + parents.len()) as u64 == tally.tests + tally.suites;
-        let has_failed_parent = parents.iter().any(|(_, status)| *status == Status::Failed);
-        // The text does not tell a suite from a test with subtests, unless there are no suites.
-        for (id, status) in parents.into_iter().filter(|_| tally.suites == 0) {
-            if status == Status::Failed {
+        let failed_parents = parents.iter().filter(|(_, status)| *status == Status::Failed).count();
+        // The text does not tell a suite from a test with subtests, but the count of failures may.
+        let are_tests = (session.faults.len() + failed_parents) as u64 == tally.failed;
+        for (id, status) in parents {
+            if status == Status::Failed && are_tests {
                 session.another_fault(&id);
             }
             session.case(id, status);
         }
-        log.close(tally.summary("ℹ").failing_if(has_failed_parent));
+        log.close(tally.summary("ℹ").failing_if(failed_parents > 0));
         *self = Self::default();
     }
 

@@ -44,7 +44,13 @@ impl Parser for Text {
             log.stop_capture();
         } else if let Some(title) = numbered(text).filter(|title| self.is_in_failures && title.contains("::")) {
             // A data set's values follow its name.
-            let values = title.find(" with data ").and_then(|at| Some(at + title[at..].find(" (")?));
+            let after_name = |at: usize| {
+                title[at..]
+                    .find("\" (")
+                    .map(|end| end + 1)
+                    .or(title[at..].find(" (").filter(|_| title.contains(" set #")))
+            };
+            let values = title.find(" with data ").and_then(|at| Some(at + after_name(at)?));
             log.session().another_fault(&title[..values.unwrap_or(title.len())]);
         } else if matches!(text, "--" | "FAILURES!" | "ERRORS!") {
             log.stop_capture();

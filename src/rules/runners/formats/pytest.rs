@@ -11,7 +11,8 @@ pub const RUNNER: &str = "pytest";
 #[inline]
 pub fn wakes(line: &Line) -> bool {
     let text = line.text;
-    (text.starts_with('=') && text.ends_with('='))
+    text.ends_with("==")
+        || text.ends_with(" =")
         || text.ends_with("%]")
         || (starts_with_digit(text) && text.ends_with(['s', ')']) && summary(text).is_some())
         || starts_with_any(text, ["no tests ", "FAILED "])
@@ -50,12 +51,13 @@ impl Parser for Text {
     fn read(&mut self, line: &Line, log: &mut Log) {
         let text = line.text;
         let heading = between(text, '=');
-        if heading == Some("test session starts") {
+        // Under `-s`, a session that a test starts begins on the test's own line.
+        if text.ends_with('=') && text.trim_end_matches('=').ends_with("= test session starts ") {
             self.outer.truncate(64);
             self.outer.push(std::mem::replace(&mut self.state, State { has_header: true, ..State::default() }));
             log.begin();
         } else if let Some(counts) = summary(heading.unwrap_or(text)) {
-            self.read_summary(Summary::new(text, counts), heading.is_some(), log);
+            self.read_summary(Summary::new(heading.unwrap_or(text), counts), heading.is_some(), log);
         } else if let Some(heading) = heading {
             self.state.section = match heading {
                 "FAILURES" | "ERRORS" => Section::Failures,
@@ -66,8 +68,7 @@ impl Parser for Text {
             };
             log.stop_capture();
         } else if let Some(banner) = between(text, '!') {
-            log.session().stopped_early |= banner.contains("stopping after");
-            self.state.was_interrupted |= banner.contains("Exit") || banner.contains("KeyboardInterrupt");
+            self.read_banner(banner, log);
         } else if text.starts_with("FAIL Required test coverage") {
             log.session().troubled_by(Trouble::Other, text);
         } else if text.starts_with("INTERNALERROR>") && log.is_announced() {
@@ -91,6 +92,20 @@ impl Parser for Text {
 }
 
 impl Text {
+    fn read_banner(&mut self, banner: &str, log: &mut Log) {
+        let is_interruption = banner.starts_with("_pytest.outcomes.Exit") || banner.starts_with("KeyboardInterrupt");
+        let number = log.line_number;
+        match log.ended().filter(|ended| is_interruption && ended.span.1 + 1 == number) {
+            // This one comes after the summary.
+            Some(ended) if ended.is_failing() => ended.stopped_early = true,
+            Some(ended) => (ended.summary, ended.is_announced) = (None, true),
+            None => {
+                log.session().stopped_early |= banner.contains("stopping after");
+                self.state.was_interrupted |= is_interruption;
+            }
+        }
+    }
+
     fn read_summary(&mut self, summary: Summary, is_framed: bool, log: &mut Log) {
         let state = &mut self.state;
         let total = summary.counts.total().unwrap_or(0);
