@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{agent, check, land, run, view};
+use super::{agent, check, doctor, init, land, run, view};
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
 #[derive(Debug, Parser)]
@@ -53,6 +53,10 @@ pub enum Command {
     /// Run checks here, safely in a checkout that others share
     #[command(visible_alias = "gate")]
     Check(check::CheckArgs),
+    /// Write a commented .gitloop.toml from what is detected, or a spec to fill in
+    Init(init::InitArgs),
+    /// Check git, the agent, the checks, worktrees and the hook, and say how to mend each
+    Doctor(doctor::DoctorArgs),
 }
 
 #[derive(Debug, Args)]

@@ -3,6 +3,8 @@
 mod agent;
 pub mod args;
 mod check;
+mod doctor;
+mod init;
 mod land;
 mod planning;
 mod run;
@@ -46,5 +48,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Land(args) => land::land(args, console),
         Command::Clean(args) => land::clean(args, console),
         Command::Check(args) => check::check(args, console),
+        Command::Init(args) => init::init(args, console),
+        Command::Doctor(args) => doctor::doctor(args, console),
     }
 }

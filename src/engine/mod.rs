@@ -6,6 +6,7 @@ pub mod check;
 pub mod check_now;
 pub mod clean;
 pub mod control;
+pub mod doctor;
 pub mod drive;
 pub mod examine;
 pub mod furnish;

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod console;
+pub mod doctor;
 pub mod error;
 pub mod gate;
 pub mod json;

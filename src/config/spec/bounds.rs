@@ -1,5 +1,7 @@
 //! Which files a spec lets a change touch.
 
+use std::collections::HashSet;
+
 use super::languages;
 use super::mentions::{self, Item, ROOT_NAMES};
 use super::outline::{Block, Shape};
@@ -42,6 +44,8 @@ struct Found {
     notes: Vec<(usize, String)>,
     /// Items that are plainly a path.
     led: usize,
+    /// The origins of paths with words beside them, which may be about just a part of the file.
+    partial: HashSet<String>,
 }
 
 pub fn read(reading: &mut Reading, sections: &[Section]) {
@@ -76,11 +80,9 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
         allow.extend(spared);
     }
     // "Out of scope: `a.py`" beside "In bounds: `a.py`" is about a part of that file.
-    let loose: Vec<_> =
-        denying.iter().filter(|(section, _)| section.rank == Rank::Loose).flat_map(|(_, it)| &it.patterns).collect();
-    let allowed: std::collections::HashSet<_> = allow.iter().map(|pattern| pattern.text.as_str()).collect();
-    let soft: std::collections::HashSet<_> =
-        loose.iter().map(|(pattern, _)| pattern).chain(&forbidden).map(|it| it.origin.as_str()).collect();
+    let allowed: HashSet<_> = allow.iter().map(|pattern| pattern.text.as_str()).collect();
+    let partial = denying.iter().flat_map(|(_, found)| &found.partial).chain(forbidden.iter().map(|it| &it.origin));
+    let soft: HashSet<_> = partial.map(String::as_str).collect();
     let deny = [listed_denials, side(&allowing, true), forbidden.clone()].concat().into_iter();
     let deny: Vec<_> =
         deny.filter(|it| !(allowed.contains(it.text.as_str()) && soft.contains(it.origin.as_str()))).collect();
@@ -228,6 +230,16 @@ fn in_section(reading: &Reading, section: &Section) -> Found {
             if item.has_prose {
                 found.notes.push((candidate.at, format!("only the paths count in {}", quoted(candidate.text.plain()))));
             }
+            if section.rank == Rank::Loose
+                || wording.words().count()
+                    > item
+                        .mentions
+                        .iter()
+                        .map(|it| Wording::of(&candidate.text.mask()[it.place.clone()]).words().count())
+                        .sum()
+            {
+                found.partial.insert(reading.document.origin(candidate.at));
+            }
             found.led += usize::from(!item.is_qualified);
             place(reading, candidate, item, parent.as_deref(), is_deny, &mut found);
         } else if let Some(spec) =
@@ -318,7 +330,9 @@ fn place(
             earlier.push(path);
             continue;
         }
-        if has_placeholder(&path) {
+        // Braces with no comma offer no choice, so they are a template's: `reports/{id}/`.
+        let has_blank = path.split('{').skip(1).any(|rest| !rest.split('}').next().unwrap_or(rest).contains(','));
+        if has_placeholder(&path) || (has_blank && !reading.project.has(&path)) {
             found
                 .problems
                 .push(reading.document.problem(at, format!("{} is a placeholder, not a path", quoted(&path))));

@@ -150,8 +150,11 @@ fn amounts(sentence: &str, at: usize) -> Vec<Amount> {
     let is_net = words.iter().any(|word| word == "net");
     let mut joins_next = Vec::new();
     for (position, word) in words.iter().enumerate().filter(|(_, word)| is_number(word)) {
-        let after: Vec<_> =
-            words[position + 1..].iter().take(7).take_while(|it| !is_number(it) && !is_in(it, ",|;|(|)")).collect();
+        let after: Vec<_> = words[position + 1..]
+            .iter()
+            .take(7)
+            .take_while(|it| !is_number(it) && !is_in(it, ",|;|(|)|with|without|if|when|for|including|once|across"))
+            .collect();
         let before: Vec<_> =
             words[..position].iter().rev().take(5).take_while(|it| !is_number(it) && !is_in(it, ",|;|(")).collect();
         let previous = before.first().map_or("", |word| word.as_str());
@@ -169,8 +172,8 @@ fn amounts(sentence: &str, at: usize) -> Vec<Amount> {
             _ => named.or_else(behind).unwrap_or(Unit::Unsaid),
         };
         // "120 lines, or 300 with the migration"
-        let is_rival =
-            is_in(previous, "or|to|at|cap|max|maximum|limit|most|than|exceed") && found.last().is_some_and(is_lines);
+        let is_rival = is_in(previous, "or|to|at|cap|max|maximum|limit|most|than|exceed|above|over|beyond|past")
+            && found.last().is_some_and(is_lines);
         let unit = if unit == Unit::Unsaid && is_rival { Unit::Lines } else { unit };
         let said = after.first().filter(|_| unit != Unit::Lines).map(|word| format!(" {word}")).unwrap_or_default();
         joins_next.push(after.len() == 1 && is_in(after[0], "–|/|to|or|and|+"));

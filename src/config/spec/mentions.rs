@@ -170,13 +170,13 @@ fn split_word<'a>(piece: &'a str, at: usize, tokens: &mut Vec<(Token<'a>, Range<
     if is_in(word, "-|--|—|–|#|//|←|<-|=>") {
         return mark('—');
     }
-    if is_in(word, "+|&|/|·|→|->|、") || word == "|" {
+    if is_in(word, "+|&|/|·|→|->") || word == "|" {
         return mark(',');
     }
     while let Some(opener) =
-        word.chars().next().filter(|it| "([\"'“‘（".contains(*it) && !word.contains(")/") && !word.contains("]/"))
+        word.chars().next().filter(|it| "([\"'“‘".contains(*it) && !word.contains(")/") && !word.contains("]/"))
     {
-        mark(if opener == '（' { '(' } else { opener });
+        mark(opener);
         word = &word[opener.len_utf8()..];
     }
     let core = word.trim_end_matches([',', ';', ':', '.', ')', ']', '"', '\'', '”', '’', '!', '?']);

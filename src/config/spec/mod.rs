@@ -127,7 +127,7 @@ fn with_data_blocks(document: &Document, blocks: Vec<Block>) -> Vec<Block> {
     let mut all = Vec::new();
     for block in blocks {
         let data = match &block.shape {
-            Shape::Code { language, text } if is_in(language, "yaml|yml|json") && yaml::names_bounds(text) => {
+            Shape::Code { language, text } if is_in(language, "yaml|yml|json|text|") && yaml::names_bounds(text) => {
                 yaml::blocks(document, block.at, text).ok().flatten()
             }
             _ => None,

@@ -124,6 +124,10 @@ impl Sorter {
         let is_bounds = matches!(current, Topic::Bounds | Topic::Allow | Topic::Deny);
         let is_side =
             |it: &Meaning| matches!(it.topic, Topic::Allow | Topic::Deny) && (is_bounds || it.rank == Rank::Explicit);
+        // | Read | `docs/` |
+        if is_bounds && cells.iter().any(|cell| cell.wording().is("read|reference|context|inspect")) {
+            return;
+        }
         // | Budget | 120 lines |
         if let [key, value, ..] = cells
             && let Some(named) = of_cell(key).filter(|it| is_side(it) || it.rank == Rank::Explicit)

@@ -1,6 +1,6 @@
 //! What a heading, label, column or key is about, from tables of words.
 
-use super::wording::Wording;
+use super::wording::{Wording, spaced};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Topic {
@@ -48,7 +48,7 @@ const PLACES: &str = "file|files|path|paths|filepaths|directory|directories|dir|
 const CHANGING: &str = "change|changes|changed|changing|edit|edits|edited|editing|modify|modified|modifying|modification|\
     modifications|touch|touched|touches|touching|write|writes|written|create|created|update|updated|add|delete|remove|\
     alter|new";
-const PERMITTED: &str = "allow|allowed|allowlist|allowlisted|whitelist|whitelisted|permitted|authorized|authorised|\
+const PERMITTED: &str = "allow|allowed|allowlist|allowlisted|whitelist|whitelisted|permitted|safe to|ok to|authorized|authorised|\
     editable|writable|writeable|modifiable|mutable|owned|owns|you own|ownership|in bounds|inbounds|within bounds";
 const FORBIDDEN: &str = "deny|denied|denylist|blacklist|blocklist|forbid|forbidden|disallowed|disallow|prohibited|\
     protected|blocked|restricted|banned|frozen|locked|immutable|untouchable|off limits|out of bounds|hands off|no touch|\
@@ -73,7 +73,7 @@ const RECORD: &str = "results|result|report|evidence|log|outcome|output|history|
 
 /// The part before a dash or a bracket decides, unless only the rest is plain: "Scope (allowed files)".
 pub fn meaning(title: &str) -> Meaning {
-    let title = title.replace(" - ", "—").replace(" -- ", "—");
+    let title = spaced(title).replace(" - ", "—").replace(" -- ", "—");
     let mut meanings = title.split(['—', '–', '(', ':', ';']).take(3).map(|part| of_words(&Wording::of(part)));
     let main = meanings.next().unwrap_or_default();
     let is_open = |topic| match main.topic {
@@ -86,7 +86,11 @@ pub fn meaning(title: &str) -> Meaning {
     if is_manual && main.topic == Topic::Check {
         return Meaning { topic: Topic::Background, rank: Rank::Explicit };
     }
-    let aside = meanings.find(|aside| aside.rank == Rank::Explicit && aside.topic.sets_limit() && is_open(aside.topic));
+    // A title in another language often has the English one in brackets.
+    let is_foreign = main.topic == Topic::Other
+        && title.split('(').next().is_some_and(|main| !main.contains(|it: char| it.is_ascii_alphabetic()));
+    let is_plain = |aside: &Meaning| aside.rank == Rank::Explicit && aside.topic.sets_limit() && is_open(aside.topic);
+    let aside = meanings.find(|aside| is_foreign || is_plain(aside));
     aside.unwrap_or(main)
 }
 
@@ -101,16 +105,26 @@ fn of_words(title: &Wording) -> Meaning {
     if title.words().nth(18).is_some() || title.starts("if|a|an|why|unless|whenever") {
         return Meaning::default();
     }
+    if title.ends("rationale|justification|explained") || title.is("note|notes|why") {
+        return Meaning { topic: Topic::Background, rank: Rank::Explicit };
+    }
     let found = bounds(title).or_else(|| budget(title)).or_else(|| passive(title)).or_else(|| checks(title));
     found.map(|(topic, rank)| Meaning { topic, rank }).unwrap_or_default()
 }
 
 fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     const ALSO: &str = "expected|likely|affected|affects|target|targets|planned|impacted|include|included|source|test|\
-        production|stay|remain|keep|without|asking|out|set|patterns|need|else|other|under|ever";
+        production|stay|remain|keep|without|asking|out|set|patterns|need|else|other|under|ever|access|permissions|lock|safe|ok";
     let known = [FILLER, PLACES, CHANGING, PERMITTED, FORBIDDEN, LEFT_OUT, NEGATION, BOUNDS, ALSO];
     let (has_place, has_verb, strangers) = (title.has(PLACES), title.has(CHANGING), title.strangers(&known));
     let is_negated = title.has(NEGATION);
+    // A gate is just that: a question before such a change stands.
+    if title.is("ask first") || (has_place && title.has("approval|ask first") && !title.has("without|no")) {
+        return Some((Topic::Deny, Rank::Listed));
+    }
+    if title.is("in|inside|out|outside") {
+        return Some((if title.starts("in|inside") { Topic::Allow } else { Topic::Deny }, Rank::Loose));
+    }
     // "Files you may read" and "Allowed commands" grant something else.
     if !has_verb
         && !title.has("read only")
@@ -144,7 +158,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     if title.has(PERMITTED) {
         return Some((Topic::Allow, firm(is_about_files || title.has("edit|edits|modify|touch|write|writes|change"))));
     }
-    if has_verb && (title.has("may|can|only") || (is_scope && title.has("write|edit|touch"))) {
+    if has_verb && (title.has("may|can|only|must") || (is_scope && title.has("write|edit|touch"))) {
         return Some((Topic::Allow, firm(has_place || is_scope || title.has("edit|modify|touch|change|only"))));
     }
     if has_place && is_scope && title.has("in scope") {

@@ -29,6 +29,8 @@ impl Text {
     }
 
     pub fn push(&mut self, prose: &str) {
+        let narrow = [('（', " ("), ('）', ") "), ('：', ": "), ('，', ", "), ('、', ", ")];
+        let prose = &narrow.iter().fold(prose.to_owned(), |prose, (wide, mark)| prose.replace(*wide, mark));
         self.plain.push_str(prose);
         self.mask.push_str(&prose.replace('`', "'"));
     }
@@ -176,4 +178,16 @@ impl Wording {
 
 pub fn is_in(word: &str, table: &str) -> bool {
     table.split('|').any(|known| known == word)
+}
+
+/// `allowedPaths` as `allowed_paths`.
+pub fn spaced(key: &str) -> String {
+    let mut spaced = String::new();
+    let mut follows_lower = false;
+    for character in key.chars() {
+        spaced.extend((follows_lower && character.is_uppercase()).then_some('_'));
+        spaced.push(character.to_ascii_lowercase());
+        follows_lower = character.is_lowercase();
+    }
+    spaced
 }

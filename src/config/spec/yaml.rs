@@ -8,7 +8,7 @@ use serde_saphyr::Spanned;
 
 use super::outline::{Block, Shape};
 use super::topics::{Rank, Topic, meaning};
-use super::wording::{Text, is_in};
+use super::wording::{Text, is_in, spaced};
 use crate::config::source::Document;
 use crate::model::error::Problem;
 
@@ -51,7 +51,7 @@ pub fn names_bounds(text: &str) -> bool {
 
 fn keys(text: &str) -> impl Iterator<Item = String> {
     let keys = text.lines().filter_map(|line| line.trim().split_once(':')).map(|(key, _)| key.trim_matches('"'));
-    keys.filter(|key| !key.starts_with(['#', '*'])).map(spaced)
+    keys.filter(|key| !key.starts_with(['#', '*'])).map(|key| spaced(key).replace('-', "_"))
 }
 
 fn topic(key: &str) -> Option<Topic> {
@@ -73,8 +73,9 @@ fn flatten(node: &Spanned<Node>, level: usize, place: &dyn Fn(u64) -> usize, blo
         Node::List(items) if items.is_empty() => blocks.push(block(node, Shape::Value(String::new()))),
         Node::List(items) => items.iter().for_each(|item| flatten(item, level, place, blocks)),
         Node::Map(fields) => {
-            let name =
-                |key: &Spanned<Node>| if let Node::Scalar(name) = &key.value { spaced(name) } else { String::new() };
+            let name = |key: &Spanned<Node>| {
+                if let Node::Scalar(name) = &key.value { spaced(name).replace('-', "_") } else { String::new() }
+            };
             if let Some((_, payload)) = fields.iter().find(|(key, _)| level > 1 && is_in(&name(key), PAYLOAD)) {
                 return flatten(payload, level, place, blocks);
             }
@@ -84,18 +85,6 @@ fn flatten(node: &Spanned<Node>, level: usize, place: &dyn Fn(u64) -> usize, blo
             }
         }
     }
-}
-
-/// `allowedPaths` as `allowed_paths`.
-fn spaced(key: &str) -> String {
-    let mut spaced = String::new();
-    let mut follows_lower = false;
-    for character in key.chars() {
-        spaced.extend((follows_lower && character.is_uppercase()).then_some('_'));
-        spaced.push(if character == '-' { '_' } else { character.to_ascii_lowercase() });
-        follows_lower = character.is_lowercase();
-    }
-    spaced
 }
 
 impl<'de> Deserialize<'de> for Node {

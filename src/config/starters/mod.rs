@@ -18,7 +18,7 @@ pub enum SpecKind {
 
 /// By a word of the test command: what to add to it, and where its output has the figure.
 const COVERAGE: [(&str, &str, &str); 5] = [
-    ("pytest", " --cov --cov-report=term", r"TOTAL.* ([\d.]+)%"),
+    ("pytest", " --cov=. --cov-report=term", r"TOTAL.* ([\d.]+)%"),
     ("--verbose", " --coverage", r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"),
     ("--reporter=verbose", " --coverage", r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"),
     ("go", " -coverprofile=cover.out && go tool cover -func=cover.out", r"total:.*\s([\d.]+)%"),

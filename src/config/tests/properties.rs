@@ -95,12 +95,16 @@ proptest! {
 fn four_times_the_text_takes_nothing_like_sixteen_times_as_long() {
     let seconds = |title: &str, piece: &str, times: usize| {
         let case = spec(format!("# T\n## {title}\n{}", piece.repeat(times)));
-        (0..2).map(|_| Some(Instant::now()).map(|start| (case.resolve(), start.elapsed()).1)).min().flatten().unwrap()
+        let start = Instant::now();
+        assert_sound(&case);
+        start.elapsed()
     };
     for title in ["Allowed files", "Budget", "Verification", "Acceptance criteria"] {
         for piece in ["- `a/b.py` 1\n", "`pytest a`, ", "`test_a` 1 line\n", "(`a/b` ", "Verify: `make`\n"] {
-            let (short, long) = (seconds(title, piece, 400), seconds(title, piece, 1600));
-            assert!(long < short * 10 + Duration::from_millis(300), "{title}, {piece}: {short:?}, then {long:?}");
+            // On a busy machine any one timing can be slow.
+            let is_linear =
+                |_| seconds(title, piece, 1000) < seconds(title, piece, 250) * 9 + Duration::from_millis(50);
+            assert!((0..4).any(is_linear), "{title}: {piece}");
         }
     }
 }

@@ -16,6 +16,11 @@ use crate::model::agent::Agent;
 use crate::model::error::Problem;
 use crate::model::plan::Plan;
 
+/// The built-in agents. Each one's program has its name.
+pub fn preset_names() -> impl Iterator<Item = &'static str> {
+    preset::PRESETS.keys().map(String::as_str)
+}
+
 /// Refuses, before anything is paid for, a plan that asks what its agent cannot do.
 pub fn validate(plan: &Plan) -> Result<()> {
     let Some(agent) = &plan.agent else { return Ok(()) };

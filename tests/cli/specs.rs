@@ -1,0 +1,58 @@
+//! Specs and config files, as `start --dry-run` reads them from disk.
+
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use crate::harness::*;
+
+#[test]
+fn a_dry_run_shows_each_value_and_where_it_came_from() {
+    let project = Project::red();
+    let spec = "# Totals\n**Files you may edit:** cart/total.py\n\n## Done when\n- `pytest -q` passes\n";
+    project.write(&[("specs/a.md", spec), (".gitloop.toml", "\nbudget = 40\n")]);
+    std::fs::create_dir_all(project.home.join(".config/git-loop")).unwrap();
+    std::fs::write(project.home.join(".config/git-loop/config.toml"), "budget = 9\nmax_passes = 2\n").unwrap();
+    let ran = project.attempt("cd cart; git loop start ../specs/a.md --dry-run --json --deny tax.py").exits(0);
+    let plan = &ran["plan"];
+    assert_eq!(
+        [&plan["allow"], &plan["deny"], &plan["checks"]],
+        [&json!(["cart/total.py"]), &json!(["cart/tax.py"]), &json!(["pytest -q"])]
+    );
+    assert_eq!([&plan["budget"], &plan["max_passes"]], [40, 2]);
+    project.plain(&["start", "specs/a.md", "--dry-run"]).says("← specs/a.md:2").says("← .gitloop.toml:2");
+}
+
+#[test]
+fn an_undecided_spec_starts_no_run_until_a_flag_settles_it() {
+    let project = Project::red();
+    project.commit(&[("a.md", "# Totals\n## Budget\n20 lines, or 50 with tests.\n")]);
+    let start = ["start", "a.md", "--agent-cmd", project.agent(&[FIX])];
+    project.plain(&start).exits(USAGE).says("a.md:3: the budget could be 20 or 50 lines").says("--budget 20");
+    assert_eq!(project.count("calls"), 0);
+    let run = project.json(&[&start[..], &["--budget", "20"]].concat()).exits(GREEN);
+    assert_eq!((&run["budget"], &run.check()["passed"]), (&json!(20), &json!(3)), "the detected check runs");
+}
+
+#[test]
+fn what_is_no_spec_is_named() {
+    let project = Project::red();
+    project.write(&[("specs/total.md", "# T\n"), ("image.md", "\0\0")]);
+    for (path, cause) in
+        [("specs/totl.md", "did you mean specs/total.md?"), ("specs", "is a directory"), ("image.md", "not text")]
+    {
+        project.plain(&["start", path, "--dry-run"]).exits(USAGE).says(cause);
+    }
+}
+
+#[test]
+fn a_file_over_the_limit_is_refused_without_being_read() {
+    let project = Project::red();
+    let grow = |name: &str| std::fs::File::create(project.root.join(name)).unwrap().set_len(50 << 30).unwrap();
+    let began = Instant::now();
+    grow("huge.md");
+    project.plain(&["start", "huge.md", "--dry-run"]).exits(USAGE).says("huge.md is over the 1 MB limit");
+    grow(".gitloop.toml");
+    project.plain(&["check", "--", "true"]).exits(USAGE).says(".gitloop.toml is over the 1 MB limit");
+    assert!(began.elapsed() < Duration::from_secs(10));
+}
