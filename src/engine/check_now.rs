@@ -90,6 +90,8 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     };
 
     let mut checker = Checker::take(workspace, &head, observer)?;
+    // What a worktree needs depends on the checks that are to run there.
+    let plan = &Plan { checks: checks.to_vec(), ..plan.clone() };
     let context = Context { workspace, plan, checkout_ignored: &seen.ignored, learned_outputs: &[], observer };
     let prepared = checker.hold(context, &commit)?;
     let (tree, worktree) = (here.tree_of(&commit)?, &mut checker.worktree);

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Site, python, setup};
+use super::{Role, Site, python, setup};
 use crate::model::path::RepoPath;
 use crate::sys::disk;
 
@@ -66,8 +66,9 @@ impl Memo {
         for path in self.notes.brought.iter().filter(|path| !wanted.contains(path)) {
             let copy = site.in_worktree(path);
             let stamps = self.notes.copies.remove(&*path.to_text());
-            // A file that has changed since is the snapshot's, or the agent's.
-            let is_replaced = copy.is_file() && stamps.is_some_and(|[_, made]| made != stamp([&copy]));
+            // A file that has changed since may be the agent's, or one that the snapshot tracks.
+            let is_spare = site.role == Role::Checker && site.is_ignored(path);
+            let is_replaced = !is_spare && copy.is_file() && stamps.is_some_and(|[_, made]| made != stamp([&copy]));
             if !is_replaced && site.has_room_for(path) {
                 disk::remove(&copy)?;
             }

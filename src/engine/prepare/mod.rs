@@ -141,6 +141,11 @@ impl Site<'_> {
         self.worktree.join(path.as_path())
     }
 
+    /// Whether the checkout has `path` among its ignored files.
+    fn is_ignored(&self, path: &RepoPath) -> bool {
+        self.checkout_ignored.iter().any(|entry| path.is_within(entry))
+    }
+
     /// Whether `path` can be written without going through a link or a file.
     fn has_room_for(&self, path: &RepoPath) -> bool {
         let above = std::iter::successors(path.parent(), RepoPath::parent).filter(|directory| !directory.is_root());
@@ -184,9 +189,15 @@ impl Site<'_> {
     }
 }
 
-/// A shell command's words, with operators and the names of assignments and options cut off.
+/// A shell command's words, apart from operators and from the names of assignments and options.
 fn words(command: &str) -> Vec<String> {
-    let words = shlex::split(command).unwrap_or_default();
-    let parts = words.iter().flat_map(|word| word.split([';', '&', '|', '(', ')', '=']));
-    parts.filter(|part| !part.is_empty()).map(String::from).collect()
+    let mut words: Vec<String> = Vec::new();
+    for word in shlex::split(command).unwrap_or_default() {
+        if words.ends_with(&["sh".into(), "-c".into()]) || words.ends_with(&["bash".into(), "-c".into()]) {
+            words.extend(self::words(&word));
+        } else {
+            words.extend(word.split([';', '&', '|', '(', ')', '=']).filter(|part| !part.is_empty()).map(String::from));
+        }
+    }
+    words
 }

@@ -16,21 +16,31 @@ use crate::sys::disk;
 
 const MANIFESTS: &[&str] = &["Cargo.toml", "go.mod", "go.work", "pyproject.toml", "package.json"];
 
+/// Programs that take their project from a path among their arguments.
+const ENTERING: &[&str] = &[
+    "cd", "pushd", "pytest", "unittest", "uv", "poetry", "tox", "node", "npm", "pnpm", "yarn", "jest", "vitest",
+    "cargo", "go", "make", "mvn", "gradle", "gradlew",
+];
+
 pub fn from_the_checkout(why: String) -> Problem {
     Problem::new(Code::Inconclusive, format!("the tests would run the checkout's code, not the worktree's: {why}"))
 }
 
 pub fn refuse_commands_that_enter_the_checkout(site: &Site, relocation: &Relocation) -> Result<()> {
-    for check in &site.plan.checks {
-        for word in words(&check.run.to_string()) {
-            let Some(path) = relocation.within(Path::new(&word)) else { continue };
-            let is_ignored = site.checkout_ignored.iter().any(|entry| path.is_within(entry));
-            let ours = site.in_worktree(&path);
-            let decides_the_project = is_test_file(&path) || MANIFESTS.iter().any(|name| ours.ends_with(name));
-            if !is_ignored && (ours.is_dir() || ours.exists() && decides_the_project) {
-                let hint = "a check starts in the worktree, so give the path from the repository's root";
-                return Err(from_the_checkout(format!("the check names {word}")).hint(hint).into());
-            }
+    let commands: Vec<_> = site.plan.checks.iter().map(|check| check.run.to_string()).collect();
+    for words in commands.iter().flat_map(|command| command.split([';', '&', '|', '\n'])).map(words) {
+        if !words.iter().any(|word| ENTERING.iter().any(|program| Path::new(word).ends_with(program))) {
+            continue;
+        }
+        let is_the_projects = |word: &&String| {
+            relocation.within(Path::new(word)).filter(|path| !site.is_ignored(path)).is_some_and(|path| {
+                let ours = site.in_worktree(&path);
+                ours.is_dir() || ours.exists() && (is_test_file(&path) || MANIFESTS.iter().any(|it| ours.ends_with(it)))
+            })
+        };
+        if let Some(word) = words.iter().find(is_the_projects) {
+            let hint = "a check starts in the worktree, so give the path from the repository's root";
+            return Err(from_the_checkout(format!("the check names {word}")).hint(hint).into());
         }
     }
     Ok(())
@@ -80,7 +90,7 @@ fn link(site: &Site, relocation: &Relocation, manifest: &RepoPath, path: &Path) 
         return Ok(());
     }
     if let Some(inside) = relocation.within(&theirs) {
-        if site.checkout_ignored.iter().any(|entry| inside.is_within(entry)) || manifest.name() == b"package.json" {
+        if site.is_ignored(&inside) || manifest.name() == b"package.json" {
             return Ok(());
         }
         let why = format!("{manifest} depends on {}", theirs.display());
