@@ -3,12 +3,9 @@
 mod doctor;
 mod fix;
 pub mod harness;
-pub mod harness;
 mod init;
 mod projects;
 mod gates;
-pub mod harness;
-pub mod harness;
 mod init;
 mod runs;
 mod specs;
