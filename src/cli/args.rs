@@ -46,6 +46,8 @@ pub enum Command {
     Log(RunArg),
     /// Show a run's change against its base
     Diff(view::DiffArgs),
+    /// Write a run up for a reviewer: one HTML page, or a pull request's body
+    Report(super::report::ReportArgs),
     /// Put a green run on the current branch, as one commit
     Land(RunArg),
     /// Remove finished runs' worktrees, and lose no work

@@ -7,6 +7,7 @@ mod doctor;
 mod init;
 mod land;
 mod planning;
+mod report;
 mod run;
 mod view;
 
@@ -45,6 +46,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::List => view::list(console),
         Command::Log(args) => view::log(args, console),
         Command::Diff(args) => view::diff(args, console),
+        Command::Report(args) => report::report(args, console),
         Command::Land(args) => land::land(args, console),
         Command::Clean(args) => land::clean(args, console),
         Command::Check(args) => check::check(args, console),

@@ -19,6 +19,7 @@ pub mod notify;
 pub mod pool;
 pub mod prepare;
 pub mod relocate;
+pub mod review;
 pub mod spares;
 pub mod start;
 pub mod trial;

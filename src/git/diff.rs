@@ -27,7 +27,7 @@ pub struct Pair {
     pub new: Option<Item>,
 }
 
-enum Content {
+pub(super) enum Content {
     Text(Vec<u8>),
     Opaque { size: u64 },
 }
@@ -97,7 +97,7 @@ impl Repo {
         Ok(Change { path: pair.path, kind, from: pair.from, added, deleted, held_back: false })
     }
 
-    fn content(&self, item: Option<&Item>) -> Result<Content> {
+    pub(super) fn content(&self, item: Option<&Item>) -> Result<Content> {
         let Some(item) = item else { return Ok(Content::Text(Vec::new())) };
         if item.mode == Mode::Submodule {
             return Ok(Content::Text(format!("{}\n", item.id).into()));

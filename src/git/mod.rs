@@ -7,6 +7,7 @@ pub mod command;
 pub mod diff;
 mod index;
 mod objects;
+mod patch;
 mod repo;
 pub mod snapshot;
 mod store_files;

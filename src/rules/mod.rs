@@ -5,6 +5,7 @@ pub mod baseline;
 pub mod bounds;
 pub mod brief;
 pub mod budget;
+pub mod criteria;
 pub mod decide;
 pub mod failure;
 pub mod fix;

@@ -1,5 +1,6 @@
 //! The operating system: the one place that spawns processes, the one that locks, and the one that scans a tree.
 
+pub mod background;
 pub mod descendants;
 pub mod dirs;
 pub mod disk;

@@ -8,6 +8,7 @@ pub mod gate;
 pub mod json;
 pub mod outcome;
 pub mod plan;
+pub mod report;
 pub mod terminal;
 pub mod theme;
 pub mod views;

@@ -205,7 +205,7 @@ fn is_secret_name(name: &str) -> bool {
     words.iter().any(is_telling) && !is_about && !words.iter().any(|word| OTHER_KEYS.contains(word))
 }
 
-fn is_token(value: &str) -> bool {
+pub fn is_token(value: &str) -> bool {
     TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix)) && value.len() >= 20 && !value.contains(' ')
 }
 

@@ -1,0 +1,56 @@
+//! A spec's criteria, set against what their tests did.
+
+use super::failure;
+use super::runners::ids;
+use crate::model::check::{CheckResult, Status};
+use crate::model::plan::{Criterion, Plan};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Showing {
+    Passed,
+    Failed,
+    Skipped,
+    /// Every test that ran is known, and this is not among them.
+    Absent,
+    /// It may have run in a hidden check, or under a runner that names only its failures.
+    Unlisted,
+}
+
+impl Showing {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::Skipped => "skipped",
+            Self::Absent => "did not run",
+            Self::Unlisted => "not listed",
+        }
+    }
+}
+
+/// The spec's criteria, and then the required tests that none of them names.
+pub fn all(plan: &Plan) -> Vec<Criterion> {
+    let is_named = |test: &&String| plan.criteria.iter().any(|criterion| criterion.tests.contains(test));
+    let tests: Vec<_> = plan.require.iter().filter(|test| !is_named(test)).cloned().collect();
+    let others = (!tests.is_empty()).then(|| Criterion { text: "Required by name".into(), tests });
+    plan.criteria.iter().cloned().chain(others).collect()
+}
+
+/// What the checks that are not hidden say of the test with this name.
+pub fn showing(plan: &Plan, results: &[&CheckResult], name: &str) -> Showing {
+    let outcomes = || results.iter().filter(|result| !failure::is_hidden(plan, result)).map(|result| &result.outcome);
+    let any_with =
+        |status| outcomes().flat_map(|it| &it.tests).any(|test| test.status == status && ids::is_named(&test.id, name));
+    if outcomes().flat_map(|it| it.failing()).any(|id| ids::is_named(id, name)) {
+        Showing::Failed
+    } else if any_with(Status::Passed) {
+        Showing::Passed
+    } else if any_with(Status::Skipped) {
+        Showing::Skipped
+    } else if outcomes().count() < results.len() || outcomes().any(|it| !it.runners.is_empty() && !it.lists_every_test)
+    {
+        Showing::Unlisted
+    } else {
+        Showing::Absent
+    }
+}
