@@ -2,16 +2,8 @@
 
 mod doctor;
 mod fix;
-pub mod harness;
-mod init;
-mod projects;
-mod gates;
 mod gates;
 pub mod harness;
-pub mod harness;
-pub mod harness;
-pub mod harness;
-mod init;
 mod init;
 mod projects;
 mod runs;
