@@ -41,7 +41,7 @@ pub enum Command {
     /// Show where a run stands, and which checks are running
     Status(RunArg),
     /// List the repository's runs
-    List,
+    List(view::ListArgs),
     /// Print a run's log
     Log(RunArg),
     /// Show a run's change against its base
@@ -49,7 +49,7 @@ pub enum Command {
     /// Write a run up for a reviewer: one HTML page, or a pull request's body
     Report(super::report::ReportArgs),
     /// Put a green run on the current branch, as one commit
-    Land(RunArg),
+    Land(land::LandArgs),
     /// Remove finished runs' worktrees, and lose no work
     Clean(land::CleanArgs),
     /// Run checks here, safely in a checkout that others share

@@ -7,9 +7,10 @@ use serde_json::json;
 use super::args::RunArg;
 use crate::engine::clean::{self, Cleaned};
 use crate::engine::drive::Driver;
-use crate::engine::land;
 use crate::engine::workspace::Workspace;
+use crate::engine::{footprint, land};
 use crate::model::exit::{Code, Exit};
+use crate::model::path::RepoPath;
 use crate::model::text;
 use crate::store::layout::RunDirectory;
 use crate::store::summary::Summary;
@@ -17,6 +18,15 @@ use crate::sys::signal;
 use crate::ui::console::Console;
 use crate::ui::terminal::Terminal;
 use crate::ui::{self, theme};
+
+#[derive(Debug, Args)]
+pub struct LandArgs {
+    #[command(flatten)]
+    pub run: RunArg,
+    /// The commit's message, above its trailers [default: the spec's title]
+    #[arg(short, long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub message: Option<String>,
+}
 
 #[derive(Debug, Args)]
 pub struct CleanArgs {
@@ -28,19 +38,20 @@ pub struct CleanArgs {
     pub all: bool,
 }
 
-pub fn land(args: RunArg, console: Console) -> Result<Code> {
+pub fn land(args: LandArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
     let terminal = Terminal::new(console.json);
-    let mut driver = Driver::open(&workspace, workspace.find_run(args.run.as_deref())?, &terminal)?;
-    let landed = land::land(&mut driver, &workspace.checkout);
+    let mut driver = Driver::open(&workspace, workspace.find_run(args.run.run.as_deref())?, &terminal)?;
+    let landed = land::land(&mut driver, &workspace.checkout, args.message.as_deref());
     terminal.spin("");
     let (landing, (_, record)) = (landed?, driver.release());
 
     let summary = record.summary().locate(&workspace.layout, &record.directory);
     let how = landing.commit.as_ref().map_or("as uncommitted edits".into(), |commit| format!("as {}", commit.short()));
     console.say(&theme::plain(format!(
-        "Landed on {} {how}: {}.",
+        "{} on {} {how}: {}.",
+        if landing.is_old_news { "Already landed" } else { "Landed" },
         landing.onto,
         text::listed(record.state.changes(), 6)
     )));
@@ -72,14 +83,20 @@ pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
             Err(error) => code = ui::error::report(&error),
         }
     }
+    let mut body = json!({"cleaned": cleaned});
     if args.all {
-        clean::clean_caches(&workspace)?;
-        console.say("Removed the worktrees that were kept warm.");
+        footprint::free(&workspace)?;
+        let left = footprint::measure(&workspace);
+        console.say(&format!(
+            "Removed the worktrees that were kept warm. What is left:\n{}",
+            ui::footprint::describe(&left)
+        ));
+        body["disk"] = json!(left);
     } else if cleaned.is_empty() && code == Code::Done {
         console.say("No finished run has a worktree to remove.");
     }
     if console.json {
-        ui::json::print(json!({"cleaned": cleaned}));
+        ui::json::print(body);
     }
     Ok(code)
 }
@@ -91,18 +108,25 @@ fn is_due(workspace: &Workspace, run: &RunDirectory, all: bool) -> bool {
         Some(_) => true,
         None => all && summary.awaits_step,
     };
-    run.last_worktree().exists() && Summary::load(&workspace.layout, run).is_ok_and(is_far_enough)
+    clean::has_worktree(workspace, run) && Summary::load(&workspace.layout, run).is_ok_and(is_far_enough)
 }
 
 fn describe(cleaned: &Cleaned) -> String {
-    let mut said = format!("{}: removed its worktree", cleaned.run);
-    said += &match (cleaned.deleted_branch, cleaned.committed_edits) {
-        (true, _) => format!(" and, since it has landed, {}.", cleaned.branch),
-        (_, true) => format!("; the edits left there are committed to {}.", cleaned.branch),
-        _ => format!("; {} stays.", cleaned.branch),
+    let Cleaned { run, branch, .. } = cleaned;
+    let worktree = if cleaned.had_worktree { "removed its worktree" } else { "you have no worktree for it" };
+    let mut said = match cleaned {
+        Cleaned { deleted_branch: true, .. } => format!("{run}: {worktree}; deleted {branch}, since it has landed."),
+        Cleaned { committed_edits: true, .. } => {
+            format!("{run}: {worktree}; the edits left there are committed to {branch}.")
+        }
+        Cleaned { branch_stays: true, .. } => format!("{run}: {worktree}; {branch} stays."),
+        _ => format!("{run}: {worktree}."),
     };
-    if !cleaned.kept.is_empty() {
-        said += &format!("\n  kept, since no commit has them: {}", text::listed(&cleaned.kept, 10));
+    for (label, paths) in [("kept in place", &cleaned.kept), ("moved aside", &cleaned.set_aside)] {
+        if !paths.is_empty() {
+            let paths = text::listed(paths.iter().map(|path| RepoPath::from(path.as_str())), 10);
+            said += &format!("\n  in no commit, so {label}: {paths}");
+        }
     }
     said
 }

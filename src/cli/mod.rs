@@ -43,7 +43,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Guard(args) => agent::guard(args),
         Command::Stop(args) => run::stop(args, console),
         Command::Status(args) => view::status(args, console),
-        Command::List => view::list(console),
+        Command::List(args) => view::list(args, console),
         Command::Log(args) => view::log(args, console),
         Command::Diff(args) => view::diff(args, console),
         Command::Report(args) => report::report(args, console),

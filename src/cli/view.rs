@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
+use crate::engine::footprint;
 use crate::engine::workspace::Workspace;
 use crate::git::command::Git;
 use crate::model::exit::Code;
@@ -23,6 +24,13 @@ pub struct DiffArgs {
     /// Show only how much each file changed
     #[arg(long)]
     pub stat: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct ListArgs {
+    /// Also measure the disk that worktrees, caches and records take
+    #[arg(long)]
+    pub disk: bool,
 }
 
 pub fn status(args: RunArg, console: Console) -> Result<Code> {
@@ -48,17 +56,19 @@ pub fn status(args: RunArg, console: Console) -> Result<Code> {
     Ok(Code::Done)
 }
 
-pub fn list(console: Console) -> Result<Code> {
-    let layout = Workspace::discover()?.layout;
+pub fn list(args: ListArgs, console: Console) -> Result<Code> {
+    let workspace = Workspace::discover()?;
+    let layout = &workspace.layout;
     let mut runs = Vec::new();
     for run in layout.all_runs() {
         // One damaged record must not hide the others.
-        runs.extend(Summary::load(&layout, &run).inspect_err(|error| _ = ui::error::report(error)));
+        runs.extend(Summary::load(layout, &run).inspect_err(|error| _ = ui::error::report(error)));
     }
     runs.sort_by_key(|run| run.started_at);
+    let disk = args.disk.then(|| footprint::measure(&workspace));
     match console.json {
-        true => ui::json::print(ui::json::Runs { runs: &runs }),
-        false => console.say(&views::list(&runs)),
+        true => ui::json::print(ui::json::Runs { runs: &runs, disk }),
+        false => console.say(&(views::list(&runs) + &ui::footprint::under_list(disk.as_deref(), !runs.is_empty()))),
     }
     Ok(Code::Done)
 }

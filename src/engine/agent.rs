@@ -43,7 +43,7 @@ pub fn take_turn(context: Context<'_>, state: &RunState, worktree: &Worktree, mu
     env.set("GIT_LOOP_PASS", pass.to_string());
     context.observer.progress(Progress::Doing(&format!("pass {pass}: the agent is working")));
 
-    let scratch = &context.workspace.layout.private().join("scratch").join(format!("agent-{}", state.start.run));
+    let scratch = &context.workspace.layout.agent_scratch(&state.start.run);
     let stage = Stage { state, worktree, launcher, env, scratch, observer: context.observer };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
     let (mut turn, is_session_lost) = stage.run(session)?;

@@ -70,9 +70,9 @@ impl Bench<'_> {
     pub fn run(&mut self, check: &Check, occasion: Occasion<'_>) -> Result<CheckResult> {
         let lock = self.lock(check)?;
         let repo = self.snapshots.repo.clone();
-        let (tree, head) = match self.place {
-            Place::Shared => (self.snapshots.take(Size::Any)?.tree, repo.head()),
-            Place::Checker { tree, .. } => (tree.clone(), None),
+        let (tree, held_back, head) = match self.place {
+            Place::Shared => self.snapshots.take(Size::Modest).map(|it| (it.tree, it.held_back, repo.head()))?,
+            Place::Checker { tree, .. } => (tree.clone(), Vec::new(), None),
         };
         let directory = repo.root().join(check.cwd.as_path()).components().collect::<PathBuf>();
         let programs = programs(check, &directory, self.env);
@@ -80,6 +80,7 @@ impl Bench<'_> {
         let began = Instant::now();
         let (outcome, has_output) = self.execute(check, occasion, &directory, &lock)?;
         let mut result = CheckResult { name: check.name.clone(), outcome, tree, ..CheckResult::default() };
+        result.uncommitted = held_back.into_iter().map(|(path, _)| path).collect();
         result.seconds = began.elapsed().as_secs_f64();
         result.output =
             occasion.output_file.filter(|_| has_output).and_then(|it| Some(it.file_name()?.to_str()?.into()));
@@ -168,7 +169,7 @@ impl Bench<'_> {
 
     /// Sorts what was written while the check ran into `moved` and `wrote`.
     fn fingerprint(&mut self, check: &Check, result: &mut CheckResult) -> Result<()> {
-        let after = self.snapshots.take(if matches!(self.place, Place::Shared) { Size::Any } else { Size::Modest })?;
+        let after = self.snapshots.take(Size::Modest)?;
         let repo = &self.snapshots.repo;
         let inputs = Globs::anchored(&check.inputs);
         for path in after.touched.into_iter().filter(|path| !(self.snapshots.outputs.covers)(path)) {

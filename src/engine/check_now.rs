@@ -50,7 +50,8 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
             let head_tree = here.head_tree()?;
             let mut result = bench.run(check, Occasion::default())?;
             if !matches!(subject, Subject::Commit(_)) {
-                result.uncommitted = here.differing_paths(&head_tree, &result.tree)?;
+                result.uncommitted.extend(here.differing_paths(&head_tree, &result.tree)?);
+                result.uncommitted.sort();
             }
             observer.progress(Progress::Checked(&result));
             Ok(result)
@@ -72,11 +73,17 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
         }
     }
     let head = here.resolve("HEAD")?;
-    let seen =
-        survey(&workspace.checkout, &plan.outputs, if subject.reads_the_disk() { Size::Any } else { Size::Modest })?;
-    let on_disk = || match workspace.run_here() {
-        Some(_) => Ok(survey(here, &plan.outputs, Size::Any)?.taken.tree),
-        None => anyhow::Ok(seen.taken.tree.clone()),
+    let seen = survey(&workspace.checkout, &plan.outputs, Size::Modest)?;
+    let on_disk = || {
+        // Large untracked files are stored only where they are part of what is checked.
+        let is_needed = |path: &RepoPath| match subject {
+            Subject::Only(paths) => paths.iter().any(|only| path.is_within(only)),
+            _ => true,
+        };
+        match workspace.run_here().is_some() || seen.taken.held_back.iter().any(|(path, _)| is_needed(path)) {
+            true => Ok(survey(here, &plan.outputs, Size::Any)?.taken.tree),
+            false => anyhow::Ok(seen.taken.tree.clone()),
+        }
     };
     let commit_of = |tree: ObjectId| match here.tree_of(&head)? == tree {
         true => Ok(head.clone()),
@@ -100,12 +107,6 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
         Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false },
         &prepared.env,
     )
-}
-
-impl Subject {
-    fn reads_the_disk(&self) -> bool {
-        matches!(self, Self::Snapshot | Self::Only(_))
-    }
 }
 
 fn only(workspace: &Workspace, on_disk: &ObjectId, paths: &[RepoPath]) -> Result<ObjectId> {

@@ -19,7 +19,7 @@ use crate::rules::decide;
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
 use crate::sys::lock::Lock;
-use crate::sys::{disk, user};
+use crate::sys::{disk, signal, user};
 
 impl Driver<'_> {
     fn command(&self, verb: &str) -> String {
@@ -29,6 +29,9 @@ impl Driver<'_> {
     /// Puts an answer to the open gate on record. `typed` is a choice's name or its letter.
     pub fn answer(&mut self, typed: &str, why: &str, amendment: Amendment) -> Result<()> {
         let Some(gate) = &self.record.state.gate else {
+            if self.was_cut_off_after(typed) {
+                return self.resume(None, Amendment::default());
+            }
             let problem = Problem::usage(format!("{} has no open gate", self.record.directory.name));
             return Err(problem.hint(format!("see where it stands: {}", self.command("status"))).into());
         };
@@ -46,6 +49,14 @@ impl Driver<'_> {
         self.learn_secrets()?;
         self.append(Event::Answered(answer))?;
         self.record.sync()
+    }
+
+    /// Whether this very answer is on record, and what follows from it was interrupted.
+    fn was_cut_off_after(&self, typed: &str) -> bool {
+        let state = &self.record.state;
+        let last = state.remarks.last().and_then(|remark| remark.answered.as_ref());
+        matches!(state.exit(), None | Some(Exit::Interrupted))
+            && last.is_some_and(|(gate, choice)| gate.choice(typed) == Some(choice))
     }
 
     /// Lets a run that has ended go on. With `why`, the agent gets one more pass even where it was done.
@@ -111,9 +122,10 @@ pub fn note(workspace: &Workspace, run: RunDirectory, text: &str) -> Result<Reco
 
 /// Ends a run from anywhere, and returns once its agent or check is gone; also whether no driver was there to do it.
 pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<(Record, bool)> {
-    disk::replace(&run.stop_request(), b"")?;
-    let lock = Lock::wait(&run.driver_lock());
+    let lock = ask_to_stop(&run);
     disk::remove(&run.stop_request())?;
+    // The agent of a driver that was killed holds this until it is gone.
+    drop(Lock::wait(&run.worktree_lock())?);
     let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock?, &Unobserved);
     let is_ours_to_end = matches!(driver.record.state.exit(), None | Some(Exit::Gate | Exit::Interrupted));
     if is_ours_to_end {
@@ -121,4 +133,17 @@ pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<(Record, bool)> 
         driver.record.publish()?;
     }
     Ok((driver.record, is_ours_to_end))
+}
+
+/// Asks again and again, since a driver that is just starting takes a request for a stale one.
+fn ask_to_stop(run: &RunDirectory) -> Result<Lock> {
+    loop {
+        if let Some(lock) = Lock::if_free(&run.driver_lock())? {
+            return Ok(lock);
+        }
+        if !run.stop_request().exists() {
+            disk::replace(&run.stop_request(), b"")?;
+        }
+        signal::sleep(signal::TICK / 5)?;
+    }
 }

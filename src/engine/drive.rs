@@ -167,6 +167,9 @@ impl<'a> Driver<'a> {
             Step::Try(request) => {
                 let trial =
                     self.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
+                if trial.results.iter().any(|result| !result.outcome.is_green()) {
+                    disk::check_room(self.workspace.layout.private())?;
+                }
                 self.append(Event::Tried(trial))
             }
             Step::RunUserGate(name) => {
@@ -253,6 +256,8 @@ impl<'a> Driver<'a> {
     fn run_agent(&mut self) -> Result<()> {
         let turn = self
             .hand_over(|context, record, maker, env| agent::take_turn(context, &record.state, &maker.worktree, env))?;
+        // On a full disk the turn may be half written, so it is taken again rather than judged.
+        disk::check_room(self.workspace.layout.private())?;
         let limit = turn.limit.clone();
         self.append(Event::AgentRan(turn))?;
         let Some(limit) = limit else { return Ok(()) };

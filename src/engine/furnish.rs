@@ -18,11 +18,12 @@ use crate::model::path::RepoPath;
 use crate::model::plan::{CommandLine, Plan};
 use crate::model::progress::{Observer, Progress};
 use crate::model::text;
-use crate::rules::question;
+use crate::rules::{budget, question};
 use crate::store::output::last_words;
 use crate::sys::disk;
 use crate::sys::environment::Environment;
 use crate::sys::process::Job;
+use crate::sys::stat::Stat;
 
 const NOTE: &str = "furniture.json";
 
@@ -45,6 +46,8 @@ pub struct Furniture {
     brought: BTreeSet<RepoPath>,
     setup: Vec<String>,
     made_by_setup: BTreeSet<RepoPath>,
+    /// While `setup` runs, and after it was killed: the snapshot and the ignored entries from before it.
+    before_setup: Option<(ObjectId, Vec<RepoPath>)>,
 }
 
 impl Furniture {
@@ -63,6 +66,11 @@ impl Furniture {
             furniture.save(worktree)?;
         }
         Ok(furniture)
+    }
+
+    /// The time, by the clock that stamps files, at which the last of it was in place.
+    pub fn noted_at(worktree: &Worktree) -> i64 {
+        Stat::of(&worktree.memo().join(NOTE)).map_or(0, |stat| stat.ctime)
     }
 
     fn save(&self, worktree: &Worktree) -> Result<()> {
@@ -96,23 +104,25 @@ impl Furniture {
 
 pub fn furnish(context: Context<'_>, worktree: &mut Worktree, role: Role) -> Result<Prepared> {
     let Context { workspace, plan, checkout_ignored, learned_outputs, .. } = context;
-    let known = Furniture::of(worktree);
+    let mut known = Furniture::of(worktree);
     let (root, memo) = (worktree.root().to_owned(), worktree.memo());
     let site = Site { checkout: workspace.checkout.root(), checkout_ignored, worktree: &root, role, memo: &memo, plan };
 
-    let mut before_setup = None;
+    // Since a kill, a person may have edited the files, so only what is surely an installer's is put back.
+    take_stock(worktree, &mut known, |path| budget::LOCKFILES.iter().any(|it| it.as_bytes() == path.name()))?;
     let prepared = prepare::prepare(&site, &mut |command, env| {
-        if before_setup.is_none() {
-            before_setup = Some((worktree.snapshots.take(Size::Modest)?.tree, worktree.snapshots.manifest().ignored()));
+        if known.before_setup.is_none() {
+            let tree = worktree.snapshots.take(Size::Modest)?.tree;
+            (known.setup, known.before_setup) =
+                (plan.setup.clone(), Some((tree, worktree.snapshots.manifest().ignored())));
+            known.save(worktree)?;
         }
         run_setup(context, worktree, command, env)
-    })?;
+    });
+    let stock = take_stock(worktree, &mut known, |_| true);
+    let prepared = prepared.and_then(|prepared| stock.map(|()| prepared))?;
 
-    let mut furniture = Furniture { brought: prepared.kept.iter().cloned().collect(), ..known.clone() };
-    if let Some((tree, ignored)) = before_setup {
-        furniture.setup = plan.setup.clone();
-        furniture.made_by_setup.extend(what_setup_made(worktree, &tree, &ignored)?);
-    }
+    let furniture = Furniture { brought: prepared.kept.iter().cloned().collect(), ..known.clone() };
     if furniture != known {
         furniture.save(worktree)?;
     }
@@ -120,16 +130,21 @@ pub fn furnish(context: Context<'_>, worktree: &mut Worktree, role: Role) -> Res
     Ok(prepared)
 }
 
-/// The new files and directories. Tracked files that `setup` rewrote, such as a lockfile, are put back.
-fn what_setup_made(worktree: &mut Worktree, tree: &ObjectId, ignored: &[RepoPath]) -> Result<Vec<RepoPath>> {
-    let after = worktree.snapshots.take(Size::Modest)?;
-    let deltas = worktree.repo().diff_trees(tree, &after.tree)?;
-    let (new, rewritten): (Vec<_>, Vec<_>) = deltas.into_iter().partition(|delta| delta.old.is_none());
-    worktree.restore(tree, &rewritten.into_iter().map(|delta| delta.path).collect::<Vec<_>>())?;
-    let mut made = worktree.snapshots.manifest().ignored();
-    made.retain(|path| ignored.binary_search(path).is_err());
-    made.extend(new.into_iter().map(|delta| delta.path).chain(after.held_back.into_iter().map(|(path, _)| path)));
-    Ok(made)
+/// Notes what `setup` made, however it ended. Tracked files that it rewrote, such as a lockfile, are put back.
+fn take_stock(worktree: &mut Worktree, furniture: &mut Furniture, is_setups: impl Fn(&RepoPath) -> bool) -> Result<()> {
+    let Some((tree, ignored)) = furniture.before_setup.take() else { return Ok(()) };
+    if worktree.repo().has_object(&tree) {
+        let after = worktree.snapshots.take(Size::Modest)?;
+        let deltas = worktree.repo().diff_trees(&tree, &after.tree)?;
+        let (new, rewritten): (Vec<_>, Vec<_>) = deltas.into_iter().partition(|delta| delta.old.is_none());
+        worktree
+            .restore(&tree, &rewritten.into_iter().map(|delta| delta.path).filter(is_setups).collect::<Vec<_>>())?;
+        let mut made = worktree.snapshots.manifest().ignored();
+        made.retain(|path| ignored.binary_search(path).is_err());
+        made.extend(new.into_iter().map(|delta| delta.path).chain(after.held_back.into_iter().map(|(path, _)| path)));
+        furniture.made_by_setup.extend(made);
+    }
+    furniture.save(worktree)
 }
 
 fn run_setup(context: Context<'_>, worktree: &Worktree, command: &str, env: &Environment) -> Result<()> {

@@ -1,16 +1,18 @@
 //! Puts a green run's work on the user's current branch.
 
-use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::drive::Driver;
+use super::maker::{self, Maker};
+use super::touchdown::Touchdown;
 use super::trial;
 use super::workspace::survey;
-use crate::git::command::{Git, fields};
+use crate::git::Repo;
+use crate::git::command::fields;
 use crate::git::snapshot::Size;
-use crate::git::{Delta, Item, Repo};
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, TrialRequest};
@@ -21,7 +23,7 @@ use crate::model::progress::Progress;
 use crate::model::state::RunState;
 use crate::model::text::{self, shell_word};
 use crate::rules::failure;
-use crate::sys::lock::Lock;
+use crate::store::record::Record;
 
 /// Files of the git directory that show an operation which a commit of ours would become part of.
 const UNDER_WAY: [(&str, &str); 5] = [
@@ -32,51 +34,118 @@ const UNDER_WAY: [(&str, &str); 5] = [
     ("rebase-apply", "rebase"),
 ];
 
+/// Tells this run's commit from that of another run with the same name.
+const SNAPSHOT_TRAILER: &str = "Loop-Snapshot";
+
 pub struct Landing {
     pub onto: String,
     /// `None` where the work landed as uncommitted edits.
     pub commit: Option<ObjectId>,
+    /// It had landed here before, and nothing was done.
+    pub is_old_news: bool,
 }
 
 /// Lands the run, or changes nothing. After a kill, calling it again finishes the job.
-pub fn land(driver: &mut Driver<'_>, checkout: &std::sync::Arc<Repo>) -> Result<Landing> {
+pub fn land(driver: &mut Driver<'_>, checkout: &Arc<Repo>, subject: Option<&str>) -> Result<Landing> {
     let state = driver.record.state.clone();
     check_is_landable(&state, checkout)?;
-    let _turn = Lock::wait(&checkout.git_dir().join("loop/land.lock"))?;
+    let touchdown = Touchdown::begin(checkout, &state, &driver.workspace.layout, driver.observer)?;
+    let onto = checkout.branch().unwrap_or_else(|| "a detached HEAD".into());
+    let earlier = match state.landed || touchdown.was_cut_off {
+        true => landed_commit(&state, checkout, "HEAD")?,
+        false => None,
+    };
+    let is_old_news = state.landed && earlier.is_some();
+    let commit = match earlier {
+        Some(commit) => {
+            touchdown.catch_up_with(&commit)?;
+            Some(commit)
+        }
+        None => put_down(driver, &state, &touchdown, subject)?,
+    };
+    if !is_old_news {
+        driver.append(Event::Landed { onto: onto.clone(), commit: commit.clone() })?;
+        driver.record.publish()?;
+    }
+    touchdown.finish()?;
+    Ok(Landing { onto, commit, is_old_news })
+}
+
+fn put_down(
+    driver: &mut Driver<'_>,
+    state: &RunState,
+    touchdown: &Touchdown<'_>,
+    subject: Option<&str>,
+) -> Result<Option<ObjectId>> {
+    let checkout = touchdown.repo;
+    recover_snapshot(driver, state)?;
     let head = checkout.resolve("HEAD")?;
-    let on_disk = survey(checkout, &state.plan.outputs, Size::Any)?.taken.tree;
+    // The base of a run from uncommitted work has every untracked file, however large.
+    let look = || survey(checkout, &state.plan.outputs, if state.start.dirty { Size::Any } else { Size::Modest });
+    let on_disk = look()?.taken.tree;
 
     // A run from uncommitted work lands on the files as they are; any other, on HEAD.
-    let before = if state.start.dirty { on_disk.clone() } else { checkout.tree_of(&head)? };
-    let after =
-        if state.start.dirty { overlay(&state, checkout, &on_disk)? } else { merge(&state, checkout, &before)? };
-    let deltas = checkout.diff_trees(&before, &after)?;
-    check_for_overlap(&state, checkout, &on_disk, &deltas)?;
-    if !deltas.is_empty() && after != *state.head_tree() {
-        check_merged(driver, &after)?;
-        let moved_since =
-            checkout.differing_paths(&on_disk, &survey(checkout, &state.plan.outputs, Size::Any)?.taken.tree)?;
-        if checkout.head().as_ref() != Some(&head) || deltas.iter().any(|delta| moved_since.contains(&delta.path)) {
-            return Err(Problem::refused("the checkout changed while the merge was checked").hint("land again").into());
-        }
-    }
-
-    let scratch = tempfile::Builder::new().prefix("loop-index-").tempfile_in(checkout.git_dir())?.into_temp_path();
-    let commit = if state.start.dirty {
-        std::fs::remove_file(&scratch)?;
-        let git = |args: &[&str]| Git::with_plain_index(checkout.root(), args).index(&scratch).with_own_umask();
-        checkout.write_files(&side(&deltas, |delta| &delta.new), git)?;
-        None
-    } else if deltas.is_empty() {
-        Some(head)
+    let (deltas, after) = if state.start.dirty {
+        let deltas = checkout.diff_trees(&state.start.base_tree, state.head_tree())?;
+        let after = checkout.graft(&on_disk, state.head_tree(), deltas.iter().map(|delta| &delta.path))?;
+        (deltas, after)
     } else {
-        driver.observer.progress(Progress::Doing(""));
-        Some(commit(&state, checkout, &scratch, &after, &deltas)?)
+        let before = checkout.tree_of(&head)?;
+        let after = merge(state, checkout, &before)?;
+        (checkout.diff_trees(&before, &after)?, after)
     };
-    let onto = checkout.branch().unwrap_or_else(|| "a detached HEAD".into());
-    driver.append(Event::Landed { onto: onto.clone(), commit: commit.clone() })?;
-    driver.record.publish()?;
-    Ok(Landing { onto, commit })
+    if deltas.is_empty() || (state.start.dirty && after == on_disk) {
+        return Ok((!state.start.dirty).then_some(head));
+    }
+    let mut found = touchdown.inspect(&on_disk, &deltas)?;
+    if after != *state.head_tree() {
+        check_merged(driver, &after)?;
+        found = touchdown.inspect(&look()?.taken.tree, &deltas)?;
+    }
+    driver.observer.progress(Progress::Doing(""));
+    let worktree = driver.workspace.layout.maker(&driver.record.directory);
+    checkout.fetch_submodule_commits(&worktree, &after, &state.start.branch)?;
+    if state.start.dirty {
+        return touchdown.write(&found).map(|()| None);
+    }
+    let is_made = || landed_commit(state, checkout, "HEAD");
+    touchdown.commit(&found, &head, &after, &message(state, subject), is_made).map(Some)
+}
+
+/// Where git has lost the run's last snapshot, the worktree may still have its files.
+fn recover_snapshot(driver: &Driver<'_>, state: &RunState) -> Result<()> {
+    let (workspace, run) = (&driver.workspace, &driver.record.directory);
+    let is_whole = || workspace.checkout.has_tree(&state.start.base_tree, state.head_tree());
+    if !is_whole() && maker::find_files(workspace, run)? {
+        Maker::open(workspace, run, state)?.close()?;
+    }
+    if is_whole() {
+        return Ok(());
+    }
+    let message = format!("git no longer has the work of {}, the commit {}", run.name, state.head().short());
+    let hint = format!("have it done again: git loop resume {} --why TEXT", shell_word(&run.name));
+    Err(Problem::refused(message).hint(hint).into())
+}
+
+/// The commit that `land` made for this run, also once it has been amended or rebased.
+fn landed_commit(state: &RunState, repo: &Repo, within: &str) -> Result<Option<ObjectId>> {
+    let search = repo.git(&["rev-list", "-1", "--ignore-missing", "--fixed-strings", within]);
+    let trailer = format!("--grep={SNAPSHOT_TRAILER}: {}", state.head());
+    let found = search.args([trailer, format!("^{}", state.start.base), "--".into()]).text()?;
+    Ok((!found.is_empty()).then(|| ObjectId::new(found)))
+}
+
+/// False where the commit has been reset away since, so that the run's branch is the only copy again.
+pub fn is_still_landed(record: &Record, repo: &Repo) -> Result<bool> {
+    let landed_as = record.entries().iter().rev().find_map(|entry| match &entry.event {
+        Event::Landed { commit, .. } => Some(commit),
+        _ => None,
+    });
+    let Some(Some(commit)) = landed_as else { return Ok(landed_as.is_some()) };
+    let holders = repo.git(&["for-each-ref", "--count=1", "--contains", commit.as_str(), "refs/heads", "refs/remotes"]);
+    Ok(repo.head().as_ref() == Some(commit)
+        || !holders.output()?.stdout.is_empty()
+        || landed_commit(&record.state, repo, "--branches")?.is_some())
 }
 
 fn check_is_landable(state: &RunState, checkout: &Repo) -> Result<()> {
@@ -104,11 +173,11 @@ fn merge(state: &RunState, repo: &Repo, tree: &ObjectId) -> Result<ObjectId> {
     if *tree == state.start.base_tree {
         return Ok(state.head_tree().clone());
     }
-    // A stand-in for HEAD makes the run's base the merge base, even after a rebase.
-    let ours = repo.commit(tree, &[&state.start.base], "A tree for git loop to merge")?;
+    // Stand-ins make the run's base the merge base, even after a rebase.
+    let stand_in = |tree| repo.commit(tree, &[&state.start.base], "A tree for git loop to merge");
     let output = repo
         .git(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"])
-        .args([&ours, state.head()])
+        .args([stand_in(tree)?, stand_in(state.head_tree())?])
         .output()?;
     let mut said = fields(&output.stdout);
     let merged = said.next().with_context(|| format!("git merge-tree failed: {}", output.stderr.trim().as_bstr()))?;
@@ -123,59 +192,6 @@ fn merge(state: &RunState, repo: &Repo, tree: &ObjectId) -> Result<ObjectId> {
             .into());
     }
     Ok(ObjectId::new(merged.to_str_lossy()))
-}
-
-/// For a run from uncommitted work: its files in place of those on disk, which must be as it found them.
-fn overlay(state: &RunState, repo: &Repo, on_disk: &ObjectId) -> Result<ObjectId> {
-    let deltas = repo.diff_trees(&state.start.base_tree, state.head_tree())?;
-    check_for_overlap(state, repo, on_disk, &deltas)?;
-    repo.edit_tree(on_disk, &side(&deltas, |delta| &delta.new).into_iter().collect())
-}
-
-fn side(deltas: &[Delta], pick: impl Fn(&Delta) -> &Option<Item>) -> Vec<(RepoPath, Option<Item>)> {
-    deltas.iter().map(|delta| (delta.path.clone(), pick(delta).clone())).collect()
-}
-
-/// Each path must be as the landing expects it, or already as it would leave it, on disk and in the index.
-fn check_for_overlap(state: &RunState, repo: &Repo, on_disk: &ObjectId, deltas: &[Delta]) -> Result<()> {
-    let staged = if state.start.dirty { on_disk.clone() } else { repo.staged_tree(&repo.git_dir().join("index"))? };
-    let removed: BTreeSet<_> =
-        deltas.iter().filter(|delta| delta.new.is_none()).map(|delta| delta.path.clone()).collect();
-    let mut in_the_way = BTreeSet::new();
-    for Delta { path, old, new } in deltas {
-        let found = repo.entry(on_disk, path)?;
-        for found in [&found, &repo.entry(&staged, path)?] {
-            let found = found.clone().filter(|item| item.mode != crate::git::Mode::Tree);
-            in_the_way.extend((found != *old && found != *new).then(|| path.clone()));
-        }
-        if old.is_none() && found != *new {
-            in_the_way.extend(obstacles(repo, path).filter(|obstacle| !removed.contains(obstacle)));
-        }
-    }
-    if in_the_way.is_empty() {
-        return Ok(());
-    }
-    let message = format!("landing would overwrite uncommitted work in {}", text::listed(in_the_way, 10));
-    let hint = match state.start.dirty {
-        true => format!(
-            "they changed after the run started; take what you need from: git loop diff {}",
-            shell_word(&state.start.run)
-        ),
-        false => "commit or move that work, and land again".into(),
-    };
-    Err(Problem::refused(message).hint(hint).into())
-}
-
-/// Files on disk, ignored ones too, that a new file at `path` would replace: at it, under it, or in place of a parent.
-fn obstacles(repo: &Repo, path: &RepoPath) -> impl Iterator<Item = RepoPath> {
-    let is_file = |path: &RepoPath| repo.root().join(path.as_path()).symlink_metadata().is_ok_and(|it| !it.is_dir());
-    let above = std::iter::successors(path.parent(), RepoPath::parent).filter(move |it| !it.is_root() && is_file(it));
-    let below = walkdir::WalkDir::new(repo.root().join(path.as_path())).follow_root_links(false).into_iter().flatten();
-    above.chain(
-        below
-            .filter(|it| !it.file_type().is_dir())
-            .filter_map(|it| Some(it.path().strip_prefix(repo.root()).ok()?.into())),
-    )
 }
 
 /// The merged tree must do as well as the run's own did: green, but for failures that were let through.
@@ -208,49 +224,7 @@ fn check_merged(driver: &mut Driver<'_>, tree: &ObjectId) -> Result<()> {
     Err(Problem::refused(message).hint("nothing was changed; start a new run from here, or merge by hand").into())
 }
 
-/// Commits through `git commit`, for the user's hooks and signing, from a scratch index that holds just our tree.
-fn commit(
-    state: &RunState,
-    repo: &Repo,
-    scratch: &std::path::Path,
-    tree: &ObjectId,
-    deltas: &[Delta],
-) -> Result<ObjectId> {
-    let in_checkout = |args: &[&str]| repo.git(args).with_own_umask();
-    // With a copy's stat data, git need not read every file again.
-    std::fs::copy(repo.git_dir().join("index"), scratch).map(drop).or_else(|_| std::fs::remove_file(scratch))?;
-    repo.git(&["read-tree", "--reset", "-i"]).arg(tree).index(scratch).run()?;
-
-    let head = repo.head();
-    let commit = || -> Result<_> {
-        repo.write_files(&side(deltas, |delta| &delta.new), in_checkout)?;
-        Git::as_user(repo.root(), &["commit", "--quiet", "--cleanup=whitespace", "--file=-"])
-            .index(scratch)
-            .input(message(state).into())
-            .output()
-    };
-    let committed = commit();
-    let Some(commit) = repo
-        .head()
-        .filter(|now| Some(now) != head.as_ref() && !committed.as_ref().is_ok_and(|it| !it.status.success()))
-    else {
-        let undone = repo.write_files(&side(deltas, |delta| &delta.old), in_checkout);
-        let output = committed?;
-        undone?;
-        let said = text::last_lines(&[output.stdout, output.stderr].concat().to_str_lossy(), 30);
-        return Err(Problem::refused(format!("git commit failed\n{said}"))
-            .hint("nothing was changed; mend that, and land again")
-            .into());
-    };
-    // A hook may have reformatted files and added them to the scratch index.
-    let by_hooks = repo.diff_trees(tree, &repo.tree_of(&commit)?)?;
-    if !by_hooks.is_empty() {
-        repo.stage(&side(&by_hooks, |delta| &delta.new), in_checkout)?;
-    }
-    Ok(commit)
-}
-
-fn message(state: &RunState) -> String {
+fn message(state: &RunState, given: Option<&str>) -> String {
     let subject = match state.targets.first() {
         Some((_, target)) if state.targets.len() == 1 => format!("Fix {}", target.test),
         Some(_) => format!("Fix {} failing tests", state.targets.len()),
@@ -260,7 +234,8 @@ fn message(state: &RunState) -> String {
     let verdict = state.end.as_ref().map(|end| format!("{}{}", end.exit.name(), end.line)).unwrap_or_default();
     let mut trailers = vec![("Loop-Run", state.start.run.clone()), ("Loop-Verdict", verdict)];
     trailers.extend(state.plan.spec.clone().map(|spec| ("Loop-Spec", spec)));
+    trailers.push((SNAPSHOT_TRAILER, state.head().to_string()));
     let trailers: String =
         trailers.iter().map(|(name, value)| format!("{name}: {}\n", text::one_line(value))).collect();
-    format!("{}\n\n{trailers}", text::one_line(&subject))
+    format!("{}\n\n{trailers}", given.map_or_else(|| text::one_line(&subject), |given| given.trim().into()))
 }

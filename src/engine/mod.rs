@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod aim;
+pub mod aside;
 pub mod check;
 pub mod check_now;
 pub mod clean;
@@ -9,10 +10,12 @@ pub mod control;
 pub mod doctor;
 pub mod drive;
 pub mod examine;
+pub mod footprint;
 pub mod furnish;
 pub mod guard;
 pub mod instrument;
 pub mod land;
+pub mod leftovers;
 pub mod lines;
 pub mod maker;
 pub mod notify;
@@ -22,5 +25,6 @@ pub mod relocate;
 pub mod review;
 pub mod spares;
 pub mod start;
+pub mod touchdown;
 pub mod trial;
 pub mod workspace;

@@ -64,7 +64,7 @@ impl Checker {
 
         let prepared = furnish(context, worktree, Role::Checker)?;
         if prepared.ran_setup {
-            worktree.snapshots.take(Size::Any)?;
+            worktree.snapshots.take(Size::Modest)?;
         }
         Ok(prepared)
     }

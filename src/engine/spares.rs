@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use walkdir::WalkDir;
 
 use super::workspace::Workspace;
 use crate::git::Repo;
+use crate::git::command::fields;
 use crate::git::snapshot::Tracking;
 use crate::git::worktree::Worktree;
 use crate::model::id::ObjectId;
 use crate::sys::disk;
 use crate::sys::lock::Lock;
+use crate::sys::stat::Stat;
 
 const MOST: usize = 2;
 
@@ -40,21 +43,32 @@ pub fn reuse_or_add(
     Ok(worktree)
 }
 
-/// Ends a worktree that holds nothing but tracked files, keeping it as a spare with `tree` in it if there is room.
-pub fn retire(workspace: &Workspace, mut worktree: Worktree, tree: &ObjectId) -> Result<()> {
+/// Keeps a worktree that holds nothing but tracked files as a spare with `tree` in it, if there is room and it can be
+/// made as good as new. Otherwise its files stay where they are.
+pub fn retire(workspace: &Workspace, mut worktree: Worktree, tree: &ObjectId, filled_at: i64) -> Result<()> {
     let (_turn, places) = places(workspace)?;
-    let free = places.iter().find(|place| !place.join("files").exists());
-    match free.filter(|_| worktree.repo().submodules(tree).is_ok_and(|submodules| submodules.is_empty())) {
-        Some(place) => {
-            worktree.snapshots.tracking = Tracking::Tree(tree.clone());
-            worktree.put(tree)?;
-            worktree.retire(place)
-        }
-        None => {
-            disk::remove(worktree.root())?;
-            workspace.checkout.unregister_worktree(worktree.root())
-        }
+    let Some(place) = places.iter().find(|place| !place.join("files").exists()) else { return Ok(()) };
+    if !worktree.repo().submodules(tree)?.is_empty() || bears_marks(&worktree)? {
+        return Ok(());
     }
+    // Git would keep a file with the right content, and with it the last tenant's permissions, links and line ends.
+    let touched = worktree.snapshots.manifest().files_where(|stat| stat.ctime >= filled_at);
+    touched.iter().try_for_each(|path| disk::remove_and_prune(worktree.root(), path))?;
+    worktree.snapshots.tracking = Tracking::Tree(tree.clone());
+    // A spare only saves time, so it is not worth an error, least of all on a full disk.
+    if worktree.put(tree).and_then(|()| worktree.retire(place)).is_err() {
+        disk::remove(place)?;
+    }
+    Ok(())
+}
+
+/// Whether a directory's permissions were changed, or git was told to overlook a file.
+fn bears_marks(worktree: &Worktree) -> Result<bool> {
+    let permissions = |path: &Path| Stat::of(path).map(|stat| stat.mode & 0o777);
+    let usual = permissions(&worktree.memo());
+    let mut directories = WalkDir::new(worktree.root()).into_iter().flatten().filter(|it| it.file_type().is_dir());
+    Ok(directories.any(|it| permissions(it.path()) != usual)
+        || fields(&worktree.repo().git(&["ls-files", "-v", "-z"]).run()?).any(|line| line[0] != b'H'))
 }
 
 pub fn remove_all(workspace: &Workspace) -> Result<()> {

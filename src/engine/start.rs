@@ -53,8 +53,9 @@ pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Obse
     let branch = branch_for(here, &run.name);
     let start =
         Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
+    // First, so that after a kill a bare `resume` cannot mean an older run.
+    workspace.remember(&run)?;
     let record = Record::create(run, start)?;
-    workspace.remember(&record.directory)?;
     observer.event(&record.entries()[0].event, &record.state);
     let mut driver = Driver::new(workspace.clone(), record, lock, observer);
     driver.checkout_ignored = (here.root() == workspace.checkout.root()).then_some(seen.ignored);

@@ -86,6 +86,16 @@ impl Git {
         Ok(self)
     }
 
+    /// For a quick write that, cut off, would leave a lock or half a record in the user's repository.
+    pub fn unbroken(mut self) -> Self {
+        self.tool.unbroken();
+        self
+    }
+
+    pub fn logged_to(mut self, log: &Path) -> Result<ExitStatus> {
+        self.tool.logged_to(log)
+    }
+
     /// For a command whose failure is an answer.
     pub fn output(mut self) -> Result<Output> {
         self.tool.output()

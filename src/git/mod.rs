@@ -8,6 +8,7 @@ pub mod diff;
 mod index;
 mod objects;
 mod patch;
+mod repair;
 mod repo;
 pub mod snapshot;
 mod store_files;

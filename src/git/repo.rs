@@ -192,7 +192,12 @@ impl Repo {
 
     /// Removes what a killed process left on a branch that only the caller may write.
     pub fn unlock_branch(&self, branch: &str) -> Result<()> {
-        disk::remove(&self.common_dir.join(format!("refs/heads/{branch}.lock")))
+        let file = self.common_dir.join("refs/heads").join(branch);
+        // A power cut can leave it blank.
+        if self.branch_tip(branch).is_none() && file.is_file() {
+            disk::remove(&file)?;
+        }
+        disk::remove(&file.with_added_extension("lock"))
     }
 
     /// Puts HEAD on a branch, touching neither the index nor the files.

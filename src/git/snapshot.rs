@@ -118,7 +118,7 @@ impl Snapshots {
         self.cache.tree.as_ref()
     }
 
-    pub(super) fn forget(&mut self) {
+    pub fn forget(&mut self) {
         self.cache = Cache::default();
     }
 
@@ -144,7 +144,7 @@ impl Snapshots {
             (Some(tree), _) => self.absorb(&tree, findings, size),
             (None, Tracking::Index) => {
                 let listing = listing.into_inner().map_or_else(|| Listing::read(&self.repo), Ok)?;
-                self.start_from_index(findings, &listing, index)
+                self.start_from_index(findings, &listing, index, size)
             }
             (None, Tracking::Tree(tree)) => self.start_from_tree(&tree, findings, size),
         }
@@ -156,7 +156,7 @@ impl Snapshots {
         let mut findings = self.scan(&OnceLock::new(), None)?;
         findings.retain(|(path, finding)| matches!(finding, Finding::Repository) || !is_fresh(path));
         self.unsaved = true;
-        self.absorb(tree, findings, Size::Any)
+        self.absorb(tree, findings, Size::Modest)
     }
 
     fn scan(&mut self, listing: &OnceLock<Listing>, index: Option<Stat>) -> Result<Findings> {
@@ -175,9 +175,9 @@ impl Snapshots {
         let listed = || listing.get_or_init(|| Listing::read(repo).map_err(note_failure).unwrap_or_default());
         let mode_in =
             |tree, path: &RepoPath| repo.entry(tree, path).map_err(note_failure).ok().flatten().map(|it| it.mode);
-        let is_tracked = |path: &RepoPath| match &self.tracking {
-            Tracking::Index => listed().has_file(path) || listed().has_directory(path),
-            Tracking::Tree(tree) => mode_in(tree, path).is_some(),
+        let is_tracked = |path: &RepoPath, is_directory: bool| match &self.tracking {
+            Tracking::Index => listed().has_file(path) || (is_directory && listed().has_directory(path)),
+            Tracking::Tree(tree) => mode_in(tree, path).is_some_and(|mode| is_directory || mode != Mode::Tree),
         };
         // A repository that the agent made is just files: as a mere pointer, its work would be uncounted and lost.
         let is_repository = |path: &RepoPath| match &self.tracking {
@@ -200,7 +200,13 @@ impl Snapshots {
     }
 
     /// With no manifest to go by, takes git's word for the files that the index vouches for, and hashes the rest.
-    fn start_from_index(&mut self, mut findings: Findings, listing: &Listing, index: Option<Stat>) -> Result<Taken> {
+    fn start_from_index(
+        &mut self,
+        mut findings: Findings,
+        listing: &Listing,
+        index: Option<Stat>,
+        size: Size,
+    ) -> Result<Taken> {
         let head = self.repo.head_tree()?;
         let args = ["diff-index", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
         let differing = self.repo.git(&args).arg(&head).run()?;
@@ -212,7 +218,7 @@ impl Snapshots {
             doubtful.remove(path) || is_new || matches!(finding, Finding::Repository) || !listing.is_watched(path)
         });
         doubtful.retain(|path| !listing.is_skipped(path));
-        self.start(&head, doubtful, findings, Size::Any)
+        self.start(&head, doubtful, findings, size)
     }
 
     fn start_from_tree(&mut self, tree: &ObjectId, findings: Findings, size: Size) -> Result<Taken> {
@@ -291,7 +297,12 @@ impl Snapshots {
                 Finding::DirectoryTouched => {}
             }
         }
-        let held = if size == Size::Modest { take_excess(&mut grown, removed_sizes) } else { Vec::new() };
+        let mut held = if size == Size::Modest { take_excess(&mut grown, removed_sizes) } else { Vec::new() };
+        if !held.is_empty() && matches!(self.tracking, Tracking::Index) {
+            // What a pull or a switch of branches brought, git has already.
+            let listing = Listing::read(&self.repo)?;
+            files.extend(held.extract_if(.., |(path, _)| listing.has_file(path)));
+        }
         files.extend(grown);
         edits.append(&mut self.repo.store_files(tree, &files)?);
         touched.extend(edits.keys().cloned());

@@ -9,6 +9,7 @@ use super::command::{Git, fields};
 use super::{Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
+use crate::sys::ignores::is_made_by_a_tool;
 
 impl Repo {
     /// The submodules of `tree` that `.gitmodules` names, with their commits.
@@ -21,6 +22,32 @@ impl Repo {
             submodules.extend(item.map(|item| (path.into(), item.id)));
         }
         Ok(submodules)
+    }
+
+    /// Gives this worktree's submodules the commits that `tree` points at and only those of `from` have, on `branch`.
+    pub fn fetch_submodule_commits(&self, from: &Path, tree: &ObjectId, branch: &str) -> Result<()> {
+        for (path, commit) in self.submodules(tree)? {
+            let from = from.join(path.as_path());
+            let Ok(ours) = Self::open(&self.root().join(path.as_path())) else { continue };
+            if !ours.has_object(&commit) && from.join(".git").exists() {
+                let args = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
+                local(ours.root(), &args).arg(&from).arg(format!("+{commit}:refs/heads/{branch}")).run()?;
+                ours.fetch_submodule_commits(&from, &ours.tree_of(&commit)?, branch)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// For a submodule that we filled: whether it has edits, or commits that are neither under HEAD nor its donor's.
+    pub fn has_work_of_its_own(&self) -> bool {
+        let edits = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
+        let commits = ["rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags", "--alternate-refs"];
+        let is_a_cache = |line: &[u8]| {
+            line.strip_prefix(b"?? ")
+                .is_some_and(|it| is_made_by_a_tool(self.root(), &it.trim_end_with(|it| it == '/').into()))
+        };
+        !(self.git(&edits).run().is_ok_and(|said| said.lines().all(is_a_cache))
+            && self.git(&commits).run().is_ok_and(|said| said.is_empty()))
     }
 
     /// `donors` are other worktrees of this repository. A submodule that none of them has filled stays empty.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
 use super::command::Git;
-use super::snapshot::{Outputs, Size, Snapshots, Tracking};
+use super::snapshot::{Outputs, Size, Snapshots, Taken, Tracking};
 use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -34,7 +34,7 @@ pub struct Worktree {
 /// A worktree of ours, as git has it on record.
 pub struct Registration {
     pub root: PathBuf,
-    git_dir: PathBuf,
+    pub git_dir: PathBuf,
 }
 
 impl Repo {
@@ -55,14 +55,18 @@ impl Repo {
         git(&["checkout-index", "--force", "--index", "-z", "--stdin"]).paths(written).run().map(drop)
     }
 
-    pub fn own_worktrees(&self) -> Vec<Registration> {
+    fn own_git_dirs(&self) -> impl Iterator<Item = PathBuf> {
         let git_dirs = fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        let is_ours = |it: &PathBuf| fs::read(it.join("locked")).is_ok_and(|it| it.starts_with(LOCK_REASON.as_bytes()));
+        git_dirs.map(|entry| entry.path()).filter(is_ours)
+    }
+
+    pub fn own_worktrees(&self) -> Vec<Registration> {
         let registration = |git_dir: PathBuf| {
-            fs::read(git_dir.join("locked")).ok().filter(|reason| reason.starts_with(LOCK_REASON.as_bytes()))?;
             let dot_git = git_dir.join(fs::read(git_dir.join("gitdir")).ok()?.trim_end().to_path().ok()?);
             Some(Registration { root: dot_git.parent()?.to_owned(), git_dir })
         };
-        git_dirs.filter_map(|entry| registration(entry.path())).collect()
+        self.own_git_dirs().filter_map(registration).collect()
     }
 
     /// Makes git forget a worktree of ours. Its files stay.
@@ -73,7 +77,11 @@ impl Repo {
     /// Our worktree at `root`, if it is whole and belongs to this repository.
     pub fn open_worktree(&self, root: &Path) -> Option<Self> {
         Self::open(root).ok().filter(|it| {
-            it.root() == root && it.common_dir() == self.common_dir() && it.git_dir().join(FILLED).exists()
+            let has_head = || it.head().is_some() || it.branch().is_some();
+            it.root() == root
+                && it.common_dir() == self.common_dir()
+                && it.git_dir().join(FILLED).exists()
+                && has_head()
         })
     }
 
@@ -82,15 +90,20 @@ impl Repo {
         // One `git worktree add` fails if it reads another's half-written record.
         let turn = Lock::wait(&self.common_dir().join("loop/worktrees.lock"))?;
         self.unregister_worktree(root)?;
+        // A record that a power cut left blank is fatal to every git command that lists worktrees.
+        let is_blank = |file: PathBuf| Stat::of(&file).is_none_or(|stat| stat.size == 0);
+        let mut broken = self.own_git_dirs().filter(|it| is_blank(it.join("gitdir")) || is_blank(it.join("commondir")));
+        broken.try_for_each(|git_dir| disk::remove(&git_dir))?;
         let aside = root.with_added_extension("aside");
         if root.exists() && !aside.exists() {
             disk::rename(root, &aside)?;
         }
         disk::remove(root)?;
-        let args = ["worktree", "add", "--quiet", "--no-checkout", "--detach", "--lock", "--reason", LOCK_REASON];
+        let args =
+            ["worktree", "add", "--quiet", "-ff", "--no-checkout", "--detach", "--lock", "--reason", LOCK_REASON];
         let git =
             Git::with_settings(self.root(), &["core.hooksPath=/dev/null", "worktree.useRelativePaths=false"], &args);
-        git.arg(root).arg(commit).holding(&turn)?.run()?;
+        git.arg(root).arg(commit).holding(&turn)?.unbroken().run()?;
         if aside.exists() {
             disk::remove(&aside.join(".git"))?;
             disk::rename(&root.join(".git"), &aside.join(".git"))?;
@@ -131,13 +144,16 @@ impl Worktree {
     /// Makes the files on disk exactly `tree`, dropping any that differ. Ignored files stay.
     pub fn put(&mut self, tree: &ObjectId) -> Result<()> {
         // The second round mends what was written behind our back since the last look.
-        for _ in 0..3 {
+        for _ in 0..4 {
             let found = match self.snapshots.tree().cloned() {
-                None => self.put_afresh(tree)?,
-                Some(known) if known == *tree => self.snapshots.take(Size::Any)?.tree,
-                Some(known) => self.put_changes(&known, tree)?,
+                None => None,
+                Some(known) if known == *tree => self.snapshots.take(Size::Modest).ok(),
+                Some(known) => self.put_changes(&known, tree).ok(),
             };
-            if found == *tree {
+            // What we knew of the files can rest on objects that git has lost since.
+            let found = found.map_or_else(|| crate::sys::signal::check().and_then(|()| self.put_afresh(tree)), Ok)?;
+            found.held_back.iter().try_for_each(|(path, _)| disk::remove_and_prune(self.root(), path))?;
+            if found.tree == *tree && found.held_back.is_empty() {
                 return self.mark_filled();
             }
         }
@@ -145,17 +161,17 @@ impl Worktree {
         bail!("{} keeps changing in {}", crate::model::text::listed(differing, 3), self.root().display())
     }
 
-    fn put_afresh(&mut self, tree: &ObjectId) -> Result<ObjectId> {
+    fn put_afresh(&mut self, tree: &ObjectId) -> Result<Taken> {
         for entry in fs::read_dir(self.root())?.flatten().filter(|entry| entry.file_name() != ".git") {
             disk::remove(&entry.path())?;
         }
         disk::remove(&self.repo().git_dir().join("index"))?;
         self.snapshots.forget();
         self.check_out(tree)?;
-        Ok(self.snapshots.adopt(tree, |_| true)?.tree)
+        self.snapshots.adopt(tree, |_| true)
     }
 
-    fn put_changes(&mut self, known: &ObjectId, tree: &ObjectId) -> Result<ObjectId> {
+    fn put_changes(&mut self, known: &ObjectId, tree: &ObjectId) -> Result<Taken> {
         let deltas = self.repo().diff_trees(known, tree)?;
         let mut replaced = Vec::new();
         for delta in &deltas {
@@ -171,7 +187,7 @@ impl Worktree {
         self.check_out(tree)?;
         replaced.iter().try_for_each(|(path, before)| outdate(path, before))?;
         let fresh: BTreeSet<RepoPath> = deltas.into_iter().map(|delta| delta.path).collect();
-        Ok(self.snapshots.adopt(tree, |path| fresh.contains(path))?.tree)
+        self.snapshots.adopt(tree, |path| fresh.contains(path))
     }
 
     /// Makes just these paths as `tree` has them.

@@ -8,6 +8,7 @@ pub mod event;
 pub mod examination;
 pub mod exit;
 pub mod files;
+pub mod footprint;
 pub mod gate;
 pub mod id;
 pub mod patch;

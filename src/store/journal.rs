@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::model::error::Problem;
-use crate::model::event::Entry;
+use crate::model::event::{Entry, Event};
 use crate::sys::lock::Lock;
 
 pub const VERSION: u32 = 1;
@@ -17,6 +17,7 @@ pub const VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 struct Header {
     journal: u32,
+    #[serde(default)]
     written_by: String,
 }
 
@@ -74,7 +75,11 @@ impl Journal {
             if self.length == 0 {
                 self.check_version(&line)?;
             } else {
-                self.entries.push(serde_json::from_slice(&line).map_err(|error| self.damaged(error))?);
+                let entry: Entry = serde_json::from_slice(&line).map_err(|error| self.damaged(error))?;
+                if matches!(entry.event, Event::Started(_)) != self.entries.is_empty() {
+                    return Err(self.damaged("a run starts on the second line, and only there"));
+                }
+                self.entries.push(entry);
             }
             self.length += line.len() as u64;
             line.clear();
@@ -86,7 +91,7 @@ impl Journal {
         let header: Header = serde_json::from_slice(line).map_err(|error| self.damaged(error))?;
         if header.journal > VERSION {
             let message = format!(
-                "{} is a version {} journal, from the newer {}; this git-loop reads up to version {VERSION}",
+                "{} is a version {} journal, from a newer git-loop ({}); this git-loop reads up to version {VERSION}",
                 self.path.display(),
                 header.journal,
                 header.written_by

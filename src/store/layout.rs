@@ -91,6 +91,11 @@ impl Layout {
         self.check_locks().join(digest(&parts))
     }
 
+    /// The settings and sessions of a run's agent.
+    pub fn agent_scratch(&self, run: &str) -> PathBuf {
+        self.private.join("scratch").join(format!("agent-{run}"))
+    }
+
     /// Where this user's worktree for a run is, or would be.
     pub fn maker(&self, run: &RunDirectory) -> PathBuf {
         self.private.join("runs").join(&run.name)

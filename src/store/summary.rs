@@ -173,6 +173,8 @@ impl Summary {
     pub fn locate(mut self, layout: &Layout, directory: &RunDirectory) -> Self {
         let text = |path: &Path| path.to_string_lossy().into_owned();
         (self.worktree, self.log) = (text(&layout.maker(directory)), text(&directory.log()));
+        // A run that goes on after `clean` has a worktree again.
+        self.cleaned = self.cleaned && !directory.last_worktree().exists();
         if self.exit.is_none() && !self.awaits_step && Lock::holder(&directory.driver_lock()).is_none() {
             self.exit = Some(Exit::Interrupted);
         }

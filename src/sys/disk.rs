@@ -1,8 +1,9 @@
 //! Files on disk: reading a project through [`Files`], and writes that a kill cannot leave half done.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -57,7 +58,13 @@ pub fn create_private_directory(path: &Path) -> Result<()> {
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     to.parent().map_or(Ok(()), create_directory)?;
-    fs::rename(from, to).with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+    let moved = match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices && from.is_file() => {
+            fs::copy(from, to).and_then(|_| fs::remove_file(from))
+        }
+        moved => moved,
+    };
+    moved.with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
 }
 
 /// Removes a file, a link or a whole directory, if it is there.
@@ -78,7 +85,35 @@ pub fn remove(path: &Path) -> Result<()> {
 /// Removes `path` under `root`, and then the directories that this leaves empty.
 pub fn remove_and_prune(root: &Path, path: &RepoPath) -> Result<()> {
     remove(&root.join(path.as_path()))?;
-    let parents = std::iter::successors(path.parent(), RepoPath::parent).take_while(|parent| !parent.is_root());
-    parents.map(|parent| fs::remove_dir(root.join(parent.as_path()))).take_while(Result::is_ok).for_each(drop);
+    prune(root, &path.parent().unwrap_or_default());
+    Ok(())
+}
+
+/// Removes `directory` under `root` if it is empty, and so on upwards.
+pub fn prune(root: &Path, directory: &RepoPath) {
+    let lineage = std::iter::successors(Some(directory.clone()), RepoPath::parent).take_while(|it| !it.is_root());
+    lineage.map(|it| fs::remove_dir(root.join(it.as_path()))).take_while(Result::is_ok).for_each(drop);
+}
+
+/// The bytes of disk that the files under `path` take, with hard links counted once.
+pub fn room_taken(path: &Path) -> u64 {
+    let mut linked = HashSet::new();
+    let files =
+        walkdir::WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.path().symlink_metadata().ok());
+    files.filter(|it| !it.is_dir() && (it.nlink() == 1 || linked.insert(it.ino()))).map(|it| it.blocks() * 512).sum()
+}
+
+/// Fails where the disk under `path` is full, since a failure of what ran there then says nothing about the code.
+pub fn check_room(path: &Path) -> Result<()> {
+    const LEAST_BYTES: u64 = 64 * 1024;
+    let Ok(disk) = rustix::fs::statvfs(path) else { return Ok(()) };
+    let blocks = if super::user::id() == 0 { disk.f_bfree } else { disk.f_bavail };
+    // Some file systems have no totals, and report nothing free.
+    if (disk.f_blocks > 0 && blocks.saturating_mul(disk.f_frsize) < LEAST_BYTES)
+        || (disk.f_files > 0 && disk.f_ffree == 0)
+    {
+        return Err(io::Error::from(rustix::io::Errno::NOSPC))
+            .with_context(|| format!("the disk under {} is full", path.display()));
+    }
     Ok(())
 }

@@ -66,8 +66,8 @@ pub struct Scope<'a> {
     pub ignores: &'a Ignores<'a>,
     /// Ignored, whatever the patterns say.
     pub is_output: &'a (dyn Fn(&RepoPath) -> bool + Sync),
-    /// Asked only of ignored names: is this a tracked file, or a directory with one in it?
-    pub is_tracked: &'a (dyn Fn(&RepoPath) -> bool + Sync),
+    /// Asked only of ignored names: is this a tracked file or, for `true`, a directory with one in it?
+    pub is_tracked: &'a (dyn Fn(&RepoPath, bool) -> bool + Sync),
     /// Asked only of directories that hold a `.git`.
     pub is_repository: &'a (dyn Fn(&RepoPath) -> bool + Sync),
     /// `ignores` or `is_output` may answer otherwise than in the last scan.
@@ -320,7 +320,7 @@ impl Scan<'_> {
             || (self.scope.is_output)(&path)
             || here.ignores.matches(&path, is_directory);
         let node = match old {
-            old if matched && !(self.scope.is_tracked)(&path) => {
+            old if matched && !(self.scope.is_tracked)(&path, is_directory) => {
                 old.into_iter().for_each(|old| self.forget(path.clone(), old, Finding::NowIgnored));
                 Node::Ignored { is_directory }
             }

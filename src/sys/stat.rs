@@ -42,6 +42,10 @@ impl Stat {
         FileType::from_raw_mode(self.mode as rustix::fs::RawMode)
     }
 
+    pub fn is_file(&self) -> bool {
+        self.file_type() == FileType::RegularFile
+    }
+
     pub fn is_symlink(&self) -> bool {
         self.file_type() == FileType::Symlink
     }

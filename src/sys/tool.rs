@@ -1,7 +1,8 @@
 //! Runs a short-lived program that we trust to end by itself, such as git.
 
 use std::ffi::OsStr;
-use std::io::Write;
+use std::fs::File;
+use std::io::{Seek, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -20,6 +21,7 @@ const REPOSITORY_VARIABLES: [&str; 6] =
 pub struct Tool {
     command: Command,
     input: Option<Vec<u8>>,
+    is_unbroken: bool,
 }
 
 pub(super) fn place(command: &mut Command, directory: &Path, env: &Environment) {
@@ -52,7 +54,7 @@ impl Tool {
         let mut command = Command::new(program);
         place(&mut command, directory, env);
         command.stdin(Stdio::null());
-        Self { command, input: None }
+        Self { command, input: None, is_unbroken: false }
     }
 
     pub fn args(&mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> &mut Self {
@@ -77,6 +79,13 @@ impl Tool {
         Ok(self)
     }
 
+    /// For a quick program that must not be left half done. No signal to our process group reaches it.
+    pub fn unbroken(&mut self) -> &mut Self {
+        self.command.process_group(0);
+        self.is_unbroken = true;
+        self
+    }
+
     /// For a program that writes the user's own files.
     pub fn with_own_umask(&mut self) -> &mut Self {
         restore_umask(&mut self.command);
@@ -88,6 +97,12 @@ impl Tool {
     }
 
     pub fn output(&mut self) -> Result<Output> {
+        if let Some(input) = self.input.take_if(|_| self.is_unbroken) {
+            // A pipe would be cut short by our death.
+            let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
+            file.write_all(&input).and_then(|()| file.rewind()).context("cannot write a temporary file")?;
+            self.command.stdin(file);
+        }
         let spawned = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = spawned.with_context(|| self.failure())?;
         let output = std::thread::scope(|scope| {
@@ -101,6 +116,12 @@ impl Tool {
             signal::check()?;
         }
         Ok(output)
+    }
+
+    /// For a program that runs the user's hooks: a daemon that one leaves behind would hold a pipe open.
+    pub fn logged_to(&mut self, log: &Path) -> Result<ExitStatus> {
+        let file = File::create(log).with_context(|| format!("cannot write {}", log.display()))?;
+        self.command.stdout(file.try_clone()?).stderr(file).status().with_context(|| self.failure())
     }
 
     /// Runs with our own terminal, for a pager or a passphrase.

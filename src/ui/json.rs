@@ -16,6 +16,8 @@ struct Versioned<T> {
 #[derive(Serialize)]
 pub struct Runs<'a> {
     pub runs: &'a [crate::store::summary::Summary],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disk: Option<Vec<crate::model::footprint::Part>>,
 }
 
 /// `body` must serialise as an object.

@@ -4,6 +4,7 @@ pub mod check;
 pub mod console;
 pub mod doctor;
 pub mod error;
+pub mod footprint;
 pub mod gate;
 pub mod json;
 pub mod outcome;
