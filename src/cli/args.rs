@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{agent, check, doctor, init, land, run, view};
+use super::{agent, check, completions, doctor, init, land, man, run, share, view};
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
 #[derive(Debug, Parser)]
@@ -59,6 +59,16 @@ pub enum Command {
     Init(init::InitArgs),
     /// Check git, the agent, the checks, worktrees and the hook, and say how to mend each
     Doctor(doctor::DoctorArgs),
+    /// Send a run to a remote, with its journal and its branch
+    Push(share::PushArgs),
+    /// Get runs from a remote; none of their commands runs until you approve it
+    Fetch(share::FetchArgs),
+    /// Print a completion script for bash, zsh or fish
+    Completions(completions::CompletionsArgs),
+    #[command(hide = true)]
+    Complete(completions::CompleteArgs),
+    /// Print the manual page, or install all of them
+    Man(man::ManArgs),
 }
 
 #[derive(Debug, Args)]

@@ -3,12 +3,15 @@
 mod agent;
 pub mod args;
 mod check;
+mod completions;
 mod doctor;
 mod init;
 mod land;
+mod man;
 mod planning;
 mod report;
 mod run;
+mod share;
 mod view;
 
 use std::ffi::OsString;
@@ -52,5 +55,10 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Check(args) => check::check(args, console),
         Command::Init(args) => init::init(args, console),
         Command::Doctor(args) => doctor::doctor(args, console),
+        Command::Push(args) => share::push(args, console),
+        Command::Fetch(args) => share::fetch(args, console),
+        Command::Completions(args) => completions::completions(args),
+        Command::Complete(args) => completions::complete(args),
+        Command::Man(args) => man::man(args, console),
     }
 }

@@ -7,6 +7,7 @@ use clap::Args;
 
 use super::args::RunArg;
 use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
+use super::share::{self, TrustArg};
 use crate::config::Needs;
 use crate::engine::drive::Driver;
 use crate::engine::workspace::Workspace;
@@ -77,6 +78,11 @@ pub struct AnswerArgs {
     pub why: Option<String>,
     #[command(flatten)]
     pub limits: LimitArgs,
+    /// Only put the answer on record; `resume` goes on, here or wherever the run is pushed to
+    #[arg(long)]
+    pub later: bool,
+    #[command(flatten)]
+    pub trust: TrustArg,
 }
 
 #[derive(Debug, Args)]
@@ -88,6 +94,8 @@ pub struct ResumeArgs {
     pub why: Option<String>,
     #[command(flatten)]
     pub limits: LimitArgs,
+    #[command(flatten)]
+    pub trust: TrustArg,
     #[command(flatten)]
     pub agent: AgentArgs,
 }
@@ -133,25 +141,41 @@ fn begin(spec: Option<&Path>, goal: Goal, args: NewRunArgs, console: Console) ->
 }
 
 /// Takes the run that `name` means, lets `first` act on it, and goes on.
-fn take_over(name: Option<&str>, console: Console, first: impl FnOnce(&mut Driver<'_>) -> Result<()>) -> Result<Code> {
+fn take_over(
+    name: Option<&str>,
+    trust: bool,
+    console: Console,
+    first: impl FnOnce(&mut Driver<'_>) -> Result<()>,
+) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
     let terminal = Terminal::new(console.json);
     let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
+    share::approve(&driver.record, trust, console)?;
     first(&mut driver)?;
     carry_on(driver, &terminal)
 }
 
 pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
     let choice = args.words.pop().unwrap_or_default();
-    take_over(args.words.first().map(String::as_str), console, |driver| {
+    let name = args.words.first().map(String::as_str);
+    let put_on_record = |driver: &mut Driver<'_>| {
         let amendment = args.limits.amendment(&driver.workspace.here)?;
         driver.answer(&choice, &args.why.unwrap_or_default(), amendment)
-    })
+    };
+    if !args.later {
+        return take_over(name, args.trust.trust, console, put_on_record);
+    }
+    let (workspace, terminal) = (Workspace::discover()?, Terminal::new(console.json));
+    let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
+    put_on_record(&mut driver)?;
+    driver.set_down()?;
+    conclude(&workspace, &driver.record, console);
+    Ok(Code::Done)
 }
 
 pub fn resume(args: ResumeArgs, console: Console) -> Result<Code> {
-    take_over(args.run.run.as_deref(), console, |driver| {
+    take_over(args.run.run.as_deref(), args.trust.trust, console, |driver| {
         let (here, mut plan) = (&driver.workspace.here, driver.record.state.plan.clone());
         let mut amendment = args.limits.amendment(here)?;
         amendment.agent = args.agent.successor(here, &plan)?;
@@ -162,14 +186,14 @@ pub fn resume(args: ResumeArgs, console: Console) -> Result<Code> {
 }
 
 pub fn step(args: RunArg, console: Console) -> Result<Code> {
-    take_over(args.run.as_deref(), console, |driver| driver.step())
+    take_over(args.run.as_deref(), false, console, |driver| driver.step())
 }
 
 pub fn stop(args: RunArg, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
     let (record, is_news) = control::stop(&workspace, workspace.find_run(args.run.as_deref())?)?;
-    if is_news {
+    if is_news && !record.directory.unapproved().exists() {
         announce(&workspace, &record, console);
     }
     conclude(&workspace, &record, console);

@@ -23,6 +23,7 @@ pub mod pool;
 pub mod prepare;
 pub mod relocate;
 pub mod review;
+pub mod share;
 pub mod spares;
 pub mod start;
 pub mod touchdown;

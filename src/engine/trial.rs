@@ -6,6 +6,7 @@ use super::check::{Bench, Occasion, Place, label};
 use super::furnish::Context;
 use super::pool::Checker;
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
+use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Trial, TrialRequest};
 use crate::model::id::ObjectId;
 use crate::model::plan::{Check, CommandLine, Expectation};
@@ -19,6 +20,10 @@ use crate::sys::process::Job;
 
 pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request: TrialRequest) -> Result<Trial> {
     let state = &record.state;
+    if record.directory.unapproved().exists() {
+        let problem = Problem::refused("the run was fetched, and its checks have not been approved here");
+        return Err(problem.hint(format!("read and approve them: git loop resume {}", record.directory.name)).into());
+    }
     let is_baseline = request.purpose == Purpose::Baseline;
     context.observer.progress(Progress::Doing("preparing the checker's worktree"));
     let prepared = checker.hold(context, &commit_for(context, state, &request.tree)?)?;

@@ -6,8 +6,17 @@ use serde::{Deserialize, Serialize};
 
 /// The full hexadecimal id of a commit, tree or blob, in either hash format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(try_from = "String")]
 pub struct ObjectId(String);
+
+/// Ids become arguments of git, so one from a journal must not be able to pass for an option.
+impl TryFrom<String> for ObjectId {
+    type Error = &'static str;
+
+    fn try_from(hex: String) -> Result<Self, Self::Error> {
+        if hex.bytes().all(|byte| byte.is_ascii_hexdigit()) { Ok(Self(hex)) } else { Err("not an object id") }
+    }
+}
 
 impl ObjectId {
     pub fn new(hex: impl Into<String>) -> Self {

@@ -6,6 +6,7 @@ pub mod bounds;
 pub mod brief;
 pub mod budget;
 pub mod criteria;
+pub mod commands;
 pub mod decide;
 pub mod failure;
 pub mod fix;

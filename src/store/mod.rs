@@ -4,6 +4,7 @@ pub mod fix_state;
 pub mod journal;
 pub mod layout;
 pub mod output;
+pub mod parcel;
 pub mod record;
 pub mod run_log;
 pub mod secrets;

@@ -1,5 +1,6 @@
 //! All that is printed, and all that is asked.
 
+pub mod approval;
 pub mod check;
 pub mod console;
 pub mod doctor;

@@ -7,4 +7,6 @@ pub mod harness;
 mod init;
 mod projects;
 mod runs;
+mod share;
+mod shells;
 mod specs;

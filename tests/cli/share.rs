@@ -1,0 +1,126 @@
+//! A run that travels through a bare remote, between three clones.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::harness::*;
+
+/// A run at a `bounds` gate in CI's clone, pushed; and two more clones, with homes of their own.
+fn parked() -> (Project, Project, Project) {
+    let ci = Project::red();
+    let spec = ci.quick_spec("notify = 'echo >> $SCRATCH/notified'");
+    let remote = ci.scratch.join("remote.git").display().to_string();
+    ci.sh(&format!("git clone -q --bare . '{remote}'; git remote add origin '{remote}'"));
+    let agent = format!(
+        "echo >> $SCRATCH/calls; pwd; echo ~; if [ $GIT_LOOP_PASS = 1 ]; then {}; {STRAY}; else {FIX}; fi",
+        attempt(2)
+    );
+    ci.json(&["start", spec, "--agent-cmd", &agent]).gate("bounds");
+    ci.plain(&["push"]).exits(0);
+    let [one, other] = [(); 2].map(|()| {
+        let clone = Project::empty();
+        clone.sh(&format!("git clone -q '{remote}' ."));
+        clone
+    });
+    (ci, one, other)
+}
+
+#[test]
+fn a_gate_is_answered_on_one_clone_and_resumed_on_another() {
+    let (ci, laptop, runner) = parked();
+    laptop.plain(&["fetch"]).exits(0).says("grep -q").says("total: gate");
+    laptop.json(&["answer", "revert", "--why", "not here", "--later"]).exits(0);
+    laptop.plain(&["push", "origin"]).exits(0);
+    assert_eq!((laptop.count("calls"), laptop.count("notified")), (0, 0));
+
+    runner.plain(&["fetch", "total"]).exits(0);
+    assert_eq!(runner.json(&["resume", "--trust"]).exits(GREEN)["passes"], 2);
+    runner.plain(&["push"]).exits(0);
+
+    ci.plain(&["fetch"]).exits(0).says("total: green");
+    ci.plain(&["log"]).says("| B revert | not here |").says("| iteration 2 |");
+    ci.plain(&["land"]).exits(0);
+    assert_eq!(ci.sh("git show --format= --name-only"), "cart/total.py");
+    ci.plain(&["fetch"]).exits(0).says("Nothing new");
+}
+
+#[test]
+fn no_path_of_the_machine_travels() {
+    let (ci, ..) = parked();
+    let journal = ci.sh("git -C \"$SCRATCH/remote.git\" show refs/loop/runs/total:journal.jsonl");
+    assert!(
+        journal.contains("last_output") && !journal.contains(ci.home.parent().unwrap().to_str().unwrap()),
+        "{journal}"
+    );
+}
+
+#[test]
+fn a_fetched_run_runs_nothing_until_it_is_approved() {
+    let (_ci, laptop, _) = parked();
+    laptop.plain(&["fetch"]).exits(0);
+    laptop.answer("revert").exits(RED).says("echo >> $SCRATCH/notified").says("--trust");
+    laptop.plain(&["stop"]).exits(0);
+    laptop.plain(&["resume"]).exits(RED);
+    assert_eq!((laptop.count("calls"), laptop.count("notified")), (0, 0));
+    laptop.json(&["resume", "--trust"]).gate("bounds");
+    laptop.answer("revert").exits(GREEN);
+}
+
+#[test]
+fn new_commands_in_a_run_of_ones_own_need_approval_too() {
+    let (ci, laptop, _) = parked();
+    laptop.plain(&["fetch"]).exits(0);
+    laptop.plain(&["stop"]).exits(0);
+    laptop.json(&["resume", "--trust", "--agent-cmd", "echo other"]).gate("bounds");
+    laptop.plain(&["push"]).exits(0);
+    ci.plain(&["fetch"]).exits(0).says("echo other");
+    ci.answer("allow").exits(RED).says("--trust");
+}
+
+#[test]
+fn of_two_answers_to_one_gate_the_second_is_refused_and_kept() {
+    let (_ci, one, other) = parked();
+    for (clone, choice) in [(&one, "revert"), (&other, "allow")] {
+        clone.plain(&["fetch"]).exits(0);
+        clone.plain(&["answer", choice, "--why", &format!("I say {choice}"), "--later"]).exits(0);
+    }
+    one.plain(&["push"]).exits(0);
+    other.plain(&["push"]).exits(RED).says("I say revert").says("I say allow");
+    other.plain(&["fetch"]).exits(RED);
+    other.plain(&["fetch", "total", "--as", "total-theirs"]).exits(0);
+    other.plain(&["log", "total"]).says("I say allow");
+    other.plain(&["log", "total-theirs"]).says("I say revert");
+    other.plain(&["push", "total", "--as", "total-mine"]).exits(0);
+}
+
+#[test]
+fn a_push_that_loses_a_race_changes_nothing() {
+    let (ci, laptop, _) = parked();
+    laptop.plain(&["fetch"]).exits(0);
+    for clone in [&ci, &laptop] {
+        clone.plain(&["answer", "allow", "--why", "mine", "--later"]).exits(0);
+    }
+    let hook = laptop.root.join(".git/hooks/pre-push");
+    std::fs::write(&hook, format!("#!/bin/sh\ncd '{}' && env -u GIT_DIR git loop push\n", ci.root.display())).unwrap();
+    std::fs::set_permissions(&hook, std::fs::Permissions::from_mode(0o755)).unwrap();
+    laptop.plain(&["push"]).exits(RED).says("nothing is lost");
+    ci.plain(&["push"]).exits(0).says("already");
+}
+
+#[test]
+fn fetch_spares_edits_in_the_worktree() {
+    let (ci, laptop, _) = parked();
+    laptop.plain(&["fetch"]).exits(0);
+    laptop.plain(&["answer", "allow", "--why", "fine", "--later"]).exits(0);
+    laptop.plain(&["push"]).exits(0);
+    let mine = format!("{}/mine.txt", ci.json(&["status"]).string("worktree"));
+    std::fs::write(&mine, "mine").unwrap();
+    ci.plain(&["fetch"]).exits(RED).says("--as");
+    assert_eq!(std::fs::read_to_string(mine).unwrap(), "mine");
+}
+
+#[test]
+fn a_missing_remote_or_run_is_named() {
+    let project = Project::red();
+    project.plain(&["fetch"]).exits(USAGE).says("git remote add");
+    project.plain(&["fetch", "ghost", "--remote", "."]).exits(USAGE).says("no run named `ghost`");
+}
