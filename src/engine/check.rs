@@ -128,7 +128,12 @@ impl Bench<'_> {
                 false,
             ));
         }
-        let scratch = self.workspace.layout.private_directory("scratch")?;
+        // A check in place needs no home directory, which a service account may not be able to write.
+        let mut temporary = None;
+        let scratch = match self.workspace.layout.private_directory("scratch") {
+            Ok(scratch) => scratch,
+            Err(_) => temporary.insert(tempfile::tempdir()?).path().to_owned(),
+        };
         let manifest = self.snapshots.manifest();
         let (ignored, backdated) = (&manifest.ignored(), &manifest.files_where(Stat::is_backdated));
         let mut env = self.env.clone();
@@ -173,12 +178,16 @@ impl Bench<'_> {
         let repo = &self.snapshots.repo;
         let inputs = Globs::anchored(&check.inputs);
         for path in after.touched.into_iter().filter(|path| !(self.snapshots.outputs.covers)(path)) {
+            let found = repo.root().join(path.as_path()).symlink_metadata().ok();
+            let is_tracked = || anyhow::Ok(repo.entry(&result.tree, &path)?.is_some());
             let is_the_checks_own = match self.place {
                 Place::Shared => false,
-                Place::Checker { is_baseline, .. } => is_baseline || repo.entry(&result.tree, &path)?.is_none(),
+                // A directory's permissions, or an earlier check's file that this one removed.
+                Place::Checker { .. } if found.map_or(!is_tracked()?, |found| found.is_dir()) => continue,
+                Place::Checker { is_baseline, .. } => is_baseline || !is_tracked()?,
             };
             if is_the_checks_own {
-                result.wrote.extend(repo.root().join(path.as_path()).is_file().then_some(path));
+                result.wrote.push(path);
             } else if check.inputs.is_empty() || inputs.covers(&path) {
                 result.moved.push(path.to_text().into_owned());
             }

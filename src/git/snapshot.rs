@@ -129,12 +129,19 @@ impl Snapshots {
         if matches!(self.tracking, Tracking::Index) && self.cache.tracking != format!("{index:?}") {
             // What a sparse checkout leaves out can change with no trace on the disk.
             let listed = Listing::read(&self.repo)?;
-            if self.cache.sparse || listed.is_sparse() {
-                self.forget();
-            }
-            self.cache.sparse = listed.is_sparse();
+            let is_sparse = listed.is_sparse();
             let _ = listing.set(listed);
+            if (self.cache.sparse || is_sparse) && self.cache.tree.is_some() {
+                let touched = self.look(listing, index, size)?.touched;
+                self.forget();
+                return Ok(Taken { touched, ..self.take(size)? });
+            }
+            self.cache.sparse = is_sparse;
         }
+        self.look(listing, index, size)
+    }
+
+    fn look(&mut self, listing: OnceLock<Listing>, index: Option<Stat>, size: Size) -> Result<Taken> {
         let known = self.cache.tree.take();
         if known.is_none() {
             self.cache.manifest = Manifest::default();

@@ -231,3 +231,25 @@ fn a_refused_start_names_the_way_out_and_leaves_nothing() {
         "refs/heads/main\n1"
     );
 }
+
+#[test]
+fn a_check_may_tidy_up_in_the_checker() {
+    let project = Project::red();
+    let checks = format!("check = ['touch made', 'rm made README.md; chmod 750 cart', \"{QUICK_CHECK}\"]");
+    project.start(&checks, &[FIX]).exits(GREEN);
+}
+
+#[test]
+fn a_check_in_a_subdirectory_names_tests_as_pytest_does() {
+    let project = Project::red();
+    let run = project.start("[checks.unit]\nrun = 'pytest -q'\ncwd = 'tests'", &[FIX]).exits(GREEN);
+    assert!(run.rows("baseline")[0].contains("inherited: test_total.py::test_total"));
+}
+
+#[test]
+fn a_new_index_in_a_sparse_checkout_is_no_move() {
+    let project = Project::red();
+    project.sh("git sparse-checkout set cart; echo '# mine' >> cart/tax.py");
+    let checked = project.json(&["check", "--", "git", "add", "cart/tax.py"]).exits(GREEN);
+    assert_eq!(checked.check()["uncommitted"], json!(["cart/tax.py"]));
+}

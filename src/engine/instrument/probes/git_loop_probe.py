@@ -91,6 +91,12 @@ class PytestRecorder:
     def __init__(self, report: Report, config: Any) -> None:
         self.report, self.config, self.has_session = report, config, False
 
+    def id_of(self, report: Any) -> str:
+        """As pytest prints it: its ids start at the root directory, and its text where it was started."""
+        path, separator, rest = str(report.nodeid).partition("::")
+        root = getattr(self.config, "rootpath", None) or self.config.rootdir
+        return os.path.relpath(os.path.join(root, path), self.config.invocation_params.dir) + separator + rest
+
     def pytest_sessionstart(self) -> None:
         self.has_session = True
         if self.report.is_thorough:
@@ -100,10 +106,10 @@ class PytestRecorder:
         if report.failed:
             self.report.load_errors.append(f"ERROR collecting {report.nodeid}\n{report.longreprtext}")
         elif report.skipped:
-            self.report.add(self.config.cwd_relative_nodeid(report.nodeid), "skipped")
+            self.report.add(self.id_of(report), "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        test_id = self.config.cwd_relative_nodeid(report.nodeid)
+        test_id = self.id_of(report)
         if report.failed:
             printed = (f"--- {title} ---\n{text}" for title, text in report.sections)
             self.report.add(test_id, "failed", "\n".join([report.longreprtext, *printed]))
