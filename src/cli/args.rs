@@ -46,6 +46,11 @@ pub enum Command {
     Log(RunArg),
     /// Show a run's change against its base
     Diff(view::DiffArgs),
+    /// Follow every run live, and answer gates in place
+    Watch(RunArg),
+    /// Drive one queued run, for the batch that it belongs to
+    #[command(hide = true)]
+    TakeTurn(super::batch::TurnArgs),
     /// Write a run up for a reviewer: one HTML page, or a pull request's body
     Report(super::report::ReportArgs),
     /// Put a green run on the current branch, as one commit

@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod args;
+mod batch;
 mod check;
 mod completions;
 mod doctor;
@@ -13,6 +14,7 @@ mod report;
 mod run;
 mod share;
 mod view;
+mod watch;
 
 use std::ffi::OsString;
 
@@ -49,6 +51,8 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::List(args) => view::list(args, console),
         Command::Log(args) => view::log(args, console),
         Command::Diff(args) => view::diff(args, console),
+        Command::Watch(args) => watch::watch(args, console),
+        Command::TakeTurn(args) => batch::take_turn(args, console),
         Command::Report(args) => report::report(args, console),
         Command::Land(args) => land::land(args, console),
         Command::Clean(args) => land::clean(args, console),

@@ -9,6 +9,7 @@ use clap::Args;
 use crate::config::{self, Flags, Needs, Request, Source};
 use crate::git::Repo;
 use crate::model::agent::{Agent, NamedAgent};
+use crate::model::error::Problem;
 use crate::model::plan::{Amendment, Plan};
 use crate::sys::disk::Disk;
 
@@ -48,12 +49,12 @@ pub struct RuleArgs {
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct AgentArgs {
-    /// claude, codex, opencode, gemini, aider, or an agent from your config
-    #[arg(long, value_name = "NAME", conflicts_with_all = ["agent_cmd", "manual"])]
-    pub agent: Option<String>,
+    /// claude, codex, opencode, gemini, aider, or an agent from your config. For a new run, several race
+    #[arg(long, value_name = "NAME", conflicts_with = "manual")]
+    pub agent: Vec<String>,
     /// A shell command that reads the brief on stdin and edits the files
     #[arg(long, value_name = "CMD", conflicts_with = "manual")]
-    pub agent_cmd: Option<String>,
+    pub agent_cmd: Vec<String>,
     /// No agent: you make the change, and `git loop step` judges it
     #[arg(long)]
     pub manual: bool,
@@ -70,8 +71,8 @@ pub fn flags(agent: AgentArgs, limits: LimitArgs, rules: RuleArgs) -> Flags {
     let LimitArgs { allow, budget, max_passes, max_cost, max_time } = limits;
     let RuleArgs { checks, deny, refactor } = rules;
     Flags {
-        agent,
-        agent_cmd,
+        agent: agent.into_iter().next(),
+        agent_cmd: agent_cmd.into_iter().next(),
         manual,
         model,
         agent_args,
@@ -110,9 +111,18 @@ impl LimitArgs {
 }
 
 impl AgentArgs {
+    pub fn is_race(&self) -> bool {
+        self.agent.len() + self.agent_cmd.len() > 1
+    }
+
     /// The agent that takes over from `plan`'s, where these flags name one or change its model.
     pub fn successor(self, here: &Repo, plan: &Plan) -> Result<Option<Agent>> {
-        if self.agent.is_some() || self.agent_cmd.is_some() || self.manual {
+        if self.is_race() {
+            return Err(Problem::usage("a run has one agent at a time")
+                .hint("name one; only new runs can race")
+                .into());
+        }
+        if !self.agent.is_empty() || !self.agent_cmd.is_empty() || self.manual {
             return Ok(
                 plan_here(here, None, flags(self, LimitArgs::default(), RuleArgs::default()), Needs::Settings)?.agent
             );

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::args::RunArg;
+use super::batch;
 use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
 use super::share::{self, TrustArg};
 use crate::config::Needs;
@@ -15,6 +16,7 @@ use crate::engine::{control, notify, start};
 use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::{Code, Exit};
+use crate::model::plan::Plan;
 use crate::rules::{agents, brief};
 use crate::store::record::Record;
 use crate::sys::signal;
@@ -24,8 +26,12 @@ use crate::ui::{self, theme};
 
 #[derive(Debug, Args)]
 pub struct StartArgs {
-    /// A Markdown file: what to build, where, how big, and how to verify it
-    pub spec: PathBuf,
+    /// A Markdown file: what to build, where, how big, and how to verify it. Several make a batch
+    #[arg(value_name = "SPEC", required = true)]
+    pub specs: Vec<PathBuf>,
+    /// The most runs that go on at once [default: one for each agent]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    pub parallel: Option<u32>,
     #[command(flatten)]
     pub run: NewRunArgs,
 }
@@ -45,7 +51,7 @@ pub struct FixArgs {
     pub run: NewRunArgs,
 }
 
-#[derive(Debug, Args)]
+#[derive(Clone, Debug, Args)]
 pub struct NewRunArgs {
     #[command(flatten)]
     pub agent: AgentArgs,
@@ -101,43 +107,67 @@ pub struct ResumeArgs {
 }
 
 pub fn start(args: StartArgs, console: Console) -> Result<Code> {
-    begin(Some(&args.spec), Goal::Spec, args.run, console)
+    match &args.specs[..] {
+        [spec] if args.parallel.is_none() && !args.run.agent.is_race() => {
+            begin(Some(spec), Goal::Spec, args.run, console)
+        }
+        specs => batch::begin(specs, Goal::Spec, args.run, args.parallel, console),
+    }
 }
 
 pub fn fix(args: FixArgs, console: Console) -> Result<Code> {
-    begin(None, Goal::Fix { test: args.test, all: args.all, flaky: args.flaky }, args.run, console)
+    let goal = Goal::Fix { test: args.test, all: args.all, flaky: args.flaky };
+    match args.run.agent.is_race() {
+        true => batch::begin(&[], goal, args.run, None, console),
+        false => begin(None, goal, args.run, console),
+    }
 }
 
 fn begin(spec: Option<&Path>, goal: Goal, args: NewRunArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let NewRunArgs { agent, limits, rules, name, base, dirty, dry_run } = args;
+    let plan = plan(&workspace, spec, &goal, &args)?;
+    let NewRunArgs { name, base, dirty, dry_run, .. } = args;
+    if dry_run {
+        show_plan(&plan, console);
+        return Ok(Code::Done);
+    }
+    require_agent(&plan)?;
+    signal::catch()?;
+    let terminal = Terminal::new(console.json);
+    let driver = start::start(&workspace, start::Request { plan, goal, name, base, dirty }, &terminal)?;
+    carry_on(driver, &terminal)
+}
+
+pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args: &NewRunArgs) -> Result<Plan> {
+    let NewRunArgs { agent, limits, rules, .. } = args.clone();
     let mut plan =
         planning::plan_here(&workspace.here, spec, planning::flags(agent, limits, rules), Needs::Everything)?;
-    if let Goal::Fix { flaky: Some(runs), .. } = goal {
+    if let Goal::Fix { flaky: Some(runs), .. } = *goal {
         plan.stable = plan.stable.max(runs);
     }
     agents::validate(&plan)?;
-    if dry_run {
-        match console.json {
-            true => ui::json::print(ui::json::plan(&plan)),
-            false => {
-                let title = theme::paint(theme::STRONG, if plan.title.is_empty() { "The plan" } else { &plan.title });
-                let lines = ui::plan::describe(&plan, spec.is_none() && plan.limits.allow.is_empty(), true);
-                console.say(&format!("{title}\n{}", lines.join("\n")));
-            }
+    Ok(plan)
+}
+
+pub(super) fn show_plan(plan: &Plan, console: Console) {
+    match console.json {
+        true => ui::json::print(ui::json::plan(plan)),
+        false => {
+            let title = theme::paint(theme::STRONG, if plan.title.is_empty() { "The plan" } else { &plan.title });
+            let lines = ui::plan::describe(plan, plan.spec.is_none() && plan.limits.allow.is_empty(), true);
+            console.say(&format!("{title}\n{}", lines.join("\n")));
         }
-        return Ok(Code::Done);
     }
+}
+
+pub(super) fn require_agent(plan: &Plan) -> Result<()> {
     if plan.agent.is_none() {
         return Err(Problem::usage("no agent is named, and none is ever guessed, since agents cost money")
             .hint("add --agent NAME (claude, codex, opencode, gemini, aider), --agent-cmd CMD, or --manual")
             .hint("or set it once, in .gitloop.toml: agent = \"claude\"")
             .into());
     }
-    signal::catch()?;
-    let terminal = Terminal::new(console.json);
-    let driver = start::start(&workspace, start::Request { plan, goal, name, base, dirty }, &terminal)?;
-    carry_on(driver, &terminal)
+    Ok(())
 }
 
 /// Takes the run that `name` means, lets `first` act on it, and goes on.

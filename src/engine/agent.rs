@@ -17,6 +17,7 @@ use crate::model::progress::{Observer, Progress};
 use crate::model::state::RunState;
 use crate::rules::agents::{Cause, Dialect, Launcher, Reader, Setting, caps, next_try};
 use crate::rules::brief::brief;
+use crate::store::live::LiveOutput;
 use crate::store::secrets;
 use crate::sys::environment::Environment;
 use crate::sys::process::{Job, Stream, Wiring};
@@ -34,6 +35,7 @@ struct Stage<'a> {
     env: Environment,
     scratch: &'a Path,
     observer: &'a dyn Observer,
+    live: LiveOutput,
 }
 
 pub fn take_turn(context: Context<'_>, state: &RunState, worktree: &Worktree, mut env: Environment) -> Result<Turn> {
@@ -44,7 +46,9 @@ pub fn take_turn(context: Context<'_>, state: &RunState, worktree: &Worktree, mu
     context.observer.progress(Progress::Doing(&format!("pass {pass}: the agent is working")));
 
     let scratch = &context.workspace.layout.agent_scratch(&state.start.run);
-    let stage = Stage { state, worktree, launcher, env, scratch, observer: context.observer };
+    let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
+    live.add(&[format!("── pass {pass} ──")]);
+    let stage = Stage { state, worktree, launcher, env, scratch, observer: context.observer, live };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
     let (mut turn, is_session_lost) = stage.run(session)?;
     if is_session_lost {
@@ -159,7 +163,9 @@ impl Stage<'_> {
     }
 
     fn show(&self, reader: &mut Reader) {
-        reader.take_lines().iter().for_each(|line| self.observer.progress(Progress::AgentSaid(line)));
+        let lines = reader.take_lines();
+        self.live.add(&lines);
+        lines.iter().for_each(|line| self.observer.progress(Progress::AgentSaid(line)));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Takes a run forward: decide, record, act, and again.
 
+use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 
@@ -13,7 +14,7 @@ use super::workspace::{Workspace, survey};
 use super::{agent, aim, examine, trial};
 use crate::git::snapshot::Size;
 use crate::model::error::Problem;
-use crate::model::event::{End, Event, Goal, Snapshot};
+use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
 use crate::model::path::RepoPath;
 use crate::model::progress::{Observer, Progress};
@@ -24,6 +25,7 @@ use crate::rules::decide::{self, decide};
 use crate::rules::{baseline, question};
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
+use crate::store::shared_baseline::SharedBaseline;
 use crate::sys::lock::{Attempt, Lock};
 use crate::sys::{disk, signal};
 
@@ -34,6 +36,8 @@ pub struct Driver<'a> {
     pub observer: &'a dyn Observer,
     /// The topmost ignored entries of the checkout, once they have been looked at.
     pub checkout_ignored: Option<Vec<RepoPath>>,
+    /// In a batch: the directory in which its runs share their baselines.
+    pub shared_baselines: Option<PathBuf>,
     opening_maker: Option<JoinHandle<Result<Maker>>>,
     maker: Option<Maker>,
     checker: Option<Checker>,
@@ -63,7 +67,17 @@ impl<'a> Driver<'a> {
 
     pub fn new(workspace: Workspace, record: Record, lock: Lock, observer: &'a dyn Observer) -> Self {
         let (checkout_ignored, opening_maker, maker, checker) = (None, None, None, None);
-        Self { workspace, record, observer, checkout_ignored, opening_maker, maker, checker, _lock: lock }
+        Self {
+            workspace,
+            record,
+            observer,
+            checkout_ignored,
+            shared_baselines: None,
+            opening_maker,
+            maker,
+            checker,
+            _lock: lock,
+        }
     }
 
     pub fn release(self) -> (Workspace, Record) {
@@ -165,11 +179,7 @@ impl<'a> Driver<'a> {
                 self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
             }
             Step::Try(request) => {
-                let trial =
-                    self.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
-                if trial.results.iter().any(|result| !result.outcome.is_green()) {
-                    disk::check_room(self.workspace.layout.private())?;
-                }
+                let trial = self.try_or_share(request)?;
                 self.append(Event::Tried(trial))
             }
             Step::RunUserGate(name) => {
@@ -189,6 +199,21 @@ impl<'a> Driver<'a> {
             }
             Step::Record(_) | Step::Rest => Ok(()),
         }
+    }
+
+    fn try_or_share(&mut self, request: TrialRequest) -> Result<Trial> {
+        let directory = self.shared_baselines.as_deref().filter(|_| request.purpose == Purpose::Baseline);
+        let shared =
+            directory.map(|it| SharedBaseline::await_turn(it, &self.record.state.plan, &request)).transpose()?;
+        if let Some(trial) = shared.as_ref().map_or(Ok(None), |shared| shared.take(&self.record))? {
+            return Ok(trial);
+        }
+        let trial = self.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
+        if trial.results.iter().any(|result| !result.outcome.is_green()) {
+            disk::check_room(self.workspace.layout.private())?;
+        }
+        shared.map_or(Ok(()), |shared| shared.keep(&self.record, &trial))?;
+        Ok(trial)
     }
 
     fn await_maker(&mut self) -> Result<()> {

@@ -29,6 +29,16 @@ pub struct Request {
 
 /// Refuses, with nothing left behind, or returns the driver of a run that has yet to take its first step.
 pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Observer) -> Result<Driver<'a>> {
+    start_as(workspace, request, "", observer)
+}
+
+/// A run that is named after its spec also gets `label`, which tells it from its rivals.
+pub fn start_as<'a>(
+    workspace: &Workspace,
+    request: Request,
+    label: &str,
+    observer: &'a dyn Observer,
+) -> Result<Driver<'a>> {
     let Request { plan, goal, name, base, dirty } = request;
     let here = &workspace.here;
     let head = here.resolve(base.as_deref().unwrap_or("HEAD"))?;
@@ -49,7 +59,7 @@ pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Obse
         false => (head, head_tree),
     };
 
-    let (run, lock) = claim_name(workspace, name.as_deref(), &plan)?;
+    let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan), label))?;
     let branch = branch_for(here, &run.name);
     let start =
         Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
@@ -89,18 +99,23 @@ pub fn branch_for(repo: &Repo, run: &str) -> String {
     if repo.branch_tip("loop").is_some() { format!("loop-{run}") } else { format!("loop/{run}") }
 }
 
+pub fn labelled(name: &str, label: &str) -> String {
+    if label.is_empty() { name.into() } else { format!("{name}-{}", label.replace(|it| !is_name_character(it), "-")) }
+}
+
+pub fn is_free(workspace: &Workspace, run: &RunDirectory) -> bool {
+    !run.exists() && workspace.here.branch_tip(&branch_for(&workspace.here, &run.name)).is_none()
+}
+
 /// A name is ours once we hold its lock and it has no journal and no branch.
-fn claim_name(workspace: &Workspace, wanted: Option<&str>, plan: &Plan) -> Result<(RunDirectory, Lock)> {
-    let stem = wanted.map_or_else(|| name_after(plan), String::from);
-    let is_free = |run: &RunDirectory| {
-        !run.exists() && workspace.here.branch_tip(&branch_for(&workspace.here, &run.name)).is_none()
-    };
+fn claim_name(workspace: &Workspace, wanted: Option<&str>, otherwise: String) -> Result<(RunDirectory, Lock)> {
+    let stem = wanted.map_or(otherwise, String::from);
     let mut number = 1;
     loop {
         let run = workspace.layout.run(&if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
-        if is_free(&run) {
+        if is_free(workspace, &run) {
             disk::create_directory(&run.path)?;
-            if let Some(lock) = Lock::if_free(&run.driver_lock())?.filter(|_| is_free(&run)) {
+            if let Some(lock) = Lock::if_free(&run.driver_lock())?.filter(|_| is_free(workspace, &run)) {
                 lock.announce(&run.name, workspace.here.root());
                 return Ok((run, lock));
             }

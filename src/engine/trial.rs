@@ -47,7 +47,7 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         }
         context.observer.progress(Progress::Doing(&format!("{}: {}", request.purpose.describe(), label(check))));
         let at_baseline = baseline.iter().find(|it| it.name == check.name && !is_baseline).map(|it| &it.outcome);
-        let file = record.directory.outputs().join(format!("{}-{}.log", record.entries().len(), number + 1));
+        let file = record.next_output(number);
         let occasion = Occasion { thorough: request.thorough, baseline: at_baseline, output_file: Some(&file) };
         let greens =
             if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource) { 1 } else { state.plan.stable };

@@ -114,6 +114,10 @@ impl RunDirectory {
         self.journal().exists()
     }
 
+    pub fn sibling(&self, name: &str) -> Self {
+        Self { name: name.to_owned(), path: self.path.with_file_name(name) }
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.path.join("journal.jsonl")
     }
@@ -132,6 +136,11 @@ impl RunDirectory {
 
     pub fn outputs(&self) -> PathBuf {
         self.path.join("output")
+    }
+
+    /// The end of what the agent has said, as it says it.
+    pub fn live_output(&self) -> PathBuf {
+        self.path.join("agent.log")
     }
 
     /// Holds the path of the checkout from which this user started the run.

@@ -47,6 +47,11 @@ impl Record {
         &self.journal.entries
     }
 
+    /// Where the plan's check with this index keeps its output, in the trial that will be the next entry.
+    pub fn next_output(&self, check: usize) -> std::path::PathBuf {
+        self.directory.outputs().join(format!("{}-{}.log", self.entries().len(), check + 1))
+    }
+
     /// Whether another process has appended since we last read.
     pub fn is_behind(&self) -> bool {
         self.directory.journal().metadata().is_ok_and(|journal| journal.len() != self.journal.length())

@@ -18,6 +18,9 @@ use crate::rules::budget;
 use crate::sys::disk;
 use crate::sys::lock::Lock;
 
+/// How a batch announces itself on the lock of a run that waits its turn. No run can have this name.
+pub const QUEUED: &str = "in a queue";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Summary {
     pub run: String,
@@ -41,6 +44,9 @@ pub struct Summary {
     pub limit: Option<UsageLimit>,
     /// A manual run that is ready for `step`.
     pub awaits_step: bool,
+    /// It waits its turn in a batch.
+    #[serde(default)]
+    pub queued: bool,
     pub landed: bool,
     pub cleaned: bool,
     pub started_at: Timestamp,
@@ -162,6 +168,7 @@ impl Summary {
                 && state.exit().is_none()
                 && state.phase == Phase::AgentDue
                 && !state.base_trials.is_empty(),
+            queued: false,
             landed: state.landed,
             cleaned: state.cleaned.is_some(),
             started_at: state.started_at,
@@ -175,8 +182,11 @@ impl Summary {
         (self.worktree, self.log) = (text(&layout.maker(directory)), text(&directory.log()));
         // A run that goes on after `clean` has a worktree again.
         self.cleaned = self.cleaned && !directory.last_worktree().exists();
-        if self.exit.is_none() && !self.awaits_step && Lock::holder(&directory.driver_lock()).is_none() {
-            self.exit = Some(Exit::Interrupted);
+        if self.exit.is_none() && !self.awaits_step {
+            match Lock::holder(&directory.driver_lock()) {
+                Some(holder) => self.queued = holder.what == QUEUED,
+                None => self.exit = Some(Exit::Interrupted),
+            }
         }
         self
     }

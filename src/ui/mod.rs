@@ -1,6 +1,7 @@
 //! All that is printed, and all that is asked.
 
 pub mod approval;
+pub mod batch;
 pub mod check;
 pub mod console;
 pub mod doctor;
@@ -14,3 +15,4 @@ pub mod report;
 pub mod terminal;
 pub mod theme;
 pub mod views;
+pub mod watch;

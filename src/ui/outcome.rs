@@ -28,13 +28,18 @@ pub fn standing(summary: &Summary) -> &'static str {
         _ if summary.landed => "landed",
         Some(exit) => exit.name(),
         None if summary.awaits_step => "your turn",
+        None if summary.queued => "queued",
         None => "running",
     }
 }
 
-pub fn last_line(state: &RunState, summary: &Summary) -> String {
+pub fn standing_with_gate(summary: &Summary) -> String {
+    standing(summary).to_owned() + &summary.gate.as_ref().map(|gate| format!(": {}", gate.name)).unwrap_or_default()
+}
+
+pub fn next_command(state: &RunState, summary: &Summary) -> Option<String> {
     let run = shell_word(&summary.run);
-    let next = match summary.exit {
+    match summary.exit {
         _ if summary.landed && summary.cleaned => None,
         _ if summary.landed => Some(format!("git loop clean {run}")),
         Some(Exit::Green | Exit::Red) if summary.changed.files.is_empty() => Some(format!("git loop clean {run}")),
@@ -51,7 +56,11 @@ pub fn last_line(state: &RunState, summary: &Summary) -> String {
             Some(format!("edit in {}, then: git loop step {run}", shell_word(&summary.worktree)))
         }
         None => Some(format!("wait, or: git loop stop {run}")),
-    };
+    }
+}
+
+pub fn last_line(state: &RunState, summary: &Summary) -> String {
+    let next = next_command(state, summary);
     let standing = paint(theme::for_exit(summary.exit), format!("{}: {}.", summary.run, standing(summary)));
     standing + &next.map(|next| format!(" Next: {}", paint(theme::COMMAND, next))).unwrap_or_default()
 }

@@ -61,10 +61,9 @@ pub fn list(runs: &[Summary]) -> String {
     }
     let heading = ["run", "state", "passes", "lines", "user", "updated"].map(|name| (theme::FAINT, name.to_owned()));
     let row = |run: &Summary| {
-        let gate = run.gate.as_ref().map(|gate| format!(": {}", gate.name)).unwrap_or_default();
         vec![
             (theme::STRONG, run.run.clone()),
-            (theme::for_exit(run.exit), format!("{}{gate}", outcome::standing(run))),
+            (theme::for_exit(run.exit), outcome::standing_with_gate(run)),
             (theme::PLAIN, format!("{}/{}", run.passes, run.max_passes)),
             (theme::PLAIN, format!("{}/{}", run.changed.lines, run.budget)),
             (theme::PLAIN, run.user.clone()),

@@ -69,7 +69,7 @@ fn failures(state: &RunState, label: String, results: &[&CheckResult]) -> Readin
     let visible = not_green().filter(|result| !failure::is_hidden(&state.plan, result));
     let failed: u64 = visible.map(|it| it.outcome.failed.unwrap_or(0).max(it.outcome.failures.len() as u64)).sum();
     let (height, word, tone) = match (failed, not_green().count()) {
-        _ if results.is_empty() => (None, "–", Tone::Quiet),
+        _ if results.is_empty() => (None, if state.passes() < 6 { "not run" } else { "–" }, Tone::Quiet),
         (_, 0) => (Some(0), "", Tone::Good),
         // A build error or a linter: a zero here would read as a pass.
         (0, _) => (None, "✗", Tone::Bad),
@@ -84,7 +84,7 @@ fn place(title: String, readings: Vec<Reading>, limit: Option<u64>) -> Chart {
     let slot = WIDTH / readings.len() as f64;
     let width = (slot * 0.6).min(44.0);
     let bars = readings.into_iter().enumerate().map(|(index, reading)| {
-        let (middle, height) = (slot * (index as f64 + 0.5), scaled(reading.height.unwrap_or(0)).max(2.0));
+        let (middle, height) = (slot * (index as f64 + 0.5), reading.height.map_or(0.0, |it| scaled(it).max(2.0)));
         Bar {
             label: reading.label,
             value: reading.height.map_or(reading.word.into(), |value| value.to_string()),

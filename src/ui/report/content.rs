@@ -9,10 +9,12 @@ use crate::model::event::{Entry, Event, Purpose};
 use crate::model::exit::Exit;
 use crate::model::gate::Gate;
 use crate::model::patch::Diff;
+use crate::model::plan::Criterion;
 use crate::model::review::Review;
 use crate::model::state::RunState;
 use crate::model::text::{self, clip, count, one_line};
 use crate::rules::criteria::{self, Showing};
+use crate::rules::runners::ids;
 use crate::rules::{bounds, budget, failure};
 use crate::store::run_log;
 use crate::store::summary::Summary;
@@ -131,7 +133,9 @@ impl Report {
         };
         let title = match (&state.plan.title, state.targets.first()) {
             (title, _) if !title.is_empty() => cell(title),
-            (_, Some(_)) => cell(&format!("Fix {}", text::listed(state.targets.iter().map(|it| &it.1.test), 2))),
+            (_, Some(_)) => {
+                cell(&format!("Fix {}", text::listed(state.targets.iter().map(|it| ids::own_name(&it.1.test)), 2)))
+            }
             _ => state.start.run.clone(),
         };
         let step = |(index, diff): (usize, Diff)| {
@@ -197,10 +201,12 @@ fn criterion_rows(state: &RunState) -> Vec<CriterionRow> {
         after: mark(&last, name, Tone::Wary),
     };
     let mut all = criteria::all(&state.plan);
-    all.extend(state.targets.iter().map(|(_, target)| crate::model::plan::Criterion {
-        text: "The target is fixed".into(),
-        tests: vec![target.test.clone()],
-    }));
+    all.extend(
+        state
+            .targets
+            .iter()
+            .map(|(_, target)| Criterion { text: "The target is fixed".into(), tests: vec![target.test.clone()] }),
+    );
     all.iter().map(|it| CriterionRow { text: cell(&it.text), tests: it.tests.iter().map(row).collect() }).collect()
 }
 

@@ -1,0 +1,156 @@
+//! `start` with several specs, and `start` or `fix` with several agents.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde_json::json;
+
+use super::planning::AgentArgs;
+use super::run::{self, NewRunArgs};
+use crate::engine::batch::{self, Heat, MOST_RUNS};
+use crate::engine::drive::Driver;
+use crate::engine::start::Request;
+use crate::engine::workspace::Workspace;
+use crate::model::error::Problem;
+use crate::model::event::Goal;
+use crate::model::exit::Code;
+use crate::model::plan::Amendment;
+use crate::model::progress::Unobserved;
+use crate::model::text::count;
+use crate::sys::signal;
+use crate::ui::batch::{Commentary, Standing};
+use crate::ui::console::Console;
+use crate::ui::{self, theme};
+
+#[derive(Debug, Args)]
+pub struct TurnArgs {
+    pub run: String,
+    /// The directory of the batch's baselines
+    pub baselines: PathBuf,
+}
+
+/// `specs` is empty for `fix`.
+pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u32>, console: Console) -> Result<Code> {
+    let workspace = Workspace::discover()?;
+    let rivals = rivals(&args.agent)?;
+    let heats = plan_all(&workspace, &distinct(specs), &goal, &args, &rivals)?;
+    let plans = || heats.iter().flatten().map(|(_, request)| &request.plan);
+    if args.dry_run {
+        match console.json {
+            true => {
+                let plans: Vec<_> = plans().map(|plan| ui::json::plan(plan)["plan"].take()).collect();
+                ui::json::print(json!({ "plans": plans }));
+            }
+            false => plans().for_each(|plan| run::show_plan(plan, console)),
+        }
+        return Ok(Code::Done);
+    }
+    plans().try_for_each(run::require_agent)?;
+
+    signal::catch()?;
+    let (runs, parallel) = (plans().count(), parallel.map_or(rivals.len(), |it| it as usize));
+    let heading = theme::paint(theme::STRONG, format!("{}, {} at a time.", count(runs, "run"), parallel.min(runs)));
+    console
+        .say(&format!("{heading} To follow them and answer gates: {}", theme::paint(theme::COMMAND, "git loop watch")));
+    let finishers = batch::run(&workspace, heats, parallel, &Commentary::new(console))?;
+
+    let standings = finishers.iter().map(|it| Standing {
+        state: &it.record.state,
+        summary: &it.summary,
+        won: it.won,
+        lost: !it.won && finishers.iter().any(|rival| rival.heat == it.heat && rival.won),
+        error: it.error.as_deref(),
+    });
+    ui::batch::conclude(&standings.collect::<Vec<_>>(), console);
+    Ok(batch::code(&finishers))
+}
+
+/// Globs overlap, and a spec named twice would be paid for twice.
+fn distinct(specs: &[PathBuf]) -> Vec<Option<&Path>> {
+    let mut seen = std::collections::HashSet::new();
+    let specs = specs.iter().filter(|spec| seen.insert(spec.canonicalize().unwrap_or_else(|_| spec.to_path_buf())));
+    let specs: Vec<_> = specs.map(|spec| Some(spec.as_path())).collect();
+    if specs.is_empty() { vec![None] } else { specs }
+}
+
+/// The flags for each agent alone, with the label that its run's name gets.
+fn rivals(all: &AgentArgs) -> Result<Vec<(String, AgentArgs)>> {
+    if !all.is_race() {
+        return Ok(vec![(String::new(), all.clone())]);
+    }
+    let are_alike = all.agent_cmd.is_empty() && all.agent.iter().all(|name| *name == all.agent[0]);
+    if !are_alike && (all.model.is_some() || !all.agent_args.is_empty()) {
+        let problem = Problem::usage("--model, and words after --, could be meant for any of the agents in this race");
+        return Err(problem.hint("give each its own in .gitloop.toml: [agents.claude] model = \"...\"").into());
+    }
+    let nobody = AgentArgs { agent: Vec::new(), agent_cmd: Vec::new(), ..all.clone() };
+    let named = all.agent.iter().enumerate().map(|(index, name)| {
+        let label = match all.agent[..index].iter().filter(|earlier| *earlier == name).count() {
+            0 => name.clone(),
+            earlier => format!("{name}-{}", earlier + 1),
+        };
+        (label, AgentArgs { agent: vec![name.clone()], ..nobody.clone() })
+    });
+    let commands = all.agent_cmd.iter().enumerate().map(|(index, command)| {
+        (format!("cmd{}", index + 1), AgentArgs { agent_cmd: vec![command.clone()], ..nobody.clone() })
+    });
+    Ok(named.chain(commands).collect())
+}
+
+/// Every spec is read before any run starts, and all that is wrong is said at once.
+fn plan_all(
+    workspace: &Workspace,
+    specs: &[Option<&Path>],
+    goal: &Goal,
+    args: &NewRunArgs,
+    rivals: &[(String, AgentArgs)],
+) -> Result<Vec<Heat>> {
+    if specs.len() * rivals.len() > MOST_RUNS {
+        let message = format!("that makes {} runs, and a batch takes {MOST_RUNS}", specs.len() * rivals.len());
+        return Err(Problem::usage(message).hint("start them in several batches").into());
+    }
+    if specs.len() > 1 && args.name.is_some() {
+        let problem = Problem::usage(format!("--name names one run, and there are {} specs", specs.len()));
+        return Err(problem.hint("leave it out: each run is named after its spec").into());
+    }
+    let (mut heats, mut faults) = (Vec::new(), Vec::new());
+    for &spec in specs {
+        let request = |(label, agent): &(String, AgentArgs)| {
+            let plan = run::plan(workspace, spec, goal, &NewRunArgs { agent: agent.clone(), ..args.clone() })?;
+            let NewRunArgs { name, base, dirty, .. } = args.clone();
+            anyhow::Ok((label.clone(), Request { plan, goal: goal.clone(), name, base, dirty }))
+        };
+        match rivals.iter().map(request).collect() {
+            Ok(heat) => heats.push(heat),
+            Err(fault) if specs.len() == 1 => return Err(fault),
+            Err(fault) => faults.push((spec.unwrap_or(Path::new("")).to_string_lossy(), fault)),
+        }
+    }
+    if faults.is_empty() {
+        return Ok(heats);
+    }
+    let unusable = crate::model::text::listed(faults.iter().map(|(spec, _)| spec), 10);
+    faults.dedup_by_key(|(_, fault)| fault.to_string());
+    faults.iter().for_each(|(_, fault)| _ = ui::error::report(fault));
+    Err(Problem::usage(format!("no run was started, because of {unusable}")).into())
+}
+
+/// A batch's child: drives one queued run as far as it goes. The batch reads what happened from the journal.
+pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
+    let workspace = Workspace::discover()?;
+    signal::catch()?;
+    let mut driver = Driver::open(&workspace, workspace.find_run(Some(&args.run))?, &Unobserved)?;
+    if driver.record.state.exit().is_some() {
+        return Ok(Code::Done);
+    }
+    // Time in the queue does not count toward `max_time`.
+    driver.resume(None, Amendment::default())?;
+    driver.shared_baselines = Some(args.baselines);
+    driver.drive().with_context(|| format!("{} could not go on", args.run))?;
+    let (workspace, record) = driver.release();
+    if record.state.exit().is_some() {
+        run::announce(&workspace, &record, console);
+    }
+    Ok(Code::Done)
+}

@@ -1,0 +1,232 @@
+//! Many runs at once: several specs, several agents racing on each, or both.
+//!
+//! An interrupt or a `stop` ends a whole process, so each run is driven by a child process of its own. We put the runs
+//! on record, hold the locks of those that wait their turn, and follow the journals of the rest.
+
+use std::path::Path;
+use std::thread::{Scope, ScopedJoinHandle};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::start::{self, Request};
+use super::workspace::Workspace;
+use super::{control, drive};
+use crate::model::check::Ending;
+use crate::model::error::Problem;
+use crate::model::event::Event;
+use crate::model::exit::{Code, Exit};
+use crate::model::plan::CommandLine;
+use crate::model::progress::{Observer, Progress, Unobserved};
+use crate::model::text::{last_lines, one_line};
+use crate::rules::decide;
+use crate::store::output::last_words;
+use crate::store::record::Record;
+use crate::store::summary::{QUEUED, Summary};
+use crate::sys::environment::Environment;
+use crate::sys::lock::Lock;
+use crate::sys::process::{self, Job};
+use crate::sys::{disk, signal};
+
+/// Each run that waits holds a file open, and macOS allows a process 256.
+pub const MOST_RUNS: usize = 200;
+
+/// The runs for one spec. Where there are several they race, each named with its label.
+pub type Heat = Vec<(String, Request)>;
+
+pub struct Finisher {
+    pub record: Record,
+    pub summary: Summary,
+    pub heat: usize,
+    /// It was the first of a race to be green.
+    pub won: bool,
+    /// The tool's own failure, where that is what ended the run's process.
+    pub error: Option<String>,
+}
+
+struct Runner<'scope> {
+    record: Record,
+    heat: usize,
+    stage: Stage<'scope>,
+    error: Option<String>,
+}
+
+enum Stage<'scope> {
+    Queued {
+        _lock: Lock,
+    },
+    Going(ScopedJoinHandle<'scope, Result<()>>),
+    /// Ended, or parked at a gate, where anyone may answer it.
+    Resting,
+}
+
+/// Returns once every run has ended or reached a gate. At most `parallel` go on at a time.
+pub fn run(workspace: &Workspace, heats: Vec<Heat>, parallel: usize, observer: &dyn Observer) -> Result<Vec<Finisher>> {
+    let program = process::own_program()?;
+    let baselines =
+        tempfile::Builder::new().prefix("batch-").tempdir_in(workspace.layout.private_directory("scratch")?)?;
+    let batch = Batch { workspace, program: &program, baselines: baselines.path(), parallel, observer };
+    std::thread::scope(|scope| {
+        let mut runners = batch.enrol(heats)?;
+        // Leaving the scope waits for the children, so after a fault of ours they are told to end.
+        batch.oversee(scope, &mut runners).inspect_err(|_| signal::interrupt())?;
+        Ok(batch.finish(runners))
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Batch<'a> {
+    workspace: &'a Workspace,
+    program: &'a Path,
+    baselines: &'a Path,
+    parallel: usize,
+    observer: &'a dyn Observer,
+}
+
+impl<'a> Batch<'a> {
+    /// All of them start from the commit that is there now, however long they wait.
+    fn enrol<'scope>(self, heats: Vec<Heat>) -> Result<Vec<Runner<'scope>>> {
+        let mut entrants = Vec::new();
+        for (heat, rivals) in heats.into_iter().enumerate() {
+            for (label, mut request) in rivals {
+                request.base =
+                    Some(self.workspace.here.resolve(request.base.as_deref().unwrap_or("HEAD"))?.to_string());
+                if let Some(name) = &mut request.name {
+                    *name = start::labelled(name, &label);
+                    start::check_name(name)?;
+                    if !start::is_free(self.workspace, &self.workspace.layout.run(name)) {
+                        let problem = Problem::usage(format!("there is already a run, or a branch, named `{name}`"));
+                        return Err(problem.hint("choose another --name").into());
+                    }
+                }
+                entrants.push((heat, label, request));
+            }
+        }
+        let enrolled = entrants.into_iter().map(|(heat, label, request)| {
+            let (_, record) = start::start_as(self.workspace, request, &label, &Unobserved)?.release();
+            let lock = drive::claim(self.workspace, &record.directory)?;
+            lock.announce(QUEUED, self.workspace.here.root());
+            self.observer.event(&record.entries()[0].event, &record.state);
+            Ok(Runner { record, heat, stage: Stage::Queued { _lock: lock }, error: None })
+        });
+        enrolled.collect()
+    }
+
+    fn oversee<'scope>(self, scope: &'scope Scope<'scope, '_>, runners: &mut [Runner<'scope>]) -> Result<()>
+    where
+        'a: 'scope,
+    {
+        loop {
+            runners.iter_mut().for_each(|runner| runner.catch_up(self.observer));
+            let decided: Vec<_> = runners.iter().filter(|runner| runner.is_green()).map(|runner| runner.heat).collect();
+            for runner in runners.iter_mut() {
+                self.call_off(runner, decided.contains(&runner.heat))?;
+            }
+
+            let going = runners.iter().filter(|runner| matches!(runner.stage, Stage::Going(_))).count();
+            let mut queue: Vec<_> = runners.iter_mut().filter(|it| matches!(it.stage, Stage::Queued { .. })).collect();
+            if going == 0 && (queue.is_empty() || signal::is_interrupted()) {
+                return Ok(());
+            }
+            self.observer.progress(Progress::Doing(&format!("{going} going on, {} queued", queue.len())));
+            queue.truncate(if signal::is_interrupted() { 0 } else { self.parallel - going });
+            for runner in queue {
+                let name = runner.record.directory.name.clone();
+                // This gives up the lock, for the child to take.
+                runner.stage = Stage::Resting;
+                runner.stage = Stage::Going(scope.spawn(move || self.drive(&name)));
+            }
+            std::thread::sleep(signal::TICK);
+        }
+    }
+
+    /// Stops a run whose race is `decided`, and lets go of a queued one that someone has asked to stop.
+    fn call_off(self, runner: &mut Runner<'_>, decided: bool) -> Result<()> {
+        let (run, state) = (runner.record.directory.clone(), &runner.record.state);
+        let has_lost = decided && state.end.is_none() && !signal::is_interrupted();
+        match &runner.stage {
+            Stage::Queued { .. } if has_lost || run.stop_request().exists() => {
+                runner.record.append(Event::Ended(decide::stopped(state)), self.observer)?;
+                runner.record.publish()?;
+                runner.stage = Stage::Resting;
+            }
+            // Asked again and again, since a driver that is just starting clears the request.
+            Stage::Going(_) if has_lost => disk::replace(&run.stop_request(), b"")?,
+            Stage::Resting if has_lost && runner.error.is_none() => {
+                control::stop(self.workspace, run)?;
+                runner.catch_up(self.observer);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn drive(self, run: &str) -> Result<()> {
+        let (program, baselines) = (self.program.to_string_lossy(), self.baselines.to_string_lossy());
+        let command = CommandLine::Words([&*program, "take-turn", run, &*baselines].map(String::from).into());
+        let env = Environment::default();
+        // The child's own supervisors have decided what may stay, such as a build daemon.
+        let job = Job { spare_detached: true, ..Job::new(&command, self.workspace.here.root(), &env, Duration::MAX) };
+        match last_words(job) {
+            Err(_) if signal::is_interrupted() => Ok(()),
+            Ok((Ending::Code(code), said)) if code == Code::Usage as i32 => bail!("{}", last_lines(&said, 4)),
+            Ok((Ending::Code(101 | 126 | 127), said)) => bail!("{}", last_lines(&said, 4)),
+            ended => ended.map(drop),
+        }
+    }
+
+    fn finish(self, mut runners: Vec<Runner<'_>>) -> Vec<Finisher> {
+        runners.iter_mut().for_each(|runner| runner.stage = Stage::Resting);
+        let rivals = |heat: usize| runners.iter().enumerate().filter(move |(_, runner)| runner.heat == heat);
+        let winner = |heat: usize| {
+            let greens = rivals(heat).filter(|(_, runner)| runner.is_green() && rivals(heat).count() > 1);
+            greens.min_by_key(|(_, runner)| runner.record.state.updated_at).map(|(index, _)| index)
+        };
+        let winners: Vec<_> = runners.iter().filter_map(|runner| winner(runner.heat)).collect();
+        let finisher = |(index, Runner { record, heat, error, .. }): (usize, Runner<'_>)| {
+            let summary = record.summary().locate(&self.workspace.layout, &record.directory);
+            Finisher { record, summary, heat, won: winners.contains(&index), error }
+        };
+        runners.into_iter().enumerate().map(finisher).collect()
+    }
+}
+
+impl Runner<'_> {
+    fn is_green(&self) -> bool {
+        self.record.state.exit() == Some(Exit::Green)
+    }
+
+    /// A fault in one run is kept for the table, and leaves the others alone.
+    fn catch_up(&mut self, observer: &dyn Observer) {
+        let mut outcome = Ok(());
+        if matches!(&self.stage, Stage::Going(child) if child.is_finished())
+            && let Stage::Going(child) = std::mem::replace(&mut self.stage, Stage::Resting)
+        {
+            outcome = child.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
+        if self.record.is_behind() {
+            outcome = outcome.and(self.record.catch_up(observer));
+        }
+        if let Err(error) = outcome {
+            self.error = Some(one_line(&format!("{error:#}")));
+        }
+    }
+}
+
+/// 0 where every spec has a green run. Otherwise the code of what most needs a person, among the specs that have none.
+pub fn code(finishers: &[Finisher]) -> Code {
+    use Code::{AgentFailed, Cap, Done, Gate, Inconclusive, Red, Stopped, Usage};
+    let code_of = |it: &Finisher| match it.summary.exit {
+        _ if it.error.is_some() => Usage,
+        Some(exit) => exit.code(),
+        None if it.summary.awaits_step => Done,
+        // Its gate was answered elsewhere, and it goes on there.
+        None => Gate,
+    };
+    let heats = finishers.chunk_by(|one, other| one.heat == other.heat);
+    let open: Vec<_> = heats.filter(|heat| !heat.iter().any(|it| code_of(it) == Done)).flatten().map(code_of).collect();
+    if signal::is_interrupted() && !open.is_empty() {
+        return Stopped;
+    }
+    [Usage, Gate, AgentFailed, Inconclusive, Cap, Red, Stopped].into_iter().find(|it| open.contains(it)).unwrap_or(Done)
+}
