@@ -1,12 +1,15 @@
 //! End-to-end tests: the real program, with real git and real test runners. `scripts/test` installs those.
 
+mod batch;
 mod doctor;
 mod fix;
 mod gates;
 pub mod harness;
 mod init;
 mod projects;
+mod report;
 mod runs;
 mod share;
 mod shells;
 mod specs;
+mod watch;
