@@ -3,6 +3,11 @@
 mod batch;
 mod doctor;
 mod fix;
+mod agents;
+pub mod harness;
+mod init;
+mod projects;
+mod gates;
 mod gates;
 pub mod harness;
 mod init;
