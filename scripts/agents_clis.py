@@ -55,7 +55,11 @@ CLIS = [
         package="@anthropic-ai/claude-code",
         version="2.1.358",
         model="claude-sonnet-4-5",
-        env={"ANTHROPIC_BASE_URL": "MOCK_URL", "ANTHROPIC_API_KEY": KEY, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"},
+        env={
+            "ANTHROPIC_BASE_URL": "MOCK_URL",
+            "ANTHROPIC_API_KEY": KEY,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+        },
         edit=claude_edit,
         shell=lambda command: Call("Bash", {"command": command}),
     ),
@@ -78,7 +82,10 @@ CLIS = [
             "ANTHROPIC_API_KEY": KEY,
             "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"anthropic": {"options": {"baseURL": "MOCK_URL/v1"}}}}),
             "npm_config_offline": "true",
-            **{f"OPENCODE_DISABLE_{it}": "1" for it in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")},
+            **{
+                f"OPENCODE_DISABLE_{it}": "1"
+                for it in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+            },
         },
         edit=opencode_edit,
         shell=lambda command: Call("bash", {"command": command}),

@@ -43,7 +43,11 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         request = json.loads(body)
         if self.server.status != 200:
-            error = {"type": "authentication_error", "code": self.server.status, "message": "Incorrect API key provided"}
+            error = {
+                "type": "authentication_error",
+                "code": self.server.status,
+                "message": "Incorrect API key provided",
+            }
             return self.send(self.server.status, "application/json", json.dumps({"type": "error", "error": error}))
         if "/chat/completions" in self.path:
             return self.send(200, "application/json", json.dumps(chat(self.server.next_reply(body))))
@@ -81,7 +85,14 @@ def messages(reply: Reply, name: str, model: str) -> list[Json]:
         block, stop = {"type": "text", "text": ""}, "end_turn"
         delta = {"type": "text_delta", "text": reply}
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
-    message = {"id": f"msg_{name}", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
+    message = {
+        "id": f"msg_{name}",
+        "type": "message",
+        "role": "assistant",
+        "model": model,
+        "content": [],
+        "usage": usage,
+    }
     return [
         {"type": "message_start", "message": message},
         {"type": "content_block_start", "index": 0, "content_block": block},
@@ -108,7 +119,9 @@ def responses(reply: Reply, name: str) -> list[Json]:
 
 
 def gemini(reply: Reply) -> list[Json]:
-    part = {"functionCall": {"name": reply.tool, "args": reply.arguments}} if isinstance(reply, Call) else {"text": reply}
+    part = (
+        {"functionCall": {"name": reply.tool, "args": reply.arguments}} if isinstance(reply, Call) else {"text": reply}
+    )
     usage = {
         "promptTokenCount": INPUT_TOKENS,
         "candidatesTokenCount": OUTPUT_TOKENS,
@@ -121,5 +134,9 @@ def gemini(reply: Reply) -> list[Json]:
 def chat(reply: Reply) -> Json:
     """OpenAI's chat completions, for Aider, which has no tools."""
     choice = {"index": 0, "message": {"role": "assistant", "content": reply}, "finish_reason": "stop"}
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS}
+    usage = {
+        "prompt_tokens": INPUT_TOKENS,
+        "completion_tokens": OUTPUT_TOKENS,
+        "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
+    }
     return {"id": "mock", "object": "chat.completion", "model": "gpt-4o", "choices": [choice], "usage": usage}

@@ -14,6 +14,7 @@ use crate::git::Repo;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::text::shell_word;
+use crate::rules::agents;
 use crate::sys::disk::{self, Disk};
 use crate::ui;
 use crate::ui::console::Console;
@@ -35,6 +36,8 @@ enum What {
         #[arg(long, value_enum, default_value_t)]
         kind: SpecKind,
     },
+    /// Install the /run-spec skill, with which Claude Code makes the change in a manual run
+    Skill,
 }
 
 pub fn init(args: InitArgs, console: Console) -> Result<Code> {
@@ -42,6 +45,7 @@ pub fn init(args: InitArgs, console: Console) -> Result<Code> {
     match args.what {
         None => config(&here, console),
         Some(What::Spec { name, kind }) => spec(&here, &name, kind, console),
+        Some(What::Skill) => skill(&here, console),
     }
 }
 
@@ -73,6 +77,14 @@ fn spec(here: &Repo, name: &str, kind: SpecKind, console: Console) -> Result<Cod
     create(&path, &starters::spec(kind, title, &checks, is_configured), "edit that one, or choose another name")?;
     let next = format!("git loop start {} --dry-run", shell_word(&from_here(&path).to_string_lossy()));
     report(console, &path, &["Fill in what stands in <angle brackets>.".into()], &next)
+}
+
+fn skill(here: &Repo, console: Console) -> Result<Code> {
+    let path = here.root().join(agents::SKILL_PATH);
+    if std::fs::read(&path).ok().as_deref() != Some(agents::SKILL.as_bytes()) {
+        create(&path, agents::SKILL, "it differs from this version's; move it aside first to get that one")?;
+    }
+    report(console, &path, &[], "in Claude Code, type /run-spec SPEC")
 }
 
 fn create(path: &Path, text: &str, if_taken: &str) -> Result<()> {

@@ -34,6 +34,7 @@ struct Stage<'a> {
     launcher: Launcher,
     env: Environment,
     scratch: &'a Path,
+    cache: &'a Path,
     observer: &'a dyn Observer,
     live: LiveOutput,
 }
@@ -46,9 +47,10 @@ pub fn take_turn(context: Context<'_>, state: &RunState, worktree: &Worktree, mu
     context.observer.progress(Progress::Doing(&format!("pass {pass}: the agent is working")));
 
     let scratch = &context.workspace.layout.agent_scratch(&state.start.run);
+    let cache = &context.workspace.layout.private().join("agent-cache");
     let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
     live.add(&[format!("── pass {pass} ──")]);
-    let stage = Stage { state, worktree, launcher, env, scratch, observer: context.observer, live };
+    let stage = Stage { state, worktree, launcher, env, scratch, cache, observer: context.observer, live };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
     let (mut turn, is_session_lost) = stage.run(session)?;
     if is_session_lost {
@@ -121,18 +123,20 @@ impl Stage<'_> {
     fn follow(&self, session: Option<&str>, reader: &mut Reader) -> Result<Ending> {
         let (state, root, dialect) = (self.state, self.worktree.root(), self.launcher.dialect());
         let mut guard = String::new();
+        let builds =
+            self.env.changes().find(|(name, _)| *name == "CARGO_TARGET_DIR").and_then(|(_, to)| to.map(Path::new));
         if dialect != Dialect::Text {
             if session.is_none() {
                 disk::remove(self.scratch)?;
             }
-            disk::create_private_directory(self.scratch)?;
+            [self.scratch, self.cache].into_iter().chain(builds).try_for_each(disk::create_private_directory)?;
         }
         if dialect == Dialect::Claude {
             guard = guard::install(&state.plan, root, self.scratch, self.launcher.passes("--add-dir"))?;
         }
         let cost_left = caps::cost_left(state);
-        let checks = &state.plan.checks;
-        let setting = Setting { checks, worktree: root, scratch: self.scratch, guard: &guard, session, cost_left };
+        let (checks, scratch, cache) = (&state.plan.checks, self.scratch, self.cache);
+        let setting = Setting { checks, worktree: root, scratch, cache, builds, guard: &guard, session, cost_left };
         let launch = self.launcher.launch(&setting);
         launch.files.iter().try_for_each(|(path, text)| disk::replace(path, text.as_bytes()))?;
         let mut env = self.env.clone();

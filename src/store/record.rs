@@ -21,6 +21,7 @@ pub struct Record {
 
 impl Record {
     pub fn create(directory: RunDirectory, start: Start) -> Result<Self> {
+        secrets::spare_names_in(&start.plan);
         let first = Entry { at: Timestamp::now(), event: secrets::masked(Event::Started(Box::new(start)))? };
         Ok(Self::with(Journal::create(&directory.journal(), &first)?, directory))
     }

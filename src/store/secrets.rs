@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use crate::model::event::Event;
+use crate::model::plan::Plan;
 use crate::rules::secrets::{Masker, Secrets};
 
 /// Settings and keys are small. What is larger is data, or code.
@@ -75,6 +76,16 @@ pub fn learn(source: &Path) {
     known.masker = known.secrets.masker().into();
 }
 
+/// A word that the plan spells out is no secret, whatever variable holds it, and the agent has to be able to read it.
+pub fn spare_names_in(plan: &Plan) {
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let words = plan.checks.iter().flat_map(|check| check.run.words()).filter(|word| !word.contains(['=', '@']));
+    let paths = plan.limits.allow.iter().map(|pattern| pattern.text.clone());
+    if known.secrets.spare(words.chain(paths).chain(plan.require.iter().cloned())) {
+        known.masker = known.secrets.masker().into();
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Field {
     Other,
@@ -108,9 +119,8 @@ fn mask(value: &mut Value, field: Field, masker: &Masker) {
                 let field = match (name.as_str(), field) {
                     ("plan" | "agent", _) => Field::Command,
                     ("env", Field::Command) => field,
-                    ("id" | "tests", Field::Other | Field::Prose) => Field::TestId,
+                    ("id", _) | ("tests", Field::Prose) => Field::TestId,
                     (name, _) if PROSE.contains(&name) => Field::Prose,
-                    (_, Field::TestId) => Field::Other,
                     _ => field,
                 };
                 mask(inner, field, masker);

@@ -205,6 +205,17 @@ fn a_note_reaches_the_next_brief_and_the_log() {
 }
 
 #[test]
+fn the_skill_is_installed_once_and_never_over_an_edited_one() {
+    let (project, path) = (Project::red(), ".claude/skills/run-spec/SKILL.md");
+    project.sh("cd cart; git loop init skill; git loop init skill");
+    let skill = project.read(path);
+    assert!(skill.starts_with("---\nname: run-spec\n") && skill.contains("--manual") && skill.contains("loop step"));
+    project.write(&[(path, "mine")]);
+    project.plain(&["init", "skill"]).exits(RED).says("already there");
+    assert_eq!(project.read(path), "mine");
+}
+
+#[test]
 fn notify_runs_once_at_each_gate_and_exit_and_cannot_change_it() {
     let project = Project::red();
     let settings = "notify = 'cat >> \"$SCRATCH/told\"; echo no network; exit 9'";
@@ -245,6 +256,7 @@ fn secrets_reach_neither_the_record_nor_a_brief() {
 
     let record = project.sh("find .git/loop -type f -exec cat {} +");
     assert!(record.contains("DB_PASSWORD='[secret:DB_PASSWORD]'") && record.contains("STAGE=development"));
+    assert!(project.brief(2).contains("run and pass: test_total") && !record.contains("SMOKE"));
     for text in [record, project.brief(1), project.brief(2), first.text(), last.text()] {
         assert_eq!(text.lines().find(|line| line.contains(&KEY[9..]) || line.contains("open sesame")), None);
     }

@@ -1,13 +1,9 @@
 //! End-to-end tests: the real program, with real git and real test runners. `scripts/test` installs those.
 
 mod batch;
+mod agents;
 mod doctor;
 mod fix;
-mod agents;
-pub mod harness;
-mod init;
-mod projects;
-mod gates;
 mod gates;
 pub mod harness;
 mod init;

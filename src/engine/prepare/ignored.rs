@@ -110,16 +110,15 @@ impl Survey {
 /// Has the secrets masked that are in the files which `copy` and `.worktreeinclude` ask for.
 pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan) {
     let asked = Asked::of(checkout, plan);
-    if plan.copy.is_empty() && asked.included.is_empty() {
-        return;
-    }
-    let entries = checkout_ignored.iter().filter(|it| !is_dependency_directory(it) && !ignores::is_cache(checkout, it));
+    let entries = if plan.copy.is_empty() && asked.included.is_empty() { &[] } else { checkout_ignored };
+    let entries = entries.iter().filter(|it| !is_dependency_directory(it) && !ignores::is_cache(checkout, it));
     let found = entries.flat_map(|entry| match asked.covers(entry, checkout.join(entry.as_path()).is_dir()) {
         true => vec![entry.clone()],
         false => asked.inside(checkout, entry),
     });
     let named = plan.copy.iter().map(|pattern| checkout.join(pattern.text.trim_matches('/'))).filter(|it| it.is_file());
     found.map(|path| checkout.join(path.as_path())).chain(named).for_each(|source| secrets::learn(&source));
+    secrets::spare_names_in(plan);
 }
 
 /// What `copy` and `.worktreeinclude` ask for.

@@ -28,6 +28,10 @@ pub struct Setting<'a> {
     pub worktree: &'a Path,
     /// A directory of the run's own, outside the worktree.
     pub scratch: &'a Path,
+    /// A directory for build caches that only agents use, kept between runs.
+    pub cache: &'a Path,
+    /// Where the worktree's builds go, if that is outside it.
+    pub builds: Option<&'a Path>,
     /// The shell command that judges an edit before it is made.
     pub guard: &'a str,
     /// The session to resume.
@@ -138,6 +142,8 @@ impl Launcher {
             ("{cost_left}", setting.cost_left.map(|cost| ((cost * 1e6).ceil() / 1e6).to_string())),
             ("{worktree}", Some(setting.worktree.to_string_lossy().into_owned())),
             ("{scratch}", Some(setting.scratch.to_string_lossy().into_owned())),
+            ("{cache}", Some(setting.cache.to_string_lossy().into_owned())),
+            ("{builds}", setting.builds.map(|builds| builds.to_string_lossy().into_owned())),
             ("{guard}", Some(permissions::guard_settings(setting.guard))),
             ("{permissions}", permissions::for_checks(preset.dialect, setting.checks)),
         ];
@@ -204,7 +210,16 @@ mod tests {
     fn launch(agent: &NamedAgent, session: Option<&str>) -> Launch {
         let checks = [Check::shell("pytest -q"), Check { hidden: true, ..Check::shell("pytest holdout") }];
         let (worktree, scratch) = (Path::new("/wt"), Path::new("/scratch"));
-        let setting = Setting { checks: &checks, worktree, scratch, guard: "guard", session, cost_left: None };
+        let setting = Setting {
+            checks: &checks,
+            worktree,
+            scratch,
+            cache: scratch,
+            builds: None,
+            guard: "guard",
+            session,
+            cost_left: None,
+        };
         Launcher::named(agent).unwrap().launch(&setting)
     }
 

@@ -21,6 +21,10 @@ pub fn preset_names() -> impl Iterator<Item = &'static str> {
     preset::PRESETS.keys().map(String::as_str)
 }
 
+/// Where Claude Code looks for the `/run-spec` skill, from the repository's root.
+pub const SKILL_PATH: &str = ".claude/skills/run-spec/SKILL.md";
+pub const SKILL: &str = include_str!("run-spec.md");
+
 /// Refuses, before anything is paid for, a plan that asks what its agent cannot do.
 pub fn validate(plan: &Plan) -> Result<()> {
     let Some(agent) = &plan.agent else { return Ok(()) };

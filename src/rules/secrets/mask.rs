@@ -7,7 +7,7 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bstr::ByteSlice;
 
-use super::{Secret, Secrets, changes_of_kind, is_random, is_token};
+use super::{Secret, Secrets, changes_of_kind};
 
 /// Test runners shorten long values to their two ends, so a random-looking piece of this length counts too.
 pub(super) const PIECE: usize = 12;
@@ -34,7 +34,7 @@ impl Secrets {
         // The default kind is faster to search with, but takes a millisecond to build.
         let build = || AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(&needles);
         let finder = (!needles.is_empty()).then(|| build().expect("secrets are few and short"));
-        let unmistakable = self.0.iter().filter(|it| is_random(&it.value) || is_token(&it.value)).cloned().collect();
+        let unmistakable = self.0.iter().filter(|it| it.is_unmistakable()).cloned().collect();
         Masker { finder, masks, unmistakable }
     }
 }
@@ -44,7 +44,6 @@ impl Secrets {
 pub struct Masker {
     finder: Option<AhoCorasick>,
     masks: Vec<Mask>,
-    /// Those that no name or word could equal by chance.
     unmistakable: Vec<Secret>,
 }
 

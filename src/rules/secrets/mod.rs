@@ -111,6 +111,13 @@ struct Secret {
     value: String,
 }
 
+impl Secret {
+    /// No name or word could equal it by chance.
+    fn is_unmistakable(&self) -> bool {
+        is_random(&self.value) || is_token(&self.value)
+    }
+}
+
 impl Secrets {
     pub fn add_variable(&mut self, name: &str, value: &str) {
         // Git's way to pass settings has `KEY` in its names, and the shell's `PWD` is no password.
@@ -151,6 +158,15 @@ impl Secrets {
             }
             url_secrets(line).for_each(|secret| self.add(file, secret));
         }
+    }
+
+    /// Forgets the word-like values that occur in `names`, and returns whether there were any.
+    pub fn spare(&mut self, names: impl Iterator<Item = String>) -> bool {
+        let before = self.0.len();
+        for name in names.take_while(|_| before > 0) {
+            self.0.retain(|secret| secret.is_unmistakable() || !name.contains(&secret.value));
+        }
+        self.0.len() < before
     }
 
     fn add_json(&mut self, name: &str, json: &serde_json::Value) {
