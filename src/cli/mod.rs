@@ -6,6 +6,7 @@ mod batch;
 mod check;
 mod completions;
 mod doctor;
+mod hook;
 mod init;
 mod land;
 mod man;
@@ -57,6 +58,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Land(args) => land::land(args, console),
         Command::Clean(args) => land::clean(args, console),
         Command::Check(args) => check::check(args, console),
+        Command::Hook(command) => hook::hook(command, console),
         Command::Init(args) => init::init(args, console),
         Command::Doctor(args) => doctor::doctor(args, console),
         Command::Push(args) => share::push(args, console),

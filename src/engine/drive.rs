@@ -11,7 +11,7 @@ use super::maker::{Maker, joined};
 use super::pool::Checker;
 use super::prepare::{self, Role};
 use super::workspace::{Workspace, survey};
-use super::{agent, aim, examine, trial};
+use super::{agent, aim, examine, hook, trial};
 use crate::git::snapshot::Size;
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
@@ -279,8 +279,10 @@ impl<'a> Driver<'a> {
     }
 
     fn run_agent(&mut self) -> Result<()> {
-        let turn = self
-            .hand_over(|context, record, maker, env| agent::take_turn(context, &record.state, &maker.worktree, env))?;
+        let turn = self.hand_over(|context, record, maker, env| {
+            let env = hook::agent::bind(maker.worktree.repo(), &record.state, env)?;
+            agent::take_turn(context, &record.state, &maker.worktree, env)
+        })?;
         // On a full disk the turn may be half written, so it is taken again rather than judged.
         disk::check_room(self.workspace.layout.private())?;
         let limit = turn.limit.clone();

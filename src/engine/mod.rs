@@ -14,6 +14,7 @@ pub mod examine;
 pub mod footprint;
 pub mod furnish;
 pub mod guard;
+pub mod hook;
 pub mod instrument;
 pub mod land;
 pub mod leftovers;

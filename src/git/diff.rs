@@ -63,16 +63,20 @@ pub fn parse_raw(output: &[u8]) -> Result<Vec<Pair>> {
 impl Repo {
     /// How `new` differs from `old`, sorted by path.
     pub fn changes(&self, old: &ObjectId, new: &ObjectId) -> Result<Vec<Change>> {
+        let mut changes = self.pairs(old, new)?.into_iter().map(|pair| self.count(pair)).collect::<Result<Vec<_>>>()?;
+        changes.sort_by(|one, other| one.path.cmp(&other.path));
+        Ok(changes)
+    }
+
+    /// The paths at which two trees differ, with renames found.
+    pub fn pairs(&self, old: &ObjectId, new: &ObjectId) -> Result<Vec<Pair>> {
         let deltas = self.diff_trees(old, new)?;
         let sides: HashSet<_> = deltas.iter().map(|delta| (delta.old.is_some(), delta.new.is_some())).collect();
-        let pairs = if sides.contains(&(true, false)) && sides.contains(&(false, true)) {
+        Ok(if sides.contains(&(true, false)) && sides.contains(&(false, true)) {
             parse_raw(&raw_diff(self, "diff-tree").args([old, new]).run()?)?
         } else {
             deltas.into_iter().map(|it| Pair { path: it.path, from: None, old: it.old, new: it.new }).collect()
-        };
-        let mut changes = pairs.into_iter().map(|pair| self.count(pair)).collect::<Result<Vec<_>>>()?;
-        changes.sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(changes)
+        })
     }
 
     pub fn count(&self, pair: Pair) -> Result<Change> {

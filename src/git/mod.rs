@@ -5,6 +5,7 @@
 
 pub mod command;
 pub mod diff;
+pub mod history;
 mod index;
 mod objects;
 mod patch;

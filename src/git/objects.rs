@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use git2::{ErrorCode, ObjectType, Oid, Repository, Tree, TreeEntry};
+use serde::{Deserialize, Serialize};
 
 use super::Repo;
 use crate::model::files::{Files, Kind};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mode {
     File = 0o100644,
     Executable = 0o100755,
@@ -21,7 +22,7 @@ pub enum Mode {
 }
 
 /// What a tree has at a path.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Item {
     pub mode: Mode,
     pub id: ObjectId,

@@ -17,3 +17,4 @@ pub mod reach;
 pub mod runners;
 pub mod secrets;
 pub mod trust;
+pub mod weave;

@@ -35,11 +35,21 @@ impl Files for Disk<'_> {
 
 /// Readers see the old content or the new, never a part.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    replace_as(path, content, None)
+}
+
+/// As [`replace`], for a script that every user can run, whatever our umask.
+pub fn replace_program(path: &Path, content: &[u8]) -> Result<()> {
+    replace_as(path, content, Some(0o755))
+}
+
+fn replace_as(path: &Path, content: &[u8], mode: Option<u32>) -> Result<()> {
     let write = || -> io::Result<()> {
         let directory = path.parent().unwrap_or(Path::new("."));
         let mut file =
             tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(directory)?;
         file.write_all(content)?;
+        mode.map_or(Ok(()), |mode| file.as_file().set_permissions(fs::Permissions::from_mode(mode)))?;
         file.persist(path)?;
         Ok(())
     };

@@ -8,6 +8,7 @@ pub mod doctor;
 pub mod error;
 pub mod footprint;
 pub mod gate;
+pub mod hook;
 pub mod json;
 pub mod outcome;
 pub mod plan;
