@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{agent, check, completions, doctor, hook, init, land, man, run, share, view};
+use super::{agent, audit, check, completions, doctor, hook, init, land, man, run, share, view};
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
 #[derive(Debug, Parser)]
@@ -60,6 +60,8 @@ pub enum Command {
     /// Run checks here, safely in a checkout that others share
     #[command(visible_alias = "gate")]
     Check(check::CheckArgs),
+    /// Judge a branch by a run's rules, with no agent
+    Audit(audit::AuditArgs),
     /// The pre-commit hook that holds a branch to a spec's bounds and budget
     #[command(subcommand)]
     Hook(hook::HookCommand),

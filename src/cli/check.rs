@@ -14,7 +14,6 @@ use crate::git::Repo;
 use crate::model::check::Verdict;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
-use crate::model::path::RepoPath;
 use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::text::{self, shell_word};
 use crate::store::summary::CheckSummary;
@@ -114,19 +113,15 @@ fn subject(args: &CheckArgs, here: &Repo) -> Result<Subject> {
     } else if args.staged {
         Subject::Staged(here.index_being_committed())
     } else if !args.only.is_empty() {
-        Subject::Only(args.only.iter().map(|path| in_repository(here, path)).collect::<Result<_>>()?)
+        let inside = |typed: &PathBuf| {
+            let outside =
+                || Problem::usage(format!("--only {}: that is outside the repository", typed.display())).into();
+            planning::in_repository(here, typed)?.ok_or_else(outside)
+        };
+        Subject::Only(args.only.iter().map(inside).collect::<Result<_>>()?)
     } else if args.snapshot {
         Subject::Snapshot
     } else {
         Subject::InPlace
     })
-}
-
-/// The file itself may be deleted or a link, so only the directories above it are resolved.
-fn in_repository(here: &Repo, typed: &Path) -> Result<RepoPath> {
-    let full = std::path::absolute(typed)?;
-    let directory = full.ancestors().find(|it| it.is_dir() && (*it != full || !it.is_symlink())).unwrap_or(&full);
-    let real: PathBuf = directory.canonicalize()?.join(full.strip_prefix(directory)?).components().collect();
-    let outside = |_| Problem::usage(format!("--only {}: that is outside the repository", typed.display())).into();
-    real.strip_prefix(here.root()).map(RepoPath::from).map_err(outside)
 }

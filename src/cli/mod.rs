@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod args;
+mod audit;
 mod batch;
 mod check;
 mod completions;
@@ -58,6 +59,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Land(args) => land::land(args, console),
         Command::Clean(args) => land::clean(args, console),
         Command::Check(args) => check::check(args, console),
+        Command::Audit(args) => audit::audit(args, console),
         Command::Hook(command) => hook::hook(command, console),
         Command::Init(args) => init::init(args, console),
         Command::Doctor(args) => doctor::doctor(args, console),

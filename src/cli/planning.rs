@@ -1,6 +1,6 @@
 //! The flags that shape a plan, and getting a plan from them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use crate::config::{self, Flags, Needs, Request, Source};
 use crate::git::Repo;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
+use crate::model::path::RepoPath;
 use crate::model::plan::{Amendment, Plan};
 use crate::sys::disk::Disk;
 
@@ -100,6 +101,14 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
         cwd: here.current_directory(),
         needs,
     })
+}
+
+/// `None` for a path outside. The file itself may be deleted or a link, so only the directories above it are resolved.
+pub fn in_repository(here: &Repo, typed: &Path) -> Result<Option<RepoPath>> {
+    let full = std::path::absolute(typed)?;
+    let directory = full.ancestors().find(|it| it.is_dir() && (*it != full || !it.is_symlink())).unwrap_or(&full);
+    let real: PathBuf = directory.canonicalize()?.join(full.strip_prefix(directory)?).components().collect();
+    Ok(real.strip_prefix(here.root()).map(RepoPath::from).ok())
 }
 
 impl LimitArgs {

@@ -8,6 +8,7 @@ use super::check::{Bench, Occasion, Place, busy};
 use super::furnish::Context;
 use super::pool::Checker;
 use super::workspace::{Workspace, declared_outputs, survey};
+use crate::git::Repo;
 use crate::git::snapshot::{Size, Snapshots, Tracking};
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
@@ -44,12 +45,13 @@ pub struct Request<'a> {
 pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Observer) -> Result<Vec<CheckResult>> {
     let &Request { plan, checks, subject, wait, wiring } = request;
     let here = &workspace.here;
-    let run_all = |snapshots: &mut Snapshots, place: Place<'_>, env: &Environment| {
+    let run_all = |snapshots: &mut Snapshots, place: Place<'_>, env: &Environment, head: Option<&ObjectId>| {
         let mut bench = Bench { workspace, plan, snapshots, place, env, observer, wait, shown: Some(wiring) };
         let run = |check| {
-            let head_tree = here.head_tree()?;
             let mut result = bench.run(check, Occasion::default())?;
             if !matches!(subject, Subject::Commit(_)) {
+                // In place, HEAD may have moved while we queued.
+                let head_tree = head.map_or_else(|| here.head_tree(), |head| here.tree_of(head))?;
                 result.uncommitted.extend(here.differing_paths(&head_tree, &result.tree)?);
                 result.uncommitted.sort();
             }
@@ -61,7 +63,7 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
 
     if *subject == Subject::InPlace && workspace.run_here().is_none() {
         let mut snapshots = Snapshots::open(here.clone(), Tracking::Index, declared_outputs(&plan.outputs));
-        let results = run_all(&mut snapshots, Place::Shared, &Environment::default());
+        let results = run_all(&mut snapshots, Place::Shared, &Environment::default(), None);
         snapshots.save();
         return results;
     }
@@ -72,7 +74,8 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
             return Err(busy(check, Some(holder)));
         }
     }
-    let head = here.resolve("HEAD")?;
+    // A worktree needs a commit, even before the branch has one.
+    let head = here.head().map_or_else(|| here.commit(&here.empty_tree()?, &[], "Nothing yet\n"), Ok)?;
     let seen = survey(&workspace.checkout, &plan.outputs, Size::Modest)?;
     let on_disk = || {
         // Large untracked files are stored only where they are part of what is checked.
@@ -91,7 +94,7 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     };
     let commit = match subject {
         Subject::InPlace | Subject::Snapshot => commit_of(on_disk()?)?,
-        Subject::Only(paths) => commit_of(only(workspace, &on_disk()?, paths)?)?,
+        Subject::Only(paths) => commit_of(only(here, &here.tree_of(&head)?, &on_disk()?, paths)?)?,
         Subject::Staged(index) => commit_of(here.staged_tree(index)?)?,
         Subject::Commit(commit) => commit.clone(),
     };
@@ -106,18 +109,18 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
         &mut worktree.snapshots,
         Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false },
         &prepared.env,
+        Some(&head),
     )
 }
 
-fn only(workspace: &Workspace, on_disk: &ObjectId, paths: &[RepoPath]) -> Result<ObjectId> {
-    let (here, head) = (&workspace.here, workspace.here.head_tree()?);
+fn only(here: &Repo, head: &ObjectId, on_disk: &ObjectId, paths: &[RepoPath]) -> Result<ObjectId> {
     for path in paths {
-        if here.entry(on_disk, path)?.is_none() && here.entry(&head, path)?.is_none() {
+        if here.entry(on_disk, path)?.is_none() && here.entry(head, path)?.is_none() {
             let problem =
                 Problem::usage(format!("--only {path}: no such file in HEAD or the working tree, or it is ignored"));
             return Err(problem.hint("see what differs from HEAD: git status").into());
         }
     }
-    let differing = here.differing_paths(&head, on_disk)?;
-    here.graft(&head, on_disk, differing.iter().filter(|changed| paths.iter().any(|path| changed.is_within(path))))
+    let differing = here.differing_paths(head, on_disk)?;
+    here.graft(head, on_disk, differing.iter().filter(|changed| paths.iter().any(|path| changed.is_within(path))))
 }

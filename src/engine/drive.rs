@@ -298,7 +298,7 @@ impl<'a> Driver<'a> {
         if self.record.state.exit().is_none() { self.hand_over(|_, _, _, _| Ok(())) } else { Ok(()) }
     }
 
-    fn snapshot(&mut self) -> Result<()> {
+    pub(super) fn snapshot(&mut self) -> Result<()> {
         if let Goal::Audit { head } = &self.record.state.start.goal {
             let (commit, tree) = (head.clone(), self.workspace.checkout.tree_of(head)?);
             let changes = self.workspace.checkout.changes(&self.record.state.start.base_tree, &tree)?;

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod aim;
 pub mod aside;
 pub mod batch;
+pub mod audit;
 pub mod check;
 pub mod check_now;
 pub mod clean;

@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod batch;
+pub mod audit;
 pub mod check;
 pub mod console;
 pub mod doctor;

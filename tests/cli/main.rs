@@ -2,10 +2,13 @@
 
 mod batch;
 mod agents;
+mod audit;
+mod check;
 mod doctor;
 mod fix;
 mod gates;
 pub mod harness;
+mod hook;
 mod init;
 mod projects;
 mod report;

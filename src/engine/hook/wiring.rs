@@ -11,6 +11,7 @@ use anyhow::Result;
 
 use super::shim::{OURS, Occupant, Shim, Slot, occupant};
 use crate::git::Repo;
+use crate::git::command::Git;
 use crate::model::error::Problem;
 use crate::sys::disk;
 
@@ -59,7 +60,7 @@ fn own_directory(repo: &Repo) -> PathBuf {
 /// Where git looks for hooks now.
 pub fn hooks_directory(repo: &Repo) -> Result<PathBuf> {
     // Our usual settings would switch hooks off.
-    let asked = crate::git::command::Git::with_settings(repo.root(), &[], &["rev-parse", "--git-path", "hooks"]);
+    let asked = Git::with_settings(repo.root(), &[], &["rev-parse", "--git-path", "hooks"]);
     Ok(repo.root().join(asked.text()?))
 }
 
