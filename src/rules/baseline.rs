@@ -39,15 +39,23 @@ pub fn unusable(state: &RunState) -> Option<End> {
             Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
             _ => {
                 let needed = lacking.iter().find(|path| misses(result, path))?;
+                let way_out = match is_built(needed) {
+                    // A copy would be a build of the checkout's code.
+                    true => "Put the command that builds it at the start of the check".to_owned(),
+                    false => format!("Add `copy = [\"{needed}\"]` to .gitloop.toml"),
+                };
                 format!(
-                    "`{name}` needs {needed}, which is ignored, so only the checkout has it. \
-                     Add `copy = [\"{needed}\"]` to .gitloop.toml and start again."
+                    "`{name}` needs {needed}, which is ignored, so only the checkout has it. {way_out} and start again."
                 )
             }
         };
         let detail = failure::describe(&state.plan, &[result], 30);
         Some(End { exit: Exit::Inconclusive, line: format!(", at the baseline. {line}"), detail })
     })
+}
+
+fn is_built(path: &RepoPath) -> bool {
+    matches!(path.name(), b"dist" | b"build" | b"lib" | b"out" | b"esm" | b"cjs")
 }
 
 /// Whether the check said that it could not find this file.
@@ -59,8 +67,10 @@ fn misses(result: &CheckResult, path: &RepoPath) -> bool {
         let lower = line.to_lowercase();
         let mut words = line.split(|it: char| it.is_whitespace() || "'\"`/:,()".contains(it));
         let is_import = lower.contains("module") || lower.contains("import");
-        WORDS_FOR_MISSING.iter().any(|missing| lower.contains(missing))
-            && words.any(|word| word == name || (is_import && word.rsplit('.').next() == Some(module)))
+        // Vite names the package whose build is missing, and not the directory.
+        is_built(path) && lower.contains("failed to resolve entry for package")
+            || WORDS_FOR_MISSING.iter().any(|missing| lower.contains(missing))
+                && words.any(|word| word == name || (is_import && word.rsplit('.').next() == Some(module)))
     })
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::globs::Globs;
+use super::reach::scope::NEW_FILES;
 use crate::model::change::Change;
 use crate::model::path::RepoPath;
 use crate::model::plan::Limits;
@@ -104,8 +105,11 @@ pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
     }
     let mut lines = vec![("in bounds", text::listed(allowed, most))];
     for quota in &limits.quotas {
-        let among = text::listed(quota.among.iter().map(|pattern| &pattern.text), most);
-        lines.push(("in bounds", format!("any {} of {among}", text::count(quota.most, "source file"))));
+        let (new, known): (Vec<_>, Vec<_>) = quota.among.iter().partition(|pattern| pattern.origin == NEW_FILES);
+        let known = known.iter().map(|pattern| if pattern.text == "." { "the project" } else { &pattern.text });
+        let (files, known) = (text::count(quota.most, "source file"), text::listed(known, most));
+        let beside = if new.is_empty() { "" } else { ", or new files beside them" };
+        lines.push(("in bounds", format!("any {files} of {known}{beside}")));
     }
     let bounds = Bounds::new(limits);
     let protected = limits.protected.iter().filter(|path| bounds.objection(path).is_some()).map(RepoPath::to_string);

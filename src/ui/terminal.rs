@@ -15,7 +15,7 @@ use crate::model::event::{Event, Purpose, Start, Trial};
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::RunState;
 use crate::model::text::{self, one_line};
-use crate::rules::{bounds, budget, failure, trust};
+use crate::rules::{bounds, budget, failure, fix, trust};
 
 pub struct Terminal {
     pub console: Console,
@@ -130,7 +130,8 @@ impl Observer for Terminal {
             Event::Started(start) => self.started(start, state),
             Event::Tried(trial) => self.tried(trial, state),
             Event::Aimed(target) => {
-                let mut lines = vec![format!("\n{} {}", paint(theme::STRONG, "Target"), plain(one_line(&target.test)))];
+                let mut lines =
+                    vec![format!("\n{} {}", paint(theme::STRONG, "Target"), plain(fix::name(&state.plan, target)))];
                 lines.extend(
                     bounds::describe(&state.plan.limits, 6).iter().map(|(label, paths)| field(label, &plain(paths))),
                 );

@@ -115,6 +115,24 @@ fn a_workspace_tests_the_worktrees_packages() {
 }
 
 #[test]
+fn a_package_that_is_used_built_is_built_from_the_worktree() {
+    let project = workspace();
+    let manifest =
+        r#"{"name": "total", "main": "dist/index.js", "scripts": {"build": "mkdir -p dist && cp index.js dist"}}"#;
+    let top = r#"{"workspaces": ["packages/*"], "dependencies": {"total": "*"}, "scripts": {"test": "node --test"}}"#;
+    project.commit(&[
+        (".gitignore", "node_modules\ndist/\n"),
+        ("package.json", top),
+        ("packages/total/package.json", manifest),
+    ]);
+    project.sh("cd packages/total; mkdir dist; cp index.js dist");
+    let agent = project.agent(&["echo 'module.exports = (a, b) => a + b' > packages/total/index.js"]);
+    project.plain(&["fix", "--agent-cmd", agent]).exits(GREEN).says("npm run build -w total && npm test");
+    project.sh("git mv packages/total/index.js packages/total/main.js; git commit -qm rename");
+    project.plain(&["fix", "--agent-cmd", agent, "--check", "node --test"]).exits(INCONCLUSIVE).says("that builds it");
+}
+
+#[test]
 fn a_patched_node_module_reaches_neither_the_checker_nor_the_checkout() {
     let project = workspace();
     let patch = "cd packages/total; echo >> index.js; echo 'module.exports = 0' >> node_modules/off/index.js";

@@ -4,6 +4,7 @@
 //! worktree.
 
 mod node;
+mod node_builds;
 mod python;
 
 use super::settings::{Setting, given, shell_check};

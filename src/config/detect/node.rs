@@ -2,14 +2,23 @@
 
 use serde_json::Value;
 
-use super::{Folder, Found, found};
+use super::{Folder, Found, found, node_builds};
 
 const MANIFEST: &str = "package.json";
 
 pub fn detect(folder: &Folder) -> Option<Found> {
     let package = package(folder)?;
     let manager = manager(folder, &package);
-    let (command, flags) = match test_script(&package) {
+    let tests = tests(folder, &package, manager)?;
+    let is_workspace = package.get("workspaces").is_some() || folder.has("pnpm-workspace.yaml");
+    match is_workspace.then(|| node_builds::command(folder, manager)).flatten() {
+        Some(build) => found(format!("{build} && {}", tests.command), MANIFEST),
+        None => Some(tests),
+    }
+}
+
+fn tests(folder: &Folder, package: &Value, manager: &'static str) -> Option<Found> {
+    let (command, flags) = match test_script(package) {
         Some(script) => match (manager, script.split_whitespace().collect::<Vec<_>>().as_slice()) {
             ("pnpm", ["pnpm", "-r" | "--recursive", "test"] | ["pnpm", "-r" | "--recursive", "run", "test"]) => {
                 every_member(folder, manager)?
@@ -20,13 +29,13 @@ pub fn detect(folder: &Folder) -> Option<Found> {
         None if package.get("workspaces").is_some() || folder.has("pnpm-workspace.yaml") => {
             every_member(folder, manager)?
         }
-        None => return without_script(&package, manager),
+        None => return without_script(package, manager),
     };
     let separator = if manager == "npm" { " -- " } else { " " };
     found(if flags.is_empty() { command } else { format!("{command}{separator}{}", flags.join(" ")) }, MANIFEST)
 }
 
-fn package(folder: &Folder) -> Option<Value> {
+pub(super) fn package(folder: &Folder) -> Option<Value> {
     serde_json::from_str(folder.text(MANIFEST).trim_start_matches('\u{feff}')).ok()
 }
 

@@ -183,7 +183,7 @@ fn is_dependency(site: &Site, path: &RepoPath) -> bool {
         || BUILD_INPUTS.contains(&&*name)
         || text.split('/').any(|part| YARN_STATE.contains(&part))
         || name.ends_with(".egg-info")
-        || text.ends_with(".cargo/config.toml")
+        || [".cargo/config.toml", "vendor/bundle", ".bundle"].iter().any(|end| path.as_path().ends_with(end))
         || name == "vendor" && holds(&["modules.txt", "autoload.php"])
 }
 

@@ -13,7 +13,7 @@ mod setup;
 mod variables;
 mod yarn;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -166,21 +166,22 @@ impl Site<'_> {
 
     /// The files with one of these names in and near the working directories. It reads many directories.
     fn nearby_files(&self, names: &[&str]) -> BTreeSet<RepoPath> {
-        let files = self.working_directories().into_iter().flat_map(|it| self.files_under(&it, MANIFEST_DEPTH));
-        files.filter(|path| names.iter().any(|name| name.as_bytes() == path.name())).collect()
+        let is_named = |path: &Path| names.iter().any(|name| path.file_name().is_some_and(|own| own == *name));
+        self.working_directories().iter().flat_map(|it| self.files_under(it, MANIFEST_DEPTH, &is_named)).collect()
     }
 
-    /// The project's own files in the worktree, as far as names tell.
-    fn files_under(&self, directory: &RepoPath, depth: usize) -> Vec<RepoPath> {
+    /// The project's own files in the worktree, of those that are wanted.
+    fn files_under(&self, directory: &RepoPath, depth: usize, is_wanted: &dyn Fn(&Path) -> bool) -> Vec<RepoPath> {
         let relative = |entry: &walkdir::DirEntry| entry.path().strip_prefix(self.worktree).ok().map(RepoPath::from);
+        let ignored: HashSet<_> = self.checkout_ignored.iter().collect();
         let is_own = |path: RepoPath| {
-            !path.name().starts_with(b".")
-                && !ignores::is_cache(self.worktree, &path)
-                && !self.checkout_ignored.contains(&path)
+            !path.name().starts_with(b".") && !ignores::is_cache(self.worktree, &path) && !ignored.contains(&path)
         };
         let walk = walkdir::WalkDir::new(self.in_worktree(directory)).min_depth(1).max_depth(depth).into_iter();
-        let entries = walk.filter_entry(|entry| relative(entry).is_some_and(is_own)).flatten();
-        entries.filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| relative(&entry)).collect()
+        let entries = walk.filter_entry(|entry| {
+            (entry.file_type().is_dir() || is_wanted(entry.path())) && relative(entry).is_some_and(is_own)
+        });
+        entries.flatten().filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| relative(&entry)).collect()
     }
 
     /// The words of every check's command.

@@ -108,6 +108,9 @@ fn link(site: &Site, relocation: &Relocation, manifest: &RepoPath, path: &Path) 
     let apart = |(ours, theirs): &(&Path, &Path)| !ours.exists() && !relocation.checkout.starts_with(theirs);
     let (ours, theirs) = ours.ancestors().zip(theirs.ancestors()).take_while(apart).last().unwrap_or((&ours, &theirs));
     disk::create_directory(ours.parent().unwrap_or(ours))?;
+    if ours.is_symlink() && !ours.exists() {
+        disk::remove(ours)?;
+    }
     std::os::unix::fs::symlink(theirs, ours)
         // Another worktree beside this one may have got there first.
         .or_else(|error| if real(ours) == real(theirs) { Ok(()) } else { Err(error) })

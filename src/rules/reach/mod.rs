@@ -10,7 +10,7 @@ pub mod layout;
 mod locate;
 mod python;
 pub mod scope;
-mod tsconfig;
+pub mod tsconfig;
 
 use std::collections::BTreeSet;
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -10,7 +11,7 @@ use super::super::mirror::is_compiled;
 use super::super::outside::from_the_checkout;
 use super::{MANIFESTS, REBUILD, may_install};
 use crate::model::path::RepoPath;
-use crate::rules::reach::layout::{extension, nearest};
+use crate::rules::reach::layout::nearest;
 use crate::rules::trust::side::is_test_side;
 use crate::sys::disk::Disk;
 
@@ -20,8 +21,9 @@ const NATIVE: &[&str] = &["pyx", "pxd", "pxi", "c", "cc", "cpp", "cxx", "h", "hp
 pub fn sources(site: &Site) -> BTreeSet<RepoPath> {
     let built = site.checkout_ignored.iter().filter(|path| is_compiled(path.as_path()));
     let projects: BTreeSet<_> = built.filter_map(|path| nearest(&Disk(site.worktree), path, MANIFESTS)).collect();
-    let is_native = |path: &RepoPath| NATIVE.contains(&extension(path).as_str()) && !is_test_side(path);
-    projects.iter().flat_map(|project| site.files_under(project, usize::MAX)).filter(is_native).collect()
+    let is_native = |path: &Path| path.extension().is_some_and(|own| NATIVE.iter().any(|it| own == *it));
+    let native = projects.iter().flat_map(|project| site.files_under(project, usize::MAX, &is_native));
+    native.filter(|path| !is_test_side(path)).collect()
 }
 
 pub fn refuse_stale(site: &Site, brought: &[RepoPath]) -> Result<()> {

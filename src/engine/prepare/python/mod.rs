@@ -74,6 +74,7 @@ pub fn discover(site: &Site, relocation: &Relocation, memo: &mut Memo) -> Vec<In
 fn virtualenv_at(site: &Site, entry: &RepoPath) -> Option<RepoPath> {
     match entry.name() {
         b"pyvenv.cfg" => entry.parent().filter(|directory| !directory.is_root()),
+        b"__pycache__" => None,
         _ => is_virtualenv(&site.in_checkout(entry)).then(|| entry.clone()),
     }
 }
