@@ -114,10 +114,8 @@ impl Stage<'_> {
                 Some(format!("could not start, since `{program}` is not on PATH (to install it: {install})"));
         }
         let gave_up = matches!(ending, Ending::Code(1..)) && turn.usage.is_idle();
-        Ok((
-            turn,
-            session.is_some() && gave_up && matches!(cause, None | Some(Cause::Other)) && !transcript.has_answered,
-        ))
+        let is_unexplained = matches!(cause, None | Some(Cause::Other)) && !transcript.has_answered;
+        Ok((turn, session.is_some() && gave_up && is_unexplained))
     }
 
     fn follow(&self, session: Option<&str>, reader: &mut Reader) -> Result<Ending> {

@@ -1,9 +1,9 @@
 //! End-to-end tests: the real program, with real git and real test runners. `scripts/test` installs those.
 
-mod batch;
 mod agents;
 mod audit;
 mod check;
+mod batch;
 mod doctor;
 mod fix;
 mod gates;

@@ -144,7 +144,7 @@ impl Launcher {
             ("{scratch}", Some(setting.scratch.to_string_lossy().into_owned())),
             ("{cache}", Some(setting.cache.to_string_lossy().into_owned())),
             ("{builds}", setting.builds.map(|builds| builds.to_string_lossy().into_owned())),
-            ("{guard}", Some(permissions::guard_settings(setting.guard))),
+            ("{settings}", Some(permissions::claude_settings(setting.guard, setting.checks))),
             ("{permissions}", permissions::for_checks(preset.dialect, setting.checks)),
         ];
         let fill = |word: &String| match values.iter().find(|(placeholder, _)| word.contains(placeholder)) {

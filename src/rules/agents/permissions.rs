@@ -11,7 +11,7 @@ pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
     let commands = allowed_commands(checks);
     match dialect {
         Dialect::Claude => {
-            let rules = commands.iter().map(|command| format!("Bash({} *)", claude_escaped(command)));
+            let rules = commands.iter().filter(|command| !has_parentheses(command)).map(|it| claude_rule(it));
             Some(rules.collect::<Vec<_>>().join(",")).filter(|rules| !rules.is_empty())
         }
         Dialect::Opencode => {
@@ -22,10 +22,11 @@ pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
             Some(format!(r#"{{"edit":"allow","bash":{bash},{rest}}}"#))
         }
         Dialect::Gemini => {
+            let redirects = checks.iter().any(|check| !check.hidden && check.run.to_string().contains(['<', '>']));
             let rules = commands.iter().map(|command| {
                 let prefix = toml::Value::from(command.as_str());
                 format!("[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = {prefix}\n")
-                    + "decision = \"allow\"\npriority = 100\n"
+                    + &format!("decision = \"allow\"\npriority = 100\nallowRedirection = {redirects}\n")
             });
             Some(rules.collect())
         }
@@ -33,15 +34,23 @@ pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
     }
 }
 
-/// Claude Code's settings that put each edit to `guard` first.
-pub fn guard_settings(guard: &str) -> String {
+/// Claude Code's settings: they put each edit to `guard` first, and hold the rules that its flag cannot.
+pub fn claude_settings(guard: &str, checks: &[Check]) -> String {
+    let commands = allowed_commands(checks);
+    let rules: Vec<_> = commands.iter().filter(|command| has_parentheses(command)).map(|it| claude_rule(it)).collect();
     let hook =
         json!({"matcher": "Edit|MultiEdit|Write|NotebookEdit", "hooks": [{"type": "command", "command": guard}]});
-    json!({"hooks": {"PreToolUse": [hook]}}).to_string()
+    json!({"hooks": {"PreToolUse": [hook]}, "permissions": {"allow": rules}}).to_string()
 }
 
-fn claude_escaped(command: &str) -> String {
-    command.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)").replace('*', r"\*")
+/// `--allowedTools` splits its list at a space that follows any `)`, even an escaped one.
+fn has_parentheses(command: &str) -> bool {
+    command.contains(['(', ')'])
+}
+
+fn claude_rule(command: &str) -> String {
+    let escaped = command.replace('\\', r"\\").replace('(', r"\(").replace(')', r"\)").replace('*', r"\*");
+    format!("Bash({escaped} *)")
 }
 
 /// The CLIs judge each command of a list or a pipeline by itself, so each needs a rule.
@@ -112,10 +121,9 @@ mod tests {
     #[test]
     fn odd_characters_in_a_check_stay_inside_their_rule() {
         let checks = [Check { cwd: "api".into(), ..Check::shell(r#"pytest -k "not (a)" t*"#) }];
-        assert_eq!(
-            for_checks(Dialect::Claude, &checks).unwrap(),
-            r#"Bash(cd api *),Bash(pytest -k "not \(a\)" t\* *)"#
-        );
+        assert_eq!(for_checks(Dialect::Claude, &checks).unwrap(), "Bash(cd api *)");
+        let settings: Value = serde_json::from_str(&claude_settings("guard", &checks)).unwrap();
+        assert_eq!(settings["permissions"]["allow"], json!([r#"Bash(pytest -k "not \(a\)" t\* *)"#]));
         let opencode: Value = serde_json::from_str(&for_checks(Dialect::Opencode, &checks).unwrap()).unwrap();
         assert_eq!(opencode["bash"], json!({"*": "deny", "cd api *": "allow", r#"pytest -k "not (a)" t* *"#: "allow"}));
         let gemini: toml::Table = for_checks(Dialect::Gemini, &checks).unwrap().parse().unwrap();

@@ -95,7 +95,12 @@ impl Claude {
             }
             None => transcript.since_earlier(session).cost,
         };
-        transcript.usage = Usage { cost, ..transcript.usage + tokens(&event["usage"]) };
+        // `usage` leaves out subagents, and the request that crossed a budget.
+        let models = event["model_usage_since_last_result"].as_object().into_iter().flatten();
+        let all = models.map(|(_, model)| model_tokens(model)).sum::<Usage>();
+        let main = tokens(&event["usage"]);
+        let used = if all.input_tokens > main.input_tokens { all } else { main };
+        transcript.usage = Usage { cost, ..transcript.usage + used };
         for denial in items(&event["permission_denials"]) {
             transcript.deny(&describe(&denial["tool_name"], &denial["tool_input"]));
         }
@@ -124,6 +129,11 @@ fn status_of(event: &Value, error: &str) -> Option<u64> {
         "rate_limit" => Some(429),
         _ => None,
     })
+}
+
+fn model_tokens(model: &Value) -> Usage {
+    let input = [&model["inputTokens"], &model["cacheCreationInputTokens"], &model["cacheReadInputTokens"]];
+    Usage { input_tokens: total(input), output_tokens: model["outputTokens"].as_u64(), cost: None }
 }
 
 fn tokens(usage: &Value) -> Usage {

@@ -132,6 +132,12 @@ fn a_subscriptions_limit_says_when_it_lifts_in_either_unit() {
 }
 
 #[test]
+fn claudes_tokens_include_requests_that_only_the_figures_by_model_have() {
+    let output = recording("claude/edit.jsonl").replace(r#""inputTokens":3000"#, r#""inputTokens":4000"#);
+    assert_eq!(read("claude", &output, None).transcript.usage.input_tokens, Some(4000));
+}
+
+#[test]
 fn aiders_reports_add_up_however_they_are_wrapped() {
     let output = "Tokens: 12k sent, 2.5k cache write, 9.1k cache hit, 1.2k received.\nCost: $0.05 message, $0.05 session.\n\
                   Tokens: 800 sent, 50 received. Cost: $0.01 \nmessage, $0.06 session.\n";
