@@ -64,6 +64,8 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
         if !checks.is_empty() {
             return given(checks, format!("detected from {}", manifests.join(", ")));
         }
+        // The tests of a web client below it would pass for those of a project whose own we cannot run.
+        folders.retain(|folder| !folder.is_unknown_project());
         folders = folders.iter().flat_map(Folder::children).collect();
     }
     None
@@ -72,9 +74,29 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
 impl<'a> Folder<'a> {
     /// One command for each ecosystem here, since a green that left out a language would be a false one.
     fn commands(&self) -> Vec<Found> {
-        let ecosystems = [cargo, go, python::detect, node::detect, jvm, swift];
+        let ecosystems = [cargo, go, python::detect, node::detect, jvm, others];
         let found: Vec<_> = ecosystems.iter().filter_map(|detect| detect(self)).collect();
         if found.is_empty() { make(self).or_else(|| python::detect_bare(self)).into_iter().collect() } else { found }
+    }
+
+    fn is_unknown_project(&self) -> bool {
+        const SIGNS: [&str; 11] = [
+            ".sln",
+            ".slnx",
+            ".csproj",
+            ".cabal",
+            "build.sbt",
+            "build.zig",
+            "CMakeLists.txt",
+            "meson.build",
+            "MODULE.bazel",
+            "composer.json",
+            "Gemfile",
+        ];
+        self.files
+            .list(&self.path)
+            .iter()
+            .any(|(path, _)| SIGNS.iter().any(|sign| path.name().ends_with(sign.as_bytes())))
     }
 
     fn children(&self) -> Vec<Folder<'a>> {
@@ -135,8 +157,19 @@ fn jvm(folder: &Folder) -> Option<Found> {
     }
 }
 
-fn swift(folder: &Folder) -> Option<Found> {
-    found("swift test", folder.first_of(&["Package.swift"])?)
+/// Ecosystems with one usual way to run their tests.
+fn others(folder: &Folder) -> Option<Found> {
+    const COMMANDS: [(&str, &str); 5] = [
+        ("Package.swift", "swift test"),
+        ("mix.exs", "mix test"),
+        (".rspec", "bundle exec rspec"),
+        ("phpunit.xml", "vendor/bin/phpunit"),
+        ("phpunit.xml.dist", "vendor/bin/phpunit"),
+    ];
+    COMMANDS
+        .into_iter()
+        .find(|(manifest, _)| folder.has(manifest))
+        .and_then(|(manifest, command)| found(command, manifest))
 }
 
 fn make(folder: &Folder) -> Option<Found> {

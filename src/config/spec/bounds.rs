@@ -20,6 +20,11 @@ const KEEP_OFF: &str = "do not modify|do not edit|do not touch|do not change|nev
     must not modify|must not edit|must not touch|must not change|no changes to|no edits to";
 const KEEP_TO: &str = "only modify|only edit|only touch|only change|modify only|edit only|touch only|change only|\
     limit changes to|limited to|restrict changes to|confine changes to";
+const STAYS: &str = "must not change|must not be changed|must not be modified|must not be edited|must not be touched|\
+    may not change|is read only|are read only|is off limits|are off limits|is forbidden|are forbidden|is out of bounds|\
+    are out of bounds|must stay unchanged|must remain unchanged|stays unchanged|stays as it is";
+const MAY_CHANGE: &str =
+    "may change|can change|should change|may be changed|may be edited|may be modified|may be touched";
 const THE_REST: &str = "everything else|anything else|all other|any other|every other|nothing else|no other|anything not|\
     everything not|any file not|all files not|anything outside|everything outside";
 const THE_SPEC: &str = "this file|this spec|this task file|this task|this document|this ticket|this packet|this manifest|\
@@ -48,6 +53,12 @@ struct Found {
     partial: HashSet<String>,
 }
 
+impl Found {
+    fn is_empty(&self) -> bool {
+        self.patterns.is_empty() && self.prose.is_empty() && self.problems.is_empty()
+    }
+}
+
 pub fn read(reading: &mut Reading, sections: &[Section]) {
     let (mut allowing, mut denying) = (Vec::new(), Vec::new());
     for section in sections.iter().filter(|it| matches!(it.topic, Topic::Allow | Topic::Bounds | Topic::Deny)) {
@@ -60,13 +71,15 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
             _ => allowing.push((section, found)),
         }
     }
+    let [ordered, forbidden] = in_orders(reading, sections);
+    // "Bounds" may hold nothing but what to keep off.
+    allowing.retain(|(section, found)| section.topic == Topic::Allow || forbidden.is_empty() || !found.is_empty());
     let best = allowing.iter().map(|(section, _)| section.rank).max();
     allowing.retain(|(section, _)| Some(section.rank) == best);
     let side = |found: &[(&Section, Found)], is_exception: bool| -> Vec<Pattern> {
         let patterns = found.iter().flat_map(|(_, found)| &found.patterns);
         patterns.filter(|(_, it)| *it == is_exception).map(|(pattern, _)| pattern.clone()).collect()
     };
-    let [ordered, forbidden] = in_orders(reading, sections);
     let mut allow = side(&allowing, false);
     if best.is_none_or(|best| best == Rank::Loose) && !ordered.is_empty() {
         (allow, allowing) = (ordered, Vec::new());
@@ -152,16 +165,22 @@ fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Pattern>; 2] {
         for (at, text) in section.texts() {
             for sentence in text.sentences() {
                 let wording = sentence.wording();
-                let Some(side) = [KEEP_TO, KEEP_OFF].iter().position(|order| wording.has(order)) else { continue };
+                let Some(side) = [[KEEP_TO, MAY_CHANGE], [KEEP_OFF, STAYS]]
+                    .iter()
+                    .position(|it| it.iter().any(|words| wording.has(words)))
+                else {
+                    continue;
+                };
                 let item = mentions::item(&sentence, reading.project, false);
                 let filler = "you|may|must|should|please|the|any|anything|file|files|in|under|changes|are";
-                let is_order =
+                let is_command =
                     item.lead.has([KEEP_TO, KEEP_OFF][side]) && item.lead.strangers(&[KEEP_TO, KEEP_OFF, filler]) == 0;
+                let is_statement = item.is_path_led()
+                    && item.tail.is([MAY_CHANGE, STAYS][side])
+                    && item.lead.has("only") == (side == 0);
+                let is_order = (is_command && !item.is_qualified) || is_statement;
                 let is_sure = |path: &str| path.contains('/') || reading.project.has(path);
-                if is_order
-                    && !item.is_qualified
-                    && item.mentions.iter().all(|it| !it.is_exception && is_sure(&it.path))
-                {
+                if is_order && item.mentions.iter().all(|it| !it.is_exception && is_sure(&it.path)) {
                     place(
                         reading,
                         &Candidate { at, depth: 0, text: sentence, is_listed: true },
@@ -203,7 +222,8 @@ fn in_section(reading: &Reading, section: &Section) -> Found {
             candidate.is_listed && !item.mentions.is_empty(),
             directory.filter(|_| heads_files),
         ));
-        let is_negative = !is_deny && (item.lead.has("not|never|no") || wording.starts("no|not|do not|never|nothing"));
+        let is_negative = !is_deny
+            && (item.lead.has("not|never|no") || item.tail.is(STAYS) || wording.starts("no|not|do not|never|nothing"));
         let is_aside =
             wording.says_nothing() || wording.has(THE_REST) || candidate.text.mask().trim_start().starts_with('(');
         let is_remark = is_negative || (is_aside && item.mentions.is_empty());

@@ -129,7 +129,8 @@ fn in_prose(sections: &[Section]) -> Vec<Amount> {
             for sentence in text.sentences() {
                 let wording = sentence.wording();
                 let is_cap = wording.has(LINES) && (wording.has(AT_MOST) || sentence.mask().contains(['≤', '<']));
-                if is_cap && (section.topic == Topic::Budget || wording.has(OF_THE_CHANGE)) {
+                let is_size = section.topic == Topic::Budget && section.title.to_lowercase().contains("size");
+                if is_size || (is_cap && (section.topic == Topic::Budget || wording.has(OF_THE_CHANGE))) {
                     found.extend(amounts(sentence.mask(), at).into_iter().filter(is_lines));
                 }
             }

@@ -165,12 +165,16 @@ fn in_value(value: &str, place: &Place) -> Option<Mention> {
 }
 
 fn in_code(reading: &Reading, language: &str, text: &str, place: Place) -> Vec<Mention> {
+    let commands = in_block(language, text, is_firm(place.section));
+    // Under "Testing" or among the criteria, a block may just show the feature in use.
+    let is_demo = !is_firm(place.section) && !commands.iter().any(|command| shell::verifies(&command.text));
     let mention = |(order, command): (usize, shell::Command)| {
         let said = Said { is_alternative: place.said.is_alternative && order == 0, ..place.said };
+        let said = said.and(Said { is_optional: is_demo, ..Said::default() });
         let place = Place { at: reading.document.below(place.at, command.line), said, ..place };
         place.mention(&command.text, Said::by(&Wording::of(&command.comment)))
     };
-    in_block(language, text, is_firm(place.section)).into_iter().enumerate().map(mention).collect()
+    commands.into_iter().enumerate().map(mention).collect()
 }
 
 fn command_cells<'a>(header: &'a [Text], cells: &'a [Text]) -> impl Iterator<Item = &'a Text> {

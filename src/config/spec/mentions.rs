@@ -36,6 +36,8 @@ pub struct Item {
     pub mentions: Vec<Mention>,
     /// The words before the first path.
     pub lead: Wording,
+    /// The words after the last one.
+    pub tail: Wording,
     /// Words follow a path with no dash, colon or bracket to make them a note: "`a.py` error handling".
     pub is_qualified: bool,
     /// The list goes on in words: "`a.py`, its tests and the docs".
@@ -139,6 +141,7 @@ pub fn item(text: &Text, project: Project, is_firm: bool) -> Item {
         }));
         follows_path = true;
     }
+    item.tail = item.mentions.last().map(|last| Wording::of(text.after(last.place.end))).unwrap_or_default();
     item
 }
 
@@ -221,6 +224,9 @@ fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
         return true;
     }
     let is_named = has_extension(text) || text.ends_with(['/', '*', '\\']);
+    if text.starts_with('<') && text.ends_with('>') {
+        return is_alone;
+    }
     if text.contains(' ') && !text.contains('{') {
         return is_named && (is_alone || has_placeholder(text)) && !super::shell::is_command(text);
     }

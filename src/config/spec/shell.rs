@@ -78,6 +78,12 @@ pub fn runs_tests(command: &str) -> bool {
         || wording.has("make check|run check|gradlew check|just check")
 }
 
+pub fn verifies(command: &str) -> bool {
+    const WORDS: &str =
+        "lint|build|check|checks|typecheck|gate|validate|clippy|vet|tsc|ruff|mypy|eslint|make|just|sh|grep|rg";
+    runs_tests(command) || Wording::of(command).has(WORDS)
+}
+
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
     command.split(['&', ';', '|']).find_map(|step| {

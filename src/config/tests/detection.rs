@@ -58,6 +58,11 @@ fn every_language_with_tests_is_run() {
 }
 
 #[test]
+fn a_part_does_not_stand_in_for_a_project_that_we_cannot_run() {
+    assert_eq!(detected(&[("App.sln", ""), ("web/package.json", &script("jest"))]), [""; 0]);
+}
+
+#[test]
 fn nothing_is_guessed_and_only_commands_that_need_a_check_mind() {
     let files = Some(FileTable::of(&[("package.json", &script("echo \"Error: no test specified\" && exit 1"))]));
     let needing = |needs| Case { files: files.clone(), needs: Some(needs), ..Case::default() };
