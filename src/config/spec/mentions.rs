@@ -15,7 +15,7 @@ pub const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Gemf
     WORKSPACE|README|CHANGELOG|README.md|CHANGELOG.md|AGENTS.md|CLAUDE.md|CONTRIBUTING.md|setup.py|package.json|\
     package-lock.json|Cargo.toml|pyproject.toml|go.mod";
 /// What may stand before a path in an item that is still no more than that path.
-const LEADING: &str = "new|create|add|touch|editing|modifying|touching|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
+const LEADING: &str = "new|root|create|add|touch|editing|modifying|touching|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
     file|files|under|in|inside|within|directory|folder|test|tests|and|or|plus|also|optional|existing|whole|entire|source|of";
 const READ_ONLY: &str =
     "read only|readonly|reference only|do not edit|do not modify|do not touch|do not change|must not change";
@@ -212,7 +212,11 @@ fn in_code(code: &str, project: Project, is_alone: bool) -> Vec<String> {
     if code.contains(", ") && !code.contains('{') {
         return code.split(", ").filter(|part| is_path(part, project, false)).map(String::from).collect();
     }
-    let path = if project.has(code) { code } else { bare(code) };
+    // `[NEW] src/a.py`
+    let is_lead =
+        |(word, _): &(&str, &str)| is_in(&word.trim_matches(['[', ']', '(', ')', ':']).to_lowercase(), LEADING);
+    let untagged = code.split_once(' ').filter(is_lead).map(|(_, path)| path).filter(|path| !path.contains(' '));
+    let path = if project.has(code) { code } else { bare(untagged.unwrap_or(code)) };
     is_path(path, project, is_alone).then(|| path.replace(", ", ",")).into_iter().collect()
 }
 

@@ -144,6 +144,7 @@ pub fn commands(block: &str) -> Vec<Command> {
         commands.push(Command { comment: std::mem::take(&mut comment), ..command });
     }
     commands.extend(open.map(|command| Command { text: command.text.trim_end().to_owned(), ..command }));
+    commands.retain(|command| !command.text.trim().is_empty());
     commands
 }
 
