@@ -1,6 +1,6 @@
 //! Looks at what a run needs. It makes a real worktree, but runs no test, and an agent's program is only looked for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -9,13 +9,14 @@ use super::furnish::Context;
 use super::pool::Checker;
 use super::prepare::Prepared;
 use super::workspace::{Workspace, survey};
+use crate::git::command::Git;
 use crate::git::snapshot::Size;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::files::Files;
 use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::progress::Unobserved;
-use crate::model::text::listed;
+use crate::model::text::{listed, shell_word};
 use crate::rules::agents::{self, Launcher};
 use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
@@ -228,17 +229,23 @@ fn check(check: &Check, workspace: &Workspace, worktree: &Path, env: &Environmen
 
 pub fn hook(workspace: &Workspace) -> Finding {
     let here = &workspace.here;
-    let place = here.git(&["rev-parse", "--git-path", "hooks/pre-commit"]).text().unwrap_or_default();
-    let path = here.root().join(place.trim());
-    let text = std::fs::read_to_string(&path).unwrap_or_default();
-    if !text.contains("git-loop") && !text.contains("git loop") {
+    // Our usual settings would switch hooks off.
+    let place = Git::with_settings(here.root(), &[], &["rev-parse", "--git-path", "hooks"]).text().unwrap_or_default();
+    let is_ours = |path: &PathBuf| std::fs::read_to_string(path).is_ok_and(|text| text.contains("git-loop hook shim"));
+    // The pre-commit framework runs the hook that it found under the second name.
+    let seats = ["pre-commit", "pre-commit.legacy"].map(|name| here.root().join(&place).join(name));
+    let Some(path) = seats.into_iter().find(is_ours) else {
+        if here.branch().is_some_and(|branch| here.config(&format!("branch.{branch}.gitloop")).is_some()) {
+            let detail = "this branch is bound to a spec, but git no longer runs our pre-commit hook";
+            return Finding::fail("hook", detail, "git loop hook install SPEC");
+        }
         return Finding::ok(
             "hook",
             "not installed; runs need none (`git loop hook install SPEC` bounds your own commits)",
         );
-    }
+    };
     if which::which(&path).is_err() {
-        let mend = format!("chmod +x {}", crate::model::text::shell_word(&path.to_string_lossy()));
+        let mend = format!("chmod +x {}", shell_word(&path.to_string_lossy()));
         return Finding::fail("hook", "git skips the pre-commit hook, which is not executable", mend);
     }
     Finding::ok("hook", format!("installed in {}", path.display()))

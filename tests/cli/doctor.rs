@@ -76,3 +76,14 @@ fn it_works_where_nothing_else_does() {
     ));
     assert_finds(&project.attempt("git-loop doctor --json").exits(RED), "git", &["2.9.5 is too old", "2.39"]);
 }
+
+#[test]
+fn a_hook_that_git_would_not_run_is_a_fault() {
+    let project = with_config("check = 'true'\n");
+    project.sh("git config branch.main.gitloop bound; git config core.hooksPath mine; mkdir mine");
+    assert_finds(&project.json(&["doctor"]).exits(RED), "hook", &["no longer runs", "hook install"]);
+    project.write(&[("mine/pre-commit", "#!/bin/sh\n# git-loop hook shim, version 1.\n")]);
+    assert_finds(&project.json(&["doctor"]).exits(RED), "hook", &["not executable", "chmod +x"]);
+    project.sh("chmod +x mine/pre-commit");
+    assert_finds(&project.json(&["doctor"]).exits(0), "hook", &["ok: ", "mine/pre-commit"]);
+}
