@@ -248,8 +248,8 @@ impl<'a> Driver<'a> {
 
     pub fn with_checker<T>(&mut self, work: impl FnOnce(Context<'_>, &mut Checker, &Record) -> Result<T>) -> Result<T> {
         self.record.sync()?;
-        let take = || Checker::take(&self.workspace, &self.record.state.start.base, self.observer);
-        let mut checker = self.checker.take().map_or_else(take, Ok)?;
+        let base = &self.record.state.start.base;
+        let mut checker = Checker::take_again(self.checker.take(), &self.workspace, base, self.observer)?;
         checker.worktree.donors =
             vec![self.workspace.checkout.root().to_owned(), self.workspace.layout.maker(&self.record.directory)];
         let done = self.with_context(|context, record| work(context, &mut checker, record));
@@ -262,7 +262,7 @@ impl<'a> Driver<'a> {
         &mut self,
         work: impl FnOnce(Context<'_>, &Record, &Maker, crate::sys::environment::Environment) -> Result<T>,
     ) -> Result<T> {
-        self.checker = None;
+        self.checker.iter_mut().for_each(Checker::lend);
         self.record.publish()?;
         self.await_maker()?;
         let mut maker = self.maker.take().context("the run has no worktree")?;

@@ -3,8 +3,8 @@
 pub mod agent;
 pub mod aim;
 pub mod aside;
-pub mod batch;
 pub mod audit;
+pub mod batch;
 pub mod check;
 pub mod check_now;
 pub mod clean;

@@ -13,14 +13,17 @@ use crate::git::worktree::Worktree;
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Progress};
 use crate::sys::lock::Lock;
+use crate::sys::stat::Stat;
 use crate::sys::{disk, ignores, signal};
 
 /// The most checkers that one user has for one repository. More callers than that take turns.
 pub const SIZE: usize = 8;
 
-/// A checker's worktree, ours until it is dropped.
+/// A checker's worktree, ours until it is dropped or lent.
 pub struct Checker {
     pub worktree: Worktree,
+    /// While others may use it: which worktree it was when we let go.
+    lent: Option<Option<Stat>>,
 }
 
 /// The root and the lock of each place in the pool.
@@ -32,18 +35,49 @@ pub fn places(workspace: &Workspace) -> impl Iterator<Item = (PathBuf, PathBuf)>
 impl Checker {
     /// Takes the first free checker, which is the warmest.
     pub fn take(workspace: &Workspace, base: &ObjectId, observer: &dyn Observer) -> Result<Self> {
+        Self::take_again(None, workspace, base, observer)
+    }
+
+    /// Lets others use it, and keeps what we know of its files: the next scan finds whatever they change.
+    pub fn lend(&mut self) {
+        self.lent.get_or_insert_with(|| self.worktree.identity());
+        self.worktree.lock.release();
+    }
+
+    /// As [`take`](Self::take), unless `last` is still ours or is the one that is free.
+    pub fn take_again(
+        last: Option<Self>,
+        workspace: &Workspace,
+        base: &ObjectId,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let mut lent = match last {
+            Some(ours) if ours.lent.is_none() => return Ok(ours),
+            lent => lent,
+        };
         workspace.layout.private_directory("pool")?;
         loop {
             for (root, lock) in places(workspace) {
                 let Some(lock) = Lock::if_free(&lock)? else { continue };
+                if let Some(mut same) = lent.take_if(|it| it.worktree.root() == root && it.is_as_we_left_it()) {
+                    (same.worktree.lock, same.lent) = (Arc::new(lock), None);
+                    return Ok(same);
+                }
                 let checkout = &workspace.checkout;
                 let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
                 let (tree, donors) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
-                return Ok(Self { worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), donors) });
+                return Ok(Self {
+                    worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), donors),
+                    lent: None,
+                });
             }
             observer.progress(Progress::Doing("waiting for a free checker"));
             signal::sleep(signal::TICK)?;
         }
+    }
+
+    fn is_as_we_left_it(&self) -> bool {
+        self.lent.is_none_or(|identity| identity.is_some() && identity == self.worktree.identity())
     }
 
     /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
@@ -72,6 +106,8 @@ impl Checker {
 
 impl Drop for Checker {
     fn drop(&mut self) {
-        self.worktree.snapshots.save();
+        if self.is_as_we_left_it() {
+            self.worktree.snapshots.save();
+        }
     }
 }

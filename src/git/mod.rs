@@ -7,6 +7,7 @@ pub mod command;
 pub mod diff;
 pub mod history;
 mod index;
+mod index_writer;
 mod objects;
 mod patch;
 mod repair;

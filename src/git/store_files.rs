@@ -1,14 +1,15 @@
-//! Turns files on disk into blobs, exactly as `git add` would.
+//! Turns files on disk into blobs and back, exactly as git would. Whatever it might convert is left to git.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::command::Git;
-use super::{Item, Mode, Repo, index};
+use super::{Delta, Item, Mode, Repo, index};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::dirs;
@@ -20,6 +21,9 @@ const LARGEST_READ: u64 = 4 << 20;
 /// Attributes that change a file on its way into git, other than by its line ends.
 const FILTERING_ATTRIBUTES: [&str; 3] = ["filter", "ident", "working-tree-encoding"];
 const LINE_END_ATTRIBUTES: [&str; 3] = ["text", "eol", "crlf"];
+
+/// Words without which no attribute changes a file on its way out of git.
+const CHECKOUT_ATTRIBUTES: [&str; 4] = ["filter", "ident", "working-tree-encoding", "crlf"];
 
 /// Knows where attributes might apply. Whether they do is for git to say.
 pub(super) struct Attributes<'a> {
@@ -75,8 +79,7 @@ impl Repo {
     ) -> Result<BTreeMap<RepoPath, Option<Item>>> {
         let mut filters = Attributes::new(self, &FILTERING_ATTRIBUTES);
         let mut line_ends = Attributes::new(self, &LINE_END_ATTRIBUTES);
-        let converts_line_ends =
-            self.config("core.autocrlf").is_some() && self.config_flag("core.autocrlf") != Some(false);
+        let converts_line_ends = self.converts_line_ends();
         let mut edits = BTreeMap::new();
         let mut left_to_git = BTreeMap::new();
         for (path, stat) in files {
@@ -123,6 +126,41 @@ impl Repo {
             edits.extend(stored.into_iter().filter(differs).map(|(path, item)| (path, Some(item))));
         }
         Ok(edits)
+    }
+
+    fn converts_line_ends(&self) -> bool {
+        self.config("core.autocrlf").is_some() && self.config_flag("core.autocrlf") != Some(false)
+    }
+
+    /// Writes the new side of each delta where no file is yet, unless only git can tell what one would hold.
+    pub(super) fn write_unconverted(&self, deltas: &[Delta]) -> Result<bool> {
+        let mut attributes = Attributes::new(self, &CHECKOUT_ATTRIBUTES);
+        if self.converts_line_ends() || self.config("core.eol").is_some() {
+            return Ok(false);
+        }
+        for Delta { path, old, new } in deltas {
+            let is_file = |item: &Item| matches!(item.mode, Mode::File | Mode::Executable);
+            let is_plain = old.iter().chain(new).all(is_file) && path.name() != b".gitattributes";
+            if !is_plain || attributes.may_apply(path) {
+                return Ok(false);
+            }
+            let Some(item) = new else { continue };
+            if self.blob_size(&item.id)? > LARGEST_READ {
+                return Ok(false);
+            }
+            let (content, file) = (self.read_blob(&item.id)?, self.root().join(path.as_path()));
+            let mode = if item.mode == Mode::Executable { 0o777 } else { 0o666 };
+            let mut above = file.ancestors().skip(1).take_while(|directory| *directory != self.root());
+            let write = || {
+                file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+                std::fs::File::options().write(true).create_new(true).mode(mode).open(&file)?.write_all(&content)
+            };
+            // Git would store a carriage return otherwise than it is, and clears what is in a file's way.
+            if content.contains(&b'\r') || above.any(|directory| directory.is_symlink()) || write().is_err() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn mode_for(&self, stat: &Stat, old: Option<&Item>) -> Mode {

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::ByteSlice;
 
 use super::command::Git;
+use super::index_writer::IndexWriter;
 use super::snapshot::{Outputs, Size, Snapshots, Taken, Tracking};
 use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
@@ -135,6 +136,11 @@ impl Worktree {
         self.repo().git_dir().join("loop")
     }
 
+    /// Differs once the worktree has been removed and made again.
+    pub fn identity(&self) -> Option<Stat> {
+        Stat::of(&self.repo().git_dir().join(FILLED))
+    }
+
     /// From now on the files are somebody's work, and [`Repo::open_worktree`] finds them.
     pub fn mark_filled(&self) -> Result<()> {
         let marker = self.repo().git_dir().join(FILLED);
@@ -173,6 +179,7 @@ impl Worktree {
 
     fn put_changes(&mut self, known: &ObjectId, tree: &ObjectId) -> Result<Taken> {
         let deltas = self.repo().diff_trees(known, tree)?;
+        ensure!(deltas.iter().all(|delta| delta.path.is_safe_to_write()), "the tree has a path that git refuses");
         let mut replaced = Vec::new();
         for delta in &deltas {
             let path = self.root().join(delta.path.as_path());
@@ -184,10 +191,18 @@ impl Worktree {
                 replaced.push((path, before));
             }
         }
-        self.check_out(tree)?;
+        let index = self.index_writer();
+        let unindexed = match index.few_changes_to(tree) {
+            Some(unindexed) if self.repo().write_unconverted(&deltas)? => Some(unindexed),
+            _ => self.check_out(tree).map(|()| None)?,
+        };
         replaced.iter().try_for_each(|(path, before)| outdate(path, before))?;
         let fresh: BTreeSet<RepoPath> = deltas.into_iter().map(|delta| delta.path).collect();
-        self.snapshots.adopt(tree, |path| fresh.contains(path))
+        std::thread::scope(|scope| {
+            let updating = unindexed.map(|unindexed| scope.spawn(move || index.update(&unindexed, tree)));
+            let taken = self.snapshots.adopt(tree, |path| fresh.contains(path));
+            updating.and_then(|updating| updating.join().ok()).transpose().and(taken)
+        })
     }
 
     /// Makes just these paths as `tree` has them.
@@ -236,40 +251,6 @@ impl Worktree {
 
     fn knowledge(&self) -> [(&'static str, PathBuf); 2] {
         [("index", self.repo().git_dir().join("index")), ("scan", Snapshots::cache_path(self.repo()))]
-    }
-}
-
-/// Writes a worktree's index and HEAD, which another thread can do while the files are only read.
-pub struct IndexWriter {
-    repo: Arc<Repo>,
-    lock: Arc<Lock>,
-}
-
-impl IndexWriter {
-    /// Points `branch` at `commit` and HEAD at `branch`, whatever was done to either meanwhile.
-    pub fn settle_on(&self, branch: &str, commit: &ObjectId) -> Result<()> {
-        self.repo.unlock_branch(branch)?;
-        self.repo.set_branch(branch, commit)?;
-        disk::remove(&self.repo.git_dir().join("HEAD.lock"))?;
-        self.repo.attach_head(branch)
-    }
-
-    pub fn reset(&self, tree: &ObjectId) -> Result<()> {
-        self.read_tree(&[], tree)
-    }
-
-    fn read_tree(&self, flags: &[&str], tree: &ObjectId) -> Result<()> {
-        // We hold the worktree's lock, so a lock on its index was left by a process that was killed.
-        disk::remove(&self.repo.git_dir().join("index.lock"))?;
-        let read = || {
-            let git = Git::with_plain_index(self.repo.root(), &["read-tree", "--reset"]).args(flags).arg(tree);
-            git.holding(&self.lock)?.run().map(drop)
-        };
-        read().or_else(|_| {
-            crate::sys::signal::check()?;
-            disk::remove(&self.repo.git_dir().join("index"))?;
-            read()
-        })
     }
 }
 

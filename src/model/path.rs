@@ -52,6 +52,11 @@ impl RepoPath {
         if self.is_root() { name.as_ref().into() } else { Self([&self.0, &b"/"[..], name.as_ref()].concat()) }
     }
 
+    /// Whether it stays in a worktree and out of its `.git`, which a path from somebody else's tree need not.
+    pub fn is_safe_to_write(&self) -> bool {
+        self.0.split_str("/").all(|name| !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git"))
+    }
+
     /// Whether this is `directory` or lies under it.
     pub fn is_within(&self, directory: &Self) -> bool {
         self.as_path().starts_with(directory.as_path())

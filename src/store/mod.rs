@@ -1,7 +1,7 @@
 //! What we keep on disk: each run's journal, and the files that are rendered from it.
 
-pub mod board;
 pub mod binding;
+pub mod board;
 pub mod fix_state;
 pub mod journal;
 pub mod layout;

@@ -1,7 +1,7 @@
 //! A run as it travels: one commit that holds its journal, and keeps reachable every object that the journal names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -96,13 +96,11 @@ pub fn unpack(repo: &Repo, commit: &ObjectId) -> Result<Vec<Entry>> {
     std::fs::write(scratch.path().join(JOURNAL), bytes)?;
     let entries = portable(&Journal::open(&scratch.path().join(JOURNAL))?.entries);
 
-    let is_inside =
-        |path: &Path| path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));
     let is_sound = |(index, entry): (usize, &Entry)| match &entry.event {
         Event::Started(start) => index == 0 && !matches!(start.goal, Goal::Audit { .. }),
         Event::GateOpened(gate) => {
             let is_harmless = |effect: &Effect| match effect {
-                Effect::Revert(paths) => paths.iter().all(|path| !path.is_root() && is_inside(path.as_path())),
+                Effect::Revert(paths) => paths.iter().all(RepoPath::is_safe_to_write),
                 _ => true,
             };
             index > 0 && gate.choices.iter().all(|choice| is_harmless(&choice.effect))

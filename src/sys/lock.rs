@@ -128,13 +128,20 @@ impl Lock {
     }
 }
 
-impl Drop for Lock {
-    fn drop(&mut self) {
+impl Lock {
+    /// Lets go before the value is dropped.
+    pub fn release(&self) {
         // Blanked in place: ext4 flushes a file that is truncated to nothing when it is closed.
         if self.0.metadata().is_ok_and(|metadata| metadata.len() > 0) {
             let _ = self.0.write_all_at(b" ", 0);
         }
         let _ = fs2::FileExt::unlock(&self.0);
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.release();
     }
 }
 

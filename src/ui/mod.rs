@@ -1,8 +1,8 @@
 //! All that is printed, and all that is asked.
 
 pub mod approval;
-pub mod batch;
 pub mod audit;
+pub mod batch;
 pub mod check;
 pub mod console;
 pub mod doctor;

@@ -2,8 +2,8 @@
 
 mod agents;
 mod audit;
-mod check;
 mod batch;
+mod check;
 mod doctor;
 mod fix;
 mod gates;
