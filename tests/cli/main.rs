@@ -4,6 +4,8 @@ mod agents;
 mod audit;
 mod batch;
 mod check;
+mod batch;
+mod check;
 mod doctor;
 mod fix;
 mod gates;

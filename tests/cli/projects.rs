@@ -58,6 +58,8 @@ fn a_virtualenv_outside_the_checkout_leads_to_the_worktree_however_it_is_reached
          printf '#!%s\\nimport cart\\nprint(\"it is\", cart.WORD)\\n' $PWD/python > say"
     ));
     project.plain(&["check", "--commit", "HEAD", "--", bin.join("say").to_str().unwrap()]).says("it is committed");
+    project.sh("ln -s $PWD/../outside/bin/say ../bin/pytest");
+    project.plain(&["check", "--commit", "HEAD", "--", "pytest"]).says("it is committed");
     let path = format!("{}:{}", bin.display(), project.env["PATH"].display());
     project.env.insert("PATH".into(), path.into());
     in_checker(&project, "say").exits(GREEN).says("it is committed");
@@ -130,6 +132,16 @@ fn a_package_that_is_used_built_is_built_from_the_worktree() {
     project.plain(&["fix", "--agent-cmd", agent]).exits(GREEN).says("npm run build -w total && npm test");
     project.sh("git mv packages/total/index.js packages/total/main.js; git commit -qm rename");
     project.plain(&["fix", "--agent-cmd", agent, "--check", "node --test"]).exits(INCONCLUSIVE).says("that builds it");
+}
+
+#[test]
+fn an_installed_copy_of_a_local_package_holds_the_worktrees_files() {
+    let project = workspace();
+    project.commit(&[("package.json", r#"{"dependencies": {"total": "file:packages/total"}}"#)]);
+    project.sh("rm node_modules/total; cp -R packages/total node_modules");
+    let edit = "echo 'module.exports = (a, b) => a + b' > packages/total/index.js";
+    project.start(&format!("{ONE_PASS}check = 'node --test'"), &[edit]).exits(GREEN);
+    assert!(project.read("node_modules/total/index.js").contains("off"));
 }
 
 #[test]

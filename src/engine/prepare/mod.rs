@@ -4,6 +4,7 @@
 //! that holds, and strikes the note out before it starts work, so that the next call mends what a kill left.
 
 mod ignored;
+mod local_packages;
 mod memo;
 mod mirror;
 mod outside;
@@ -114,6 +115,7 @@ fn furnish(site: &Site, relocation: &Relocation, memo: &mut Memo) -> Result<Prep
         let bring = || Mirror::new(relocation).bring(&source, &copy).with_context(|| format!("cannot copy {path}"));
         memo.refresh(&path.to_text(), &sources, &copies, bring)?;
     }
+    local_packages::refresh(site, relocation, &wanted)?;
     if site.role == Role::Checker {
         python::extensions::refuse_stale(site, &wanted)?;
     }

@@ -114,6 +114,11 @@ impl Interpreter {
         })
     }
 
+    /// The `site-packages` of a stand-in at `prefix`.
+    pub fn site_in(&self, prefix: &Path) -> PathBuf {
+        prefix.join("lib").join(&self.library).join("site-packages")
+    }
+
     /// Whether `package` is installed, or lies in a directory that a `.pth` file adds.
     pub fn may_import(&self, package: &str) -> bool {
         self.sites.iter().any(|site| {

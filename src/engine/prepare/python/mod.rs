@@ -124,6 +124,12 @@ fn search(site: &Site, own: &[RepoPath], has_manifest: bool) -> Vec<Interpreter>
     if !is_settled && (has_manifest || runs_python && !site.nearby_files(MANIFESTS).is_empty()) {
         add(Interpreter::on_the_path(site.checkout), Use::Active);
     }
+    // The runner may be a link into yet another virtualenv, as pipx makes.
+    let runner = words.iter().find(|word| *word == "pytest").and_then(|word| which::which(word).ok());
+    let runners = runner.and_then(|runner| at(real(&runner).ancestors().nth(2).map(PathBuf::from)));
+    let is_new = |new: &Interpreter| found.iter().all(|known| real(&known.prefix) != new.prefix);
+    let apart = runners.filter(is_new).map(|it| Interpreter { uses: vec![Use::ByPath], ..it });
+    found.extend(apart);
     found
 }
 
@@ -192,8 +198,10 @@ pub fn stand_in(
         };
         let key = interpreter.place.as_ref().map_or_else(|| prefix.to_string_lossy(), RepoPath::to_text);
         let sources = [&interpreter.sites[..], &interpreter.scripts[..]].concat();
-        // What `uv run` installs there may stay: it checks for itself that it suits the tree.
-        memo.refresh(&key, &sources, &[prefix.join("bin/python")], || {
+        let mut copies = vec![prefix.join("bin/python")];
+        // What `uv run` installs in a checker may stay: it checks for itself that it suits the tree.
+        copies.extend((site.role == Role::Maker).then(|| interpreter.site_in(&prefix)));
+        memo.refresh(&key, &sources, &copies, || {
             virtualenv::make(interpreter, relocation, &prefix)
                 .with_context(|| format!("cannot make a stand-in for {}", interpreter.prefix.display()))
         })?;
