@@ -4,8 +4,6 @@ mod agents;
 mod audit;
 mod batch;
 mod check;
-mod batch;
-mod check;
 mod doctor;
 mod fix;
 mod gates;
