@@ -1,0 +1,191 @@
+//! `clean` gives disk back, and loses no work.
+
+use std::path::Path;
+
+use crate::harness::*;
+use crate::kills;
+
+const DATA: &str = "~/.local/share/git-loop";
+
+fn in_worktree(project: &Project, run: &Ran, script: &str) -> String {
+    project.sh(&format!("cd {}; {script}", run.string("worktree")))
+}
+
+fn worktrees(project: &Project) -> usize {
+    project.sh("git worktree list").lines().count() - 1
+}
+
+#[test]
+fn the_agents_ignored_files_move_aside_and_a_persons_stay() {
+    let project = Project::red();
+    project.commit(&[(".gitignore", "*.log\nout/\n")]);
+    let litter = "mkdir -p out/deep __pycache__; echo built > out/deep/a; echo said > agent.log; touch __pycache__/a";
+    let run = project.quick_start("", &[&format!("{FIX}; {litter}")]).exits(GREEN);
+    in_worktree(&project, &run, "sleep 0.05; echo mine > cart/mine.log; echo '# mine' >> cart/total.py");
+
+    project.plain(&["clean"]).exits(GREEN).says("cart/mine.log").says("set-aside/total/out");
+    assert_eq!(in_worktree(&project, &run, "find . -mindepth 1"), "./cart\n./cart/mine.log");
+    assert_eq!(
+        project.sh(&format!("cd {DATA}/*/set-aside/total; cat agent.log out/deep/a; ls")),
+        "said\nbuilt\nagent.log\nout"
+    );
+    assert!(project.sh("git show loop/total:cart/total.py").ends_with("# mine"));
+    project.plain(&["clean", "total"]).exits(GREEN);
+    assert_eq!(in_worktree(&project, &run, "cat cart/mine.log"), "mine");
+}
+
+#[test]
+fn what_was_copied_goes_unless_a_person_changed_it() {
+    let project = Project::red();
+    project.commit(&[(".gitignore", "data/\n.env\nmade.txt\n")]);
+    project.write(&[("data/a", "a"), ("data/b", "b"), (".env", "A=1")]);
+    let run = project.quick_start("copy = ['data/', '.env']\nsetup = 'echo x > made.txt'", &[FIX]).exits(GREEN);
+    in_worktree(&project, &run, "sleep 0.05; echo mine > data/b; echo new > data/c");
+    project.plain(&["clean"]).exits(GREEN);
+    assert_eq!(in_worktree(&project, &run, "find . -type f | sort"), "./data/b\n./data/c");
+}
+
+#[test]
+fn a_recycled_worktree_shows_nothing_of_its_last_tenant() {
+    let listing = "find . ! -name .git -exec ls -ld {} + | awk '{ print $1, $2, $NF }' | sort; git ls-files -v; git status --porcelain --ignored";
+    let project = Project::red();
+    let spec = project.quick_spec("allow = ['.']");
+    let fresh = in_worktree(&project, &project.json(&["start", spec, "--manual"]).exits(GREEN), listing);
+    for (marks, is_recycled) in [
+        (
+            "echo x > a.log; echo x > new; mkdir -p empty/er; chmod 400 README.md; ln cart/tax.py \"$SCRATCH\"; mkfifo pipe",
+            true,
+        ),
+        ("mkdir own; echo '*' > own/.gitignore; git init -q nested; rm pytest.ini", true),
+        ("chmod 700 cart", false),
+        ("git update-index --skip-worktree README.md", false),
+    ] {
+        let run = project.json(&["start", spec, "--agent-cmd", &format!("{FIX}; {marks}")]);
+        project.plain(&["clean", run.string("run")]).exits(GREEN);
+        assert!(!Path::new(run.string("worktree")).exists());
+        assert_eq!(project.attempt(&format!("ls {DATA}/*/spares/1/files")).code == 0, is_recycled, "{marks}");
+        assert_eq!(in_worktree(&project, &project.json(&["start", spec, "--manual"]).exits(GREEN), listing), fresh);
+    }
+}
+
+#[test]
+fn a_kill_at_any_point_is_finished_by_a_repeat() {
+    for persons in ["true", "echo mine > mine.log"] {
+        let prepare = || {
+            let project = Project::red();
+            let run = project.quick_start("", &[&format!("{FIX}; echo said > agent.log")]).exits(GREEN);
+            project.plain(&["land"]).exits(GREEN);
+            in_worktree(&project, &run, &format!("sleep 0.05; echo left > README.md; {persons}"));
+            project
+        };
+        kills::at_each_point(prepare, &["clean"], |project| {
+            project.plain(&["clean"]).exits(GREEN);
+            assert_eq!(project.sh("git show loop/total:README.md; git rev-list --count main..loop/total"), "left\n2");
+            assert_eq!(project.sh(&format!("cat {DATA}/*/set-aside/total/agent.log")), "said");
+            let left = project.sh(&format!("cd {DATA}/*/runs; find . -type f"));
+            assert_eq!(left, if persons == "true" { "" } else { "./total/mine.log" });
+            assert_eq!(worktrees(project), 1);
+        });
+    }
+}
+
+#[test]
+fn a_run_goes_on_after_clean_with_all_its_work() {
+    let project = Project::red();
+    let run = project.quick_start("max_passes = 1", &[&attempt(2), FIX]).exits(CAP);
+    let by_hand = "echo '# committed' >> cart/total.py; git commit -qam 'By hand'; echo '# left' >> cart/total.py";
+    in_worktree(&project, &run, &format!("sleep 0.05; {by_hand}; echo mine > mine.log"));
+    project.plain(&["clean"]).exits(GREEN);
+    project.json(&["resume", "--max-passes", "2"]).exits(GREEN).says("set-aside/total");
+    assert!(project.sh("git show loop/total:cart/total.py").ends_with("+ 0\n# committed\n# left"));
+    assert!(project.sh("git log --format=%s loop/total").contains("By hand"));
+    assert_eq!(project.sh(&format!("cat {DATA}/*/set-aside/total/mine.log")), "mine");
+}
+
+#[test]
+fn a_branch_that_was_rewritten_after_clean_is_not_overwritten() {
+    let project = Project::red();
+    project.quick_start("max_passes = 1", &[&attempt(2), FIX]).exits(CAP);
+    project.plain(&["clean"]).exits(GREEN);
+    let amended = project.sh("git switch -q loop/total; git commit -q --amend -m mine; git rev-parse HEAD");
+    project.plain(&["resume", "--max-passes", "2"]).exits(USAGE).says("is checked out");
+    project.sh("git switch -q main");
+    project.plain(&["resume"]).exits(GREEN).says("had been rewritten");
+    assert_eq!(project.sh(&format!("git branch --contains {amended}")), format!("loop/total-at-{}", &amended[..10]));
+}
+
+#[test]
+fn a_branch_goes_only_while_its_landing_stands() {
+    for (afterwards, is_deleted) in [
+        ("true", true),
+        ("git commit -q --amend --no-edit --date=2001-01-01", true),
+        ("git reset -q --hard HEAD^", false),
+    ] {
+        let project = Project::red();
+        project.quick_start("", &[FIX]).exits(GREEN);
+        project.plain(&["land"]).exits(GREEN);
+        project.sh(afterwards);
+        project.plain(&["clean"]).exits(GREEN);
+        assert_eq!(project.sh("git branch --list loop/total").is_empty(), is_deleted, "{afterwards}");
+    }
+}
+
+#[test]
+fn edits_in_a_worktree_that_lost_its_link_are_committed() {
+    let project = Project::red();
+    let run = project.quick_start("", &[FIX]).exits(GREEN);
+    in_worktree(&project, &run, "echo left > README.md; rm .git");
+    project.plain(&["clean"]).exits(GREEN);
+    assert_eq!(project.sh("git show loop/total:README.md"), "left");
+    assert!(!Path::new(run.string("worktree")).exists());
+}
+
+#[test]
+fn list_accounts_for_the_disk_and_clean_all_frees_it() {
+    let project = Project::red();
+    project.quick_start("", &[&format!("{FIX}; {STRAY}; echo said > agent.log")]).exits(GATE);
+    project.plain(&["list"]).says("git loop list --disk");
+    let parts = |ran: Ran| {
+        ran["disk"].as_array().unwrap().iter().map(|it| it["what"].to_string()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(parts(project.json(&["list", "--disk"])), r#""runs' worktrees" "checkers" "scratch" "records""#);
+    assert_eq!(parts(project.json(&["clean", "--all"])), r#""files set aside" "records""#);
+    assert_eq!(worktrees(&project), 0);
+}
+
+#[test]
+fn clean_all_tidies_up_after_a_move() {
+    let mut project = Project::red();
+    let run = project.quick_start("", &[FIX]).exits(GREEN);
+    in_worktree(&project, &run, "echo left > README.md");
+    project.sh("mv ../cart ../moved");
+    project.root.set_file_name("moved");
+    project.plain(&["clean", "--all"]).exits(GREEN);
+    assert_eq!(project.sh("git show loop/total:README.md"), "left");
+    assert_eq!(worktrees(&project), 0);
+    assert!(!project.sh(&format!("ls {DATA}")).contains("cart"));
+}
+
+#[test]
+fn clean_all_keeps_only_the_work_of_a_deleted_repository() {
+    let mut project = Project::red();
+    let run = project.quick_start("", &[FIX]).exits(GREEN);
+    project.sh("git init -q ../other; rm -rf ../cart");
+    project.root.set_file_name("other");
+    project.plain(&["clean", "--all"]).exits(GREEN).says("a moved or deleted repository's");
+    assert_eq!(project.sh(&format!("ls {DATA}/cart-*")), "runs");
+    assert!(in_worktree(&project, &run, "cat cart/total.py").contains("+ 0"));
+}
+
+#[test]
+fn clean_all_in_a_copy_leaves_the_original_alone() {
+    let project = Project::red();
+    let run = project.quick_start("", &[FIX]).exits(GREEN);
+    in_worktree(&project, &run, "echo left > README.md");
+    assert_eq!(
+        project.sh("cp -R . ../copy; cd ../copy; git loop clean --all >&2; git worktree list").lines().count(),
+        1
+    );
+    assert_eq!(in_worktree(&project, &run, "git status --porcelain"), "M README.md");
+    assert_eq!(worktrees(&project), 2);
+}
