@@ -210,7 +210,7 @@ impl<'a> Driver<'a> {
         }
         let trial = self.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
         if trial.results.iter().any(|result| !result.outcome.is_green()) {
-            disk::check_room(self.workspace.layout.private())?;
+            self.check_room()?;
         }
         shared.map_or(Ok(()), |shared| shared.keep(&self.record, &trial))?;
         Ok(trial)
@@ -284,7 +284,7 @@ impl<'a> Driver<'a> {
             agent::take_turn(context, &record.state, &maker.worktree, env)
         })?;
         // On a full disk the turn may be half written, so it is taken again rather than judged.
-        disk::check_room(self.workspace.layout.private())?;
+        self.check_room()?;
         let limit = turn.limit.clone();
         self.append(Event::AgentRan(turn))?;
         let Some(limit) = limit else { return Ok(()) };
@@ -292,6 +292,10 @@ impl<'a> Driver<'a> {
         agent::wait_out(&limit, &self.record.state, self.observer)?;
         // The wait goes on record as time used, which may be the last of it.
         self.append(Event::Waited)
+    }
+
+    fn check_room(&self) -> Result<()> {
+        [self.workspace.layout.private(), self.workspace.layout.shared()].into_iter().try_for_each(disk::check_room)
     }
 
     fn rest(&mut self) -> Result<()> {

@@ -23,7 +23,7 @@ pub fn measure(workspace: &Workspace) -> Vec<Part> {
     const BY_HAND: &str = "deleting what you do not need";
     let (layout, private) = (&workspace.layout, workspace.layout.private());
     let mut parts = vec![
-        ("runs' worktrees", private.join("runs"), "git loop clean"),
+        ("runs' worktrees", private.join("runs"), "git loop clean, but for what it keeps"),
         ("checkers", private.join("pool"), CLEAN_ALL),
         ("spare worktrees", private.join("spares"), CLEAN_ALL),
         ("scratch", private.join("scratch"), CLEAN_ALL),
@@ -59,8 +59,9 @@ pub fn free(workspace: &Workspace) -> Result<()> {
         }
     }
     spares::remove_all(workspace)?;
-    if Lock::holders(&workspace.layout.check_locks()).is_empty() {
-        let runs = workspace.layout.all_runs();
+    let runs = workspace.layout.all_runs();
+    let is_a_run_going = runs.iter().any(|run| Lock::holder(&run.driver_lock()).is_some());
+    if !is_a_run_going && Lock::holders(&workspace.layout.check_locks()).is_empty() {
         let in_use: Vec<_> = runs.iter().filter(|run| run.last_worktree().exists()).collect();
         entries(&private.join("scratch"))
             .filter(|path| !in_use.iter().any(|run| workspace.layout.agent_scratch(&run.name) == *path))

@@ -23,7 +23,7 @@ use crate::sys::stat::Stat;
 use crate::sys::{disk, ignores, signal};
 
 /// An editor that runs `git status` holds the index for a moment.
-const INDEX_PATIENCE: Duration = Duration::from_secs(1);
+const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Touchdown<'a> {
     pub repo: &'a Arc<Repo>,
@@ -60,7 +60,27 @@ impl<'a> Touchdown<'a> {
     ) -> Result<Self> {
         let turn = Lock::wait(&repo.git_dir().join("loop/land.lock"))?;
         let scratch = repo.git_dir().join(format!("loop/landing-{}", state.start.run));
-        Ok(Self { repo, was_cut_off: scratch.exists(), state, layout: layout.clone(), observer, scratch, turn })
+        let touchdown =
+            Self { repo, was_cut_off: scratch.exists(), state, layout: layout.clone(), observer, scratch, turn };
+        touchdown.drop_dead_locks()?;
+        Ok(touchdown)
+    }
+
+    /// `git commit` needs the terminal, so it dies with our process group, and can leave its locks on the user's refs.
+    /// A live git holds one for a moment only, so one that dates from our commit and stays is the dead one's.
+    fn drop_dead_locks(&self) -> Result<()> {
+        let Some(began) = Stat::of(&self.scratch.join("message")) else { return Ok(()) };
+        let branch = format!("refs/heads/{}", self.repo.branch().unwrap_or_default());
+        let own = ["HEAD", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD", "MERGE_RR", "reftable/tables.list"];
+        let shared = [&branch, "packed-refs", "reftable/tables.list"];
+        let own = own.into_iter().map(|name| self.repo.git_dir().join(name));
+        let files = own.chain(shared.into_iter().map(|name| self.repo.common_dir().join(name)));
+        let locks = files.map(|file| file.with_added_extension("lock")).filter_map(|it| Some((Stat::of(&it)?, it)));
+        let locks: Vec<_> = locks.filter(|(stat, _)| stat.ctime >= began.mtime).collect();
+        if !locks.is_empty() {
+            signal::sleep(LOCK_PATIENCE)?;
+        }
+        locks.iter().filter(|(stat, it)| Stat::of(it) == Some(*stat)).try_for_each(|(_, lock)| disk::remove(lock))
     }
 
     pub fn finish(&self) -> Result<()> {
@@ -83,7 +103,7 @@ impl<'a> Touchdown<'a> {
     fn await_index(&self) -> Result<()> {
         let (lock, began) = (self.repo.git_dir().join("index.lock"), Instant::now());
         while !self.state.start.dirty && lock.exists() {
-            if began.elapsed() > INDEX_PATIENCE {
+            if began.elapsed() > LOCK_PATIENCE {
                 let hint = format!("let the other git command finish; if there is none, remove {}", lock.display());
                 return Err(Problem::refused("the index is locked").hint(hint).into());
             }
@@ -215,7 +235,9 @@ impl<'a> Touchdown<'a> {
         if self.repo.head().as_ref() != Some(parent) {
             return Err(Problem::refused("the branch moved while the run was landing").hint("land again").into());
         }
-        let commit = Git::as_user(self.repo.root(), &["commit", "--quiet", "--cleanup=whitespace", "--file"]);
+        // Maintenance can wait for the user's next commit: killed, it leaves a lock that silently ends it for good.
+        let args = ["commit", "--quiet", "--cleanup=whitespace", "--file"];
+        let commit = Git::with_settings(self.repo.root(), &["maintenance.auto=false"], &args).with_own_umask();
         if commit.arg(message_file).index(&index).holding(&self.turn)?.logged_to(&log)?.success() {
             return Ok(());
         }

@@ -4,14 +4,17 @@ use std::ffi::OsStr;
 use std::fmt;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 /// A path from the repository's root. The root itself is the empty path.
+///
+/// Copies share their bytes, since a flood of files is named in a snapshot, in its gate and in each choice.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
-pub struct RepoPath(Vec<u8>);
+pub struct RepoPath(Arc<[u8]>);
 
 /// JSON has no bytes, so a name that is not UTF-8 is stored as a list of numbers.
 #[derive(Serialize, Deserialize)]
@@ -49,7 +52,7 @@ impl RepoPath {
     }
 
     pub fn join(&self, name: impl AsRef<[u8]>) -> Self {
-        if self.is_root() { name.as_ref().into() } else { Self([&self.0, &b"/"[..], name.as_ref()].concat()) }
+        if self.is_root() { name.as_ref().into() } else { Self([&self.0[..], b"/", name.as_ref()].concat().into()) }
     }
 
     /// Whether it stays in a worktree and out of its `.git`, which a path from somebody else's tree need not.
@@ -89,7 +92,7 @@ impl fmt::Debug for RepoPath {
 
 impl From<&[u8]> for RepoPath {
     fn from(bytes: &[u8]) -> Self {
-        Self(bytes.to_vec())
+        Self(bytes.into())
     }
 }
 
@@ -108,15 +111,15 @@ impl From<&Path> for RepoPath {
 impl From<Stored> for RepoPath {
     fn from(stored: Stored) -> Self {
         match stored {
-            Stored::Text(text) => Self(text.into_bytes()),
-            Stored::Bytes(bytes) => Self(bytes),
+            Stored::Text(text) => text.as_str().into(),
+            Stored::Bytes(bytes) => Self(bytes.into()),
         }
     }
 }
 
 impl From<RepoPath> for Stored {
     fn from(path: RepoPath) -> Self {
-        String::from_utf8(path.0).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
+        String::from_utf8(path.0.to_vec()).map_or_else(|error| Self::Bytes(error.into_bytes()), Self::Text)
     }
 }
 

@@ -61,6 +61,18 @@ fn a_kill_in_a_slow_hook_is_finished_by_a_repeat() {
 }
 
 #[test]
+fn locks_that_a_killed_commit_left_go_and_older_ones_stay() {
+    let project = finished("true");
+    hook(&project, "reference-transaction", "kill -s KILL 0");
+    project.sh("touch .git/MERGE_RR.lock; sleep 0.05");
+    project.spawn(&["git-loop", "land"]).finish().exits(-1);
+    project.sh("rm .git/hooks/reference-transaction; test -f .git/HEAD.lock || touch .git/HEAD.lock");
+    project.plain(&["land"]).exits(GREEN);
+    assert_landed_once(&project);
+    assert_eq!(project.sh("ls .git/*.lock"), ".git/MERGE_RR.lock");
+}
+
+#[test]
 fn ctrl_c_in_a_hook_changes_nothing() {
     let project = finished("rm README.md; mkdir docs; echo new > docs/new.txt");
     hook(&project, "pre-commit", "echo > \"$SCRATCH/slow\"; sleep 60");

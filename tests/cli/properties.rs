@@ -9,15 +9,18 @@ use std::sync::Arc;
 use git_loop::git::Repo;
 use git_loop::git::snapshot::{Outputs, Size, Snapshots, Tracking};
 use git_loop::model::event::Event;
+use git_loop::model::exit::Exit;
 use git_loop::model::id::ObjectId;
 use git_loop::model::state::RunState;
 use git_loop::model::step::Step;
 use git_loop::rules::decide::decide;
 use git_loop::store::journal::Journal;
+use git_loop::store::run_log;
 use git_loop::sys::disk;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
+use serde_json::Value;
 
 use crate::harness::*;
 
@@ -231,4 +234,36 @@ fn any_prefix_of_a_journal_leads_to_the_step_that_was_taken() {
             (step, next) => panic!("{step:?} was due, and {next:?} followed"),
         }
     });
+}
+
+/// Whether `now` has all that `stored` had. Later versions may add fields.
+fn keeps(stored: &Value, now: &Value) -> bool {
+    match (stored, now) {
+        (Value::Object(stored), _) => stored.iter().all(|(name, value)| keeps(value, &now[name])),
+        (Value::Array(stored), Value::Array(now)) => {
+            stored.len() == now.len() && stored.iter().zip(now).all(|(stored, now)| keeps(stored, now))
+        }
+        (Value::Number(stored), Value::Number(now)) => {
+            stored.as_f64().zip(now.as_f64()).is_some_and(|it| (it.0 - it.1).abs() < 1e-6)
+        }
+        _ => stored == now,
+    }
+}
+
+/// The fixtures are never recorded again: they are what users have on disk.
+#[test]
+fn journals_of_version_1_open_whole() {
+    let mut kinds = BTreeSet::new();
+    for (name, passes) in [("spec", 3), ("fix", 1)] {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/journals/v1-{name}.jsonl"));
+        kinds.extend(replay_every_prefix(&path, |state, _| drop(decide(state))));
+        let entries = Journal::open(&path).unwrap().entries;
+        for (line, entry) in fs::read_to_string(&path).unwrap().lines().skip(1).zip(&entries) {
+            assert!(keeps(&serde_json::from_str(line).unwrap(), &serde_json::to_value(entry).unwrap()), "{line}");
+        }
+        let state = RunState::replay(&entries);
+        assert_eq!((state.exit(), state.passes(), decide(&state)), (Some(Exit::Green), passes, Step::Rest));
+        assert!(run_log::render(&entries).contains("\nExit: green"));
+    }
+    assert_eq!(kinds.len(), 17, "{kinds:?}");
 }
