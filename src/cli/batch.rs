@@ -17,7 +17,7 @@ use crate::model::event::Goal;
 use crate::model::exit::Code;
 use crate::model::plan::Amendment;
 use crate::model::progress::Unobserved;
-use crate::model::text::count;
+use crate::model::text::{count, listed};
 use crate::sys::signal;
 use crate::ui::batch::{Commentary, Standing};
 use crate::ui::console::Console;
@@ -130,7 +130,7 @@ fn plan_all(
     if faults.is_empty() {
         return Ok(heats);
     }
-    let unusable = crate::model::text::listed(faults.iter().map(|(spec, _)| spec), 10);
+    let unusable = listed(faults.iter().map(|(spec, _)| spec), 10);
     faults.dedup_by_key(|(_, fault)| fault.to_string());
     faults.iter().for_each(|(_, fault)| _ = ui::error::report(fault));
     Err(Problem::usage(format!("no run was started, because of {unusable}")).into())

@@ -42,7 +42,8 @@ pub fn watch(args: RunArg, console: Console) -> Result<Code> {
         let mut is_stale = board.refresh() | follow(&workspace, &board, &mut view);
         commands.retain_mut(|command| {
             let Some((status, said)) = command.ended() else { return true };
-            if [Code::Usage, Code::Busy].iter().any(|code| status.code() == Some(*code as i32)) {
+            // A gate or the cap is a failing exit too, but only an error writes to stderr.
+            if !status.success() && !said.is_empty() {
                 view.complain(&said);
                 is_stale = true;
             }

@@ -70,7 +70,10 @@ pub fn run(workspace: &Workspace, heats: Vec<Heat>, parallel: usize, observer: &
         let mut runners = batch.enrol(heats)?;
         // Leaving the scope waits for the children, so after a fault of ours they are told to end.
         batch.oversee(scope, &mut runners).inspect_err(|_| signal::interrupt())?;
-        Ok(batch.finish(runners))
+        let finishers = batch.finish(runners);
+        // A bare `git loop land` should mean the winner, and not whichever rival was put on record last.
+        finishers.iter().rfind(|it| it.won).map_or(Ok(()), |winner| workspace.remember(&winner.record.directory))?;
+        Ok(finishers)
     })
 }
 

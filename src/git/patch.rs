@@ -15,8 +15,8 @@ impl Repo {
     pub fn patch(&self, old: &ObjectId, new: &ObjectId, change: &Change, most: usize) -> Result<FilePatch> {
         let name = change.paths().map(ToString::to_string).collect::<Vec<_>>().join(" → ");
         let mut patch = FilePatch { name, added: change.added, deleted: change.deleted, ..FilePatch::default() };
-        if change.held_back || most == 0 {
-            patch.notes.push(if change.held_back { "too much to store" } else { "not shown, for its length" }.into());
+        if change.held_back {
+            patch.notes.push("too much to store".into());
             return Ok(patch);
         }
         let file = |tree, path| anyhow::Ok(self.entry(tree, path)?.filter(|item: &Item| item.mode != Mode::Tree));

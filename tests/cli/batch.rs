@@ -79,6 +79,15 @@ fn rivals_that_wait_their_turn_are_not_paid_once_one_has_won() {
     let ran = project.json(&[&["start", "specs/a.md", "--parallel", "1", "--name", "try"][..], &agents].concat());
     assert_eq!(exits(&ran.exits(GREEN)), ["try-broken agent-failed", "try-cmd1 green", "try-cmd2 stopped"]);
     assert_eq!(project.count("calls"), 0);
+    assert_eq!(project.json(&["status"])["run"], "try-cmd1");
+}
+
+#[test]
+fn agents_can_race_to_fix_a_test() {
+    let project = Project::red();
+    let ran = project.json(&["fix", "--check", "pytest -q", "--agent-cmd", SLEEP, "--agent-cmd", FIX]).exits(GREEN);
+    assert_eq!(exits(&ran), ["fix-cmd1 stopped", "fix-cmd2 green"]);
+    project.plain(&["resume", "fix-cmd1", "--agent-cmd", FIX, "--agent-cmd", FIX]).exits(USAGE).says("one agent");
 }
 
 #[test]

@@ -88,6 +88,25 @@ fn an_answer_is_never_given_to_a_gate_that_was_not_read() {
 }
 
 #[test]
+fn cost_fits_80_columns_and_a_refused_answer_is_shown() {
+    let project = Project::red();
+    let result = r#"{"type":"result","subtype":"success","total_cost_usd":1.2345,"usage":{"input_tokens":9}}"#;
+    let config = "[agents.paid]\nrun = 'echo >> README.md; cat result'\npreset = 'claude'\n";
+    project.commit(&[(".gitloop.toml", config), ("result", result)]);
+    let name = "a-very-long-name-that-ends-in-claude";
+    project.json(&["start", project.quick_spec(""), "--agent", "paid", "--name", name]).gate("bounds");
+
+    let window = Window::open(&project);
+    window.shows("…-in-claude gate: bounds").shows("1/50      $1.23");
+    let run = git_loop::store::layout::RunDirectory {
+        name: name.into(),
+        path: project.root.join(".git/loop/runs").join(name),
+    };
+    std::fs::write(run.unapproved(), "").unwrap();
+    window.press("a fine Enter").shows("was fetched").shows("--trust");
+}
+
+#[test]
 fn live_output_is_masked_and_bounded_and_a_run_can_be_stopped() {
     let mut project = Project::red();
     project.env.insert("SHOP_API_KEY".into(), "Zq81mWv03kLp92xTb7".into());

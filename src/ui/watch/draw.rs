@@ -14,12 +14,12 @@ use super::view::{Mode, Order, PANES, Pane, View, can_resume};
 use crate::model::agent::dollars;
 use crate::model::check::Verdict;
 use crate::model::text::{count, one_line};
-use crate::store::board::{Board, Listing};
+use crate::store::board::{AGENT_AT_WORK, Board, Listing};
 use crate::store::summary::Summary;
 use crate::ui::{outcome, theme};
 
-const BAR: u64 = 8;
-const MESSAGE_STAYS: Duration = Duration::from_secs(8);
+const BAR: u64 = 6;
+const MESSAGE_STAYS: Duration = Duration::from_secs(15);
 
 pub fn draw(frame: &mut Frame<'_>, board: &Board, view: &mut View) {
     let area = frame.area();
@@ -27,7 +27,15 @@ pub fn draw(frame: &mut Frame<'_>, board: &Board, view: &mut View) {
     let wanted = board.runs.len().max(1).min(usize::from(area.height) * 3 / 10).max(1) as u16 + 1;
     // In a small window, the question being answered matters more than the other runs.
     let runs = if area.height < 16 && !asking.is_empty() { 0 } else { wanted };
-    let heights = [u16::from(area.height >= 8), runs, u16::from(area.height >= 6), 0, asking.len() as u16, 1];
+    let last_lines = message(view, area).unwrap_or_else(|| vec![keys(board, view, area.width)]);
+    let heights = [
+        u16::from(area.height >= 8),
+        runs,
+        u16::from(area.height >= 6),
+        0,
+        asking.len() as u16,
+        last_lines.len() as u16,
+    ];
     let mut constraints = heights.map(Constraint::Length);
     constraints[3] = Constraint::Fill(1);
     let [title, runs, tabs, pane, question, footer] = Layout::vertical(constraints).areas(area);
@@ -46,7 +54,7 @@ pub fn draw(frame: &mut Frame<'_>, board: &Board, view: &mut View) {
         frame.set_cursor_position((question.x + typed.width() as u16, question.bottom() - 1));
     }
     frame.render_widget(Paragraph::new(asking), question);
-    frame.render_widget(keys(board, view, area.width), footer);
+    frame.render_widget(Paragraph::new(last_lines), footer);
 }
 
 fn headline(board: &Board) -> Line<'static> {
@@ -62,7 +70,7 @@ fn headline(board: &Board) -> Line<'static> {
         spans.extend([" · ".dim(), Span::styled(format!("{number} {what}"), style)]);
     }
     if let Some(cost) = summaries().filter_map(|it| it.usage.total.cost).reduce(|sum, cost| sum + cost) {
-        spans.extend([" · ".dim(), dollars(cost).into()]);
+        spans.extend([" · ".dim(), cents(cost).into()]);
     }
     spans.into()
 }
@@ -77,7 +85,7 @@ fn draw_runs(frame: &mut Frame<'_>, area: Rect, board: &Board, view: &mut View) 
     let longest = board.runs.iter().map(|listing| listing.summary.run.len()).max().unwrap_or(0);
     let name = (longest as u16).clamp(4, (area.width / 4).max(8)) + 2;
     // Columns that do not fit are dropped from the right.
-    let columns = [("  run", name), ("state", 15), ("pass", 5), ("tests", 10), ("budget", 17), ("cost", 7), ("for", 7)];
+    let columns = [("  run", name), ("state", 15), ("pass", 5), ("tests", 10), ("budget", 16), ("cost", 7), ("for", 7)];
     let ends = columns.iter().scan(0, |end, (_, width)| Some(std::mem::replace(end, *end + width + 1) + width));
     let fitting = ends.filter(|end| *end <= area.width).count().max(2);
     let columns = columns.iter().copied().take(fitting).chain([("spec", 0)].into_iter().filter(|_| area.width >= 100));
@@ -86,8 +94,8 @@ fn draw_runs(frame: &mut Frame<'_>, area: Rect, board: &Board, view: &mut View) 
     let rows = board.runs.iter().enumerate().skip(first).take(height).map(|(index, listing)| {
         let summary = &listing.summary;
         let name = match index == selected {
-            true => Line::from_iter(["▸ ".cyan(), one_line(&summary.run).bold().reversed()]),
-            false => format!("  {}", one_line(&summary.run)).into(),
+            true => Line::from_iter(["▸ ".cyan(), shortened(&summary.run, name - 2).bold().reversed()]),
+            false => format!("  {}", shortened(&summary.run, name - 2)).into(),
         };
         let state = listing.activity.map_or_else(|| one_line(&outcome::standing_with_gate(summary)), String::from);
         let since = Timestamp::now().duration_since(summary.updated_at).as_secs().max(0);
@@ -97,7 +105,7 @@ fn draw_runs(frame: &mut Frame<'_>, area: Rect, board: &Board, view: &mut View) 
             format!("{}/{}", pass_under_way(listing), summary.max_passes).into(),
             tests(summary).into(),
             budget_bar(summary),
-            summary.usage.total.cost.map(dollars).unwrap_or_default().into(),
+            summary.usage.total.cost.map(cents).unwrap_or_default().into(),
             if since < 10 { format!("{since}s") } else { theme::duration(since as f64) }.dim().into(),
         ];
         Row::new(cells.into_iter().take(fitting).chain([one_line(&summary.title).dim().into()]))
@@ -105,8 +113,21 @@ fn draw_runs(frame: &mut Frame<'_>, area: Rect, board: &Board, view: &mut View) 
     frame.render_widget(Table::new(rows, widths).header(Row::new(columns.map(|(name, _)| name)).dim()), area);
 }
 
+/// Cut in the middle, since the runs of a race differ only at the end.
+fn shortened(name: &str, most: u16) -> String {
+    let (name, most): (Vec<char>, usize) = (one_line(name).chars().collect(), most.into());
+    if name.len() <= most {
+        return name.into_iter().collect();
+    }
+    name[..(most - 1) / 2].iter().chain(&['…']).chain(&name[name.len() - most / 2..]).collect()
+}
+
+fn cents(cost: f64) -> String {
+    dollars(if cost < 0.1 { cost } else { (cost * 100.0).round() / 100.0 })
+}
+
 fn pass_under_way(listing: &Listing) -> u32 {
-    listing.summary.passes + u32::from(listing.activity == Some(crate::store::board::AGENT_AT_WORK))
+    listing.summary.passes + u32::from(listing.activity == Some(AGENT_AT_WORK))
 }
 
 /// The worst verdict among the latest results.
@@ -182,10 +203,16 @@ fn asking(view: &View, area: Rect) -> Vec<Line<'static>> {
     lines
 }
 
+/// It takes the place of the keys for a while.
+fn message(view: &View, area: Rect) -> Option<Vec<Line<'static>>> {
+    let (text, is_bad, _) = view.message.as_ref().filter(|(.., since)| since.elapsed() < MESSAGE_STAYS)?;
+    let style = if *is_bad { Style::new().red() } else { Style::new().green() };
+    let mut lines = panes::hanging(" ".into(), " ".into(), text, style, area.width.into());
+    lines.truncate(usize::from(area.height / 6).max(1));
+    Some(lines)
+}
+
 fn keys(board: &Board, view: &View, width: u16) -> Line<'static> {
-    if let Some((message, is_bad, _)) = view.message.as_ref().filter(|(.., since)| since.elapsed() < MESSAGE_STAYS) {
-        return Line::styled(format!(" {message}"), if *is_bad { Style::new().red() } else { Style::new().green() });
-    }
     let ask = |question: String| Line::from(format!(" {}", one_line(&question)).yellow().bold());
     let listing = view.table.selected().and_then(|row| board.runs.get(row));
     let at_gate = view.gate().is_some();

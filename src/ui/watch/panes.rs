@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use super::view::Detail;
 use crate::model::check::Verdict;
 use crate::model::exit::Exit;
-use crate::model::gate::Gate;
+use crate::model::gate::{Choice, Gate};
 use crate::model::patch::LineKind;
 use crate::model::text::{clip, count, one_line, printable};
 use crate::store::run_log;
@@ -54,7 +54,13 @@ fn broken(text: &str, width: usize) -> Vec<String> {
 }
 
 /// `lead` starts the first line and `indent`, of the same width, each further one.
-fn hanging(lead: Span<'static>, indent: Span<'static>, text: &str, style: Style, width: usize) -> Vec<Line<'static>> {
+pub fn hanging(
+    lead: Span<'static>,
+    indent: Span<'static>,
+    text: &str,
+    style: Style,
+    width: usize,
+) -> Vec<Line<'static>> {
     let rows = broken(text, width.saturating_sub(lead.width())).into_iter().enumerate();
     rows.map(|(index, row)| {
         Line::from_iter([if index == 0 { &lead } else { &indent }.clone(), Span::styled(row, style)])
@@ -72,7 +78,7 @@ fn quoted(text: &str, width: usize) -> Vec<Line<'static>> {
 
 pub fn choices(gate: &Gate) -> Vec<Line<'static>> {
     let width = gate.choices.iter().map(|choice| choice.name.len()).max().unwrap_or(0);
-    let line = |(letter, choice): (String, &crate::model::gate::Choice)| {
+    let line = |(letter, choice): (String, &Choice)| {
         let name = if choice.name == letter { String::new() } else { format!("{:<width$}  ", one_line(&choice.name)) };
         Line::from_iter([format!("{letter}  ").cyan().bold(), name.bold(), one_line(&choice.meaning).into()])
     };
