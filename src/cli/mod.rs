@@ -29,7 +29,14 @@ use crate::ui;
 use crate::ui::console::Console;
 
 pub fn main(arguments: Vec<OsString>) -> Code {
-    match Cli::try_parse_from(arguments) {
+    // Every commit runs this, and need not wait for the parser of all commands to be built.
+    let parsed = match &arguments[..] {
+        [_, first, second] if first == "hook" && second == "run" => {
+            Ok(Cli { json: false, command: Command::Hook(hook::HookCommand::Run { orders: None }) })
+        }
+        _ => Cli::try_parse_from(arguments),
+    };
+    match parsed {
         Ok(cli) => dispatch(cli).unwrap_or_else(|error| ui::error::report(&error)),
         Err(error) => {
             let _ = error.print();

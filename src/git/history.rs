@@ -39,6 +39,15 @@ impl Repo {
         walk().context("cannot read the branch's history")?.into_iter().map(|id| self.read_commit(&id.into())).collect()
     }
 
+    /// Each move of a remote-tracking ref that a push of ours did not make, as where it was and where it went.
+    pub fn fetches(&self, name: &str) -> Vec<[ObjectId; 2]> {
+        // libgit2 would make an empty log.
+        let inner = self.inner();
+        let log = inner.reference_has_log(name).is_ok_and(|has| has).then(|| inner.reflog(name).ok()).flatten();
+        let moves = log.iter().flat_map(git2::Reflog::iter).filter(|it| it.message_bytes() != Some(b"update by push"));
+        moves.map(|entry| [entry.id_old().into(), entry.id_new().into()]).collect()
+    }
+
     /// The best common ancestor of `one` and any of `others`, found without a process.
     pub fn meeting_point(&self, one: &ObjectId, others: &[ObjectId]) -> Option<ObjectId> {
         let all: Vec<_> = [one].into_iter().chain(others).filter_map(|id| Self::oid(id).ok()).collect();

@@ -56,7 +56,15 @@ impl Repo {
                 let message = format!("{} is not in a git repository", here.display());
                 return Err(Problem::usage(message).hint("go to your project, or make one here: git init").into());
             }
-            opened => Self::wrap(opened.context("cannot open the git repository")?)?,
+            opened => {
+                let mut inner = opened.context("cannot open the git repository")?;
+                // So a hook is told of a separate git directory. Git then works here; libgit2, beside that directory.
+                let is_set = |name| std::env::var_os(name).is_some();
+                if is_set("GIT_DIR") && !is_set("GIT_WORK_TREE") && here.join(".git").is_file() {
+                    inner.set_workdir(&here, false)?;
+                }
+                Self::wrap(inner)?
+            }
         };
         // Our worktrees belong to us, but their repository may not.
         // SAFETY: as above.

@@ -29,6 +29,8 @@ pub struct Binding {
     pub upstreams: Vec<String>,
     /// Where the base had left those.
     pub fork: Option<ObjectId>,
+    /// For a branch with no upstream but its own copies on remotes: the refs of those.
+    pub remotes: Vec<String>,
     pub name: String,
     pub email: String,
     pub everyone: bool,

@@ -24,7 +24,9 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
     }
     let assumed = if plan.limits.budget_is_default && !in_full { " (the default)" } else { "" };
     rows.push(("budget", format!("{}{assumed}", count(plan.limits.budget, "changed line")), "budget"));
-    rows.push(("passes", format!("at most {}", plan.max_passes), "max_passes"));
+    if in_full || plan.agent.is_some() {
+        rows.push(("passes", format!("at most {}", plan.max_passes), "max_passes"));
+    }
     for check in &plan.checks {
         let label = match check.expect_failing {
             Expectation::AsAtBaseline => "must fail",

@@ -151,6 +151,32 @@ fn pushing_excuses_nothing_and_a_stacked_parent_is_upstream() {
 }
 
 #[test]
+fn on_the_main_branch_what_is_pulled_is_free_and_what_is_pushed_is_not() {
+    let project = Project::red();
+    let spec = project.spec("");
+    project.sh("git clone -q --bare . $SCRATCH/origin; git clone -q $SCRATCH/origin $SCRATCH/laptop");
+    project.sh(&format!("git remote add origin $SCRATCH/origin; git loop hook install {spec}"));
+    project.sh(&format!("{FIX}; git commit -qam fix; git push -qu origin main"));
+    for how in ["--rebase", "--no-rebase --no-edit"] {
+        project.sh(&format!("cd $SCRATCH/laptop; git pull -q; {STRAY}; git commit -qam elsewhere; git push -q"));
+        project.sh(&format!("echo '# more' >> cart/total.py; git commit -qam more; git pull -q {how}; git push -q"));
+    }
+    assert_eq!(lines(&project), 4);
+}
+
+#[test]
+fn a_separate_git_directory_and_a_worktrees_own_hooks_path_work() {
+    let project = Project::red();
+    project.sh("git init -q --separate-git-dir $SCRATCH/git");
+    project.sh("git config extensions.worktreeConfig true; git config --worktree core.hooksPath .githooks");
+    let before = project.sh("git config -l");
+    bind(&project, "");
+    project.sh(&format!("{FIX}; git commit -qam fix"));
+    assert_bound(&project);
+    assert_eq!(project.sh("git loop hook uninstall >&2; git config -l"), before);
+}
+
+#[test]
 fn a_long_branch_is_counted_the_same_from_memory() {
     let project = bound("");
     let step = format!(
@@ -229,6 +255,15 @@ fn an_earlier_hook_runs_under_its_own_name_wherever_it_is() {
         project.plain(&["hook", "uninstall"]).exits(GREEN);
         assert_eq!(hooks_and_config(&project), before);
     }
+}
+
+#[test]
+fn a_hook_written_over_the_shim_runs_beside_it_from_the_next_commit() {
+    let project = bound("");
+    project.sh("printf '#!/bin/sh\\necho >> $SCRATCH/calls\\n' > .git/hooks/pre-commit");
+    assert_bound(&project);
+    project.sh("git loop hook uninstall; git commit -q --allow-empty -m free");
+    assert_eq!(project.count("calls"), 2);
 }
 
 #[test]

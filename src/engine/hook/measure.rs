@@ -1,6 +1,6 @@
 //! What a commit would bring the bound person's change to, with teammates' and upstream's commits left out.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -41,7 +41,6 @@ struct Memo {
 
 struct Walk<'a> {
     repo: &'a Repo,
-    binding: &'a Binding,
     ledgers: HashMap<ObjectId, Rc<Ledger>>,
 }
 
@@ -55,7 +54,7 @@ pub fn staged(repo: &Repo, tree: &ObjectId) -> Result<Vec<Pair>> {
 pub fn measure(repo: &Repo, binding: &Binding, id: &str) -> Result<Vec<Change>> {
     let upstreams: Vec<_> = binding.upstreams.iter().filter_map(|name| repo.reference(name)).collect();
     let (head, merging) = (repo.head(), repo.merge_heads());
-    let mut walk = Walk { repo, binding, ledgers: HashMap::new() };
+    let mut walk = Walk { repo, ledgers: HashMap::new() };
     let memo = memo_path(repo, id).filter(|_| merging.is_empty());
 
     let remembered = memo.as_deref().and_then(|memo| recall(repo, memo, &upstreams));
@@ -73,7 +72,10 @@ pub fn measure(repo: &Repo, binding: &Binding, id: &str) -> Result<Vec<Change>> 
             (commits, in_doubt.and_then(|(base, head)| rewritten(repo, binding, base, head, &upstreams)))
         }
     };
-    commits.iter().try_for_each(|commit| walk.take(commit))?;
+    let fetched = fetched(repo, binding, &commits)?;
+    for commit in &commits {
+        walk.take(commit, binding.counts(&commit.author) && !fetched.contains(&commit.id))?;
+    }
     let ledger = walk.joined(&[head.as_slice(), &merging].concat())?;
 
     let standing = Standing { tip: head, ledger: Rc::unwrap_or_clone(ledger), rewritten };
@@ -83,6 +85,20 @@ pub fn measure(repo: &Repo, binding: &Binding, id: &str) -> Result<Vec<Change>> 
     }
     let pairs = staged(repo, &standing.ledger.anchor)?;
     standing.ledger.changes(repo, pairs, standing.rewritten.as_ref())
+}
+
+/// On the main branch itself, upstream has what was pushed from here too. Only what a fetch brought is its own work.
+fn fetched(repo: &Repo, binding: &Binding, commits: &[Commit]) -> Result<HashSet<ObjectId>> {
+    let mut fetched = HashSet::new();
+    let walked: HashSet<_> = commits.iter().map(|commit| &commit.id).collect();
+    for [old, new] in binding.remotes.iter().filter(|_| !commits.is_empty()).flat_map(|name| repo.fetches(name)) {
+        if walked.contains(&new) {
+            let known: Vec<_> =
+                [&old].into_iter().chain(&binding.base).filter(|it| repo.has_object(it)).cloned().collect();
+            fetched.extend(repo.commits_beyond(&[new], &known)?.into_iter().map(|commit| commit.id));
+        }
+    }
+    Ok(fetched)
 }
 
 fn rewritten(
@@ -143,8 +159,8 @@ impl Walk<'_> {
         Ok(Rc::new(ledger))
     }
 
-    fn take(&mut self, commit: &Commit) -> Result<()> {
-        let (parents, is_counted) = (&commit.parents, self.binding.counts(&commit.author));
+    fn take(&mut self, commit: &Commit, is_counted: bool) -> Result<()> {
+        let parents = &commit.parents;
         let ledger = if parents.len() > 1 {
             let mut ledger = Rc::unwrap_or_clone(self.joined(parents)?);
             ledger.advance(self.repo, &commit.tree)?;

@@ -63,8 +63,10 @@ pub fn install(repo: &Repo, plan: Plan, base: Option<&str>, everyone: bool) -> R
     };
     let tips: Vec<_> = upstreams.iter().filter_map(|name| repo.reference(name)).collect();
     let fork = base.as_ref().and_then(|base| repo.meeting_point(base, &tips));
+    let mut remotes = if upstreams.is_empty() { repo.namesakes(&branch) } else { Vec::new() };
+    remotes.retain(|name| name.starts_with("refs/remotes/"));
     let (spec, limits) = (plan.spec.unwrap_or_default(), plan.limits);
-    let binding = Binding { spec, limits, base, upstreams, fork, name, email, everyone };
+    let binding = Binding { spec, limits, base, upstreams, fork, remotes, name, email, everyone };
 
     let bindings = Bindings::of(repo.common_dir());
     let _lock = Lock::wait(&bindings.lock())?;
@@ -99,7 +101,7 @@ pub fn mend(repo: &Repo) -> Result<()> {
     let bindings = Bindings::of(repo.common_dir());
     match Lock::if_free(&bindings.lock())? {
         Some(_lock) if all_labels(repo)?.is_empty() => tidy(repo, &bindings).map(drop),
-        Some(_lock) => wiring::connect(repo).map(drop),
+        Some(_lock) => wiring::reconnect(repo).map(drop),
         None => Ok(()),
     }
 }

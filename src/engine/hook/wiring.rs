@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use super::shim::{OURS, Occupant, Shim, Slot, occupant};
 use crate::git::Repo;
@@ -51,6 +52,9 @@ const RARE_HOOKS: [&str; 12] = [
     "p4-pre-submit",
 ];
 
+/// How scripts ask what their own file is called.
+const OWN_NAME_WORDS: [&str; 7] = ["$0", "${0", "BASH_SOURCE", "__FILE__", "__file__", "PROGRAM_NAME", "argv"];
+
 const FRAMEWORK_FILES: [&str; 3] = [".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml"];
 
 fn own_directory(repo: &Repo) -> PathBuf {
@@ -86,8 +90,37 @@ pub fn point_at(directory: &Path) -> Result<PathBuf> {
     Ok(file)
 }
 
-fn is_included(repo: &Repo) -> Result<bool> {
-    Ok(repo.git(&["config", "--local", "--fixed-value", "--get", INCLUDE_KEY, INCLUDE]).output()?.status.success())
+/// A config file that can include ours.
+struct Config {
+    file: PathBuf,
+    /// Ours, as seen from there.
+    include: String,
+}
+
+impl Config {
+    fn shared(repo: &Repo) -> Self {
+        Self { file: repo.common_dir().join("config"), include: INCLUDE.into() }
+    }
+
+    fn of_worktree(repo: &Repo, git_dir: &Path) -> Self {
+        let up = if git_dir == repo.common_dir() { "" } else { "../../" };
+        Self { file: git_dir.join("config.worktree"), include: format!("{up}{INCLUDE}") }
+    }
+
+    fn git(&self, repo: &Repo, flags: &[&str]) -> Git {
+        repo.git(&["config", "--file"]).arg(&self.file).args(flags).args([INCLUDE_KEY, &self.include])
+    }
+
+    fn has_ours(&self, repo: &Repo) -> Result<bool> {
+        Ok(self.file.exists() && self.git(repo, &["--fixed-value", "--get"]).output()?.status.success())
+    }
+
+    fn set(&self, repo: &Repo, is_wanted: bool) -> Result<()> {
+        if self.has_ours(repo)? != is_wanted {
+            self.git(repo, if is_wanted { &["--add"] } else { &["--fixed-value", "--unset-all"] }).run()?;
+        }
+        Ok(())
+    }
 }
 
 fn needs_own_directory(repo: &Repo, real: &Path) -> bool {
@@ -102,13 +135,25 @@ fn needs_own_directory(repo: &Repo, real: &Path) -> bool {
     !is_framed && (may_get_husky || OURS.into_iter().any(|name| seated(name) == Occupant::Other))
 }
 
+fn put_in(directory: &Path) -> Result<PathBuf> {
+    disk::create_directory(directory)?;
+    OURS.into_iter().try_for_each(|name| Slot { directory, name }.put(&Shim::default()))?;
+    Ok(Slot { directory, name: OURS[0] }.seat())
+}
+
+/// A commit that is under way has read its config already, so the shim stays in its directory where it can.
+pub fn reconnect(repo: &Repo) -> Result<PathBuf> {
+    let usual = repo.common_dir().join("hooks");
+    let newcomer = std::fs::read(usual.join(OURS[0])).unwrap_or_default();
+    let may_use_its_name = OWN_NAME_WORDS.iter().any(|word| newcomer.contains_str(word));
+    if !may_use_its_name && hooks_directory(repo)? == usual { put_in(&usual) } else { connect(repo) }
+}
+
 /// Makes sure that the shim runs, and returns the file that does so.
 pub fn connect(repo: &Repo) -> Result<PathBuf> {
     let (real, own) = (hooks_directory(repo)?, own_directory(repo));
-    if !is_included(repo)? && !needs_own_directory(repo, &real) {
-        disk::create_directory(&real)?;
-        OURS.into_iter().try_for_each(|name| Slot { directory: &real, name }.put(&Shim::default()))?;
-        return Ok(Slot { directory: &real, name: OURS[0] }.seat());
+    if !Config::shared(repo).has_ours(repo)? && !needs_own_directory(repo, &real) {
+        return put_in(&real);
     }
 
     disk::create_directory(&own)?;
@@ -118,14 +163,17 @@ pub fn connect(repo: &Repo) -> Result<PathBuf> {
     let (target, here) = (quoted(&point_at(&own)?.to_string_lossy()), in_git_dir(repo.common_dir()));
     let section = |suffix| format!("[includeIf {}]\n\tpath = {target}\n", quoted(&format!("{here}{suffix}")));
     disk::replace(&repo.common_dir().join(INCLUDE), ["", "/worktrees/*"].map(section).concat().as_bytes())?;
-    if !is_included(repo)? {
-        repo.git(&["config", "--local", "--add", INCLUDE_KEY, INCLUDE]).run()?;
+    Config::shared(repo).set(repo, true)?;
+    if hooks_directory(repo)? != own && repo.config_flag("extensions.worktreeConfig") == Some(true) {
+        Config::of_worktree(repo, repo.git_dir()).set(repo, true)?;
     }
     take_out_of(&repo.common_dir().join("hooks"), OURS)?;
     let now = hooks_directory(repo)?;
     if now != own {
         let message = format!("core.hooksPath is set to {} in a way that outranks .git/config", now.display());
-        return Err(Problem::usage(message).hint("see where: git config --show-origin core.hooksPath").into());
+        return Err(Problem::usage(message)
+            .hint("see where, and set it in .git/config instead: git config --show-origin core.hooksPath")
+            .into());
     }
     Ok(Slot { directory: &own, name: OURS[0] }.seat())
 }
@@ -142,9 +190,11 @@ fn take_out_of<'a>(
 pub fn disconnect(repo: &Repo) -> Result<Vec<PathBuf>> {
     let (usual, own) = (repo.common_dir().join("hooks"), own_directory(repo));
     let set_aside = take_out_of(&usual, OURS)?;
-    if is_included(repo)? {
-        repo.git(&["config", "--local", "--fixed-value", "--unset-all", INCLUDE_KEY, INCLUDE]).run()?;
+    let linked = std::fs::read_dir(repo.common_dir().join("worktrees")).into_iter().flatten().flatten();
+    for git_dir in linked.map(|entry| entry.path()).chain([repo.common_dir().to_owned()]) {
+        Config::of_worktree(repo, &git_dir).set(repo, false)?;
     }
+    Config::shared(repo).set(repo, false)?;
     disk::remove(&repo.common_dir().join(INCLUDE))?;
     if own.exists() {
         take_out_of(&own, COMMON_HOOKS.into_iter().chain(RARE_HOOKS).chain(OURS))?;
