@@ -294,6 +294,7 @@ fn nobody_elses_escape_sequence_reaches_the_terminal() {
         "echo x > \"a$EVIL\"; echo x > \"b$EVIL.log\"; echo x > \"cart/$EVIL\"",
     ]);
     let why = format!("why {EVIL}");
+    let colours = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
     for (args, code) in [
         (&["start", "spec.md", "--agent-cmd", agent][..], GATE),
         (&["note", &why], GREEN),
@@ -310,7 +311,6 @@ fn nobody_elses_escape_sequence_reaches_the_terminal() {
         (&["clean"], GREEN),
     ] {
         let shown = project.plain(args).exits(code).text();
-        let colours = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
         let is_unsafe = |it: char| !matches!(it, '\n' | '\t') && git_loop::model::text::is_unsafe(it);
         assert!(!colours.replace_all(&shown, "").contains(is_unsafe), "{args:?}: {shown:?}");
     }
