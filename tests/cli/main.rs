@@ -17,6 +17,7 @@ mod projects;
 mod properties;
 mod report;
 mod repositories;
+mod runners;
 mod runs;
 mod share;
 mod shells;

@@ -1,6 +1,6 @@
 //! Bytes as they arrive, turned into the lines that a person would see.
 
-use bstr::ByteSlice;
+use std::borrow::Cow;
 
 /// A longer line is handed on in pieces.
 const LONGEST_LINE: usize = 64 * 1024;
@@ -84,7 +84,7 @@ impl Splitter {
 fn show(raw: &[u8], plain: &mut Vec<u8>, each: &mut impl FnMut(&Line)) {
     let raw = raw.trim_ascii_end();
     if memchr::memchr2(0x1b, b'\r', raw).is_none() {
-        return each(&Line::new(&raw.to_str_lossy()));
+        return each(&Line::new(&decode(raw)));
     }
     let (mut erases, mut end) = (false, raw.len());
     plain.clear();
@@ -99,7 +99,12 @@ fn show(raw: &[u8], plain: &mut Vec<u8>, each: &mut impl FnMut(&Line)) {
     if plain.is_empty() {
         strip(&raw[..end], plain);
     }
-    each(&Line { erases, ..Line::new(&plain.to_str_lossy()) });
+    each(&Line { erases, ..Line::new(&decode(plain)) });
+}
+
+fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    // The strict check is the quicker one, and nearly every line passes it.
+    std::str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed)
 }
 
 fn strip(raw: &[u8], plain: &mut Vec<u8>) {

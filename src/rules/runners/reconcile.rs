@@ -1,6 +1,6 @@
 //! Decides which sessions were real, and joins each with its report.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::chain;
 use super::session::{Counts, Session, Trouble};
@@ -107,16 +107,17 @@ fn join_junit(sessions: &mut Vec<Session>, report: Session) {
     let is_its_text = |session: &Session| session.runner == report.runner && !session.is_reported;
     let (mut texts, others): (Vec<_>, Vec<_>) = std::mem::take(sessions).into_iter().partition(is_its_text);
     *sessions = others;
+    let is_jvm = matches!(report.runner, "maven" | "gradle");
     if texts.is_empty() {
         // Under `-q` Maven and Gradle print nothing. Any other report beside a runner's text is a copy or a test's.
-        if matches!(report.runner, "maven" | "gradle") || sessions.iter().all(|session| session.runner.is_empty()) {
+        if is_jvm || sessions.iter().all(|session| session.runner.is_empty()) {
             sessions.push(report);
         }
         return;
     }
     let (counts, reported) = (Counts::sum(texts.iter().map(Session::counts)), report.counts());
-    // Gradle counts only the tasks that failed, and pytest counts a test twice if its teardown fails.
-    let takes_counts = counts == reported || (report.runner == "gradle" && counts.failed == reported.failed);
+    // Gradle and a quiet Maven count only the modules that failed; pytest counts a test twice if its teardown fails.
+    let takes_counts = counts == reported || (is_jvm && counts.failed == reported.failed);
     let agrees =
         takes_counts || (texts.len() == 1 && texts[0].is_failing() == report.is_failing() && report.runner == "pytest");
     if agrees && texts.iter().all(|text| text.summary.is_some()) {
@@ -149,10 +150,11 @@ fn tidy(session: &mut Session, masks: &Masks) {
     if session.trouble == Some(Trouble::Suspicion) && session.summary.is_some() {
         session.trouble = None;
     }
-    if session.cases.iter().all(|case| case.status != Status::Failed) {
-        let failed: Vec<_> = session.faults.iter().map(|fault| fault.id.clone()).collect();
-        failed.into_iter().for_each(|id| session.case(id, Status::Failed));
-    }
+    let listed: HashSet<_> =
+        session.cases.iter().filter(|case| case.status == Status::Failed).map(|case| &case.id).collect();
+    let unlisted: Vec<_> =
+        session.faults.iter().map(|fault| &fault.id).filter(|id| !listed.contains(id)).cloned().collect();
+    unlisted.into_iter().for_each(|id| session.case(id, Status::Failed));
     let ids = session.cases.iter_mut().map(|case| &mut case.id);
     for id in ids.chain(session.faults.iter_mut().map(|fault| &mut fault.id)).filter(|id| id.contains('/')) {
         *id = masks.relative(id);

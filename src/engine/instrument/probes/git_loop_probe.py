@@ -90,6 +90,7 @@ def hide_from_children(settings: dict[str, Any]) -> None:
 class PytestRecorder:
     def __init__(self, report: Report, config: Any) -> None:
         self.report, self.config, self.has_session = report, config, False
+        self.started = 0
 
     def id_of(self, report: Any) -> str:
         """As pytest prints it: its ids start at the root directory, and its text where it was started."""
@@ -110,6 +111,7 @@ class PytestRecorder:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         test_id = self.id_of(report)
+        self.started += report.when == "setup"
         if report.failed:
             printed = (f"--- {title} ---\n{text}" for title, text in report.sections)
             self.report.add(test_id, "failed", "\n".join([report.longreprtext, *printed]))
@@ -117,7 +119,8 @@ class PytestRecorder:
             self.report.add(test_id, report.outcome)
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
-        is_short = len(self.report.tests) < session.testscollected and not self.config.option.collectonly
+        ran = max(self.started, len(self.report.tests))
+        is_short = ran < session.testscollected and not self.config.option.collectonly
         self.report.is_unfinished = is_short and not getattr(self.config.option, "setuponly", False)
         if session.testsfailed == 0 and exitstatus == 2:
             self.report.is_unfinished = True

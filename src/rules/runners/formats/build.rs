@@ -75,7 +75,7 @@ fn trouble(line: &Line) -> Option<Trouble> {
 fn names_a_broken_source(text: &str) -> bool {
     // Every line comes through here, and looking only at its first colons is quick.
     let colons = memchr::memchr_iter(b':', text.as_bytes()).take(8);
-    colons.map(|at| text.split_at(at)).any(|(before, after)| {
+    colons.filter(|at| text.as_bytes().get(at + 1) == Some(&b' ')).map(|at| text.split_at(at)).any(|(before, after)| {
         let is_compiled = || before.contains(':') && !before.contains(".py") && !after.contains(" : ");
         (starts_with_any(after, [": error: ", ": fatal error: "]) && is_compiled())
             || starts_with_any(after, [": error TS", ": error CS", ": syntax error", ": cannot load such file"])

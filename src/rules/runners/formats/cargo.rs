@@ -128,6 +128,12 @@ impl Text {
 }
 
 fn read_progress(text: &str, log: &mut Log) {
+    if let Some(name) =
+        text.strip_suffix(" ... ok").and_then(|rest| rest.strip_prefix("test ")).filter(|name| !name.contains(' '))
+    {
+        log.stop_capture();
+        return log.session().case(name, Status::Passed);
+    }
     let mut rest = text;
     if let Some((name, result)) = text.strip_prefix("test ").and_then(|rest| rest.split_once(" ...")) {
         let modes = [" - should panic", " - compile fail", " - compile"];

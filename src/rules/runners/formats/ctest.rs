@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Line, Log, Parser, count_after, leading_number, starts_with_any, starts_with_digit};
+use super::{Line, Log, Parser, count_after, leading_number, starts_with_any, starts_with_count, starts_with_digit};
 use crate::model::check::Status;
 use crate::rules::runners::session::{self, Counts, Summary};
 
@@ -11,7 +11,7 @@ pub const RUNNER: &str = "ctest";
 #[inline]
 pub fn wakes(line: &Line) -> bool {
     starts_with_any(line.text, ["Test project /", "No tests were found!"])
-        || (starts_with_digit(line.text) && summary(line.text).is_some())
+        || (starts_with_count(line.text) && summary(line.text).is_some())
 }
 
 #[derive(Default)]

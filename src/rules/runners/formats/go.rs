@@ -171,12 +171,12 @@ fn counts(session: &Session, is_verbose: bool) -> Counts {
 
 fn result<'a>(line: &Line<'a>) -> Option<(&'a str, Status)> {
     // A test's last words may lack their newline.
-    let body = if line.body.ends_with("s)") { &line.body[line.body.find("--- ")?..] } else { return None };
-    let (word, rest) = body[4..].split_once(": ")?;
+    let body = line.body.ends_with("s)").then_some(line.body)?;
+    let (word, rest) = body.strip_prefix("--- ").or_else(|| Some(body.split_once("--- ")?.1))?.split_once(' ')?;
     let status = match word {
-        "PASS" => Status::Passed,
-        "FAIL" => Status::Failed,
-        "SKIP" => Status::Skipped,
+        "PASS:" => Status::Passed,
+        "FAIL:" => Status::Failed,
+        "SKIP:" => Status::Skipped,
         _ => return None,
     };
     Some((without_duration(rest), status))

@@ -1,6 +1,6 @@
 //! Gradle: one session for the build. It counts tests only when some fail, so its XML reports matter.
 
-use super::{Line, Log, Parser, count_before, leading_number, starts_with_any, starts_with_digit};
+use super::{Line, Log, Parser, count_before, leading_number, starts_with_any, starts_with_count};
 use crate::model::check::Status;
 use crate::rules::runners::session::{self, Counts, Session, Summary, Trouble};
 
@@ -10,7 +10,7 @@ pub const RUNNER: &str = "gradle";
 pub fn wakes(line: &Line) -> bool {
     starts_with_any(line.text, ["> Task :", "FAILURE: Build ", "BUILD FAILED in"])
         || (line.text.ends_with(" FAILED") && line.text.contains(" > "))
-        || (starts_with_digit(line.text) && line.text.contains(" completed, "))
+        || (starts_with_count(line.text) && line.text.contains(" completed, "))
 }
 
 #[derive(Default)]

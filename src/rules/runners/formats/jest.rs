@@ -114,7 +114,7 @@ impl Text {
     }
 
     fn id(&self, title: &str) -> String {
-        if self.file.is_empty() { title.to_owned() } else { format!("{} › {title}", self.file) }
+        if self.file.is_empty() { title.to_owned() } else { [&self.file, " › ", title].concat() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! minitest, also as Rails prints it.
 
-use super::{Line, Log, Parser, count_before, leading_number, numbered, starts_with_any, starts_with_digit};
+use super::{Line, Log, Parser, count_before, leading_number, numbered, starts_with_any, starts_with_count};
 use crate::model::check::Status;
 use crate::rules::runners::session::{Counts, Summary};
 
@@ -8,7 +8,7 @@ pub const RUNNER: &str = "minitest";
 
 #[inline]
 pub fn wakes(line: &Line) -> bool {
-    line.text == "# Running:" || (starts_with_digit(line.text) && counts(line.text).is_some())
+    line.text == "# Running:" || (starts_with_count(line.text) && counts(line.text).is_some())
 }
 
 #[derive(Default)]

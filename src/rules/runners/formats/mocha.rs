@@ -16,6 +16,9 @@ pub fn wakes(line: &Line) -> bool {
 #[derive(Default)]
 pub struct Text {
     outline: Outline,
+    follows_blank: bool,
+    /// The line of the first tick, which is as early as the session can be said to start.
+    first_tick: Option<u64>,
     /// The lines of counts so far. What follows them shows whether they are mocha's own.
     block: Option<(String, [u64; 3])>,
     details: Option<Details>,
@@ -32,6 +35,7 @@ struct Details {
 
 impl Parser for Text {
     fn read(&mut self, line: &Line, log: &mut Log) {
+        let follows_blank = std::mem::replace(&mut self.follows_blank, line.is_blank());
         let count = (line.indent() == 2).then(|| leading_number(line.body)).flatten();
         match (count, &mut self.block) {
             (Some((passed, rest)), _) if rest.starts_with(" passing (") => {
@@ -57,9 +61,14 @@ impl Parser for Text {
                 Some(("-", title)) => (title, Status::Skipped),
                 _ => match numbered(line.body) {
                     Some(title) => (title, Status::Failed),
+                    // A blank line ends each outermost suite, so without one this came from a test.
+                    None if line.indent() == 2 && !follows_blank && !self.outline.0.is_empty() => return,
                     None => return self.outline.enter(line.indent(), line.body),
                 },
             };
+            if status == Status::Passed {
+                self.first_tick.get_or_insert(log.line_number);
+            }
             log.session().case(self.outline.id(line.indent(), title, " "), status);
         }
     }
@@ -80,6 +89,7 @@ impl Text {
         }
         // Ticks alone could be anyone's; now that they add up, what lies between them came from tests.
         session.is_announced = passed > 0 && ticks == Some(passed);
+        session.span.0 = self.first_tick.take().unwrap_or(session.span.0);
         self.outline = Outline::default();
         self.details = (failed > 0).then(|| Details { left: failed, ..Details::default() });
         log.line_number -= 1;

@@ -109,13 +109,21 @@ fn numbered(text: &str) -> Option<&str> {
     leading_number(text)?.1.strip_prefix(") ")
 }
 
+/// As a summary does, and a log's date does not.
+#[inline]
+fn starts_with_count(text: &str) -> bool {
+    starts_with_digit(text) && matches!(text.bytes().find(|byte| !byte.is_ascii_digit()), Some(b' ' | b'/' | b'%'))
+}
+
+#[inline]
 fn starts_with_digit(text: &str) -> bool {
     text.as_bytes().first().is_some_and(u8::is_ascii_digit)
 }
 
 #[inline(always)]
 fn starts_with_any<const N: usize>(text: &str, starts: [&str; N]) -> bool {
-    starts.into_iter().any(|start| text.starts_with(start))
+    let first = text.as_bytes().first();
+    starts.iter().any(|start| start.as_bytes().first() == first && text.starts_with(start))
 }
 
 /// `title` from `title (3 ms)`.
@@ -124,7 +132,8 @@ fn without_duration(text: &str) -> &str {
         let unit = inside.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
         unit.len() < inside.len() && matches!(unit.trim_start(), "ms)" | "s)" | "m)" | "seconds)")
     };
-    text.rsplit_once(" (").filter(|(_, inside)| is_duration(inside)).map_or(text, |(title, _)| title)
+    let timed = text.ends_with(')').then(|| text.rsplit_once('(')).flatten().filter(|(_, inside)| is_duration(inside));
+    timed.and_then(|(title, _)| title.strip_suffix(' ')).unwrap_or(text)
 }
 
 /// The titles above a test, in output that shows nesting by indent.
@@ -147,6 +156,8 @@ impl Outline {
 
     fn id(&mut self, indent: usize, title: &str, separator: &str) -> String {
         self.leave(indent);
-        self.0.iter().flat_map(|(_, outer)| [outer, separator]).chain([title]).collect()
+        let mut id = String::with_capacity(title.len() + 32 * self.0.len());
+        id.extend(self.0.iter().flat_map(|(_, outer)| [outer, separator]).chain([title]));
+        id
     }
 }

@@ -10,7 +10,7 @@ pub const RUNNER: &str = "node";
 #[inline]
 pub fn wakes(line: &Line) -> bool {
     line.text.starts_with("ℹ tests ")
-        || (line.body.as_bytes()[0] == 0xe2 || line.body.starts_with('﹣')) && { result(line.body).is_some() }
+        || (starts_with_any(line.body, ["✔", "✖", "▶", "﹣", "⚠"]) && result(line.body).is_some())
 }
 
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use super::{Line, Log, Parser, count_before, leading_number, starts_with_any, starts_with_digit};
+use super::{Line, Log, Parser, count_before, leading_number, starts_with_any, starts_with_count};
 use crate::model::check::Status;
 use crate::rules::runners::session::{Counts, Session, Summary, Trouble};
 
@@ -14,7 +14,7 @@ pub fn wakes(line: &Line) -> bool {
     text.ends_with("==")
         || text.ends_with(" =")
         || text.ends_with("%]")
-        || (starts_with_digit(text) && text.ends_with(['s', ')']) && summary(text).is_some())
+        || (starts_with_count(text) && text.ends_with(['s', ')']) && summary(text).is_some())
         || starts_with_any(text, ["no tests ", "FAILED "])
 }
 
@@ -206,8 +206,11 @@ impl State {
         };
         if let Some((id, status)) = verbose(shown).filter(|_| percent.is_some() || self.has_header) {
             self.marks[mark_number(status)] += 1;
-            self.reached_end |= text.contains("[100%]");
+            self.reached_end |= percent == Some("100") || (percent.is_none() && text.contains("[100%]"));
             return log.announce().case(id, status);
+        }
+        if !shown.ends_with(['.', 'F', 'E', 's', 'x', 'X', 'R', 'u', ',']) && percent.is_none() {
+            return;
         }
         let marks = if self.has_header { shown.rsplit(' ').next().unwrap_or_default() } else { shown };
         if marks.bytes().all(|mark| b".FEsxXRu,".contains(&mark)) && (percent.is_some() || !marks.is_empty()) {
@@ -263,7 +266,7 @@ fn between(text: &str, rule: char) -> Option<&str> {
 }
 
 fn summary(text: &str) -> Option<Counts> {
-    if !starts_with_digit(text) && !text.starts_with("no tests ") {
+    if !starts_with_count(text) && !text.starts_with("no tests ") {
         return None;
     }
     let (tally, time) = text.rsplit_once(" in ")?;

@@ -1,6 +1,6 @@
 //! RSpec's progress and documentation formats.
 
-use super::{Line, Log, Parser, count_before, leading_number, numbered, starts_with_any, starts_with_digit};
+use super::{Line, Log, Parser, count_before, leading_number, numbered, starts_with_any, starts_with_count};
 use crate::rules::runners::session::{Counts, Summary, Trouble};
 
 pub const RUNNER: &str = "rspec";
@@ -9,7 +9,7 @@ pub const RUNNER: &str = "rspec";
 pub fn wakes(line: &Line) -> bool {
     line.text == "Failures:"
         || line.text.starts_with("An error occurred ")
-        || (starts_with_digit(line.text) && total(line.text).is_some())
+        || (starts_with_count(line.text) && total(line.text).is_some())
 }
 
 #[derive(Default)]

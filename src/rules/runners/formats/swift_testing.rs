@@ -55,8 +55,8 @@ impl Parser for Text {
 /// What follows `✔ Test `.
 #[inline]
 fn event<'a>(line: &Line<'a>) -> Option<&'a str> {
-    let symbol = line.body.chars().next().filter(|symbol| !symbol.is_ascii())?;
-    line.body[symbol.len_utf8()..].trim_start().strip_prefix("Test ").filter(|_| line.indent() == 0)
+    let symbol = line.text.chars().next().filter(|symbol| !symbol.is_ascii())?;
+    line.text[symbol.len_utf8()..].trim_start().strip_prefix("Test ")
 }
 
 fn id(name: &str) -> &str {

@@ -17,6 +17,8 @@ pub struct Text {
     plan: Option<u64>,
     /// The number of the last result at the top level.
     number: u64,
+    /// Where the last result or plan stood.
+    last_line: u64,
     /// Passes, failures and skips, at every level.
     counts: [u64; 3],
     outline: Outline,
@@ -46,7 +48,7 @@ impl Parser for Text {
         if let Some(comment) = line.body.strip_prefix('#') {
             return self.read_comment(line, comment.strip_prefix(' ').unwrap_or(comment), log);
         }
-        if line.indent() == 0 && !line.is_blank() && self.is_complete() {
+        if line.indent() < 2 && !line.is_blank() && self.is_complete() {
             self.close(log);
         }
         if let Some((number, title, status)) = result(line.body) {
@@ -62,7 +64,7 @@ impl Parser for Text {
                 *self = Self::default();
                 log.leave();
             }
-            self.plan = Some(count);
+            (self.plan, self.last_line) = (Some(count), log.line_number);
             log.announce().stop_capture();
         } else if line.text.starts_with("Bail out!") && log.is_announced() {
             log.session().troubled_by(Trouble::Crash, line.text);
@@ -94,10 +96,10 @@ impl Text {
     }
 
     fn close(&mut self, log: &mut Log) {
-        // The line that is being read is no longer part of it.
-        log.line_number -= 1;
+        // What has come since may be another runner's.
+        let now = std::mem::replace(&mut log.line_number, self.last_line);
         log.close(self.summary());
-        log.line_number += 1;
+        log.line_number = now;
         *self = Self::default();
     }
 
@@ -113,6 +115,7 @@ impl Text {
             return;
         }
         log.stop_capture();
+        self.last_line = log.line_number;
         self.held = Some((self.outline.id(indent, &title.replace("\\#", "#"), " › "), status));
     }
 
