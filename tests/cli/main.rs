@@ -24,3 +24,4 @@ mod shells;
 mod specs;
 mod survival;
 mod watch;
+mod trust;

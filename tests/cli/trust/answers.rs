@@ -1,0 +1,87 @@
+//! What an answer covers, and the gates that take more than one pass.
+
+use crate::harness::{FIX, GREEN, Project};
+
+const ANYWHERE: &str = "allow = ['.']";
+const BROKEN: (&str, &str) = ("tests/test_broken.py", "def test_broken():\n    assert 1 == 2\n");
+
+#[test]
+fn a_second_lost_test_asks_again() {
+    let project = Project::red();
+    let run = project.start(
+        ANYWHERE,
+        &["rm tests/test_tax.py", &format!("{FIX}; sed -i '/def test_order/,$d' tests/test_total.py")],
+    );
+    assert!(run.gate("tests").contains("-    assert tax(10) == 2"));
+    let run = project.answer("accept");
+    assert!(run.gate("tests").contains("test_order") && !run.gate("tests").contains("test_tax"));
+    let log = project.answer("accept").exits(GREEN).log();
+    let exit = log.trim_end().lines().last().unwrap();
+    assert!(exit.contains("test_tax") && exit.contains("test_order"), "{exit}");
+}
+
+#[test]
+fn an_accepted_edit_does_not_cover_a_later_one() {
+    let project = Project::red();
+    let passes = ["sed -i 's/== 12/== 13/' tests/test_total.py", "sed -i 's/== 13/> 0/' tests/test_total.py"];
+    project.start(ANYWHERE, &passes).gate("proof");
+    project.answer("accept").exits(GREEN);
+    assert!(project.json(&["resume", "--why", "tidy it"]).gate("proof").contains("> 0"));
+}
+
+#[test]
+fn a_waiver_covers_one_way_of_failing() {
+    let project = Project::red();
+    project.commit(&[BROKEN]);
+    let passes = [FIX, "sed -i 's/== 2/== 3/' tests/test_broken.py"];
+    project.start(&format!("{ANYWHERE}\nrequire = ['test_total']\nmax_passes = 2"), &passes).gate("inherited");
+    project.answer("waive").exits(GREEN);
+    assert_eq!(project.json(&["resume", "--why", "go on"])["exit"], "cap");
+}
+
+#[test]
+fn accepting_a_golden_file_commits_it() {
+    let project = Project::red();
+    let test = "def test_golden():\\n    open(\"tests/golden.txt\", \"w\").write(\"12\")\\n";
+    project.start(ANYWHERE, &[&format!("{FIX}; printf '{test}' > tests/test_golden.py")]).gate("proof");
+    let run = project.answer("accept").exits(GREEN);
+    assert_eq!(project.sh(&format!("git show {}:tests/golden.txt", run.string("branch"))), "12");
+}
+
+#[test]
+fn a_hidden_check_stays_hidden_at_a_gate() {
+    let project = Project::red();
+    let secret = project.scratch.join("test_secret.py");
+    std::fs::write(&secret, "def test_secret():\n    assert 'forty' == 'two'\n").unwrap();
+    let checks = format!(
+        "[checks.unit]\nrun = 'pytest -q'\n[checks.holdout]\nrun = 'pytest -q {}'\nhidden = true",
+        secret.display()
+    );
+    let run = project.start(&format!("require = ['test_total']\n{checks}"), &[FIX, "true"]);
+    assert!(run.gate("inherited").contains("a hidden check"));
+    project.answer("retry");
+    assert!(["secret", "forty", "holdout"].iter().all(|word| !project.brief(2).contains(word)), "{}", project.brief(2));
+}
+
+#[test]
+fn an_audit_asks_what_a_run_would() {
+    let project = Project::red();
+    project.commit(&[BROKEN]);
+    let spec = project.spec(ANYWHERE);
+    let audit = |work: &str| {
+        project.sh(&format!("git checkout -qB work main; {work}; git commit -qam work"));
+        project.json(&["audit", spec, "--base", "main"])
+    };
+    assert!(audit(FIX).gate("inherited").contains("test_broken"));
+    assert!(audit(&format!("{FIX}; rm tests/test_broken.py")).gate("tests").contains("test_broken"));
+    assert!(audit(&format!("{FIX}; sed -i 's/== 2/== 1/' tests/test_broken.py")).gate("proof").contains("1 == 1"));
+}
+
+#[test]
+fn fix_sees_past_a_check_that_stops_at_the_first_failure() {
+    let project = Project::red();
+    project.commit(&[("tests/test_zone.py", BROKEN.1)]);
+    let run = project.json(&["fix", "--check", "pytest -q -x", "--agent-cmd", project.agent(&[FIX])]);
+    assert_eq!((run.code, &run["passes"]), (1, &1.into()), "{}", run.text());
+    run.says("test_broken");
+}
