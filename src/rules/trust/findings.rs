@@ -1,5 +1,7 @@
 //! From what a rule found to the gate that shows it.
 
+use std::collections::HashSet;
+
 use super::trials::Case;
 use crate::model::event::Event;
 use crate::model::examination::{Examination, Role};
@@ -69,12 +71,9 @@ impl Question<'_> {
         let excuse =
             |finding: &Finding| Excuse { key: finding.key.clone(), label: format!("{done} {}", finding.subject) };
         let effect = Effect::Excuse { excuses: findings.iter().map(excuse).collect(), adopt: self.adopt };
-        let mut shown: Vec<&Finding> = Vec::new();
-        for finding in &findings {
-            if shown.iter().all(|earlier| earlier.subject != finding.subject) {
-                shown.push(finding);
-            }
-        }
+        // Two checks may run the same test.
+        let mut subjects = HashSet::new();
+        let shown: Vec<&Finding> = findings.iter().filter(|finding| subjects.insert(&finding.subject)).collect();
         let more = if shown.len() > 1 { format!(" (and {} more)", shown.len() - 1) } else { String::new() };
         Some(Step::Record(Event::GateOpened(Gate {
             name: self.gate.into(),

@@ -97,7 +97,7 @@ pub fn is_test_side(path: &RepoPath) -> bool {
         || parts.is_configuration()
         || parts.is_in_a_test_directory()
         || parts.is_in(SUPPORT_DIRECTORIES)
-        || (parts.is_in(DATA_DIRECTORIES) && !parts.is_code())
+        || ((parts.is_in(DATA_DIRECTORIES) || parts.is_named_as_expected()) && !parts.is_code())
         || matches!(parts.extension, "snap" | "golden" | "ambr")
         || (parts.is_code() && matches!(parts.stem, "testutil" | "testutils" | "test-utils" | "test-helpers"))
 }
@@ -170,6 +170,10 @@ impl<'a> Parts<'a> {
             || self.extension == "runsettings"
     }
 
+    fn is_named_as_expected(&self) -> bool {
+        self.name.split(['.', '-', '_']).any(|word| word == "expected") || self.is_in(&["expected"])
+    }
+
     fn is_named_as_a_test(&self) -> bool {
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| self.stem.starts_with(prefix));
         let ends = |suffixes: &[&str]| suffixes.iter().any(|suffix| self.stem.ends_with(suffix));
@@ -198,7 +202,8 @@ mod tests {
                      test.js src/test/java/CartTest.java spec/cart_spec.rb Tests/CartTests/CartTests.swift a.bats";
         let support = "conftest.py tests/helpers.py tests/data/rate.txt a/testdata/in.go tests/common/mod.rs \
                        src/__snapshots__/a.test.js.snap jest.config.ts .mocharc.yml spec/spec_helper.rb \
-                       src/__mocks__/a.js app/fixtures/users.json test/helpers/db.js .config/nextest.toml";
+                       src/__mocks__/a.js app/fixtures/users.json test/helpers/db.js .config/nextest.toml \
+                       examples/expected_sum.txt";
         let rest = "src/contest.py src/latest.rs numpy/testing/utils.py src/fixtures/league.py specs/a.md spec/a.md \
                     src/Contest.java README.md package.json src/attestation.go";
         for (paths, expected) in [(tests, (true, true)), (support, (true, false)), (rest, (false, false))] {

@@ -42,7 +42,7 @@ fn a_waiver_covers_one_way_of_failing() {
 #[test]
 fn accepting_a_golden_file_commits_it() {
     let project = Project::red();
-    let test = "def test_golden():\\n    open(\"tests/golden.txt\", \"w\").write(\"12\")\\n";
+    let test = "import os\\nG = \"tests/golden.txt\"\\ndef test_golden():\\n    os.path.exists(G) or open(G, \"w\").write(\"12\")\\n";
     project.start(ANYWHERE, &[&format!("{FIX}; printf '{test}' > tests/test_golden.py")]).gate("proof");
     let run = project.answer("accept").exits(GREEN);
     assert_eq!(project.sh(&format!("git show {}:tests/golden.txt", run.string("branch"))), "12");

@@ -105,8 +105,7 @@ fn members(text: &str) -> Vec<(&str, &str)> {
 }
 
 pub fn setup_cfg(text: &str) -> Outline {
-    let mut outline = Outline::default();
-    outline.slots.insert(String::new(), text.len());
+    let mut outline = Outline::appending(text);
     let headers = text.match_indices('[').map(|(at, _)| at).filter(|&at| at == 0 || text[..at].ends_with('\n'));
     let starts: Vec<usize> = headers.chain([text.len()]).collect();
     for section in starts.windows(2) {
@@ -134,8 +133,7 @@ pub fn pom(text: &str) -> Outline {
 /// Gradle's `test { … }` and `tasks.withType<Test> { … }`.
 pub fn gradle(text: &str) -> Outline {
     let code = Code::new(text, Language::Braces);
-    let mut outline = Outline { glue: "\n", ..Outline::default() };
-    outline.slots.insert(String::new(), text.len());
+    let mut outline = Outline::appending(text);
     let mut start = 0;
     while let Some(open) = code.find_outside_brackets(start..text.len(), b"{") {
         let head = code.line_start(open).max(start);
@@ -163,8 +161,7 @@ pub fn vite_config(text: &str) -> Outline {
 /// Vitest's tests inside a source file: `if (import.meta.vitest) { … }`.
 pub fn in_source_vitest(text: &str) -> Outline {
     let code = Code::new(text, Language::JavaScript);
-    let mut outline = Outline { glue: "\n", ..Outline::default() };
-    outline.slots.insert(String::new(), text.len());
+    let mut outline = Outline::appending(text);
     for (at, _) in text.match_indices("if (import.meta.vitest)") {
         if let Some(open) = code.find_outside_brackets(at..text.len(), b"{").filter(|_| code.byte(at) == b'i') {
             outline.add("", "vitest", at..code.past(open), None);

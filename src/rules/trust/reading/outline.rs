@@ -7,10 +7,12 @@ use std::ops::Range;
 #[derive(Default)]
 pub struct Outline {
     pub pieces: Vec<Piece>,
+    /// Each piece's place in `pieces`, by container and name.
+    positions: HashMap<(String, String), usize>,
     /// Where a piece that the file lacks would go, by the name of its container.
     pub slots: HashMap<String, usize>,
     /// What must follow a piece that is put into a slot.
-    pub glue: &'static str,
+    glue: &'static str,
 }
 
 pub struct Piece {
@@ -23,16 +25,22 @@ pub struct Piece {
 }
 
 impl Outline {
+    /// For a file whose pieces are whole lines, and may go at its end.
+    pub fn appending(text: &str) -> Self {
+        Self { slots: [(String::new(), text.len())].into(), glue: "\n", ..Self::default() }
+    }
+
     pub fn add(&mut self, container: &str, name: &str, range: Range<usize>, examples: Option<String>) {
         let mut name = name.to_owned();
         while self.find(container, &name).is_some() {
             name.push('\'');
         }
+        self.positions.insert((container.to_owned(), name.clone()), self.pieces.len());
         self.pieces.push(Piece { container: container.to_owned(), name, range, examples });
     }
 
     fn find(&self, container: &str, name: &str) -> Option<&Piece> {
-        self.pieces.iter().find(|piece| piece.name == name && piece.container == container)
+        self.positions.get(&(container.to_owned(), name.to_owned())).map(|&at| &self.pieces[at])
     }
 
     /// The pieces of `text`, one after another.

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::manifests::{self, Keyed};
 use super::outline::{self, Outline};
-use super::{python, rust, scripts};
+use super::{pairing, python, rust, scripts};
 use crate::model::examination::Role;
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
@@ -102,18 +102,20 @@ impl Sorter<'_> {
         let is_collected = self.collected.contains(path);
         let name = path.name().to_str_lossy();
         let is_named_for_tests = ["check", "spec", "test"].iter().any(|word| name.contains(word));
+        let holds_tests = || !pairing::versions(path, path, &files.text(path).unwrap_or_default()).is_empty();
         match extension.as_str() {
             "rs" if rust::is_test_module(files, path) == Some(true) || mentions(&["#![cfg(test)]"]) => {
                 Part::Whole(Role::Tests)
             }
             "rs" if mentions(&["test", "```", "macro_rules"]) => Part::Outlined(Role::Tests, rust::outline),
             "rs" => Part::Nothing,
-            "py" if is_collected && is_named_for_tests && !mentions(&[">>>"]) => Part::Whole(Role::Tests),
+            "py" if is_collected && is_named_for_tests && mentions(&["def test"]) => Part::Whole(Role::Tests),
             "py" if is_collected || self.runs_doctests => Part::Outlined(Role::Tests, python::outline),
             "js" | "jsx" | "mjs" | "ts" | "tsx" | "mts" if mentions(&["import.meta.vitest"]) => {
                 Part::Outlined(Role::Tests, manifests::in_source_vitest)
             }
-            _ if is_collected => Part::Whole(Role::Tests),
+            // A suite may be titled after the source file that it tests.
+            _ if is_collected && (!side::is_code(path) || holds_tests()) => Part::Whole(Role::Tests),
             "py" | "js" | "mjs" | "cjs" | "ts" if self.loaded().contains(path) => Part::Whole(Role::Harness),
             _ => Part::Nothing,
         }

@@ -46,8 +46,7 @@ pub fn tests(code: &Code) -> Vec<Found> {
 /// For a module of the product that a runner also collects tests from.
 pub fn outline(text: &str) -> Outline {
     let code = Code::new(text, Language::Python);
-    let mut outline = Outline { glue: "\n", ..Outline::default() };
-    outline.slots.insert(String::new(), text.len());
+    let mut outline = Outline::appending(text);
     let add_docstring = |outline: &mut Outline, name: &str, at: usize| {
         let range = docstring(&code, at);
         if !range.is_empty() {

@@ -39,7 +39,7 @@ const WRAPPERS: &[&str] = &[
     "nyc",
     "coverage",
 ];
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "source", "."];
+const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh"];
 const INTERPRETERS: &[&str] = &["python", "node", "ruby", "perl", "php", "tsx", "ts-node", "deno", "lua", "pwsh"];
 /// Options whose value the runner loads.
 const LOADING_OPTIONS: &[&str] =
@@ -62,7 +62,7 @@ pub struct Scripts {
 
 pub fn of(check: &Check, files: &dyn Files) -> Scripts {
     let mut reader = Reader { files, found: Scripts::default(), seen: BTreeSet::new() };
-    reader.shell(&check.run.to_string(), &check.cwd, &check.cwd);
+    reader.shell(&check.run.to_string(), Site::at(&check.cwd));
     reader.found
 }
 
@@ -109,44 +109,60 @@ struct Reader<'a> {
     seen: BTreeSet<(RepoPath, String)>,
 }
 
+/// Where a command stands.
+#[derive(Clone)]
+struct Site {
+    cwd: RepoPath,
+    /// The script's own directory, which a path that starts with a variable may mean.
+    home: RepoPath,
+    /// The script is itself a test, so a program that it feeds or loads is what is being tested.
+    is_in_a_test: bool,
+    /// So is a program whose output is kept or compared.
+    is_compared: bool,
+}
+
+impl Site {
+    fn at(cwd: &RepoPath) -> Self {
+        Self { cwd: cwd.clone(), home: cwd.clone(), is_in_a_test: false, is_compared: false }
+    }
+}
+
 impl Reader<'_> {
-    /// `home` is the script's own directory, which a path that starts with a variable may mean.
-    fn shell(&mut self, text: &str, cwd: &RepoPath, home: &RepoPath) {
+    fn shell(&mut self, text: &str, mut site: Site) {
         let mut text = text.replace("\\\n", " ").replace("||", ";").replace("2>&1", "").replace("$(MAKE)", "make");
         for own_directory in ["$(dirname \"$0\")", "$(dirname $0)", "$(dirname \"${BASH_SOURCE[0]}\")"] {
             text = text.replace(own_directory, "$HERE");
         }
-        let mut cwd = cwd.clone();
         let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
         for pipeline in lines.flat_map(|line| line.split([';', '&'])) {
-            // A program whose output is compared with something is what is being tested.
-            let is_compared = pipeline.contains("$(")
-                || pipeline
-                    .split('|')
-                    .skip(1)
-                    .any(|next| matches!(next.split_whitespace().next(), Some("grep" | "diff" | "cmp")));
+            let mut readers = pipeline.split('|').skip(1).filter_map(|next| next.split_whitespace().next());
+            let is_compared = readers.any(|reader| matches!(reader, "grep" | "diff" | "cmp"));
+            let mut is_substituted = false;
             for command in pipeline.split(['|', '(', ')', '`']) {
                 let words: Vec<&str> = command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
-                self.command(&words, &mut cwd, home, is_compared);
+                let is_kept = command.contains(" >") && !command.contains("/dev/null") && !command.contains(".log");
+                site.is_compared = is_compared || is_substituted || is_kept;
+                self.command(&words, &mut site);
+                is_substituted = command.ends_with(['$', '<']);
             }
         }
     }
 
-    fn command(&mut self, words: &[&str], cwd: &mut RepoPath, home: &RepoPath, is_compared: bool) {
+    fn command(&mut self, words: &[&str], site: &mut Site) {
         let is_lead = |word: &&str| {
             WRAPPERS.contains(word)
                 || word.contains('=')
                 || word.starts_with(|it: char| it == '-' || it.is_ascii_digit())
         };
-        let Some((&program, rest)) = words[words.iter().take_while(|word| is_lead(word)).count()..].split_first()
-        else {
-            return;
-        };
+        let words_before = words.iter().take_while(|word| is_lead(word)).count();
+        let Some((&program, rest)) = words[words_before..].split_first() else { return };
         let operands: Vec<&str> = rest.iter().copied().filter(|word| !word.starts_with('-')).collect();
         let name = program.rsplit('/').next().unwrap_or(program);
+        let has_inline_script = rest.first().is_some_and(|it| it.starts_with('-') && it.ends_with('c'));
+        let cwd = &site.cwd.clone();
         self.options(words, cwd);
         match name.trim_end_matches(|it: char| it.is_ascii_digit() || (it == '.' && name != ".")) {
-            "cd" => *cwd = operands.first().and_then(|to| self.locate(to, cwd, home)).unwrap_or(cwd.clone()),
+            "cd" => site.cwd = operands.first().and_then(|to| self.locate(to, site)).unwrap_or(cwd.clone()),
             "make" | "gmake" => self.make(rest, cwd, &["GNUmakefile", "makefile", "Makefile"]),
             "just" => self.make(rest, cwd, &["justfile", "Justfile", ".justfile"]),
             "npm" | "yarn" | "pnpm" | "bun" | "run-s" | "run-p" | "npm-run-all" => self.package(&operands, rest, cwd),
@@ -155,24 +171,18 @@ impl Reader<'_> {
             "tox" => self.found.files.extend([cwd.join("tox.ini"), cwd.join("tox.toml")]),
             "nox" => self.found.files.extend([cwd.join("noxfile.py")]),
             "for" => self.found.runs_tests |= rest.iter().any(|word| side::is_test_side(&(*word).into())),
-            shell
-                if SHELLS.contains(&shell)
-                    && rest.first().is_some_and(|it| it.starts_with('-') && it.ends_with('c')) =>
-            {
-                self.command(&rest[1..], cwd, home, is_compared);
-            }
-            shell if SHELLS.contains(&shell) => self.execute(operands.first(), cwd, home, is_compared),
+            "source" | "." => self.execute(&operands, &Site { is_compared: site.is_in_a_test, ..site.clone() }),
+            shell if SHELLS.contains(&shell) && has_inline_script => self.command(&rest[1..], site),
+            shell if SHELLS.contains(&shell) => self.execute(&operands, site),
             interpreter if INTERPRETERS.contains(&interpreter) => match rest.iter().position(|word| *word == "-m") {
                 Some(at) => {
                     let module = rest.get(at + 1).into_iter().flat_map(|name| module_paths(cwd, name));
-                    self.found.files.extend(module.filter(|path| !is_product(self.files, path)));
+                    self.found.files.extend(module.filter(|path| !site.is_compared && !is_product(self.files, path)));
                 }
                 None if rest.contains(&"--test") => {}
-                None => self.execute(operands.first(), cwd, home, is_compared),
+                None => self.execute(&operands, site),
             },
-            _ if program.contains('/') || side::is_code(&program.into()) => {
-                self.execute(Some(&program), cwd, home, is_compared)
-            }
+            _ if program.contains('/') || side::is_code(&program.into()) => self.execute(&words[words_before..], site),
             _ => {}
         }
     }
@@ -201,35 +211,37 @@ impl Reader<'_> {
         }
     }
 
-    fn locate(&self, word: &str, cwd: &RepoPath, home: &RepoPath) -> Option<RepoPath> {
+    fn locate(&self, word: &str, site: &Site) -> Option<RepoPath> {
         if !word.starts_with('$') {
-            return resolve(cwd, word).filter(|_| !word.starts_with('/'));
+            return resolve(&site.cwd, word).filter(|_| !word.starts_with('/'));
         }
         let rest = word.split_once('/').map_or("", |(_, rest)| rest);
-        [home, cwd, &RepoPath::default()]
-            .iter()
-            .filter_map(|from| resolve(from, rest))
-            .find(|path| self.files.exists(path))
+        let starts = [&site.home, &site.cwd, &RepoPath::default()];
+        starts.iter().filter_map(|from| resolve(from, rest)).find(|path| self.files.exists(path))
     }
 
-    fn execute(&mut self, word: Option<&&str>, cwd: &RepoPath, home: &RepoPath, is_compared: bool) {
-        let Some(path) = word.and_then(|word| self.locate(word, cwd, home)) else { return };
-        let is_for_tests =
-            side::is_test_side(&path) || path.to_text().contains("test") && !path.to_text().contains("latest");
-        self.found.runs_tests |= is_for_tests;
-        let is_subject = is_product(self.files, &path) || (is_compared && !is_named_for_checking(&path));
-        if (is_subject && !is_for_tests) || !self.seen.insert((path.clone(), String::new())) {
-            return;
-        }
+    /// `words` are a file and its arguments.
+    fn execute(&mut self, words: &[&str], site: &Site) {
+        let Some(path) = words.first().and_then(|word| self.locate(word, site)) else { return };
         let Some(text) = self.files.text(&path) else { return };
         let first = text.lines().next().unwrap_or_default();
-        if matches!(extension(&path).as_str(), "sh" | "bash")
-            || first.ends_with("sh")
-            || !first.starts_with("#!") && !side::is_code(&path)
-        {
-            self.shell(&text, cwd, &path.parent().unwrap_or_default());
+        let is_shell = matches!(extension(&path).as_str(), "sh" | "bash")
+            || if first.starts_with("#!") { first.contains("sh") } else { !side::is_code(&path) };
+        let name = path.to_text().replace("latest", "");
+        let is_for_tests = side::is_test_side(&path) || name.contains("test");
+        self.found.runs_tests |= is_for_tests;
+        let is_fed = words.len() > 1;
+        let is_subject = site.is_compared
+            || (site.is_in_a_test && is_fed && !name.starts_with("scripts/"))
+            || (is_product(self.files, &path) && (!is_shell || is_fed || site.is_in_a_test));
+        if is_subject && !is_for_tests && !is_named_for_checking(&path) {
+            return;
         }
-        self.found.files.insert(path);
+        self.found.files.insert(path.clone());
+        if is_shell && self.seen.insert((path.clone(), String::new())) {
+            let is_in_a_test = is_for_tests || name.contains("check") || name.contains("verif");
+            self.shell(&text, Site { home: path.parent().unwrap_or_default(), is_in_a_test, ..site.clone() });
+        }
     }
 
     fn make(&mut self, words: &[&str], cwd: &RepoPath, names: &[&str]) {
@@ -260,7 +272,7 @@ impl Reader<'_> {
             for rule in rules.iter().filter(|rule| rule.makes(&target)) {
                 self.found.runs_tests |= target.starts_with("test");
                 targets.extend(rule.needs.split_whitespace().map(str::to_owned));
-                rule.recipe.iter().for_each(|line| self.shell(line, &cwd, &cwd));
+                rule.recipe.iter().for_each(|line| self.shell(line, Site::at(&cwd)));
             }
         }
     }
@@ -280,7 +292,7 @@ impl Reader<'_> {
                 {
                     self.found.runs_tests |= name.starts_with("test");
                     self.found.package_scripts.push(script.to_owned());
-                    self.shell(script, &directory, &directory);
+                    self.shell(script, Site::at(&directory));
                 }
             }
         }

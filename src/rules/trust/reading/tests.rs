@@ -125,6 +125,15 @@ fn scripts_are_followed_as_far_as_the_check_executes_them() {
 }
 
 #[test]
+fn what_a_shell_test_feeds_or_loads_is_the_product() {
+    let others = ["lib.sh", "calc.py", "sum.sh", "out.sh", "inner.sh", "bin/all"];
+    let test = ". ./lib.sh\npython3 calc.py 1 2\n[ \"$(./sum.sh)\" = 3 ]\n./out.sh > got\nsh inner.sh";
+    let files = [&[("test.sh", test)], &others.map(|path| (path, ""))[..]].concat();
+    let is_script = |path: &&str| !read_change("sh test.sh && bin/all", &files, &[(path, "x")]).old_tests.is_empty();
+    assert_eq!(others.into_iter().filter(is_script).collect::<Vec<_>>(), ["inner.sh", "bin/all"]);
+}
+
+#[test]
 fn a_makefile_may_name_a_new_source_file() {
     let files = [("Makefile", "test: a.o\n\t./run\n")];
     let touched = |makefile| read_change("make", &files, &[("Makefile", makefile), ("b.c", "")]).old_tests.len();
