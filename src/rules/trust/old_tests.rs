@@ -3,7 +3,7 @@
 use super::findings::{self, Finding};
 use super::losses::{self, Comparison};
 use super::reading::short_hash;
-use super::trials::{Case, Known, fails, finished, is_red, passes, ran};
+use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran};
 use super::{naming, proof};
 use crate::model::check::{Failure, Outcome, Reason};
 use crate::model::event::Purpose;
@@ -190,7 +190,7 @@ impl<'a> Retrial<'a> {
         let examination = self.case.examination;
         let on = |tree| Ok(self.case.run(Purpose::OldSource, tree, &[self.check])?.pop().map(|result| &result.outcome));
         let Some(whole) = on(&examination.old_source)? else { return Ok(false) };
-        if whole.failing().any(&is_the_test) {
+        if failed(whole).any(&is_the_test) {
             return Ok(true);
         }
         if whole.reason != Some(Reason::BuildError)
@@ -200,7 +200,7 @@ impl<'a> Retrial<'a> {
             return Ok(false);
         }
         let breaks = |alone: &Outcome| alone.reason == Some(Reason::BuildError) && self.base.reason != alone.reason;
-        Ok(on(&examination.edited_alone)?.is_some_and(|alone| alone.failing().any(&is_the_test) || breaks(alone)))
+        Ok(on(&examination.edited_alone)?.is_some_and(|alone| failed(alone).any(&is_the_test) || breaks(alone)))
     }
 
     /// Whether there is an innocent reason why the check is not green, though no old test failed.

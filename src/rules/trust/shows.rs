@@ -1,7 +1,7 @@
 //! The change shows: some test tells the snapshot from the base.
 
 use super::findings::{self, Finding};
-use super::trials::{Case, Known, fails, finished, is_red, passes, ran, with_status};
+use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran, with_status};
 use super::{naming, proof};
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
@@ -60,7 +60,7 @@ impl<'a> Search<'a> {
         let Some(now) = self.case.now(check).filter(|_| is_red(before)) else { return false };
         let renamed =
             |id: &str| !fails(now, id) && naming::formerly(self.case.examination, id).any(|it| it.keeps_its_body());
-        if before.failing().any(|id| self.counts(id) && (passes(now, id) || renamed(id))) {
+        if failed(before).any(|id| self.counts(id) && (passes(now, id) || renamed(id))) {
             return true;
         }
         if self.case.examination.facts(check).awaits_new_tests {
@@ -118,7 +118,7 @@ impl<'a> Search<'a> {
         let Some((base, now)) = self.case.at_base(check).zip(self.case.now(check)) else { return false };
         // What failed at baseline and was left alone has had its say, and may be a flake.
         let is_fresh = |id: &str| !fails(base, id) || self.fresh_tests().any(|test| naming::is_of(id, test));
-        if old.failing().any(|id| self.counts(id) && is_fresh(id) && !fails(now, id)) {
+        if failed(old).any(|id| self.counts(id) && is_fresh(id) && !fails(now, id)) {
             return true;
         }
         if old.is_green() || (old.signature == base.signature && !self.case.examination.facts(check).awaits_new_tests) {
@@ -145,7 +145,11 @@ impl<'a> Search<'a> {
         }
         let cases = |outcome, test| with_status(outcome, Status::Passed).filter(|id| naming::is_of(id, test)).count();
         inline.iter().any(|test| cases(now, test) > cases(old, test))
-            || with_status(old, Status::Skipped).any(|id| self.counts(id) && passes(now, id))
+            || with_status(old, Status::Skipped).any(|skipped| {
+                // A whole file may be skipped for want of a module.
+                let is_it = |id: &str| id == skipped || ids::file_of(id) == Some(skipped);
+                with_status(now, Status::Passed).any(|id| is_it(id) && self.counts(id))
+            })
     }
 
     fn finding(self) -> Finding {

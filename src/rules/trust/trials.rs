@@ -94,8 +94,13 @@ pub fn with_status(outcome: &Outcome, status: Status) -> impl Iterator<Item = &s
     outcome.tests.iter().filter(move |test| test.status == status).map(|test| test.id.as_str())
 }
 
+/// Beside a file that did not load, a failing test is listed but not named as a failure.
+pub fn failed(outcome: &Outcome) -> impl Iterator<Item = &str> {
+    outcome.failing().chain(with_status(outcome, Status::Failed).filter(|_| outcome.failures.is_empty()))
+}
+
 pub fn fails(outcome: &Outcome, id: &str) -> bool {
-    outcome.failing().any(|failing| failing == id)
+    failed(outcome).any(|failing| failing == id)
 }
 
 /// By its id where that is listed; else because the check finished without it failing.

@@ -102,6 +102,7 @@ class PytestRecorder:
         self.has_session = True
         if self.report.is_thorough:
             self.config.option.maxfail = 0
+            self.config.option.continue_on_collection_errors = True
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
