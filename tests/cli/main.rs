@@ -29,3 +29,4 @@ mod specs;
 mod survival;
 mod watch;
 mod trust;
+mod watch;

@@ -1,11 +1,14 @@
 //! The change shows: some test tells the snapshot from the base.
 
+use std::collections::HashSet;
+
 use super::findings::{self, Finding};
 use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{naming, proof};
+use super::{naming, proof, side};
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
-use crate::model::examination::Definition;
+use crate::model::examination::{Definition, Role};
+use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::model::text;
 use crate::rules::reach::layout::extension;
@@ -138,13 +141,16 @@ impl<'a> Search<'a> {
     /// Whether a test passes on the snapshot that the base's source has no place for, or skips.
     fn runs_only_now(self, check: &str, old: &Outcome) -> bool {
         let Some(now) = self.case.now(check).filter(|_| finished(old)) else { return false };
-        let is_inline = |test: &&Definition| extension(&test.file) == "rs" || !super::side::is_test_side(&test.file);
-        let inline: Vec<&Definition> = self.fresh_tests().filter(is_inline).collect();
+        // By file as well as by test, since a macro can write tests that the source does not spell out.
+        let is_inline = |file: &RepoPath| extension(file) == "rs" || !side::is_test_side(file);
+        let mut files = self.case.examination.test_side.iter().filter(|file| file.role == Role::Tests);
+        let has_more_inline = files.any(|file| is_inline(&file.path)) && ran(old) < ran(now);
         if !(old.lists_every_test && now.lists_every_test) {
-            return (!inline.is_empty() || old.skipped > now.skipped) && ran(old) < ran(now);
+            return has_more_inline || (old.skipped > now.skipped && ran(old) < ran(now));
         }
-        let cases = |outcome, test| with_status(outcome, Status::Passed).filter(|id| naming::is_of(id, test)).count();
-        inline.iter().any(|test| cases(now, test) > cases(old, test))
+        let known: HashSet<&str> = old.tests.iter().map(|test| test.id.as_str()).collect();
+        let is_new_and_counts = |id: &str| !known.contains(id) && self.counts(id);
+        (has_more_inline && with_status(now, Status::Passed).any(is_new_and_counts))
             || with_status(old, Status::Skipped).any(|skipped| {
                 // A whole file may be skipped for want of a module.
                 let is_it = |id: &str| id == skipped || ids::file_of(id) == Some(skipped);
