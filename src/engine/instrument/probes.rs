@@ -57,6 +57,9 @@ pub fn switch_on(setting: &Setting, reports: &Path, env: &mut Environment) -> Re
     if !setting.mentions(&PYTEST_CONFIGS, "junit") {
         options.insert("PYTEST_ADDOPTS", shell_word(&format!("--junitxml={}/pytest.xml", reports.display())));
     }
+    if setting.thorough {
+        options.entry("PYTEST_ADDOPTS").or_default().push_str(" --continue-on-collection-errors");
+    }
     // Node's permission model would refuse to read the probe, and end the process.
     let is_sandboxed = |text: &str| text.contains("-permission");
     if is_sandboxed(&setting.check.run.to_string()) || setting.mentions(&["package.json"], "-permission ") {

@@ -64,6 +64,20 @@ fn a_hidden_check_stays_hidden_at_a_gate() {
 }
 
 #[test]
+fn an_audit_asks_what_a_run_would() {
+    let project = Project::red();
+    project.commit(&[BROKEN]);
+    let spec = project.spec(ANYWHERE);
+    let audit = |work: &str| {
+        project.sh(&format!("git checkout -qB work main; {work}; git commit -qam work"));
+        project.json(&["audit", spec, "--base", "main"])
+    };
+    assert!(audit(FIX).gate("inherited").contains("test_broken"));
+    assert!(audit(&format!("{FIX}; rm tests/test_broken.py")).gate("tests").contains("test_broken"));
+    assert!(audit(&format!("{FIX}; sed -i 's/== 2/== 1/' tests/test_broken.py")).gate("proof").contains("1 == 1"));
+}
+
+#[test]
 fn fix_sees_past_a_check_that_stops_at_the_first_failure() {
     let project = Project::red();
     project.commit(&[("tests/test_zone.py", BROKEN.1)]);
