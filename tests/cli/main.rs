@@ -23,6 +23,5 @@ mod share;
 mod shells;
 mod specs;
 mod survival;
-mod watch;
 mod trust;
 mod watch;
