@@ -16,9 +16,14 @@ use crate::sys::tool::Tool;
 const QUIET_SETTINGS: [&str; 5] =
     ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "submodule.recurse=false", "gc.auto=0"];
 
-/// An index of our own is whole, and in one file.
-const PLAIN_INDEX_SETTINGS: [&str; 4] =
-    ["core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.ignoreStat=false"];
+/// An index of our own is whole, and in one file. An LFS file that cannot be had stays a pointer, as in the checkout.
+const PLAIN_INDEX_SETTINGS: [&str; 5] = [
+    "core.sparseCheckout=false",
+    "index.sparse=false",
+    "core.splitIndex=false",
+    "core.ignoreStat=false",
+    "lfs.skipDownloadErrors=true",
+];
 
 pub struct Git {
     tool: Tool,

@@ -19,7 +19,7 @@ pub fn report(error: &anyhow::Error) -> Code {
     let message = format!("{error:#}");
     to_stderr(&format!("{} {}", paint(theme::BAD, label), plain(&message)));
     let mut hints = problem.map(|problem| problem.hints.clone()).unwrap_or_default();
-    if message.contains("No space left on device") {
+    if ["No space left on device", "Out of diskspace"].iter().any(|words| message.contains(words)) {
         hints.push("free some disk space, and repeat the command or resume the run; nothing is lost".into());
     }
     hints.iter().for_each(|hint| to_stderr(&format!("{} {}", paint(theme::COMMAND, "hint:"), plain(hint))));

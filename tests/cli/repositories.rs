@@ -118,6 +118,12 @@ fn git_lfs() {
 }
 
 #[test]
+fn an_lfs_file_that_was_never_fetched() {
+    let unfetch = "git add -A; git show :cart/rates.bin > cart/rates.bin; rm -r .git/lfs/objects";
+    tour("", &format!("{LFS}; {unfetch}"), "true", "grep -q ^oid cart/rates.bin");
+}
+
+#[test]
 fn names_that_are_not_utf_8_or_look_like_options() {
     let old = "touch \"cart/$(printf 'old\\351')\" 'cart/:(top)*' || true";
     let new = "echo x > \"cart/$(printf 'new\\351\\n\\t\"')\" || true; echo x > cart/--force; rm cart/:*";
