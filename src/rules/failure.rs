@@ -1,5 +1,7 @@
 //! What the checks said, in words that the agent may read: a hidden check gives away nothing but its verdict.
 
+use std::collections::HashSet;
+
 use crate::model::check::CheckResult;
 use crate::model::plan::Plan;
 use crate::model::text;
@@ -19,10 +21,11 @@ pub fn summary(plan: &Plan, results: &[&CheckResult]) -> String {
     text::one_line(&results.iter().map(said).collect::<Vec<_>>().join("; "))
 }
 
-/// The failing tests of the checks that are not green and not hidden.
+/// The failing tests of the checks that are not green and not hidden, each named once.
 pub fn failing_tests<'a>(plan: &Plan, results: &[&'a CheckResult]) -> Vec<&'a str> {
     let shown = results.iter().filter(|result| !result.outcome.is_green() && !is_hidden(plan, result));
-    shown.flat_map(|result| result.outcome.failing()).collect()
+    let mut named = HashSet::new();
+    shown.flat_map(|result| result.outcome.failing()).filter(|id| named.insert(*id)).collect()
 }
 
 /// Why each check is not green, in about `most` lines all told.

@@ -253,3 +253,14 @@ fn a_new_index_in_a_sparse_checkout_is_no_move() {
     let checked = project.json(&["check", "--", "git", "add", "cart/tax.py"]).exits(GREEN);
     assert_eq!(checked.check()["uncommitted"], json!(["cart/tax.py"]));
 }
+
+#[test]
+fn a_test_that_fails_in_two_checks_is_inherited_once() {
+    let project = Project::red();
+    let (spec, agent) = (project.spec(""), project.agent(&[FIX]));
+    let checks = ["--check", "python3 -m pytest -q", "--check", "python3 -m pytest -v"];
+    project.json(&[&["start", spec, "--agent-cmd", agent], &checks[..]].concat()).exits(GREEN);
+    let brief = project.brief(1);
+    let inherited = brief.lines().find(|line| line.contains("(inherited)")).unwrap();
+    assert_eq!(inherited.matches("::").count(), 1, "{inherited}");
+}
