@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::planning::AgentArgs;
+use super::planning::{self, AgentArgs};
 use super::run::{self, NewRunArgs};
 use crate::engine::batch::{self, Heat, MOST_RUNS};
 use crate::engine::drive::Driver;
@@ -144,6 +144,7 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     if driver.record.state.exit().is_some() {
         return Ok(Code::Done);
     }
+    planning::recall_agent_variables(&driver.workspace.checkout, &driver.record.state.plan)?;
     // Time in the queue does not count toward `max_time`.
     driver.resume(None, Amendment::default())?;
     driver.shared_baselines = Some(args.baselines);

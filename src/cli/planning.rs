@@ -12,6 +12,7 @@ use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Amendment, Plan};
+use crate::store::secrets;
 use crate::sys::disk::Disk;
 
 /// What a run must stay within. An answer can widen these.
@@ -101,6 +102,18 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
         cwd: here.current_directory(),
         needs,
     })
+}
+
+/// Reads again those values of the agent's `env` that were kept off the record.
+pub fn recall_agent_variables(checkout: &Repo, plan: &Plan) -> Result<()> {
+    let Some(agent) = plan.agent.as_ref().filter(|agent| agent.definition().is_some_and(secrets::lacks_values)) else {
+        return Ok(());
+    };
+    let spec = plan.spec.as_ref().map(|spec| checkout.root().join(spec)).filter(|spec| spec.is_file());
+    let flags = Flags { agent: Some(agent.label().to_owned()), ..Flags::default() };
+    let configured = plan_here(checkout, spec.as_deref(), flags, Needs::Settings)?.agent;
+    configured.iter().filter_map(Agent::definition).for_each(secrets::learn_agent);
+    Ok(())
 }
 
 /// `None` for a path outside. The file itself may be deleted or a link, so only the directories above it are resolved.

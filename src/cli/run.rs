@@ -182,6 +182,7 @@ fn take_over(
     let terminal = Terminal::new(console.json);
     let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
     share::approve(&driver.record, trust, console)?;
+    planning::recall_agent_variables(&driver.workspace.checkout, &driver.record.state.plan)?;
     first(&mut driver)?;
     carry_on(driver, &terminal)
 }

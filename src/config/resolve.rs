@@ -29,7 +29,9 @@ pub fn resolve(request: Request) -> Result<Plan> {
     let own_levels = levels.len();
     for source in [&request.repo_config, &request.user_config].into_iter().flatten() {
         let document = Document::of(source)?;
-        levels.push(file::read(&document, 0..document.text.len(), project)?);
+        let mut level = file::read(&document, 0..document.text.len(), project)?;
+        level.agents.values_mut().for_each(|agent| agent.is_private = source.in_repo.is_none());
+        levels.push(level);
     }
     plan.limits.protected.push(REPO_CONFIG.into());
 

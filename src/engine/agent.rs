@@ -138,7 +138,7 @@ impl Stage<'_> {
         let launch = self.launcher.launch(&setting);
         launch.files.iter().try_for_each(|(path, text)| disk::replace(path, text.as_bytes()))?;
         let mut env = self.env.clone();
-        launch.env.iter().for_each(|(name, value)| env.set(name, value));
+        launch.env.iter().for_each(|(name, value)| env.set(name, secrets::agent_variable(name, value)));
 
         let timeout = caps::time_left(state, Timestamp::now()).unwrap_or(Duration::MAX).min(state.plan.agent_timeout);
         let job = Job {

@@ -11,7 +11,7 @@ use super::prepare::Prepared;
 use super::workspace::{Workspace, survey};
 use crate::git::command::Git;
 use crate::git::snapshot::Size;
-use crate::model::agent::{Agent, NamedAgent};
+use crate::model::agent::Agent;
 use crate::model::error::Problem;
 use crate::model::files::Files;
 use crate::model::plan::{Check, CommandLine, Plan};
@@ -127,8 +127,7 @@ fn agent(plan: &Plan, root: &Path) -> Result<Finding> {
     let launcher = Launcher::new(agent)?;
     let command = match agent {
         Agent::Command(command) => Some(command),
-        Agent::Named(NamedAgent { definition: Some(definition), .. }) => definition.run.as_ref(),
-        _ => None,
+        _ => agent.definition().and_then(|definition| definition.run.as_ref()),
     };
     let programs = command.map(|command| programs(&CommandLine::Shell(command.clone()))).unwrap_or_default();
     Ok(match (launcher.program(), programs.iter().find(|program| !is_there(program))) {

@@ -43,9 +43,19 @@ pub struct AgentDefinition {
     pub model: Option<String>,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
+    /// It comes from the user's own config, which no teammate sees.
+    #[serde(skip)]
+    pub is_private: bool,
 }
 
 impl Agent {
+    pub fn definition(&self) -> Option<&AgentDefinition> {
+        match self {
+            Self::Named(agent) => agent.definition.as_ref(),
+            _ => None,
+        }
+    }
+
     pub fn label(&self) -> &str {
         match self {
             Self::Manual => "manual",

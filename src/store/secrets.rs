@@ -1,14 +1,16 @@
 //! The secrets that this process knows of, and keeping them off the record.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::event::Event;
 use crate::model::plan::Plan;
-use crate::rules::secrets::{Masker, Secrets};
+use crate::rules::secrets::{Masker, Secrets, holds_secret, stand_in};
 
 /// Settings and keys are small. What is larger is data, or code.
 const LARGEST_FILE: u64 = 256 * 1024;
@@ -41,6 +43,8 @@ struct Known {
     secrets: Secrets,
     masker: Arc<Masker>,
     sources: Vec<PathBuf>,
+    /// The values of the agent's `env`, of which the record may have only the names.
+    agent_variables: BTreeMap<String, String>,
 }
 
 static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(|| {
@@ -48,7 +52,12 @@ static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(|| {
     for (name, value) in std::env::vars_os() {
         secrets.add_variable(&name.to_string_lossy(), &value.to_string_lossy());
     }
-    Mutex::new(Known { masker: secrets.masker().into(), secrets, sources: Vec::new() })
+    Mutex::new(Known {
+        masker: secrets.masker().into(),
+        secrets,
+        sources: Vec::new(),
+        agent_variables: BTreeMap::new(),
+    })
 });
 
 /// Masks the environment's secrets, and those of the files that have been [learned](learn).
@@ -86,6 +95,45 @@ pub fn spare_names_in(plan: &Plan) {
     }
 }
 
+/// Takes in the `env` of an agent's table, as the config has it.
+pub fn learn_agent(definition: &AgentDefinition) {
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    for (name, value) in definition.env.iter().filter(|(name, value)| **value != stand_in(name)) {
+        known.secrets.add_agent_variable(name, value);
+        known.agent_variables.insert(name.clone(), value.clone());
+    }
+    if !definition.env.is_empty() {
+        known.masker = known.secrets.masker().into();
+    }
+}
+
+/// Whether a table that was read from the record has a variable without its value.
+pub fn lacks_values(definition: &AgentDefinition) -> bool {
+    definition.env.iter().any(|(name, value)| *value == stand_in(name))
+}
+
+/// The value for one of the agent's variables. A stand-in that no config explains is left for the environment to fill.
+pub fn agent_variable(name: &str, recorded: &str) -> String {
+    let known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    known.agent_variables.get(name).filter(|_| recorded == stand_in(name)).map_or(recorded, String::as_str).to_owned()
+}
+
+/// The record can be pushed, so it gets no secret of an agent's `env`, and no value from the user's own config.
+fn withhold_agent_variables(event: &mut Event) {
+    let agent = match event {
+        Event::Started(start) => &mut start.plan.agent,
+        Event::Resumed { amendment, .. } => &mut amendment.agent,
+        _ => return,
+    };
+    let Some(Agent::Named(NamedAgent { definition: Some(definition), .. })) = agent else { return };
+    learn_agent(definition);
+    for (name, value) in &mut definition.env {
+        if definition.is_private || holds_secret(name, value) {
+            *value = stand_in(name);
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Field {
     Other,
@@ -95,7 +143,8 @@ enum Field {
 }
 
 /// The event as it may be kept.
-pub fn masked(event: Event) -> Result<Event> {
+pub fn masked(mut event: Event) -> Result<Event> {
+    withhold_agent_variables(&mut event);
     let masker = masker();
     if masker.is_empty() || !masker.may_occur_in(&serde_json::to_vec(&event)?) {
         return Ok(event);

@@ -261,3 +261,21 @@ fn secrets_reach_neither_the_record_nor_a_brief() {
         assert_eq!(text.lines().find(|line| line.contains(&KEY[9..]) || line.contains("open sesame")), None);
     }
 }
+
+#[test]
+fn an_agents_variables_reach_it_in_every_pass_and_never_the_record() {
+    let table = |env: &str| format!("[agents.mine]\nrun = 'bot'\nenv = {{ {env} }}\n");
+    let project = Project::red();
+    let has_them = |value: &str| format!("[ \"$BOT\" = '{value}' ] || exit 1");
+    std::fs::create_dir_all(project.home.join(".config/git-loop")).unwrap();
+    std::fs::write(project.home.join(".config/git-loop/config.toml"), table("BOT = 'open sesame'")).unwrap();
+    let private = (project, String::new(), "open sesame");
+    for (project, settings, value) in [private, (Project::red(), table(&format!("BOT = '{KEY}'")), KEY)] {
+        let asks = format!("{}; echo 'Which way?' > LOOP-QUESTION.md", has_them(value));
+        install(&project, "bot", &[&asks, &format!("{}; {FIX}", has_them(value))]);
+        project.json(&["start", project.quick_spec(&settings), "--agent", "mine"]).exits(GATE);
+        project.answer("retry").exits(GREEN);
+        let record = project.sh("find .git/loop -type f -exec cat {} +");
+        assert!(record.contains("[secret=BOT]") && !record.contains(value));
+    }
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bstr::ByteSlice;
 
-use super::{Secret, Secrets, changes_of_kind};
+use super::{Secret, Secrets, changes_of_kind, stand_in};
 
 /// Test runners shorten long values to their two ends, so a random-looking piece of this length counts too.
 pub(super) const PIECE: usize = 12;
@@ -77,7 +77,7 @@ impl Masker {
             |value: &str| value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-+/=.:".contains(&byte));
         let secrets =
             self.unmistakable.iter().filter(|it| is_plain(&it.value) && variable(&it.name).as_ref() == Some(&it.value));
-        secrets.fold(command.to_owned(), |command, it| command.replace(&it.value, &format!("[secret={}]", it.name)))
+        secrets.fold(command.to_owned(), |command, it| command.replace(&it.value, &stand_in(&it.name)))
     }
 
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {

@@ -160,6 +160,12 @@ impl Secrets {
         }
     }
 
+    /// Takes in a variable of an agent's table. Its value may be a setting itself, such as a header.
+    pub fn add_agent_variable(&mut self, name: &str, value: &str) {
+        self.add_setting(name, value);
+        self.add_file(name, value);
+    }
+
     /// Forgets the word-like values that occur in `names`, and returns whether there were any.
     pub fn spare(&mut self, names: impl Iterator<Item = String>) -> bool {
         let before = self.0.len();
@@ -219,6 +225,18 @@ fn is_secret_name(name: &str) -> bool {
     let is_telling = |word: &&str| SECRET_WORDS.contains(word) || SECRET_STEMS.iter().any(|stem| word.contains(stem));
     let is_about = is_about_something(name) && !words.contains(&"webhook");
     words.iter().any(is_telling) && !is_about && !words.iter().any(|word| OTHER_KEYS.contains(word))
+}
+
+/// Whether the value of an agent's variable is a secret, or has one in it.
+pub fn holds_secret(name: &str, value: &str) -> bool {
+    let mut secrets = Secrets::default();
+    secrets.add_agent_variable(name, value);
+    !secrets.0.is_empty()
+}
+
+/// What is on record in the place of a variable's value that has to be put back.
+pub fn stand_in(name: &str) -> String {
+    format!("[secret={name}]")
 }
 
 pub fn is_token(value: &str) -> bool {
