@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
-use sha2::{Digest, Sha256};
 
 use super::instrument::{Instruments, Setting};
 use super::relocate::Relocator;
@@ -14,6 +13,7 @@ use crate::git::snapshot::{Size, Snapshots};
 use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
+use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Plan};
@@ -122,7 +122,7 @@ impl Bench<'_> {
         let root = self.snapshots.repo.root();
         if !directory.is_dir() {
             let summary = format!("the check's directory, {}, does not exist", check.cwd);
-            let (excerpt, signature) = (summary.clone(), signature_of(&summary));
+            let (excerpt, signature) = (summary.clone(), short_hash(&summary));
             return Ok((
                 Outcome { reason: Some(Reason::NotFound), summary, excerpt, signature, ..Outcome::default() },
                 false,
@@ -204,16 +204,12 @@ pub fn label(check: &Check) -> &str {
     if check.hidden { "a hidden check" } else { &check.name }
 }
 
-fn signature_of(text: &str) -> String {
-    hex::encode(&Sha256::digest(text)[..16])
-}
-
 /// Whatever the runner said, it said it of a tree that we cannot name.
 fn overrule(result: &mut CheckResult, place: Place<'_>) {
     let moved = text::listed(result.moved.iter().map(|path| RepoPath::from(path.as_str())), 10);
     let outcome = &mut result.outcome;
     (outcome.verdict, outcome.reason, outcome.only_tests_failed) = (Verdict::Inconclusive, Some(Reason::Moved), false);
-    outcome.signature = signature_of(&format!("{moved}{}", outcome.signature));
+    outcome.signature = short_hash(format!("{moved}{}", outcome.signature));
     if matches!(place, Place::Checker { .. }) {
         outcome.summary = format!("the check rewrote {moved}; {}", outcome.summary);
         outcome.excerpt = format!(

@@ -10,6 +10,7 @@ pub mod exit;
 pub mod files;
 pub mod footprint;
 pub mod gate;
+pub mod hash;
 pub mod id;
 pub mod patch;
 pub mod path;

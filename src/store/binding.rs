@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use crate::model::change::Change;
 use crate::model::error::Problem;
 use crate::model::gate::Gate;
+use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::plan::Limits;
 use crate::rules::gates;
@@ -156,7 +156,7 @@ impl Bindings {
 
     pub fn store(&self, binding: &Binding) -> Result<Label> {
         let bytes = binding.to_bytes().context("cannot store the bounds")?;
-        let id = hex::encode(&Sha256::digest(&bytes)[..8]);
+        let id = short_hash(&bytes);
         disk::create_directory(&self.0)?;
         disk::replace(&self.0.join(&id), &bytes)?;
         Ok(Label { id, email: binding.email.clone(), everyone: binding.everyone })

@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use sha2::{Digest, Sha256};
 
+use crate::model::hash::{hash_parts, short_hash};
 use crate::model::plan::{Check, LockScope};
 use crate::sys::{dirs, disk, user};
 
@@ -20,17 +20,13 @@ pub struct Layout {
     private: PathBuf,
 }
 
-fn digest(parts: &[&[u8]]) -> String {
-    hex::encode(&Sha256::digest(parts.join(&0))[..8])
-}
-
 impl Layout {
     pub fn new(common_dir: &Path) -> Result<Self> {
         let named_after = common_dir.parent().filter(|_| common_dir.ends_with(".git")).unwrap_or(common_dir);
         let project = named_after.file_name().unwrap_or_default().to_string_lossy();
         // Virtualenvs and build scripts cope badly with spaces and quotes in a path.
         let project = project.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
-        let hash = digest(&[common_dir.as_os_str().as_bytes()]);
+        let hash = short_hash(common_dir.as_os_str().as_bytes());
         let data = dirs::data()?;
         // Git records a worktree by its real path, and we compare paths with git's.
         let real = data.ancestors().find_map(|it| Some(it.canonicalize().ok()?.join(data.strip_prefix(it).ok()?)));
@@ -88,7 +84,7 @@ impl Layout {
             LockScope::Worktree => command.chain([worktree.as_os_str().as_bytes()]).collect(),
             LockScope::Named(name) => vec![b"", name.as_bytes()],
         };
-        self.check_locks().join(digest(&parts))
+        self.check_locks().join(hash_parts(parts))
     }
 
     /// The settings and sessions of a run's agent.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::record::Record;
 use super::secrets;
 use crate::model::check::Reason;
 use crate::model::event::{Event, Trial, TrialRequest};
+use crate::model::hash::short_hash;
 use crate::model::plan::Plan;
 use crate::sys::disk;
 use crate::sys::lock::Lock;
@@ -60,7 +60,7 @@ fn key(plan: &Plan, request: &TrialRequest) -> Result<String> {
     let Plan { checks, setup, copy, outputs, timeout, stable, jobs, .. } = plan;
     let mut settings = serde_json::to_value((request, checks, setup, copy, outputs, timeout, stable, jobs))?;
     forget_origins(&mut settings);
-    Ok(hex::encode(&Sha256::digest(settings.to_string())[..16]))
+    Ok(short_hash(settings.to_string()))
 }
 
 /// Which spec a pattern was written in makes no difference to what it matches.

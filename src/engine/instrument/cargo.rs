@@ -5,9 +5,8 @@ use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use super::{Setting, entries};
+use crate::model::hash::short_hash;
 use crate::model::plan::CommandLine;
 use crate::rules::runners::chain;
 use crate::sys::dirs;
@@ -33,7 +32,7 @@ pub fn isolate(setting: &Setting, env: &mut Environment) {
             continue;
         }
         if !target.starts_with(setting.root) || target.components().any(|part| part.as_os_str() == "..") {
-            let own = hex::encode(&Sha256::digest(setting.root.as_os_str().as_bytes())[..6]);
+            let own = short_hash(setting.root.as_os_str().as_bytes());
             target = target.join("git-loop").join(own);
             env.set(variables[0], &target);
         }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
 use super::{Role, Site, python, setup};
+use crate::model::hash::hash_parts;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
 
@@ -109,14 +109,9 @@ impl Memo {
 
 /// Differs once any of these is written, replaced, made or removed.
 pub fn stamp(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
-    digest(paths.into_iter().map(|path| {
+    hash_parts(paths.into_iter().map(|path| {
         let found = path.as_ref().metadata().ok();
         let stat = found.map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()));
         format!("{:?} {stat:?}", path.as_ref())
     }))
-}
-
-pub fn digest(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
-    let hasher = parts.into_iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part).chain_update([0]));
-    hex::encode(&hasher.finalize()[..12])
 }

@@ -5,8 +5,9 @@ use std::fs;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::memo::{Memo, digest, stamp};
+use super::memo::{Memo, stamp};
 use super::{Role, Site, python, words};
+use crate::model::hash::hash_parts;
 use crate::model::path::RepoPath;
 use crate::model::text::shell_word;
 use crate::sys::environment::Environment;
@@ -102,7 +103,7 @@ impl Setup {
         run_command: &mut dyn FnMut(&str, &Environment) -> Result<()>,
     ) -> Result<bool> {
         let paths = |done: &Done| done.lockfiles.iter().map(|path| site.in_worktree(path)).collect::<Vec<_>>();
-        let content = |done: &Done| digest(paths(done).iter().map(|path| fs::read(path).unwrap_or_default()));
+        let content = |done: &Done| hash_parts(paths(done).iter().map(|path| fs::read(path).unwrap_or_default()));
         if self.is_empty() {
             memo.notes.setup = Done::default();
             return Ok(false);

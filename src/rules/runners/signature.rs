@@ -4,7 +4,6 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-use sha2::{Digest, Sha256};
 
 use crate::model::path::RepoPath;
 
@@ -57,15 +56,6 @@ impl Masks {
         // Tables are padded to their widest cell, and headings to the terminal.
         line.trim_matches(['=', '_', '⎯', '─']).split_whitespace().collect::<Vec<_>>().join(" ")
     }
-}
-
-pub fn hash(parts: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let mut hasher = Sha256::new();
-    for part in parts {
-        hasher.update(part.as_ref());
-        hasher.update([0]);
-    }
-    hex::encode(&hasher.finalize()[..8])
 }
 
 fn without_root(text: &str, root: &str) -> String {

@@ -1,10 +1,11 @@
 //! Green, red or inconclusive, from the sessions, the exit code and the check's own conditions.
 
 use super::session::{Counts, Session, Trouble};
-use super::signature::{Masks, hash};
+use super::signature::Masks;
 use super::watch::Watch;
 use super::{chain, excerpt, ids};
 use crate::model::check::{Ending, Failure, Outcome, Reason, Verdict};
+use crate::model::hash::hash_parts;
 use crate::model::plan::{Check, Expectation};
 use crate::model::text::{clip, listed, one_line};
 
@@ -114,7 +115,7 @@ impl Evidence<'_> {
             } else {
                 String::new()
             },
-            signature: hash(
+            signature: hash_parts(
                 [ids::own_case(&fault.id).to_owned()].into_iter().chain(self.masks.gist(fault.detail.lines())),
             ),
         });
@@ -308,7 +309,7 @@ impl Evidence<'_> {
         parts.extend(if is_broken { [output, failures] } else { [failures, output] });
         parts.retain(|part| !part.is_empty());
         outcome.excerpt = if parts.is_empty() { ruling.summary.clone() } else { parts.join("\n\n") };
-        outcome.signature = hash(signed);
+        outcome.signature = hash_parts(signed);
         if is_broken && ruling.verdict == Verdict::Red {
             // With part of the suite unheard, a list of failing tests would mislead.
             outcome.failures.clear();

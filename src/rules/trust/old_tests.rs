@@ -2,12 +2,12 @@
 
 use super::findings::{self, Finding};
 use super::losses::{self, Comparison};
-use super::reading::short_hash;
 use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran};
 use super::{naming, proof};
 use crate::model::check::{Failure, Outcome, Reason};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Role, WrittenTest};
+use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
 use crate::model::plan::Expectation;
 use crate::model::state::RunState;

@@ -13,12 +13,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::memo::{Memo, digest, stamp};
+use super::memo::{Memo, stamp};
 use super::mirror::is_compiled;
 use super::outside::from_the_checkout;
 use super::relocate::{Relocation, real};
 use super::variables::edit_list;
 use super::{Role, Site};
+use crate::model::hash::hash_parts;
 use crate::model::path::RepoPath;
 use crate::rules::trust::side::is_test_side;
 use crate::sys::environment::Environment;
@@ -54,7 +55,7 @@ pub fn discover(site: &Site, relocation: &Relocation, memo: &mut Memo) -> Vec<In
     let inputs = |interpreters: &[Interpreter]| {
         let variables = ["PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYENV_VERSION"].map(std::env::var_os);
         let sites = stamp(interpreters.iter().flat_map(|interpreter| &interpreter.sites));
-        digest([format!("{:?}", (&relocation.checkout, &own, &manifests, variables, site.check_words())), sites])
+        hash_parts([format!("{:?}", (&relocation.checkout, &own, &manifests, variables, site.check_words())), sites])
     };
     let found = &mut memo.notes.python;
     if found.inputs != inputs(&found.interpreters) {
@@ -192,9 +193,9 @@ pub fn stand_in(
             Some(place) if !site.has_room_for(place) => continue,
             Some(place) => relocation.worktree.join(place.as_path()),
             None if interpreter.uses == [Use::ByPath] => continue,
-            None => {
-                site.memo.join(format!("venv-{}", &digest([interpreter.prefix.as_os_str().as_encoded_bytes()])[..8]))
-            }
+            None => site
+                .memo
+                .join(format!("venv-{}", &hash_parts([interpreter.prefix.as_os_str().as_encoded_bytes()])[..8])),
         };
         let key = interpreter.place.as_ref().map_or_else(|| prefix.to_string_lossy(), RepoPath::to_text);
         let sources = [&interpreter.sites[..], &interpreter.scripts[..]].concat();

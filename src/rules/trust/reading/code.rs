@@ -5,7 +5,6 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use sha2::{Digest, Sha256};
 
 use crate::model::path::RepoPath;
 use crate::rules::reach::layout::extension;
@@ -151,10 +150,6 @@ impl<'a> Code<'a> {
         });
         kept.filter(|byte| !byte.is_ascii_whitespace()).collect()
     }
-}
-
-pub fn short_hash(bytes: impl AsRef<[u8]>) -> String {
-    hex::encode(&Sha256::digest(bytes)[..8])
 }
 
 fn is_word(byte: u8) -> bool {

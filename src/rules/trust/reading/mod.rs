@@ -15,7 +15,6 @@ mod trees;
 use std::collections::BTreeSet;
 
 use code::Language;
-pub use code::short_hash;
 use pairing::Pair;
 use part::{Part, Sorter};
 use scripts::Scripts;
@@ -25,6 +24,7 @@ use crate::model::change::{Change, ChangeKind};
 use crate::model::event::Purpose;
 use crate::model::examination::{CheckFacts, Examination, Role, TestSideFile};
 use crate::model::files::Files;
+use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::rules::reach::layout::resolve;

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use similar::TextDiff;
 
-use super::code::{Code, Language, short_hash};
+use super::code::{Code, Language};
 use super::definitions;
 use crate::model::examination::{Definition, WrittenTest};
+use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
 use crate::model::text;
 
