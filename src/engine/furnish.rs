@@ -79,8 +79,7 @@ impl Furniture {
 
     /// Whether `path` is furniture, or lies in some.
     pub fn covers(&self, path: &RepoPath) -> bool {
-        let mut lineage = std::iter::successors(Some(path.clone()), RepoPath::parent);
-        lineage.any(|path| self.brought.contains(&path) || self.made_by_setup.contains(&path))
+        path.lineage().any(|path| self.brought.contains(&path) || self.made_by_setup.contains(&path))
     }
 
     pub fn was_brought(&self, path: &RepoPath) -> bool {

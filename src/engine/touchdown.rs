@@ -290,7 +290,7 @@ impl<'a> Touchdown<'a> {
 /// Files on disk, ignored ones too, that a new file at `path` would replace: at it, under it, or in place of a parent.
 fn obstacles(repo: &Repo, path: &RepoPath) -> impl Iterator<Item = RepoPath> {
     let is_file = |path: &RepoPath| repo.root().join(path.as_path()).symlink_metadata().is_ok_and(|it| !it.is_dir());
-    let above = std::iter::successors(path.parent(), RepoPath::parent).filter(move |it| !it.is_root() && is_file(it));
+    let above = path.parents().filter(move |it| !it.is_root() && is_file(it));
     let relative = |entry: &walkdir::DirEntry| entry.path().strip_prefix(repo.root()).ok().map(RepoPath::from);
     let is_cache = move |entry: &walkdir::DirEntry| {
         entry.depth() > 0 && relative(entry).is_some_and(|path| ignores::is_made_by_a_tool(repo.root(), &path))

@@ -52,7 +52,7 @@ impl Files for FileTable {
     }
 
     fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
-        let lineages = self.0.keys().flat_map(|file| std::iter::successors(Some(file.clone()), RepoPath::parent));
+        let lineages = self.0.keys().flat_map(RepoPath::lineage);
         let children: BTreeSet<_> = lineages.filter(|path| path.parent().as_ref() == Some(directory)).collect();
         children.into_iter().filter_map(|child| self.kind(&child).map(|kind| (child, kind))).collect()
     }

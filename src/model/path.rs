@@ -51,6 +51,16 @@ impl RepoPath {
         (!self.is_root()).then(|| self.0.rsplit_once_str("/").map_or_else(Self::default, |(parent, _)| parent.into()))
     }
 
+    /// The directories above this path, nearest first, ending with the root.
+    pub fn parents(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::successors(self.parent(), Self::parent)
+    }
+
+    /// This path, and then its [parents](Self::parents).
+    pub fn lineage(&self) -> impl Iterator<Item = Self> + use<> {
+        std::iter::once(self.clone()).chain(self.parents())
+    }
+
     pub fn join(&self, name: impl AsRef<[u8]>) -> Self {
         if self.is_root() { name.as_ref().into() } else { Self([&self.0[..], b"/", name.as_ref()].concat().into()) }
     }

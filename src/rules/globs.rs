@@ -49,7 +49,7 @@ impl Globs {
 
     /// The position of a pattern that covers `path`, the most specific one first.
     pub fn find(&self, path: &RepoPath) -> Option<usize> {
-        let mut candidates = std::iter::successors(Some(path.clone()), RepoPath::parent);
+        let mut candidates = path.lineage();
         candidates.find_map(|candidate| {
             let wild = || self.wild.matches(candidate.as_path()).first().map(|&found| self.wild_positions[found]);
             self.plain.get(candidate.as_bytes()).copied().or_else(|| if candidate.is_root() { None } else { wild() })

@@ -101,7 +101,7 @@ pub fn remove_and_prune(root: &Path, path: &RepoPath) -> Result<()> {
 
 /// Removes `directory` under `root` if it is empty, and so on upwards.
 pub fn prune(root: &Path, directory: &RepoPath) {
-    let lineage = std::iter::successors(Some(directory.clone()), RepoPath::parent).take_while(|it| !it.is_root());
+    let lineage = directory.lineage().take_while(|it| !it.is_root());
     lineage.map(|it| fs::remove_dir(root.join(it.as_path()))).take_while(Result::is_ok).for_each(drop);
 }
 

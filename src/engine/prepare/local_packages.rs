@@ -10,7 +10,7 @@ use super::ignored::is_dependency_directory;
 use super::mirror::Mirror;
 use super::relocate::{Relocation, real};
 use crate::model::path::RepoPath;
-use crate::rules::reach::layout::{ancestors, resolve};
+use crate::rules::reach::layout::resolve;
 use crate::sys::disk;
 
 /// Puts the worktree's own files in each such copy.
@@ -26,7 +26,7 @@ pub fn refresh(site: &Site, relocation: &Relocation, brought: &[RepoPath]) -> Re
         for (name, version) in lists.flatten() {
             let source = version.as_str().and_then(|version| resolve(&project, version.strip_prefix("file:")?));
             let source = source.filter(|source| !source.is_root()).map(|source| site.in_worktree(&source));
-            let places = ancestors(&manifest).map(|above| site.in_worktree(&above).join("node_modules").join(name));
+            let places = manifest.parents().map(|above| site.in_worktree(&above).join("node_modules").join(name));
             let copy = places.into_iter().find(|place| place.is_dir()).map(|place| real(&place));
             let (Some(source), Some(copy)) = (source.filter(|source| source.is_dir()), copy) else { continue };
             let inside = copy.strip_prefix(&relocation.worktree).map(RepoPath::from);

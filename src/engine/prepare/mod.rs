@@ -150,7 +150,7 @@ impl Site<'_> {
 
     /// Whether `path` can be written without going through a link or a file.
     fn has_room_for(&self, path: &RepoPath) -> bool {
-        let above = std::iter::successors(path.parent(), RepoPath::parent).filter(|directory| !directory.is_root());
+        let above = path.parents().filter(|directory| !directory.is_root());
         above.filter_map(|directory| self.in_worktree(&directory).symlink_metadata().ok()).all(|found| found.is_dir())
     }
 

@@ -61,8 +61,7 @@ pub fn link_path_dependencies(site: &Site, relocation: &Relocation, memo: &mut M
         let is_ignored = site.checkout_ignored.contains(&manifest);
         let file = if is_ignored { site.in_checkout(&manifest) } else { site.in_worktree(&manifest) };
         let text = fs::read_to_string(file).unwrap_or_default();
-        let above = std::iter::successors(manifest.parent(), RepoPath::parent);
-        let directory = above.into_iter().find(|directory| directory.name() != b".cargo").unwrap_or_default();
+        let directory = manifest.parents().find(|directory| directory.name() != b".cargo").unwrap_or_default();
         for path in dependency_paths(&manifest, &text) {
             link(site, relocation, &manifest, &directory.as_path().join(path))?;
         }

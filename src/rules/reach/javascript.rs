@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::Links;
-use super::layout::{self, ancestors, extension, is_file, nearest, quoted, resolve};
+use super::layout::{self, extension, is_file, nearest, quoted, resolve};
 use super::tsconfig::{self, Aliases, strings, substitute};
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
@@ -93,9 +93,9 @@ impl<'a> Imports<'a> {
             let manifest = self.manifest(&directory);
             DEPENDENCY_KINDS.iter().any(|kind| manifest[kind].get(name).is_some())
         };
-        let names_directory = || ancestors(file).any(|directory| self.files.exists(&directory.join(name)));
+        let names_directory = || file.parents().any(|directory| self.files.exists(&directory.join(name)));
         let may_be_alias = specifier.starts_with(['@', '~', '#', '$', '/']) || name != specifier && names_directory();
-        !may_be_alias || name.starts_with("@jest/") || ancestors(file).any(is_declared)
+        !may_be_alias || name.starts_with("@jest/") || file.parents().any(is_declared)
     }
 
     /// A package, and the workspace's packages that it depends on.

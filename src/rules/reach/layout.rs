@@ -6,11 +6,6 @@ use crate::model::path::RepoPath;
 /// Deep enough for `packages/group/name/src`.
 const SEARCH_DEPTH: usize = 4;
 
-/// The directories above `path`, nearest first, down to the root.
-pub fn ancestors(path: &RepoPath) -> impl Iterator<Item = RepoPath> + use<> {
-    std::iter::successors(path.parent(), RepoPath::parent)
-}
-
 pub fn extension(path: &RepoPath) -> String {
     path.as_path().extension().unwrap_or_default().to_string_lossy().into_owned()
 }
@@ -25,7 +20,7 @@ pub fn holds(files: &dyn Files, directory: &RepoPath, names: &[&str]) -> bool {
 
 /// The nearest directory above `path` that holds one of `names`.
 pub fn nearest(files: &dyn Files, path: &RepoPath, names: &[&str]) -> Option<RepoPath> {
-    ancestors(path).find(|directory| holds(files, directory, names))
+    path.parents().find(|directory| holds(files, directory, names))
 }
 
 /// `relative` as seen from `directory`; `None` where it leaves the repository.

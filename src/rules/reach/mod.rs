@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
-use layout::{ancestors, extension, nearest, quoted, resolve};
+use layout::{extension, nearest, quoted, resolve};
 
 /// The manifests of the languages whose imports we do not follow.
 const OTHER_MANIFESTS: &[&str] = &[
@@ -42,7 +42,7 @@ pub struct Reach {
 
 impl Reach {
     pub fn covers(&self, path: &RepoPath) -> bool {
-        self.files.contains(path) || ancestors(path).any(|directory| self.packages.contains(&directory))
+        self.files.contains(path) || path.parents().any(|directory| self.packages.contains(&directory))
     }
 }
 
@@ -70,7 +70,7 @@ pub fn from_test(files: &dyn Files, test_file: &RepoPath) -> Reach {
         }
         _ => {
             // The outermost, since the modules of one build depend on each other.
-            let project = ancestors(test_file).filter(|directory| layout::holds(files, directory, OTHER_MANIFESTS));
+            let project = test_file.parents().filter(|directory| layout::holds(files, directory, OTHER_MANIFESTS));
             Reach { packages: [project.last().unwrap_or_default()].into(), ..Reach::default() }
         }
     };
@@ -114,7 +114,7 @@ fn named_by(files: &dyn Files, file: &RepoPath) -> BTreeSet<RepoPath> {
     let names: BTreeSet<&str> = quoted(&text).map(|(_, name)| name.trim_matches('/')).collect();
     let names: Vec<&str> = names.into_iter().filter(|name| name.contains(char::is_alphanumeric)).collect();
     let mut found = BTreeSet::new();
-    let mut starts: Vec<RepoPath> = ancestors(file).collect();
+    let mut starts: Vec<RepoPath> = file.parents().collect();
     let beside = starts.iter().take(2).flat_map(|directory| files.list(directory));
     let data: Vec<_> = beside.filter(|(path, _)| layout::is_data_directory(path)).map(|(path, _)| path).collect();
     starts.extend(data);

@@ -1,7 +1,7 @@
 //! Python's imports.
 
 use super::Links;
-use super::layout::{self, ancestors, extension, is_file, nearest, quoted};
+use super::layout::{self, extension, is_file, nearest, quoted};
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
 use crate::rules::trust::side::is_test_side;
@@ -23,7 +23,7 @@ pub struct Imports<'a> {
 impl<'a> Imports<'a> {
     pub fn new(files: &'a dyn Files, test_file: &RepoPath) -> Self {
         let mut roots = Vec::new();
-        for directory in ancestors(test_file).chain(layout::projects(files, MANIFESTS)) {
+        for directory in test_file.parents().chain(layout::projects(files, MANIFESTS)) {
             let sources = SOURCE_DIRECTORIES.iter().map(|name| directory.join(name));
             for root in sources.filter(|path| files.kind(path) == Some(Kind::Directory)).chain([directory.clone()]) {
                 if !roots.contains(&root) {
@@ -45,7 +45,7 @@ impl<'a> Imports<'a> {
             let name = module.trim_start_matches('.');
             match module.len() - name.len() {
                 0 => self.absolute(file, name, &mut links),
-                dots => links.files.extend(ancestors(file).nth(dots - 1).iter().flat_map(|at| self.along(at, name))),
+                dots => links.files.extend(file.parents().nth(dots - 1).iter().flat_map(|at| self.along(at, name))),
             }
             if is_test && DRIVERS.contains(&name.split('.').next().unwrap_or_default()) {
                 links.packages.push(self.project.clone());
@@ -58,14 +58,14 @@ impl<'a> Imports<'a> {
                 self.absolute(file, name, &mut links);
             }
         }
-        let packages = ancestors(file).take_while(|directory| self.files.exists(&directory.join("__init__.py")));
+        let packages = file.parents().take_while(|directory| self.files.exists(&directory.join("__init__.py")));
         let packages: Vec<_> = packages.collect();
         links.files.extend(packages.iter().map(|package| package.join("__init__.py")));
         if LOADERS.iter().any(|loader| text.contains(loader)) {
             links.packages.push(packages.last().filter(|_| !is_test).unwrap_or(&self.project).clone());
         }
         if is_test {
-            let conftests = ancestors(file).map(|directory| directory.join("conftest.py"));
+            let conftests = file.parents().map(|directory| directory.join("conftest.py"));
             links.files.extend(conftests.filter(|conftest| is_file(self.files, conftest)));
         }
         links

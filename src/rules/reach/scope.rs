@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::{self, ancestors, extension, files_under};
+use super::layout::{self, extension, files_under};
 use super::locate::Index;
 use super::{Reach, from_test, named_by};
 use crate::model::files::{Files, Kind};
@@ -55,7 +55,7 @@ pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &str, trace: &s
     own.extend(traced.into_iter().filter(|path| is_test_side(path) && !is_test_file(path)));
     let mut sources: BTreeSet<_> = reach.files.iter().filter(|path| !is_test_side(path)).cloned().collect();
     sources.retain(|path| Some(path) != test_file.as_ref());
-    let homes = sources.iter().chain(&test_file).flat_map(ancestors).chain(reach.packages.iter().cloned());
+    let homes = sources.iter().chain(&test_file).flat_map(RepoPath::parents).chain(reach.packages.iter().cloned());
     let changelogs = changelogs(files, homes.chain([RepoPath::default()]).collect());
     let allow = test_file.iter().chain(&own).chain(&changelogs).map(literal).collect();
     Scope { allow, quota: quota(files, &index, sources, &reach.packages) }
@@ -113,7 +113,7 @@ fn holds_source(files: &dyn Files, directory: &RepoPath) -> bool {
 }
 
 fn quota(files: &dyn Files, index: &Index, sources: BTreeSet<RepoPath>, packages: &BTreeSet<RepoPath>) -> Quota {
-    let is_in_a_package = |path: &RepoPath| ancestors(path).any(|above| packages.contains(&above));
+    let is_in_a_package = |path: &RepoPath| path.parents().any(|above| packages.contains(&above));
     let loose: BTreeSet<_> = sources.iter().filter(|path| !is_in_a_package(path)).cloned().collect();
     let mut reached = loose.clone();
     let named = loose.iter().filter(|path| is_source(path)).take(MOST_SEARCHED).flat_map(|path| named_by(files, path));

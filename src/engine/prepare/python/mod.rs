@@ -149,7 +149,7 @@ pub fn source_roots(interpreters: &[Interpreter]) -> Vec<RepoPath> {
 /// Whether an ignored file is part of a package: a version module, a built extension, a compiled catalogue.
 pub fn belongs_to_a_package(site: &Site, path: &RepoPath, roots: &[RepoPath]) -> bool {
     let holds = |directory: &RepoPath, name: &str| site.in_worktree(&directory.join(name)).exists();
-    let mut above = std::iter::successors(path.parent(), RepoPath::parent);
+    let mut above = path.parents();
     let is_in_package = above.any(|directory| !directory.is_root() && holds(&directory, "__init__.py"));
     let root = roots.iter().filter(|root| path.is_within(root)).max_by_key(|root| root.as_bytes().len());
     let is_built = matches!(path.name(), b"_version.py" | b"__version__.py" | b"version.py")

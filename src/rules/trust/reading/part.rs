@@ -11,7 +11,7 @@ use super::{pairing, python, rust, scripts};
 use crate::model::examination::Role;
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
-use crate::rules::reach::layout::{ancestors, extension};
+use crate::rules::reach::layout::extension;
 use crate::rules::trust::side;
 
 /// Top-level Python modules that would be imported in place of a runner's own.
@@ -169,7 +169,7 @@ impl Sorter<'_> {
             .iter()
             .any(|end| text.ends_with(end))
             || text.contains("/node_modules/")
-            || (text.ends_with(".py") && ancestors(path).chain([path.clone()]).any(shadows))
+            || (text.ends_with(".py") && path.lineage().any(shadows))
     }
 
     fn loaded(&self) -> &BTreeSet<RepoPath> {
