@@ -11,12 +11,13 @@ use toml::Spanned;
 
 use super::paths::Project;
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Setting, Settings, given, shell_check};
-use super::source::{Document, nearest};
+use super::source::Document;
 use crate::model::agent::AgentDefinition;
 use crate::model::error::Problem;
 use crate::model::gate::BUILT_IN_GATES;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Expectation, LockScope, Metric, Pattern, UserGate};
+use crate::model::text::nearest;
 
 type Result<T> = std::result::Result<T, Problem>;
 type Written<T> = Option<Spanned<T>>;

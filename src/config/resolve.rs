@@ -6,13 +6,13 @@ use anyhow::Result;
 
 use super::paths::{Project, patterns};
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check};
-use super::source::{Document, REPO_CONFIG, nearest};
+use super::source::{Document, REPO_CONFIG};
 use super::{Needs, Request, detect, file, spec};
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
 use crate::model::plan::{Check, Plan};
-use crate::model::text::one_line;
+use crate::model::text::{nearest, one_line};
 
 pub fn resolve(request: Request) -> Result<Plan> {
     let project = Project { files: request.files, root: request.root };

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::model::error::Problem;
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
-use crate::model::text::{clip, one_line};
+use crate::model::text::{clip, nearest, one_line};
 
 pub const REPO_CONFIG: &str = ".gitloop.toml";
 const MOST_BYTES: usize = 1024 * 1024;
@@ -86,16 +86,6 @@ fn similar_file(path: &Path) -> Option<RepoPath> {
     let names: Vec<_> = entries.flatten().take(2000).filter_map(|entry| entry.file_name().into_string().ok()).collect();
     let name = nearest(path.file_name()?.to_str()?, names.iter().map(String::as_str))?;
     Some(path.with_file_name(name).as_path().into())
-}
-
-/// The known word that `typed` was probably meant to be.
-pub(super) fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = clip(typed, 100).to_lowercase();
-    let score = |word: &str| {
-        if strsim::damerau_levenshtein(&typed, word) <= 1 { 1.0 } else { strsim::jaro_winkler(&typed, word) }
-    };
-    let scored = known.into_iter().map(|word| (score(&word.to_lowercase()), word));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, word)| word)
 }
 
 /// A source as text, with `\n` line ends. Places in it are byte offsets.

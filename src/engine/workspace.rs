@@ -92,11 +92,9 @@ impl Workspace {
             return Ok(run);
         }
         let mut problem = Problem::usage(format!("there is no run named `{name}`"));
-        let names = self.layout.all_runs().into_iter().map(|run| run.name);
-        if let Some(nearest) =
-            names.filter(|it| strsim::jaro(it, name) > 0.8).min_by_key(|it| strsim::levenshtein(it, name))
-        {
-            problem = problem.hint(format!("did you mean {}?", text::shell_word(&nearest)));
+        let runs = self.layout.all_runs();
+        if let Some(nearest) = text::nearest(name, runs.iter().map(|run| run.name.as_str())) {
+            problem = problem.hint(format!("did you mean {}?", text::shell_word(nearest)));
         }
         Err(problem.hint("see what there is: git loop list").into())
     }

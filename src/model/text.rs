@@ -101,6 +101,16 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> Str
     }
 }
 
+/// The known word that `typed` was probably meant to be.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let typed = clip(typed, 100).to_lowercase();
+    let score = |word: &str| {
+        if strsim::damerau_levenshtein(&typed, word) <= 1 { 1.0 } else { strsim::jaro_winkler(&typed, word) }
+    };
+    let scored = known.into_iter().map(|word| (score(&word.to_lowercase()), word));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|left, right| left.0.total_cmp(&right.0)).map(|(_, word)| word)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,7 +10,7 @@ use super::stream::Dialect;
 use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::plan::{Check, CommandLine};
-use crate::model::text::{listed, one_line};
+use crate::model::text::{listed, nearest, one_line};
 
 const MODEL_VARIABLE: &str = "GIT_LOOP_MODEL";
 
@@ -183,12 +183,9 @@ fn passed_on(definition: &AgentDefinition) -> Vec<String> {
 }
 
 fn unknown_agent(name: &str) -> Problem {
-    let typed = name.to_lowercase();
-    let likeness = |known: &&String| strsim::jaro_winkler(&typed, known);
-    let nearest = PRESETS.keys().max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
     let known = listed(PRESETS.keys(), PRESETS.len());
     let mut problem = Problem::usage(format!("unknown agent `{}`; the built-in ones are {known}", one_line(name)));
-    if let Some(nearest) = nearest.filter(|nearest| likeness(nearest) > 0.8) {
+    if let Some(nearest) = nearest(name, PRESETS.keys().map(String::as_str)) {
         problem = problem.hint(format!("did you mean `{nearest}`?"));
     }
     problem.hint("for any other, give its command with --agent-cmd, or an [agents.NAME] table in .gitloop.toml")
