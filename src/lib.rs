@@ -11,3 +11,6 @@ pub mod rules;
 pub mod store;
 pub mod sys;
 pub mod ui;
+
+#[cfg(test)]
+mod layers;

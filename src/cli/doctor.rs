@@ -7,9 +7,10 @@ use clap::Args;
 
 use super::planning::plan_here;
 use crate::config::{Flags, Needs};
-use crate::engine::doctor::{self, Finding, Health};
+use crate::engine::doctor;
 use crate::engine::workspace::Workspace;
 use crate::model::exit::Code;
+use crate::model::health::{Finding, Health};
 use crate::ui;
 use crate::ui::console::Console;
 

@@ -1,65 +1,29 @@
 //! Looks at what a run needs. It makes a real worktree, but runs no test, and an agent's program is only looked for.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
-use serde::Serialize;
 
 use super::furnish::Context;
+use super::hook::seated_shim;
 use super::pool::Checker;
 use super::prepare::Prepared;
 use super::workspace::{Workspace, survey};
-use crate::git::command::Git;
 use crate::git::snapshot::Size;
 use crate::model::agent::Agent;
-use crate::model::error::Problem;
 use crate::model::files::Files;
+use crate::model::health::Finding;
 use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::progress::Unobserved;
 use crate::model::text::{listed, shell_word};
 use crate::rules::agents::{self, Launcher};
+use crate::store::binding::Label;
 use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
 use crate::sys::signal;
 use crate::sys::tool::Tool;
 
 const OLDEST_GIT: [u32; 2] = [2, 39];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Health {
-    Ok,
-    /// A run can work, but may not.
-    Warn,
-    Fail,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Finding {
-    pub subject: &'static str,
-    pub health: Health,
-    pub detail: String,
-    pub mend: Vec<String>,
-}
-
-impl Finding {
-    fn ok(subject: &'static str, detail: impl Into<String>) -> Self {
-        Self { subject, health: Health::Ok, detail: detail.into(), mend: Vec::new() }
-    }
-
-    fn warn(subject: &'static str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { subject, health: Health::Warn, detail: detail.into(), mend: vec![mend.into()] }
-    }
-
-    fn fail(subject: &'static str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { health: Health::Fail, ..Self::warn(subject, detail, mend) }
-    }
-
-    pub fn of_error(subject: &'static str, error: &anyhow::Error) -> Self {
-        let mend = error.downcast_ref::<Problem>().map(|problem| problem.hints.clone()).unwrap_or_default();
-        Self { subject, health: Health::Fail, detail: format!("{error:#}"), mend }
-    }
-}
 
 pub fn git() -> Finding {
     let mend = format!("install git {}.{} or later, and put it first on PATH", OLDEST_GIT[0], OLDEST_GIT[1]);
@@ -228,13 +192,8 @@ fn check(check: &Check, workspace: &Workspace, worktree: &Path, env: &Environmen
 
 pub fn hook(workspace: &Workspace) -> Finding {
     let here = &workspace.here;
-    // Our usual settings would switch hooks off.
-    let place = Git::with_settings(here.root(), &[], &["rev-parse", "--git-path", "hooks"]).text().unwrap_or_default();
-    let is_ours = |path: &PathBuf| std::fs::read_to_string(path).is_ok_and(|text| text.contains("git-loop hook shim"));
-    // The pre-commit framework runs the hook that it found under the second name.
-    let seats = ["pre-commit", "pre-commit.legacy"].map(|name| here.root().join(&place).join(name));
-    let Some(path) = seats.into_iter().find(is_ours) else {
-        if here.branch().is_some_and(|branch| here.config(&format!("branch.{branch}.gitloop")).is_some()) {
+    let Some(path) = seated_shim(here) else {
+        if here.branch().is_some_and(|branch| here.config(&Label::key(&branch)).is_some()) {
             let detail = "this branch is bound to a spec, but git no longer runs our pre-commit hook";
             return Finding::fail("hook", detail, "git loop hook install SPEC");
         }

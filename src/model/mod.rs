@@ -11,6 +11,7 @@ pub mod files;
 pub mod footprint;
 pub mod gate;
 pub mod hash;
+pub mod health;
 pub mod id;
 pub mod patch;
 pub mod path;

@@ -1,7 +1,7 @@
 //! What `doctor` found, a line each, with the way to mend it.
 
 use super::theme::{self, paint, plain};
-use crate::engine::doctor::{Finding, Health};
+use crate::model::health::{Finding, Health};
 use crate::model::text::count;
 
 const INDENT: &str = "                 ";

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bstr::ByteSlice;
 
+pub use self::wiring::seated_shim;
 use crate::git::Repo;
 use crate::git::command::fields;
 use crate::model::error::Problem;

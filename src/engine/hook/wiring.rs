@@ -68,6 +68,12 @@ pub fn hooks_directory(repo: &Repo) -> Result<PathBuf> {
     Ok(repo.root().join(asked.text()?))
 }
 
+/// The shim, where it is in the place of the pre-commit hook that git or a framework runs.
+pub fn seated_shim(repo: &Repo) -> Option<PathBuf> {
+    let seat = Slot { directory: &hooks_directory(repo).ok()?, name: OURS[0] }.seat();
+    (occupant(&seat) == Occupant::Shim).then_some(seat)
+}
+
 /// The hooks that a directory of ours needs in order to stand in for `real`.
 pub fn forwarded(real: &Path) -> impl Iterator<Item = &'static str> {
     COMMON_HOOKS.into_iter().chain(RARE_HOOKS.into_iter().filter(|name| real.join(name).exists()))
