@@ -82,10 +82,6 @@ impl Furniture {
         path.lineage().any(|path| self.brought.contains(&path) || self.made_by_setup.contains(&path))
     }
 
-    pub fn was_brought(&self, path: &RepoPath) -> bool {
-        self.brought.contains(path)
-    }
-
     pub fn has_some_in(&self, directory: &RepoPath) -> bool {
         self.brought.iter().chain(&self.made_by_setup).any(|path| path.is_within(directory))
     }
