@@ -101,6 +101,21 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> Str
     }
 }
 
+/// The text around each `place` that is a whole path or starts one, so that `/app` is not found in `src/app/a.py`.
+pub fn split_at_path<'a>(text: &'a str, place: &str) -> Vec<&'a str> {
+    let is_in_a_name = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-' | '.');
+    let (mut pieces, mut done) = (Vec::new(), 0);
+    for (at, _) in text.match_indices(place) {
+        let after = text[at + place.len()..].trim_start_matches('.');
+        if !text[..at].ends_with(is_in_a_name) && !after.starts_with(is_in_a_name) {
+            pieces.push(&text[done..at]);
+            done = at + place.len();
+        }
+    }
+    pieces.push(&text[done..]);
+    pieces
+}
+
 /// The known word that `typed` was probably meant to be.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let typed = clip(typed, 100).to_lowercase();
@@ -124,6 +139,12 @@ mod tests {
     fn markdown_stays_text() {
         assert_eq!(markdown_inline("a | b\n<i> [x](y) test_end _e_"), r"a \| b \<i> [x]\(y) test_end \_e\_");
         assert_eq!(fenced("```\nx", ""), "````\n```\nx\n````");
+    }
+
+    #[test]
+    fn only_a_whole_path_is_found() {
+        let text = "sh /app/a.sh '/app' src/app/b.py /application /app.py in /app.";
+        assert_eq!(split_at_path(text, "/app").join("~"), "sh ~/a.sh '~' src/app/b.py /application /app.py in ~.");
     }
 
     #[test]

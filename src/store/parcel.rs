@@ -14,6 +14,7 @@ use crate::model::files::Files;
 use crate::model::gate::Effect;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
+use crate::model::text::split_at_path;
 
 const JOURNAL: &str = "journal.jsonl";
 
@@ -49,7 +50,7 @@ pub fn pack(repo: &Repo, entries: &[Entry], places: &[(String, &str)], parents: 
             named.insert(ObjectId::new(&*text));
         }
         for (place, stand_in) in places {
-            *text = without(text, place, stand_in);
+            *text = split_at_path(text, place).join(stand_in);
         }
     });
     let entries: Vec<Entry> = serde_json::from_value(value)?;
@@ -75,20 +76,6 @@ fn each_text(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     }
 }
 
-/// Replaces `place` where it stands as a whole path or starts one, so that `/app` is not found in `src/app/a.py`.
-fn without(text: &str, place: &str, stand_in: &str) -> String {
-    let is_in_a_name = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-' | '.');
-    let (mut kept, mut done) = (String::new(), 0);
-    for (at, _) in text.match_indices(place) {
-        let after = text[at + place.len()..].trim_start_matches('.');
-        if !text[..at].ends_with(is_in_a_name) && !after.starts_with(is_in_a_name) {
-            kept.extend([&text[done..at], stand_in]);
-            done = at + place.len();
-        }
-    }
-    kept + &text[done..]
-}
-
 /// Reads a journal that somebody else wrote, and so might name a path outside the repository.
 pub fn unpack(repo: &Repo, commit: &ObjectId) -> Result<Vec<Entry>> {
     let bytes = repo.files(&repo.tree_of(commit)?).read(&JOURNAL.into()).context("it holds no journal")?;
@@ -112,15 +99,4 @@ pub fn unpack(repo: &Repo, commit: &ObjectId) -> Result<Vec<Entry>> {
         "its journal is not one that git loop wrote"
     );
     Ok(entries)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_whole_path_is_replaced() {
-        let text = "sh /app/a.sh '/app' src/app/b.py /application /app.py in /app.";
-        assert_eq!(without(text, "/app", "~"), "sh ~/a.sh '~' src/app/b.py /application /app.py in ~.");
-    }
 }

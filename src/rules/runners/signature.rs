@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use crate::model::path::RepoPath;
+use crate::model::text::split_at_path;
 
 /// Directories to take out of text, the longest first.
 pub struct Masks(Vec<String>);
@@ -59,18 +60,10 @@ impl Masks {
 }
 
 fn without_root(text: &str, root: &str) -> String {
-    let is_name = |character: char| character.is_alphanumeric() || "-_.".contains(character);
-    let (mut shown, mut from) = (String::new(), 0);
-    for (at, _) in text.match_indices(root) {
-        let rest = &text[at + root.len()..];
-        if at < from || text[..at].ends_with(is_name) || rest.trim_start_matches('.').starts_with(is_name) {
-            continue;
-        }
-        shown.push_str(&text[from..at]);
-        from = at + root.len() + usize::from(rest.starts_with('/'));
-        shown.extend((!rest.starts_with('/')).then_some('.'));
-    }
-    shown + &text[from..]
+    let pieces = split_at_path(text, root);
+    let relative =
+        pieces[1..].iter().flat_map(|rest| rest.strip_prefix('/').map_or([".", rest], |within| ["", within]));
+    [pieces[0]].into_iter().chain(relative).collect()
 }
 
 /// The lines that state the failure, without source, stack and what the test printed.
