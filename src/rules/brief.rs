@@ -76,9 +76,8 @@ fn checks(state: &RunState) -> String {
         paragraphs.push(format!("These tests must exist, run and pass: {}", plan.require.join(", ")));
     }
     if trust::needs_a_new_test(state) {
-        paragraphs.push(
-            "The checks were green before your change, so it needs a new or edited test that fails without it.".into(),
-        );
+        paragraphs
+            .push("Nothing failed before your change, so it needs a new or edited test that fails without it.".into());
     }
     let inherited = failure::failing_tests(plan, &state.baseline());
     if !inherited.is_empty() {

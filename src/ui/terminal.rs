@@ -107,7 +107,7 @@ impl Terminal {
             ));
         }
         if is_baseline && !state.is_fix() && trust::needs_a_new_test(state) {
-            lines.push(field("note", "all is green already, so the change needs a test that fails without it"));
+            lines.push(field("note", "nothing fails yet, so the change needs a test that fails without it"));
         }
         self.say(&lines.join("\n"));
     }

@@ -5,6 +5,7 @@ mod audit;
 mod batch;
 mod check;
 mod clean;
+mod docs;
 mod doctor;
 mod fix;
 mod gates;

@@ -124,3 +124,21 @@ fn a_missing_remote_or_run_is_named() {
     project.plain(&["fetch"]).exits(USAGE).says("git remote add");
     project.plain(&["fetch", "ghost", "--remote", "."]).exits(USAGE).says("no run named `ghost`");
 }
+
+#[test]
+fn the_action_starts_a_run_and_resumes_it_once_it_is_answered() {
+    let (ci, laptop, runner) = parked();
+    let action = |clone: &Project, inputs: &str| {
+        let github = "GITHUB_RUN_NUMBER=7 GITHUB_RUN_ATTEMPT=1 GITHUB_OUTPUT=$SCRATCH/output GITHUB_STEP_SUMMARY=$SCRATCH/summary";
+        clone.attempt(&format!("{github} {inputs} '{}/scripts/action'", env!("CARGO_MANIFEST_DIR")))
+    };
+    action(&ci, &format!("LOOP_COMMAND=start LOOP_SPEC=specs/total.md LOOP_AGENT_CMD=\"{FIX}; {STRAY}\"")).exits(GATE);
+    assert_eq!(ci.sh("cat $SCRATCH/output"), "exit=gate\nrun=total-7-1");
+    assert!(ci.sh("cat $SCRATCH/summary").contains("cart/tax.py"));
+
+    laptop.sh("git loop fetch total-7-1; git loop answer revert --why no --later; git loop push");
+    action(&runner, "LOOP_COMMAND=resume LOOP_RUN=total-7-1").exits(GREEN);
+    runner.sh("git switch -q loop/total-7-1 --ignore-other-worktrees");
+    action(&runner, "LOOP_COMMAND=audit LOOP_SPEC=specs/total.md LOOP_BASE=origin/main").exits(GREEN);
+    action(&runner, "LOOP_COMMAND=resume").exits(USAGE).says("needs the input 'run'");
+}
