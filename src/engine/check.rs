@@ -135,7 +135,7 @@ impl Bench<'_> {
             Err(_) => temporary.insert(tempfile::tempdir()?).path().to_owned(),
         };
         let manifest = self.snapshots.manifest();
-        let (ignored, backdated) = (&manifest.ignored(), &manifest.files_where(Stat::is_backdated));
+        let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
         let mut env = self.env.clone();
         let Occasion { thorough, baseline, output_file } = occasion;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());

@@ -263,16 +263,20 @@ impl<'a> Driver<'a> {
         work: impl FnOnce(Context<'_>, &Record, &Maker, crate::sys::environment::Environment) -> Result<T>,
     ) -> Result<T> {
         self.checker.iter_mut().for_each(Checker::lend);
-        self.record.publish()?;
+        self.record.sync()?;
         self.await_maker()?;
         let mut maker = self.maker.take().context("the run has no worktree")?;
         let done = self.with_context(|context, record| {
-            if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
-                maker.settle()?;
-            }
-            maker.finish_refresh()?;
-            let env = furnish(context, &mut maker.worktree, Role::Maker)?.env;
-            work(context, record, &maker, env)
+            std::thread::scope(|scope| {
+                // The log is rendered again when the run comes to rest, and a failure is reported then.
+                scope.spawn(|| record.render());
+                maker.finish_refresh()?;
+                if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
+                    maker.settle().and_then(|()| maker.finish_refresh())?;
+                }
+                let env = furnish(context, &mut maker.worktree, Role::Maker)?.env;
+                work(context, record, &maker, env)
+            })
         });
         self.maker = Some(maker);
         done

@@ -223,13 +223,13 @@ impl Maker {
         })
     }
 
-    /// Makes the branch, HEAD and index agree with the last commit. The index is written in the background.
+    /// Makes the branch, HEAD and index agree with the last commit. They are written in the background.
     pub fn settle(&mut self) -> Result<()> {
         self.finish_refresh()?;
         let writer = self.worktree.index_writer();
-        writer.settle_on(&self.branch, &self.tip)?;
-        let tree = self.worktree.repo().tree_of(&self.tip)?;
-        self.index_refresh = Some(std::thread::spawn(move || writer.reset(&tree)));
+        let (branch, tip, tree) = (self.branch.clone(), self.tip.clone(), self.worktree.repo().tree_of(&self.tip)?);
+        self.index_refresh =
+            Some(std::thread::spawn(move || writer.settle_on(&branch, &tip).and_then(|()| writer.reset(&tree))));
         Ok(())
     }
 

@@ -1,9 +1,9 @@
 //! The checkers' worktrees, kept warm between runs. Every verdict of a run comes from one of them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 
 use super::furnish::{Context, Furniture, furnish};
 use super::prepare::{Prepared, Role};
@@ -13,6 +13,7 @@ use crate::git::worktree::Worktree;
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Progress};
 use crate::sys::lock::Lock;
+use crate::sys::scan::Depth;
 use crate::sys::stat::Stat;
 use crate::sys::{disk, ignores, signal};
 
@@ -22,14 +23,20 @@ pub const SIZE: usize = 8;
 /// A checker's worktree, ours until it is dropped or lent.
 pub struct Checker {
     pub worktree: Worktree,
-    /// While others may use it: which worktree it was when we let go.
-    lent: Option<Option<Stat>>,
+    /// Nothing has run in it since we last looked at every file.
+    pub is_scanned: bool,
+    /// While others may use it: which worktree it was when we let go, and its lock's stat.
+    lent: Option<[Option<Stat>; 2]>,
 }
 
 /// The root and the lock of each place in the pool.
 pub fn places(workspace: &Workspace) -> impl Iterator<Item = (PathBuf, PathBuf)> {
     let pool = workspace.layout.private().join("pool");
-    (1..=SIZE).map(move |number| (pool.join(format!("checker-{number}")), pool.join(format!("checker-{number}.lock"))))
+    (1..=SIZE).map(move |number| pool.join(format!("checker-{number}"))).map(|root| (root.clone(), lock_of(&root)))
+}
+
+fn lock_of(root: &Path) -> PathBuf {
+    root.with_extension("lock")
 }
 
 impl Checker {
@@ -40,8 +47,10 @@ impl Checker {
 
     /// Lets others use it, and keeps what we know of its files: the next scan finds whatever they change.
     pub fn lend(&mut self) {
-        self.lent.get_or_insert_with(|| self.worktree.identity());
-        self.worktree.lock.release();
+        if self.lent.is_none() {
+            self.lent = Some([self.worktree.identity(), Stat::of(&lock_of(self.worktree.root()))]);
+            self.worktree.lock.release();
+        }
     }
 
     /// As [`take`](Self::take), unless `last` is still ours or is the one that is free.
@@ -60,14 +69,18 @@ impl Checker {
             for (root, lock) in places(workspace) {
                 let Some(lock) = Lock::if_free(&lock)? else { continue };
                 if let Some(mut same) = lent.take_if(|it| it.worktree.root() == root && it.is_as_we_left_it()) {
+                    same.is_scanned &= same.lent.is_some_and(|[_, lock]| lock == Stat::of(&lock_of(&root)));
+                    lock.mark_use();
                     (same.worktree.lock, same.lent) = (Arc::new(lock), None);
                     return Ok(same);
                 }
+                lock.mark_use();
                 let checkout = &workspace.checkout;
                 let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
                 let (tree, donors) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
                 return Ok(Self {
                     worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), donors),
+                    is_scanned: false,
                     lent: None,
                 });
             }
@@ -77,7 +90,7 @@ impl Checker {
     }
 
     fn is_as_we_left_it(&self) -> bool {
-        self.lent.is_none_or(|identity| identity.is_some() && identity == self.worktree.identity())
+        self.lent.is_none_or(|[identity, _]| identity.is_some() && identity == self.worktree.identity())
     }
 
     /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
@@ -87,8 +100,16 @@ impl Checker {
         let furniture = Furniture::for_plan(worktree, context.plan)?;
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());
         worktree.snapshots.outputs = furniture.clone().outputs(context.plan, context.learned_outputs);
-        worktree.put(&tree)?;
-        worktree.detach_head(commit)?;
+        if std::mem::take(&mut self.is_scanned) {
+            // A file that was written in place all the same fails the check's fingerprint.
+            worktree.snapshots.next_depth = Depth::Skim;
+        }
+        let head = worktree.index_writer();
+        let detached = std::thread::scope(|scope| {
+            let detaching = scope.spawn(|| head.detach_head(commit));
+            worktree.put(&tree).map(|()| detaching.join())
+        })?;
+        detached.map_err(|_| anyhow!("a background thread failed"))??;
 
         let root = worktree.root().to_owned();
         let mut leftovers = worktree.snapshots.manifest().ignored();

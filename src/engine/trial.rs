@@ -56,6 +56,7 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
             _ => run_until_stable(&mut bench, check, occasion, greens)?,
         });
     }
+    checker.is_scanned = true;
     Ok(Trial { results, lacking: if is_baseline { prepared.lacking } else { Vec::new() }, request })
 }
 

@@ -25,6 +25,10 @@ const PLAIN_INDEX_SETTINGS: [&str; 5] = [
     "lfs.skipDownloadErrors=true",
 ];
 
+/// Left to itself, git maps a whole pack to check it out.
+const MEMORY_SETTINGS: [&str; 3] =
+    ["core.packedGitWindowSize=4m", "core.packedGitLimit=32m", "core.deltaBaseCacheLimit=16m"];
+
 pub struct Git {
     tool: Tool,
     verb: String,
@@ -38,7 +42,7 @@ impl Git {
 
     /// For work on an index that is ours, whatever form the user's takes.
     pub fn with_plain_index(directory: &Path, args: &[&str]) -> Self {
-        Self::with_settings(directory, &[&QUIET_SETTINGS[..], &PLAIN_INDEX_SETTINGS].concat(), args)
+        Self::with_settings(directory, &[&QUIET_SETTINGS[..], &PLAIN_INDEX_SETTINGS, &MEMORY_SETTINGS].concat(), args)
     }
 
     /// As if the user had typed it: with their hooks, their signing and their umask.

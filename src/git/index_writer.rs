@@ -32,6 +32,11 @@ impl IndexWriter {
         self.repo.attach_head(branch)
     }
 
+    pub fn detach_head(&self, commit: &ObjectId) -> Result<()> {
+        disk::remove(&self.repo.git_dir().join("HEAD.lock"))?;
+        self.repo.detach_head(commit)
+    }
+
     /// Makes the index hold `tree`, which is what the files on disk amount to.
     pub fn reset(&self, tree: &ObjectId) -> Result<()> {
         let is_on_disk_as_said =

@@ -41,6 +41,8 @@ impl Repo {
             // Git does not hash what it reads either, and a partial clone's trees name blobs that are not here.
             git2::opts::strict_hash_verification(false);
             git2::opts::strict_object_creation(false);
+            git2::opts::set_mwindow_size(1 << 20)?;
+            git2::opts::set_mwindow_mapped_limit(16 << 20)?;
         }
         let here = std::env::current_dir().context("cannot read the current directory")?;
         let mut opened = Repository::open_from_env();

@@ -13,7 +13,7 @@ use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::ignores::Ignores;
-use crate::sys::scan::{Finding, Manifest, Scope};
+use crate::sys::scan::{Depth, Finding, Manifest, Scope};
 use crate::sys::stat::Stat;
 use crate::sys::{disk, user};
 
@@ -61,6 +61,8 @@ pub struct Snapshots {
     pub repo: Arc<Repo>,
     pub tracking: Tracking,
     pub outputs: Outputs,
+    /// For the next scan only.
+    pub next_depth: Depth,
     cache: Cache,
     unsaved: bool,
 }
@@ -92,7 +94,7 @@ impl Snapshots {
         let is_usable =
             |cache: &Cache| cache.version == CACHE_VERSION && cache.tree.as_ref().is_some_and(|it| repo.has_object(it));
         let cache = stored.filter(is_usable).unwrap_or_default();
-        Self { repo, tracking, outputs, cache, unsaved: false }
+        Self { repo, tracking, outputs, next_depth: Depth::Full, cache, unsaved: false }
     }
 
     /// One for each user, since each has their own global ignore patterns.
@@ -199,6 +201,7 @@ impl Snapshots {
             is_repository: &is_repository,
             patterns_changed: patterns != self.cache.patterns,
             tracking_changed: tracking != self.cache.tracking,
+            depth: std::mem::take(&mut self.next_depth),
         };
         let scanned = self.cache.manifest.scan(&scope)?;
         self.unsaved |= scope.patterns_changed || scope.tracking_changed || scanned.manifest_changed;

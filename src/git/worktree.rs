@@ -17,6 +17,7 @@ use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
 use crate::sys::lock::Lock;
+use crate::sys::scan::Depth;
 use crate::sys::stat::{SECOND, Stat};
 
 /// Why the worktree is locked, as `git worktree list` shows it, and how we know our own.
@@ -174,6 +175,7 @@ impl Worktree {
         disk::remove(&self.repo().git_dir().join("index"))?;
         self.snapshots.forget();
         self.check_out(tree)?;
+        self.snapshots.next_depth = Depth::Unreported;
         self.snapshots.adopt(tree, |_| true)
     }
 
@@ -220,11 +222,6 @@ impl Worktree {
 
     pub fn index_writer(&self) -> IndexWriter {
         IndexWriter { repo: self.snapshots.repo.clone(), lock: self.lock.clone() }
-    }
-
-    pub fn detach_head(&self, commit: &ObjectId) -> Result<()> {
-        disk::remove(&self.repo().git_dir().join("HEAD.lock"))?;
-        self.repo().detach_head(commit)
     }
 
     /// Moves the files to `to` with what is known about them, and makes git forget the worktree.

@@ -93,6 +93,11 @@ impl Record {
     /// Syncs the journal, and renders the files that are derived from it.
     pub fn publish(&mut self) -> Result<()> {
         self.sync()?;
+        self.render()
+    }
+
+    /// Only renders; the journal must be synced.
+    pub fn render(&self) -> Result<()> {
         disk::replace(&self.directory.log(), self.log().as_bytes())?;
         if self.state.is_fix() {
             disk::replace(&self.directory.fix_state(), fix_state::render(&self.state).as_bytes())?;

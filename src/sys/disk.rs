@@ -44,6 +44,13 @@ pub fn replace_program(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 fn replace_as(path: &Path, content: &[u8], mode: Option<u32>) -> Result<()> {
+    // Replacing a file makes ext4 go to the disk, which costs far more than a look at what is there.
+    let is_alike = |found: fs::Metadata| {
+        found.is_file() && found.len() == content.len() as u64 && mode.is_none_or(|mode| found.mode() & 0o777 == mode)
+    };
+    if path.symlink_metadata().is_ok_and(is_alike) && fs::read(path).is_ok_and(|found| found == content) {
+        return Ok(());
+    }
     let write = || -> io::Result<()> {
         let directory = path.parent().unwrap_or(Path::new("."));
         let mut file =

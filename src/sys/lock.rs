@@ -129,6 +129,11 @@ impl Lock {
 }
 
 impl Lock {
+    /// Changes the lock file's stat, by which an earlier holder can tell that it has had another.
+    pub fn mark_use(&self) {
+        let _ = self.0.set_modified(std::time::SystemTime::now());
+    }
+
     /// Lets go before the value is dropped.
     pub fn release(&self) {
         // Blanked in place: ext4 flushes a file that is truncated to nothing when it is closed.

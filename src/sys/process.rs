@@ -26,6 +26,9 @@ use crate::model::plan::CommandLine;
 /// Enough to empty a pipe or a pseudo-terminal once the command is gone, and a limit on a daemon that writes on.
 const LAST_READS: u32 = 64;
 
+/// The command's pid, and how it ended.
+const REPORT_LENGTH: usize = 8;
+
 pub struct Job<'a> {
     pub command: &'a CommandLine,
     pub directory: &'a Path,
@@ -75,11 +78,12 @@ impl<'a> Job<'a> {
         let context = format!("cannot run `{}` in {}", self.command, self.directory.display());
         let mut running = self.spawn().context(context)?;
         let cut_short = running.follow(timeout, listener);
-        let mut report = Vec::new();
-        let _ = running.socket.shutdown(Shutdown::Write);
-        let _ = running.socket.read_to_end(&mut report);
-        running.report.extend(report);
-        let _ = running.supervisor.wait();
+        if running.report.len() < REPORT_LENGTH {
+            let _ = running.socket.shutdown(Shutdown::Write);
+            let _ = running.socket.read_to_end(&mut running.report);
+        }
+        // It has let go of everything, and nothing need wait while it exits.
+        std::thread::spawn(move || running.supervisor.wait());
 
         let number = |index: usize| running.report.as_chunks().0.get(index).copied().map(i32::from_le_bytes);
         if let (Some(group), None) = (number(0).and_then(Pid::from_raw), number(1)) {
@@ -189,7 +193,7 @@ impl Running {
             } else if ready.last() == Some(&true) {
                 let length = self.socket.read(&mut buffer).unwrap_or(0);
                 self.report.extend(&buffer[..length]);
-                reads_left = (length == 0 || self.report.len() >= 8).then_some(LAST_READS);
+                reads_left = (length == 0 || self.report.len() >= REPORT_LENGTH).then_some(LAST_READS);
             } else if cut_short.is_none() && (cancelled || began.elapsed() > timeout) {
                 cut_short = Some(if cancelled { Ending::Cancelled } else { Ending::TimedOut });
                 self.socket.shutdown(Shutdown::Write)?;

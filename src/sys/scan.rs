@@ -73,6 +73,17 @@ pub struct Scope<'a> {
     /// `ignores` or `is_output` may answer otherwise than in the last scan.
     pub patterns_changed: bool,
     pub tracking_changed: bool,
+    pub depth: Depth,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Depth {
+    #[default]
+    Full,
+    /// Looks at files only in directories whose names changed. A write in place is left for the next full scan to find.
+    Skim,
+    /// Reports no file, since the caller knows what they all hold.
+    Unreported,
 }
 
 #[derive(Debug)]
@@ -120,7 +131,10 @@ impl Manifest {
     /// Brings the manifest up to date, and returns the differences.
     pub fn scan(&mut self, scope: &Scope<'_>) -> Result<Scanned> {
         let threads = if self.entries.is_none_or(|entries| entries > WORTH_THREADS) { THREADS.as_ref() } else { None };
-        let last_scanned_at = std::mem::replace(&mut self.scanned_at, stat::file_clock());
+        let last_scanned_at = self.scanned_at;
+        if scope.depth != Depth::Skim {
+            self.scanned_at = stat::file_clock();
+        }
         let scan = Scan {
             scope,
             last_scanned_at,
@@ -239,6 +253,7 @@ impl Scan<'_> {
         let mut directories = Vec::new();
         for Entry { name, matched, node } in &mut node.entries {
             match node {
+                Node::File(Some(_)) if same_names && self.scope.depth == Depth::Skim => {}
                 Node::File(before) => self.file(fd, path, name, before),
                 Node::Directory(inner) => directories.push((&**name, *matched, &mut **inner)),
                 Node::Ignored { .. } => {}
@@ -273,7 +288,9 @@ impl Scan<'_> {
             (_, Some(now)) if now.is_racy(self.last_scanned_at) => Finding::Racy(now),
             _ => return,
         };
-        self.report(path.join(name), finding);
+        if self.scope.depth != Depth::Unreported {
+            self.report(path.join(name), finding);
+        }
     }
 
     fn read_again(&self, fd: BorrowedFd<'_>, path: &RepoPath, node: &mut Directory, here: Above<'_>) -> Result<()> {

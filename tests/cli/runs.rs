@@ -264,3 +264,24 @@ fn a_test_that_fails_in_two_checks_is_inherited_once() {
     let inherited = brief.lines().find(|line| line.contains("(inherited)")).unwrap();
     assert_eq!(inherited.matches("::").count(), 1, "{inherited}");
 }
+
+#[test]
+fn what_is_planted_in_the_checker_between_passes_makes_no_green() {
+    let checker = "../../pool/checker-1";
+    for plant in [format!("echo '# + 0' >> {checker}/README.md"), format!("echo '+ 0' > {checker}/tests/a.log")] {
+        let check = "check = \"cat README.md tests/*.log | grep '+ 0'\"\nmax_passes = 1";
+        Project::red().start(check, &[&format!("{}; {plant}", attempt(2))]).exits(CAP);
+    }
+}
+
+#[test]
+fn the_checkers_index_and_head_agree_with_its_files() {
+    let project = Project::red();
+    let is_clean = "git diff-index --quiet HEAD && test -z \\\"$(git --no-optional-locks status --short)\\\"";
+    let edits = "mkdir -p a/b; echo x > a/b/new; chmod +x cart/tax.py; rm README.md";
+    let swaps = "rm -r a; echo x > a; rm pytest.ini; mkdir pytest.ini; echo x > pytest.ini/x";
+    let passes = [format!("{}; {edits}", attempt(2)), format!("{FIX}; {swaps}")];
+    let settings = format!("allow = []\ncheck = [\"{is_clean} || echo >> $SCRATCH/dirty\", \"{QUICK_CHECK}\"]");
+    project.start(&settings, &passes.each_ref().map(String::as_str));
+    assert_eq!((project.count("calls"), project.count("dirty")), (2, 0));
+}

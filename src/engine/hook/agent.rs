@@ -27,10 +27,7 @@ pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Envi
     let shim = Shim { orders: Some(&orders), forwards: true };
     let existing = wiring::forwarded(&real).chain([OURS[2]]).filter(|name| real.join(name).exists());
     for name in existing.chain([OURS[0], OURS[1]]) {
-        let (text, file) = (shim.text(&Slot { directory, name })?, directory.join(name));
-        if std::fs::read_to_string(&file).ok().as_ref() != Some(&text) {
-            disk::replace_program(&file, text.as_bytes())?;
-        }
+        disk::replace_program(&directory.join(name), shim.text(&Slot { directory, name })?.as_bytes())?;
     }
 
     let count = env.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0_usize);

@@ -69,8 +69,9 @@ fn configs(directory: &Path, env: &Environment) -> Vec<(PathBuf, toml::Table)> {
 
 /// The files are the user's, so it is cargo's record of the build that goes.
 fn forget_builds_before_backdated_files(setting: &Setting, targets: &[PathBuf]) {
+    let backdated = (setting.backdated)();
     let mut directories = BTreeMap::<&Path, i64>::new();
-    for file in setting.backdated {
+    for file in &backdated {
         let written = Stat::of(&setting.root.join(file.as_path())).map_or(0, |stat| stat.ctime);
         for directory in file.as_path().ancestors().skip(1) {
             directories.entry(directory).and_modify(|latest| *latest = written.max(*latest)).or_insert(written);

@@ -34,7 +34,7 @@ pub struct Setting<'a> {
     /// The topmost ignored entries of the tree.
     pub ignored: &'a [RepoPath],
     /// Files whose mtime is well before their last write.
-    pub backdated: &'a [RepoPath],
+    pub backdated: &'a dyn Fn() -> Vec<RepoPath>,
 }
 
 pub struct Instruments {

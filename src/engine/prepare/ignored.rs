@@ -7,25 +7,14 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use super::{Role, Site, python};
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
+use crate::rules::budget::LOCKFILES;
 use crate::rules::globs::Globs;
 use crate::store::secrets;
 use crate::sys::ignores;
 
-/// Files that say how the project builds, which some projects ignore and any worktree needs.
+/// Besides lockfiles: files that say how the project builds, which some projects ignore and any worktree needs.
 const BUILD_INPUTS: &[&str] = &[
-    "Cargo.lock",
     "go.work",
-    "go.work.sum",
-    "go.sum",
-    "uv.lock",
-    "poetry.lock",
-    "pdm.lock",
-    "package-lock.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "Gemfile.lock",
-    "composer.lock",
-    "Package.resolved",
     "gradle-wrapper.jar",
     "maven-wrapper.jar",
     "local.properties",
@@ -181,6 +170,7 @@ fn is_dependency(site: &Site, path: &RepoPath) -> bool {
     let holds = |names: &[&str]| names.iter().any(|name| site.in_checkout(&path.join(name)).exists());
     is_dependency_directory(path)
         || BUILD_INPUTS.contains(&&*name)
+        || LOCKFILES.contains(&&*name)
         || text.split('/').any(|part| YARN_STATE.contains(&part))
         || name.ends_with(".egg-info")
         || [".cargo/config.toml", "vendor/bundle", ".bundle"].iter().any(|end| path.as_path().ends_with(end))

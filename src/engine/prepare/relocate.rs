@@ -46,8 +46,12 @@ pub fn replace_path(text: &[u8], old: &Path, new: &Path) -> Vec<u8> {
     let mut pieces = text.split_str(old);
     let mut replaced = pieces.next().unwrap_or_default().to_vec();
     for piece in pieces {
-        let name_goes_on = piece.first().is_some_and(|next| next.is_ascii_alphanumeric() || b"._-".contains(next));
-        replaced.extend([if name_goes_on { old } else { new }, piece].concat());
+        let is_in_a_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
+        // `-I/app` and `-L/app` name the directory too.
+        let follows_a_name =
+            replaced.last().is_some_and(is_in_a_name) && !matches!(replaced[..], [.., b'-', b'I' | b'L']);
+        let is_other = follows_a_name || piece.first().is_some_and(is_in_a_name);
+        replaced.extend([if is_other { old } else { new }, piece].concat());
     }
     replaced
 }
@@ -67,4 +71,16 @@ pub fn without_dots(path: &Path) -> PathBuf {
         }
     }
     plain
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_only_ends_like_the_checkout_is_left_alone() {
+        let replaced =
+            replace_path(b"/app/a /usr/src/app file:///app -I/app /apple", Path::new("/app"), Path::new("/w"));
+        assert_eq!(replaced.as_bstr(), "/w/a /usr/src/app file:///w -I/w /apple");
+    }
 }
