@@ -1,7 +1,7 @@
 //! Failures that the base already had: which are tolerated, and the gate `inherited`.
 
 use super::findings::{Finding, HIDDEN, Question};
-use super::trials::{Case, Known, fails, is_red, passes};
+use super::trials::{Case, Known, fails, is_red, passes, stands_for};
 use super::{naming, proof};
 use crate::model::check::{CheckResult, Outcome};
 use crate::model::event::Purpose;
@@ -51,7 +51,10 @@ impl Fault<'_> {
     /// It failed at the base; with `alike`, in the same way.
     fn is_inherited(self, case: Case, alike: bool) -> bool {
         case.at_base(self.check).is_some_and(|base| match self.test {
-            Some(test) => base.failures.iter().any(|it| it.id == test && (!alike || it.signature == self.signature)),
+            Some(test) => base
+                .failures
+                .iter()
+                .any(|it| stands_for(base, &it.id, test) && (!alike || it.signature == self.signature)),
             None => is_red(base) && base.signature == self.signature,
         })
     }

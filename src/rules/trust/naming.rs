@@ -9,6 +9,11 @@ pub fn is_stand_in(id: &str) -> bool {
         || ["_FailedTest", "setUpClass", "setUpModule", "\" hook"].iter().any(|it| id.contains(it))
 }
 
+/// Whether both ids name a doctest of one item. Such an id holds a line number, which any edit above it moves.
+pub fn is_same_doctest(id: &str, other: &str) -> bool {
+    id.contains("(line ") && ids::without_parameters(id) == ids::without_parameters(other)
+}
+
 /// Whether `id` could be this test, or one of its cases.
 pub fn is_of(id: &str, test: &Definition) -> bool {
     if let Some(file) = ids::file_of(id) {

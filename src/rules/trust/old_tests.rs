@@ -2,11 +2,11 @@
 
 use super::findings::{self, Finding};
 use super::losses::{self, Comparison};
-use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran};
+use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran, with_status};
 use super::{naming, proof};
-use crate::model::check::{Failure, Outcome, Reason};
+use crate::model::check::{Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
-use crate::model::examination::{Definition, Examination, Role, WrittenTest};
+use crate::model::examination::{Definition, Examination, Mark, Role, WrittenTest};
 use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
 use crate::model::plan::Expectation;
@@ -17,6 +17,9 @@ use crate::rules::reach::layout::resolve;
 use crate::rules::runners::ids;
 
 const CHANGED: &str = "changed";
+
+/// How pytest, jest and vitest say that a test passed, though it is marked as expected to fail.
+const UNEXPECTED_PASSES: &[&str] = &["[XPASS(strict)]", "Failing test passed even though", "Expect test to fail"];
 
 #[derive(Default)]
 struct Assessment {
@@ -77,7 +80,8 @@ impl<'a> Retrial<'a> {
     fn assess(self, assessment: &mut Assessment) -> Known<()> {
         let Self { case, check, old, .. } = self;
         let mut findings = Vec::new();
-        let failures = old.failures.iter().filter(|_| !old.is_green());
+        let real_failures = || old.failures.iter().filter(|failure| !self.only_outlived_its_mark(failure));
+        let failures = real_failures().filter(|_| !old.is_green());
         for failure in failures.filter(|it| !fails(self.now, &it.id) && !losses::is_accepted(case, check, &it.id)) {
             if self.is_redefined(&failure.id)? {
                 assessment.exempt.push(ids::without_parameters(&failure.id));
@@ -89,11 +93,39 @@ impl<'a> Retrial<'a> {
         if findings.is_empty() && failed_otherwise && !self.is_explained(&mut assessment.exempt)? {
             findings.push(self.broken());
         }
-        if finished(old) && findings.is_empty() && old.failures.is_empty() {
+        if finished(old) && findings.is_empty() && real_failures().next().is_none() {
             findings = self.missing();
         }
+        findings.extend(self.unmarked_and_rewritten());
         assessment.findings.extend(findings.into_iter().map(|finding| finding.of_check(case, check)));
         Ok(())
+    }
+
+    /// The written tests that `id` could be, and that the change no longer expects to fail.
+    fn unmarked(self, id: &'a str) -> impl Iterator<Item = &'a WrittenTest> {
+        naming::formerly(self.case.examination, id).filter(|test| {
+            let versions = test.was.as_ref().zip(test.now.as_ref());
+            versions.is_some_and(|(was, now)| was.mark == Some(Mark::ExpectedToFail) && now.mark.is_none())
+        })
+    }
+
+    /// The old test's body passes, and it is red only for having been expected to fail.
+    fn only_outlived_its_mark(self, failure: &'a Failure) -> bool {
+        if !failure.detail.is_empty() {
+            let says_so = |line: &str| UNEXPECTED_PASSES.iter().any(|words| line.contains(words));
+            // That is all that unittest says; inside a longer message, the words are the test's own.
+            return failure.detail.trim() == "unexpected success" || failure.detail.lines().take(3).any(says_so);
+        }
+        // Only the first few failures keep their text.
+        self.unmarked(&failure.id).any(WrittenTest::keeps_its_body)
+            && with_status(self.base, Status::Skipped).any(|id| id == failure.id)
+    }
+
+    /// A mark hides that a test's old form still fails, so a rewrite could pass for the fix that it was waiting for.
+    fn unmarked_and_rewritten(self) -> Vec<Finding> {
+        let is_rewritten = |id: &&'a str| self.unmarked(id).any(|test| !test.keeps_its_body());
+        let still_failing = with_status(self.old, Status::Skipped).filter(is_rewritten);
+        still_failing.map(|id| self.failing(&Failure { id: id.to_owned(), ..Failure::default() })).collect()
     }
 
     fn failing(self, failure: &Failure) -> Finding {

@@ -1,6 +1,7 @@
 //! What has been tried, and asking for what has not.
 
-use crate::model::check::{CheckResult, Outcome, Reason, Status, Verdict};
+use super::naming;
+use crate::model::check::{CheckResult, Outcome, Reason, Status, TestCase, Verdict};
 use crate::model::event::{Purpose, Trial, TrialRequest};
 use crate::model::examination::Examination;
 use crate::model::id::ObjectId;
@@ -99,17 +100,24 @@ pub fn failed(outcome: &Outcome) -> impl Iterator<Item = &str> {
     outcome.failing().chain(with_status(outcome, Status::Failed).filter(|_| outcome.failures.is_empty()))
 }
 
+/// Whether what `outcome` calls `own` is the test that another run called `id`.
+pub fn stands_for(outcome: &Outcome, own: &str, id: &str) -> bool {
+    own == id || (naming::is_same_doctest(id, own) && outcome.tests.iter().all(|test| test.id != id))
+}
+
+fn listed<'a>(outcome: &'a Outcome, id: &str) -> Option<&'a TestCase> {
+    outcome.tests.iter().find(|test| stands_for(outcome, &test.id, id))
+}
+
 pub fn fails(outcome: &Outcome, id: &str) -> bool {
-    failed(outcome).any(|failing| failing == id)
+    failed(outcome).any(|failing| stands_for(outcome, failing, id))
 }
 
 /// By its id where that is listed; else because the check finished without it failing.
 pub fn passes(outcome: &Outcome, id: &str) -> bool {
-    match outcome.tests.iter().find(|test| test.id == id) {
+    match listed(outcome, id) {
         Some(test) => test.status != Status::Skipped && !fails(outcome, id),
-        None => {
-            finished(outcome) && !fails(outcome, id) && (!outcome.lists_every_test || super::naming::is_stand_in(id))
-        }
+        None => finished(outcome) && !fails(outcome, id) && (!outcome.lists_every_test || naming::is_stand_in(id)),
     }
 }
 

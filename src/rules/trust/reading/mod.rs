@@ -10,6 +10,7 @@ mod python;
 mod results;
 mod rust;
 mod scripts;
+mod strays;
 mod trees;
 
 use std::collections::BTreeSet;

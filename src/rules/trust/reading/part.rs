@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 
 use super::manifests::{self, Keyed};
 use super::outline::{self, Outline};
-use super::{pairing, python, rust, scripts};
+use super::{pairing, python, rust, scripts, strays};
 use crate::model::examination::Role;
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
@@ -94,6 +94,9 @@ impl Sorter<'_> {
         }
         if self.scripts.contains(path) || self.hooks_the_runner(path) {
             return Part::Whole(Role::Harness);
+        }
+        if !self.collected.contains(path) && strays::serves_tests(self.base, path) {
+            return Part::Whole(Role::Support);
         }
         let mentions = |marks: &[&str]| {
             let mut versions = [self.base, self.snapshot].into_iter().filter_map(|files| files.read(path));
