@@ -115,7 +115,9 @@ fn describe(cleaned: &Cleaned) -> String {
     let Cleaned { run, branch, .. } = cleaned;
     let worktree = if cleaned.had_worktree { "removed its worktree" } else { "you have no worktree for it" };
     let mut said = match cleaned {
-        Cleaned { deleted_branch: true, .. } => format!("{run}: {worktree}; deleted {branch}, since it has landed."),
+        Cleaned { deleted_branch: true, .. } => {
+            format!("{run}: {worktree}; deleted {branch}, which held nothing unlanded.")
+        }
         Cleaned { committed_edits: true, .. } => {
             format!("{run}: {worktree}; the edits left there are committed to {branch}.")
         }

@@ -11,7 +11,8 @@ use crate::git::Repo;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Amendment, Plan};
+use crate::model::plan::{Amendment, Pattern, Plan};
+use crate::model::text;
 use crate::store::secrets;
 use crate::sys::disk::Disk;
 
@@ -92,7 +93,7 @@ pub fn flags(agent: AgentArgs, limits: LimitArgs, rules: RuleArgs) -> Flags {
 /// The plan for the files as they are on disk here.
 pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -> Result<Plan> {
     let root = here.root();
-    config::resolve(Request {
+    let mut plan = config::resolve(Request {
         files: &Disk(root),
         spec: spec.map(|path| Source::read(path, root)).transpose()?,
         repo_config: config::repo_config(root)?,
@@ -101,7 +102,13 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
         root,
         cwd: here.current_directory(),
         needs,
-    })
+    })?;
+    let is_new = |pattern: &&Pattern| {
+        pattern.is_plain() && root.join(pattern.text.trim_start_matches('/')).symlink_metadata().is_err()
+    };
+    let new = text::listed(plan.limits.allow.iter().filter(is_new).map(|pattern| &pattern.text), 8);
+    plan.notes.extend((!new.is_empty()).then(|| format!("in bounds, and not there yet: {new}")));
+    Ok(plan)
 }
 
 /// Reads again those values of the agent's `env` that were kept off the record.

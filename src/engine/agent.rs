@@ -113,6 +113,13 @@ impl Stage<'_> {
             turn.failure =
                 Some(format!("could not start, since `{program}` is not on PATH (to install it: {install})"));
         }
+        if ending == Ending::Code(127) && self.launcher.program().is_none() {
+            turn.failure = Some(
+                "could not start (it runs in the run's worktree, so name an untracked script by its absolute path: \
+                 git loop resume --agent-cmd CMD)"
+                    .into(),
+            );
+        }
         let gave_up = matches!(ending, Ending::Code(1..)) && turn.usage.is_idle();
         let is_unexplained = matches!(cause, None | Some(Cause::Other)) && !transcript.has_answered;
         Ok((turn, session.is_some() && gave_up && is_unexplained))

@@ -11,6 +11,7 @@ use super::workspace::Workspace;
 use super::{land, leftovers, spares};
 use crate::git::snapshot::Size;
 use crate::model::event::Event;
+use crate::model::exit::Exit;
 use crate::store::layout::RunDirectory;
 use crate::sys::disk;
 use crate::sys::stat::Stat;
@@ -22,7 +23,7 @@ pub struct Cleaned {
     pub had_worktree: bool,
     /// Edits that were left in the worktree went into a commit on the branch.
     pub committed_edits: bool,
-    /// The run had landed, and its branch held nothing more.
+    /// The branch held nothing that is not on another.
     pub deleted_branch: bool,
     pub branch_stays: bool,
     /// A person's files that are in no commit. They stay where they were.
@@ -56,7 +57,8 @@ pub fn clean(driver: &mut Driver<'_>) -> Result<Cleaned> {
 
     let state = &driver.record.state;
     let holds_no_more = checkout.branch_tip(&cleaned.branch).as_ref() == Some(state.head());
-    if state.landed && holds_no_more && land::is_still_landed(&driver.record, checkout)? {
+    let had_nothing_to_do = state.exit() == Some(Exit::Green) && state.passes() == 0 && !state.start.dirty;
+    if holds_no_more && (had_nothing_to_do || state.landed && land::is_still_landed(&driver.record, checkout)?) {
         let delete = checkout.git(&["branch", "-D", "--", &cleaned.branch]).unbroken();
         cleaned.deleted_branch = delete.output()?.status.success();
     }

@@ -18,6 +18,7 @@ use crate::model::text::shell_word;
 use crate::rules::decide;
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
+use crate::store::summary::Summary;
 use crate::sys::lock::Lock;
 use crate::sys::{disk, signal, user};
 
@@ -32,7 +33,13 @@ impl Driver<'_> {
             if self.was_cut_off_after(typed) {
                 return self.resume(None, Amendment::default());
             }
-            let problem = Problem::usage(format!("{} has no open gate", self.record.directory.name));
+            let mut problem = Problem::usage(format!("{} has no open gate", self.record.directory.name));
+            let layout = &self.workspace.layout;
+            let others = layout.all_runs().into_iter().filter_map(|run| Summary::load(layout, &run).ok());
+            for other in others.filter(|other| other.gate.is_some()).take(3) {
+                let command = format!("git loop answer {} {} --why TEXT", shell_word(&other.run), shell_word(typed));
+                problem = problem.hint(format!("{} has one: {command}", other.run));
+            }
             return Err(problem.hint(format!("see where it stands: {}", self.command("status"))).into());
         };
         let Some(choice) = gate.choice(typed) else {

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use super::globs::Globs;
 use super::reach::scope::NEW_FILES;
+use super::trust::side;
 use crate::model::change::Change;
 use crate::model::path::RepoPath;
-use crate::model::plan::Limits;
+use crate::model::plan::{Limits, Pattern};
 use crate::model::text;
 
 pub struct Bounds<'a> {
@@ -95,6 +96,15 @@ impl<'a> Bounds<'a> {
     }
 }
 
+/// False where every allowed path is a single file that no test lives in.
+pub fn may_hold_a_test(limits: &Limits) -> bool {
+    let is_source_file = |pattern: &Pattern| {
+        let path = RepoPath::from(pattern.text.as_str());
+        pattern.is_plain() && path.as_path().extension().is_some_and(|it| it != "rs") && !side::is_test_side(&path)
+    };
+    limits.allow.is_empty() || !limits.allow.iter().all(is_source_file)
+}
+
 /// The bounds in words, a line for each kind of limit.
 pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
     let mut allowed: Vec<_> = limits.allow.iter().map(|pattern| pattern.text.clone()).collect();
@@ -122,7 +132,7 @@ pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::plan::{Pattern, Quota};
+    use crate::model::plan::Quota;
 
     fn patterns(texts: &[&str]) -> Vec<Pattern> {
         texts.iter().copied().map(Pattern::new).collect()

@@ -27,7 +27,11 @@ pub fn first_target(state: &RunState) -> Step {
         let said = baseline.iter().map(|result| said(&state.plan, result)).collect::<Vec<_>>().join("; ");
         let runs =
             if state.plan.stable > 1 { format!(" in {}", count(state.plan.stable, "run")) } else { String::new() };
-        return end(Exit::Green, format!(", with no pass. Nothing failed{runs}: \"{said}\"."));
+        let mut line = format!(", with no pass. Nothing failed{runs}: \"{said}\".");
+        if !state.start.left_out.is_empty() {
+            line += " That is the last commit; for a failure in your uncommitted work: git loop fix --dirty";
+        }
+        return end(Exit::Green, line);
     };
     without_the_wanted_test(state, name, &failing)
 }

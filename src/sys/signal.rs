@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::model::error::Problem;
 
@@ -15,7 +15,7 @@ pub const TICK: Duration = Duration::from_millis(50);
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 pub fn catch() -> Result<()> {
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for signal in [SIGINT, SIGQUIT, SIGTERM, SIGHUP] {
         // `nohup` asks for a run to outlive its terminal.
         if signal != SIGHUP || !is_ignored(signal) {
             signal_hook::flag::register(signal, INTERRUPTED.clone())?;

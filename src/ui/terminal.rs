@@ -108,6 +108,10 @@ impl Terminal {
         }
         if is_baseline && !state.is_fix() && trust::needs_a_new_test(state) {
             lines.push(field("note", "nothing fails yet, so the change needs a test that fails without it"));
+            if !bounds::may_hold_a_test(&state.plan.limits) {
+                let warning = "no test file is in bounds: start again with one, or with --refactor";
+                lines.push(field("note", &paint(theme::WARY, warning)));
+            }
         }
         self.say(&lines.join("\n"));
     }

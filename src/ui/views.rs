@@ -18,7 +18,7 @@ pub fn status(state: &RunState, summary: &Summary) -> String {
         paint(theme::STRONG, format!("{}{title}", summary.run)),
         field("started", &plain(format!("{} ago, by {}", ago(summary.started_at), summary.user))),
         field("branch", &plain(format!("{}, from {}", summary.branch, summary.base.short()))),
-        field("worktree", &plain(if summary.cleaned { "removed" } else { &summary.worktree })),
+        field("worktree", &plain(if summary.cleaned { "none here" } else { &summary.worktree })),
         field("passes", &format!("{} of {}", summary.passes, summary.max_passes)),
         field("changed", &plain(format!("{changed}  ({} of {} lines)", summary.changed.lines, summary.budget))),
     ];

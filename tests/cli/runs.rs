@@ -285,3 +285,22 @@ fn the_checkers_index_and_head_agree_with_its_files() {
     project.start(&settings, &passes.each_ref().map(String::as_str));
     assert_eq!((project.count("calls"), project.count("dirty")), (2, 0));
 }
+
+#[test]
+fn a_newcomers_slips_are_named_with_their_way_out() {
+    let project = Project::green();
+    let spec = project.spec("allow = ['cart/total.py', 'cart/totl.py']");
+    project.plain(&["start", spec, "--dry-run"]).says("not there yet: cart/totl.py");
+    project
+        .plain(&["start", spec, "--agent-cmd", "./agent.sh"])
+        .exits(AGENT_FAILED)
+        .says("no test file is in bounds")
+        .says("absolute path");
+    project.json(&["resume", "--agent-cmd", STRAY]).gate("bounds");
+
+    project.sh(&attempt(2));
+    project.plain(&["fix", "--agent-cmd", "true"]).exits(GREEN).says("git loop fix --dirty");
+    project.answer("revert").exits(USAGE).says("git loop answer total revert");
+    project.plain(&["clean", "fix"]).exits(0);
+    assert_eq!(project.sh("git branch --list --format='%(refname:short)' 'loop/*'"), "loop/total");
+}

@@ -20,6 +20,7 @@ fn completion_knows_commands_flags_runs_and_choices() {
     assert_eq!(offered("git loop answer --why loop total re"), "revert");
     assert_eq!(offered("git loop start --dr"), "--dry-run");
     assert_eq!(offered("git loop start --agent co"), "codex");
+    assert_eq!(offered("git loop audit spec --base m"), "main");
     assert_eq!(offered("git loop check ''"), "unit");
     assert_eq!(offered("git loop start ''"), "");
 }

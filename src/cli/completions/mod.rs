@@ -53,7 +53,8 @@ pub fn complete(mut args: CompleteArgs) -> Result<Code> {
     let found = candidates(&args.words, &current)
         .into_iter()
         .filter(|(word, _)| word.starts_with(&current) && is_one_word(word));
-    let lines: String = found.map(|(word, meaning)| format!("{word}\t{}\n", one_line(&meaning))).collect();
+    let lines: String =
+        found.map(|(word, meaning)| format!("{word}\t{}", one_line(&meaning)).trim_end().to_owned() + "\n").collect();
     Console { json: false }.relay(lines.as_bytes());
     Ok(Code::Done)
 }
@@ -100,6 +101,8 @@ fn values(command: &Command, arg: &Arg, positionals: &[&str]) -> Vec<Candidate> 
         |list: &dyn Fn(&Workspace) -> Vec<Candidate>| Workspace::discover().map(|it| list(&it)).unwrap_or_default();
     let runs =
         |workspace: &Workspace| workspace.layout.all_runs().into_iter().map(|run| (run.name, "a run".into())).collect();
+    let from_git =
+        |args: &[&str]| in_repository(&|it| it.here.git(args).text().unwrap_or_default().lines().map(bare).collect());
     match (command.get_name(), arg.get_id().as_str(), positionals) {
         (_, "run", _) | ("note", "words", []) => in_repository(&runs),
         ("answer", _, []) if arg.is_positional() => in_repository(&|it| [choices(it, None), runs(it)].concat()),
@@ -108,7 +111,11 @@ fn values(command: &Command, arg: &Arg, positionals: &[&str]) -> Vec<Candidate> 
             let plan = planning::plan_here(&workspace.here, None, Flags::default(), Needs::Checks).unwrap_or_default();
             plan.checks.iter().chain(&plan.other_checks).map(|check| bare(&check.name)).collect()
         }),
-        (_, "agent", _) => agents::preset_names().map(bare).collect(),
+        (_, "base" | "head" | "commit", _) => {
+            from_git(&["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags"])
+        }
+        (_, "remote", _) => from_git(&["remote"]),
+        (_, "agent" | "agents", _) => agents::preset_names().map(bare).collect(),
         _ => arg.get_possible_values().iter().map(|value| bare(value.get_name())).collect(),
     }
 }
