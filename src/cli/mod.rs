@@ -37,7 +37,12 @@ pub fn main(arguments: Vec<OsString>) -> Code {
         _ => Cli::try_parse_from(arguments),
     };
     match parsed {
-        Ok(cli) => dispatch(cli).unwrap_or_else(|error| ui::error::report(&error)),
+        Ok(cli) => {
+            let json = cli.json;
+            dispatch(cli)
+                .inspect_err(|error| ui::error::as_json(error, json))
+                .unwrap_or_else(|error| ui::error::report(&error))
+        }
         Err(error) => {
             let _ = error.print();
             if error.use_stderr() { Code::Usage } else { Code::Done }

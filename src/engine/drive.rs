@@ -274,7 +274,7 @@ impl<'a> Driver<'a> {
                 if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
                     maker.settle().and_then(|()| maker.finish_refresh())?;
                 }
-                let env = furnish(context, &mut maker.worktree, Role::Maker)?.env;
+                let env = furnish(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?.env;
                 work(context, record, &maker, env)
             })
         });

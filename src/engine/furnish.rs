@@ -26,6 +26,7 @@ use crate::sys::process::Job;
 use crate::sys::stat::Stat;
 
 const NOTE: &str = "furniture.json";
+const SETUP_FAILURE: &str = "setup `";
 
 /// What a worktree needs in order to be prepared.
 #[derive(Clone, Copy)]
@@ -97,7 +98,8 @@ impl Furniture {
     }
 }
 
-pub fn furnish(context: Context<'_>, worktree: &mut Worktree, role: Role) -> Result<Prepared> {
+/// With `setup_may_fail`, the worktree goes to an agent who may have to mend what `setup` trips on.
+pub fn furnish(context: Context<'_>, worktree: &mut Worktree, role: Role, setup_may_fail: bool) -> Result<Prepared> {
     let Context { workspace, plan, checkout_ignored, learned_outputs, .. } = context;
     let mut known = Furniture::of(worktree);
     let (root, memo) = (worktree.root().to_owned(), worktree.memo());
@@ -113,6 +115,7 @@ pub fn furnish(context: Context<'_>, worktree: &mut Worktree, role: Role) -> Res
             known.save(worktree)?;
         }
         run_setup(context, worktree, command, env)
+            .or_else(|error| if setup_may_fail && setup_failure(&error).is_some() { Ok(()) } else { Err(error) })
     });
     let stock = take_stock(worktree, &mut known, |_| true);
     let prepared = prepared.and_then(|prepared| stock.map(|()| prepared))?;
@@ -142,6 +145,11 @@ fn take_stock(worktree: &mut Worktree, furniture: &mut Furniture, is_setups: imp
     furniture.save(worktree)
 }
 
+/// What `setup` said, where that is what went wrong.
+pub fn setup_failure(error: &anyhow::Error) -> Option<&str> {
+    Some(error.downcast_ref::<Problem>()?.message.as_str()).filter(|message| message.starts_with(SETUP_FAILURE))
+}
+
 fn run_setup(context: Context<'_>, worktree: &Worktree, command: &str, env: &Environment) -> Result<()> {
     context.observer.progress(Progress::Doing(&format!("setup: {command}")));
     let line = CommandLine::Shell(command.into());
@@ -154,7 +162,7 @@ fn run_setup(context: Context<'_>, worktree: &Worktree, command: &str, env: &Env
     if ending == Ending::Code(0) {
         return Ok(());
     }
-    let message = format!("setup `{command}` {ending}\n{}", text::last_lines(&said, 20));
+    let message = format!("{SETUP_FAILURE}{command}` {ending}\n{}", text::last_lines(&said, 20));
     Err(Problem::new(Code::Inconclusive, message.trim_end())
         .hint("make that command work in a fresh clone, and try again")
         .into())

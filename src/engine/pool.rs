@@ -117,7 +117,7 @@ impl Checker {
             .retain(|path| !ignores::is_cache(&root, path) && !furniture.covers(path) && !furniture.has_some_in(path));
         leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
 
-        let prepared = furnish(context, worktree, Role::Checker)?;
+        let prepared = furnish(context, worktree, Role::Checker, false)?;
         if prepared.ran_setup {
             worktree.snapshots.take(Size::Modest)?;
         }

@@ -3,11 +3,12 @@
 use anyhow::{Context as _, Result};
 
 use super::check::{Bench, Occasion, Place, label};
-use super::furnish::Context;
+use super::furnish::{Context, setup_failure};
 use super::pool::Checker;
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Trial, TrialRequest};
+use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::plan::{Check, CommandLine, Expectation};
 use crate::model::progress::Progress;
@@ -26,7 +27,13 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
     }
     let is_baseline = request.purpose == Purpose::Baseline;
     context.observer.progress(Progress::Doing("preparing the checker's worktree"));
-    let prepared = checker.hold(context, &commit_for(context, state, &request.tree)?)?;
+    let prepared = match checker.hold(context, &commit_for(context, state, &request.tree)?) {
+        Ok(prepared) => prepared,
+        Err(error) => {
+            let said = setup_failure(&error).filter(|_| request.purpose == Purpose::Snapshot).map(String::from);
+            return said.map(|said| broken_by_the_change(request, said)).ok_or(error);
+        }
+    };
     let mut bench = Bench {
         workspace: context.workspace,
         plan: context.plan,
@@ -58,6 +65,16 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
     }
     checker.is_scanned = true;
     Ok(Trial { results, lacking: if is_baseline { prepared.lacking } else { Vec::new() }, request })
+}
+
+/// `setup` worked on the base, so a snapshot on which it fails is just a bad pass.
+fn broken_by_the_change(request: TrialRequest, said: String) -> Trial {
+    let summary = said.lines().next().unwrap_or_default().to_owned();
+    let (reason, signature) = (Some(Reason::Incomplete), short_hash(&said));
+    let outcome = Outcome { reason, summary, signature, excerpt: said, ..Outcome::default() };
+    let result = CheckResult { outcome, tree: request.tree.clone(), ..CheckResult::default() };
+    let results = request.checks.iter().map(|name| CheckResult { name: name.clone(), ..result.clone() }).collect();
+    Trial { request, results, lacking: Vec::new() }
 }
 
 /// Checks may ask git about HEAD, so even a tree that was put together for one trial gets a commit.

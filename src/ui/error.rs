@@ -5,6 +5,14 @@ use super::theme::{self, paint, plain};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 
+/// With `--json`, a command that fails still prints its one object.
+pub fn as_json(error: &anyhow::Error, is_wanted: bool) {
+    if is_wanted {
+        let hints = error.downcast_ref::<Problem>().map(|problem| problem.hints.clone()).unwrap_or_default();
+        super::json::print(serde_json::json!({"error": {"message": format!("{error:#}"), "hints": hints}}));
+    }
+}
+
 /// Returns the code to exit with.
 pub fn report(error: &anyhow::Error) -> Code {
     let problem = error.downcast_ref::<Problem>();

@@ -304,3 +304,23 @@ fn a_newcomers_slips_are_named_with_their_way_out() {
     project.plain(&["clean", "fix"]).exits(0);
     assert_eq!(project.sh("git branch --list --format='%(refname:short)' 'loop/*'"), "loop/total");
 }
+
+#[test]
+fn a_change_that_breaks_setup_is_just_a_bad_pass() {
+    let project = Project::red();
+    project.commit(&[("uv.lock", "one\n")]);
+    let passes = [&format!("{FIX}; echo torn > uv.lock"), "echo two > uv.lock"];
+    let run = project.quick_start("allow = []\nsetup = '! grep torn uv.lock'", &passes).exits(GREEN);
+    assert!(run["passes"] == 2 && project.brief(2).contains("setup `! grep torn uv.lock` exited with 1"));
+}
+
+#[test]
+fn a_refusal_is_json_too() {
+    let project = Project::red();
+    project.quick_start("max_passes = 1", &[&attempt(2)]).exits(CAP);
+    let refused = project.json(&["land"]).exits(RED);
+    assert_eq!(
+        (&refused["schema"], &refused["error"]["hints"][0]),
+        (&json!(1), &json!("see where it stands: git loop status total"))
+    );
+}
