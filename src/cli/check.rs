@@ -17,7 +17,7 @@ use crate::model::exit::Code;
 use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::text::{self, shell_word};
 use crate::store::summary::CheckSummary;
-use crate::sys::process::Wiring;
+use crate::sys::process::{self, Wiring};
 use crate::sys::signal;
 use crate::ui;
 use crate::ui::check::CheckView;
@@ -50,6 +50,7 @@ pub struct CheckArgs {
 
 pub fn check(args: CheckArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
+    process::warm_up();
     let here = &workspace.here;
     let needs = if args.command.is_empty() { Needs::Checks } else { Needs::Settings };
     let plan = planning::plan_here(here, None, Flags::default(), needs)?;

@@ -252,7 +252,9 @@ impl<'a> Driver<'a> {
         let mut checker = Checker::take_again(self.checker.take(), &self.workspace, base, self.observer)?;
         checker.worktree.donors =
             vec![self.workspace.checkout.root().to_owned(), self.workspace.layout.maker(&self.record.directory)];
+        checker.until_ready = self.maker.as_mut().and_then(|maker| maker.holdback.take());
         let done = self.with_context(|context, record| work(context, &mut checker, record));
+        checker.until_ready = None;
         self.checker = Some(checker);
         done
     }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use anyhow::{Result, anyhow};
@@ -42,6 +42,8 @@ pub struct Maker {
     tip: ObjectId,
     branch: String,
     index_refresh: Option<JoinHandle<Result<()>>>,
+    /// The index is written once this is dropped, so that it overlaps with a check rather than with the wait for one.
+    pub holdback: Option<mpsc::Sender<()>>,
 }
 
 pub fn joined<T>(thread: JoinHandle<Result<T>>) -> Result<T> {
@@ -106,7 +108,8 @@ impl Maker {
         }
         vacancy.unmark()?;
 
-        let mut maker = Self { worktree, notices, tip, branch: start.branch.clone(), index_refresh: None };
+        let mut maker =
+            Self { worktree, notices, tip, branch: start.branch.clone(), index_refresh: None, holdback: None };
         if is_damaged && has_files {
             maker.recover(state)?;
         }
@@ -228,8 +231,13 @@ impl Maker {
         self.finish_refresh()?;
         let writer = self.worktree.index_writer();
         let (branch, tip, tree) = (self.branch.clone(), self.tip.clone(), self.worktree.repo().tree_of(&self.tip)?);
-        self.index_refresh =
-            Some(std::thread::spawn(move || writer.settle_on(&branch, &tip).and_then(|()| writer.reset(&tree))));
+        let (holdback, go) = mpsc::channel();
+        self.holdback = Some(holdback);
+        self.index_refresh = Some(std::thread::spawn(move || {
+            writer.settle_on(&branch, &tip)?;
+            let _ = go.recv();
+            writer.reset(&tree)
+        }));
         Ok(())
     }
 
@@ -240,6 +248,7 @@ impl Maker {
     }
 
     pub fn finish_refresh(&mut self) -> Result<()> {
+        self.holdback = None;
         self.index_refresh.take().map_or(Ok(()), joined)
     }
 

@@ -1,7 +1,7 @@
 //! The checkers' worktrees, kept warm between runs. Every verdict of a run comes from one of them.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use anyhow::{Result, anyhow};
 
@@ -23,6 +23,8 @@ pub const SIZE: usize = 8;
 /// A checker's worktree, ours until it is dropped or lent.
 pub struct Checker {
     pub worktree: Worktree,
+    /// Dropped as soon as it holds its tree.
+    pub until_ready: Option<mpsc::Sender<()>>,
     /// Nothing has run in it since we last looked at every file.
     pub is_scanned: bool,
     /// While others may use it: which worktree it was when we let go, and its lock's stat.
@@ -80,6 +82,7 @@ impl Checker {
                 let (tree, donors) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
                 return Ok(Self {
                     worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), donors),
+                    until_ready: None,
                     is_scanned: false,
                     lent: None,
                 });
@@ -95,7 +98,7 @@ impl Checker {
 
     /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
     pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Prepared> {
-        let worktree = &mut self.worktree;
+        let (worktree, _until_ready) = (&mut self.worktree, self.until_ready.take());
         let tree = worktree.repo().tree_of(commit)?;
         let furniture = Furniture::for_plan(worktree, context.plan)?;
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());

@@ -1,24 +1,24 @@
 //! Runs an agent, a check or any other command of the user's, under a [supervisor](super::supervisor).
 
 use std::fs::File;
-use std::io::{self, IoSlice, Read, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::ops::ControlFlow;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
 use rustix::process::{Pid, Signal};
 
 use super::environment::Environment;
 use super::lock::Lock;
+use super::supervisor::Order;
 use super::{signal, supervisor, tool};
 use crate::model::check::Ending;
 use crate::model::plan::CommandLine;
@@ -28,6 +28,9 @@ const LAST_READS: u32 = 64;
 
 /// The command's pid, and how it ended.
 const REPORT_LENGTH: usize = 8;
+
+/// A supervisor that has no job yet.
+static WAITING: Mutex<Option<(Child, UnixStream)>> = Mutex::new(None);
 
 pub struct Job<'a> {
     pub command: &'a CommandLine,
@@ -99,30 +102,26 @@ impl<'a> Job<'a> {
     }
 
     fn spawn(self) -> Result<Running> {
-        // This path keeps working when the program is upgraded in the middle of a run.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { own_program()? };
-        let mut command = Command::new(program);
-        command.arg0(supervisor::NAME);
-        match self.command {
-            CommandLine::Shell(script) => command.args(["sh", "-c", &unmasked(script)?]),
-            CommandLine::Words(words) => command.args(words.iter().map(|it| unmasked(it)).collect::<Result<Vec<_>>>()?),
+        let words = match self.command {
+            CommandLine::Shell(script) => vec!["sh".into(), "-c".into(), unmasked(script)?],
+            CommandLine::Words(words) => words.iter().map(|word| unmasked(word)).collect::<Result<_>>()?,
         };
-        tool::place(&mut command, self.directory, self.env);
+        let mut env = self.env.clone();
         for (name, value) in self.env.changes().filter_map(|(name, value)| Some((name, value?.to_str()?))) {
-            command.env(name, unmasked(value)?);
+            env.set(name, unmasked(value)?);
         }
-        tool::restore_umask(&mut command);
+        ensure!(self.directory.is_dir(), "there is no such directory");
+        let order = Order { words, directory: self.directory.into(), env, spare_detached: self.spare_detached };
 
-        let (reader, writer) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
+        let (reader, out) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
         let mut outputs = vec![(Stream::Out, reader)];
-        if self.wiring == Wiring::Separate {
+        let err = if self.wiring == Wiring::Separate {
             let (reader, writer) = pipe()?;
             outputs.push((Stream::Err, reader));
-            command.stderr(writer);
+            writer
         } else {
-            command.stderr(writer.try_clone()?);
-        }
-        let (socket, their_socket) = UnixStream::pair()?;
+            out.try_clone()?
+        };
         let input = match self.input {
             None => File::open("/dev/null")?.into(),
             Some(input) => {
@@ -133,16 +132,30 @@ impl<'a> Job<'a> {
             }
         };
 
-        let descriptors: Vec<_> = [input.as_fd()].into_iter().chain(self.locks.iter().map(|it| it.as_fd())).collect();
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(supervisor::MOST_DESCRIPTORS))];
-        let mut attached = SendAncillaryBuffer::new(&mut space);
-        attached.push(SendAncillaryMessage::ScmRights(&descriptors));
-        let request = [self.spare_detached.into()];
-        rustix::net::sendmsg(&socket, &[IoSlice::new(&request)], &mut attached, SendFlags::empty())?;
-
-        let supervisor = command.stdin(OwnedFd::from(their_socket)).stdout(writer).spawn()?;
+        let streams = [input.as_fd(), out.as_fd(), err.as_fd()];
+        let descriptors: Vec<_> = streams.into_iter().chain(self.locks.iter().map(|it| it.as_fd())).collect();
+        let (supervisor, socket) =
+            WAITING.lock().ok().and_then(|mut it| it.take()).map_or_else(start_supervisor, Ok)?;
+        order.send(&socket, &descriptors)?;
         Ok(Running { supervisor, socket, outputs, report: Vec::new() })
     }
+}
+
+/// Has a supervisor start up for the next job while we do something else. It exits if we do.
+pub fn warm_up() {
+    if let Ok(mut waiting) = WAITING.lock() {
+        *waiting = waiting.take().or_else(|| start_supervisor().ok());
+    }
+}
+
+fn start_supervisor() -> Result<(Child, UnixStream)> {
+    // This path keeps working when the program is upgraded in the middle of a run.
+    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { own_program()? };
+    let (socket, their_socket) = UnixStream::pair()?;
+    let mut command = Command::new(program);
+    command.arg0(supervisor::NAME).stdin(OwnedFd::from(their_socket)).stdout(Stdio::null()).stderr(Stdio::null());
+    tool::restore_umask(&mut command);
+    Ok((command.spawn()?, socket))
 }
 
 /// A command that was typed with a variable's secret in it is on record with `[secret=NAME]` in its place.

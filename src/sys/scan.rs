@@ -44,6 +44,7 @@ struct Directory {
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
+    #[serde(with = "serde_bytes")]
     name: Box<[u8]>,
     /// An ignore pattern matches it, so it is part of the tree only while it is tracked.
     matched: bool,

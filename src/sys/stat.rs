@@ -12,7 +12,9 @@ pub const SECOND: i64 = 1_000_000_000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stat {
     /// Nanoseconds since the epoch.
+    #[serde(with = "postcard::fixint::le")]
     pub mtime: i64,
+    #[serde(with = "postcard::fixint::le")]
     pub ctime: i64,
     pub size: u64,
     pub inode: u64,

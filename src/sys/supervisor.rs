@@ -5,29 +5,44 @@
 //! started. It also holds our locks until then, so that the next run cannot overlap with a dying one.
 
 use std::ffi::OsString;
-use std::io::{self, IoSliceMut, Read, Write};
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use anyhow::Context;
 use rustix::io::{Errno, FdFlags};
-use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags};
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage, SendFlags,
+};
 use rustix::process::{Pid, Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
 
-use super::{descendants, signal};
+use super::environment::Environment;
+use super::{descendants, signal, tool};
 
 /// The program name that tells `main` to be a supervisor.
 pub const NAME: &str = "loop-supervisor";
-pub(super) const MOST_DESCRIPTORS: usize = 16;
+const MOST_DESCRIPTORS: usize = 16;
 
 /// The time from TERM to KILL.
 const GRACE: Duration = Duration::from_secs(2);
 /// The time that a finished check's stragglers, such as a `tee`, get to end by themselves.
 const LINGER: Duration = Duration::from_millis(300);
+
+/// What to run. It comes over the socket, so a supervisor can start before that is known.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Order {
+    pub words: Vec<String>,
+    pub directory: OsString,
+    pub env: Environment,
+    pub spare_detached: bool,
+}
 
 enum News {
     /// The exit code, or the negated signal.
@@ -37,26 +52,33 @@ enum News {
 }
 
 /// Reports two numbers over the socket: the command's pid, and then how it ended.
-pub fn main(command_line: &[OsString]) -> io::Result<()> {
-    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (spare_detached, mut descriptors) = receive(&socket)?;
-    let Some((program, arguments)) = command_line.split_first().filter(|_| !descriptors.is_empty()) else {
-        return Ok(());
-    };
+pub fn main() -> anyhow::Result<()> {
     // With no controlling terminal, a command that opens /dev/tty fails instead of waiting for ever.
     rustix::process::setsid()?;
     descendants::adopt_orphans();
-    signal::catch().map_err(io::Error::other)?;
+    signal::catch()?;
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let (Order { words, directory, env, spare_detached }, mut locks) = Order::receive(&socket)?;
+    let (program, arguments) = words.split_first().context("no command")?;
+    let streams: Vec<_> = locks.drain(..locks.len().min(3)).collect();
+    let [input, out, err] = <[OwnedFd; 3]>::try_from(streams).ok().context("no streams")?;
 
-    let child = match Command::new(program).args(arguments).stdin(descriptors.remove(0)).process_group(0).spawn() {
+    let spawned = {
+        let mut command = Command::new(program);
+        tool::place(&mut command, directory.as_ref(), &env);
+        command.args(arguments).stdin(input).stdout(out).stderr(err.try_clone()?).process_group(0).spawn()
+    };
+    let child = match spawned {
         Ok(child) => Pid::from_child(&child),
         Err(error) => {
             let missing = error.kind() == io::ErrorKind::NotFound;
             let cause = if missing { "command not found".to_owned() } else { error.to_string() };
-            writeln!(io::stderr(), "{}: {cause}", program.display())?;
-            return socket.write_all(&[0, if missing { 127 } else { 126 }].map(i32::to_le_bytes).concat());
+            writeln!(File::from(err), "{program}: {cause}")?;
+            drop(locks);
+            return Ok(socket.write_all(&[0, if missing { 127 } else { 126 }].map(i32::to_le_bytes).concat())?);
         }
     };
+    drop(err);
     let _ = socket.write_all(&child.as_raw_nonzero().get().to_le_bytes());
 
     let (sender, news) = mpsc::channel();
@@ -76,24 +98,37 @@ pub fn main(command_line: &[OsString]) -> io::Result<()> {
     } else {
         end_all(child, &news);
     }
-    drop(descriptors);
-    socket.write_all(&ending.unwrap_or(-libc::SIGTERM).to_le_bytes())
+    drop(locks);
+    Ok(socket.write_all(&ending.unwrap_or(-libc::SIGTERM).to_le_bytes())?)
 }
 
-/// One byte that says whether to spare detached processes, with the command's stdin and our locks attached.
-fn receive(socket: &UnixStream) -> io::Result<(bool, Vec<OwnedFd>)> {
-    let mut byte = [0];
-    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
-    let mut attached = RecvAncillaryBuffer::new(&mut space);
-    rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut byte)], &mut attached, RecvFlags::empty())?;
-    let mut descriptors = Vec::new();
-    for message in attached.drain() {
-        if let RecvAncillaryMessage::ScmRights(rights) = message {
-            descriptors.extend(rights);
-        }
+impl Order {
+    /// The command's stdin, stdout and stderr go with it, and then our locks.
+    pub(super) fn send(&self, mut socket: &UnixStream, descriptors: &[BorrowedFd<'_>]) -> anyhow::Result<()> {
+        let body = postcard::to_stdvec(self)?;
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
+        let mut attached = SendAncillaryBuffer::new(&mut space);
+        attached.push(SendAncillaryMessage::ScmRights(descriptors));
+        rustix::net::sendmsg(socket, &[IoSlice::new(&body.len().to_le_bytes())], &mut attached, SendFlags::empty())?;
+        Ok(socket.write_all(&body)?)
     }
-    descriptors.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
-    Ok((byte[0] == 1, descriptors))
+
+    fn receive(mut socket: &UnixStream) -> anyhow::Result<(Self, Vec<OwnedFd>)> {
+        let mut length = 0_usize.to_le_bytes();
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_DESCRIPTORS))];
+        let mut attached = RecvAncillaryBuffer::new(&mut space);
+        rustix::net::recvmsg(socket, &mut [IoSliceMut::new(&mut length)], &mut attached, RecvFlags::empty())?;
+        let mut descriptors = Vec::new();
+        for message in attached.drain() {
+            if let RecvAncillaryMessage::ScmRights(rights) = message {
+                descriptors.extend(rights);
+            }
+        }
+        descriptors.iter().try_for_each(|descriptor| rustix::io::fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
+        let mut body = vec![0; usize::from_le_bytes(length)];
+        socket.read_exact(&mut body)?;
+        Ok((postcard::from_bytes(&body)?, descriptors))
+    }
 }
 
 fn reap(child: Pid, news: &Sender<News>) {
