@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::check::{Bench, Occasion, Place, busy};
 use super::furnish::Context;
 use super::pool::Checker;
-use super::workspace::{Workspace, declared_outputs, survey};
+use super::workspace::{Workspace, declared_outputs, ignored_in, survey};
 use crate::git::Repo;
 use crate::git::snapshot::{Size, Snapshots, Tracking};
 use crate::model::check::CheckResult;
@@ -76,16 +76,16 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     }
     // A worktree needs a commit, even before the branch has one.
     let head = here.head().map_or_else(|| here.commit(&here.empty_tree()?, &[], "Nothing yet\n"), Ok)?;
-    let seen = survey(&workspace.checkout, &plan.outputs, Size::Modest)?;
     let on_disk = || {
+        let seen = survey(here, &plan.outputs, Size::Modest)?.taken;
         // Large untracked files are stored only where they are part of what is checked.
         let is_needed = |path: &RepoPath| match subject {
             Subject::Only(paths) => paths.iter().any(|only| path.is_within(only)),
             _ => true,
         };
-        match workspace.run_here().is_some() || seen.taken.held_back.iter().any(|(path, _)| is_needed(path)) {
+        match seen.held_back.iter().any(|(path, _)| is_needed(path)) {
             true => Ok(survey(here, &plan.outputs, Size::Any)?.taken.tree),
-            false => anyhow::Ok(seen.taken.tree.clone()),
+            false => anyhow::Ok(seen.tree),
         }
     };
     let commit_of = |tree: ObjectId| match here.tree_of(&head)? == tree {
@@ -102,7 +102,8 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     let mut checker = Checker::take(workspace, &head, observer)?;
     // What a worktree needs depends on the checks that are to run there.
     let plan = &Plan { checks: checks.to_vec(), ..plan.clone() };
-    let context = Context { workspace, plan, checkout_ignored: &seen.ignored, learned_outputs: &[], observer };
+    let checkout_ignored = &ignored_in(&workspace.checkout, &plan.outputs)?;
+    let context = Context { workspace, plan, checkout_ignored, learned_outputs: &[], observer };
     let prepared = checker.hold(context, &commit)?;
     let (tree, worktree) = (here.tree_of(&commit)?, &mut checker.worktree);
     run_all(

@@ -4,8 +4,7 @@ use anyhow::Result;
 
 use super::drive::Driver;
 use super::prepare::learn_secrets;
-use super::workspace::{Workspace, survey};
-use crate::git::snapshot::Size;
+use super::workspace::{Workspace, ignored_in};
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
 use crate::model::event::Event;
@@ -121,7 +120,7 @@ pub fn note(workspace: &Workspace, run: RunDirectory, text: &str) -> Result<Reco
         let problem = Problem::usage(format!("{} has ended {}, so it has no next brief", state.start.run, exit.name()));
         return Err(problem.hint(format!("send it back with a comment: git loop resume {name} --why TEXT")).into());
     }
-    learn_secrets(checkout.root(), &survey(&checkout, &state.plan.outputs, Size::Modest)?.ignored, &state.plan);
+    learn_secrets(checkout.root(), &ignored_in(&checkout, &state.plan.outputs)?, &state.plan);
     record.append(Event::Noted { by: user::name(), text: text.trim().into() }, &Unobserved)?;
     record.publish()?;
     Ok(record)

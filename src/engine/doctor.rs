@@ -8,8 +8,7 @@ use super::furnish::Context;
 use super::hook::seated_shim;
 use super::pool::Checker;
 use super::prepare::Prepared;
-use super::workspace::{Workspace, survey};
-use crate::git::snapshot::Size;
+use super::workspace::{Workspace, ignored_in};
 use crate::model::agent::Agent;
 use crate::model::files::Files;
 use crate::model::health::Finding;
@@ -116,7 +115,7 @@ fn programs(command: &CommandLine) -> Vec<String> {
 
 fn worktree(workspace: &Workspace, plan: &Plan) -> Result<(Checker, Prepared)> {
     let head = workspace.here.resolve("HEAD")?;
-    let ignored = survey(&workspace.checkout, &plan.outputs, Size::Modest)?.ignored;
+    let ignored = ignored_in(&workspace.checkout, &plan.outputs)?;
     let mut checker = Checker::take(workspace, &head, &Unobserved)?;
     let context = Context { workspace, plan, checkout_ignored: &ignored, learned_outputs: &[], observer: &Unobserved };
     let prepared = checker.hold(context, &head)?;

@@ -10,7 +10,7 @@ use super::furnish::{Context, furnish};
 use super::maker::{Maker, joined};
 use super::pool::Checker;
 use super::prepare::{self, Role};
-use super::workspace::{Workspace, survey};
+use super::workspace::{Workspace, ignored_in, survey};
 use super::{agent, aim, examine, hook, trial};
 use crate::git::snapshot::Size;
 use crate::model::error::Problem;
@@ -231,7 +231,7 @@ impl<'a> Driver<'a> {
         let (workspace, state) = (&self.workspace, &self.record.state);
         let checkout_ignored = match &mut self.checkout_ignored {
             Some(ignored) => ignored,
-            unknown => unknown.insert(survey(&workspace.checkout, &state.plan.outputs, Size::Modest)?.ignored),
+            unknown => unknown.insert(ignored_in(&workspace.checkout, &state.plan.outputs)?),
         };
         prepare::learn_secrets(workspace.checkout.root(), checkout_ignored, &state.plan);
         let learned_outputs = &baseline::learned_outputs(state);

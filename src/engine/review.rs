@@ -8,9 +8,8 @@ use serde_json::Value;
 
 use super::pool;
 use super::prepare::learn_secrets;
-use super::workspace::{Workspace, survey};
+use super::workspace::{Workspace, ignored_in};
 use crate::git::Repo;
-use crate::git::snapshot::Size;
 use crate::model::change::Change;
 use crate::model::event::Entry;
 use crate::model::id::ObjectId;
@@ -52,7 +51,7 @@ impl<'a> Reviewer<'a> {
     pub fn new(workspace: &Workspace, record: &'a Record) -> Result<Self> {
         let (plan, layout) = (&record.state.plan, &workspace.layout);
         let repo = workspace.for_run(&record.directory).checkout;
-        learn_secrets(repo.root(), &survey(&repo, &plan.outputs, Size::Modest)?.ignored, plan);
+        learn_secrets(repo.root(), &ignored_in(&repo, &plan.outputs)?, plan);
 
         let worktrees = pool::places(workspace).map(|(root, _)| root);
         let roots = [layout.maker(&record.directory), repo.root().to_owned(), workspace.here.root().to_owned()];

@@ -16,6 +16,7 @@ use crate::model::text;
 use crate::rules::globs::Globs;
 use crate::store::layout::{Layout, RunDirectory};
 use crate::store::summary::Summary;
+use crate::sys::scan::Depth;
 use crate::sys::{disk, user};
 
 #[derive(Clone)]
@@ -42,7 +43,17 @@ pub fn declared_outputs(patterns: &[Pattern]) -> Outputs {
 }
 
 pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], size: Size) -> Result<Survey> {
+    look(repo, outputs, size, Depth::Full)
+}
+
+/// Just [`Survey::ignored`], for which no file needs a look.
+pub fn ignored_in(repo: &Arc<Repo>, outputs: &[Pattern]) -> Result<Vec<RepoPath>> {
+    Ok(look(repo, outputs, Size::Modest, Depth::Skim)?.ignored)
+}
+
+fn look(repo: &Arc<Repo>, outputs: &[Pattern], size: Size, depth: Depth) -> Result<Survey> {
     let mut snapshots = Snapshots::open(repo.clone(), Tracking::Index, declared_outputs(outputs));
+    snapshots.next_depth = depth;
     let taken = snapshots.take(size)?;
     snapshots.save();
     Ok(Survey { taken, ignored: snapshots.manifest().ignored() })

@@ -133,7 +133,8 @@ impl Manifest {
     pub fn scan(&mut self, scope: &Scope<'_>) -> Result<Scanned> {
         let threads = if self.entries.is_none_or(|entries| entries > WORTH_THREADS) { THREADS.as_ref() } else { None };
         let last_scanned_at = self.scanned_at;
-        if scope.depth != Depth::Skim {
+        // The first scan looks at every file, however deep it is asked to go.
+        if scope.depth != Depth::Skim || self.entries.is_none() {
             self.scanned_at = stat::file_clock();
         }
         let scan = Scan {

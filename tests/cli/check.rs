@@ -144,3 +144,14 @@ fn a_merge_with_conflicts_can_be_checked_but_has_no_staged_tree() {
     assert_eq!(project.state(), before);
     project.sh("git commit -qam merged; git rev-parse HEAD^2");
 }
+
+#[test]
+fn a_look_at_names_alone_hides_no_edit_from_the_next_check() {
+    let project = Project::red();
+    for _ in 0..2 {
+        project.sh("echo more >> cart/tax.py");
+        project.json(&["check", "--commit", "HEAD", "--", "true"]).exits(GREEN);
+        let tree = project.json(&["check", "--", "true"]).exits(GREEN).check()["tree"].clone();
+        assert_eq!(project.sh(&format!("git show {tree}:cart/tax.py")), project.read("cart/tax.py").trim());
+    }
+}
