@@ -140,5 +140,6 @@ fn the_action_starts_a_run_and_resumes_it_once_it_is_answered() {
     action(&runner, "LOOP_COMMAND=resume LOOP_RUN=total-7-1").exits(GREEN);
     runner.sh("git switch -q loop/total-7-1 --ignore-other-worktrees");
     action(&runner, "LOOP_COMMAND=audit LOOP_SPEC=specs/total.md LOOP_BASE=origin/main").exits(GREEN);
+    action(&runner, "LOOP_COMMAND=start LOOP_SPEC=gone.md").exits(USAGE).says("gone.md");
     action(&runner, "LOOP_COMMAND=resume").exits(USAGE).says("needs the input 'run'");
 }
