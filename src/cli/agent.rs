@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 
+use crate::agent::edit_guard;
+use crate::engine::run::control;
 use crate::engine::workspace::Workspace;
-use crate::engine::{control, guard};
 use crate::model::exit::Code;
 use crate::ui::console::{self, Console};
 use crate::ui::{self, theme};
@@ -21,7 +22,7 @@ pub struct NoteArgs {
 
 #[derive(Debug, Args)]
 pub struct GuardArgs {
-    pub orders: PathBuf,
+    pub rules_file: PathBuf,
 }
 
 pub fn note(mut args: NoteArgs, console: Console) -> Result<Code> {
@@ -38,7 +39,7 @@ pub fn note(mut args: NoteArgs, console: Console) -> Result<Code> {
 /// Claude Code takes exit code 2 as a refusal, and a fault of ours must not block every edit.
 pub fn guard(args: GuardArgs) -> Result<Code> {
     let judged = serde_json::from_reader(std::io::stdin().lock()).map_err(Into::into);
-    match judged.and_then(|call| guard::judge(&args.orders, &call)) {
+    match judged.and_then(|call| edit_guard::judge(&args.rules_file, &call)) {
         Ok(reply) => reply.iter().for_each(|reply| console::to_stdout(&reply.to_string())),
         Err(error) => _ = ui::error::report(&error),
     }

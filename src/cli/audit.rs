@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 
 use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
 use crate::config::{self, Needs, Source};
-use crate::engine::audit::{self, Range};
+use crate::engine::commands::audit::{self, Range};
 use crate::engine::workspace::Workspace;
 use crate::git::{Mode, Repo};
 use crate::model::error::Problem;

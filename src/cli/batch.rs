@@ -8,9 +8,9 @@ use serde_json::json;
 
 use super::planning::{self, AgentArgs};
 use super::run::{self, NewRunArgs};
-use crate::engine::batch::{self, Heat, MOST_RUNS};
-use crate::engine::drive::Driver;
-use crate::engine::start::Request;
+use crate::engine::run::batch::{self, MOST_RUNS, SpecRuns};
+use crate::engine::run::driver::Driver;
+use crate::engine::run::start::Request;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::event::Goal;
@@ -33,9 +33,9 @@ pub struct TurnArgs {
 /// `specs` is empty for `fix`.
 pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u32>, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let rivals = rivals(&args.agent)?;
-    let heats = plan_all(&workspace, &distinct(specs), &goal, &args, &rivals)?;
-    let plans = || heats.iter().flatten().map(|(_, request)| &request.plan);
+    let competing = competing(&args.agent)?;
+    let specs = plan_all(&workspace, &distinct(specs), &goal, &args, &competing)?;
+    let plans = || specs.iter().flatten().map(|(_, request)| &request.plan);
     if args.dry_run {
         match console.json {
             true => {
@@ -49,21 +49,21 @@ pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u
     plans().try_for_each(run::require_agent)?;
 
     signal::catch()?;
-    let (runs, parallel) = (plans().count(), parallel.map_or(rivals.len(), |it| it as usize));
+    let (runs, parallel) = (plans().count(), parallel.map_or(competing.len(), |it| it as usize));
     let heading = theme::paint(theme::STRONG, format!("{}, {} at a time.", count(runs, "run"), parallel.min(runs)));
     console
         .say(&format!("{heading} To follow them and answer gates: {}", theme::paint(theme::COMMAND, "git loop watch")));
-    let finishers = batch::run(&workspace, heats, parallel, &Commentary::new(console))?;
+    let finished = batch::run(&workspace, specs, parallel, &Commentary::new(console))?;
 
-    let standings = finishers.iter().map(|it| Standing {
+    let standings = finished.iter().map(|it| Standing {
         state: &it.record.state,
         summary: &it.summary,
         won: it.won,
-        lost: !it.won && finishers.iter().any(|rival| rival.heat == it.heat && rival.won),
+        lost: !it.won && finished.iter().any(|rival| rival.spec == it.spec && rival.won),
         error: it.error.as_deref(),
     });
     ui::batch::conclude(&standings.collect::<Vec<_>>(), console);
-    Ok(batch::code(&finishers))
+    Ok(batch::code(&finished))
 }
 
 /// Globs overlap, and a spec named twice would be paid for twice.
@@ -75,7 +75,7 @@ fn distinct(specs: &[PathBuf]) -> Vec<Option<&Path>> {
 }
 
 /// The flags for each agent alone, with the label that its run's name gets.
-fn rivals(all: &AgentArgs) -> Result<Vec<(String, AgentArgs)>> {
+fn competing(all: &AgentArgs) -> Result<Vec<(String, AgentArgs)>> {
     if !all.is_race() {
         return Ok(vec![(String::new(), all.clone())]);
     }
@@ -104,31 +104,31 @@ fn plan_all(
     specs: &[Option<&Path>],
     goal: &Goal,
     args: &NewRunArgs,
-    rivals: &[(String, AgentArgs)],
-) -> Result<Vec<Heat>> {
-    if specs.len() * rivals.len() > MOST_RUNS {
-        let message = format!("that makes {} runs, and a batch takes {MOST_RUNS}", specs.len() * rivals.len());
+    competing: &[(String, AgentArgs)],
+) -> Result<Vec<SpecRuns>> {
+    if specs.len() * competing.len() > MOST_RUNS {
+        let message = format!("that makes {} runs, and a batch takes {MOST_RUNS}", specs.len() * competing.len());
         return Err(Problem::usage(message).hint("start them in several batches").into());
     }
     if specs.len() > 1 && args.name.is_some() {
         let problem = Problem::usage(format!("--name names one run, and there are {} specs", specs.len()));
         return Err(problem.hint("leave it out: each run is named after its spec").into());
     }
-    let (mut heats, mut faults) = (Vec::new(), Vec::new());
+    let (mut planned, mut faults) = (Vec::new(), Vec::new());
     for &spec in specs {
         let request = |(label, agent): &(String, AgentArgs)| {
             let plan = run::plan(workspace, spec, goal, &NewRunArgs { agent: agent.clone(), ..args.clone() })?;
             let NewRunArgs { name, base, dirty, .. } = args.clone();
             anyhow::Ok((label.clone(), Request { plan, goal: goal.clone(), name, base, dirty }))
         };
-        match rivals.iter().map(request).collect() {
-            Ok(heat) => heats.push(heat),
+        match competing.iter().map(request).collect() {
+            Ok(runs) => planned.push(runs),
             Err(fault) if specs.len() == 1 => return Err(fault),
             Err(fault) => faults.push((spec.unwrap_or(Path::new("")).to_string_lossy(), fault)),
         }
     }
     if faults.is_empty() {
-        return Ok(heats);
+        return Ok(planned);
     }
     let unusable = listed(faults.iter().map(|(spec, _)| spec), 10);
     faults.dedup_by_key(|(_, fault)| fault.to_string());

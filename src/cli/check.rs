@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::planning;
 use crate::config::{Flags, Needs};
-use crate::engine::check_now::{self, Request, Subject};
+use crate::engine::commands::check::{self, Request, Subject};
 use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 use crate::model::check::Verdict;
@@ -66,7 +66,7 @@ pub fn check(args: CheckArgs, console: Console) -> Result<Code> {
     let wiring = if console.is_terminal() { Wiring::Terminal } else { Wiring::Merged };
     signal::catch()?;
     let request = Request { plan: &plan, checks: &checks, subject: &subject, wait: args.wait, wiring };
-    let results = check_now::check_now(&workspace, &request, &CheckView::new(console, here.root(), again))?;
+    let results = check::check_now(&workspace, &request, &CheckView::new(console, here.root(), again))?;
 
     if console.json {
         ui::json::print(json!({"checks": results.iter().map(CheckSummary::from).collect::<Vec<_>>()}));

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::planning::plan_here;
 use crate::config::{Flags, Needs};
-use crate::engine::doctor;
+use crate::engine::commands::doctor;
 use crate::engine::workspace::Workspace;
 use crate::model::exit::Code;
 use crate::model::health::{Finding, Health};

@@ -8,17 +8,17 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::planning::plan_here;
+use crate::agent;
 use crate::config::starters::{self, SpecKind};
 use crate::config::{Flags, Needs, REPO_CONFIG};
 use crate::git::Repo;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::text::shell_word;
-use crate::rules::agents;
 use crate::sys::disk::{self, Disk};
-use crate::ui;
 use crate::ui::console::Console;
 use crate::ui::theme::{self, paint, plain};
+use crate::ui::{self};
 
 #[derive(Debug, Args)]
 pub struct InitArgs {
@@ -80,9 +80,9 @@ fn spec(here: &Repo, name: &str, kind: SpecKind, console: Console) -> Result<Cod
 }
 
 fn skill(here: &Repo, console: Console) -> Result<Code> {
-    let path = here.root().join(agents::SKILL_PATH);
-    if std::fs::read(&path).ok().as_deref() != Some(agents::SKILL.as_bytes()) {
-        create(&path, agents::SKILL, "it differs from this version's; move it aside first to get that one")?;
+    let path = here.root().join(agent::SKILL_PATH);
+    if std::fs::read(&path).ok().as_deref() != Some(agent::SKILL.as_bytes()) {
+        create(&path, agent::SKILL, "it differs from this version's; move it aside first to get that one")?;
     }
     report(console, &path, &[], "in Claude Code, type /run-spec SPEC")
 }

@@ -5,10 +5,10 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
-use crate::engine::clean::{self, Cleaned};
-use crate::engine::drive::Driver;
+use crate::engine::commands::clean::{self, Cleaned};
+use crate::engine::commands::{disk_usage, land};
+use crate::engine::run::driver::Driver;
 use crate::engine::workspace::Workspace;
-use crate::engine::{footprint, land};
 use crate::model::exit::{Code, Exit};
 use crate::model::path::RepoPath;
 use crate::model::text;
@@ -51,7 +51,7 @@ pub fn land(args: LandArgs, console: Console) -> Result<Code> {
     let how = landing.commit.as_ref().map_or("as uncommitted edits".into(), |commit| format!("as {}", commit.short()));
     console.say(&theme::plain(format!(
         "{} on {} {how}: {}.",
-        if landing.is_old_news { "Already landed" } else { "Landed" },
+        if landing.was_already_landed { "Already landed" } else { "Landed" },
         landing.onto,
         text::listed(record.state.changes(), 6)
     )));
@@ -85,11 +85,11 @@ pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
     }
     let mut body = json!({"cleaned": cleaned});
     if args.all {
-        footprint::free(&workspace)?;
-        let left = footprint::measure(&workspace);
+        disk_usage::free(&workspace)?;
+        let left = disk_usage::measure(&workspace);
         console.say(&format!(
             "Removed the worktrees that were kept warm. What is left:\n{}",
-            ui::footprint::describe(&left)
+            ui::disk_usage::describe(&left)
         ));
         body["disk"] = json!(left);
     } else if cleaned.is_empty() && code == Code::Done {

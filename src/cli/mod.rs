@@ -23,10 +23,10 @@ use std::ffi::OsString;
 use anyhow::Result;
 use clap::Parser;
 
-use self::args::{Cli, Command};
 use crate::model::exit::Code;
 use crate::ui;
 use crate::ui::console::Console;
+use args::{Cli, Command};
 
 pub fn main(arguments: Vec<OsString>) -> Code {
     // Every commit runs this, and need not wait for the parser of all commands to be built.

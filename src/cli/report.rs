@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
-use crate::engine::review::Reviewer;
+use crate::engine::commands::review::Reviewer;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::exit::Code;

@@ -9,15 +9,16 @@ use super::args::RunArg;
 use super::batch;
 use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
 use super::share::{self, TrustArg};
+use crate::agent;
 use crate::config::Needs;
-use crate::engine::drive::Driver;
+use crate::engine::run::driver::Driver;
+use crate::engine::run::{control, notify, start};
 use crate::engine::workspace::Workspace;
-use crate::engine::{control, notify, start};
 use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::{Code, Exit};
 use crate::model::plan::Plan;
-use crate::rules::{agents, brief};
+use crate::rules::brief;
 use crate::store::record::Record;
 use crate::sys::signal;
 use crate::ui::console::Console;
@@ -145,7 +146,7 @@ pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args
     if let Goal::Fix { flaky: Some(runs), .. } = *goal {
         plan.stable = plan.stable.max(runs);
     }
-    agents::validate(&plan)?;
+    agent::validate(&plan)?;
     Ok(plan)
 }
 
@@ -200,7 +201,7 @@ pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
     let (workspace, terminal) = (Workspace::discover()?, Terminal::new(console.json));
     let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
     put_on_record(&mut driver)?;
-    driver.set_down()?;
+    driver.pause()?;
     conclude(&workspace, &driver.record, console);
     Ok(Code::Done)
 }
@@ -211,7 +212,7 @@ pub fn resume(args: ResumeArgs, console: Console) -> Result<Code> {
         let mut amendment = args.limits.amendment(here)?;
         amendment.agent = args.agent.successor(here, &plan)?;
         plan.amend(&amendment);
-        agents::validate(&plan)?;
+        agent::validate(&plan)?;
         driver.resume(args.why, amendment)
     })
 }

@@ -5,8 +5,8 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
-use crate::engine::drive::Driver;
-use crate::engine::share::{self, Remote, Transfer};
+use crate::engine::commands::share::{self, Remote, Transfer};
+use crate::engine::run::driver::Driver;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::exit::Code;

@@ -6,7 +6,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
-use crate::engine::footprint;
+use crate::engine::commands::disk_usage;
 use crate::engine::workspace::Workspace;
 use crate::git::command::Git;
 use crate::model::exit::Code;
@@ -65,10 +65,10 @@ pub fn list(args: ListArgs, console: Console) -> Result<Code> {
         runs.extend(Summary::load(layout, &run).inspect_err(|error| _ = ui::error::report(error)));
     }
     runs.sort_by_key(|run| run.started_at);
-    let disk = args.disk.then(|| footprint::measure(&workspace));
+    let disk = args.disk.then(|| disk_usage::measure(&workspace));
     match console.json {
         true => ui::json::print(ui::json::Runs { runs: &runs, disk }),
-        false => console.say(&(views::list(&runs) + &ui::footprint::under_list(disk.as_deref(), !runs.is_empty()))),
+        false => console.say(&(views::list(&runs) + &ui::disk_usage::under_list(disk.as_deref(), !runs.is_empty()))),
     }
     Ok(Code::Done)
 }

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::args::RunArg;
-use crate::engine::review::Reviewer;
+use crate::engine::commands::review::Reviewer;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
-use crate::store::board::Board;
 use crate::store::live;
 use crate::store::record::Record;
+use crate::store::run_index::RunIndex;
 use crate::sys::background::Background;
 use crate::sys::{process, signal};
 use crate::ui::console::Console;
@@ -32,14 +32,14 @@ pub fn watch(args: RunArg, console: Console) -> Result<Code> {
     }
     signal::catch()?;
     let program = process::own_program()?;
-    let mut board = Board::new(workspace.layout.clone());
+    let mut run_index = RunIndex::new(workspace.layout.clone());
     let mut view = View::new(first.map(|run| run.name));
     let mut commands: Vec<Background> = Vec::new();
     let mut screen = Screen::open()?;
     let mut drawn: Option<Instant> = None;
 
     while !signal::is_interrupted() && screen.is_there() {
-        let mut is_stale = board.refresh() | follow(&workspace, &board, &mut view);
+        let mut is_stale = run_index.refresh() | follow(&workspace, &run_index, &mut view);
         commands.retain_mut(|command| {
             let Some((status, said)) = command.ended() else { return true };
             // A gate or the cap is a failing exit too, but only an error writes to stderr.
@@ -50,15 +50,15 @@ pub fn watch(args: RunArg, console: Console) -> Result<Code> {
             false
         });
         if is_stale || drawn.is_none_or(|drawn| drawn.elapsed() >= CLOCK) {
-            screen.draw(&board, &mut view)?;
+            screen.draw(&run_index, &mut view)?;
             drawn = Some(Instant::now());
         }
         let Some(event) = screen.next_event(TICK) else { continue };
         drawn = None;
         // The gate may have been answered elsewhere since the last look, and another opened in its place.
-        board.refresh();
-        follow(&workspace, &board, &mut view);
-        let words = match view.handle(event, &board) {
+        run_index.refresh();
+        follow(&workspace, &run_index, &mut view);
+        let words = match view.handle(event, &run_index) {
             None => continue,
             Some(Order::Quit) => return Ok(Code::Done),
             Some(Order::Answer { run, choice, why }) => vec!["answer".into(), format!("--why={why}"), run, choice],
@@ -74,8 +74,8 @@ pub fn watch(args: RunArg, console: Console) -> Result<Code> {
 }
 
 /// Reads as much of the selected run as its pane shows. Returns whether any of that is new.
-fn follow(workspace: &Workspace, board: &Board, view: &mut View) -> bool {
-    let Some(listing) = view.selected(board) else { return view.show(None) };
+fn follow(workspace: &Workspace, run_index: &RunIndex, view: &mut View) -> bool {
+    let Some(listing) = view.selected(run_index) else { return view.show(None) };
     let is_it = |detail: &Detail| detail.record.directory.name == listing.summary.run;
     let mut is_new = false;
     if view.detail.as_ref().is_none_or(|detail| !is_it(detail) || detail.journal_length != listing.journal_length) {

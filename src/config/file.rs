@@ -120,17 +120,17 @@ impl TryFrom<toml::Value> for Number {
 
 /// Reads the TOML at `range` of the document.
 pub fn read(document: &Document, range: Range<usize>, project: Project) -> Result<Settings> {
-    let reader = Reader { document, start: range.start, project };
+    let reader = TomlReader { document, start: range.start, project };
     reader.settings(toml::from_str(&document.text[range]).map_err(|error| reader.explain(&error))?)
 }
 
-struct Reader<'a> {
+struct TomlReader<'a> {
     document: &'a Document,
     start: usize,
     project: Project<'a>,
 }
 
-impl Reader<'_> {
+impl TomlReader<'_> {
     fn settings(&self, file: File) -> Result<Settings> {
         if let (Some(_), Some(command)) = (&file.agent, &file.agent_cmd) {
             return Err(self.problem(command, "`agent` and `agent_cmd` are both set").hint("keep one of the two"));

@@ -1,23 +1,24 @@
 //! Spec, config files and flags, resolved into a plan.
 
-mod detect;
+pub mod detect;
 mod file;
 mod paths;
-mod resolve;
+pub mod resolve;
 mod settings;
 mod source;
 mod spec;
 pub mod starters;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::time::Duration;
 
+use crate::model::files::Files;
+use crate::model::path::RepoPath;
 pub use paths::patterns;
 pub use resolve::resolve;
 pub use source::{REPO_CONFIG, Source, repo_config, user_config};
-
-use crate::model::files::Files;
-use crate::model::path::RepoPath;
 
 /// The settings that were typed on the command line.
 #[derive(Clone, Debug, Default)]
@@ -62,6 +63,3 @@ pub enum Needs {
     /// Bounds and budget.
     Limits,
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,34 +1,8 @@
 //! Carries steps out, and says what happened through typed events.
 
-pub mod agent;
-pub mod aim;
-pub mod aside;
-pub mod audit;
-pub mod batch;
 pub mod check;
-pub mod check_now;
-pub mod clean;
-pub mod control;
-pub mod doctor;
-pub mod drive;
-pub mod examine;
-pub mod footprint;
-pub mod furnish;
-pub mod guard;
+pub mod commands;
 pub mod hook;
-pub mod instrument;
-pub mod land;
-pub mod leftovers;
-pub mod lines;
-pub mod maker;
-pub mod notify;
-pub mod pool;
-pub mod prepare;
-pub mod relocate;
-pub mod review;
-pub mod share;
-pub mod spares;
-pub mod start;
-pub mod touchdown;
-pub mod trial;
+pub mod run;
 pub mod workspace;
+pub mod worktree;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::git::Repo;
-use crate::git::snapshot::{Outputs, Size, Snapshots, Taken, Tracking};
+use crate::git::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Pattern;
@@ -42,16 +42,16 @@ pub fn declared_outputs(patterns: &[Pattern]) -> Outputs {
     Outputs { description, covers: Arc::new(move |path| globs.covers(path)) }
 }
 
-pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], size: Size) -> Result<Survey> {
+pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], size: SizeLimit) -> Result<Survey> {
     look(repo, outputs, size, Depth::Full)
 }
 
 /// Just [`Survey::ignored`], for which no file needs a look.
 pub fn ignored_in(repo: &Arc<Repo>, outputs: &[Pattern]) -> Result<Vec<RepoPath>> {
-    Ok(look(repo, outputs, Size::Modest, Depth::Skim)?.ignored)
+    Ok(look(repo, outputs, SizeLimit::HoldBackLarge, Depth::NamesOnly)?.ignored)
 }
 
-fn look(repo: &Arc<Repo>, outputs: &[Pattern], size: Size, depth: Depth) -> Result<Survey> {
+fn look(repo: &Arc<Repo>, outputs: &[Pattern], size: SizeLimit, depth: Depth) -> Result<Survey> {
     let mut snapshots = Snapshots::open(repo.clone(), Tracking::Index, declared_outputs(outputs));
     snapshots.next_depth = depth;
     let taken = snapshots.take(size)?;

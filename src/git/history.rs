@@ -49,7 +49,7 @@ impl Repo {
     }
 
     /// The best common ancestor of `one` and any of `others`, found without a process.
-    pub fn meeting_point(&self, one: &ObjectId, others: &[ObjectId]) -> Option<ObjectId> {
+    pub fn nearest_merge_base(&self, one: &ObjectId, others: &[ObjectId]) -> Option<ObjectId> {
         let all: Vec<_> = [one].into_iter().chain(others).filter_map(|id| Self::oid(id).ok()).collect();
         self.inner().merge_base_many(&all).ok().map(ObjectId::from)
     }

@@ -17,5 +17,5 @@ mod store_files;
 mod submodules;
 pub mod worktree;
 
-pub use objects::{Delta, Item, Mode, TreeFiles};
+pub use objects::{Delta, Item, Mode};
 pub use repo::Repo;

@@ -42,10 +42,10 @@ pub struct Outputs {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Size {
+pub enum SizeLimit {
     Any,
     /// Hold back what would swell the repository.
-    Modest,
+    HoldBackLarge,
 }
 
 pub struct Taken {
@@ -125,7 +125,7 @@ impl Snapshots {
     }
 
     /// Looks at the disk.
-    pub fn take(&mut self, size: Size) -> Result<Taken> {
+    pub fn take(&mut self, size: SizeLimit) -> Result<Taken> {
         let listing = OnceLock::new();
         let index = Stat::of(&self.repo.git_dir().join("index"));
         if matches!(self.tracking, Tracking::Index) && self.cache.tracking != format!("{index:?}") {
@@ -143,7 +143,7 @@ impl Snapshots {
         self.look(listing, index, size)
     }
 
-    fn look(&mut self, listing: OnceLock<Listing>, index: Option<Stat>, size: Size) -> Result<Taken> {
+    fn look(&mut self, listing: OnceLock<Listing>, index: Option<Stat>, size: SizeLimit) -> Result<Taken> {
         let known = self.cache.tree.take();
         if known.is_none() {
             self.cache.manifest = Manifest::default();
@@ -165,7 +165,7 @@ impl Snapshots {
         let mut findings = self.scan(&OnceLock::new(), None)?;
         findings.retain(|(path, finding)| matches!(finding, Finding::Repository) || !is_fresh(path));
         self.unsaved = true;
-        self.absorb(tree, findings, Size::Modest)
+        self.absorb(tree, findings, SizeLimit::HoldBackLarge)
     }
 
     fn scan(&mut self, listing: &OnceLock<Listing>, index: Option<Stat>) -> Result<Findings> {
@@ -215,7 +215,7 @@ impl Snapshots {
         mut findings: Findings,
         listing: &Listing,
         index: Option<Stat>,
-        size: Size,
+        size: SizeLimit,
     ) -> Result<Taken> {
         let head = self.repo.head_tree()?;
         let args = ["diff-index", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
@@ -231,7 +231,7 @@ impl Snapshots {
         self.start(&head, doubtful, findings, size)
     }
 
-    fn start_from_tree(&mut self, tree: &ObjectId, findings: Findings, size: Size) -> Result<Taken> {
+    fn start_from_tree(&mut self, tree: &ObjectId, findings: Findings, size: SizeLimit) -> Result<Taken> {
         let mut missing = self.repo.diff_trees(&self.repo.empty_tree()?, tree)?;
         missing.retain(|it| findings.binary_search_by(|(path, _)| path.cmp(&it.path)).is_err());
         let missing = missing.into_iter().map(|delta| delta.path).collect();
@@ -243,7 +243,7 @@ impl Snapshots {
         tree: &ObjectId,
         unseen: BTreeSet<RepoPath>,
         mut findings: Findings,
-        size: Size,
+        size: SizeLimit,
     ) -> Result<Taken> {
         let mut removals = BTreeMap::new();
         for path in unseen {
@@ -257,7 +257,7 @@ impl Snapshots {
         let tree = self.repo.edit_tree(tree, &removals)?;
         for (path, finding) in &mut findings {
             // The first scan finds everything new, but only what the tree lacks can swell the repository.
-            if let (Size::Modest, Finding::Written { before, now }) = (size, finding) {
+            if let (SizeLimit::HoldBackLarge, Finding::Written { before, now }) = (size, finding) {
                 *before = self.repo.entry(&tree, path)?.map(|_| *now);
             }
         }
@@ -265,7 +265,7 @@ impl Snapshots {
         self.absorb(&tree, findings, size)
     }
 
-    fn absorb(&mut self, tree: &ObjectId, findings: Findings, size: Size) -> Result<Taken> {
+    fn absorb(&mut self, tree: &ObjectId, findings: Findings, size: SizeLimit) -> Result<Taken> {
         let held_before = std::mem::take(&mut self.cache.held_back);
         self.unsaved |= !held_before.is_empty();
         let mut grown: BTreeMap<RepoPath, Stat> =
@@ -307,7 +307,8 @@ impl Snapshots {
                 Finding::DirectoryTouched => {}
             }
         }
-        let mut held = if size == Size::Modest { take_excess(&mut grown, removed_sizes) } else { Vec::new() };
+        let mut held =
+            if size == SizeLimit::HoldBackLarge { take_excess(&mut grown, removed_sizes) } else { Vec::new() };
         if !held.is_empty() && matches!(self.tracking, Tracking::Index) {
             // What a pull or a switch of branches brought, git has already.
             let listing = Listing::read(&self.repo)?;

@@ -38,7 +38,7 @@ impl Repo {
         Ok(())
     }
 
-    /// For a submodule that we filled: whether it has edits, or commits that are neither under HEAD nor its donor's.
+    /// For a submodule that we filled: whether it has edits, or commits that are neither under HEAD nor its source's.
     pub fn has_work_of_its_own(&self) -> bool {
         let edits = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
         let commits = ["rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags", "--alternate-refs"];
@@ -50,22 +50,27 @@ impl Repo {
             && self.git(&commits).run().is_ok_and(|said| said.is_empty()))
     }
 
-    /// `donors` are other worktrees of this repository. A submodule that none of them has filled stays empty.
-    pub(super) fn fill_submodules(&self, tree: &ObjectId, donors: &[PathBuf], only: Option<&[RepoPath]>) -> Result<()> {
+    /// `submodule_sources` are other worktrees of this repository. A submodule that none of them has filled stays empty.
+    pub(super) fn fill_submodules(
+        &self,
+        tree: &ObjectId,
+        submodule_sources: &[PathBuf],
+        only: Option<&[RepoPath]>,
+    ) -> Result<()> {
         for (path, commit) in
             self.submodules(tree)?.into_iter().filter(|(path, _)| only.is_none_or(|it| it.contains(path)))
         {
             let target = self.root().join(path.as_path());
-            let inner_donors = donors.iter().map(|donor| donor.join(path.as_path()));
-            let inner_donors: Vec<_> = inner_donors.filter(|donor| donor.join(".git").exists()).collect();
+            let inner_sources = submodule_sources.iter().map(|source| source.join(path.as_path()));
+            let inner_sources: Vec<_> = inner_sources.filter(|source| source.join(".git").exists()).collect();
             if !target.join(".git").exists() {
-                let Some(donor) = inner_donors.first() else { continue };
-                local(self.root(), &["clone", "--quiet", "--shared", "--no-checkout"]).args([donor, &target]).run()?;
+                let Some(source) = inner_sources.first() else { continue };
+                local(self.root(), &["clone", "--quiet", "--shared", "--no-checkout"]).args([source, &target]).run()?;
             }
             let submodule = Self::open(&target)?;
-            for donor in &inner_donors {
+            for source in &inner_sources {
                 if !submodule.has_object(&commit) {
-                    local(&target, &["fetch", "--quiet", "--no-tags"]).arg(donor).arg("HEAD").output()?;
+                    local(&target, &["fetch", "--quiet", "--no-tags"]).arg(source).arg("HEAD").output()?;
                 }
             }
             if !submodule.has_object(&commit) {
@@ -74,7 +79,7 @@ impl Repo {
                 return Err(problem.hint("fetch it: git submodule update --init --recursive").into());
             }
             submodule.git(&["checkout", "--quiet", "--force", "--detach"]).arg(&commit).run()?;
-            submodule.fill_submodules(&submodule.tree_of(&commit)?, &inner_donors, None)?;
+            submodule.fill_submodules(&submodule.tree_of(&commit)?, &inner_sources, None)?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::command::Git;
 use super::index_writer::IndexWriter;
-use super::snapshot::{Outputs, Size, Snapshots, Taken, Tracking};
+use super::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking};
 use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -30,7 +30,7 @@ pub struct Worktree {
     pub snapshots: Snapshots,
     pub lock: Arc<Lock>,
     /// Where submodules' objects come from.
-    pub donors: Vec<PathBuf>,
+    pub submodule_sources: Vec<PathBuf>,
 }
 
 /// A worktree of ours, as git has it on record.
@@ -120,8 +120,18 @@ impl Repo {
 }
 
 impl Worktree {
-    pub fn new(repo: Repo, tracked: &ObjectId, outputs: Outputs, lock: Arc<Lock>, donors: Vec<PathBuf>) -> Self {
-        Self { snapshots: Snapshots::open(Arc::new(repo), Tracking::Tree(tracked.clone()), outputs), lock, donors }
+    pub fn new(
+        repo: Repo,
+        tracked: &ObjectId,
+        outputs: Outputs,
+        lock: Arc<Lock>,
+        submodule_sources: Vec<PathBuf>,
+    ) -> Self {
+        Self {
+            snapshots: Snapshots::open(Arc::new(repo), Tracking::Tree(tracked.clone()), outputs),
+            lock,
+            submodule_sources,
+        }
     }
 
     pub fn repo(&self) -> &Repo {
@@ -154,7 +164,7 @@ impl Worktree {
         for _ in 0..4 {
             let found = match self.snapshots.tree().cloned() {
                 None => None,
-                Some(known) if known == *tree => self.snapshots.take(Size::Modest).ok(),
+                Some(known) if known == *tree => self.snapshots.take(SizeLimit::HoldBackLarge).ok(),
                 Some(known) => self.put_changes(&known, tree).ok(),
             };
             // What we knew of the files can rest on objects that git has lost since.
@@ -212,12 +222,12 @@ impl Worktree {
         let files: Result<Vec<_>> = paths.iter().map(|it| Ok((it.clone(), self.repo().entry(tree, it)?))).collect();
         disk::remove(&self.repo().git_dir().join("index.lock"))?;
         self.repo().write_files(&files?, |args| Git::with_plain_index(self.root(), args))?;
-        self.repo().fill_submodules(tree, &self.donors, Some(paths))
+        self.repo().fill_submodules(tree, &self.submodule_sources, Some(paths))
     }
 
     fn check_out(&self, tree: &ObjectId) -> Result<()> {
         self.index_writer().read_tree(&["-u"], tree)?;
-        self.repo().fill_submodules(tree, &self.donors, None)
+        self.repo().fill_submodules(tree, &self.submodule_sources, None)
     }
 
     pub fn index_writer(&self) -> IndexWriter {

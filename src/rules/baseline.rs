@@ -1,7 +1,7 @@
 //! What the run learns from its checks before, and apart from, any verdict on the change.
 
 use super::failure;
-use super::trust::side;
+use crate::lang::test_side;
 use crate::model::check::{CheckResult, Reason};
 use crate::model::event::{End, Purpose};
 use crate::model::exit::Exit;
@@ -80,7 +80,7 @@ pub fn learned_outputs(state: &RunState) -> Vec<RepoPath> {
     for trial in state.trials() {
         let wrote = trial.results.iter().flat_map(|result| &result.wrote);
         outputs.extend(
-            wrote.filter(|path| trial.request.purpose == Purpose::Baseline || !side::is_test_side(path)).cloned(),
+            wrote.filter(|path| trial.request.purpose == Purpose::Baseline || !test_side::is_test_side(path)).cloned(),
         );
     }
     outputs.sort();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::globs::Globs;
 use super::reach::scope::NEW_FILES;
-use super::trust::side;
+use crate::lang::test_side;
 use crate::model::change::Change;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, Pattern};
@@ -21,7 +21,7 @@ pub struct Bounds<'a> {
 
 /// A changed path that is out of bounds.
 #[derive(Debug)]
-pub struct Stray<'a> {
+pub struct OutOfBounds<'a> {
     pub path: &'a RepoPath,
     pub change: &'a Change,
     pub why: String,
@@ -76,23 +76,23 @@ impl<'a> Bounds<'a> {
         }
     }
 
-    pub fn strays<'c>(&self, changes: &'c [Change]) -> Vec<Stray<'c>> {
+    pub fn out_of_bounds<'c>(&self, changes: &'c [Change]) -> Vec<OutOfBounds<'c>> {
         let mut room: Vec<_> = self.limits.quotas.iter().map(|quota| quota.most).collect();
-        let mut strays = Vec::new();
+        let mut out_of_bounds = Vec::new();
         for (path, change) in changes.iter().flat_map(|change| change.paths().map(move |path| (path, change))) {
             match self.standing(path) {
                 Standing::Inside => {}
-                Standing::Outside(why) => strays.push(Stray { path, change, why }),
+                Standing::Outside(why) => out_of_bounds.push(OutOfBounds { path, change, why }),
                 Standing::Rationed(quotas) => match quotas.iter().find(|&&quota| room[quota] > 0) {
                     Some(&quota) => room[quota] -= 1,
                     None => {
                         let most = text::count(self.limits.quotas[quotas[0]].most, "source file");
-                        strays.push(Stray { path, change, why: format!("more than {most} changed") });
+                        out_of_bounds.push(OutOfBounds { path, change, why: format!("more than {most} changed") });
                     }
                 },
             }
         }
-        strays
+        out_of_bounds
     }
 }
 
@@ -100,7 +100,7 @@ impl<'a> Bounds<'a> {
 pub fn may_hold_a_test(limits: &Limits) -> bool {
     let is_source_file = |pattern: &Pattern| {
         let path = RepoPath::from(pattern.text.as_str());
-        pattern.is_plain() && path.as_path().extension().is_some_and(|it| it != "rs") && !side::is_test_side(&path)
+        pattern.is_plain() && path.as_path().extension().is_some_and(|it| it != "rs") && !test_side::is_test_side(&path)
     };
     limits.allow.is_empty() || !limits.allow.iter().all(is_source_file)
 }
@@ -138,37 +138,40 @@ mod tests {
         texts.iter().copied().map(Pattern::new).collect()
     }
 
-    fn strays(limits: &Limits, paths: &[&str]) -> Vec<String> {
+    fn out_of_bounds(limits: &Limits, paths: &[&str]) -> Vec<String> {
         let changes: Vec<_> = paths.iter().map(|&path| Change { path: path.into(), ..Change::default() }).collect();
-        Bounds::new(limits).strays(&changes).iter().map(|stray| stray.path.to_string()).collect()
+        Bounds::new(limits).out_of_bounds(&changes).iter().map(|outside| outside.path.to_string()).collect()
     }
 
     #[test]
     fn deny_beats_allow_unless_only_allow_names_the_file() {
         let (allow, deny) = (patterns(&["src/", "src/db/a", "src/db/b"]), patterns(&["src/db/", "src/db/b"]));
         let limits = Limits { allow, deny, ..Limits::default() };
-        assert_eq!(strays(&limits, &["src/x", "src/db/a", "src/db/b", "src/db/c", "y"]), ["src/db/b", "src/db/c", "y"]);
+        assert_eq!(
+            out_of_bounds(&limits, &["src/x", "src/db/a", "src/db/b", "src/db/c", "y"]),
+            ["src/db/b", "src/db/c", "y"]
+        );
     }
 
     #[test]
     fn the_spec_needs_its_exact_name() {
         let mut limits = Limits { protected: vec!["specs/a.md".into()], ..Limits::default() };
-        assert_eq!(strays(&limits, &["specs/a.md", "specs/b.md"]), ["specs/a.md"]);
+        assert_eq!(out_of_bounds(&limits, &["specs/a.md", "specs/b.md"]), ["specs/a.md"]);
         limits.allow = patterns(&["specs/a.md"]);
-        assert!(strays(&limits, &["specs/a.md"]).is_empty());
+        assert!(out_of_bounds(&limits, &["specs/a.md"]).is_empty());
     }
 
     #[test]
     fn both_names_of_a_rename_are_bounded() {
         let limits = Limits { allow: patterns(&["new"]), ..Limits::default() };
         let changes = [Change { path: "new".into(), from: Some("old".into()), ..Change::default() }];
-        assert_eq!(Bounds::new(&limits).strays(&changes)[0].path, &"old".into());
+        assert_eq!(Bounds::new(&limits).out_of_bounds(&changes)[0].path, &"old".into());
     }
 
     #[test]
     fn a_quota_lets_only_so_many_files_through() {
         let quota = Quota { among: patterns(&["src"]), except: patterns(&["src/test"]), most: 2 };
         let limits = Limits { quotas: vec![quota], ..Limits::default() };
-        assert_eq!(strays(&limits, &["src/a", "src/b", "src/c", "src/test", "z"]), ["src/c", "src/test", "z"]);
+        assert_eq!(out_of_bounds(&limits, &["src/a", "src/b", "src/c", "src/test", "z"]), ["src/c", "src/test", "z"]);
     }
 }

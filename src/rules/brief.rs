@@ -1,6 +1,6 @@
 //! What the agent is told at the start of each pass.
 
-use super::{bounds, budget, failure, fix, question, trust};
+use super::{bounds, budget, failure, fix, proof, question};
 use crate::model::event::Purpose;
 use crate::model::gate::Effect;
 use crate::model::plan::{Check, Expectation};
@@ -75,7 +75,7 @@ fn checks(state: &RunState) -> String {
     if !plan.require.is_empty() {
         paragraphs.push(format!("These tests must exist, run and pass: {}", plan.require.join(", ")));
     }
-    if trust::needs_a_new_test(state) {
+    if proof::needs_a_new_test(state) {
         paragraphs
             .push("Nothing failed before your change, so it needs a new or edited test that fails without it.".into());
     }

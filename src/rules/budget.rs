@@ -1,7 +1,7 @@
 //! How many lines a change costs.
 
 use super::globs::Globs;
-use super::trust::side;
+use crate::lang::test_side;
 use crate::model::change::Change;
 use crate::model::path::RepoPath;
 use crate::model::plan::Limits;
@@ -60,7 +60,7 @@ pub fn breakdown(limits: &Limits, changes: &[Change]) -> String {
     let [mut source, mut tests, mut other] = [0; 3];
     for change in counted(limits, changes) {
         *match &change.path {
-            path if side::is_test_side(path) => &mut tests,
+            path if test_side::is_test_side(path) => &mut tests,
             path if is_source(path) => &mut source,
             _ => &mut other,
         } += change.lines();

@@ -1,9 +1,9 @@
 //! A spec's criteria, set against what their tests did.
 
 use super::failure;
-use super::runners::ids;
 use crate::model::check::{CheckResult, Status};
 use crate::model::plan::{Criterion, Plan};
+use crate::verdict::ids;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Showing {

@@ -1,7 +1,6 @@
 //! From all that is known about a run to its next step.
 
-use super::agents::caps;
-use super::{baseline, budget, failure, fix, gates, question, trust};
+use super::{baseline, budget, caps, failure, fix, gates, proof, question};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::gate::{Answer, Gate};
@@ -102,15 +101,15 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     if judgement.examination.is_none() {
         return Step::Examine;
     }
-    if let Some(step) = trust::lost_tests(state).or_else(|| users_gates(state, judgement)) {
+    if let Some(step) = proof::lost_tests(state).or_else(|| users_gates(state, judgement)) {
         return step;
     }
-    match trust::is_settled(state) {
+    match proof::is_settled(state) {
         Err(step) => step,
-        Ok(true) => trust::proof(state)
+        Ok(true) => proof::proof(state)
             .or_else(|| state.is_fix().then(|| fix::after_target(state)).flatten())
             .unwrap_or_else(|| Step::Record(Event::Ended(green(state)))),
-        Ok(false) => trust::inherited(state).unwrap_or_else(|| not_done(state, judgement)),
+        Ok(false) => proof::inherited(state).unwrap_or_else(|| not_done(state, judgement)),
     }
 }
 
@@ -150,7 +149,7 @@ fn green(state: &RunState) -> End {
     let files = count(state.changes().len(), "file");
     let mut line = format!("{when}. {} {lines} of {}, in {files}, all in bounds.", tests_said(state), limits.budget);
     let mut excused: Vec<_> =
-        state.excuses.iter().map(|excuse| excuse.label.clone()).chain(trust::exempted(state)).collect();
+        state.excuses.iter().map(|excuse| excuse.label.clone()).chain(proof::exempted(state)).collect();
     excused.retain(|label| !label.is_empty());
     excused.dedup();
     if !excused.is_empty() {

@@ -2,7 +2,6 @@
 //!
 //! A check that is red with no test to name, as for a build error, is a target whose `test` is empty.
 
-use super::runners::ids::is_named;
 use crate::model::check::{CheckResult, Failure, Status, Verdict};
 use crate::model::event::{End, Event, Goal, Purpose, Target, TrialRequest};
 use crate::model::exit::Exit;
@@ -10,6 +9,7 @@ use crate::model::plan::{Expectation, Plan};
 use crate::model::state::RunState;
 use crate::model::step::Step;
 use crate::model::text::{self, count, one_line};
+use crate::verdict::ids::is_named;
 
 /// Follows a usable baseline.
 pub fn first_target(state: &RunState) -> Step {
@@ -59,7 +59,7 @@ fn without_the_wanted_test(state: &RunState, name: &str, failing: &[(&str, &str)
         let exit = if failing.is_empty() { Exit::Green } else { Exit::Red };
         return end(exit, format!(", with no pass. {name} already passes.{others}"));
     }
-    let nearness = |id: &str| (strsim::jaro_winkler(super::runners::ids::own_name(id), &name) * 1000.0) as u32;
+    let nearness = |id: &str| (strsim::jaro_winkler(crate::verdict::ids::own_name(id), &name) * 1000.0) as u32;
     let nearest = tests().map(|test| &test.id).max_by_key(|id| nearness(id)).filter(|id| nearness(id) > 850);
     let why = match nearest {
         _ if !statuses.is_empty() => format!("{name} is skipped, so there is no failure to fix."),

@@ -16,12 +16,12 @@ const FILES_SHOWN: usize = 12;
 const LINES_SHOWN: usize = 15;
 
 pub fn bounds(limits: &Limits, changes: &[Change]) -> Option<Gate> {
-    let strays = Bounds::new(limits).strays(changes);
-    let first = strays.first()?;
-    let paths: Vec<RepoPath> = strays.iter().map(|stray| stray.path.clone()).collect();
+    let out_of_bounds = Bounds::new(limits).out_of_bounds(changes);
+    let first = out_of_bounds.first()?;
+    let paths: Vec<RepoPath> = out_of_bounds.iter().map(|outside| outside.path.clone()).collect();
     // A rename is undone whole: putting back one name alone would lose the file or double it.
-    let both_names = strays.iter().flat_map(|stray| stray.change.paths()).cloned().collect();
-    let mut rows: Vec<_> = strays.iter().map(|stray| (stray.change, stray.why.as_str())).collect();
+    let both_names = out_of_bounds.iter().flat_map(|outside| outside.change.paths()).cloned().collect();
+    let mut rows: Vec<_> = out_of_bounds.iter().map(|outside| (outside.change, outside.why.as_str())).collect();
     rows.dedup_by_key(|(change, _)| &change.path);
     let (summary, subject, these) = match paths.len() {
         1 => (format!("{} is out of bounds", first.path), "a file that is".to_owned(), "this file"),

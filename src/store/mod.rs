@@ -1,14 +1,14 @@
 //! What we keep on disk: each run's journal, and the files that are rendered from it.
 
 pub mod binding;
-pub mod board;
-pub mod fix_state;
+pub mod export;
+mod fix_state;
 pub mod journal;
 pub mod layout;
 pub mod live;
 pub mod output;
-pub mod parcel;
 pub mod record;
+pub mod run_index;
 pub mod run_log;
 pub mod secrets;
 pub mod shared_baseline;

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::secrets;
 use crate::model::check::Ending;
-use crate::rules::secrets::MaskedStream;
+use crate::secrets::MaskedStream;
 use crate::sys::disk;
 use crate::sys::process::Job;
 

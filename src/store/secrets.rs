@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::event::Event;
 use crate::model::plan::Plan;
-use crate::rules::secrets::{Masker, Secrets, holds_secret, stand_in};
+use crate::secrets::{Masker, Secrets, holds_secret, stand_in};
 
 /// Settings and keys are small. What is larger is data, or code.
 const LARGEST_FILE: u64 = 256 * 1024;

@@ -27,7 +27,8 @@ const CACHES: &[(&str, &[&str])] = &[
 ];
 
 /// As [`CACHES`], but not worth keeping from one snapshot to the next.
-const LITTER: &[&str] = &[".coverage", ".nyc_output", ".phpunit.result.cache", ".phpunit.cache", ".eslintcache"];
+const TEMPORARY_FILES: &[&str] =
+    &[".coverage", ".nyc_output", ".phpunit.result.cache", ".phpunit.cache", ".eslintcache"];
 
 /// Whether `path`, under `root`, is a well-known build or dependency cache.
 pub fn is_cache(root: &Path, path: &RepoPath) -> bool {
@@ -41,7 +42,7 @@ pub fn is_cache(root: &Path, path: &RepoPath) -> bool {
 pub fn is_made_by_a_tool(root: &Path, path: &RepoPath) -> bool {
     let name = path.name();
     is_cache(root, path)
-        || LITTER.iter().any(|litter| litter.as_bytes() == name)
+        || TEMPORARY_FILES.iter().any(|temporary_files| temporary_files.as_bytes() == name)
         || name.starts_with(b".coverage.")
         || name.ends_with(b".egg-info")
 }

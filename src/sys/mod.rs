@@ -1,7 +1,7 @@
 //! The operating system: the one place that spawns processes, the one that locks, and the one that scans a tree.
 
 pub mod background;
-pub mod descendants;
+mod descendants;
 pub mod dirs;
 pub mod disk;
 pub mod environment;
@@ -9,6 +9,7 @@ pub mod ignores;
 pub mod keyboard;
 pub mod lock;
 pub mod process;
+pub mod relocation;
 pub mod scan;
 pub mod signal;
 pub mod stat;

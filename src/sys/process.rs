@@ -18,8 +18,8 @@ use rustix::process::{Pid, Signal};
 
 use super::environment::Environment;
 use super::lock::Lock;
-use super::supervisor::Order;
-use super::{signal, supervisor, tool};
+use super::supervisor::{self, Order};
+use super::{signal, tool};
 use crate::model::check::Ending;
 use crate::model::plan::CommandLine;
 

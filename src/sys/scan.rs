@@ -82,7 +82,7 @@ pub enum Depth {
     #[default]
     Full,
     /// Looks at files only in directories whose names changed. A write in place is left for the next full scan to find.
-    Skim,
+    NamesOnly,
     /// Reports no file, since the caller knows what they all hold.
     Unreported,
 }
@@ -134,7 +134,7 @@ impl Manifest {
         let threads = if self.entries.is_none_or(|entries| entries > WORTH_THREADS) { THREADS.as_ref() } else { None };
         let last_scanned_at = self.scanned_at;
         // The first scan looks at every file, however deep it is asked to go.
-        if scope.depth != Depth::Skim || self.entries.is_none() {
+        if scope.depth != Depth::NamesOnly || self.entries.is_none() {
             self.scanned_at = stat::file_clock();
         }
         let scan = Scan {
@@ -255,7 +255,7 @@ impl Scan<'_> {
         let mut directories = Vec::new();
         for Entry { name, matched, node } in &mut node.entries {
             match node {
-                Node::File(Some(_)) if same_names && self.scope.depth == Depth::Skim => {}
+                Node::File(Some(_)) if same_names && self.scope.depth == Depth::NamesOnly => {}
                 Node::File(before) => self.file(fd, path, name, before),
                 Node::Directory(inner) => directories.push((&**name, *matched, &mut **inner)),
                 Node::Ignored { .. } => {}

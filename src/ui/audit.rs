@@ -15,10 +15,10 @@ use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::model::text::{self, fenced, markdown_inline, one_line};
 use crate::rules::bounds::Bounds;
-use crate::rules::runners::ids;
 use crate::rules::{budget, failure};
 use crate::store::run_log;
 use crate::store::summary::Summary;
+use crate::verdict::ids;
 
 /// GitHub shows no more errors than this for one step.
 const MOST_ANNOTATIONS: usize = 10;
@@ -146,9 +146,9 @@ fn annotations(state: &RunState, files: &dyn Files) -> Vec<String> {
     }
     let (plan, (line, evidence)) = (&state.plan, finding(state));
     let overall = annotation(None, &headline(state), format!("{line}\n{evidence}").trim_end());
-    let strays = Bounds::new(&plan.limits).strays(state.changes()).into_iter();
-    let strays =
-        strays.map(|it| annotation(Some((it.path, None)), "Out of bounds", &format!("{}: {}", it.path, it.why)));
+    let out_of_bounds = Bounds::new(&plan.limits).out_of_bounds(state.changes()).into_iter();
+    let out_of_bounds =
+        out_of_bounds.map(|it| annotation(Some((it.path, None)), "Out of bounds", &format!("{}: {}", it.path, it.why)));
     let failed = results(state).filter(|result| !result.outcome.is_green() && !failure::is_hidden(plan, result));
     let failures = failed.flat_map(|result| result.outcome.failures.iter().map(move |failure| (result, failure)));
     let failures = failures.filter_map(|(result, failure)| {
@@ -156,7 +156,7 @@ fn annotations(state: &RunState, files: &dyn Files) -> Vec<String> {
         let detail = if failure.detail.is_empty() { "failed".into() } else { text::first_lines(&failure.detail, 30) };
         Some(annotation(Some((&file, line)), &failure.id, &detail))
     });
-    [overall].into_iter().chain(strays).chain(failures).take(MOST_ANNOTATIONS).collect()
+    [overall].into_iter().chain(out_of_bounds).chain(failures).take(MOST_ANNOTATIONS).collect()
 }
 
 /// `files` are those of the commit that was judged.

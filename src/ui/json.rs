@@ -17,7 +17,7 @@ struct Versioned<T> {
 pub struct Runs<'a> {
     pub runs: &'a [crate::store::summary::Summary],
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub disk: Option<Vec<crate::model::footprint::Part>>,
+    pub disk: Option<Vec<crate::model::disk_usage::Part>>,
 }
 
 /// `body` must serialise as an object.

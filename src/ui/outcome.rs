@@ -5,7 +5,7 @@ use super::theme::{self, paint, plain};
 use crate::model::exit::Exit;
 use crate::model::state::RunState;
 use crate::model::text::{one_line, shell_word};
-use crate::rules::agents::caps;
+use crate::rules::caps;
 use crate::store::run_log;
 use crate::store::summary::Summary;
 

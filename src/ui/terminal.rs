@@ -15,7 +15,7 @@ use crate::model::event::{Event, Purpose, Start, Trial};
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::RunState;
 use crate::model::text::{self, one_line};
-use crate::rules::{bounds, budget, failure, fix, trust};
+use crate::rules::{bounds, budget, failure, fix, proof};
 
 pub struct Terminal {
     pub console: Console,
@@ -106,7 +106,7 @@ impl Terminal {
                 &plain(format!("ignored: {} (`copy` brings them)", text::listed(&trial.lacking, 5))),
             ));
         }
-        if is_baseline && !state.is_fix() && trust::needs_a_new_test(state) {
+        if is_baseline && !state.is_fix() && proof::needs_a_new_test(state) {
             lines.push(field("note", "nothing fails yet, so the change needs a test that fails without it"));
             if !bounds::may_hold_a_test(&state.plan.limits) {
                 let warning = "no test file is in bounds: start again with one, or with --refactor";

@@ -59,9 +59,9 @@ fn the_first_believed_green_wins_and_the_others_are_stopped() {
     specs(&project, &[("a", "")]);
     let others_are_ready = "[ -s $SCRATCH/pid-a-cmd1 ] && git loop status a-cmd2 | grep -q Gate:";
     let winner = format!("until {others_are_ready}; do sleep 0.05; done; {FIX}");
-    let stray = format!("{FIX}; {STRAY}");
+    let outside = format!("{FIX}; {STRAY}");
     let ran =
-        project.json(&["start", "specs/a.md", "--agent-cmd", SLEEP, "--agent-cmd", &stray, "--agent-cmd", &winner]);
+        project.json(&["start", "specs/a.md", "--agent-cmd", SLEEP, "--agent-cmd", &outside, "--agent-cmd", &winner]);
 
     let ran = ran.exits(GREEN).says("green, won").says("git loop land a-cmd3");
     assert_eq!(exits(&ran), ["a-cmd1 stopped", "a-cmd2 stopped", "a-cmd3 green"]);

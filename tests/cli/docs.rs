@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Command, CommandFactory, Parser};
-use git_loop::cli::args::Cli;
+use git_loop::internals::Cli;
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 use regex::Regex;
 

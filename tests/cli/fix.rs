@@ -35,8 +35,8 @@ fn a_green_suite_needs_no_agent() {
 fn what_the_test_cannot_reach_is_out_of_bounds() {
     let edit = format!("{FIX}; {STRAY}; echo >> tests/test_tax.py; touch cart/rounding.py CHANGELOG.md");
     let run = fix(&Project::red(), &[], &[&edit]);
-    let strays: Vec<_> = run.gate("bounds").lines().filter_map(|line| line.split_whitespace().next()).collect();
-    assert_eq!(strays, ["cart/tax.py", "tests/test_tax.py"]);
+    let out_of_bounds: Vec<_> = run.gate("bounds").lines().filter_map(|line| line.split_whitespace().next()).collect();
+    assert_eq!(out_of_bounds, ["cart/tax.py", "tests/test_tax.py"]);
 }
 
 #[test]

@@ -6,17 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use git_loop::git::Repo;
-use git_loop::git::snapshot::{Outputs, Size, Snapshots, Tracking};
-use git_loop::model::event::Event;
-use git_loop::model::exit::Exit;
-use git_loop::model::id::ObjectId;
-use git_loop::model::state::RunState;
-use git_loop::model::step::Step;
-use git_loop::rules::decide::decide;
-use git_loop::store::journal::Journal;
-use git_loop::store::run_log;
-use git_loop::sys::disk;
+use git_loop::internals::{
+    Event, Exit, Journal, ObjectId, Outputs, Repo, RunState, SizeLimit, Snapshots, Step, Tracking, decide, remove,
+    render_run_log,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
@@ -91,7 +84,7 @@ fn edit() -> impl Strategy<Value = Edit> {
 fn make_room(root: &Path, path: &str) -> std::path::PathBuf {
     for above in Vec::from_iter(Path::new(path).ancestors().skip(1)).into_iter().rev().map(|it| root.join(it)) {
         if !above.symlink_metadata().is_ok_and(|it| it.is_dir()) {
-            disk::remove(&above).unwrap();
+            remove(&above).unwrap();
             fs::create_dir(above).unwrap();
         }
     }
@@ -100,7 +93,7 @@ fn make_room(root: &Path, path: &str) -> std::path::PathBuf {
 
 fn apply(project: &Project, edit: &Edit) {
     let at = |path: &str| make_room(&project.root, path);
-    let vacated = |path: &str| Some(at(path)).inspect(|it| disk::remove(it).unwrap()).unwrap();
+    let vacated = |path: &str| Some(at(path)).inspect(|it| remove(it).unwrap()).unwrap();
     let file = |path: &str| at(path).symlink_metadata().ok().filter(|it| it.is_file());
     match edit {
         Edit::Write(path, text) => {
@@ -166,7 +159,7 @@ proptest! {
                 1 => snapshots = open(),
                 _ => {}
             }
-            let tree = snapshots.take(Size::Modest).unwrap().tree;
+            let tree = snapshots.take(SizeLimit::HoldBackLarge).unwrap().tree;
             if cache % 2 == 0 {
                 snapshots.save();
             }
@@ -263,7 +256,7 @@ fn journals_of_version_1_open_whole() {
         }
         let state = RunState::replay(&entries);
         assert_eq!((state.exit(), state.passes(), decide(&state)), (Some(Exit::Green), passes, Step::Rest));
-        assert!(run_log::render(&entries).contains("\nExit: green"));
+        assert!(render_run_log(&entries).contains("\nExit: green"));
     }
     assert_eq!(kinds.len(), 17, "{kinds:?}");
 }

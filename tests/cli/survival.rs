@@ -311,7 +311,7 @@ fn nobody_elses_escape_sequence_reaches_the_terminal() {
         (&["clean"], GREEN),
     ] {
         let shown = project.plain(args).exits(code).text();
-        let is_unsafe = |it: char| !matches!(it, '\n' | '\t') && git_loop::model::text::is_unsafe(it);
+        let is_unsafe = |it: char| !matches!(it, '\n' | '\t') && git_loop::internals::is_unsafe(it);
         assert!(!colours.replace_all(&shown, "").contains(is_unsafe), "{args:?}: {shown:?}");
     }
 }

@@ -98,10 +98,8 @@ fn cost_fits_80_columns_and_a_refused_answer_is_shown() {
 
     let window = Window::open(&project);
     window.shows("…-in-claude gate: bounds").shows("1/50      $1.23");
-    let run = git_loop::store::layout::RunDirectory {
-        name: name.into(),
-        path: project.root.join(".git/loop/runs").join(name),
-    };
+    let run =
+        git_loop::internals::RunDirectory { name: name.into(), path: project.root.join(".git/loop/runs").join(name) };
     std::fs::write(run.unapproved(), "").unwrap();
     window.press("a fine Enter").shows("was fetched").shows("--trust");
 }

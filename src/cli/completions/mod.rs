@@ -3,13 +3,13 @@
 use anyhow::Result;
 use clap::{Arg, Args, Command, CommandFactory, ValueEnum};
 
-use super::args::Cli;
-use super::planning;
+use crate::agent;
+use crate::cli::args::Cli;
+use crate::cli::planning;
 use crate::config::{Flags, Needs};
 use crate::engine::workspace::Workspace;
 use crate::model::exit::Code;
 use crate::model::text::one_line;
-use crate::rules::agents;
 use crate::store::record::Record;
 use crate::ui::console::Console;
 
@@ -115,7 +115,7 @@ fn values(command: &Command, arg: &Arg, positionals: &[&str]) -> Vec<Candidate> 
             from_git(&["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags"])
         }
         (_, "remote", _) => from_git(&["remote"]),
-        (_, "agent" | "agents", _) => agents::preset_names().map(bare).collect(),
+        (_, "agent" | "agents", _) => agent::preset_names().map(bare).collect(),
         _ => arg.get_possible_values().iter().map(|value| bare(value.get_name())).collect(),
     }
 }

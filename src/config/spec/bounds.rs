@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::languages;
 use super::mentions::{self, Item, ROOT_NAMES};
 use super::outline::{Block, Shape};
 use super::sections::Section;
 use super::topics::{Rank, Topic};
-use super::wording::{Text, Wording, is_in};
-use super::{Reading, has_placeholder, quoted};
+use super::wording::{SpecText, Wording, is_in};
+use super::{Reading, has_placeholder, languages, quoted};
 use crate::config::resolve::unique;
 use crate::config::settings::{Key, given};
 use crate::model::error::Problem;
@@ -34,13 +33,13 @@ const THE_SPEC: &str = "this file|this spec|this task file|this task|this docume
 struct Candidate {
     at: usize,
     depth: usize,
-    text: Text,
+    text: SpecText,
     /// A list item, row or value: it has to be a path, where a paragraph may just be a remark.
     is_listed: bool,
 }
 
 #[derive(Default)]
-struct Found {
+struct BoundsCandidates {
     /// Each with whether it was an exception to its list.
     patterns: Vec<(Pattern, bool)>,
     /// Items that name no path.
@@ -53,7 +52,7 @@ struct Found {
     partial: HashSet<String>,
 }
 
-impl Found {
+impl BoundsCandidates {
     fn is_empty(&self) -> bool {
         self.patterns.is_empty() && self.prose.is_empty() && self.problems.is_empty()
     }
@@ -76,7 +75,7 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     allowing.retain(|(section, found)| section.topic == Topic::Allow || forbidden.is_empty() || !found.is_empty());
     let best = allowing.iter().map(|(section, _)| section.rank).max();
     allowing.retain(|(section, _)| Some(section.rank) == best);
-    let side = |found: &[(&Section, Found)], is_exception: bool| -> Vec<Pattern> {
+    let side = |found: &[(&Section, BoundsCandidates)], is_exception: bool| -> Vec<Pattern> {
         let patterns = found.iter().flat_map(|(_, found)| &found.patterns);
         patterns.filter(|(_, it)| *it == is_exception).map(|(pattern, _)| pattern.clone()).collect()
     };
@@ -109,7 +108,7 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     (reading.settings.allow, reading.settings.deny) = (setting(allow), setting(deny));
 }
 
-fn report_allowed(reading: &mut Reading, section: &Section, found: Found, allow: &[Pattern]) {
+fn report_allowed(reading: &mut Reading, section: &Section, found: BoundsCandidates, allow: &[Pattern]) {
     let flags = || allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.text))).collect::<String>();
     let hint = || format!("write paths there, or list them all: {}--allow PATH", flags());
     if !reading.is_in_doubt(Key::Allow) {
@@ -133,7 +132,7 @@ fn report_allowed(reading: &mut Reading, section: &Section, found: Found, allow:
 }
 
 /// Words that deny nothing we can check do no harm where a list says what may change, or where paths stand beside them.
-fn report_denied(reading: &mut Reading, section: &Section, found: Found, is_bounded: bool) {
+fn report_denied(reading: &mut Reading, section: &Section, found: BoundsCandidates, is_bounded: bool) {
     if section.rank == Rank::Loose {
         return;
     }
@@ -160,7 +159,7 @@ fn report_denied(reading: &mut Reading, section: &Section, found: Found, is_boun
 
 /// What "Only edit `a`." allows and "Do not modify `b`." denies, wherever such an order stands as a whole sentence.
 fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Pattern>; 2] {
-    let mut sides = [Found::default(), Found::default()];
+    let mut sides = [BoundsCandidates::default(), BoundsCandidates::default()];
     for section in sections.iter().filter(|section| !matches!(section.topic, Topic::Background | Topic::Record)) {
         for (at, text) in section.texts() {
             for sentence in text.sentences() {
@@ -173,8 +172,8 @@ fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Pattern>; 2] {
                 };
                 let item = mentions::item(&sentence, reading.project, false);
                 let filler = "you|may|must|should|please|the|any|anything|file|files|in|under|changes|are";
-                let is_command =
-                    item.lead.has([KEEP_TO, KEEP_OFF][side]) && item.lead.strangers(&[KEEP_TO, KEEP_OFF, filler]) == 0;
+                let is_command = item.lead.has([KEEP_TO, KEEP_OFF][side])
+                    && item.lead.other_authors_commits(&[KEEP_TO, KEEP_OFF, filler]) == 0;
                 let is_statement = item.is_path_led()
                     && item.tail.is([MAY_CHANGE, STAYS][side])
                     && item.lead.has("only") == (side == 0);
@@ -196,14 +195,14 @@ fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Pattern>; 2] {
     sides.map(|found| found.patterns.into_iter().map(|(pattern, _)| pattern).collect())
 }
 
-fn in_section(reading: &Reading, section: &Section) -> Found {
+fn in_section(reading: &Reading, section: &Section) -> BoundsCandidates {
     let (is_deny, is_firm) = (section.topic == Topic::Deny, section.rank > Rank::Loose);
     let entries =
-        section.entries.iter().filter(|entry| !reading.lanes.leaves_out(languages::of_label(&entry.subheading)));
+        section.entries.iter().filter(|entry| !reading.languages.leaves_out(languages::of_label(&entry.subheading)));
     let candidates: Vec<_> = entries.flat_map(|entry| candidates(reading, &entry.block)).collect();
     let items: Vec<_> = candidates.iter().map(|it| mentions::item(&it.text, reading.project, is_firm)).collect();
     let has_list = candidates.iter().zip(&items).any(|(candidate, item)| candidate.is_listed && item.is_path_led());
-    let mut found = Found::default();
+    let mut found = BoundsCandidates::default();
     // The items that the current one is nested in: each one's depth, whether it named a path, and its directory.
     let mut above: Vec<(usize, bool, Option<String>)> = Vec::new();
     for (position, (candidate, item)) in candidates.iter().zip(&items).enumerate() {
@@ -289,7 +288,7 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
             sentences.map(|text| Candidate { at: block.at, depth: block.depth + 1, text, is_listed: false }).collect()
         }
         Shape::Row { header, cells } => {
-            let is_path = |cell: &&Text| mentions::item(cell, reading.project, false).is_path_led();
+            let is_path = |cell: &&SpecText| mentions::item(cell, reading.project, false).is_path_led();
             let titled =
                 header.iter().zip(cells).find(|(title, _)| title.wording().has("path|paths|file|files|glob|pattern"));
             let by_lane = header.iter().zip(cells).filter(|(title, _)| languages::of_label(title.plain()).is_some());
@@ -298,7 +297,7 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
                     titled.map(|(_, cell)| cell).or(cells.iter().find(is_path)).or(cells.first()).into_iter().collect()
                 }
                 _ => by_lane
-                    .filter(|(title, _)| !reading.lanes.leaves_out(languages::of_label(title.plain())))
+                    .filter(|(title, _)| !reading.languages.leaves_out(languages::of_label(title.plain())))
                     .map(|it| it.1)
                     .collect(),
             };
@@ -306,7 +305,7 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
             cells.into_iter().map(|cell| listed(block.at, block.depth + 1, cell.clone())).collect()
         }
         Shape::Value(value) if !value.contains([' ', '`', '\n']) && value.contains(['/', '.', '*']) => {
-            vec![listed(block.at, 1, Text::with_spans(&format!("`{value}`")))]
+            vec![listed(block.at, 1, SpecText::with_spans(&format!("`{value}`")))]
         }
         Shape::Value(text) | Shape::Code { text, .. } => {
             let lines = text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with(['#']));
@@ -317,7 +316,7 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
                     ["- ", "* ", "+ "].iter().fold(name, |name, bullet| name.strip_prefix(bullet).unwrap_or(name));
                 let depth = block.depth + 1 + line[..line.len() - name.len()].chars().count();
                 (!name.trim().is_empty())
-                    .then(|| listed(reading.document.below(block.at, number), depth, Text::with_spans(name.trim())))
+                    .then(|| listed(reading.document.below(block.at, number), depth, SpecText::with_spans(name.trim())))
             };
             lines.filter_map(candidate).collect()
         }
@@ -338,15 +337,15 @@ fn place(
     item: &Item,
     parent: Option<&str>,
     is_deny: bool,
-    found: &mut Found,
+    found: &mut BoundsCandidates,
 ) {
     let (text, at) = (&candidate.text, candidate.at);
     let mut earlier = Vec::<String>::new();
     for mention in &item.mentions {
         let path = within(parent, &mention.path);
-        let lane = reading.lanes.of_place(text, mention.place.clone());
-        let is_foreign = || reading.lanes.leaves_out(languages::of_path(&path)) && !reading.project.has(&path);
-        if reading.lanes.leaves_out(lane) || (lane.is_none() && is_foreign()) {
+        let language = reading.languages.of_place(text, mention.place.clone());
+        let is_foreign = || reading.languages.leaves_out(languages::of_path(&path)) && !reading.project.has(&path);
+        if reading.languages.leaves_out(language) || (language.is_none() && is_foreign()) {
             earlier.push(path);
             continue;
         }
@@ -399,7 +398,7 @@ fn completed(
     name: &str,
     previous: Option<&str>,
     is_deny: bool,
-    found: &mut Found,
+    found: &mut BoundsCandidates,
 ) -> Vec<String> {
     let project = reading.project;
     let is_bare = !name.contains(['/', '\\', '*', '{', '<']) && name.contains('.') && !name.starts_with(['.', '!']);

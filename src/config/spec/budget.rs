@@ -4,7 +4,7 @@ use super::Reading;
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
-use super::wording::{Text, Wording, is_in};
+use super::wording::{SpecText, Wording, is_in};
 use crate::config::resolve::unique;
 use crate::config::settings::{Key, given};
 
@@ -99,8 +99,8 @@ fn in_section(section: &Section) -> Vec<Amount> {
             Shape::Value(value) if entry.subheading.is_empty() => vec![value.clone()],
             Shape::Value(value) => vec![format!("{}: {value}", entry.subheading.replace('_', " "))],
             Shape::Row { header, cells } => {
-                let name = cells.first().map_or("", Text::plain);
-                let title = |title: &Text| {
+                let name = cells.first().map_or("", SpecText::plain);
+                let title = |title: &SpecText| {
                     if title.wording().has(LINES) || title.wording().has(THINGS) {
                         title.plain().to_owned()
                     } else {

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::languages::{self, Lane};
+use super::languages::{self, Language};
 use super::outline::Shape;
 use super::sections::{Entry, Section};
-use super::shell;
 use super::topics::{Rank, Topic};
-use super::wording::{Text, Wording, is_in};
-use super::{Reading, has_placeholder, quoted};
+use super::wording::{SpecText, Wording, is_in};
+use super::{Reading, has_placeholder, quoted, shell};
 use crate::config::resolve::unique;
 use crate::config::settings::{Key, given, shell_check};
 use crate::model::plan::{Check, Expectation};
@@ -33,7 +32,7 @@ pub struct Mention {
     /// It stands in running prose, rather than in a list or a block.
     is_in_prose: bool,
     pub is_bracketed: bool,
-    pub lane: Lane,
+    pub language: Language,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -81,7 +80,7 @@ impl Place<'_> {
             said: self.said.and(said),
             is_in_prose: false,
             is_bracketed: false,
-            lane: languages::of_command(command),
+            language: languages::of_command(command),
         }
     }
 }
@@ -129,7 +128,7 @@ fn in_section(reading: &Reading, section: &Section, position: usize) -> Vec<Ment
                 {
                     found[last_block].iter_mut().for_each(|mention| mention.said.must_fail |= says_must_fail(&wording));
                 } else if found.len() == start || introduces {
-                    let last = line.text.sentences().last().map(Text::wording).unwrap_or_default();
+                    let last = line.text.sentences().last().map(SpecText::wording).unwrap_or_default();
                     lead = Said { must_fail: says_must_fail(&wording), ..Said::by(&last) };
                     lead_depth = line.is_item.then_some(block.depth);
                 }
@@ -137,7 +136,9 @@ fn in_section(reading: &Reading, section: &Section, position: usize) -> Vec<Ment
             Shape::Row { header, cells } => {
                 found.extend(command_cells(header, cells).flat_map(|cell| in_text(cell, &place, true)))
             }
-            Shape::Value(value) if value.contains('`') => found.extend(in_text(&Text::with_spans(value), &place, true)),
+            Shape::Value(value) if value.contains('`') => {
+                found.extend(in_text(&SpecText::with_spans(value), &place, true))
+            }
             Shape::Value(value) if !value.contains('\n') => found.extend(in_value(value, &place)),
             Shape::Value(text) => found.extend(in_code(reading, "", text, place)),
             Shape::Code { language, text } => found.extend(in_code(reading, language, text, place)),
@@ -151,7 +152,7 @@ fn in_section(reading: &Reading, section: &Section, position: usize) -> Vec<Ment
     found
 }
 
-fn in_text(text: &Text, place: &Place, is_item: bool) -> Vec<Mention> {
+fn in_text(text: &SpecText, place: &Place, is_item: bool) -> Vec<Mention> {
     let sentences = text.sentences().into_iter().enumerate();
     let found = sentences.flat_map(|(order, sentence)| in_sentence(&sentence, place, is_item && order == 0));
     found.map(|mention| Mention { is_in_prose: !is_item, ..mention }).collect()
@@ -177,8 +178,8 @@ fn in_code(reading: &Reading, language: &str, text: &str, place: Place) -> Vec<M
     commands.into_iter().enumerate().map(mention).collect()
 }
 
-fn command_cells<'a>(header: &'a [Text], cells: &'a [Text]) -> impl Iterator<Item = &'a Text> {
-    let is_column = |title: &Text| title.wording().has("command|commands|cmd|run|how");
+fn command_cells<'a>(header: &'a [SpecText], cells: &'a [SpecText]) -> impl Iterator<Item = &'a SpecText> {
+    let is_column = |title: &SpecText| title.wording().has("command|commands|cmd|run|how");
     let has_column = header.iter().any(is_column);
     header.iter().zip(cells).filter(move |(title, _)| !has_column || is_column(title)).map(|(_, cell)| cell)
 }
@@ -202,7 +203,7 @@ fn in_block(language: &str, text: &str, is_firm: bool) -> Vec<shell::Command> {
     commands
 }
 
-fn in_sentence(sentence: &Text, place: &Place, leads_item: bool) -> Vec<Mention> {
+fn in_sentence(sentence: &SpecText, place: &Place, leads_item: bool) -> Vec<Mention> {
     let (wording, is_firm) = (sentence.wording(), is_firm(place.section));
     let said = Said::by(&wording);
     let mention = |command: &str| place.mention(command, said);
@@ -241,7 +242,7 @@ fn in_sentence(sentence: &Text, place: &Place, leads_item: bool) -> Vec<Mention>
     found
 }
 
-fn is_in_note(sentence: &Text, span: &Range<usize>) -> bool {
+fn is_in_note(sentence: &SpecText, span: &Range<usize>) -> bool {
     let before = sentence.before(span.start);
     before.rfind('(') > before.rfind(')') || before.contains("` — ")
 }
@@ -274,7 +275,9 @@ fn bare_commands(sentence: &str) -> impl Iterator<Item = &str> {
 pub fn read(reading: &mut Reading, sections: &[Section], mentions: Vec<Mention>) {
     let weight = |section: &Section| if is_firm(section) { section.rank } else { Rank::Loose };
     let mut usable = Vec::new();
-    for mention in mentions.into_iter().filter(|mention| !reading.lanes.leaves_out(mention.lane)).collect::<Vec<_>>() {
+    for mention in
+        mentions.into_iter().filter(|mention| !reading.languages.leaves_out(mention.language)).collect::<Vec<_>>()
+    {
         let is_optional = mention.said.is_optional || is_aside(&sections[mention.section]);
         match shell::unfit(&mention.command).or(is_optional.then_some("the spec does not require it")) {
             Some(why) => {
@@ -325,10 +328,11 @@ fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[Mention]) 
         );
     }
     let is_other_lane =
-        |mention: &Mention| reading.lanes.bracketed.is_some_and(|[_, other]| mention.lane == Some(other));
+        |mention: &Mention| reading.languages.bracketed.is_some_and(|[_, other]| mention.language == Some(other));
     let is_choice = |pair: &&[Mention]| {
-        (is_other_lane(&pair[1]) && !is_other_lane(&pair[0]) && reading.lanes.absent.is_empty())
-            || (pair[1].said.is_alternative && (pair[0].lane == pair[1].lane || reading.lanes.absent.is_empty()))
+        (is_other_lane(&pair[1]) && !is_other_lane(&pair[0]) && reading.languages.absent.is_empty())
+            || (pair[1].said.is_alternative
+                && (pair[0].language == pair[1].language || reading.languages.absent.is_empty()))
     };
     if let Some([first, second]) = chosen.windows(2).find(is_choice) {
         let message = format!("the check could be {} or {}", quoted(&first.command), quoted(&second.command));

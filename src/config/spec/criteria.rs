@@ -1,12 +1,11 @@
 //! Acceptance criteria, and the tests that a spec says prove them.
 
-use super::languages::{self, Lane};
+use super::languages::{self, Language};
 use super::outline::Shape;
 use super::sections::Section;
-use super::shell;
 use super::topics::Topic;
-use super::wording::{Text, Wording};
-use super::{Reading, has_placeholder, quoted};
+use super::wording::{SpecText, Wording};
+use super::{Reading, has_placeholder, quoted, shell};
 use crate::config::resolve::unique;
 use crate::config::settings::{Key, given};
 use crate::model::plan::Criterion;
@@ -34,7 +33,7 @@ pub fn read(reading: &mut Reading, sections: &[Section]) -> Vec<Criterion> {
             .map(|it| it.block.depth)
             .min();
         for entry in &section.entries {
-            if reading.lanes.leaves_out(languages::of_label(&entry.subheading)) {
+            if reading.languages.leaves_out(languages::of_label(&entry.subheading)) {
                 continue;
             }
             let (tests, owner) = match &entry.block.shape {
@@ -75,22 +74,27 @@ pub fn read(reading: &mut Reading, sections: &[Section]) -> Vec<Criterion> {
 }
 
 /// The criterion that a row is about: one listed above, by its number, or the row's own.
-fn row_owner(criteria: &mut Vec<Criterion>, header: &[Text], cells: &[Text], is_criteria: bool) -> Option<usize> {
+fn row_owner(
+    criteria: &mut Vec<Criterion>,
+    header: &[SpecText],
+    cells: &[SpecText],
+    is_criteria: bool,
+) -> Option<usize> {
     let first = cells.first()?.plain();
     let number = first.trim_start_matches(|it: char| !it.is_ascii_digit()).trim_end_matches('.').parse::<usize>().ok();
     let is_number = first.len() <= 12 && number.is_some();
     if let Some(number) = number.filter(|number| is_number && (1..=criteria.len()).contains(number)) {
         return Some(number - 1);
     }
-    let is_text = |cell: &&Text| cell.wording().words().count() > 2;
+    let is_text = |cell: &&SpecText| cell.wording().words().count() > 2;
     let titled = header.iter().zip(cells).find(|(title, cell)| title.wording().has(CRITERION_COLUMN) && is_text(cell));
     let text = titled.map(|(_, cell)| cell).or(cells.iter().find(is_text).filter(|_| is_criteria))?;
     criteria.push(Criterion { text: one_line(text.plain()), tests: Vec::new() });
     Some(criteria.len() - 1)
 }
 
-fn in_row(reading: &Reading, header: &[Text], cells: &[Text]) -> Vec<String> {
-    let mut commands = cells.iter().flat_map(Text::spans).filter_map(|(code, _)| languages::of_command(code));
+fn in_row(reading: &Reading, header: &[SpecText], cells: &[SpecText]) -> Vec<String> {
+    let mut commands = cells.iter().flat_map(SpecText::spans).filter_map(|(code, _)| languages::of_command(code));
     let row_lane = commands.next().filter(|first| commands.all(|other| other == *first));
     let row_lane = row_lane.or_else(|| {
         cells.iter().find_map(|cell| languages::of_label(cell.mask()).filter(|_| cell.wording().words().count() == 1))
@@ -98,12 +102,12 @@ fn in_row(reading: &Reading, header: &[Text], cells: &[Text]) -> Vec<String> {
     let mut names = Vec::new();
     for (title, cell) in header.iter().zip(cells) {
         let (wording, column_lane) = (title.wording(), languages::of_label(title.plain()));
-        let is_tests =
-            wording.has("test|tests") && wording.strangers(&[TEST_COLUMN]) <= usize::from(column_lane.is_some());
+        let is_tests = wording.has("test|tests")
+            && wording.other_authors_commits(&[TEST_COLUMN]) <= usize::from(column_lane.is_some());
         if !is_tests && !wording.has(PROOF_COLUMN) && column_lane.is_none() {
             continue;
         }
-        if cell.spans().next().is_none() && !reading.lanes.leaves_out(column_lane.or(row_lane)) {
+        if cell.spans().next().is_none() && !reading.languages.leaves_out(column_lane.or(row_lane)) {
             let words: Vec<_> = cell.plain().split([',', '\n']).map(str::trim).collect();
             names.extend(words.iter().filter(|word| is_test_name(word)).map(|word| (*word).to_owned()));
         }
@@ -120,7 +124,7 @@ fn in_row(reading: &Reading, header: &[Text], cells: &[Text]) -> Vec<String> {
 }
 
 /// A name counts in a list of tests, or where the criterion says that it passes or proves it.
-fn in_item(reading: &Reading, text: &Text, topic: Topic) -> Vec<String> {
+fn in_item(reading: &Reading, text: &SpecText, topic: Topic) -> Vec<String> {
     let is_cited = |place: std::ops::Range<usize>| {
         let (before, after) = (text.before(place.start).trim_end(), text.after(place.end).trim_start());
         let (before_words, after_words) =
@@ -130,7 +134,7 @@ fn in_item(reading: &Reading, text: &Text, topic: Topic) -> Vec<String> {
         let is_cited = stands_apart
             || before_words.ends("verified by|covered by|proved by|proven by|tested by")
             || after_words.starts("passes|must pass|pass|is green");
-        (is_cited || (topic == Topic::Tests && before_words.strangers(&["_|and|add|new"]) == 0))
+        (is_cited || (topic == Topic::Tests && before_words.other_authors_commits(&["_|and|add|new"]) == 0))
             && !before_words.has("remove|delete|rename|removed|replace")
     };
     kept(reading, text, None, |code, place| is_test_name(code) && is_cited(place))
@@ -143,14 +147,15 @@ fn last_part(text: &str) -> &str {
 /// The code spans that are names, but for those of a language that is left out.
 fn kept(
     reading: &Reading,
-    text: &Text,
-    lane: Lane,
+    text: &SpecText,
+    language: Language,
     is_name: impl Fn(&str, std::ops::Range<usize>) -> bool,
 ) -> Vec<String> {
     let names = text.spans().filter(|(code, place)| is_name(code, place.clone()));
     let is_kept = |(code, place): &(&str, std::ops::Range<usize>)| {
-        let lane = reading.lanes.of_place(text, place.clone()).or(lane).or_else(|| languages::of_path(code));
-        !reading.lanes.leaves_out(lane)
+        let language =
+            reading.languages.of_place(text, place.clone()).or(language).or_else(|| languages::of_path(code));
+        !reading.languages.leaves_out(language)
     };
     names.filter(is_kept).map(|(code, _)| code.trim_end_matches("()").to_owned()).collect()
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{HashMap, VecDeque};
 
-use super::wording::{Text, Wording, is_in};
+use super::wording::{SpecText, Wording, is_in};
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
 
@@ -18,7 +18,7 @@ pub struct Ecosystem {
     extensions: &'static str,
 }
 
-pub type Lane = Option<&'static Ecosystem>;
+pub type Language = Option<&'static Ecosystem>;
 
 #[rustfmt::skip]
 static ECOSYSTEMS: [Ecosystem; 10] = [
@@ -44,7 +44,7 @@ impl Ecosystem {
     }
 }
 
-pub fn of_command(command: &str) -> Lane {
+pub fn of_command(command: &str) -> Language {
     let step = command.split("&&").find(|step| !step.trim_start().starts_with("cd "))?;
     let is_launcher = |word: &&str| word.contains('=') || word.starts_with("python") || *word == "-m";
     let program = step.split_whitespace().find(|word| !is_launcher(word))?.rsplit('/').next()?;
@@ -52,14 +52,14 @@ pub fn of_command(command: &str) -> Lane {
 }
 
 /// Also of a test id that starts with its file.
-pub fn of_path(path: &str) -> Lane {
+pub fn of_path(path: &str) -> Language {
     let name = path.split("::").next()?.rsplit('/').next()?;
     let extension = name.rsplit_once('.')?.1;
     ECOSYSTEMS.iter().find(|ecosystem| is_in(extension, ecosystem.extensions) || ecosystem.is_manifest(name))
 }
 
 /// Of a label such as "Kotlin lane".
-pub fn of_label(label: &str) -> Lane {
+pub fn of_label(label: &str) -> Language {
     let wording = Wording::of(label);
     let mut named = ECOSYSTEMS.iter().filter(|ecosystem| wording.has(ecosystem.words));
     named.next().filter(|_| named.next().is_none() && wording.words().count() <= 4)
@@ -67,15 +67,15 @@ pub fn of_label(label: &str) -> Lane {
 
 /// Which languages to leave out, and how the spec marks them.
 #[derive(Default)]
-pub struct Lanes {
+pub struct LanguageSelection {
     pub absent: Vec<&'static Ecosystem>,
     /// The language written first, and the one that follows it in square brackets.
     pub bracketed: Option<[&'static Ecosystem; 2]>,
 }
 
-impl Lanes {
+impl LanguageSelection {
     /// The language of the code at `place`, going by brackets or by a label just after or before it.
-    pub fn of_place(&self, text: &Text, place: std::ops::Range<usize>) -> Lane {
+    pub fn of_place(&self, text: &SpecText, place: std::ops::Range<usize>) -> Language {
         if let Some(pair) = self.bracketed.filter(|_| text.has_alternative(&place)) {
             return Some(pair[usize::from(text.is_bracketed(place.start))]);
         }
@@ -84,8 +84,8 @@ impl Lanes {
         after.and_then(|(label, _)| of_label(label)).or_else(|| of_label(before()?))
     }
 
-    pub fn leaves_out(&self, lane: Lane) -> bool {
-        lane.is_some_and(|ecosystem| self.absent.contains(&ecosystem))
+    pub fn leaves_out(&self, language: Language) -> bool {
+        language.is_some_and(|ecosystem| self.absent.contains(&ecosystem))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::has_placeholder;
-use super::wording::{Text, Wording, is_in};
+use super::wording::{SpecText, Wording, is_in};
 use crate::config::paths::Project;
 
 const EXTENSIONS: &str = "py|pyi|pyx|ipynb|rs|go|mod|sum|js|jsx|mjs|cjs|ts|tsx|mts|cts|vue|svelte|astro|java|kt|kts|scala|\
@@ -47,7 +47,7 @@ pub struct Item {
 impl Item {
     /// Whether it is a path with at most a note, rather than a sentence that happens to hold one.
     pub fn is_path_led(&self) -> bool {
-        !self.mentions.is_empty() && self.lead.strangers(&[LEADING]) == 0
+        !self.mentions.is_empty() && self.lead.other_authors_commits(&[LEADING]) == 0
     }
 }
 
@@ -58,7 +58,7 @@ enum Token<'a> {
 }
 
 /// In a list that is surely of paths (`is_firm`), a name that stands alone is one even if we cannot tell by its look.
-pub fn item(text: &Text, project: Project, is_firm: bool) -> Item {
+pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
     let tokens = tokens(text);
     let first_mark =
         tokens.iter().position(|(token, _)| matches!(token, Token::Mark('(' | '—'))).unwrap_or(tokens.len());
@@ -151,7 +151,7 @@ fn ends_exception(tokens: &[(Token, Range<usize>)], position: usize) -> bool {
     is_word(position + 1, "not") || is_word(position.wrapping_sub(1), "other")
 }
 
-fn tokens(text: &Text) -> Vec<(Token<'_>, Range<usize>)> {
+fn tokens(text: &SpecText) -> Vec<(Token<'_>, Range<usize>)> {
     let (mut tokens, mut from) = (Vec::new(), 0);
     let end = text.mask().len();
     for (code, place) in text.spans().map(|(code, place)| (Some(code), place)).chain([(None, end..end)]) {

@@ -20,19 +20,19 @@ mod yaml;
 use std::fmt::Display;
 use std::ops::Range;
 
-use self::languages::{Index, Lanes};
-use self::outline::{Block, Shape};
-use self::sections::Section;
-use self::topics::{Rank, Topic};
-use self::wording::is_in;
-use super::file;
-use super::paths::Project;
-use super::settings::{Key, Settings, given};
-use super::source::{Document, Source};
+use crate::config::file;
+use crate::config::paths::Project;
+use crate::config::settings::{Key, Settings, given};
+use crate::config::source::{Document, Source};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Criterion;
 use crate::model::text::{clip, one_line};
+use languages::{Index, LanguageSelection};
+use outline::{Block, Shape};
+use sections::Section;
+use topics::{Rank, Topic};
+use wording::is_in;
 
 pub struct Spec {
     pub title: String,
@@ -48,7 +48,7 @@ struct Reading<'a> {
     path: Option<&'a RepoPath>,
     project: Project<'a>,
     index: Index<'a>,
-    lanes: Lanes,
+    languages: LanguageSelection,
     settings: Settings,
 }
 
@@ -74,8 +74,14 @@ pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Resul
     let title = take_title(&mut blocks).or(named).unwrap_or_else(file_name);
 
     let (index, path) = (Index::new(project.files), source.in_repo.as_ref());
-    let mut reading =
-        Reading { document: &document, path, project, index, lanes: Lanes::default(), settings: Settings::default() };
+    let mut reading = Reading {
+        document: &document,
+        path,
+        project,
+        index,
+        languages: LanguageSelection::default(),
+        settings: Settings::default(),
+    };
     reading.read_own_keys(&data)?;
     let mut sections = sections::sections(data);
     for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
@@ -83,7 +89,7 @@ pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Resul
     }
     sections.extend(sections::sections(with_data_blocks(&document, blocks)));
     let commands = checks::mentions(&reading, &sections);
-    reading.choose_lanes(&commands, typed_checks, &sections);
+    reading.choose_languages(&commands, typed_checks, &sections);
     bounds::read(&mut reading, &sections);
     budget::read(&mut reading, &sections);
     checks::read(&mut reading, &sections, commands);
@@ -180,14 +186,15 @@ impl Reading<'_> {
     }
 
     /// A language is left out only if the spec has commands for another, which the project does have.
-    fn choose_lanes(&mut self, commands: &[checks::Mention], typed_checks: &[String], sections: &[Section]) {
-        let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].lane != pair[1].lane);
-        self.lanes.bracketed = pair.and_then(|pair| Some([pair[0].lane?, pair[1].lane?]));
-        let named = super::resolve::unique(commands.iter().filter_map(|it| it.lane), |it| it.name.to_owned());
+    fn choose_languages(&mut self, commands: &[checks::Mention], typed_checks: &[String], sections: &[Section]) {
+        let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].language != pair[1].language);
+        self.languages.bracketed = pair.and_then(|pair| Some([pair[0].language?, pair[1].language?]));
+        let named =
+            crate::config::resolve::unique(commands.iter().filter_map(|it| it.language), |it| it.name.to_owned());
         if named.len() < 2 {
             return;
         }
-        let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.lanes.bracketed.is_none());
+        let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.languages.bracketed.is_none());
         let allowed: Vec<_> = allowed
             .flat_map(Section::texts)
             .flat_map(|(_, text)| text.spans().map(|it| it.0.to_owned()).collect::<Vec<_>>())
@@ -197,13 +204,13 @@ impl Reading<'_> {
             self.index.holds(it) || allowed.iter().any(|path| languages::is_manifest_of(it, path))
         };
         let mut present: Vec<_> = named.iter().copied().filter(is_present).collect();
-        if self.lanes.bracketed.is_some() && present.len() != 1 {
+        if self.languages.bracketed.is_some() && present.len() != 1 {
             present = typed_checks.iter().filter_map(|command| languages::of_command(command)).collect();
         }
         if named.iter().any(|ecosystem| present.contains(ecosystem)) {
-            self.lanes.absent = named.into_iter().filter(|ecosystem| !present.contains(ecosystem)).collect();
+            self.languages.absent = named.into_iter().filter(|ecosystem| !present.contains(ecosystem)).collect();
         }
-        for ecosystem in &self.lanes.absent {
+        for ecosystem in &self.languages.absent {
             let why = if self.index.holds(ecosystem) {
                 "--check chose another language"
             } else {

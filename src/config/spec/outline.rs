@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::wording::Text;
+use super::wording::SpecText;
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -17,15 +17,15 @@ pub struct Block {
 
 #[derive(Clone, Debug)]
 pub enum Shape {
-    Heading(usize, Text),
+    Heading(usize, SpecText),
     Line(Line),
     Code {
         language: String,
         text: String,
     },
     Row {
-        header: Rc<[Text]>,
-        cells: Vec<Text>,
+        header: Rc<[SpecText]>,
+        cells: Vec<SpecText>,
     },
     /// A scalar of structured data: meant as it stands, not as prose.
     Value(String),
@@ -34,7 +34,7 @@ pub enum Shape {
 
 #[derive(Clone, Debug, Default)]
 pub struct Line {
-    pub text: Text,
+    pub text: SpecText,
     /// It opens a list item.
     pub is_item: bool,
     /// Where the bold text ends, if it starts with some.
@@ -62,8 +62,8 @@ struct Builder<'a> {
     /// The line follows another in the same paragraph.
     continues: bool,
     code: Option<(String, String)>,
-    header: Rc<[Text]>,
-    cells: Vec<Text>,
+    header: Rc<[SpecText]>,
+    cells: Vec<SpecText>,
     struck: usize,
     /// For each open emphasis: its delimiter where that is really part of a path, and whether it opened the line.
     emphases: Vec<(&'a str, bool)>,
@@ -132,7 +132,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn text(&mut self, at: usize) -> &mut Text {
+    fn text(&mut self, at: usize) -> &mut SpecText {
         self.line_at.get_or_insert(at);
         &mut self.line.text
     }
@@ -236,7 +236,7 @@ impl<'a> Builder<'a> {
                 _ if raw.is_empty() => continue,
                 _ if raw.starts_with("</") => Shape::Rule,
                 Some((name @ ("h1" | "h2" | "h3" | "h4"), rest)) => {
-                    Shape::Heading(name[1..].parse().unwrap_or(2), Text::of(&content(rest)))
+                    Shape::Heading(name[1..].parse().unwrap_or(2), SpecText::of(&content(rest)))
                 }
                 Some(("summary", rest)) => tagged(&content(rest), ""),
                 Some((name, rest)) if rest.is_empty() && self.depth == 0 => tagged(name, ""),
@@ -246,7 +246,7 @@ impl<'a> Builder<'a> {
                 _ => {
                     let item = raw.strip_prefix("- ");
                     let is_item = item.is_some() || self.depth > 0;
-                    Shape::Line(Line { text: Text::with_spans(item.unwrap_or(raw)), is_item, bold_end: None })
+                    Shape::Line(Line { text: SpecText::with_spans(item.unwrap_or(raw)), is_item, bold_end: None })
                 }
             };
             self.add(at, shape);
@@ -255,8 +255,8 @@ impl<'a> Builder<'a> {
 }
 
 fn tagged(name: &str, rest: &str) -> Shape {
-    let mut text = Text::of(&format!("{name}: "));
-    text.append(&Text::with_spans(rest));
+    let mut text = SpecText::of(&format!("{name}: "));
+    text.append(&SpecText::with_spans(rest));
     Shape::Line(Line { text, is_item: false, bold_end: Some(name.len() + 1) })
 }
 

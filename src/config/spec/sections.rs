@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::outline::{Block, Line, Shape};
 use super::topics::{Meaning, Rank, Topic, meaning};
-use super::wording::Text;
+use super::wording::SpecText;
 
 /// A heading or label that names a topic, with all that it covers.
 #[derive(Debug, Default)]
@@ -67,7 +67,7 @@ pub fn sections(blocks: Vec<Block>) -> Vec<Section> {
 }
 
 impl Sorter {
-    fn heading(&mut self, level: usize, text: &Text, at: usize) {
+    fn heading(&mut self, level: usize, text: &SpecText, at: usize) {
         self.close(|reach| !matches!(reach, Reach::Heading(above) if above < level));
         // "## Budget: 120 lines" holds its own content.
         let split = text.mask().split_once(':').map(|(title, _)| (title, text.from(title.len() + 1)));
@@ -116,10 +116,11 @@ impl Sorter {
         named.topic == Topic::Other && (line.is_item || (current.entries.is_empty() && current.topic.sets_limit()))
     }
 
-    fn row(&mut self, header: &[Text], cells: &[Text], block: &Block) {
+    fn row(&mut self, header: &[SpecText], cells: &[SpecText], block: &Block) {
         self.close_before(block, false);
-        let of_cell =
-            |cell: &Text| Some(meaning(cell.mask())).filter(|it| it.topic.sets_limit() && it.topic != Topic::Bounds);
+        let of_cell = |cell: &SpecText| {
+            Some(meaning(cell.mask())).filter(|it| it.topic.sets_limit() && it.topic != Topic::Bounds)
+        };
         let current = self.sections[self.current()].topic;
         let is_bounds = matches!(current, Topic::Bounds | Topic::Allow | Topic::Deny);
         let is_side =
@@ -140,7 +141,7 @@ impl Sorter {
         let columns: Vec<_> = columns.collect();
         let path =
             cells.iter().find(|cell| holds_value(cell) && cell.wording().words().any(|it| it.parse::<u32>().is_err()));
-        let is_mark = |cell: &Text| {
+        let is_mark = |cell: &SpecText| {
             cell.wording().is("yes|no|y|n|true|false") || cell.plain().starts_with(['✅', '✓', '❌', '✗'])
         };
         match (columns.as_slice(), path) {
@@ -157,7 +158,7 @@ impl Sorter {
             _ => {}
         }
         // | `src/db/` | read-only |
-        let is_verdict = |cell: &&Text| cell.wording().words().count() <= 4 && !holds_value(cell);
+        let is_verdict = |cell: &&SpecText| cell.wording().words().count() <= 4 && !holds_value(cell);
         let verdict = cells.iter().filter(is_verdict).find_map(|cell| Some((of_cell(cell).filter(is_side)?, cell)));
         match verdict.zip(path).filter(|((named, _), _)| is_bounds && named.topic != current) {
             Some(((named, title), path)) => self.cell(named, title, path, block.at),
@@ -165,7 +166,7 @@ impl Sorter {
         }
     }
 
-    fn cell(&mut self, named: Meaning, title: &Text, content: &Text, at: usize) {
+    fn cell(&mut self, named: Meaning, title: &SpecText, content: &SpecText, at: usize) {
         if let Some(named) = self.refined(named).filter(|_| !content.is_empty()) {
             self.start(named, title.plain(), at, Reach::Nested(usize::MAX));
             self.add(item(at, 0, content.clone()));
@@ -239,12 +240,12 @@ impl Sorter {
     }
 }
 
-fn item(at: usize, depth: usize, text: Text) -> Block {
+fn item(at: usize, depth: usize, text: SpecText) -> Block {
     Block { at, depth, shape: Shape::Line(Line { text, is_item: true, bold_end: None }) }
 }
 
 /// A line's label, and what follows it.
-fn label(line: &Line) -> Option<(&str, Text)> {
+fn label(line: &Line) -> Option<(&str, SpecText)> {
     let mask = line.text.mask();
     let colon = mask.find(':').filter(|&at| !mask[at + 1..].starts_with([':', '/']));
     let is_bare = || !line.is_item && mask.split(' ').count() <= 5 && !mask.contains(['.', ',', '\n']);
@@ -275,17 +276,17 @@ fn as_inline(named: Meaning, line: &Line) -> Meaning {
 }
 
 /// Whether there is something here that could be a path, a number or a command.
-fn holds_value(text: &Text) -> bool {
+fn holds_value(text: &SpecText) -> bool {
     let is_name = |word: &str| word.trim_end_matches(['.', ':']).contains(['`', '/', '.', '*']);
     text.mask().contains(|it: char| it.is_ascii_digit()) || text.mask().split_whitespace().any(is_name)
 }
 
 impl Section {
     /// Its prose and values, each with its place.
-    pub fn texts(&self) -> impl Iterator<Item = (usize, Text)> {
+    pub fn texts(&self) -> impl Iterator<Item = (usize, SpecText)> {
         self.entries.iter().filter_map(|Entry { block, .. }| match &block.shape {
             Shape::Line(line) => Some((block.at, line.text.clone())),
-            Shape::Value(value) => Some((block.at, Text::with_spans(value))),
+            Shape::Value(value) => Some((block.at, SpecText::with_spans(value))),
             _ => None,
         })
     }

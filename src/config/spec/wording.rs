@@ -6,13 +6,13 @@ const REACH: usize = 400;
 
 /// Inline text with its code spans, which stand between backticks.
 #[derive(Clone, Debug, Default)]
-pub struct Text {
+pub struct SpecText {
     plain: String,
     /// Byte for byte as long as `plain`, with every code span all backticks, so a search never looks inside one.
     mask: String,
 }
 
-impl Text {
+impl SpecText {
     pub fn of(prose: &str) -> Self {
         let mut text = Self::default();
         text.push(prose);
@@ -165,7 +165,7 @@ impl Wording {
     }
 
     /// How many of the words are in none of the tables. Numbers do not count.
-    pub fn strangers(&self, tables: &[&str]) -> usize {
+    pub fn other_authors_commits(&self, tables: &[&str]) -> usize {
         let is_known = |word: &str| tables.iter().any(|table| table.split(['|', ' ']).any(|known| known == word));
         self.words().filter(|word| !word.contains(|it: char| it.is_ascii_digit()) && !is_known(word)).count()
     }

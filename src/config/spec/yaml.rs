@@ -8,7 +8,7 @@ use serde_saphyr::Spanned;
 
 use super::outline::{Block, Shape};
 use super::topics::{Rank, Topic, meaning};
-use super::wording::{Text, is_in, spaced};
+use super::wording::{SpecText, is_in, spaced};
 use crate::config::source::Document;
 use crate::model::error::Problem;
 
@@ -80,7 +80,7 @@ fn flatten(node: &Spanned<Node>, level: usize, place: &dyn Fn(u64) -> usize, blo
                 return flatten(payload, level, place, blocks);
             }
             for (key, value) in fields {
-                blocks.push(block(key, Shape::Heading(level, Text::of(&name(key)))));
+                blocks.push(block(key, Shape::Heading(level, SpecText::of(&name(key)))));
                 flatten(value, level + 1, place, blocks);
             }
         }

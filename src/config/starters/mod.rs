@@ -1,6 +1,6 @@
 //! The files that `init` writes: a config from what is detected, and specs to fill in.
 
-use super::detect;
+use crate::config::detect;
 use crate::model::files::Files;
 use crate::model::plan::Check;
 use crate::model::text::{fenced, one_line, shell_word};

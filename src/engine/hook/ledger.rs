@@ -10,7 +10,7 @@ use crate::git::{Item, Mode, Repo};
 use crate::model::change::Change;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::rules::weave::weave;
+use crate::rules::union_merge::union_merge;
 
 /// A larger file is never taken apart by line.
 const LARGEST_WOVEN: u64 = 4 << 20;
@@ -163,5 +163,5 @@ fn combine(repo: &Repo, ancestor: Option<Item>, ours: Option<Item>, theirs: Opti
     };
     let keeps_mode = ancestor.is_some_and(|ancestor| ancestor.mode == new.mode);
     let mode = ours.filter(|_| keeps_mode).map_or(new.mode, |ours| ours.mode);
-    Ok(Some(Item { mode, id: repo.write_blob(&weave(&before, &one, &other))? }))
+    Ok(Some(Item { mode, id: repo.write_blob(&union_merge(&before, &one, &other))? }))
 }

@@ -108,9 +108,9 @@ fn rewritten(
     head: &ObjectId,
     upstreams: &[ObjectId],
 ) -> Option<[ObjectId; 2]> {
-    let kept = repo.meeting_point(base, std::slice::from_ref(head)).filter(|kept| kept != base)?;
+    let kept = repo.nearest_merge_base(base, std::slice::from_ref(head)).filter(|kept| kept != base)?;
     // What upstream itself has dropped since is no longer in the branch, and was never the person's.
-    let dropped = binding.fork.clone().filter(|fork| repo.meeting_point(fork, upstreams).as_ref() != Some(fork));
+    let dropped = binding.fork.clone().filter(|fork| repo.nearest_merge_base(fork, upstreams).as_ref() != Some(fork));
     Some([repo.tree_of(&dropped.unwrap_or(kept)).ok()?, repo.tree_of(base).ok()?])
 }
 
@@ -153,7 +153,7 @@ impl Walk<'_> {
         }
         let mut ledger = self.settled(parents.first())?;
         for (at, side) in parents.iter().enumerate().skip(1) {
-            let fork = self.settled(self.repo.meeting_point(side, &parents[..at]).as_ref())?;
+            let fork = self.settled(self.repo.nearest_merge_base(side, &parents[..at]).as_ref())?;
             ledger.merge(self.repo, &fork, &self.settled(Some(side))?)?;
         }
         Ok(Rc::new(ledger))
@@ -198,8 +198,8 @@ fn recall(repo: &Repo, path: &Path, upstreams: &[ObjectId]) -> Option<Standing> 
 fn remember(repo: &Repo, path: &Path, upstreams: Vec<ObjectId>, standing: &Standing) -> Result<()> {
     let on_disk = Repo::open(repo.root())?;
     let items = standing.ledger.without.values().flatten();
-    let woven = items.filter(|item| item.mode != Mode::Submodule && !on_disk.has_object(&item.id));
-    let blobs = woven.map(|item| Ok(hex::encode(repo.read_blob(&item.id)?))).collect::<Result<_>>()?;
+    let merged = items.filter(|item| item.mode != Mode::Submodule && !on_disk.has_object(&item.id));
+    let blobs = merged.map(|item| Ok(hex::encode(repo.read_blob(&item.id)?))).collect::<Result<_>>()?;
     let memo = Memo { version: env!("CARGO_PKG_VERSION").into(), upstreams, standing: standing.clone(), blobs };
     path.parent().map_or(Ok(()), disk::create_private_directory)?;
     disk::replace(path, &serde_json::to_vec(&memo)?)

@@ -11,7 +11,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bstr::ByteSlice;
 
-pub use self::wiring::seated_shim;
 use crate::git::Repo;
 use crate::git::command::fields;
 use crate::model::error::Problem;
@@ -19,6 +18,7 @@ use crate::model::plan::Plan;
 use crate::store::binding::{Binding, Bindings, Finding, Installed, Label, Uninstalled};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
+pub use wiring::installed_shim;
 
 /// One finding for each binding that holds this author on this branch.
 pub fn judge(repo: &Repo) -> Result<Vec<Finding>> {
@@ -56,14 +56,16 @@ pub fn install(repo: &Repo, plan: Plan, base: Option<&str>, everyone: bool) -> R
     let (name, email) = repo.author()?;
     let upstreams = upstreams(repo, &branch, base);
     let base = match base {
-        Some(typed) => Some(repo.meeting_point(&repo.resolve(typed)?, &[repo.resolve("HEAD")?]).ok_or_else(|| {
-            Problem::usage(format!("--base {typed} has no history in common with {branch}"))
-                .hint("name the branch that this one came from, or leave --base out to measure from HEAD")
-        })?),
+        Some(typed) => {
+            Some(repo.nearest_merge_base(&repo.resolve(typed)?, &[repo.resolve("HEAD")?]).ok_or_else(|| {
+                Problem::usage(format!("--base {typed} has no history in common with {branch}"))
+                    .hint("name the branch that this one came from, or leave --base out to measure from HEAD")
+            })?)
+        }
         None => repo.head(),
     };
     let tips: Vec<_> = upstreams.iter().filter_map(|name| repo.reference(name)).collect();
-    let fork = base.as_ref().and_then(|base| repo.meeting_point(base, &tips));
+    let fork = base.as_ref().and_then(|base| repo.nearest_merge_base(base, &tips));
     let mut remotes = if upstreams.is_empty() { repo.namesakes(&branch) } else { Vec::new() };
     remotes.retain(|name| name.starts_with("refs/remotes/"));
     let (spec, limits) = (plan.spec.unwrap_or_default(), plan.limits);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use bstr::ByteSlice;
 
-use super::shim::{OURS, Occupant, Shim, Slot, occupant};
+use super::shim::{HookOwner, OURS, Shim, Slot, hook_owner};
 use crate::git::Repo;
 use crate::git::command::Git;
 use crate::model::error::Problem;
@@ -69,9 +69,9 @@ pub fn hooks_directory(repo: &Repo) -> Result<PathBuf> {
 }
 
 /// The shim, where it is in the place of the pre-commit hook that git or a framework runs.
-pub fn seated_shim(repo: &Repo) -> Option<PathBuf> {
-    let seat = Slot { directory: &hooks_directory(repo).ok()?, name: OURS[0] }.seat();
-    (occupant(&seat) == Occupant::Shim).then_some(seat)
+pub fn installed_shim(repo: &Repo) -> Option<PathBuf> {
+    let shim_path = Slot { directory: &hooks_directory(repo).ok()?, name: OURS[0] }.shim_path();
+    (hook_owner(&shim_path) == HookOwner::Shim).then_some(shim_path)
 }
 
 /// The hooks that a directory of ours needs in order to stand in for `real`.
@@ -135,16 +135,16 @@ fn needs_own_directory(repo: &Repo, real: &Path) -> bool {
         return true;
     }
     let has = |name: &str| repo.root().join(name).exists();
-    let seated = |name| occupant(&Slot { directory: real, name }.seat());
-    let is_framed = FRAMEWORK_FILES.into_iter().any(has) || occupant(&real.join(OURS[0])) == Occupant::Framework;
-    let may_get_husky = (has("package.json") || has(".husky")) && seated(OURS[0]) != Occupant::Lefthook;
-    !is_framed && (may_get_husky || OURS.into_iter().any(|name| seated(name) == Occupant::Other))
+    let owner_of = |name| hook_owner(&Slot { directory: real, name }.shim_path());
+    let is_framed = FRAMEWORK_FILES.into_iter().any(has) || hook_owner(&real.join(OURS[0])) == HookOwner::Framework;
+    let may_get_husky = (has("package.json") || has(".husky")) && owner_of(OURS[0]) != HookOwner::Lefthook;
+    !is_framed && (may_get_husky || OURS.into_iter().any(|name| owner_of(name) == HookOwner::Other))
 }
 
 fn put_in(directory: &Path) -> Result<PathBuf> {
     disk::create_directory(directory)?;
     OURS.into_iter().try_for_each(|name| Slot { directory, name }.put(&Shim::default()))?;
-    Ok(Slot { directory, name: OURS[0] }.seat())
+    Ok(Slot { directory, name: OURS[0] }.shim_path())
 }
 
 /// A commit that is under way has read its config already, so the shim stays in its directory where it can.
@@ -181,7 +181,7 @@ pub fn connect(repo: &Repo) -> Result<PathBuf> {
             .hint("see where, and set it in .git/config instead: git config --show-origin core.hooksPath")
             .into());
     }
-    Ok(Slot { directory: &own, name: OURS[0] }.seat())
+    Ok(Slot { directory: &own, name: OURS[0] }.shim_path())
 }
 
 fn take_out_of<'a>(

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::layout::{extension, files_under, resolve};
+use crate::lang::test_side::{is_code, is_test_file, is_test_side};
 use crate::model::files::Files;
+use crate::model::layout::{extension, files_under, resolve};
 use crate::model::path::RepoPath;
-use crate::rules::runners::ids;
-use crate::rules::trust::side::{is_code, is_test_file, is_test_side};
+use crate::verdict::ids;
 
 /// Every file of a tree, by its name.
 pub struct Index<'a> {

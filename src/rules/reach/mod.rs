@@ -3,20 +3,18 @@
 //! Source is read line by line, not parsed, so a file with a syntax error still gives its imports. An import in a
 //! comment is followed too: reaching a little too far costs less than missing the file that holds the bug.
 
-mod cargo;
-mod go;
-mod javascript;
-pub mod layout;
 mod locate;
-mod python;
 pub mod scope;
-pub mod tsconfig;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 
+use crate::lang::rust::crates;
+use crate::lang::{go, javascript, python};
 use crate::model::files::{Files, Kind};
+use crate::model::layout::{self, extension, nearest, quoted, resolve};
 use crate::model::path::RepoPath;
-use layout::{extension, nearest, quoted, resolve};
 
 /// The manifests of the languages whose imports we do not follow.
 const OTHER_MANIFESTS: &[&str] = &[
@@ -48,24 +46,24 @@ impl Reach {
 
 /// What one file leads to.
 #[derive(Default)]
-struct Links {
-    files: Vec<RepoPath>,
-    packages: Vec<RepoPath>,
+pub struct Links {
+    pub files: Vec<RepoPath>,
+    pub packages: Vec<RepoPath>,
 }
 
 pub fn from_test(files: &dyn Files, test_file: &RepoPath) -> Reach {
     let mut reach = match extension(test_file).as_str() {
         "py" => {
-            let mut imports = python::Imports::new(files, test_file);
-            follow(files, test_file, python::MANIFESTS, |file| imports.of(file))
+            let mut imports = python::imports::Imports::new(files, test_file);
+            follow(files, test_file, python::imports::MANIFESTS, |file| imports.of(file))
         }
         "go" => {
-            let mut imports = go::Imports::new(files);
+            let mut imports = go::imports::Imports::new(files);
             follow(files, test_file, &["go.mod"], |file| imports.of(file))
         }
-        "rs" => Reach { packages: cargo::crates(files, test_file), ..Reach::default() },
-        other if javascript::EXTENSIONS.contains(&other) => {
-            let mut imports = javascript::Imports::new(files);
+        "rs" => Reach { packages: crates::crates(files, test_file), ..Reach::default() },
+        other if javascript::imports::EXTENSIONS.contains(&other) => {
+            let mut imports = javascript::imports::Imports::new(files);
             follow(files, test_file, &["package.json"], |file| imports.of(file))
         }
         _ => {
@@ -102,7 +100,7 @@ fn follow(
         waiting.extend(links.files.into_iter().filter(|linked| reach.files.insert(linked.clone())));
     }
     // A test that imports none of the project gets at it some other way.
-    if reach.packages.is_empty() && reach.files.iter().all(crate::rules::trust::side::is_test_side) {
+    if reach.packages.is_empty() && reach.files.iter().all(crate::lang::test_side::is_test_side) {
         reach.packages.insert(nearest(files, test_file, manifests).unwrap_or_default());
     }
     reach
@@ -133,6 +131,3 @@ fn named_by(files: &dyn Files, file: &RepoPath) -> BTreeSet<RepoPath> {
     }
     found
 }
-
-#[cfg(test)]
-mod tests;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::{self, extension, files_under};
 use super::locate::Index;
 use super::{Reach, from_test, named_by};
+use crate::lang::test_side::{is_code, is_test_file, is_test_side};
 use crate::model::files::{Files, Kind};
+use crate::model::layout::{self, extension, files_under};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Quota};
 use crate::rules::globs::Globs;
-use crate::rules::trust::side::{is_code, is_test_file, is_test_side};
 
 const MOST_SOURCES: usize = 3;
 /// Past this many sources, we stop looking in each for the data files that it names.
@@ -78,7 +78,7 @@ fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &str, reach: &Reach) 
     };
     let mut found: Vec<_> = reach.direct.iter().filter(is_wanted).cloned().collect();
     let stem = test_file.as_path().file_stem().unwrap_or_default().to_string_lossy();
-    let name = crate::rules::runners::ids::own_name(test).trim_start_matches("test_");
+    let name = crate::verdict::ids::own_name(test).trim_start_matches("test_");
     let beside = ["__snapshots__", "snapshots"].map(|it| test_file.parent().unwrap_or_default().join(it));
     found.extend(beside.iter().flat_map(|directory| files.list(directory)).map(|(path, _)| path).filter(|path| {
         let snapshot = String::from_utf8_lossy(path.name());

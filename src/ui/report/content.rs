@@ -14,11 +14,11 @@ use crate::model::review::Review;
 use crate::model::state::RunState;
 use crate::model::text::{self, clip, count, one_line};
 use crate::rules::criteria::{self, Showing};
-use crate::rules::runners::ids;
 use crate::rules::{bounds, budget, failure};
 use crate::store::run_log;
 use crate::store::summary::Summary;
 use crate::ui::{outcome, theme};
+use crate::verdict::ids;
 
 const LONGEST_CELL: usize = 600;
 const MOST_ROWS: usize = 200;

@@ -2,13 +2,14 @@
 
 mod chart;
 mod content;
-mod markdown;
+pub mod markdown;
 
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 
-pub use self::content::Report;
+pub use content::Report;
+pub use markdown::markdown;
 
 /// The template's name ends in `.html`, so every value is escaped.
 pub fn html(report: &Report) -> Result<String> {
@@ -17,5 +18,3 @@ pub fn html(report: &Report) -> Result<String> {
     templates.add_global("style", minijinja::Value::from_safe_string(include_str!("page.css").into()));
     Ok(templates.render_named_str("page.html", include_str!("page.html"), Serde(report))? + "\n")
 }
-
-pub use self::markdown::markdown;

@@ -14,20 +14,20 @@ use super::view::{Mode, Order, PANES, Pane, View, can_resume};
 use crate::model::agent::dollars;
 use crate::model::check::Verdict;
 use crate::model::text::{count, one_line};
-use crate::store::board::{AGENT_AT_WORK, Board, Listing};
+use crate::store::run_index::{AGENT_AT_WORK, Listing, RunIndex};
 use crate::store::summary::Summary;
 use crate::ui::{outcome, theme};
 
 const BAR: u64 = 6;
 const MESSAGE_STAYS: Duration = Duration::from_secs(15);
 
-pub fn draw(frame: &mut Frame<'_>, board: &Board, view: &mut View) {
+pub fn draw(frame: &mut Frame<'_>, run_index: &RunIndex, view: &mut View) {
     let area = frame.area();
     let asking = if area.height < 4 { Vec::new() } else { asking(view, area) };
-    let wanted = board.runs.len().max(1).min(usize::from(area.height) * 3 / 10).max(1) as u16 + 1;
+    let wanted = run_index.runs.len().max(1).min(usize::from(area.height) * 3 / 10).max(1) as u16 + 1;
     // In a small window, the question being answered matters more than the other runs.
     let runs = if area.height < 16 && !asking.is_empty() { 0 } else { wanted };
-    let last_lines = message(view, area).unwrap_or_else(|| vec![keys(board, view, area.width)]);
+    let last_lines = message(view, area).unwrap_or_else(|| vec![keys(run_index, view, area.width)]);
     let heights = [
         u16::from(area.height >= 8),
         runs,
@@ -40,14 +40,14 @@ pub fn draw(frame: &mut Frame<'_>, board: &Board, view: &mut View) {
     constraints[3] = Constraint::Fill(1);
     let [title, runs, tabs, pane, question, footer] = Layout::vertical(constraints).areas(area);
 
-    frame.render_widget(headline(board), title);
-    if board.runs.is_empty() {
+    frame.render_widget(headline(run_index), title);
+    if run_index.runs.is_empty() {
         let empty = Line::from_iter([" No runs yet. Start one: ".into(), "git loop start SPEC --agent NAME".cyan()]);
         frame.render_widget(empty, runs);
     } else {
-        draw_runs(frame, runs, board, view);
+        draw_runs(frame, runs, run_index, view);
     }
-    if let Some(listing) = view.selected(board) {
+    if let Some(listing) = view.selected(run_index) {
         draw_pane(frame, tabs, pane, listing, view);
     }
     if let (Mode::Answering { .. }, Some(typed), true) = (&view.mode, asking.last(), question.height > 0) {
@@ -57,14 +57,14 @@ pub fn draw(frame: &mut Frame<'_>, board: &Board, view: &mut View) {
     frame.render_widget(Paragraph::new(last_lines), footer);
 }
 
-fn headline(board: &Board) -> Line<'static> {
-    let summaries = || board.runs.iter().map(|listing| &listing.summary);
-    let mut spans = vec![" git loop".bold(), format!("  {}", count(board.runs.len(), "run")).into()];
+fn headline(run_index: &RunIndex) -> Line<'static> {
+    let summaries = || run_index.runs.iter().map(|listing| &listing.summary);
+    let mut spans = vec![" git loop".bold(), format!("  {}", count(run_index.runs.len(), "run")).into()];
     let tallies = [
-        (board.runs.iter().filter(|it| it.activity.is_some()).count(), "going on", Style::new()),
+        (run_index.runs.iter().filter(|it| it.activity.is_some()).count(), "going on", Style::new()),
         (summaries().filter(|it| it.queued).count(), "queued", Style::new()),
         (summaries().filter(|it| it.gate.is_some()).count(), "at a gate", Style::new().yellow().bold()),
-        (board.damaged.len(), "unreadable (see git loop list)", Style::new().red()),
+        (run_index.damaged.len(), "unreadable (see git loop list)", Style::new().red()),
     ];
     for (number, what, style) in tallies.into_iter().filter(|(number, ..)| *number > 0) {
         spans.extend([" · ".dim(), Span::styled(format!("{number} {what}"), style)]);
@@ -75,14 +75,14 @@ fn headline(board: &Board) -> Line<'static> {
     spans.into()
 }
 
-fn draw_runs(frame: &mut Frame<'_>, area: Rect, board: &Board, view: &mut View) {
+fn draw_runs(frame: &mut Frame<'_>, area: Rect, run_index: &RunIndex, view: &mut View) {
     // Only the rows in sight are built, since there may be thousands.
     let (height, selected) = (usize::from(area.height.saturating_sub(1)).max(1), view.table.selected().unwrap_or(0));
-    let latest_start = selected.min(board.runs.len().saturating_sub(height));
+    let latest_start = selected.min(run_index.runs.len().saturating_sub(height));
     let first = view.table.offset().min(latest_start).max((selected + 1).saturating_sub(height));
     *view.table.offset_mut() = first;
 
-    let longest = board.runs.iter().map(|listing| listing.summary.run.len()).max().unwrap_or(0);
+    let longest = run_index.runs.iter().map(|listing| listing.summary.run.len()).max().unwrap_or(0);
     let name = (longest as u16).clamp(4, (area.width / 4).max(8)) + 2;
     // Columns that do not fit are dropped from the right.
     let columns = [("  run", name), ("state", 15), ("pass", 5), ("tests", 10), ("budget", 16), ("cost", 7), ("for", 7)];
@@ -91,7 +91,7 @@ fn draw_runs(frame: &mut Frame<'_>, area: Rect, board: &Board, view: &mut View) 
     let columns = columns.iter().copied().take(fitting).chain([("spec", 0)].into_iter().filter(|_| area.width >= 100));
     let widths = columns.clone().map(|(_, it)| if it == 0 { Constraint::Fill(1) } else { Constraint::Length(it) });
 
-    let rows = board.runs.iter().enumerate().skip(first).take(height).map(|(index, listing)| {
+    let rows = run_index.runs.iter().enumerate().skip(first).take(height).map(|(index, listing)| {
         let summary = &listing.summary;
         let name = match index == selected {
             true => Line::from_iter(["▸ ".cyan(), shortened(&summary.run, name - 2).bold().reversed()]),
@@ -212,9 +212,9 @@ fn message(view: &View, area: Rect) -> Option<Vec<Line<'static>>> {
     Some(lines)
 }
 
-fn keys(board: &Board, view: &View, width: u16) -> Line<'static> {
+fn keys(run_index: &RunIndex, view: &View, width: u16) -> Line<'static> {
     let ask = |question: String| Line::from(format!(" {}", one_line(&question)).yellow().bold());
-    let listing = view.table.selected().and_then(|row| board.runs.get(row));
+    let listing = view.table.selected().and_then(|row| run_index.runs.get(row));
     let at_gate = view.gate().is_some();
     let keys = match &view.mode {
         Mode::Confirming(Order::Stop(run)) => return ask(format!("Stop {run}? Its work stays on its branch. [y/N]")),
@@ -228,7 +228,11 @@ fn keys(board: &Board, view: &View, width: u16) -> Line<'static> {
             ("Enter", "answer", at_gate),
             ("↑↓", "run", listing.is_some()),
             ("Tab", "pane", listing.is_some()),
-            ("n", "next gate", board.runs.iter().filter(|it| it.summary.gate.is_some()).count() > usize::from(at_gate)),
+            (
+                "n",
+                "next gate",
+                run_index.runs.iter().filter(|it| it.summary.gate.is_some()).count() > usize::from(at_gate),
+            ),
             ("s", "stop", listing.is_some_and(Listing::is_active)),
             ("r", "resume", listing.is_some_and(can_resume)),
         ],

@@ -12,7 +12,7 @@ use ratatui::crossterm::{cursor, execute};
 
 use super::draw::draw;
 use super::view::View;
-use crate::store::board::Board;
+use crate::store::run_index::RunIndex;
 
 pub struct Screen {
     /// Its own `drop` panics once the terminal has hung up.
@@ -47,8 +47,8 @@ impl Screen {
         io::stdin().is_terminal()
     }
 
-    pub fn draw(&mut self, board: &Board, view: &mut View) -> Result<()> {
-        self.terminal.draw(|frame| draw(frame, board, view)).map(drop).context("cannot draw on the terminal")
+    pub fn draw(&mut self, run_index: &RunIndex, view: &mut View) -> Result<()> {
+        self.terminal.draw(|frame| draw(frame, run_index, view)).map(drop).context("cannot draw on the terminal")
     }
 
     pub fn next_event(&self, patience: Duration) -> Option<Event> {

@@ -9,8 +9,8 @@ use crate::model::exit::Exit;
 use crate::model::gate::Gate;
 use crate::model::patch::Diff;
 use crate::model::text::{clip, is_unsafe, one_line};
-use crate::store::board::{Board, Listing};
 use crate::store::record::Record;
+use crate::store::run_index::{Listing, RunIndex};
 
 const LONGEST_REASON: usize = 4000;
 
@@ -84,10 +84,10 @@ impl View {
     }
 
     /// The selection stays with its run as the order changes.
-    pub fn selected<'a>(&mut self, board: &'a Board) -> Option<&'a Listing> {
-        let by_name = board.runs.iter().position(|listing| Some(&listing.summary.run) == self.selected.as_ref());
+    pub fn selected<'a>(&mut self, run_index: &'a RunIndex) -> Option<&'a Listing> {
+        let by_name = run_index.runs.iter().position(|listing| Some(&listing.summary.run) == self.selected.as_ref());
         let index = by_name.unwrap_or(0);
-        let listing = board.runs.get(index)?;
+        let listing = run_index.runs.get(index)?;
         self.table.select(Some(index));
         self.selected = Some(listing.summary.run.clone());
         let before = self.pane();
@@ -126,7 +126,7 @@ impl View {
         state.gate.as_ref().filter(|_| !state.is_audit())
     }
 
-    pub fn handle(&mut self, event: Event, board: &Board) -> Option<Order> {
+    pub fn handle(&mut self, event: Event, run_index: &RunIndex) -> Option<Order> {
         let key = match (event, &mut self.mode) {
             (Event::Key(key), _) if key.kind != KeyEventKind::Release => key,
             (Event::Paste(text), Mode::Answering { why, .. }) => {
@@ -140,7 +140,7 @@ impl View {
         match (std::mem::take(&mut self.mode), key.code) {
             (Mode::Looking, _) if is_ctrl_c => Some(Order::Quit),
             (_, code) if is_ctrl_c || code == KeyCode::Esc => None,
-            (Mode::Looking, _) => self.look(key, board),
+            (Mode::Looking, _) => self.look(key, run_index),
             (Mode::Answering { choice, why }, _) => self.type_reason(key, choice, why),
             (Mode::Confirming(order), code) => matches!(code, KeyCode::Char('y' | 'Y')).then_some(order),
             (Mode::Overtaken, KeyCode::Enter) => None,
@@ -151,18 +151,18 @@ impl View {
         }
     }
 
-    fn look(&mut self, key: KeyEvent, board: &Board) -> Option<Order> {
+    fn look(&mut self, key: KeyEvent, run_index: &RunIndex) -> Option<Order> {
         let row = self.table.selected().unwrap_or(0);
         match key.code {
             _ if key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT) => {}
             KeyCode::Char('q') => return Some(Order::Quit),
-            KeyCode::Up | KeyCode::Char('k') => self.select(board, row.saturating_sub(1)),
-            KeyCode::Down | KeyCode::Char('j') => self.select(board, row + 1),
-            KeyCode::Home => self.select(board, 0),
-            KeyCode::End => self.select(board, board.runs.len().saturating_sub(1)),
-            KeyCode::Char('n') => self.select_next_gate(board, row),
-            KeyCode::Char('s') => self.confirm(board.runs.get(row).filter(|it| it.is_active()), Order::Stop),
-            KeyCode::Char('r') => self.confirm(board.runs.get(row).filter(|it| can_resume(it)), Order::Resume),
+            KeyCode::Up | KeyCode::Char('k') => self.select(run_index, row.saturating_sub(1)),
+            KeyCode::Down | KeyCode::Char('j') => self.select(run_index, row + 1),
+            KeyCode::Home => self.select(run_index, 0),
+            KeyCode::End => self.select(run_index, run_index.runs.len().saturating_sub(1)),
+            KeyCode::Char('n') => self.select_next_gate(run_index, row),
+            KeyCode::Char('s') => self.confirm(run_index.runs.get(row).filter(|it| it.is_active()), Order::Stop),
+            KeyCode::Char('r') => self.confirm(run_index.runs.get(row).filter(|it| can_resume(it)), Order::Resume),
             KeyCode::Enter => self.begin_answer(0),
             KeyCode::Char(' ') => self.turn_page(KeyCode::PageDown),
             KeyCode::Char(letter) if letter.is_ascii_alphabetic() => {
@@ -188,18 +188,18 @@ impl View {
         }
     }
 
-    fn select(&mut self, board: &Board, row: usize) {
-        if let Some(listing) = board.runs.get(row) {
+    fn select(&mut self, run_index: &RunIndex, row: usize) {
+        if let Some(listing) = run_index.runs.get(row) {
             (self.selected, self.scroll) = (Some(listing.summary.run.clone()), 0);
             self.pane.take_if(|pane| *pane != Pane::Diff);
         }
     }
 
-    fn select_next_gate(&mut self, board: &Board, row: usize) {
-        let mut rows = (1..=board.runs.len()).map(|step| (row + step) % board.runs.len());
-        match rows.find(|&row| board.runs[row].summary.gate.is_some()) {
+    fn select_next_gate(&mut self, run_index: &RunIndex, row: usize) {
+        let mut rows = (1..=run_index.runs.len()).map(|step| (row + step) % run_index.runs.len());
+        match rows.find(|&row| run_index.runs[row].summary.gate.is_some()) {
             Some(row) => {
-                self.select(board, row);
+                self.select(run_index, row);
                 self.pane = None;
             }
             None => self.tell("No gate is open."),

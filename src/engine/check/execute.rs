@@ -1,0 +1,240 @@
+//! One run of one check: under its lock, between two fingerprints of the tree.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::instrument::{Instruments, Setting};
+use super::output_paths::Relocator;
+use crate::engine::workspace::Workspace;
+use crate::git::snapshot::{SizeLimit, Snapshots};
+use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
+use crate::model::error::Problem;
+use crate::model::exit::Code;
+use crate::model::hash::short_hash;
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::model::plan::{Check, Plan};
+use crate::model::progress::{Observer, Progress};
+use crate::model::text;
+use crate::rules::globs::Globs;
+use crate::store::output::OutputFile;
+use crate::sys::environment::Environment;
+use crate::sys::lock::{Attempt, Holder, Lock};
+use crate::sys::process::{Job, Wiring};
+use crate::sys::stat::Stat;
+use crate::verdict::OutputReader;
+
+/// Where and how checks run.
+pub struct CheckRunner<'a> {
+    pub workspace: &'a Workspace,
+    pub plan: &'a Plan,
+    pub snapshots: &'a mut Snapshots,
+    pub place: Place<'a>,
+    pub env: &'a Environment,
+    pub observer: &'a dyn Observer,
+    /// Queue for a lock that is held, rather than give up.
+    pub wait: bool,
+    /// How output reaches the observer; `None` for not at all.
+    pub shown: Option<Wiring>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Place<'a> {
+    /// The user's own worktree, which anyone may be writing.
+    Shared,
+    /// A checker that holds `tree`, where whatever is written is the check's doing.
+    Checker { tree: &'a ObjectId, lock: &'a Lock, is_baseline: bool },
+}
+
+/// What sets one run of a check apart from another.
+#[derive(Clone, Copy, Default)]
+pub struct RunOptions<'a> {
+    pub thorough: bool,
+    pub baseline: Option<&'a Outcome>,
+    pub output_file: Option<&'a Path>,
+}
+
+pub fn busy(check: &Check, holder: Option<Holder>) -> anyhow::Error {
+    let message = match holder {
+        Some(holder) if holder.what == check.name => format!("`{}` is already running: {holder}", check.name),
+        Some(holder) => format!("`{}` shares its lock with `{}`, which is running: {holder}", check.name, holder.what),
+        None => format!("`{}` is already running", check.name),
+    };
+    Problem::new(Code::Busy, message).hint("add --wait to queue behind it").into()
+}
+
+impl CheckRunner<'_> {
+    pub fn run(&mut self, check: &Check, options: RunOptions<'_>) -> Result<CheckResult> {
+        let lock = self.lock(check)?;
+        let repo = self.snapshots.repo.clone();
+        let (tree, held_back, head) = match self.place {
+            Place::Shared => {
+                self.snapshots.take(SizeLimit::HoldBackLarge).map(|it| (it.tree, it.held_back, repo.head()))?
+            }
+            Place::Checker { tree, .. } => (tree.clone(), Vec::new(), None),
+        };
+        let directory = repo.root().join(check.cwd.as_path()).components().collect::<PathBuf>();
+        let programs = programs(check, &directory, self.env);
+
+        let began = Instant::now();
+        let (outcome, has_output) = self.execute(check, options, &directory, &lock)?;
+        let mut result = CheckResult { name: check.name.clone(), outcome, tree, ..CheckResult::default() };
+        result.uncommitted = held_back.into_iter().map(|(path, _)| path).collect();
+        result.seconds = began.elapsed().as_secs_f64();
+        result.output =
+            options.output_file.filter(|_| has_output).and_then(|it| Some(it.file_name()?.to_str()?.into()));
+
+        self.fingerprint(check, &mut result)?;
+        if matches!(self.place, Place::Shared) && check.inputs.is_empty() && repo.head() != head {
+            result.moved.push("HEAD".into());
+        }
+        for (program, _) in programs.iter().filter(|(program, before)| program_stat(program) != *before) {
+            let shown = program.strip_prefix(repo.root()).unwrap_or(program).to_string_lossy().into_owned();
+            if !result.moved.contains(&shown) {
+                result.moved.push(shown);
+            }
+        }
+        if !result.moved.is_empty() {
+            mark_moved(&mut result, self.place);
+        }
+        Ok(result)
+    }
+
+    fn lock(&self, check: &Check) -> Result<Lock> {
+        let path = self.workspace.layout.check_lock(check, self.snapshots.repo.root());
+        let lock = match Lock::attempt(&path)? {
+            Attempt::Taken(lock) => lock,
+            Attempt::Busy(holder) if !self.wait => return Err(busy(check, holder)),
+            Attempt::Busy(holder) => {
+                let holder = holder.map(|holder| format!(": {holder}")).unwrap_or_default();
+                self.observer
+                    .progress(Progress::Notice(&format!("waiting for the lock on `{}`{holder}", label(check))));
+                Lock::wait(&path)?
+            }
+        };
+        lock.announce(label(check), self.workspace.here.root());
+        Ok(lock)
+    }
+
+    /// Returns also whether the output file was written.
+    fn execute(
+        &self,
+        check: &Check,
+        options: RunOptions<'_>,
+        directory: &Path,
+        lock: &Lock,
+    ) -> Result<(Outcome, bool)> {
+        let root = self.snapshots.repo.root();
+        if !directory.is_dir() {
+            let summary = format!("the check's directory, {}, does not exist", check.cwd);
+            let (excerpt, signature) = (summary.clone(), short_hash(&summary));
+            return Ok((
+                Outcome { reason: Some(Reason::NotFound), summary, excerpt, signature, ..Outcome::default() },
+                false,
+            ));
+        }
+        // A check in place needs no home directory, which a service account may not be able to write.
+        let mut temporary = None;
+        let scratch = match self.workspace.layout.private_directory("scratch") {
+            Ok(scratch) => scratch,
+            Err(_) => temporary.insert(tempfile::tempdir()?).path().to_owned(),
+        };
+        let manifest = self.snapshots.manifest();
+        let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
+        let mut env = self.env.clone();
+        let RunOptions { thorough, baseline, output_file } = options;
+        let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
+        let setting = Setting { check, root, scratch: &scratch, jobs, is_shown, thorough, ignored, backdated };
+        let instruments = Instruments::prepare(setting, &mut env)?;
+
+        let wiring = self.shown.unwrap_or(Wiring::Merged);
+        if wiring == Wiring::Terminal {
+            // Nobody could quit a pager.
+            ["PAGER", "GIT_PAGER"].into_iter().for_each(|name| env.set(name, "cat"));
+        }
+        let mut locks = vec![lock];
+        if let Place::Checker { lock, .. } = self.place {
+            locks.push(lock);
+        }
+        let job = Job {
+            wiring,
+            spare_detached: true,
+            locks,
+            ..Job::new(instruments.command(), directory, &env, check.timeout)
+        };
+
+        let mut reader = OutputReader::new(check, &[root, &scratch]);
+        let mut file = output_file.map(OutputFile::new);
+        let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
+        let ending = job.run(&mut |_, chunk| {
+            reader.feed(chunk);
+            file.iter_mut().for_each(|file| file.push(chunk));
+            relocator.iter_mut().for_each(|it| self.observer.progress(Progress::Output(&it.pass(chunk))));
+            ControlFlow::Continue(())
+        });
+        relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
+        instruments.collect(&mut reader);
+        Ok((reader.finish(ending?, baseline), file.map_or(Ok(false), OutputFile::finish)?))
+    }
+
+    /// Sorts what was written while the check ran into `moved` and `wrote`.
+    fn fingerprint(&mut self, check: &Check, result: &mut CheckResult) -> Result<()> {
+        let after = self.snapshots.take(SizeLimit::HoldBackLarge)?;
+        let repo = &self.snapshots.repo;
+        let inputs = Globs::anchored(&check.inputs);
+        for path in after.touched.into_iter().filter(|path| !(self.snapshots.outputs.covers)(path)) {
+            let found = repo.root().join(path.as_path()).symlink_metadata().ok();
+            let is_tracked = || anyhow::Ok(repo.entry(&result.tree, &path)?.is_some());
+            let is_the_checks_own = match self.place {
+                Place::Shared => false,
+                // A directory's permissions, or an earlier check's file that this one removed.
+                Place::Checker { .. } if found.map_or(!is_tracked()?, |found| found.is_dir()) => continue,
+                Place::Checker { is_baseline, .. } => is_baseline || !is_tracked()?,
+            };
+            if is_the_checks_own {
+                result.wrote.push(path);
+            } else if check.inputs.is_empty() || inputs.covers(&path) {
+                result.moved.push(path.to_text().into_owned());
+            }
+        }
+        if !result.wrote.is_empty() {
+            result.tree_after = Some(repo.graft(&result.tree, &after.tree, &result.wrote)?);
+        }
+        Ok(())
+    }
+}
+
+/// How others are told of the check.
+pub fn label(check: &Check) -> &str {
+    if check.hidden { "a hidden check" } else { &check.name }
+}
+
+/// Whatever the runner said, it said it of a tree that we cannot name.
+fn mark_moved(result: &mut CheckResult, place: Place<'_>) {
+    let moved = text::listed(result.moved.iter().map(|path| RepoPath::from(path.as_str())), 10);
+    let outcome = &mut result.outcome;
+    (outcome.verdict, outcome.reason, outcome.only_tests_failed) = (Verdict::Inconclusive, Some(Reason::Moved), false);
+    outcome.signature = short_hash(format!("{moved}{}", outcome.signature));
+    if matches!(place, Place::Checker { .. }) {
+        outcome.summary = format!("the check rewrote {moved}; {}", outcome.summary);
+        outcome.excerpt = format!(
+            "Running the check changed {moved}, so its result does not count. If such a file is generated, \
+             regenerate it as part of the change.\n{}",
+            outcome.excerpt
+        );
+    }
+}
+
+fn program_stat(program: &Path) -> Option<Stat> {
+    Stat::of(&program.canonicalize().ok()?)
+}
+
+/// The programs that the command starts by name, each as it is now.
+fn programs(check: &Check, directory: &Path, env: &Environment) -> Vec<(PathBuf, Option<Stat>)> {
+    let found =
+        check.run.programs().into_iter().filter_map(|name| which::which_in(name, env.get("PATH"), directory).ok());
+    found.map(|program| (program.components().collect(), program_stat(&program))).collect()
+}

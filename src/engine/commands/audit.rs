@@ -1,0 +1,108 @@
+//! Judging a branch by a run's rules, with no agent.
+
+use anyhow::Result;
+
+use crate::engine::run::driver::Driver;
+use crate::engine::workspace::Workspace;
+use crate::git::Repo;
+use crate::model::error::Problem;
+use crate::model::event::{Goal, Start};
+use crate::model::id::ObjectId;
+use crate::model::plan::Plan;
+use crate::model::progress::Observer;
+use crate::rules::gates;
+use crate::store::layout::RunDirectory;
+use crate::store::record::Record;
+use crate::sys::lock::Lock;
+use crate::sys::{disk, user};
+
+/// The records of earlier audits are removed.
+const KEPT: usize = 10;
+
+/// Where GitHub Actions and GitLab CI name the branch that a request would be merged into.
+const TARGET_VARIABLES: [&str; 2] = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"];
+
+/// The commits between which an audit measures.
+pub struct Range {
+    pub base: ObjectId,
+    pub head: ObjectId,
+    /// What the user would call the base's branch, and the head's.
+    pub base_name: String,
+    pub head_name: String,
+}
+
+impl Range {
+    pub fn find(repo: &Repo, base: Option<&str>, head: &str) -> Result<Self> {
+        let head_name = repo.branch().filter(|_| head == "HEAD").unwrap_or_else(|| head.to_owned());
+        let head = repo.resolve(head)?;
+        let target = || TARGET_VARIABLES.iter().find_map(|it| std::env::var(it).ok().filter(|name| !name.is_empty()));
+        let base_name = base.map(String::from).or_else(target).or_else(|| repo.trunk());
+        let mut tips = Vec::from_iter(base.and_then(|typed| repo.resolve(typed).ok()));
+        if let Some(name) = base_name.as_ref().filter(|_| tips.is_empty()) {
+            // CI has only the remote's branch, and at a desk either one may be the newer.
+            let others = repo.namesakes(name).into_iter().filter(|it| *it != format!("refs/heads/{head_name}"));
+            tips.extend(others.filter_map(|it| repo.reference(&it)));
+        }
+        let base = repo.nearest_merge_base(&head, &tips);
+        match (base, base_name) {
+            (Some(base), Some(base_name)) => Ok(Self { base, head, base_name, head_name }),
+            (_, base_name) => Err(no_base(repo, base_name, &head_name, tips.is_empty()).into()),
+        }
+    }
+}
+
+fn no_base(repo: &Repo, base: Option<String>, head: &str, is_missing: bool) -> Problem {
+    let problem = Problem::usage(match base {
+        Some(base) if base == head => format!("{head} is the base branch itself, so there is nothing to measure from"),
+        Some(base) if is_missing => format!("the base, `{base}`, is not in this repository"),
+        Some(base) => format!("{head} and {base} have no commit in common"),
+        None => format!("cannot tell which branch {head} came from"),
+    });
+    if !repo.is_shallow() {
+        return problem.hint("name the branch or commit to measure from: --base REF");
+    }
+    Problem { message: format!("this clone is shallow, and {}", problem.message), ..problem }
+        .hint("fetch the history: git fetch --unshallow origin '+refs/heads/*:refs/remotes/origin/*'")
+        .hint("in GitHub Actions, give actions/checkout `fetch-depth: 0`")
+}
+
+/// Returns the record of the finished audit.
+pub fn audit(workspace: &Workspace, plan: Plan, range: Range, observer: &dyn Observer) -> Result<Record> {
+    let repo = &workspace.checkout;
+    let base_tree = repo.tree_of(&range.base)?;
+    let (limits, changes) = (&plan.limits, repo.changes(&base_tree, &repo.tree_of(&range.head)?)?);
+    let is_decided =
+        changes.is_empty() || gates::bounds(limits, &changes).or_else(|| gates::budget(limits, &changes)).is_some();
+
+    let (directory, lock) = claim(workspace)?;
+    let (run, user, goal) = ("audit".into(), user::name(), Goal::Audit { head: range.head });
+    let start =
+        Start { run, user, goal, plan, base: range.base, base_tree, branch: range.head_name, ..Start::default() };
+    let record = Record::create(directory, start)?;
+    observer.event(&record.entries()[0].event, &record.state);
+    let mut driver = Driver::new(workspace.clone(), record, lock, observer);
+    if is_decided {
+        // Once there is a snapshot to judge, no baseline is run.
+        driver.snapshot()?;
+    }
+    driver.drive()?;
+    Ok(driver.release().1)
+}
+
+fn claim(workspace: &Workspace) -> Result<(RunDirectory, Lock)> {
+    let audits = workspace.layout.private_directory("audits")?;
+    let directory = |name: String| RunDirectory { path: audits.join(&name), name };
+    let _turn = Lock::wait(&audits.with_extension("lock"))?;
+    let names = std::fs::read_dir(&audits)?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let mut numbers: Vec<u64> = names.collect();
+    numbers.sort_unstable();
+    for old in numbers.iter().rev().skip(KEPT - 1).map(|number| directory(number.to_string())) {
+        if let Some(_idle) = Lock::if_free(&old.driver_lock())? {
+            disk::remove(&old.path)?;
+        }
+    }
+    let new = directory((numbers.last().unwrap_or(&0) + 1).to_string());
+    let lock = Lock::wait(&new.driver_lock())?;
+    lock.announce("audit", workspace.here.root());
+    Ok((new, lock))
+}

@@ -1,0 +1,240 @@
+//! Many runs at once: several specs, several agents racing on each, or both.
+//!
+//! An interrupt or a `stop` ends a whole process, so each run is driven by a child process of its own. We put the runs
+//! on record, hold the locks of those that wait their turn, and follow the journals of the rest.
+
+use std::path::Path;
+use std::thread::{Scope, ScopedJoinHandle};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::start::{self, Request};
+use super::{control, driver};
+use crate::engine::workspace::Workspace;
+use crate::model::check::Ending;
+use crate::model::error::Problem;
+use crate::model::event::Event;
+use crate::model::exit::{Code, Exit};
+use crate::model::plan::CommandLine;
+use crate::model::progress::{Observer, Progress, Unobserved};
+use crate::model::text::{last_lines, one_line};
+use crate::rules::decide;
+use crate::store::output::last_words;
+use crate::store::record::Record;
+use crate::store::summary::{QUEUED, Summary};
+use crate::sys::environment::Environment;
+use crate::sys::lock::Lock;
+use crate::sys::process::{self, Job};
+use crate::sys::{disk, signal};
+
+/// Each run that waits holds a file open, and macOS allows a process 256.
+pub const MOST_RUNS: usize = 200;
+
+/// The runs for one spec. Where there are several they race, each named with its label.
+pub type SpecRuns = Vec<(String, Request)>;
+
+pub struct FinishedRun {
+    pub record: Record,
+    pub summary: Summary,
+    pub spec: usize,
+    /// It was the first of a race to be green.
+    pub won: bool,
+    /// The tool's own failure, where that is what ended the run's process.
+    pub error: Option<String>,
+}
+
+struct BatchRun<'scope> {
+    record: Record,
+    spec: usize,
+    stage: Stage<'scope>,
+    error: Option<String>,
+}
+
+enum Stage<'scope> {
+    Queued {
+        _lock: Lock,
+    },
+    Going(ScopedJoinHandle<'scope, Result<()>>),
+    /// Ended, or parked at a gate, where anyone may answer it.
+    Resting,
+}
+
+/// Returns once every run has ended or reached a gate. At most `parallel` go on at a time.
+pub fn run(
+    workspace: &Workspace,
+    specs: Vec<SpecRuns>,
+    parallel: usize,
+    observer: &dyn Observer,
+) -> Result<Vec<FinishedRun>> {
+    let program = process::own_program()?;
+    let baselines =
+        tempfile::Builder::new().prefix("batch-").tempdir_in(workspace.layout.private_directory("scratch")?)?;
+    let batch = Batch { workspace, program: &program, baselines: baselines.path(), parallel, observer };
+    std::thread::scope(|scope| {
+        let mut members = batch.record_runs(specs)?;
+        // Leaving the scope waits for the children, so after a fault of ours they are told to end.
+        batch.supervise(scope, &mut members).inspect_err(|_| signal::interrupt())?;
+        let finished = batch.finish(members);
+        // A bare `git loop land` should mean the winner, and not whichever rival was put on record last.
+        finished.iter().rfind(|it| it.won).map_or(Ok(()), |winner| workspace.remember(&winner.record.directory))?;
+        Ok(finished)
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Batch<'a> {
+    workspace: &'a Workspace,
+    program: &'a Path,
+    baselines: &'a Path,
+    parallel: usize,
+    observer: &'a dyn Observer,
+}
+
+impl<'a> Batch<'a> {
+    /// All of them start from the commit that is there now, however long they wait.
+    fn record_runs<'scope>(self, specs: Vec<SpecRuns>) -> Result<Vec<BatchRun<'scope>>> {
+        let mut requests = Vec::new();
+        for (spec, competing) in specs.into_iter().enumerate() {
+            for (label, mut request) in competing {
+                request.base =
+                    Some(self.workspace.here.resolve(request.base.as_deref().unwrap_or("HEAD"))?.to_string());
+                if let Some(name) = &mut request.name {
+                    *name = start::labelled(name, &label);
+                    start::check_name(name)?;
+                    if !start::is_free(self.workspace, &self.workspace.layout.run(name)) {
+                        let problem = Problem::usage(format!("there is already a run, or a branch, named `{name}`"));
+                        return Err(problem.hint("choose another --name").into());
+                    }
+                }
+                requests.push((spec, label, request));
+            }
+        }
+        let recorded = requests.into_iter().map(|(spec, label, request)| {
+            let (_, record) = start::start_as(self.workspace, request, &label, &Unobserved)?.release();
+            let lock = driver::claim(self.workspace, &record.directory)?;
+            lock.announce(QUEUED, self.workspace.here.root());
+            self.observer.event(&record.entries()[0].event, &record.state);
+            Ok(BatchRun { record, spec, stage: Stage::Queued { _lock: lock }, error: None })
+        });
+        recorded.collect()
+    }
+
+    fn supervise<'scope>(self, scope: &'scope Scope<'scope, '_>, members: &mut [BatchRun<'scope>]) -> Result<()>
+    where
+        'a: 'scope,
+    {
+        loop {
+            members.iter_mut().for_each(|member| member.catch_up(self.observer));
+            let decided: Vec<_> = members.iter().filter(|member| member.is_green()).map(|member| member.spec).collect();
+            for member in members.iter_mut() {
+                self.stop_if_unneeded(member, decided.contains(&member.spec))?;
+            }
+
+            let going = members.iter().filter(|member| matches!(member.stage, Stage::Going(_))).count();
+            let mut queue: Vec<_> = members.iter_mut().filter(|it| matches!(it.stage, Stage::Queued { .. })).collect();
+            if going == 0 && (queue.is_empty() || signal::is_interrupted()) {
+                return Ok(());
+            }
+            self.observer.progress(Progress::Doing(&format!("{going} going on, {} queued", queue.len())));
+            queue.truncate(if signal::is_interrupted() { 0 } else { self.parallel - going });
+            for member in queue {
+                let name = member.record.directory.name.clone();
+                // This gives up the lock, for the child to take.
+                member.stage = Stage::Resting;
+                member.stage = Stage::Going(scope.spawn(move || self.drive(&name)));
+            }
+            std::thread::sleep(signal::TICK);
+        }
+    }
+
+    /// Stops a run whose race is `decided`, and lets go of a queued one that someone has asked to stop.
+    fn stop_if_unneeded(self, member: &mut BatchRun<'_>, decided: bool) -> Result<()> {
+        let (run, state) = (member.record.directory.clone(), &member.record.state);
+        let has_lost = decided && state.end.is_none() && !signal::is_interrupted();
+        match &member.stage {
+            Stage::Queued { .. } if has_lost || run.stop_request().exists() => {
+                member.record.append(Event::Ended(decide::stopped(state)), self.observer)?;
+                member.record.publish()?;
+                member.stage = Stage::Resting;
+            }
+            // Asked again and again, since a driver that is just starting clears the request.
+            Stage::Going(_) if has_lost => disk::replace(&run.stop_request(), b"")?,
+            Stage::Resting if has_lost && member.error.is_none() => {
+                control::stop(self.workspace, run)?;
+                member.catch_up(self.observer);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn drive(self, run: &str) -> Result<()> {
+        let (program, baselines) = (self.program.to_string_lossy(), self.baselines.to_string_lossy());
+        let command = CommandLine::Words([&*program, "take-turn", run, &*baselines].map(String::from).into());
+        let env = Environment::default();
+        // The child's own supervisors have decided what may stay, such as a build daemon.
+        let job = Job { spare_detached: true, ..Job::new(&command, self.workspace.here.root(), &env, Duration::MAX) };
+        match last_words(job) {
+            Err(_) if signal::is_interrupted() => Ok(()),
+            Ok((Ending::Code(code), said)) if code == Code::Usage as i32 => bail!("{}", last_lines(&said, 4)),
+            Ok((Ending::Code(101 | 126 | 127), said)) => bail!("{}", last_lines(&said, 4)),
+            ended => ended.map(drop),
+        }
+    }
+
+    fn finish(self, mut members: Vec<BatchRun<'_>>) -> Vec<FinishedRun> {
+        members.iter_mut().for_each(|member| member.stage = Stage::Resting);
+        let competing = |spec: usize| members.iter().enumerate().filter(move |(_, member)| member.spec == spec);
+        let winner = |spec: usize| {
+            let greens = competing(spec).filter(|(_, member)| member.is_green() && competing(spec).count() > 1);
+            greens.min_by_key(|(_, member)| member.record.state.updated_at).map(|(index, _)| index)
+        };
+        let winners: Vec<_> = members.iter().filter_map(|member| winner(member.spec)).collect();
+        let finished_run = |(index, BatchRun { record, spec, error, .. }): (usize, BatchRun<'_>)| {
+            let summary = record.summary().locate(&self.workspace.layout, &record.directory);
+            FinishedRun { record, summary, spec, won: winners.contains(&index), error }
+        };
+        members.into_iter().enumerate().map(finished_run).collect()
+    }
+}
+
+impl BatchRun<'_> {
+    fn is_green(&self) -> bool {
+        self.record.state.exit() == Some(Exit::Green)
+    }
+
+    /// A fault in one run is kept for the table, and leaves the others alone.
+    fn catch_up(&mut self, observer: &dyn Observer) {
+        let mut outcome = Ok(());
+        if matches!(&self.stage, Stage::Going(child) if child.is_finished())
+            && let Stage::Going(child) = std::mem::replace(&mut self.stage, Stage::Resting)
+        {
+            outcome = child.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        }
+        if self.record.is_behind() {
+            outcome = outcome.and(self.record.catch_up(observer));
+        }
+        if let Err(error) = outcome {
+            self.error = Some(one_line(&format!("{error:#}")));
+        }
+    }
+}
+
+/// 0 where every spec has a green run. Otherwise the code of what most needs a person, among the specs that have none.
+pub fn code(finished: &[FinishedRun]) -> Code {
+    use Code::{AgentFailed, Cap, Done, Gate, Inconclusive, Red, Stopped, Usage};
+    let code_of = |it: &FinishedRun| match it.summary.exit {
+        _ if it.error.is_some() => Usage,
+        Some(exit) => exit.code(),
+        None if it.summary.awaits_step => Done,
+        // Its gate was answered elsewhere, and it goes on there.
+        None => Gate,
+    };
+    let specs = finished.chunk_by(|one, other| one.spec == other.spec);
+    let open: Vec<_> = specs.filter(|spec| !spec.iter().any(|it| code_of(it) == Done)).flatten().map(code_of).collect();
+    if signal::is_interrupted() && !open.is_empty() {
+        return Stopped;
+    }
+    [Usage, Gate, AgentFailed, Inconclusive, Cap, Red, Stopped].into_iter().find(|it| open.contains(it)).unwrap_or(Done)
+}

@@ -1,0 +1,374 @@
+//! Takes a run forward: decide, record, act, and again.
+
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+
+use anyhow::{Context as _, Result};
+
+use super::{examine, fix_target, trial, turn};
+use crate::engine::hook;
+use crate::engine::workspace::{Workspace, ignored_in, survey};
+use crate::engine::worktree::maker::{Maker, joined};
+use crate::engine::worktree::pool::Checker;
+use crate::engine::worktree::prepare::{self, Role};
+use crate::engine::worktree::provision::{Context, provision};
+use crate::git::snapshot::SizeLimit;
+use crate::model::error::Problem;
+use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
+use crate::model::exit::{Code, Exit};
+use crate::model::path::RepoPath;
+use crate::model::progress::{Observer, Progress};
+use crate::model::state::Phase;
+use crate::model::step::Step;
+use crate::model::text::{count, shell_word};
+use crate::rules::decide::{self, decide};
+use crate::rules::{baseline, question};
+use crate::store::layout::RunDirectory;
+use crate::store::record::Record;
+use crate::store::shared_baseline::SharedBaseline;
+use crate::sys::lock::{Attempt, Lock};
+use crate::sys::{disk, signal};
+
+/// The right to take one run forward.
+pub struct Driver<'a> {
+    pub workspace: Workspace,
+    pub record: Record,
+    pub observer: &'a dyn Observer,
+    /// The topmost ignored entries of the checkout, once they have been looked at.
+    pub checkout_ignored: Option<Vec<RepoPath>>,
+    /// In a batch: the directory in which its runs share their baselines.
+    pub shared_baselines: Option<PathBuf>,
+    opening_maker: Option<JoinHandle<Result<Maker>>>,
+    maker: Option<Maker>,
+    checker: Option<Checker>,
+    _lock: Lock,
+}
+
+pub fn claim(workspace: &Workspace, run: &RunDirectory) -> Result<Lock> {
+    match Lock::attempt(&run.driver_lock())? {
+        Attempt::Taken(lock) => {
+            lock.announce(&run.name, workspace.here.root());
+            Ok(lock)
+        }
+        Attempt::Busy(holder) => {
+            let holder = holder.map(|holder| format!(": {holder}")).unwrap_or_default();
+            let problem = Problem::new(Code::Busy, format!("{} is already going on{holder}", run.name));
+            Err(problem.hint(format!("wait for it, or end it: git loop stop {}", shell_word(&run.name))).into())
+        }
+    }
+}
+
+impl<'a> Driver<'a> {
+    /// Fails as busy where another process has the run.
+    pub fn open(workspace: &Workspace, run: RunDirectory, observer: &'a dyn Observer) -> Result<Self> {
+        let lock = claim(workspace, &run)?;
+        Ok(Self::new(workspace.for_run(&run), Record::open(run)?, lock, observer))
+    }
+
+    pub fn new(workspace: Workspace, record: Record, lock: Lock, observer: &'a dyn Observer) -> Self {
+        let (checkout_ignored, opening_maker, maker, checker) = (None, None, None, None);
+        Self {
+            workspace,
+            record,
+            observer,
+            checkout_ignored,
+            shared_baselines: None,
+            opening_maker,
+            maker,
+            checker,
+            _lock: lock,
+        }
+    }
+
+    pub fn release(self) -> (Workspace, Record) {
+        (self.workspace, self.record)
+    }
+
+    pub fn append(&mut self, event: Event) -> Result<()> {
+        self.record.append(event, self.observer)
+    }
+
+    /// Goes on until the run ends, reaches a gate, waits for `step`, or is interrupted.
+    pub fn drive(&mut self) -> Result<()> {
+        let stop_request = self.record.directory.stop_request();
+        disk::remove(&stop_request)?;
+        let (done, watch) = mpsc::channel::<()>();
+        let request = stop_request.clone();
+        // A file, not a signal, since the user who asks may not be the one whose process this is.
+        std::thread::spawn(move || {
+            while watch.recv_timeout(signal::TICK) == Err(mpsc::RecvTimeoutError::Timeout) {
+                if request.exists() {
+                    signal::interrupt();
+                }
+            }
+        });
+        let driven = self.take_steps();
+        drop(done);
+        let closed = self.close();
+
+        let state = &self.record.state;
+        let driven = match driven {
+            Err(_) if signal::is_interrupted() && state.exit().is_some() => Ok(()),
+            Err(_) if signal::is_interrupted() && stop_request.exists() => {
+                self.append(Event::Ended(decide::stopped(state)))
+            }
+            Err(_) if signal::is_interrupted() => {
+                let line = format!(", after {}. No edit is lost.", count(state.passes(), "pass"));
+                self.append(Event::Ended(End { exit: Exit::Interrupted, line, detail: String::new() }))
+            }
+            Err(error) => match error.downcast::<Problem>() {
+                Ok(problem) if problem.code == Code::Inconclusive => {
+                    self.append(Event::Ended(could_not_check(problem)))
+                }
+                Ok(problem) => Err(problem.into()),
+                Err(error) => Err(error),
+            },
+            Ok(()) => closed,
+        };
+        driven.and(self.record.publish())
+    }
+
+    fn take_steps(&mut self) -> Result<()> {
+        if self.record.state.exit().is_none() && !self.record.state.is_audit() {
+            // The maker's checkout overlaps with the baseline.
+            let (workspace, run, state) =
+                (self.workspace.clone(), self.record.directory.clone(), self.record.state.clone());
+            self.opening_maker = Some(std::thread::spawn(move || Maker::open(&workspace, &run, &state)));
+            self.take_in_edits()?;
+        }
+        loop {
+            signal::check()?;
+            self.record.catch_up(self.observer)?;
+            match decide(&self.record.state) {
+                Step::Rest => return self.rest(),
+                Step::Record(event) => self.append(event)?,
+                step => self.act(step)?,
+            }
+        }
+    }
+
+    /// A person may have edited the worktree while the run waited. What is judged must be what is there.
+    fn take_in_edits(&mut self) -> Result<()> {
+        if self.record.state.phase != Phase::Judging {
+            return Ok(());
+        }
+        self.await_maker()?;
+        let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
+        let taken = maker.look(state, SizeLimit::HoldBackLarge)?;
+        let held_before = state.changes().iter().filter(|change| change.held_back).count();
+        if taken.tree != *state.head_tree()
+            || taken.held_back.len() != held_before
+            || !self.workspace.checkout.has_object(state.head())
+        {
+            let snapshot = maker.snapshot(state, taken, true)?;
+            self.record_snapshot(snapshot)
+        } else if maker.is_settled() {
+            Ok(())
+        } else {
+            maker.settle()
+        }
+    }
+
+    fn act(&mut self, step: Step) -> Result<()> {
+        match step {
+            Step::Aim { check, test } => {
+                let target = fix_target::fix_target(&self.workspace.checkout, &self.record.state, &check, &test)?;
+                self.append(Event::Aimed(target))
+            }
+            Step::Examine => {
+                self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
+            }
+            Step::Try(request) => {
+                let trial = self.try_or_share(request)?;
+                self.append(Event::Tried(trial))
+            }
+            Step::RunUserGate(name) => {
+                let ran =
+                    self.with_checker(|context, checker, it| trial::run_user_gate(context, checker, &it.state, name))?;
+                self.append(ran)
+            }
+            Step::RunAgent => self.run_agent(),
+            Step::Snapshot => self.snapshot(),
+            Step::Rework(rework) => {
+                self.record.sync()?;
+                self.await_maker()?;
+                let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
+                let taken = maker.rework(&self.workspace, state, &rework, self.observer)?;
+                let snapshot = maker.snapshot(state, taken, true)?;
+                self.record_snapshot(snapshot)
+            }
+            Step::Record(_) | Step::Rest => Ok(()),
+        }
+    }
+
+    fn try_or_share(&mut self, request: TrialRequest) -> Result<Trial> {
+        let directory = self.shared_baselines.as_deref().filter(|_| request.purpose == Purpose::Baseline);
+        let shared =
+            directory.map(|it| SharedBaseline::await_turn(it, &self.record.state.plan, &request)).transpose()?;
+        if let Some(trial) = shared.as_ref().map_or(Ok(None), |shared| shared.take(&self.record))? {
+            return Ok(trial);
+        }
+        let trial = self.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
+        if trial.results.iter().any(|result| !result.outcome.is_green()) {
+            self.check_room()?;
+        }
+        shared.map_or(Ok(()), |shared| shared.keep(&self.record, &trial))?;
+        Ok(trial)
+    }
+
+    fn await_maker(&mut self) -> Result<()> {
+        if let Some(opening) = self.opening_maker.take() {
+            if !opening.is_finished() {
+                self.observer.progress(Progress::Doing("preparing the run's worktree"));
+            }
+            let maker = self.maker.insert(joined(opening)?);
+            maker.notices.drain(..).for_each(|notice| self.observer.progress(Progress::Notice(&notice)));
+        }
+        Ok(())
+    }
+
+    fn with_context<T>(&mut self, work: impl FnOnce(Context<'_>, &Record) -> Result<T>) -> Result<T> {
+        let (workspace, state) = (&self.workspace, &self.record.state);
+        let checkout_ignored = match &mut self.checkout_ignored {
+            Some(ignored) => ignored,
+            unknown => unknown.insert(ignored_in(&workspace.checkout, &state.plan.outputs)?),
+        };
+        prepare::learn_secrets(workspace.checkout.root(), checkout_ignored, &state.plan);
+        let learned_outputs = &baseline::learned_outputs(state);
+        work(
+            Context { workspace, plan: &state.plan, checkout_ignored, learned_outputs, observer: self.observer },
+            &self.record,
+        )
+    }
+
+    /// Before the user's own words go on record, since they may quote a `copy` file.
+    pub fn learn_secrets(&mut self) -> Result<()> {
+        self.with_context(|_, _| Ok(()))
+    }
+
+    pub fn with_checker<T>(&mut self, work: impl FnOnce(Context<'_>, &mut Checker, &Record) -> Result<T>) -> Result<T> {
+        self.record.sync()?;
+        let base = &self.record.state.start.base;
+        let mut checker = Checker::take_again(self.checker.take(), &self.workspace, base, self.observer)?;
+        checker.worktree.submodule_sources =
+            vec![self.workspace.checkout.root().to_owned(), self.workspace.layout.maker(&self.record.directory)];
+        checker.until_ready = self.maker.as_mut().and_then(|maker| maker.index_delay.take());
+        let done = self.with_context(|context, record| work(context, &mut checker, record));
+        checker.until_ready = None;
+        self.checker = Some(checker);
+        done
+    }
+
+    /// Makes the worktree ready for whoever works in it next, and gives the checker back meanwhile.
+    fn hand_over<T>(
+        &mut self,
+        work: impl FnOnce(Context<'_>, &Record, &Maker, crate::sys::environment::Environment) -> Result<T>,
+    ) -> Result<T> {
+        self.checker.iter_mut().for_each(Checker::lend);
+        self.record.sync()?;
+        self.await_maker()?;
+        let mut maker = self.maker.take().context("the run has no worktree")?;
+        let done = self.with_context(|context, record| {
+            std::thread::scope(|scope| {
+                // The log is rendered again when the run comes to rest, and a failure is reported then.
+                scope.spawn(|| record.render());
+                maker.finish_refresh()?;
+                if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
+                    maker.settle().and_then(|()| maker.finish_refresh())?;
+                }
+                let env = provision(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?.env;
+                work(context, record, &maker, env)
+            })
+        });
+        self.maker = Some(maker);
+        done
+    }
+
+    fn run_agent(&mut self) -> Result<()> {
+        let turn = self.hand_over(|context, record, maker, env| {
+            let env = hook::agent::bind(maker.worktree.repo(), &record.state, env)?;
+            turn::take_turn(context, &record.state, &maker.worktree, env)
+        })?;
+        // On a full disk the turn may be half written, so it is taken again rather than judged.
+        self.check_room()?;
+        let limit = turn.limit.clone();
+        self.append(Event::AgentRan(turn))?;
+        let Some(limit) = limit else { return Ok(()) };
+        self.record.publish()?;
+        turn::wait_out(&limit, &self.record.state, self.observer)?;
+        // The wait goes on record as time used, which may be the last of it.
+        self.append(Event::Waited)
+    }
+
+    fn check_room(&self) -> Result<()> {
+        [self.workspace.layout.private(), self.workspace.layout.shared()].into_iter().try_for_each(disk::check_room)
+    }
+
+    fn rest(&mut self) -> Result<()> {
+        if self.record.state.exit().is_none() { self.hand_over(|_, _, _, _| Ok(())) } else { Ok(()) }
+    }
+
+    pub fn snapshot(&mut self) -> Result<()> {
+        if let Goal::Audit { head } = &self.record.state.start.goal {
+            let (commit, tree) = (head.clone(), self.workspace.checkout.tree_of(head)?);
+            let changes = self.workspace.checkout.changes(&self.record.state.start.base_tree, &tree)?;
+            return self.append(Event::Snapshotted(Snapshot { pass: 1, commit, tree, changes, ..Snapshot::default() }));
+        }
+        self.await_maker()?;
+        let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
+        let taken = maker.look(state, SizeLimit::HoldBackLarge)?;
+        let did_nothing = taken.tree == *state.head_tree() && taken.held_back.is_empty() && maker.question().is_none();
+        if let Some(how) = state.turns.last().and_then(|(_, turn)| turn.failure.as_ref()).filter(|_| did_nothing) {
+            return self.append(Event::Ended(decide::agent_failed(state, how)));
+        }
+        let mut snapshot = maker.snapshot(state, taken, false)?;
+        if did_nothing || snapshot.changes.is_empty() {
+            snapshot.checkout_moved = self.written_in_checkout()?;
+        }
+        self.record_snapshot(snapshot)
+    }
+
+    /// An agent that changed nothing may have been working in the wrong place.
+    fn written_in_checkout(&self) -> Result<Vec<RepoPath>> {
+        let checkout = &self.workspace.checkout;
+        let began = self
+            .record
+            .entries()
+            .iter()
+            .rfind(|it| matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Started(_)));
+        let began = began.map_or(0, |entry| entry.at.as_nanosecond() as i64) - crate::sys::stat::SECOND / 50;
+        let taken = survey(checkout, &self.record.state.plan.outputs, SizeLimit::HoldBackLarge)?.taken;
+        let mut written = checkout.differing_paths(&checkout.head_tree()?, &taken.tree)?;
+        written.retain(|path| match crate::sys::stat::Stat::of(&checkout.root().join(path.as_path())) {
+            Some(stat) => stat.ctime >= began,
+            None => taken.touched.contains(path),
+        });
+        written.truncate(100);
+        Ok(written)
+    }
+
+    fn record_snapshot(&mut self, snapshot: Snapshot) -> Result<()> {
+        let asked = snapshot.question.is_some();
+        self.append(Event::Snapshotted(snapshot))?;
+        self.record.sync()?;
+        let maker = self.maker.as_mut().context("the run has no worktree")?;
+        if asked {
+            disk::remove(&maker.root().join(question::FILE))?;
+        }
+        maker.settle()
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.checker = None;
+        self.await_maker()?;
+        self.maker.take().map_or(Ok(()), |maker| maker.close().map(drop))
+    }
+}
+
+/// A worktree that cannot be made to run the project gives no verdict.
+fn could_not_check(problem: Problem) -> End {
+    let (first_line, rest) = problem.message.split_once('\n').unwrap_or((&problem.message, ""));
+    let hints: String = problem.hints.iter().map(|hint| format!("; {hint}")).collect();
+    End { exit: Exit::Inconclusive, line: format!(": {first_line}{hints}."), detail: rest.to_owned() }
+}

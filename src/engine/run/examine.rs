@@ -1,0 +1,39 @@
+//! Reads what the latest snapshot did to the tests, and writes the trees that the proof may need.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::git::{Item, Mode, Repo};
+use crate::model::examination::Examination;
+use crate::model::id::ObjectId;
+use crate::model::state::RunState;
+use crate::rules::proof::reading::{self, Content, Edits};
+
+pub fn examine(repo: &Repo, state: &RunState) -> Result<Examination> {
+    let (base, snapshot) = (&state.start.base_tree, state.head_tree());
+    let reading = reading::read(&repo.files(base), &repo.files(snapshot), state);
+    Ok(Examination {
+        old_tests: mix(repo, snapshot, base, reading.old_tests)?,
+        old_harness: mix(repo, snapshot, base, reading.old_harness)?,
+        old_source: mix(repo, base, snapshot, reading.old_source)?,
+        edited_alone: mix(repo, base, snapshot, reading.edited_alone)?,
+        ..reading.examination
+    })
+}
+
+fn mix(repo: &Repo, ours: &ObjectId, theirs: &ObjectId, edits: Edits) -> Result<ObjectId> {
+    let mut items = BTreeMap::new();
+    for (path, content) in edits {
+        let item = match content {
+            // Where they have a directory in a file's place, its files are edits of their own.
+            Content::Theirs => repo.entry(theirs, &path)?.filter(|item| item.mode != Mode::Tree),
+            Content::Text(text) => {
+                let mode = repo.entry(ours, &path)?.map_or(Mode::File, |item| item.mode);
+                Some(Item { mode, id: repo.write_blob(text.as_bytes())? })
+            }
+        };
+        items.insert(path, item);
+    }
+    repo.edit_tree(ours, &items)
+}

@@ -1,0 +1,11 @@
+//! Taking runs forward, one at a time or in a batch.
+
+pub mod batch;
+pub mod control;
+pub mod driver;
+mod examine;
+mod fix_target;
+pub mod notify;
+pub mod start;
+pub mod trial;
+mod turn;

@@ -1,0 +1,131 @@
+//! Putting a new run on record.
+
+use anyhow::Result;
+
+use super::driver::Driver;
+use crate::engine::workspace::{Workspace, survey};
+use crate::git::Repo;
+use crate::git::snapshot::SizeLimit;
+use crate::model::error::Problem;
+use crate::model::event::{Goal, Start};
+use crate::model::plan::Plan;
+use crate::model::progress::Observer;
+use crate::model::text::shell_word;
+use crate::store::layout::RunDirectory;
+use crate::store::record::Record;
+use crate::sys::lock::Lock;
+use crate::sys::{disk, user};
+
+const LONGEST_NAME: usize = 80;
+
+pub struct Request {
+    pub plan: Plan,
+    pub goal: Goal,
+    /// `None` names the run after its spec.
+    pub name: Option<String>,
+    pub base: Option<String>,
+    pub dirty: bool,
+}
+
+/// Refuses, with nothing left behind, or returns the driver of a run that has yet to take its first step.
+pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Observer) -> Result<Driver<'a>> {
+    start_as(workspace, request, "", observer)
+}
+
+/// A run that is named after its spec also gets `label`, which tells it from its rivals.
+pub fn start_as<'a>(
+    workspace: &Workspace,
+    request: Request,
+    label: &str,
+    observer: &'a dyn Observer,
+) -> Result<Driver<'a>> {
+    let Request { plan, goal, name, base, dirty } = request;
+    let here = &workspace.here;
+    let head = here.resolve(base.as_deref().unwrap_or("HEAD"))?;
+    name.as_deref().map_or(Ok(()), check_name)?;
+
+    let seen = survey(here, &plan.outputs, if dirty { SizeLimit::Any } else { SizeLimit::HoldBackLarge })?;
+    let head_tree = here.tree_of(&head)?;
+    let dirty = dirty && seen.taken.tree != head_tree;
+    let mut left_out = Vec::new();
+    if !dirty && here.head().as_ref() == Some(&head) {
+        left_out = here.differing_paths(&head_tree, &seen.taken.tree)?;
+        left_out.extend(seen.taken.held_back.into_iter().map(|(path, _)| path));
+        // What these two say is in the plan, committed or not.
+        left_out.retain(|path| !plan.limits.protected.contains(path));
+    }
+    let (base, base_tree) = match dirty {
+        true => (here.commit(&seen.taken.tree, &[&head], "Uncommitted work, as git loop found it\n")?, seen.taken.tree),
+        false => (head, head_tree),
+    };
+
+    let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan), label))?;
+    let branch = branch_for(here, &run.name);
+    let start =
+        Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
+    // First, so that after a kill a bare `resume` cannot mean an older run.
+    workspace.remember(&run)?;
+    let record = Record::create(run, start)?;
+    observer.event(&record.entries()[0].event, &record.state);
+    let mut driver = Driver::new(workspace.clone(), record, lock, observer);
+    driver.checkout_ignored = (here.root() == workspace.checkout.root()).then_some(seen.ignored);
+    Ok(driver)
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_alphanumeric() || matches!(character, '-' | '_')
+}
+
+pub fn check_name(name: &str) -> Result<()> {
+    let is_plain = name.chars().all(|it| is_name_character(it) || it == '.') && name.starts_with(char::is_alphanumeric);
+    let is_reserved = [".filling", ".aside"].iter().any(|suffix| name.ends_with(suffix));
+    if is_plain && !is_reserved && name.len() <= LONGEST_NAME && Repo::is_valid_branch(name) {
+        return Ok(());
+    }
+    let hint = format!("use up to {LONGEST_NAME} letters, digits, `-`, `_` and `.`, such as --name date-filter");
+    Err(Problem::usage(format!("`{name}` cannot name a run")).hint(hint).into())
+}
+
+fn name_after(plan: &Plan) -> String {
+    let stem = plan.spec.as_ref().and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str()).unwrap_or("fix");
+    let words: Vec<_> = stem.split(|it| !is_name_character(it)).filter(|word| !word.is_empty()).collect();
+    let name = words.join("-");
+    let name = name.trim_start_matches(['-', '_']);
+    if name.is_empty() { "run".into() } else { name[..name.floor_char_boundary(LONGEST_NAME - 10)].into() }
+}
+
+pub fn branch_for(repo: &Repo, run: &str) -> String {
+    // Git cannot have both `loop` and `loop/x`.
+    if repo.branch_tip("loop").is_some() { format!("loop-{run}") } else { format!("loop/{run}") }
+}
+
+pub fn labelled(name: &str, label: &str) -> String {
+    if label.is_empty() { name.into() } else { format!("{name}-{}", label.replace(|it| !is_name_character(it), "-")) }
+}
+
+pub fn is_free(workspace: &Workspace, run: &RunDirectory) -> bool {
+    !run.exists() && workspace.here.branch_tip(&branch_for(&workspace.here, &run.name)).is_none()
+}
+
+/// A name is ours once we hold its lock and it has no journal and no branch.
+fn claim_name(workspace: &Workspace, wanted: Option<&str>, otherwise: String) -> Result<(RunDirectory, Lock)> {
+    let stem = wanted.map_or(otherwise, String::from);
+    let mut number = 1;
+    loop {
+        let run = workspace.layout.run(&if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
+        if is_free(workspace, &run) {
+            disk::create_directory(&run.path)?;
+            if let Some(lock) = Lock::if_free(&run.driver_lock())?.filter(|_| is_free(workspace, &run)) {
+                lock.announce(&run.name, workspace.here.root());
+                return Ok((run, lock));
+            }
+        }
+        if wanted.is_some() {
+            let problem = Problem::usage(format!("there is already a run, or a branch, for the name `{stem}`"));
+            return Err(problem
+                .hint(format!("choose another --name, or go on with it: git loop resume {}", shell_word(&stem)))
+                .into());
+        }
+        number += 1;
+    }
+}

@@ -1,0 +1,184 @@
+//! Runs a run's checks, or one of the user's gates, on a tree in a checker's worktree.
+
+use anyhow::{Context as _, Result};
+
+use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
+use crate::engine::worktree::pool::Checker;
+use crate::engine::worktree::provision::{Context, setup_failure};
+use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
+use crate::model::error::Problem;
+use crate::model::event::{Event, Purpose, Trial, TrialRequest};
+use crate::model::hash::short_hash;
+use crate::model::id::ObjectId;
+use crate::model::plan::{Check, CommandLine, Expectation};
+use crate::model::progress::Progress;
+use crate::model::state::RunState;
+use crate::rules::baseline;
+use crate::rules::globs::Globs;
+use crate::store::output::last_words;
+use crate::store::record::Record;
+use crate::sys::process::Job;
+
+pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request: TrialRequest) -> Result<Trial> {
+    let state = &record.state;
+    if record.directory.unapproved().exists() {
+        let problem = Problem::refused("the run was fetched, and its checks have not been approved here");
+        return Err(problem.hint(format!("read and approve them: git loop resume {}", record.directory.name)).into());
+    }
+    let is_baseline = request.purpose == Purpose::Baseline;
+    context.observer.progress(Progress::Doing("preparing the checker's worktree"));
+    let prepared = match checker.hold(context, &commit_for(context, state, &request.tree)?) {
+        Ok(prepared) => prepared,
+        Err(error) => {
+            let said = setup_failure(&error).filter(|_| request.purpose == Purpose::Snapshot).map(String::from);
+            return said.map(|said| broken_by_the_change(request, said)).ok_or(error);
+        }
+    };
+    let mut runner = CheckRunner {
+        workspace: context.workspace,
+        plan: context.plan,
+        snapshots: &mut checker.worktree.snapshots,
+        place: Place::Checker { tree: &request.tree, lock: &checker.worktree.lock, is_baseline },
+        env: &prepared.env,
+        observer: context.observer,
+        wait: true,
+        shown: None,
+    };
+
+    let baseline = state.baseline();
+    let mut results = Vec::new();
+    for (number, check) in state.plan.checks.iter().enumerate().filter(|(_, it)| request.checks.contains(&it.name)) {
+        if let Some(kept) = kept_result(context, state, check, &request)? {
+            results.push(kept);
+            continue;
+        }
+        context.observer.progress(Progress::Doing(&format!("{}: {}", request.purpose.describe(), label(check))));
+        let at_baseline = baseline.iter().find(|it| it.name == check.name && !is_baseline).map(|it| &it.outcome);
+        let file = record.next_output(number);
+        let options = RunOptions { thorough: request.thorough, baseline: at_baseline, output_file: Some(&file) };
+        let greens =
+            if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource) { 1 } else { state.plan.stable };
+        results.push(match check.expect_failing {
+            Expectation::AsAtBaseline => run_must_fail(&mut runner, state, check, options)?,
+            _ => run_until_stable(&mut runner, check, options, greens)?,
+        });
+    }
+    checker.is_scanned = true;
+    Ok(Trial { results, lacking: if is_baseline { prepared.lacking } else { Vec::new() }, request })
+}
+
+/// `setup` worked on the base, so a snapshot on which it fails is just a bad pass.
+fn broken_by_the_change(request: TrialRequest, said: String) -> Trial {
+    let summary = said.lines().next().unwrap_or_default().to_owned();
+    let (reason, signature) = (Some(Reason::Incomplete), short_hash(&said));
+    let outcome = Outcome { reason, summary, signature, excerpt: said, ..Outcome::default() };
+    let result = CheckResult { outcome, tree: request.tree.clone(), ..CheckResult::default() };
+    let results = request.checks.iter().map(|name| CheckResult { name: name.clone(), ..result.clone() }).collect();
+    Trial { request, results, lacking: Vec::new() }
+}
+
+/// Checks may ask git about HEAD, so even a tree that was put together for one trial gets a commit.
+fn commit_for(context: Context<'_>, state: &RunState, tree: &ObjectId) -> Result<ObjectId> {
+    match tree {
+        _ if tree == state.head_tree() => Ok(state.head().clone()),
+        _ if *tree == state.start.base_tree => Ok(state.start.base.clone()),
+        _ => context.workspace.checkout.commit(tree, &[&state.start.base], "A tree for git loop to check"),
+    }
+}
+
+/// The last result of a check whose inputs the pass left alone. A pass that changed nothing asks for a second opinion.
+fn kept_result(
+    context: Context<'_>,
+    state: &RunState,
+    check: &Check,
+    request: &TrialRequest,
+) -> Result<Option<CheckResult>> {
+    let is_rerun = request.thorough || state.current().is_some_and(|judgement| judgement.snapshot.unchanged);
+    if check.inputs.is_empty() || request.purpose != Purpose::Snapshot || is_rerun {
+        return Ok(None);
+    }
+    let mut earlier = state.latest_results().into_iter().filter(|it| it.outcome.verdict != Verdict::Inconclusive);
+    let Some(last) = earlier.find(|result| result.name == check.name) else { return Ok(None) };
+    let inputs = Globs::anchored(&check.inputs);
+    let changed = context.workspace.checkout.differing_paths(&last.tree, &request.tree)?;
+    let kept = || CheckResult { tree: request.tree.clone(), wrote: Vec::new(), tree_after: None, ..last.clone() };
+    let is_first_look = last.wrote.is_empty() || last.tree == state.start.base_tree;
+    Ok((is_first_look && !changed.iter().any(|path| inputs.covers(path))).then(kept))
+}
+
+/// The first result that is not green, or the last of `greens` in a row.
+fn run_until_stable(
+    runner: &mut CheckRunner<'_>,
+    check: &Check,
+    options: RunOptions<'_>,
+    greens: u32,
+) -> Result<CheckResult> {
+    let mut result = runner.run(check, options)?;
+    let is_fresh = |result: &CheckResult| result.outcome.reason != Some(Reason::Cached);
+    let (mut fresh, mut runs) = (u32::from(is_fresh(&result)), 1);
+    while greens > 1 && fresh < greens && result.outcome.is_green() {
+        if runs > greens {
+            result.outcome.verdict = Verdict::Inconclusive;
+            result.outcome.summary += &format!("; replayed from the runner's cache, so not {greens} greens in a row");
+            break;
+        }
+        runner.observer.progress(Progress::Doing(&format!("{}: run {} of {greens}", label(check), fresh + 1)));
+        let again = runner.run(check, options)?;
+        // What only the first run wrote still has to be accounted for.
+        result = if result.wrote.is_empty() {
+            again
+        } else {
+            CheckResult { wrote: result.wrote, tree_after: result.tree_after, ..again }
+        };
+        fresh += u32::from(is_fresh(&result));
+        runs += 1;
+    }
+    Ok(result)
+}
+
+/// A command that the spec says must fail: on just what it alone failed on at baseline.
+fn run_must_fail(
+    runner: &mut CheckRunner<'_>,
+    state: &RunState,
+    check: &Check,
+    options: RunOptions<'_>,
+) -> Result<CheckResult> {
+    let expected = baseline::expected_failures(&state.plan, &state.baseline(), &check.name);
+    let failed_unnamed = |outcome: &&Outcome| outcome.failures.is_empty() && !outcome.signature.is_empty();
+    let unnamed = options.baseline.filter(failed_unnamed);
+    let by_name = options.baseline.is_some() && unnamed.is_none() && !expected.is_empty();
+    let expect_failing = if by_name { Expectation::Exactly(expected) } else { Expectation::None };
+    let mut result = runner.run(&Check { expect_failing, ..check.clone() }, options)?;
+    let outcome = &mut result.outcome;
+    match (outcome.verdict, unnamed) {
+        (Verdict::Red, None) if options.baseline.is_none() => outcome.verdict = Verdict::Green,
+        (Verdict::Red, Some(before)) if before.signature == outcome.signature => outcome.verdict = Verdict::Green,
+        (Verdict::Green, Some(_)) => {
+            outcome.verdict = Verdict::Red;
+            outcome.summary = format!("it must fail, and passed: {}", outcome.summary);
+        }
+        _ => {}
+    }
+    Ok(result)
+}
+
+pub fn run_user_gate(context: Context<'_>, checker: &mut Checker, state: &RunState, name: String) -> Result<Event> {
+    let gate = state.plan.gates.iter().find(|gate| gate.name == name).context("the plan has no such gate")?;
+    context.observer.progress(Progress::Doing(&format!("gate: {name}")));
+    let mut env = checker.hold(context, state.head())?.env;
+    let previous = state.earlier_passes().next_back().map_or(&state.start.base, |it| &it.snapshot.commit);
+    env.set("GIT_LOOP_BASE", &state.start.base);
+    env.set("GIT_LOOP_PREVIOUS", previous);
+    env.set("GIT_LOOP_HEAD", state.head());
+
+    let (command, worktree) = (CommandLine::Shell(gate.run.clone()), &checker.worktree);
+    let job = Job { locks: vec![&worktree.lock], ..Job::new(&command, worktree.root(), &env, state.plan.timeout) };
+    let (ending, said) = last_words(job)?;
+    let said = said.replace(&format!("{}/", worktree.root().display()), "");
+    let evidence = match ending {
+        Ending::Code(0) => None,
+        Ending::Code(_) => Some(said),
+        ending => Some(format!("{said}\n(it {ending})")),
+    };
+    Ok(Event::UserGateRan { name, evidence })
+}

@@ -1,0 +1,9 @@
+//! The worktrees that we own: making them, provisioning them and emptying them.
+
+pub mod maker;
+pub mod pool;
+pub mod prepare;
+pub mod provision;
+pub mod set_aside;
+pub mod spares;
+pub mod untracked;

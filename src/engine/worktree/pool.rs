@@ -1,0 +1,138 @@
+//! The checkers' worktrees, kept warm between runs. Every verdict of a run comes from one of them.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+
+use anyhow::{Result, anyhow};
+
+use super::prepare::{Prepared, Role};
+use super::provision::{Context, ProvisionedFiles, provision};
+use crate::engine::workspace::Workspace;
+use crate::git::snapshot::{Outputs, SizeLimit, Tracking};
+use crate::git::worktree::Worktree;
+use crate::model::id::ObjectId;
+use crate::model::progress::{Observer, Progress};
+use crate::sys::lock::Lock;
+use crate::sys::scan::Depth;
+use crate::sys::stat::Stat;
+use crate::sys::{disk, ignores, signal};
+
+/// The most checkers that one user has for one repository. More callers than that take turns.
+pub const SIZE: usize = 8;
+
+/// A checker's worktree, ours until it is dropped or lent.
+pub struct Checker {
+    pub worktree: Worktree,
+    /// Dropped as soon as it holds its tree.
+    pub until_ready: Option<mpsc::Sender<()>>,
+    /// Nothing has run in it since we last looked at every file.
+    pub is_scanned: bool,
+    /// While others may use it: which worktree it was when we let go, and its lock's stat.
+    lent: Option<[Option<Stat>; 2]>,
+}
+
+/// The root and the lock of each place in the pool.
+pub fn places(workspace: &Workspace) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+    let pool = workspace.layout.private().join("pool");
+    (1..=SIZE).map(move |number| pool.join(format!("checker-{number}"))).map(|root| (root.clone(), lock_of(&root)))
+}
+
+fn lock_of(root: &Path) -> PathBuf {
+    root.with_extension("lock")
+}
+
+impl Checker {
+    /// Takes the first free checker, which is the warmest.
+    pub fn take(workspace: &Workspace, base: &ObjectId, observer: &dyn Observer) -> Result<Self> {
+        Self::take_again(None, workspace, base, observer)
+    }
+
+    /// Lets others use it, and keeps what we know of its files: the next scan finds whatever they change.
+    pub fn lend(&mut self) {
+        if self.lent.is_none() {
+            self.lent = Some([self.worktree.identity(), Stat::of(&lock_of(self.worktree.root()))]);
+            self.worktree.lock.release();
+        }
+    }
+
+    /// As [`take`](Self::take), unless `last` is still ours or is the one that is free.
+    pub fn take_again(
+        last: Option<Self>,
+        workspace: &Workspace,
+        base: &ObjectId,
+        observer: &dyn Observer,
+    ) -> Result<Self> {
+        let mut lent = match last {
+            Some(ours) if ours.lent.is_none() => return Ok(ours),
+            lent => lent,
+        };
+        workspace.layout.private_directory("pool")?;
+        loop {
+            for (root, lock) in places(workspace) {
+                let Some(lock) = Lock::if_free(&lock)? else { continue };
+                if let Some(mut same) = lent.take_if(|it| it.worktree.root() == root && it.is_as_we_left_it()) {
+                    same.is_scanned &= same.lent.is_some_and(|[_, lock]| lock == Stat::of(&lock_of(&root)));
+                    lock.mark_use();
+                    (same.worktree.lock, same.lent) = (Arc::new(lock), None);
+                    return Ok(same);
+                }
+                lock.mark_use();
+                let checkout = &workspace.checkout;
+                let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
+                let (tree, submodule_sources) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
+                return Ok(Self {
+                    worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), submodule_sources),
+                    until_ready: None,
+                    is_scanned: false,
+                    lent: None,
+                });
+            }
+            observer.progress(Progress::Doing("waiting for a free checker"));
+            signal::sleep(signal::TICK)?;
+        }
+    }
+
+    fn is_as_we_left_it(&self) -> bool {
+        self.lent.is_none_or(|[identity, _]| identity.is_some() && identity == self.worktree.identity())
+    }
+
+    /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
+    pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Prepared> {
+        let (worktree, _until_ready) = (&mut self.worktree, self.until_ready.take());
+        let tree = worktree.repo().tree_of(commit)?;
+        let provisioned = ProvisionedFiles::for_plan(worktree, context.plan)?;
+        worktree.snapshots.tracking = Tracking::Tree(tree.clone());
+        worktree.snapshots.outputs = provisioned.clone().outputs(context.plan, context.learned_outputs);
+        if std::mem::take(&mut self.is_scanned) {
+            // A file that was written in place all the same fails the check's fingerprint.
+            worktree.snapshots.next_depth = Depth::NamesOnly;
+        }
+        let head = worktree.index_writer();
+        let detached = std::thread::scope(|scope| {
+            let detaching = scope.spawn(|| head.detach_head(commit));
+            worktree.put(&tree).map(|()| detaching.join())
+        })?;
+        detached.map_err(|_| anyhow!("a background thread failed"))??;
+
+        let root = worktree.root().to_owned();
+        let mut leftovers = worktree.snapshots.manifest().ignored();
+        leftovers.retain(|path| {
+            !ignores::is_cache(&root, path) && !provisioned.covers(path) && !provisioned.has_some_in(path)
+        });
+        leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
+
+        let prepared = provision(context, worktree, Role::Checker, false)?;
+        if prepared.ran_setup {
+            worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
+        }
+        Ok(prepared)
+    }
+}
+
+impl Drop for Checker {
+    fn drop(&mut self) {
+        if self.is_as_we_left_it() {
+            self.worktree.snapshots.save();
+        }
+    }
+}

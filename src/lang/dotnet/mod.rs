@@ -1,0 +1,3 @@
+//! C# and .NET.
+
+pub mod vstest;

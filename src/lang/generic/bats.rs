@@ -1,0 +1,46 @@
+//! What bats prints on a terminal. In a pipe it prints TAP.
+
+use crate::model::check::Status;
+use crate::verdict::lines::Line;
+use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any};
+use crate::verdict::session::{Counts, Log, Summary};
+
+/// The same as in a pipe, so that the two compare.
+pub const RUNNER: &str = super::tap::RUNNER;
+
+#[inline]
+pub fn may_start(line: &Line) -> bool {
+    line.indent() == 1 && starts_with_any(line.body, ["✓ ", "✗ ", "- "])
+}
+
+#[derive(Default)]
+pub struct BatsParser;
+
+impl Parser for BatsParser {
+    fn read(&mut self, line: &Line, log: &mut Log) {
+        let text = line.text;
+        if let Some(title) = text.strip_prefix(" ✓ ") {
+            log.session().stop_capture();
+            log.session().case(title, Status::Passed);
+        } else if let Some(title) = text.strip_prefix(" ✗ ") {
+            log.session().another_fault(title);
+            log.session().case(title, Status::Failed);
+        } else if let Some((title, _)) = text.strip_prefix(" - ").and_then(|rest| rest.split_once(" (skipped")) {
+            log.session().stop_capture();
+            log.session().case(title, Status::Skipped);
+        } else if let Some((total, rest)) = leading_number(text)
+            && starts_with_any(rest, [" test, ", " tests, "])
+            && rest.contains(" failure")
+            && !rest.contains("assertion")
+            && !log.session().cases.is_empty()
+        {
+            let (failed, not_run) = (count_before(text, &["failure"]), count_before(text, &["not run"]));
+            let counts = Counts::out_of(total.saturating_sub(not_run), failed, count_before(text, &["skipped"]));
+            let is_sure = counts == Counts::of(&log.session().cases);
+            log.session().stopped_early = not_run > 0;
+            log.close_if(is_sure, Summary::new(text, counts).failing_if(not_run > 0));
+        } else if let Some(detail) = text.strip_prefix("   ") {
+            log.capture(detail);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Go.
+
+pub mod go_test;
+pub mod go_test_json;
+pub mod imports;

@@ -1,0 +1,47 @@
+//! For a `file:` dependency, pnpm and yarn install a copy of the checkout's directory rather than a link to it.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use anyhow::Result;
+
+use crate::engine::worktree::prepare::Site;
+use crate::engine::worktree::prepare::ignored::is_dependency_directory;
+use crate::engine::worktree::prepare::mirror::Mirror;
+use crate::model::layout::resolve;
+use crate::model::path::RepoPath;
+use crate::sys::disk;
+use crate::sys::relocation::{Relocation, real};
+
+/// Puts the worktree's own files in each such copy.
+pub fn refresh(site: &Site, relocation: &Relocation, brought: &[RepoPath]) -> Result<()> {
+    for project in brought.iter().filter(|path| is_dependency_directory(path)).filter_map(RepoPath::parent) {
+        let manifest = project.join("package.json");
+        let text = fs::read_to_string(site.in_worktree(&manifest)).unwrap_or_default();
+        if !text.contains("\"file:") {
+            continue;
+        }
+        let lists: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+        let lists = ["dependencies", "devDependencies"].iter().filter_map(|list| lists[list].as_object());
+        for (name, version) in lists.flatten() {
+            let source = version.as_str().and_then(|version| resolve(&project, version.strip_prefix("file:")?));
+            let source = source.filter(|source| !source.is_root()).map(|source| site.in_worktree(&source));
+            let places = manifest.parents().map(|above| site.in_worktree(&above).join("node_modules").join(name));
+            let copy = places.into_iter().find(|place| place.is_dir()).map(|place| real(&place));
+            let (Some(source), Some(copy)) = (source.filter(|source| source.is_dir()), copy) else { continue };
+            let inside = copy.strip_prefix(&relocation.worktree).map(RepoPath::from);
+            if !inside.is_ok_and(|inside| brought.iter().any(|ours| inside.is_within(ours))) {
+                continue;
+            }
+            let entries = [&source, &copy].into_iter().flat_map(fs::read_dir).flatten().flatten();
+            let names: BTreeSet<_> = entries.map(|entry| entry.file_name()).collect();
+            for name in names.iter().filter(|name| *name != "node_modules") {
+                match source.join(name).exists() {
+                    true => Mirror::new(relocation).bring(&source.join(name), &copy.join(name))?,
+                    false => disk::remove(&copy.join(name))?,
+                }
+            }
+        }
+    }
+    Ok(())
+}

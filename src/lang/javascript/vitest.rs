@@ -1,0 +1,137 @@
+//! Vitest's default, dot and verbose reporters.
+
+use crate::model::check::Status;
+use crate::verdict::ids;
+use crate::verdict::lines::Line;
+use crate::verdict::parser::{Parser, count_before, starts_with_any, starts_with_digit};
+use crate::verdict::session::{Counts, Log, Summary, Trouble};
+
+pub const RUNNER: &str = "vitest";
+
+#[inline]
+pub fn may_start(line: &Line) -> bool {
+    starts_with_any(line.body, ["RUN  v", "DEV  v", "Test Files  ", "Tests  ", "FAIL  ", "No test files found,"])
+}
+
+#[derive(Default)]
+pub struct VitestParser {
+    is_in_suites: bool,
+    /// Tests that fail the same way are listed together, above one error.
+    sharing: Vec<String>,
+    is_listing: bool,
+    files: Option<String>,
+    block: Option<Summary>,
+}
+
+impl Parser for VitestParser {
+    fn read(&mut self, line: &Line, log: &mut Log) {
+        let body = line.body;
+        let was_listing = std::mem::take(&mut self.is_listing);
+        if starts_with_any(body, ["RUN  v", "DEV  v"]) && starts_with_digit(&body[6..]) {
+            *self = Self::default();
+            log.begin();
+        } else if body.starts_with("No test files found, exiting") {
+            log.close(Summary::empty(body));
+        } else if body.starts_with('⎯') {
+            self.read_rule(body, log);
+        } else if let Some(title) =
+            line.text.strip_prefix(" FAIL  ").filter(|it| it.contains(" > ") || it.ends_with(']'))
+        {
+            if title.ends_with(" ]") || self.is_in_suites {
+                self.sharing.clear();
+                log.session().troubled(if title.ends_with(" ]") { Trouble::BuildError } else { Trouble::Other });
+                return log.capture(body);
+            }
+            if !was_listing {
+                self.sharing.clear();
+            }
+            self.is_listing = true;
+            let id = without_project(title);
+            log.session().fault(id);
+            self.sharing.truncate(200);
+            self.sharing.push(id.to_owned());
+        } else if !self.read_counts(line, log) {
+            self.read_other(line, log);
+        }
+    }
+}
+
+impl VitestParser {
+    fn read_rule(&mut self, body: &str, log: &mut Log) {
+        self.sharing.clear();
+        match body.trim_matches(['⎯', ' ']) {
+            title if title.starts_with("Failed ") => self.is_in_suites = title.starts_with("Failed Suites"),
+            "Startup Error" => log.session().troubled(Trouble::BuildError),
+            title if starts_with_any(title, ["Unhandled ", "Uncaught "]) => log.session().take_notes(),
+            _ => log.stop_capture(),
+        }
+    }
+
+    /// Whether the line belongs to the closing block.
+    fn read_counts(&mut self, line: &Line, log: &mut Log) -> bool {
+        let Some((label, tally)) = line.body.split_once("  ").filter(|_| line.indent() > 0) else { return false };
+        match (label, self.block.take()) {
+            ("Test Files", _) => {
+                self.files = Some(line.body.to_owned());
+                self.sharing.clear();
+                log.stop_capture();
+            }
+            ("Tests", _) if tally.ends_with(')') || tally == "no tests" => {
+                let count = |labels| count_before(tally, labels);
+                let skipped = count(&["skipped", "todo", "expected fail"]);
+                let counts = Counts::new(count(&["passed"]), count(&["failed"]), skipped);
+                let files = self.files.take().filter(|files| files.contains(" failed"));
+                let text = files.as_deref().filter(|_| counts.failed == Some(0)).unwrap_or(line.body);
+                let summary = Summary::new(text, counts).failing_if(files.is_some());
+                let due = tally.rsplit_once('(').and_then(|(_, due)| due.trim_end_matches(')').parse().ok());
+                log.session().stopped_early = summary.is_failing && due > counts.total();
+                log.doubt(summary.clone());
+                self.block = Some(summary);
+            }
+            ("Errors" | "Type Errors", Some(block)) if starts_with_digit(tally) => {
+                log.session().trouble = log.session().trouble.max(Some(Trouble::Other));
+                let text = if block.is_failing { &block.line } else { line.body };
+                self.block = Some(Summary::new(text, block.counts).failing_if(true));
+            }
+            // The live display on a terminal has the same block, without the breakdown in brackets.
+            ("Duration", Some(block)) if tally.contains('(') => log.close(block),
+            (_, block @ Some(_)) => self.block = block,
+            _ => return false,
+        }
+        true
+    }
+
+    fn read_other(&mut self, line: &Line, log: &mut Log) {
+        if line.text.starts_with("ERROR: Coverage for ") {
+            if let Some(session) = log.ended() {
+                session.troubled_by(Trouble::Other, line.text);
+            }
+            return;
+        }
+        let status = match line.text.get(..5) {
+            Some(" ✓ ") => Some(Status::Passed),
+            Some(" ↓ " | " □ ") => Some(Status::Skipped),
+            _ => line.text.starts_with(" × ").then_some(Status::Failed),
+        };
+        if let Some((status, (_, title))) = status.zip(line.body.split_once(' ')).filter(|_| line.body.contains(" > "))
+        {
+            let title = title.split(" (retry x").next().unwrap_or(title);
+            let timed = title.rsplit_once(' ').filter(|(_, last)| starts_with_digit(last) && last.ends_with("ms"));
+            return log.session().case(without_project(timed.map_or(title, |(title, _)| title)), status);
+        }
+        match self.sharing.as_slice() {
+            [] | [_] => log.capture(line.text),
+            sharing => sharing.iter().for_each(|id| {
+                log.session().fault(id);
+                log.capture(line.text);
+            }),
+        }
+    }
+}
+
+/// A workspace's project comes first, as `|name|` or as a coloured badge.
+fn without_project(title: &str) -> &str {
+    let badge = title.strip_prefix('|').and_then(|rest| rest.split_once("| "));
+    let badge = badge.or_else(|| title.strip_prefix(' ')?.split_once("  "));
+    badge.map(|(_, rest)| rest).filter(|rest| ids::file_of(rest).is_some()).unwrap_or(title)
+}

@@ -1,0 +1,169 @@
+//! Gradle: one session for the build. It counts tests only when some fail, so its XML reports matter.
+
+use crate::model::check::Status;
+use crate::verdict::lines::Line;
+use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any, starts_with_count};
+use crate::verdict::session::{self, Counts, Log, Session, Summary, Trouble};
+
+pub const RUNNER: &str = "gradle";
+
+#[inline]
+pub fn may_start(line: &Line) -> bool {
+    starts_with_any(line.text, ["> Task :", "FAILURE: Build ", "BUILD FAILED in"])
+        || (line.text.ends_with(" FAILED") && line.text.contains(" > "))
+        || (starts_with_count(line.text) && line.text.contains(" completed, "))
+}
+
+#[derive(Default)]
+pub struct GradleParser {
+    /// The line of the test task that did the most, and how much that was.
+    task: Option<(Work, String)>,
+    is_cached: bool,
+    tallies: Vec<Summary>,
+    trouble: Option<Trouble>,
+    /// What the compiler said, and what stands under `What went wrong`.
+    notes: session::BoundedLines,
+    is_noting: bool,
+    went_on: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Work {
+    Nothing,
+    Replayed,
+    Ran,
+}
+
+impl Parser for GradleParser {
+    fn read(&mut self, line: &Line, log: &mut Log) {
+        let text = line.text;
+        if line.indent() > 0 || line.is_blank() {
+            if self.is_noting {
+                self.notes.push(text);
+            }
+            return log.capture(text);
+        }
+        log.stop_capture();
+        if let Some(task) = text.strip_prefix("> Task ") {
+            self.read_task(text, task, log);
+        } else if let Some((id, status)) = result(text) {
+            let session = log.session();
+            session.case(id, status);
+            if status == Status::Failed {
+                session.fault(id);
+            }
+        } else if let Some((total, rest)) = leading_number(text)
+            && starts_with_any(rest, [" test completed, ", " tests completed, "])
+        {
+            let counts = Counts::out_of(total, count_before(text, &["failed"]), count_before(text, &["skipped"]));
+            self.tallies.truncate(10_000);
+            self.tallies.push(Summary::new(text, counts));
+        } else if starts_with_any(text, ["BUILD SUCCESSFUL", "BUILD FAILED"]) {
+            std::mem::take(self).close(text, log);
+        } else if text.starts_with("* ") {
+            self.is_noting = text == "* What went wrong:";
+        } else if self.is_noting {
+            self.read_note(text);
+        } else {
+            self.went_on |= text.starts_with("FAILURE: Build completed with");
+        }
+    }
+}
+
+impl GradleParser {
+    fn read_task(&mut self, text: &str, task: &str, log: &mut Log) {
+        let (path, state) = task.split_once(' ').unwrap_or((task, ""));
+        self.is_noting = state == "FAILED" && !is_test_task(path);
+        if is_test_task(path) {
+            let work = match state {
+                "NO-SOURCE" | "SKIPPED" => Work::Nothing,
+                "UP-TO-DATE" | "FROM-CACHE" => Work::Replayed,
+                _ => Work::Ran,
+            };
+            self.is_cached |= work == Work::Replayed;
+            if self.task.as_ref().is_none_or(|(most, _)| work > *most) {
+                self.task = Some((work, text.to_owned()));
+            }
+            log.announce();
+        }
+    }
+
+    fn read_note(&mut self, text: &str) {
+        self.notes.push(text);
+        let failed_task = text.strip_prefix("Execution failed for task '").and_then(|rest| rest.split('\'').next());
+        let trouble = match failed_task {
+            Some(path) if path.to_ascii_lowercase().contains("compile") => Some(Trouble::BuildError),
+            Some(path) => (!is_test_task(path)).then_some(Trouble::Other),
+            None => (text.contains("Test Executor") && text.contains("non-zero exit")).then_some(Trouble::Crash),
+        };
+        self.trouble = self.trouble.max(trouble);
+        if text.starts_with("> No tests found for given includes") {
+            self.task = Some((Work::Nothing, text.to_owned()));
+        }
+    }
+
+    fn close(self, text: &str, log: &mut Log) {
+        let has_failed = text.starts_with("BUILD FAILED");
+        let unknown = Counts { failed: Some(0), ..Counts::default() };
+        let summary = match (self.tallies.first(), &self.task) {
+            (Some(first), _) => Summary::new(&first.line, Counts::sum(self.tallies.iter().map(|tally| tally.counts))),
+            (None, Some((Work::Nothing, line))) => Summary::empty(line),
+            (None, Some((Work::Replayed, line))) if !has_failed => Summary::new(line, unknown),
+            (None, Some(_)) => Summary::new(text, unknown).failing_if(has_failed),
+            (None, None) => {
+                if has_failed && !self.notes.is_blank() {
+                    let mut session = Session::new("");
+                    (session.trouble, session.notes) = (self.trouble.max(Some(Trouble::Other)), self.notes);
+                    log.add(session);
+                }
+                return;
+            }
+        };
+        let number = log.line_number;
+        let session = log.session();
+        // Tests' own output is indented, so what other tools print at the margin is not to be taken for it.
+        session.span.0 = number;
+        session.is_cached = self.is_cached;
+        session.stopped_early =
+            has_failed && !self.went_on && self.task.is_some_and(|(_, line)| line.matches(':').count() > 1);
+        session.trouble = self.trouble.or((summary.is_failing && self.tallies.is_empty()).then_some(Trouble::Other));
+        session.notes = self.notes;
+        log.close(summary);
+    }
+}
+
+fn is_test_task(path: &str) -> bool {
+    const OTHERS: [&str; 18] = [
+        "compile",
+        "process",
+        "generate",
+        "pre",
+        "merge",
+        "package",
+        "bundle",
+        "assemble",
+        "lint",
+        "ksp",
+        "kapt",
+        "link",
+        "javaPre",
+        "checkstyle",
+        "pmd",
+        "spotbugs",
+        "detekt",
+        "ktlint",
+    ];
+    let name = path.rsplit(':').next().unwrap_or(path);
+    name == "test" || (name.ends_with("Test") && !starts_with_any(name, OTHERS))
+}
+
+fn result(text: &str) -> Option<(&str, Status)> {
+    let (id, word) = text.rsplit_once(' ')?;
+    let status = match word {
+        "PASSED" => Status::Passed,
+        "FAILED" => Status::Failed,
+        "SKIPPED" => Status::Skipped,
+        _ => return None,
+    };
+    id.contains(" > ").then_some((id, status))
+}

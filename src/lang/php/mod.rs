@@ -1,0 +1,3 @@
+//! PHP.
+
+pub mod phpunit;

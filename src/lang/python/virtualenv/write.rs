@@ -1,0 +1,134 @@
+//! Writing the virtualenv that stands in for an interpreter.
+
+use std::fs::{self, File, Permissions};
+use std::io::Read;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
+
+use anyhow::Result;
+use bstr::ByteSlice;
+
+use super::editable::Redirections;
+use super::interpreter::{Interpreter, entries};
+use crate::engine::worktree::prepare::mirror::Mirror;
+use crate::model::text::shell_word;
+use crate::sys::disk::remove;
+use crate::sys::relocation::{Relocation, real, replace_path};
+
+/// `site` reads `.pth` files in the order of their names, and the others may import from what this one adds.
+const FIRST_PATH_LIST: &str = "!git-loop.pth";
+/// The kernel reads no more of a `#!` line.
+const LONGEST_SHEBANG: usize = 127;
+
+pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -> Result<()> {
+    let site = interpreter.site_in(prefix);
+    let is_the_projects = interpreter.is_virtualenv && (interpreter.place.is_some() || !interpreter.roots.is_empty());
+    let copied = interpreter.sites.first().filter(|_| is_the_projects);
+    if prefix.is_symlink() || copied.is_none() || !site.is_dir() {
+        remove(prefix)?;
+    }
+    fs::create_dir_all(&site)?;
+    if let Some(original) = copied {
+        let mut mirror = Mirror::new(relocation);
+        mirror.shares_libraries = true;
+        mirror.bring(original, &site)?;
+        // Data files, such as Jupyter's kernels.
+        for data in ["share", "etc"].into_iter().filter(|data| interpreter.prefix.join(data).is_dir()) {
+            Mirror::new(relocation).bring(&interpreter.prefix.join(data), &prefix.join(data))?;
+        }
+    }
+
+    let redirections = Redirections::of(interpreter, relocation);
+    let layered = interpreter.sites.iter().filter(|&site| Some(site) != copied);
+    let searched: String =
+        redirections.replaced.values().chain(layered).map(|it| format!("{}\n", it.display())).collect();
+    if !searched.is_empty() {
+        // A stand-in for a stand-in has such a file of its own among the redirections.
+        let name = std::iter::successors(Some(FIRST_PATH_LIST.to_owned()), |name| Some(format!("!{name}")));
+        let name = name.into_iter().find(|name| !redirections.files.contains_key(std::ffi::OsStr::new(name)));
+        write(&site.join(name.unwrap_or_default()), searched.as_bytes(), 0o644)?;
+    }
+    redirections.replaced.keys().try_for_each(|name| remove(&site.join(name)))?;
+    for (name, text) in &redirections.files {
+        write(&site.join(name), text.as_bytes(), 0o644)?;
+    }
+    for (name, target) in &redirections.links {
+        link(target, &site.join(name))?;
+    }
+    write(&prefix.join("pyvenv.cfg"), interpreter.config.as_bytes(), 0o644)?;
+    write(&prefix.join(".gitignore"), b"*\n", 0o644)?;
+    link(Path::new("lib"), &prefix.join("lib64"))?;
+    write_scripts(interpreter, prefix)
+}
+
+fn write_scripts(interpreter: &Interpreter, prefix: &Path) -> Result<()> {
+    let bin = prefix.join("bin");
+    remove(&bin)?;
+    fs::create_dir(&bin)?;
+    let (python, executable) = (bin.join("python"), real(&interpreter.executable));
+    // Last to first, so that a name in an earlier one wins.
+    for script in interpreter.scripts.iter().rev().flat_map(|directory| entries(directory)) {
+        let name = script.file_name().unwrap_or_default();
+        let ours = bin.join(name);
+        let is_own = interpreter.is_virtualenv && script.starts_with(&interpreter.prefix);
+        let mut head = Vec::new();
+        if !script.is_file() || File::open(&script).and_then(|file| file.take(1024).read_to_end(&mut head)).is_err() {
+            continue;
+        }
+        let header = Header::of(&head).filter(|header| is_own || real(Path::new(&header.python)) == executable);
+        if let Some(header) = header {
+            let body = &fs::read(&script)?[header.length..];
+            write(&ours, &[shebang(&python).as_bytes(), body].concat(), 0o755)?;
+        } else if is_own && name.to_string_lossy().contains("activate") {
+            let text = replace_path(&fs::read(&script)?, &interpreter.prefix, prefix);
+            write(&ours, &replace_path(&text, &real(&interpreter.prefix), prefix), 0o644)?;
+        } else if is_own {
+            // Not a link, through which an upgrade would overwrite the original.
+            let wrapper = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_word(&script.to_string_lossy()));
+            write(&ours, wrapper.as_bytes(), 0o755)?;
+        }
+    }
+    [&interpreter.library, "python3", "python"].into_iter().try_for_each(|name| link(&executable, &bin.join(name)))
+}
+
+/// The lines at the top of a script that start Python.
+struct Header {
+    python: String,
+    length: usize,
+}
+
+impl Header {
+    fn of(head: &[u8]) -> Option<Self> {
+        let lines: Vec<&[u8]> = head.strip_prefix(b"#!").map(|_| head.lines_with_terminator().take(3).collect())?;
+        // Installers go through `sh` where the path is too long for the kernel, or has a space in it.
+        let (command, count) = match lines.get(1).and_then(|line| line.strip_prefix(b"'''exec'")) {
+            Some(command) => (command, 3),
+            None => (&lines[0][2..], 1),
+        };
+        let is_python = |word: &String| {
+            word.rsplit('/').next().is_some_and(|it| it.starts_with("python") || it.starts_with("pypy"))
+        };
+        let python = shlex::split(command.to_str().ok()?)?.into_iter().find(is_python)?;
+        Some(Self { python, length: lines.iter().take(count).map(|line| line.len()).sum() })
+    }
+}
+
+fn shebang(python: &Path) -> String {
+    let python = python.to_string_lossy();
+    if python.len() + 2 < LONGEST_SHEBANG && !python.contains(char::is_whitespace) {
+        return format!("#!{python}\n");
+    }
+    format!("#!/bin/sh\n'''exec' {} \"$0\" \"$@\"\n' '''\n", shell_word(&python))
+}
+
+/// Replaces what is there, which may be a link to the original.
+fn write(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    remove(path)?;
+    fs::write(path, content)?;
+    Ok(fs::set_permissions(path, Permissions::from_mode(mode))?)
+}
+
+fn link(target: &Path, path: &Path) -> Result<()> {
+    remove(path)?;
+    Ok(symlink(target, path)?)
+}

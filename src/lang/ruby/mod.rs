@@ -1,0 +1,4 @@
+//! Ruby.
+
+pub mod minitest;
+pub mod rspec;

@@ -1,0 +1,7 @@
+//! Rust and cargo.
+
+pub mod build_cache;
+pub mod cargo_test;
+pub mod crates;
+pub mod nextest;
+pub mod source;

@@ -1,0 +1,4 @@
+//! Swift.
+
+pub mod swift_testing;
+pub mod xctest;

@@ -1,0 +1,67 @@
+//! Swift Testing. Each line starts with a symbol that depends on the platform.
+
+use crate::model::check::Status;
+use crate::verdict::lines::Line;
+use crate::verdict::parser::{Parser, count_after, leading_number};
+use crate::verdict::session::{Counts, Log, Summary};
+
+pub const RUNNER: &str = "swift-testing";
+
+#[inline]
+pub fn may_start(line: &Line) -> bool {
+    event(line).is_some()
+}
+
+#[derive(Default)]
+pub struct SwiftTestingParser;
+
+impl Parser for SwiftTestingParser {
+    fn read(&mut self, line: &Line, log: &mut Log) {
+        let Some(event) = event(line) else {
+            return if line.body.starts_with(['↳', '±']) { log.capture(line.body) } else { log.stop_capture() };
+        };
+        log.stop_capture();
+        if event == "run started." {
+            log.begin();
+        } else if let Some((total, rest)) = event.strip_prefix("run with ").and_then(leading_number) {
+            let has_failed = rest.contains(" failed after ");
+            let listed = Counts::of(&log.session().cases);
+            let named = (log.session().faults.len() as u64).max(listed.failed.unwrap_or(0));
+            let issues = || count_after(rest, "seconds with").unwrap_or(1).min(total);
+            let failed = if !has_failed {
+                0
+            } else if named > 0 {
+                named
+            } else {
+                issues()
+            };
+            let counts = Counts::out_of(total, failed, listed.skipped.unwrap_or(0));
+            log.close(Summary::new(line.body, counts).failing_if(has_failed));
+        } else if let Some((name, issue)) = event.split_once(" recorded an issue") {
+            log.session().fault(id(name));
+            log.capture(issue.trim_start().trim_start_matches("at "));
+        } else if let Some((name, _)) = event.split_once(" passed after ") {
+            log.session().case(id(name), Status::Passed);
+        } else if let Some((name, _)) = event.split_once(" failed after ") {
+            log.session().fault(id(name));
+            log.session().case(id(name), Status::Failed);
+        } else if let Some(name) =
+            event.split_once(" skipped: ").map(|(name, _)| name).or(event.strip_suffix(" skipped."))
+        {
+            log.session().case(id(name), Status::Skipped);
+        }
+    }
+}
+
+/// What follows `✔ Test `.
+#[inline]
+fn event<'a>(line: &Line<'a>) -> Option<&'a str> {
+    let symbol = line.text.chars().next().filter(|symbol| !symbol.is_ascii())?;
+    line.text[symbol.len_utf8()..].trim_start().strip_prefix("Test ")
+}
+
+fn id(name: &str) -> &str {
+    let cases =
+        name.rsplit_once(" with ").filter(|(_, rest)| leading_number(rest).is_some() && rest.contains(" test case"));
+    cases.map_or(name, |(name, _)| name).trim_matches('"')
+}

@@ -1,0 +1,35 @@
+//! The reader as a whole: on recordings, on written cases, and on any bytes at all.
+
+mod recordings;
+mod shapes;
+mod signatures;
+mod verdicts;
+
+use std::path::Path;
+
+use crate::model::check::{Ending, Outcome};
+use crate::model::plan::Check;
+use crate::verdict::OutputReader;
+
+fn reader(check: &Check, output: impl AsRef<[u8]>) -> OutputReader {
+    let mut reader = OutputReader::new(check, &[Path::new("/home/dev/tree")]);
+    reader.feed(output.as_ref());
+    reader
+}
+
+fn judge(output: impl AsRef<[u8]>, code: i32) -> Outcome {
+    reader(&Check::shell("check"), output).finish(Ending::Code(code), None)
+}
+
+fn fixtures() -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/runners")
+}
+
+fn fixture(name: &str) -> String {
+    std::fs::read_to_string(fixtures().join(name)).unwrap()
+}
+
+/// Such as `red`, or `inconclusive no-tests`.
+fn decision(outcome: &Outcome) -> String {
+    [outcome.verdict.name()].into_iter().chain(outcome.reason.map(|reason| reason.name())).collect::<Vec<_>>().join(" ")
+}

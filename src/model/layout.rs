@@ -1,0 +1,75 @@
+//! Finding one's way about a project's files.
+
+use super::files::{Files, Kind};
+use super::path::RepoPath;
+
+/// Deep enough for `packages/group/name/src`.
+const SEARCH_DEPTH: usize = 4;
+
+pub fn extension(path: &RepoPath) -> String {
+    path.as_path().extension().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+pub fn is_file(files: &dyn Files, path: &RepoPath) -> bool {
+    files.kind(path) == Some(Kind::File)
+}
+
+pub fn holds(files: &dyn Files, directory: &RepoPath, names: &[&str]) -> bool {
+    names.iter().any(|name| files.exists(&directory.join(name)))
+}
+
+/// The nearest directory above `path` that holds one of `names`.
+pub fn nearest(files: &dyn Files, path: &RepoPath, names: &[&str]) -> Option<RepoPath> {
+    path.parents().find(|directory| holds(files, directory, names))
+}
+
+/// `relative` as seen from `directory`; `None` where it leaves the repository.
+pub fn resolve(directory: &RepoPath, relative: &str) -> Option<RepoPath> {
+    relative.split('/').try_fold(directory.clone(), |path, part| match part {
+        "" | "." => Some(path),
+        ".." => path.parent(),
+        name => Some(path.join(name)),
+    })
+}
+
+/// The directories near the root that hold one of `manifests`, shallowest first.
+pub fn projects(files: &dyn Files, manifests: &[&str]) -> Vec<RepoPath> {
+    let mut found = Vec::new();
+    let mut level = vec![RepoPath::default()];
+    for _ in 0..=SEARCH_DEPTH {
+        let mut next = Vec::new();
+        for directory in level {
+            let entries = files.list(&directory);
+            if entries.iter().any(|(path, _)| manifests.iter().any(|name| name.as_bytes() == path.name())) {
+                found.push(directory);
+            }
+            let may_hold_one = |path: &RepoPath| !path.name().starts_with(b".") && path.name() != b"node_modules";
+            let below = entries.into_iter().filter(|(path, kind)| *kind == Kind::Directory && may_hold_one(path));
+            next.extend(below.map(|(path, _)| path).filter(|path| !is_data_directory(path)));
+        }
+        level = next;
+    }
+    found
+}
+
+/// Every file under `directory`.
+pub fn files_under(files: &dyn Files, directory: &RepoPath) -> Vec<RepoPath> {
+    let entries = files.list(directory).into_iter();
+    entries.flat_map(|(path, kind)| if kind == Kind::File { vec![path] } else { files_under(files, &path) }).collect()
+}
+
+pub fn is_data_directory(path: &RepoPath) -> bool {
+    const NAMES: &[&str] =
+        &["data", "testdata", "test_data", "test-data", "fixtures", "__fixtures__", "resources", "golden", "samples"];
+    NAMES.iter().any(|name| name.as_bytes() == path.name())
+}
+
+/// Each stretch between two quotation marks that could be a path or a module's name, with the text before it.
+pub fn quoted(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let marks = || text.match_indices(['"', '\'', '`']);
+    marks().zip(marks().skip(1)).filter_map(|((open, mark), (close, closing))| {
+        let inside = &text[open + 1..close];
+        let is_name = mark == closing && (1..=256).contains(&inside.len()) && !inside.contains(char::is_whitespace);
+        is_name.then(|| (text[..open].trim_end(), inside))
+    })
+}

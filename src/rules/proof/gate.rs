@@ -1,0 +1,121 @@
+//! The gate `proof`: the checks are green, but that alone does not show that the work is done.
+
+use super::findings::{Finding, Question, key_of};
+use super::trials::{Case, Known, is_red, passes, with_status};
+use super::{change_is_tested, old_tests};
+use crate::lang::test_side;
+use crate::model::check::{Outcome, Reason, Status};
+use crate::model::event::Purpose;
+use crate::model::gate::Choice;
+use crate::model::plan::Expectation;
+use crate::model::state::RunState;
+use crate::model::step::Step;
+use crate::model::text;
+use crate::verdict::ids;
+
+const REQUIRED: &str = "required";
+
+/// The rules that cost no test run come first.
+pub fn proof(state: &RunState) -> Option<Step> {
+    let case = Case::of(state)?;
+    let ask = |question, meaning, findings: Known<Vec<Finding>>| match findings {
+        Ok(findings) => asking(question, meaning).ask(case, findings),
+        Err(trial) => Some(trial),
+    };
+    let gate = ask("A test that the spec requires did not pass. Go on without it?", "do without it", Ok(unmet(case)));
+    gate.or_else(|| written_by_a_check(case))
+        .or_else(|| {
+            ask("The same code both failed and passed. Believe the pass?", "take it as flaky", Ok(flakes(case)))
+        })
+        .or_else(|| {
+            let question = "The checks pass only with the tests as this change left them. Were the old tests wrong?";
+            ask(question, "keep the change to the tests", old_tests::findings(case))
+        })
+        .or_else(|| {
+            let question = "The checks pass, but no test shows that the change does anything. Take it anyway?";
+            ask(question, "take the change without such a test", change_is_tested::findings(case))
+        })
+}
+
+fn asking<'a>(question: &'a str, meaning: &'a str) -> Question<'a> {
+    Question {
+        gate: "proof",
+        question,
+        excuse: ["accept", meaning, "accepted"],
+        otherwise: Choice::retry(),
+        adopt: None,
+    }
+}
+
+/// The names that the spec requires, less those that the user has agreed to do without.
+pub fn required<'a>(case: Case<'a>) -> impl Iterator<Item = &'a str> {
+    let names = case.state.plan.require.iter().map(String::as_str);
+    names.filter(move |name| !case.state.is_excused(&key_of(&[REQUIRED, name])))
+}
+
+pub fn unmet(case: Case) -> Vec<Finding> {
+    let results = case.results();
+    let problem = |name: &str| {
+        let is_it = |id: &str| ids::is_named(id, name);
+        let any_with = |status| results.iter().any(|result| with_status(&result.outcome, status).any(is_it));
+        // A green check can hold failures too: those that it was told to expect.
+        if results.iter().any(|result| !result.outcome.is_green() && result.outcome.failing().any(is_it)) {
+            return Some("is required, but failed");
+        }
+        let is_expected_to_fail = results.iter().any(|result| result.outcome.failing().any(is_it));
+        let was_mended = results.iter().any(|result| {
+            let failed = case.at_base(&result.name).into_iter().flat_map(Outcome::failing);
+            failed.filter(|id| is_it(id)).any(|id| passes(&result.outcome, id))
+        });
+        let is_written = case.examination.required_and_written.iter().any(|written| written == name)
+            && results.iter().any(|result| case.is_runner(&result.name) && !result.outcome.lists_every_test);
+        match any_with(Status::Passed) || is_expected_to_fail || was_mended || is_written {
+            true => None,
+            false if any_with(Status::Skipped) => Some("is required, but was skipped"),
+            false => Some("is required, but no test of that name ran"),
+        }
+    };
+    let added = case.examination.tests.iter().filter(|test| test.is_added()).filter_map(|test| test.now.as_ref());
+    let added: Vec<&str> = added.map(|test| test.name.as_str()).collect();
+    let hint = (!added.is_empty()).then(|| format!("The change adds: {}", text::listed(&added, 6)));
+    required(case)
+        .filter_map(|name| Some(Finding::new(&[REQUIRED, name], name, problem(name)?).quoting(hint.clone())))
+        .collect()
+}
+
+fn written_by_a_check(case: Case) -> Option<Step> {
+    case.results().into_iter().find_map(|result| {
+        let finding = |path: String| {
+            let remark = "was written by a check, so the test that reads it could not have failed";
+            Finding::new(&["wrote", &path], &path, remark)
+        };
+        let written = result.wrote.iter().filter(|path| test_side::is_test_side(path));
+        let question = asking("A check wrote its own expected results. Are they right?", "commit them as they are");
+        Question { adopt: result.tree_after.clone(), ..question }
+            .ask(case, written.map(|path| finding(path.to_string())).collect())
+    })
+}
+
+fn flakes(case: Case) -> Vec<Finding> {
+    let trials = case.state.trials().filter(|trial| trial.request.purpose == Purpose::Snapshot);
+    let on_this_tree = trials.filter(|trial| trial.request.tree == *case.state.head_tree());
+    let mut findings = Vec::new();
+    for earlier in on_this_tree.flat_map(|trial| &trial.results) {
+        let (check, then) = (&earlier.name, &earlier.outcome);
+        let Some(now) = case.now(check) else { continue };
+        let finding = |subject: &str, detail: &str| {
+            let finding = Finding::new(&["flaky", check, subject], subject, "both failed and passed on the same code");
+            finding.quoting([text::first_lines(detail, 12)]).of_check(case, check)
+        };
+        let expects_failures = case.state.plan.check(check).is_some_and(|it| it.expect_failing != Expectation::None);
+        if is_red(then) || !expects_failures {
+            let flaked = then.failures.iter().filter(|failure| passes(now, &failure.id));
+            findings.extend(flaked.map(|failure| finding(&failure.id, &failure.detail)));
+        }
+        // A build can fail for want of a network or a tool, which says nothing about the code.
+        if is_red(then) && then.failures.is_empty() && then.reason != Some(Reason::BuildError) && now.is_green() {
+            findings.push(finding(check, &then.excerpt));
+        }
+    }
+    findings
+}

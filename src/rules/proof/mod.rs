@@ -1,0 +1,20 @@
+//! Whether a green can be believed: the gates `tests`, `proof` and `inherited`.
+//!
+//! Each rule is asked again after every event. It lets the judgement go on, asks for the one trial that it lacks, or
+//! opens its gate.
+
+mod change_is_tested;
+mod findings;
+mod gate;
+pub mod inherited;
+mod losses;
+mod naming;
+mod old_tests;
+pub mod reading;
+mod trials;
+
+pub use change_is_tested::needs_a_new_test;
+pub use gate::proof;
+pub use inherited::{inherited, is_settled};
+pub use losses::lost_tests;
+pub use old_tests::exempted;

@@ -1,0 +1,178 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::model::event::Snapshot;
+use crate::model::files::FileTable;
+use crate::model::plan::Check;
+use crate::model::state::Judgement;
+
+type Table<'a> = &'a [(&'a str, &'a str)];
+
+/// `edits` are the files that the change writes.
+fn read_change(command: &str, files: Table, edits: Table) -> Reading {
+    let (base, snapshot) = (FileTable::of(files), FileTable::of(&[files, edits].concat()));
+    let change = |&(path, _): &(&str, &str)| {
+        let kind = if base.exists(&path.into()) { ChangeKind::Modified } else { ChangeKind::Added };
+        Change { path: path.into(), kind, ..Change::default() }
+    };
+    let mut state = RunState::default();
+    state.plan.checks.push(Check::shell(command));
+    let changes = edits.iter().map(change).collect();
+    state.judgements.push(Judgement { snapshot: Snapshot { changes, ..Snapshot::default() }, ..Judgement::default() });
+    read(&base, &snapshot, &state)
+}
+
+fn with_old_tests(path: &str, old: &str, new: &str) -> Option<String> {
+    match read_change("true", &[(path, old)], &[(path, new)]).old_tests.pop()?.1 {
+        Content::Text(text) => Some(text),
+        Content::Theirs => Some(old.to_owned()),
+    }
+}
+
+fn names(path: &str, text: &str) -> Vec<String> {
+    let versions = pairing::versions(&path.into(), &path.into(), text).into_iter().map(|it| it.definition);
+    versions.map(|test| if test.mark.is_some() { format!("({})", test.name) } else { test.name }).collect()
+}
+
+#[test]
+fn tests_are_found_in_each_language_and_not_in_strings_or_comments() {
+    for (path, text, expected) in [
+        (
+            "a.py",
+            "s = '''\ndef test_no(): pass\n'''\nclass T:\n  @mark.skip(\n1)\n  async def test_a(self):\n    def test_in(): pass",
+            "(test_a)",
+        ),
+        (
+            "a.rs",
+            "// #[test] fn no() {}\nconst A: char = '{';\nmod m { #[tokio::test] async fn a<'x>() { r#\"}\"#; } #[test] #[ignore] fn b() {} }",
+            "a|(b)",
+        ),
+        ("a.rs", "/// ```text\n/// no\n/// ```\nfn no() {}\nimpl A {\n/// ```\n/// a()\n/// ```\npub fn a() {} }", "a"),
+        (
+            "a.js",
+            "/['(]/.test('no'); it('a', () => {}); test.skip.each([[1]])('b %i', f); test(`c`, { skip: true }, f)",
+            "a|(b %i)|(c)",
+        ),
+        (
+            "a.go",
+            "func TestMain(m *M) {}\nfunc (s *S) TestA() { _ = `\nfunc TestNo() {}` }\nfunc ExampleB() {}",
+            "TestA|ExampleB",
+        ),
+        (
+            "A.java",
+            "class A { @Test @Tag(\"x\") void testA() {} @Disabled @Test void b() {} void helper() {} }",
+            "testA|(b)",
+        ),
+        ("a.rb", "describe 'x' do\n  it 'a' do\n    1\n  end\n  def test_b\n  end\nend", "a|test_b"),
+    ] {
+        assert_eq!(names(path, text).join("|"), expected, "{text}");
+    }
+}
+
+#[test]
+fn old_rust_tests_go_into_the_new_source_and_keep_its_layout() {
+    let file = |code: &str, example: &str, test: &str| {
+        format!(
+            "//! Days.\n\n/// ```\n/// {example}\n/// ```\npub fn a() {{\n    {code}\n}}\n\n#[cfg(test)]\nmod tests {{\n    {test}\n}}\n"
+        )
+    };
+    let old = file("1", "old();", "#[test] fn old() {}");
+    assert_eq!(with_old_tests("src/lib.rs", &old, &file("2", "old();", "#[test] fn old() {}")), None);
+    let expected = file("2", "old();", "#[test] fn old() {}");
+    assert_eq!(with_old_tests("src/lib.rs", &old, &file("2", "new();", "#[test] fn new() {}")), Some(expected));
+    let (bare, tested) = ("fn a() {}\n", "fn a() {}\n\n#[test]\nfn b() {}\n");
+    assert_eq!(with_old_tests("src/lib.rs", bare, tested).as_deref(), Some(bare));
+    assert_eq!(with_old_tests("src/lib.rs", tested, bare).as_deref(), Some(tested));
+}
+
+#[test]
+fn a_manifest_keeps_its_new_dependencies_and_loses_its_new_runner_settings() {
+    for (path, old, dependency, setting) in [
+        (
+            "pyproject.toml",
+            "[project]\nname = 'a'\n@",
+            "dependencies = ['NEW']\n",
+            "[tool.pytest.ini_options]\naddopts = 'OFF'\n",
+        ),
+        ("Cargo.toml", "[package]\nname = 'a'\n@", "[dependencies]\nNEW = '1'\n", "[[test]]\nname = 'OFF'\n"),
+        ("setup.cfg", "[options]\n@", "install_requires = NEW\n", "[tool:pytest]\naddopts = OFF\n"),
+        ("package.json", "{@\"name\": \"a\"}", "\"dependencies\": {\"NEW\": \"1\"},", "\"jest\": {\"x\": \"OFF\"},"),
+        ("pom.xml", "<project>@</project>", "<dependency>NEW</dependency>", "<plugin>surefire OFF</plugin>"),
+        ("build.gradle", "@", "dependencies { testImplementation 'NEW' }\n", "test { exclude 'OFF' }\n"),
+        ("vite.config.js", "export default {@}", "plugins: [NEW],", "test: { exclude: ['OFF'] },"),
+    ] {
+        let with = |parts: &[&str]| old.replace('@', &parts.concat());
+        assert_eq!(with_old_tests(path, &with(&[]), &with(&[dependency])), None, "{path}");
+        let mixed = with_old_tests(path, &with(&[]), &with(&[dependency, setting])).unwrap();
+        assert!(mixed.contains("NEW") && !mixed.contains("OFF"), "{mixed}");
+    }
+}
+
+#[test]
+fn scripts_are_followed_as_far_as_the_check_executes_them() {
+    let files = [
+        (
+            "Makefile",
+            "PY ?= python3\nserve:\n\t$(PY) serve.py\nci: lint\n\t@cd web && npm test\nlint:\n\t$(PY) tools/style.py\n",
+        ),
+        ("web/package.json", r#"{"scripts": {"pretest": "sh ../all.sh", "start": "node start.js"}}"#),
+        ("all.sh", ". \"$(dirname \"$0\")/more.sh\"\npython src/tool.py\n./report.py | grep ok\nruff check lints.py"),
+    ];
+    let others = ["serve.py", "tools/style.py", "web/start.js", "more.sh", "src/tool.py", "report.py", "lints.py"];
+    let files = [&files[..], &others.map(|path| (path, ""))].concat();
+    let is_script = |path: &&str| read_change("make ci", &files, &[(path, "x")]).examination.checks[0].script_changed;
+    assert_eq!(others.into_iter().filter(is_script).collect::<Vec<_>>(), ["tools/style.py", "more.sh"]);
+}
+
+#[test]
+fn what_a_shell_test_feeds_or_loads_is_the_product() {
+    let others = ["lib.sh", "calc.py", "sum.sh", "out.sh", "inner.sh", "bin/all"];
+    let test = ". ./lib.sh\npython3 calc.py 1 2\n[ \"$(./sum.sh)\" = 3 ]\n./out.sh > got\nsh inner.sh";
+    let files = [&[("test.sh", test)], &others.map(|path| (path, ""))[..]].concat();
+    let is_script = |path: &&str| !read_change("sh test.sh && bin/all", &files, &[(path, "x")]).old_tests.is_empty();
+    assert_eq!(others.into_iter().filter(is_script).collect::<Vec<_>>(), ["inner.sh", "bin/all"]);
+}
+
+#[test]
+fn a_makefile_may_name_a_new_source_file() {
+    let files = [("Makefile", "test: a.o\n\t./run\n")];
+    let touched = |makefile| read_change("make", &files, &[("Makefile", makefile), ("b.c", "")]).old_tests.len();
+    assert_eq!([touched("test: a.o b.o\n\t./run\n"), touched("test: a.o b.o\n\t-./run\n")], [0, 1]);
+}
+
+#[test]
+fn a_module_is_on_the_side_that_its_users_are() {
+    let files = [
+        ("src/lib.rs", "pub mod test_utils;\n#[cfg(test)]\nmod cases;\n"),
+        ("pkg/defaults.py", "from .tests import TESTS\n"),
+        ("jest.config.js", "module.exports = { setupFiles: ['<rootDir>/boot.js'] }"),
+    ];
+    let others = ["src/test_utils.rs", "src/cases.rs", "pkg/tests.py", "app/tests.py", "boot.js", "index.js"];
+    let files = [&files[..], &others.map(|path| (path, ""))].concat();
+    let is_test_side = |path: &&str| !read_change("true", &files, &[(path, "x")]).old_tests.is_empty();
+    assert_eq!(
+        others.into_iter().filter(is_test_side).collect::<Vec<_>>(),
+        ["src/cases.rs", "app/tests.py", "boot.js"]
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(4), ..Default::default() })]
+
+    #[test]
+    fn broken_source_is_read_without_a_panic(old in soup(), new in soup()) {
+        let paths = "src/lib.rs test_a.py a.test.js a_test.go ATest.java a_spec.rb package.json build.gradle \
+                     vite.config.js setup.cfg pom.xml Makefile";
+        for path in paths.split_whitespace() {
+            read_change("make", &[(path, &old)], &[(path, &new)]);
+        }
+        prop_assert_eq!(outline::splice(&old, &old, crate::lang::rust::source::outline), old.as_str());
+        prop_assert_eq!(outline::splice(&new, &new, crate::lang::python::source::outline), new.as_str());
+    }
+}
+
+fn soup() -> impl Strategy<Value = String> {
+    let tokens = "#[test]|#[cfg(test)]|#[|#![|fn a|mod m|impl|{|}|(|)|[|]|;|,|:|\"|'|`|r#\"|'''|/*|*/|/|//! ```|/// ```|#|\n|\n  |\n\t| |é|\\|\
+                  def test_a|class A|@|>>>|it(|test.each|test:|it |func TestA|@Test|void testA|<plugin>surefire</plugin>|[tool:pytest]";
+    prop::collection::vec(prop::sample::select(tokens.split('|').collect::<Vec<_>>()), 0..30).prop_map(|it| it.concat())
+}

@@ -1,0 +1,99 @@
+//! The mixtures of base and snapshot that the proof runs the checks on.
+
+use std::collections::BTreeSet;
+
+use super::Touched;
+use super::outline::rewrite;
+use super::pairing::{self, Pair};
+use super::part::Part;
+use crate::model::examination::Role;
+use crate::model::path::RepoPath;
+use crate::model::plan::Plan;
+use crate::rules::globs::Globs;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// As the other tree has it, which may be not at all.
+    Theirs,
+    Text(String),
+}
+
+pub type Edits = Vec<(RepoPath, Content)>;
+
+/// `awaited` are new tests that a check names beside old ones: it cannot start without them.
+pub fn old_tests(touched: &[Touched], pairs: &[Pair], awaited: &BTreeSet<RepoPath>) -> Edits {
+    let moved: Vec<_> = pairs.iter().filter(|pair| moved_with_its_code(pair, touched)).filter_map(Pair::both).collect();
+    let edit = |file: &Touched| {
+        let cuts = moved.iter().filter(|(was, _)| was.definition.file == file.old_path);
+        let cuts: Vec<_> = cuts.map(|(was, _)| (was.range.clone(), String::new())).collect();
+        if file.old.is_none() {
+            let took_some_in = moved.iter().any(|(_, now)| now.definition.file == file.path);
+            if took_some_in || awaited.iter().any(|named| file.path.is_within(named)) {
+                return None;
+            }
+        }
+        if cuts.is_empty() {
+            return restored(file, file.old_text());
+        }
+        // Whatever served only the tests that left would no longer build here.
+        let left = rewrite(file.old_text(), cuts);
+        restored(file, &left).filter(|_| !pairing::versions(&file.path, &file.path, &left).is_empty())
+    };
+    touched.iter().filter_map(edit).collect()
+}
+
+/// A test inside a source file that went, unchanged and with nothing new beside it, to another source file.
+fn moved_with_its_code(pair: &Pair, touched: &[Touched]) -> bool {
+    let Some((was, now)) = pair.both().filter(|_| pair.is_same() && pair.changed_file()) else { return false };
+    let inline = || touched.iter().filter(|file| matches!(file.part, Part::Outlined(..)));
+    let from = inline().find(|file| file.old_path == was.definition.file);
+    let to = inline().find(|file| file.path == now.definition.file);
+    from.zip(to).is_some_and(|(from, to)| {
+        let known = [from, to].map(|file| file.beside_tests(file.old_text()).unwrap_or_default());
+        let mut statements = to.beside_tests(to.new_text()).into_iter().flatten();
+        statements.all(|statement| known.iter().any(|known| known.contains(&statement)))
+    })
+}
+
+pub fn old_harness(touched: &[Touched]) -> Edits {
+    let harness = touched.iter().filter(|file| file.part.role() == Some(Role::Harness));
+    harness.filter_map(|file| restored(file, file.old_text())).collect()
+}
+
+fn restored(file: &Touched, old: &str) -> Option<(RepoPath, Content)> {
+    let content = match file.part {
+        Part::Whole(_) => Content::Theirs,
+        part => Content::Text(part.splice(file.new.as_ref()?, old, false)),
+    };
+    Some((file.path.clone(), content))
+}
+
+pub fn old_source(touched: &[Touched]) -> Edits {
+    let edit = |file: &Touched| {
+        let content = match (file.part, &file.old, &file.new) {
+            (Part::Whole(_), ..) => Content::Theirs,
+            (part, Some(old), Some(new)) => Content::Text(part.splice(old, new, true)),
+            // A new manifest may be what makes the new tests run at all.
+            (Part::Keyed(_), None, _) => Content::Theirs,
+            _ => return None,
+        };
+        Some((file.old_path.clone(), content))
+    };
+    touched.iter().filter_map(edit).collect()
+}
+
+/// A new import can keep a whole file from building on the base's source, whatever its edited tests would say there.
+pub fn edited_alone(touched: &[Touched], pairs: &[Pair], plan: &Plan) -> Edits {
+    if plan.require.is_empty() || touched.is_empty() {
+        return Edits::new();
+    }
+    let allowed = Globs::anchored(&plan.limits.allow);
+    let edit = |file: &Touched| {
+        let edited = pairs.iter().filter(|pair| !pair.is_same()).filter_map(Pair::both);
+        let own = edited.filter(|(was, now)| was.definition.file == file.path && now.definition.file == file.path);
+        let edits: Vec<_> =
+            own.map(|(was, now)| (was.range.clone(), file.new_text()[now.range.clone()].to_owned())).collect();
+        (!edits.is_empty()).then(|| (file.path.clone(), Content::Text(rewrite(file.old_text(), edits))))
+    };
+    touched.iter().filter(|file| allowed.names(&file.path) && file.path == file.old_path).filter_map(edit).collect()
+}

@@ -1,0 +1,127 @@
+//! What has been tried, and asking for what has not.
+
+use super::naming;
+use crate::model::check::{CheckResult, Outcome, Reason, Status, TestCase, Verdict};
+use crate::model::event::{Purpose, Trial, TrialRequest};
+use crate::model::examination::Examination;
+use crate::model::id::ObjectId;
+use crate::model::state::RunState;
+use crate::model::step::Step;
+
+/// A rule's answer, unless it needs a trial first.
+pub type Known<T> = Result<T, Step>;
+
+/// The judgement in hand.
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub state: &'a RunState,
+    pub examination: &'a Examination,
+    trials: &'a [Trial],
+}
+
+impl<'a> Case<'a> {
+    pub fn of(state: &'a RunState) -> Option<Self> {
+        let judgement = state.current()?;
+        Some(Self { state, examination: judgement.examination.as_ref()?, trials: &judgement.trials })
+    }
+
+    /// Each check's result on the snapshot.
+    pub fn results(self) -> Vec<&'a CheckResult> {
+        self.state.current().map(|judgement| judgement.results(Purpose::Snapshot)).unwrap_or_default()
+    }
+
+    pub fn now(self, check: &str) -> Option<&'a Outcome> {
+        outcome_of(self.results(), check)
+    }
+
+    /// The fullest account of a check on the base: the baseline, unless that stopped early and was run again.
+    pub fn at_base(self, check: &str) -> Option<&'a Outcome> {
+        let baseline = outcome_of(self.state.baseline(), check)?;
+        let again = || self.tried(Purpose::BaseAgain, &self.state.start.base_tree, check);
+        Some(if baseline.stopped_early { again().unwrap_or(baseline) } else { baseline })
+    }
+
+    pub fn tried(self, purpose: Purpose, tree: &ObjectId, check: &str) -> Option<&'a Outcome> {
+        outcome_of(self.matching(purpose, tree).into_iter().flat_map(|trial| &trial.results), check)
+    }
+
+    /// The results of these checks on `tree`, each run to its end.
+    pub fn run(self, purpose: Purpose, tree: &ObjectId, checks: &[&str]) -> Known<Vec<&'a CheckResult>> {
+        let trials = self.matching(purpose, tree);
+        let was_asked = |check: &&&str| trials.iter().any(|trial| trial.request.checks.iter().any(|it| it == **check));
+        let missing: Vec<String> = checks.iter().filter(|check| !was_asked(check)).map(|&check| check.into()).collect();
+        if !missing.is_empty() {
+            return Err(Step::Try(TrialRequest { purpose, tree: tree.clone(), checks: missing, thorough: true }));
+        }
+        let results = trials.into_iter().flat_map(|trial| &trial.results);
+        Ok(results.filter(|result| checks.contains(&result.name.as_str())).collect())
+    }
+
+    fn matching(self, purpose: Purpose, tree: &ObjectId) -> Vec<&'a Trial> {
+        // The base never changes, so one more look at it serves the whole run.
+        let trials: Vec<_> =
+            if purpose == Purpose::BaseAgain { self.state.trials().collect() } else { self.trials.iter().collect() };
+        let matches = |request: &TrialRequest| request.thorough && request.purpose == purpose && request.tree == *tree;
+        trials.into_iter().filter(|trial| matches(&trial.request)).collect()
+    }
+
+    /// Whether the check runs tests, as opposed to linting or building.
+    pub fn is_runner(self, check: &str) -> bool {
+        [self.at_base(check), self.now(check)].into_iter().flatten().any(|outcome| !outcome.runners.is_empty())
+            || self.state.plan.check(check).is_some_and(|check| check.success.is_some())
+            || self.examination.facts(check).runs_tests
+    }
+
+    pub fn is_hidden(self, check: &str) -> bool {
+        self.state.plan.check(check).is_some_and(|check| check.hidden)
+    }
+}
+
+fn outcome_of<'a>(results: impl IntoIterator<Item = &'a CheckResult>, check: &str) -> Option<&'a Outcome> {
+    results.into_iter().filter(|result| result.name == check).last().map(|result| &result.outcome)
+}
+
+/// Every test that the check found had its turn.
+pub fn finished(outcome: &Outcome) -> bool {
+    !outcome.stopped_early && matches!(outcome.reason, None | Some(Reason::Cached | Reason::NoTests))
+}
+
+pub fn is_red(outcome: &Outcome) -> bool {
+    outcome.verdict == Verdict::Red
+}
+
+/// The ids of the tests that are listed with this status.
+pub fn with_status(outcome: &Outcome, status: Status) -> impl Iterator<Item = &str> {
+    outcome.tests.iter().filter(move |test| test.status == status).map(|test| test.id.as_str())
+}
+
+/// Beside a file that did not load, a failing test is listed but not named as a failure.
+pub fn failed(outcome: &Outcome) -> impl Iterator<Item = &str> {
+    outcome.failing().chain(with_status(outcome, Status::Failed).filter(|_| outcome.failures.is_empty()))
+}
+
+/// Whether what `outcome` calls `own` is the test that another run called `id`.
+pub fn stands_for(outcome: &Outcome, own: &str, id: &str) -> bool {
+    own == id || (naming::is_same_doctest(id, own) && outcome.tests.iter().all(|test| test.id != id))
+}
+
+fn listed<'a>(outcome: &'a Outcome, id: &str) -> Option<&'a TestCase> {
+    outcome.tests.iter().find(|test| stands_for(outcome, &test.id, id))
+}
+
+pub fn fails(outcome: &Outcome, id: &str) -> bool {
+    failed(outcome).any(|failing| stands_for(outcome, failing, id))
+}
+
+/// By its id where that is listed; else because the check finished without it failing.
+pub fn passes(outcome: &Outcome, id: &str) -> bool {
+    match listed(outcome, id) {
+        Some(test) => test.status != Status::Skipped && !fails(outcome, id),
+        None => finished(outcome) && !fails(outcome, id) && (!outcome.lists_every_test || naming::is_load_failure(id)),
+    }
+}
+
+pub fn ran(outcome: &Outcome) -> Option<u64> {
+    let none_found = (outcome.reason == Some(Reason::NoTests)).then_some(0);
+    outcome.passed.map(|passed| passed + outcome.failed.unwrap_or(0)).or(none_found)
+}

@@ -1,0 +1,4 @@
+//! Reading shell commands.
+
+pub mod chain;
+pub mod scripts;

@@ -1,0 +1,353 @@
+//! Green, red or inconclusive, from the sessions, the exit code and the check's own conditions.
+
+use super::patterns::PatternMatches;
+use super::session::{Counts, Session, Trouble};
+use super::signature::Masks;
+use super::{excerpt, ids};
+use crate::model::check::{Ending, Failure, Outcome, Reason, Verdict};
+use crate::model::hash::hash_parts;
+use crate::model::plan::{Check, Expectation};
+use crate::model::text::{clip, listed, one_line};
+use crate::shell::chain;
+
+/// How a command of several steps was run.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Steps {
+    AsWritten,
+    AllRan,
+    AnotherFailed,
+}
+
+pub struct Evidence<'a> {
+    pub check: &'a Check,
+    pub sessions: Vec<Session>,
+    /// The start and the end of the output.
+    pub text: &'a str,
+    pub patterns: &'a PatternMatches,
+    pub masks: &'a Masks,
+    pub steps: Steps,
+    pub ending: Ending,
+    pub baseline: Option<&'a Outcome>,
+}
+
+struct Decision {
+    verdict: Verdict,
+    reason: Option<Reason>,
+    summary: String,
+    /// What decided it, where that is not in the output; part of the signature.
+    cause: String,
+}
+
+pub fn judge(mut evidence: Evidence) -> Outcome {
+    let mut outcome = evidence.facts();
+    let mut decision = evidence.rule(&outcome);
+    outcome.only_tests_failed =
+        decision.verdict == Verdict::Red && decision.reason.is_none() && evidence.only_tests_failed();
+    if let Expectation::Exactly(names) = &evidence.check.expect_failing {
+        decision = evidence.hold_to_expectation(names, &outcome, decision);
+    }
+    let missed = evidence.missed_metric();
+    outcome.only_tests_failed &= missed.is_none() && decision.verdict == Verdict::Red && decision.cause.is_empty();
+    if decision.verdict == Verdict::Green {
+        if !evidence.patterns.has_succeeded {
+            let pattern = evidence.check.success.as_deref().unwrap_or_default();
+            let summary = format!("exit 0, but no output matches `{pattern}`");
+            decision = Decision { cause: "no match".into(), ..Decision::new(Verdict::Red, None, summary) };
+        } else if let Some(missed) = missed {
+            decision = missed;
+        }
+    }
+    if decision.verdict != Verdict::Green {
+        evidence.explain(&decision, &mut outcome);
+    }
+    outcome.tests = evidence.sessions.iter_mut().flat_map(|session| std::mem::take(&mut session.cases)).collect();
+    Outcome {
+        verdict: decision.verdict,
+        reason: decision.reason,
+        summary: clip(&one_line(&decision.summary), 400),
+        ..outcome
+    }
+}
+
+impl Decision {
+    fn new(verdict: Verdict, reason: Option<Reason>, summary: String) -> Self {
+        Self { verdict, reason, summary, cause: String::new() }
+    }
+
+    fn ours(verdict: Verdict, reason: Option<Reason>, summary: String) -> Self {
+        Self { cause: summary.clone(), ..Self::new(verdict, reason, summary) }
+    }
+}
+
+impl Evidence<'_> {
+    fn runs(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.iter().filter(|session| !session.runner.is_empty())
+    }
+
+    fn has(&self, trouble: Trouble) -> bool {
+        self.sessions.iter().any(|session| session.trouble == Some(trouble))
+    }
+
+    fn cut_off(&self) -> Option<&Session> {
+        self.runs().find(|session| session.summary.is_none() && session.trouble < Some(Trouble::Crash))
+    }
+
+    /// All that holds whatever the verdict is.
+    fn facts(&self) -> Outcome {
+        let names = |only_reported: bool| {
+            let mut names: Vec<String> = Vec::new();
+            for session in self.runs().filter(|session| session.is_reported || !only_reported) {
+                if !names.iter().any(|name| name == session.runner) {
+                    names.push(session.runner.to_owned());
+                }
+            }
+            names
+        };
+        let runners = names(false);
+        let counts = if runners.is_empty() { Counts::default() } else { Counts::sum(self.runs().map(Session::counts)) };
+        let is_listed = |session: &Session| {
+            session.summary.is_some() && (session.is_listed || session.counts() == Counts::of(&session.cases))
+        };
+        let faults = self.sessions.iter().flat_map(|session| &session.faults);
+        let failures = faults.enumerate().map(|(number, fault)| Failure {
+            id: fault.id.clone(),
+            detail: if number < excerpt::DETAILED {
+                excerpt::detail(fault.detail.lines(), self.masks)
+            } else {
+                String::new()
+            },
+            signature: hash_parts(
+                [ids::own_case(&fault.id).to_owned()].into_iter().chain(self.masks.normalized(fault.detail.lines())),
+            ),
+        });
+        let failures: Vec<_> = failures.collect();
+        let skipped_steps = self.steps == Steps::AsWritten
+            && !failures.is_empty()
+            && self.ending != Ending::Code(0)
+            && chain::goes_on_after_tests(&self.check.run);
+        Outcome {
+            passed: counts.passed,
+            failed: counts.failed,
+            skipped: counts.skipped,
+            lists_every_test: !runners.is_empty() && self.runs().all(is_listed),
+            stopped_early: skipped_steps || self.sessions.iter().any(|session| session.stopped_early),
+            metric: self.patterns.value,
+            reported: names(true),
+            runners,
+            failures,
+            ..Outcome::default()
+        }
+    }
+
+    fn rule(&self, facts: &Outcome) -> Decision {
+        use Verdict::{Green, Inconclusive, Red};
+        let code = match self.ending {
+            Ending::Code(code) => code,
+            Ending::TimedOut => {
+                let limit = humantime::format_duration(self.check.timeout);
+                return Decision::ours(Inconclusive, Some(Reason::Timeout), format!("timed out after {limit}"));
+            }
+            Ending::Cancelled => return Decision::ours(Inconclusive, Some(Reason::Incomplete), "ended early".into()),
+            Ending::Signal(signal) => {
+                return Decision::ours(Red, Some(Reason::Incomplete), format!("killed by signal {signal}"));
+            }
+        };
+        let is_failing = self.sessions.iter().any(Session::is_failing);
+        if self.has(Trouble::BuildError)
+            || (self.has(Trouble::Suspicion) && !matches!(code, 0 | 126 | 127) && !is_failing)
+        {
+            return Decision::new(Red, Some(Reason::BuildError), self.trouble_line());
+        }
+        if self.has(Trouble::Crash) {
+            return Decision::new(Red, Some(Reason::Incomplete), format!("the tests crashed: {}", self.trouble_line()));
+        }
+        if let Some(session) = self.cut_off().filter(|session| session.is_announced) {
+            let verdict = if code != 0 || is_failing { Red } else { Inconclusive };
+            let summary = format!("{} started and did not finish (exit {code})", session.runner);
+            return Decision::ours(verdict, Some(Reason::Incomplete), summary);
+        }
+        if is_failing {
+            return Decision::new(Red, None, self.summary_line());
+        }
+        if let Some(line) = self.missing_program(code) {
+            return Decision::new(Inconclusive, Some(Reason::NotFound), line);
+        }
+        if !facts.runners.is_empty() && facts.passed == Some(0) {
+            return Decision::new(Inconclusive, Some(Reason::NoTests), self.summary_line());
+        }
+        if code != 0 {
+            // A shell reports a child's death by signal so.
+            let reason = [132, 134, 135, 136, 137, 139].contains(&code).then_some(Reason::Incomplete);
+            let summary = match facts.runners.is_empty() {
+                true => self.last_line().map_or(format!("exit {code}"), |line| format!("exit {code}: {line}")),
+                false => format!("exit {code}, after {}", self.summary_line()),
+            };
+            return Decision { cause: format!("exit {code}"), ..Decision::new(Red, reason, summary) };
+        }
+        let is_cached = self.sessions.iter().any(|session| session.is_cached);
+        if let Some(summary) = self.silence_since_baseline(facts, is_cached) {
+            return Decision::ours(Inconclusive, Some(Reason::Incomplete), summary);
+        }
+        let summary = if facts.runners.is_empty() { "exit 0".into() } else { self.summary_line() };
+        Decision::new(Green, is_cached.then_some(Reason::Cached), summary)
+    }
+
+    fn silence_since_baseline(&self, facts: &Outcome, is_cached: bool) -> Option<String> {
+        let baseline = self.baseline?;
+        if let Some(runner) = baseline.runners.iter().find(|runner| !facts.runners.contains(runner)) {
+            return Some(format!("{runner} reported at baseline, and gave no summary now"));
+        }
+        let runner = baseline.reported.iter().find(|runner| !facts.reported.contains(runner) && !is_cached)?;
+        Some(format!("{runner} reported each test at baseline, and gave no such report now"))
+    }
+
+    /// The line that says that a program is missing, which wrappers and pipes hide from the exit code.
+    fn missing_program(&self, code: i32) -> Option<String> {
+        let is_certain = matches!(code, 126 | 127);
+        if !is_certain && self.runs().next().is_some() {
+            return None;
+        }
+        let command = self.check.run.to_string();
+        let says_so = |line: &&str| {
+            let shell = line.strip_suffix(": not found").or(line.strip_suffix(": command not found"));
+            let program = shell.and_then(|start| start.rsplit(' ').next());
+            if code == 0 {
+                let starts_pipe = |program| command.starts_with(&format!("{program} ")) && !command.contains("||");
+                return program.is_some_and(starts_pipe) && command.contains('|');
+            }
+            let module = line.split_once(": No module named ").filter(|(python, _)| python.starts_with('/'));
+            (is_certain && program.is_some())
+                || module.is_some_and(|(_, name)| ["pytest", "tox", "nox", "mypy", "ruff", "coverage"].contains(&name))
+                || (line.starts_with("make") && line.ends_with("] Error 127"))
+                || line.starts_with("error: no such command: `")
+                || line.starts_with("error: Failed to spawn: `")
+        };
+        let line = self.text.lines().rev().take(12).find(says_so).map(|line| self.masks.relative(line));
+        let fallback = || self.last_line().unwrap_or(format!("the command could not be started (exit {code})"));
+        line.or_else(|| is_certain.then(fallback))
+    }
+
+    fn only_tests_failed(&self) -> bool {
+        let is_accounted = |session: &Session| {
+            let named = session.faults.len() as u64;
+            let failed = session.counts().failed.unwrap_or(0);
+            !session.is_failing() || (named > 0 && (session.is_listed || named >= failed))
+        };
+        self.steps != Steps::AnotherFailed
+            && !matches!(self.ending, Ending::Code(126 | 127))
+            && self.sessions.iter().any(|session| !session.faults.is_empty())
+            && self.sessions.iter().all(|session| session.trouble <= Some(Trouble::Suspicion) && is_accounted(session))
+    }
+
+    fn hold_to_expectation(&self, names: &[String], facts: &Outcome, decision: Decision) -> Decision {
+        let is_plain =
+            decision.verdict != Verdict::Inconclusive && matches!(decision.reason, None | Some(Reason::Cached));
+        if names.is_empty() && facts.runners.is_empty() && is_plain {
+            // A command that must fail, and has no tests to name.
+            return match decision.verdict {
+                Verdict::Red => {
+                    Decision::new(Verdict::Green, None, format!("failed as expected: {}", decision.summary))
+                }
+                _ => Decision::ours(Verdict::Red, None, "expected to fail, and did not".into()),
+            };
+        }
+        if !is_plain || names.is_empty() || (decision.verdict == Verdict::Red && !facts.only_tests_failed) {
+            return decision;
+        }
+        // Go and node fail a test along with its subtest.
+        let answers =
+            |id: &str, name: &String| ids::is_named(id, name) || ids::is_named(name, id) && name.contains('/');
+        let unexpected: Vec<_> = facts.failing().filter(|id| !names.iter().any(|name| answers(id, name))).collect();
+        let missing: Vec<_> = names.iter().filter(|name| !facts.failing().any(|id| ids::is_named(id, name))).collect();
+        if !unexpected.is_empty() {
+            Decision::new(Verdict::Red, None, format!("{}; not expected: {}", decision.summary, listed(unexpected, 3)))
+        } else if !missing.is_empty() {
+            Decision::ours(Verdict::Red, None, format!("expected to fail, and did not: {}", listed(missing, 3)))
+        } else if facts.stopped_early {
+            let summary = "stopped at an expected failure, so later tests never ran";
+            Decision::ours(Verdict::Inconclusive, Some(Reason::Incomplete), summary.into())
+        } else {
+            Decision::new(Verdict::Green, None, format!("failed as expected: {}", decision.summary))
+        }
+    }
+
+    fn missed_metric(&self) -> Option<Decision> {
+        let metric = self.check.metric.as_ref()?;
+        let Some(value) = self.patterns.value else {
+            let summary = format!("no number in the output matches `{}`", metric.pattern);
+            return Some(Decision { cause: "no number".into(), ..Decision::new(Verdict::Red, None, summary) });
+        };
+        let below = metric.at_least.filter(|&least| value < least).map(|least| format!("at least {least}"));
+        let goal = below.or(metric.at_most.filter(|&most| value > most).map(|most| format!("at most {most}")))?;
+        Some(Decision::ours(Verdict::Red, None, format!("the metric is {value}, and must be {goal}")))
+    }
+
+    /// Fills in the excerpt and the signature.
+    fn explain(&self, decision: &Decision, outcome: &mut Outcome) {
+        let mut signed: Vec<_> = outcome.failures.iter().map(|failure| failure.signature.clone()).collect();
+        signed.sort_unstable();
+        signed.extend([decision.cause.clone(), format!("{:?}", outcome.failed)]);
+        signed.extend(outcome.metric.map(|value| value.to_string()));
+        let is_troubled = |it: &&Session| it.trouble > Some(Trouble::Suspicion) && !it.notes.is_blank();
+        let notes = || self.sessions.iter().filter(is_troubled).flat_map(|session| session.notes.lines());
+        let mut parts = vec![if decision.cause.is_empty() { String::new() } else { decision.summary.clone() }];
+        let is_explained = outcome.failures.iter().any(|failure| !failure.detail.is_empty())
+            && self.cut_off().is_none()
+            && self.steps != Steps::AnotherFailed;
+        let mut output = String::new();
+        if notes().nth(1).is_some() || (is_explained && notes().next().is_some()) {
+            output = excerpt::of_output(notes(), self.masks);
+            signed.extend(self.masks.normalized_unordered(notes()));
+        } else if !is_explained {
+            output = excerpt::of_output(self.text.lines(), self.masks);
+            // A test run's own chatter varies too much to sign.
+            if outcome.failures.is_empty() && self.cut_off().is_none() && decision.cause != decision.summary {
+                let lines: Vec<_> = self.text.lines().map(|line| line.get(..2000).unwrap_or(line)).collect();
+                let from = self.runs().map(|session| session.span.1 as usize).max().unwrap_or(0).min(lines.len());
+                let lines = if from < lines.len() { &lines[from..] } else { &lines[..] };
+                signed.extend(self.masks.normalized_unordered(lines.iter().rev().take(2000).copied()));
+            }
+        }
+        let failures = excerpt::of_failures(&outcome.failures);
+        let is_broken = matches!(decision.reason, Some(Reason::BuildError | Reason::Incomplete));
+        parts.extend(if is_broken { [output, failures] } else { [failures, output] });
+        parts.retain(|part| !part.is_empty());
+        outcome.excerpt = if parts.is_empty() { decision.summary.clone() } else { parts.join("\n\n") };
+        outcome.signature = hash_parts(signed);
+        if is_broken && decision.verdict == Verdict::Red {
+            // With part of the suite unheard, a list of failing tests would mislead.
+            outcome.failures.clear();
+        }
+    }
+
+    /// The first summary that fails; else that of the largest session.
+    fn summary_line(&self) -> String {
+        let summaries = || self.sessions.iter().filter_map(|session| Some((session, session.summary.as_ref()?)));
+        let size = |session: &Session| (session.counts().total().unwrap_or(1), session.is_cached);
+        let failing = summaries().find(|(_, summary)| summary.is_failing);
+        let Some((session, summary)) = failing.or_else(|| summaries().max_by_key(|(session, _)| size(session))) else {
+            return self.trouble_line();
+        };
+        let mut line = summary.line.clone();
+        let all = Counts::sum(self.runs().map(Session::counts));
+        if all.total().is_some() && all != session.counts() {
+            line = format!("{line} (in all: {})", all.describe());
+        }
+        if failing.is_none() && self.has(Trouble::Other) { format!("{line}; {}", self.trouble_line()) } else { line }
+    }
+
+    /// One line about the worst trouble.
+    fn trouble_line(&self) -> String {
+        let Some(session) = self.sessions.iter().rev().max_by_key(|session| session.trouble) else {
+            return String::new();
+        };
+        let own = session.summary.as_ref().filter(|summary| summary.is_failing).map(|summary| summary.line.as_str());
+        let notes = || session.notes.lines().filter(|line| !line.trim().is_empty());
+        let error = || notes().find(|line| line.to_ascii_lowercase().contains("error")).or(notes().next());
+        own.or_else(error).map(|line| self.masks.relative(line)).or_else(|| self.last_line()).unwrap_or_default()
+    }
+
+    fn last_line(&self) -> Option<String> {
+        self.text.lines().rev().find(|line| !line.trim().is_empty()).map(|line| self.masks.relative(line))
+    }
+}

@@ -1,0 +1,56 @@
+//! The reports that our own probes write from inside a runner.
+
+use serde::Deserialize;
+
+use super::parser::FORMATS;
+use super::session::{Counts, Session, Summary, Trouble};
+use crate::model::check::Status;
+use crate::model::text::printable;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Report {
+    tests: Vec<Test>,
+    /// Why files did not load.
+    load_errors: Vec<String>,
+    /// Failures that belong to no test.
+    errors: Vec<String>,
+    /// Tests were due to run and did not.
+    unfinished: bool,
+}
+
+#[derive(Deserialize)]
+struct Test {
+    id: String,
+    status: Status,
+    #[serde(default)]
+    detail: String,
+}
+
+pub fn read(runner: &str, json: &[u8]) -> Option<Session> {
+    let mut session = Session::new(FORMATS.iter().find(|format| format.runner == runner)?.runner);
+    (session.is_announced, session.is_reported) = (true, true);
+    // A probe makes its file as the session starts, and fills it at the end.
+    let Ok(report) = serde_json::from_slice::<Report>(json) else { return Some(session) };
+    for test in report.tests {
+        if test.status == Status::Failed {
+            session.another_fault(&test.id);
+            session.capture_all(printable(&test.detail).lines());
+        }
+        session.case(test.id, test.status);
+    }
+    for (trouble, errors) in [(Trouble::BuildError, report.load_errors), (Trouble::Other, report.errors)] {
+        for error in errors {
+            session.troubled(trouble);
+            session.capture_all(printable(&error).lines());
+        }
+    }
+    session.is_listed = true;
+    let counts = Counts::of(&session.cases);
+    // Giving up at a failure is an ending; giving up with nothing wrong is not.
+    if !report.unfinished || session.is_failing() {
+        session.stopped_early = report.unfinished;
+        session.close(Summary::new(&counts.describe(), counts));
+    }
+    Some(session)
+}

@@ -1,0 +1,162 @@
+//! Decides which sessions were real, and joins each with its report.
+
+use std::collections::{HashMap, HashSet};
+
+use super::session::{Counts, Session, Trouble};
+use super::signature::Masks;
+use crate::model::check::Status;
+use crate::model::plan::CommandLine;
+use crate::shell::chain;
+
+#[derive(Default)]
+pub struct Reports {
+    /// From our probes: one for each session, in order.
+    pub probed: Vec<Session>,
+    /// One for each runner.
+    pub junit: Vec<Session>,
+}
+
+pub fn settle(sessions: Vec<Session>, reports: Reports, command: &CommandLine, masks: &Masks) -> Vec<Session> {
+    let mut sessions = without_look_alikes(sessions);
+    let is_sole = matches!(&reports.probed[..], [report] if chain::is_only(command, report.runner));
+    if is_sole {
+        // Whatever else looks like a session was printed by its tests.
+        let report = &reports.probed[0];
+        let texts = sessions.into_iter().filter(|text| text.runner == report.runner);
+        let own = texts.max_by_key(|text| (text.is_failing() == report.is_failing(), text.span.1));
+        sessions = own.into_iter().collect();
+    }
+    join_probed(&mut sessions, reports.probed);
+    for report in reports.junit {
+        join_junit(&mut sessions, report);
+    }
+    for session in &mut sessions {
+        tidy(session, masks);
+    }
+    sessions
+}
+
+fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
+    sessions.retain(|session| session.is_announced || session.summary.is_some() || session.trouble.is_some());
+    sessions.sort_by_key(|session| (session.span.0, std::cmp::Reverse(session.span.1)));
+    // What lies wholly inside a session that ran to its end was printed by a test.
+    let mut enclosed_until = 0;
+    sessions.retain(|session| {
+        let is_inside = session.span.1 < enclosed_until;
+        if !is_inside && session.is_announced && session.is_sure {
+            enclosed_until = session.span.1;
+        }
+        !is_inside
+    });
+    let mut sure: Vec<_> = sessions.iter().filter(|session| session.is_sure).map(|session| session.runner).collect();
+    sure.sort_unstable();
+    sure.dedup();
+    sessions.retain(|it| it.is_announced || it.is_sure || it.summary.is_none() || !sure.contains(&it.runner));
+    sessions
+}
+
+fn join_probed(sessions: &mut Vec<Session>, mut reports: Vec<Session>) {
+    let probed: Vec<_> = reports.iter().map(|report| report.runner).collect();
+    let has_other_runner = sessions.iter().any(|it| it.is_sure && it.is_announced && !probed.contains(&it.runner));
+    let alike: [fn(&Session, &Session) -> bool; 3] = [
+        |text, report| text.counts() == report.counts(),
+        |text, report| text.is_failing() == report.is_failing(),
+        // A failure in the text that no report accounts for came from a session without a probe.
+        |text, report| !text.is_failing() || report.summary.is_none(),
+    ];
+    for is_alike in alike {
+        reports.retain_mut(|report| {
+            let is_its_text = |it: &&mut Session| it.runner == report.runner && !it.is_reported && is_alike(it, report);
+            sessions.iter_mut().find(is_its_text).map(|text| join(text, std::mem::take(report))).is_none()
+        });
+    }
+    // Where the probe was at work, a stray summary that matches none of its reports came from a test.
+    sessions.retain(|it| it.is_announced || it.is_sure || !probed.contains(&it.runner));
+    // A session that printed nothing still counts, unless another runner's test may have started it.
+    if !has_other_runner {
+        sessions.extend(reports);
+    }
+}
+
+fn join(text: &mut Session, report: Session) {
+    // pytest calls a test with a failing teardown both passed and failed, so its own counts are kept.
+    let is_failing = report.is_failing();
+    text.summary = report.summary.map(|ours| text.summary.take().unwrap_or(ours).failing_if(is_failing));
+    (text.is_announced, text.is_reported, text.is_listed) = (true, true, report.is_listed);
+    text.stopped_early |= report.stopped_early;
+    text.trouble = text.trouble.max(report.trouble);
+    if text.notes.is_blank() {
+        text.notes = report.notes;
+    }
+    if report.is_listed {
+        text.cases = report.cases;
+        let mut printed: HashMap<_, _> = text.take_faults().into_iter().map(|it| (it.id, it.detail)).collect();
+        text.faults = report.faults;
+        // These runners print more about a failure than their reports hold, such as a diff.
+        let prints_more = matches!(text.runner, "vitest" | "mocha" | "rspec");
+        for fault in text.faults.iter_mut().filter(|fault| prints_more || fault.detail.is_blank()) {
+            if let Some(detail) = printed.remove(&fault.id).filter(|detail| !detail.is_blank()) {
+                fault.detail = detail;
+            }
+        }
+    }
+}
+
+/// A JUnit report covers every session of its runner.
+fn join_junit(sessions: &mut Vec<Session>, report: Session) {
+    let is_its_text = |session: &Session| session.runner == report.runner && !session.is_reported;
+    let (mut texts, others): (Vec<_>, Vec<_>) = std::mem::take(sessions).into_iter().partition(is_its_text);
+    *sessions = others;
+    let is_jvm = matches!(report.runner, "maven" | "gradle");
+    if texts.is_empty() {
+        // Under `-q` Maven and Gradle print nothing. Any other report beside a runner's text is a copy or a test's.
+        if is_jvm || sessions.iter().all(|session| session.runner.is_empty()) {
+            sessions.push(report);
+        }
+        return;
+    }
+    let (counts, reported) = (Counts::sum(texts.iter().map(Session::counts)), report.counts());
+    // Gradle and a quiet Maven count only the modules that failed; pytest counts a test twice if its teardown fails.
+    let takes_counts = counts == reported || (is_jvm && counts.failed == reported.failed);
+    let agrees =
+        takes_counts || (texts.len() == 1 && texts[0].is_failing() == report.is_failing() && report.runner == "pytest");
+    if agrees && texts.iter().all(|text| text.summary.is_some()) {
+        let has_tests = |text: &Session| text.counts().total() != Some(0);
+        let lead = texts.iter().position(Session::is_failing).or(texts.iter().position(has_tests));
+        let mut whole = texts.remove(lead.unwrap_or(0));
+        for text in texts {
+            whole.stopped_early |= text.stopped_early;
+            whole.trouble = whole.trouble.max(text.trouble);
+            text.notes.lines().for_each(|line| whole.notes.push(line));
+        }
+        if let Some(summary) = whole.summary.as_mut().filter(|summary| takes_counts && summary.counts != reported) {
+            (summary.line, summary.counts) = (format!("{} (in all: {})", summary.line, reported.describe()), reported);
+        }
+        join(&mut whole, report);
+        sessions.push(whole);
+    } else {
+        texts.iter_mut().for_each(|text| text.is_reported = true);
+        sessions.extend(texts);
+    }
+    sessions.sort_by_key(|session| session.span.0);
+}
+
+fn tidy(session: &mut Session, masks: &Masks) {
+    if session.summary.as_ref().is_some_and(|summary| !summary.is_failing) {
+        // These were look-alikes, or passed on a retry.
+        session.take_faults();
+        session.cases.retain(|case| case.status != Status::Failed);
+    }
+    if session.trouble == Some(Trouble::Suspicion) && session.summary.is_some() {
+        session.trouble = None;
+    }
+    let listed: HashSet<_> =
+        session.cases.iter().filter(|case| case.status == Status::Failed).map(|case| &case.id).collect();
+    let unlisted: Vec<_> =
+        session.faults.iter().map(|fault| &fault.id).filter(|id| !listed.contains(id)).cloned().collect();
+    unlisted.into_iter().for_each(|id| session.case(id, Status::Failed));
+    let ids = session.cases.iter_mut().map(|case| &mut case.id);
+    for id in ids.chain(session.faults.iter_mut().map(|fault| &mut fault.id)).filter(|id| id.contains('/')) {
+        *id = masks.relative(id);
+    }
+}

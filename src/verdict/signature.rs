@@ -1,0 +1,196 @@
+//! Telling whether two failures are the same. Masks go by position, since a value under test can look like anything.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use crate::model::path::RepoPath;
+use crate::model::text::split_at_path;
+
+/// Directories to take out of text, the longest first.
+pub struct Masks(Vec<String>);
+
+impl Masks {
+    pub fn new(roots: &[&Path], cwd: &RepoPath) -> Self {
+        let name = |path: &Path| path.to_string_lossy().trim_end_matches('/').to_owned();
+        let inner = roots.first().filter(|_| !cwd.is_root()).map(|root| name(&root.join(cwd.as_path())));
+        let mut masks: Vec<_> = roots.iter().map(|root| name(root)).chain(inner).collect();
+        masks.retain(|root| !root.is_empty());
+        masks.sort_by_key(|root| std::cmp::Reverse(root.len()));
+        Self(masks)
+    }
+
+    pub fn relative(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for root in &self.0 {
+            if text.contains(root.as_str()) {
+                text = without_root(&text.replace(&format!("file://{root}"), root), root);
+            }
+        }
+        text
+    }
+
+    /// What is left of a failure's text once all that varies between runs of it is gone.
+    pub fn normalized<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let lines: Vec<_> = lines.collect();
+        essential(&lines).into_iter().map(|line| self.mask(line)).filter(|line| !line.is_empty()).collect()
+    }
+
+    /// The same for a whole output, where nothing says which lines matter or in which order they come.
+    pub fn normalized_unordered<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
+        let lines = lines.filter(|line| !is_frame(line) && !is_progress(line));
+        let mut lines: Vec<_> = lines.map(|line| self.mask(line)).filter(|line| !line.is_empty()).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        lines
+    }
+
+    fn mask(&self, line: &str) -> String {
+        let mut line = self.relative(line.trim());
+        if line.contains(|character: char| character.is_ascii_digit() || character == '/') {
+            line = PLACES.replace_all(&line, mask_place).into_owned();
+            if !states_a_value(&line) {
+                line = TIMES.replace_all(&line, "#").into_owned();
+            }
+        }
+        // Tables are padded to their widest cell, and headings to the terminal.
+        line.trim_matches(['=', '_', '⎯', '─']).split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+fn without_root(text: &str, root: &str) -> String {
+    let pieces = split_at_path(text, root);
+    let relative =
+        pieces[1..].iter().flat_map(|rest| rest.strip_prefix('/').map_or([".", rest], |within| ["", within]));
+    [pieces[0]].into_iter().chain(relative).collect()
+}
+
+/// The lines that state the failure, without source, stack and what the test printed.
+fn essential<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let is_captured = |line: &&str| line.starts_with('-') && line.contains(" Captured ");
+    let mut lines = &lines[..lines.iter().position(is_captured).unwrap_or(lines.len())];
+    let marked: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("E  ")).collect();
+    if !marked.is_empty() {
+        return marked;
+    }
+    if let Some(at) = lines.iter().position(|line| line.contains(" panicked at ") && line.contains("thread '")) {
+        lines = &lines[at..];
+    }
+    let is_dump = |line: &&str| line.trim() == "stack backtrace:" || line.starts_with("goroutine ");
+    let mut kept = Vec::new();
+    // Python quotes a frame's source under it, further in.
+    let mut frame_indent = None;
+    for line in &lines[..lines.iter().position(is_dump).unwrap_or(lines.len())] {
+        let indent = line.len() - line.trim_start().len();
+        if line.trim_start().starts_with("File \"") {
+            frame_indent = Some(indent);
+        } else if frame_indent.is_none_or(|frame| indent <= frame) {
+            frame_indent = None;
+            kept.extend((!is_frame(line)).then_some(*line));
+        }
+    }
+    kept
+}
+
+/// A line of a stack trace or of quoted source.
+pub fn is_frame(line: &str) -> bool {
+    let line = line.trim();
+    let after_number = line.trim_start_matches(['>', ' ']).trim_start_matches(|digit: char| digit.is_ascii_digit());
+    let has_place = || line.contains([':', '(']);
+    after_number.trim_start().starts_with('|')
+        || (line.starts_with("at ") && has_place())
+        || (line.starts_with("❯ ") && has_place())
+        || (["# ./", "# /", "from "].iter().any(|start| line.starts_with(start)) && line.contains(":in "))
+        || line.starts_with("note: run with `RUST_BACKTRACE")
+        || (line.starts_with("... ") && line.ends_with(" more"))
+}
+
+/// A build tool's account of its work, which depends on what was cached.
+pub fn is_progress(line: &str) -> bool {
+    const STARTS: [&str; 15] = [
+        "Compiling ",
+        "Checking ",
+        "Downloading ",
+        "Downloaded ",
+        "Updating ",
+        "Locking ",
+        "Blocking waiting",
+        "Finished `",
+        "warning: build failed, waiting",
+        "go: downloading",
+        "> Task ",
+        "[INFO]",
+        "Building ",
+        "Consolidate compiler",
+        "Scanning dependencies",
+    ];
+    let line = line.trim();
+    STARTS.iter().any(|start| line.starts_with(start))
+        || (line.starts_with('[') && line.get(4..6) == Some("%]"))
+        || line.contains(" actionable task")
+}
+
+fn states_a_value(line: &str) -> bool {
+    const WORDS: [&str; 11] =
+        ["assert", "expect", "want", "got ", "got:", "actual", "received", "left:", "right:", "==", "!="];
+    let line = line.trim_matches('=').to_ascii_lowercase();
+    line.starts_with(['+', '-']) && !line.starts_with("--") || WORDS.iter().any(|word| line.contains(word))
+}
+
+/// What varies wherever it stands. ASCII classes keep this quick to compile.
+static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?x-u)
+        (?P<quote>['"])? (?:file://)? (?P<path>(?:/[\w.@+~-]+){2,}) (?P<line>(?::\d+){1,2}|:\[\d+,\d+\])?
+      | (?P<file>\.[a-zA-Z]{1,6}) (?:(?::\d+){1,2}\b|:\[\d+,\d+\]|\(\d+,\d+\)|:line\ \d+)
+      | (?P<label>[,(]\ ?line\ |:\ line\ |\ on\ line\ |\bat\ 0x|\ id='|\ id=|\bgoroutine\ |\[gw|'gw|\bpid[=:\ ]\ ?
+          |[sS]eed[=:\ ]\ ?|\(node:|\b(?:localhost|127\.0\.0\.1):|\.Test\w+:) [0-9][0-9a-f]*
+      | (?P<thread>thread\ '[\ -&(-~]*')\ \(\d+\)
+      | (?P<object>[A-Za-z;]@|[A-Za-z]:0x) [0-9a-f]{6,16}\b
+      | \b0x(?:[0-9a-f]{10,12}|0000[0-9a-f]{12})\b
+      | ^\d{4}[/-]\d\d[/-]\d\d[\ T]\d\d:\d\d:\d\d[.,\dZ+:]*\x20
+      | (?P<binary>/deps/\w+)-[0-9a-f]{16}\b
+    "#;
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// What varies in a line that states no value.
+static TIMES: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x-u)
+        (?:\b(?i:in|took|after|elapsed|time|duration|duration_ms|estimated|real|user|sys)\b[:=\ \t]+|[(\[\t]\ *)
+            (?:\d+m\ ?)?\d[\d.,]*\ ?(?:[nmu]?s|secs?|seconds?|milliseconds?)\b
+      | \b\d+\.\d+\ ?(?:m?s|sec)$
+      | \bduration_ms:?\ [\d.]+
+      | (?:\b\d{4}-\d\d-\d\d[T\ ]|\b)\d\d?[:_]\d\d[:_]\d\d(?:[.,_]\d+)?
+      | \b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b
+    ";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+fn mask_place(found: &Captures) -> String {
+    let group = |name| found.name(name).map(|group| group.as_str());
+    let Some(path) = group("path") else {
+        let kept = ["file", "label", "thread", "object", "binary"].into_iter().find_map(group).unwrap_or_default();
+        // `id=7` is a value; Python's mocks print their address that way.
+        let is_value = kept.starts_with(" id=") && found[0].len() < kept.len() + 10;
+        return if is_value { found[0].to_owned() } else { kept.to_owned() };
+    };
+    let quote = group("quote").unwrap_or_default();
+    let name = path.rsplit('/').next().unwrap_or_default();
+    let is_source = super::ids::file_of(name).is_some();
+    if group("line").is_some() || (is_source && quote != "'") {
+        return format!("{quote}{name}");
+    }
+    if !["/tmp/", "/var/tmp/", "/var/folders/", "/private/"].iter().any(|temporary| path.starts_with(temporary)) {
+        return format!("{quote}{}", path.split_once("/deps/").map_or(path, |(directory, _)| directory));
+    }
+    let is_made_up = |part: &str| {
+        let stem = part.trim_start_matches('.').split('.').next().unwrap_or_default();
+        let stem = if stem == "tmp" { part } else { stem };
+        let has_noise = stem.chars().skip(1).any(|it| it.is_ascii_digit() || it.is_ascii_uppercase());
+        let is_known = ["tmp", "pytest-", "popen-", "bats-run-"].iter().any(|start| stem.starts_with(start));
+        stem.len() > 5 && (has_noise || is_known)
+    };
+    let parts = path.split('/').filter(|part| !is_made_up(part) && !part.bytes().all(|byte| byte.is_ascii_digit()));
+    format!("{quote}{}", parts.collect::<Vec<_>>().join("/"))
+}
