@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 
 use crate::git::Repo;
 use crate::git::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking};
+use crate::lang;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Pattern;
@@ -39,7 +40,11 @@ pub struct Survey {
 pub fn declared_outputs(patterns: &[Pattern]) -> Outputs {
     let globs = Globs::floating(patterns);
     let description = patterns.iter().map(|pattern| format!("{}\n", pattern.text)).collect();
-    Outputs { description, covers: Arc::new(move |path| globs.covers(path)) }
+    Outputs {
+        description,
+        covers: Arc::new(move |path| globs.covers(path)),
+        is_made_by_a_tool: lang::is_made_by_a_tool,
+    }
 }
 
 pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], size: SizeLimit) -> Result<Survey> {

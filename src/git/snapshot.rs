@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::command::fields;
 use super::index::Listing;
 use super::{Item, Mode, Repo};
+use crate::model::files::Files;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
+use crate::sys::disk::Disk;
 use crate::sys::ignores::Ignores;
 use crate::sys::scan::{Depth, Finding, Manifest, Scope};
 use crate::sys::stat::Stat;
@@ -39,6 +41,8 @@ pub struct Outputs {
     /// Differs whenever `covers` does.
     pub description: String,
     pub covers: Arc<dyn Fn(&RepoPath) -> bool + Send + Sync>,
+    /// Knows the names that tools use for their caches.
+    pub is_made_by_a_tool: fn(&dyn Files, &RepoPath) -> bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +87,7 @@ type Findings = Vec<(RepoPath, Finding)>;
 
 impl Default for Outputs {
     fn default() -> Self {
-        Self { description: String::new(), covers: Arc::new(|_| false) }
+        Self { description: String::new(), covers: Arc::new(|_| false), is_made_by_a_tool: |_, _| false }
     }
 }
 
@@ -193,10 +197,11 @@ impl Snapshots {
             Tracking::Index => !listed().has_directory(path),
             Tracking::Tree(tree) => mode_in(tree, path) == Some(Mode::Submodule),
         };
+        let outputs = &self.outputs;
         let scope = Scope {
             root: repo.root(),
             ignores: &Ignores::outermost(&excludes, repo.config_flag("core.ignoreCase") == Some(true)),
-            is_output: &*self.outputs.covers,
+            is_output: &|path| (outputs.is_made_by_a_tool)(&Disk(repo.root()), path) || (outputs.covers)(path),
             is_tracked: &is_tracked,
             is_repository: &is_repository,
             patterns_changed: patterns != self.cache.patterns,

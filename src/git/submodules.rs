@@ -7,9 +7,10 @@ use bstr::ByteSlice;
 
 use super::command::{Git, fields};
 use super::{Mode, Repo};
+use crate::model::files::Files;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::sys::ignores::is_made_by_a_tool;
+use crate::sys::disk::Disk;
 
 impl Repo {
     /// The submodules of `tree` that `.gitmodules` names, with their commits.
@@ -39,12 +40,12 @@ impl Repo {
     }
 
     /// For a submodule that we filled: whether it has edits, or commits that are neither under HEAD nor its source's.
-    pub fn has_work_of_its_own(&self) -> bool {
+    pub fn has_work_of_its_own(&self, is_made_by_a_tool: fn(&dyn Files, &RepoPath) -> bool) -> bool {
         let edits = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
         let commits = ["rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags", "--alternate-refs"];
         let is_a_cache = |line: &[u8]| {
             line.strip_prefix(b"?? ")
-                .is_some_and(|it| is_made_by_a_tool(self.root(), &it.trim_end_with(|it| it == '/').into()))
+                .is_some_and(|it| is_made_by_a_tool(&Disk(self.root()), &it.trim_end_with(|it| it == '/').into()))
         };
         !(self.git(&edits).run().is_ok_and(|said| said.lines().all(is_a_cache))
             && self.git(&commits).run().is_ok_and(|said| said.is_empty()))

@@ -1,16 +1,88 @@
 //! All that is known about each language: its files, its grammar, its test runners and its toolchain.
+//!
+//! A language's folder implements [`Language`] and [`Toolchain`]. It never imports this file, which imports it.
 
-pub mod c;
-pub mod dotnet;
-pub mod generic;
-pub mod go;
-pub mod javascript;
-pub mod jvm;
-pub mod php;
-pub mod python;
-pub mod ruby;
-pub mod rust;
-pub mod swift;
+pub mod facts;
+pub mod folder;
+pub mod language;
 pub mod test_side;
 #[cfg(test)]
 mod tests;
+pub mod toolchain;
+
+use crate::model::files::Files;
+use crate::model::names::Names;
+use crate::model::path::RepoPath;
+use facts::Facts;
+use language::Language;
+use toolchain::Toolchain;
+
+/// Declares each folder and registers it, so that a new language takes one line.
+macro_rules! languages {
+    ($($folder:ident::$name:ident,)*) => {
+        $(pub mod $folder;)*
+        pub const LANGUAGES: &[&dyn Language] = &[$(&$folder::$name),*];
+        pub const TOOLCHAINS: &[&dyn Toolchain] = &[$(&$folder::$name),*];
+    };
+}
+
+// A project in several languages gets its detected checks in this order.
+languages! {
+    rust::Rust,
+    go::Go,
+    python::Python,
+    javascript::JavaScript,
+    jvm::Jvm,
+    swift::Swift,
+    elixir::Elixir,
+    ruby::Ruby,
+    php::Php,
+    dotnet::Dotnet,
+    c::C,
+    generic::Generic,
+}
+
+pub fn facts() -> impl Iterator<Item = &'static Facts> {
+    LANGUAGES.iter().map(|language| language.facts())
+}
+
+/// Whether any language has `name` in the chosen list.
+pub fn is_known(list: impl Fn(&Facts) -> Names, name: impl AsRef<[u8]>) -> bool {
+    facts().any(|facts| list(facts).has(&name))
+}
+
+/// The language of a source file.
+pub fn of(path: &RepoPath) -> Option<&'static dyn Language> {
+    let has_it = |facts: &Facts| facts.extensions.has(path.extension()) || facts.other_extensions.has(path.extension());
+    LANGUAGES.iter().copied().find(|language| has_it(language.facts()))
+}
+
+/// A file that can hold tests or the code under test.
+pub fn is_code(path: &RepoPath) -> bool {
+    is_known(|facts| facts.extensions, path.extension())
+}
+
+/// Code, or other source of a product, such as a template.
+pub fn is_source(path: &RepoPath) -> bool {
+    of(path).is_some()
+}
+
+pub fn is_manifest(path: &RepoPath) -> bool {
+    is_known(|facts| facts.manifests, path.name())
+}
+
+pub fn is_lockfile(path: &RepoPath) -> bool {
+    facts().flat_map(|facts| facts.lockfiles).any(|(_, lockfiles)| lockfiles.has(path.name()))
+}
+
+/// A well-known directory of build results or dependencies.
+pub fn is_cache(files: &dyn Files, path: &RepoPath) -> bool {
+    let is_beside = |name| files.exists(&path.parent().unwrap_or_default().join(name));
+    let mut named = facts().flat_map(|facts| facts.caches).filter(|(names, _)| names.has(path.name()));
+    named.any(|(_, markers)| markers.is_empty() || markers.iter().any(is_beside))
+}
+
+/// Whether a tool made `path` for itself, so that it is nobody's work.
+pub fn is_made_by_a_tool(files: &dyn Files, path: &RepoPath) -> bool {
+    is_cache(files, path) || is_known(|facts| facts.temporary_files, path.name())
+}

@@ -1,5 +1,6 @@
 //! A read-only view of a project's files, whether they are on disk, in a git tree or in a test's table.
 
+#[cfg(test)]
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
@@ -30,15 +31,18 @@ pub trait Files {
 }
 
 /// Files held in memory, by path.
+#[cfg(test)]
 #[derive(Clone, Debug, Default)]
 pub struct FileTable(pub BTreeMap<RepoPath, Vec<u8>>);
 
+#[cfg(test)]
 impl FileTable {
     pub fn of(files: &[(&str, &str)]) -> Self {
         Self(files.iter().map(|&(path, text)| (path.into(), text.into())).collect())
     }
 }
 
+#[cfg(test)]
 impl Files for FileTable {
     fn kind(&self, path: &RepoPath) -> Option<Kind> {
         if self.0.contains_key(path) {

@@ -14,6 +14,7 @@ pub mod hash;
 pub mod health;
 pub mod id;
 pub mod layout;
+pub mod names;
 pub mod patch;
 pub mod path;
 pub mod plan;

@@ -46,6 +46,11 @@ impl RepoPath {
         self.0.rsplit_once_str("/").map_or(&self.0[..], |(_, name)| name)
     }
 
+    /// What follows the last dot of the name; empty where there is none.
+    pub fn extension(&self) -> &[u8] {
+        self.as_path().extension().unwrap_or_default().as_bytes()
+    }
+
     /// The directory that holds this path; `None` for the root.
     pub fn parent(&self) -> Option<Self> {
         (!self.is_root()).then(|| self.0.rsplit_once_str("/").map_or_else(Self::default, |(parent, _)| parent.into()))

@@ -1,51 +1,16 @@
 //! How many lines a change costs.
 
 use super::globs::Globs;
-use crate::lang::test_side;
+use crate::lang::{self, test_side};
 use crate::model::change::Change;
-use crate::model::path::RepoPath;
 use crate::model::plan::Limits;
-
-pub const LOCKFILES: &[&str] = &[
-    "Cargo.lock",
-    "package-lock.json",
-    "npm-shrinkwrap.json",
-    "pnpm-lock.yaml",
-    "yarn.lock",
-    "bun.lock",
-    "bun.lockb",
-    "deno.lock",
-    "poetry.lock",
-    "uv.lock",
-    "pdm.lock",
-    "pylock.toml",
-    "Pipfile.lock",
-    "pixi.lock",
-    "go.sum",
-    "go.work.sum",
-    "Gemfile.lock",
-    "composer.lock",
-    "Package.resolved",
-    "Podfile.lock",
-    "gradle.lockfile",
-    "packages.lock.json",
-    "pubspec.lock",
-    "mix.lock",
-    "flake.lock",
-];
-
-const SOURCE_EXTENSIONS: &[&str] = &[
-    "c", "cc", "cjs", "clj", "cpp", "cs", "css", "cts", "dart", "erl", "ex", "go", "h", "hpp", "hs", "html", "java",
-    "js", "jsx", "kt", "lua", "m", "mjs", "ml", "mts", "php", "pl", "py", "pyi", "r", "rb", "rs", "scala", "scss",
-    "sh", "sql", "svelte", "swift", "ts", "tsx", "vue", "zig",
-];
 
 /// The changes that count toward the budget.
 pub fn counted<'a>(limits: &Limits, changes: &'a [Change]) -> impl Iterator<Item = &'a Change> + use<'a> {
     let uncounted = limits.uncounted.as_deref().map(Globs::floating);
     changes.iter().filter(move |change| match &uncounted {
         Some(uncounted) => !uncounted.covers(&change.path),
-        None => !LOCKFILES.iter().any(|name| name.as_bytes() == change.path.name()),
+        None => !lang::is_lockfile(&change.path),
     })
 }
 
@@ -55,13 +20,11 @@ pub fn lines(limits: &Limits, changes: &[Change]) -> u64 {
 
 /// `source 12, tests 30, other 0`
 pub fn breakdown(limits: &Limits, changes: &[Change]) -> String {
-    let is_source =
-        |path: &RepoPath| SOURCE_EXTENSIONS.iter().any(|it| path.as_path().extension() == Some(it.as_ref()));
     let [mut source, mut tests, mut other] = [0; 3];
     for change in counted(limits, changes) {
         *match &change.path {
             path if test_side::is_test_side(path) => &mut tests,
-            path if is_source(path) => &mut source,
+            path if lang::is_source(path) => &mut source,
             _ => &mut other,
         } += change.lines();
     }

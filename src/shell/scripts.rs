@@ -185,7 +185,7 @@ impl ScriptFollower<'_> {
                 None if rest.contains(&"--test") => {}
                 None => self.execute(&operands, site),
             },
-            _ if program.contains('/') || test_side::is_code(&program.into()) => {
+            _ if program.contains('/') || crate::lang::is_code(&program.into()) => {
                 self.execute(&words[words_before..], site)
             }
             _ => {}
@@ -209,7 +209,7 @@ impl ScriptFollower<'_> {
             }
             // Expected output that the command compares with.
             let is_expected = |path: &&RepoPath| {
-                test_side::is_test_side(path) && !test_side::is_code(path) && is_file(self.files, path)
+                test_side::is_test_side(path) && !crate::lang::is_code(path) && is_file(self.files, path)
             };
             self.found.files.extend(meant.iter().filter(is_expected).cloned());
             self.found.arguments.extend(meant);
@@ -232,7 +232,7 @@ impl ScriptFollower<'_> {
         let Some(text) = self.files.text(&path) else { return };
         let first = text.lines().next().unwrap_or_default();
         let is_shell = matches!(extension(&path).as_str(), "sh" | "bash")
-            || if first.starts_with("#!") { first.contains("sh") } else { !test_side::is_code(&path) };
+            || if first.starts_with("#!") { first.contains("sh") } else { !crate::lang::is_code(&path) };
         let name = path.to_text().replace("latest", "");
         let is_for_tests = test_side::is_test_side(&path) || name.contains("test");
         self.found.runs_tests |= is_for_tests;

@@ -23,10 +23,6 @@ impl Environment {
         }
     }
 
-    pub fn remove(&mut self, name: &str) {
-        self.0.insert(name.to_owned(), None);
-    }
-
     pub fn append(&mut self, name: &str, separator: &str, value: impl AsRef<OsStr>) {
         self.join(name, separator, [self.get(name), Some(value.as_ref().to_owned())]);
     }

@@ -1,4 +1,4 @@
-//! Which names git ignores, and the caches that never belong in a snapshot.
+//! Which names git ignores.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -7,45 +7,6 @@ use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::model::path::RepoPath;
-
-/// Names that tools make for themselves. Where a name is an ordinary word, it counts only beside one of these files.
-const CACHES: &[(&str, &[&str])] = &[
-    ("__pycache__", &[]),
-    (".pytest_cache", &[]),
-    (".mypy_cache", &[]),
-    (".ruff_cache", &[]),
-    (".hypothesis", &[]),
-    (".tox", &[]),
-    (".nox", &[]),
-    (".venv", &[]),
-    ("node_modules", &[]),
-    (".gradle", &[]),
-    (".kotlin", &[]),
-    ("target", &["Cargo.toml", "pom.xml", "build.sbt"]),
-    ("build", &["build.gradle", "build.gradle.kts"]),
-    (".build", &["Package.swift"]),
-];
-
-/// As [`CACHES`], but not worth keeping from one snapshot to the next.
-const TEMPORARY_FILES: &[&str] =
-    &[".coverage", ".nyc_output", ".phpunit.result.cache", ".phpunit.cache", ".eslintcache"];
-
-/// Whether `path`, under `root`, is a well-known build or dependency cache.
-pub fn is_cache(root: &Path, path: &RepoPath) -> bool {
-    CACHES.iter().any(|(name, markers)| {
-        let is_there = |marker| root.join(path.as_path()).with_file_name(marker).exists();
-        name.as_bytes() == path.name() && (markers.is_empty() || markers.iter().any(is_there))
-    })
-}
-
-/// Whether a tool made `path` for itself, so that it is nobody's work.
-pub fn is_made_by_a_tool(root: &Path, path: &RepoPath) -> bool {
-    let name = path.name();
-    is_cache(root, path)
-        || TEMPORARY_FILES.iter().any(|temporary_files| temporary_files.as_bytes() == name)
-        || name.starts_with(b".coverage.")
-        || name.ends_with(b".egg-info")
-}
 
 /// One file of ignore patterns, on top of those that it overrides. It is compiled when a name first needs it.
 pub struct Ignores<'a> {

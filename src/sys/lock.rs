@@ -126,9 +126,7 @@ impl Lock {
         holders.sort_by_key(|holder| holder.since);
         holders
     }
-}
 
-impl Lock {
     /// Changes the lock file's stat, by which an earlier holder can tell that it has had another.
     pub fn mark_use(&self) {
         let _ = self.0.set_modified(std::time::SystemTime::now());

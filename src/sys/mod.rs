@@ -14,5 +14,6 @@ pub mod scan;
 pub mod signal;
 pub mod stat;
 pub mod supervisor;
+pub mod thread;
 pub mod tool;
 pub mod user;

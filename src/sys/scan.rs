@@ -13,7 +13,7 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::ignores::{self, Ignores};
+use super::ignores::Ignores;
 use super::stat::{self, Stat};
 use crate::model::path::RepoPath;
 
@@ -334,10 +334,7 @@ impl Scan<'_> {
         here: Above<'_>,
     ) -> Entry {
         let path = parent.join(&name);
-        let matched = here.matched
-            || ignores::is_made_by_a_tool(self.scope.root, &path)
-            || (self.scope.is_output)(&path)
-            || here.ignores.matches(&path, is_directory);
+        let matched = here.matched || (self.scope.is_output)(&path) || here.ignores.matches(&path, is_directory);
         let node = match old {
             old if matched && !(self.scope.is_tracked)(&path, is_directory) => {
                 old.into_iter().for_each(|old| self.forget(path.clone(), old, Finding::NowIgnored));

@@ -200,7 +200,7 @@ impl Reading<'_> {
             .flat_map(|(_, text)| text.spans().map(|it| it.0.to_owned()).collect::<Vec<_>>())
             .collect();
         // A change that may write a manifest brings its language with it.
-        let is_present = |it: &&languages::Ecosystem| {
+        let is_present = |it: &&crate::lang::facts::Facts| {
             self.index.holds(it) || allowed.iter().any(|path| languages::is_manifest_of(it, path))
         };
         let mut present: Vec<_> = named.iter().copied().filter(is_present).collect();

@@ -1,6 +1,7 @@
 //! The files that `init` writes: a config from what is detected, and specs to fill in.
 
 use crate::config::detect;
+use crate::lang::LANGUAGES;
 use crate::model::files::Files;
 use crate::model::plan::Check;
 use crate::model::text::{fenced, one_line, shell_word};
@@ -15,15 +16,6 @@ pub enum SpecKind {
     /// More tests, up to a coverage figure
     Coverage,
 }
-
-/// By a word of the test command: what to add to it, and where its output has the figure.
-const COVERAGE: [(&str, &str, &str); 5] = [
-    ("pytest", " --cov=. --cov-report=term", r"TOTAL.* ([\d.]+)%"),
-    ("--verbose", " --coverage", r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"),
-    ("--reporter=verbose", " --coverage", r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"),
-    ("go", " -coverprofile=cover.out && go tool cover -func=cover.out", r"total:.*\s([\d.]+)%"),
-    ("cargo", "", r"TOTAL(?:\s+\d+\s+\d+\s+[\d.]+%){2}\s+\d+\s+\d+\s+([\d.]+)%"),
-];
 
 pub fn detected_checks(files: &dyn Files) -> Vec<Check> {
     detect::checks(files).map(|detected| detected.value).unwrap_or_default()
@@ -60,8 +52,9 @@ pub fn spec(kind: SpecKind, name: &str, checks: &[Check], is_configured: bool) -
         SpecKind::Feature => include_str!("feature.md").to_owned(),
         SpecKind::Flaky => include_str!("flaky.md").to_owned(),
         SpecKind::Coverage => {
-            let (run, metric) = commands.iter().find_map(|command| with_coverage(command)).unwrap_or_else(|| {
-                ("<a command that runs the tests and prints their coverage>".to_owned(), COVERAGE[0].2)
+            let with_coverage = |command: &String| LANGUAGES.iter().find_map(|it| it.with_coverage(command));
+            let (run, metric) = commands.iter().find_map(with_coverage).unwrap_or_else(|| {
+                ("<a command that runs the tests and prints their coverage>".to_owned(), r"TOTAL.* ([\d.]+)%")
             });
             include_str!("coverage.md").replace("{metric}", &string(metric)).replacen("{run}", &string(&run), 1)
         }
@@ -70,11 +63,6 @@ pub fn spec(kind: SpecKind, name: &str, checks: &[Check], is_configured: bool) -
     let verification =
         if is_configured { String::new() } else { format!("\n## Verification\n\n{}\n", fenced(&block, "sh")) };
     text.replace("{verification}\n", &verification).replacen("{title}", &title(name), 1)
-}
-
-fn with_coverage(command: &str) -> Option<(String, &'static str)> {
-    let (_, flags, metric) = COVERAGE.iter().find(|(word, ..)| command.split(' ').any(|it| it == *word))?;
-    Some((command.replace("cargo test", "cargo llvm-cov") + flags, metric))
 }
 
 fn title(name: &str) -> String {

@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use crate::engine::worktree::set_aside::set_aside;
 use crate::git::command::Git;
 use crate::git::{Delta, Item, Mode, Repo};
+use crate::lang;
 use crate::model::error::Problem;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -18,9 +19,10 @@ use crate::model::progress::{Observer, Progress};
 use crate::model::state::RunState;
 use crate::model::text::{self, shell_word};
 use crate::store::layout::Layout;
+use crate::sys::disk::Disk;
 use crate::sys::lock::Lock;
 use crate::sys::stat::Stat;
-use crate::sys::{disk, ignores, signal};
+use crate::sys::{disk, signal};
 
 /// An editor that runs `git status` holds the index for a moment.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -297,7 +299,7 @@ fn obstacles(repo: &Repo, path: &RepoPath) -> impl Iterator<Item = RepoPath> {
     let above = path.parents().filter(move |it| !it.is_root() && is_file(it));
     let relative = |entry: &walkdir::DirEntry| entry.path().strip_prefix(repo.root()).ok().map(RepoPath::from);
     let is_cache = move |entry: &walkdir::DirEntry| {
-        entry.depth() > 0 && relative(entry).is_some_and(|path| ignores::is_made_by_a_tool(repo.root(), &path))
+        entry.depth() > 0 && relative(entry).is_some_and(|path| lang::is_made_by_a_tool(&Disk(repo.root()), &path))
     };
     let below = walkdir::WalkDir::new(repo.root().join(path.as_path())).follow_root_links(false).into_iter();
     let files = below.filter_entry(move |entry| !is_cache(entry)).flatten().filter(|it| !it.file_type().is_dir());

@@ -137,7 +137,8 @@ fn needs_own_directory(repo: &Repo, real: &Path) -> bool {
     let has = |name: &str| repo.root().join(name).exists();
     let owner_of = |name| hook_owner(&Slot { directory: real, name }.shim_path());
     let is_framed = FRAMEWORK_FILES.into_iter().any(has) || hook_owner(&real.join(OURS[0])) == HookOwner::Framework;
-    let may_get_husky = (has("package.json") || has(".husky")) && owner_of(OURS[0]) != HookOwner::Lefthook;
+    let may_get_husky = (crate::lang::facts().flat_map(|facts| facts.hook_installer_files.iter()).any(has))
+        && owner_of(OURS[0]) != HookOwner::Lefthook;
     !is_framed && (may_get_husky || OURS.into_iter().any(|name| owner_of(name) == HookOwner::Other))
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use super::{examine, fix_target, trial, turn};
 use crate::engine::hook;
 use crate::engine::workspace::{Workspace, ignored_in, survey};
-use crate::engine::worktree::maker::{Maker, joined};
+use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::prepare::{self, Role};
 use crate::engine::worktree::provision::{Context, provision};
@@ -28,6 +28,7 @@ use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
 use crate::store::shared_baseline::SharedBaseline;
 use crate::sys::lock::{Attempt, Lock};
+use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
 /// The right to take one run forward.
@@ -222,7 +223,7 @@ impl<'a> Driver<'a> {
             if !opening.is_finished() {
                 self.observer.progress(Progress::Doing("preparing the run's worktree"));
             }
-            let maker = self.maker.insert(joined(opening)?);
+            let maker = self.maker.insert(joined(opening.join())?);
             maker.notices.drain(..).for_each(|notice| self.observer.progress(Progress::Notice(&notice)));
         }
         Ok(())

@@ -8,15 +8,15 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::provision::ProvisionedFiles;
 use super::set_aside::{DisposableMarker, set_aside};
 use super::spares;
-use crate::engine::workspace::Workspace;
+use crate::engine::workspace::{Workspace, declared_outputs};
 use crate::git::Repo;
 use crate::git::diff::lines_by_size;
-use crate::git::snapshot::{Outputs, SizeLimit, Taken, Tracking};
+use crate::git::snapshot::{SizeLimit, Taken, Tracking};
 use crate::git::worktree::Worktree;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::error::Problem;
@@ -30,6 +30,7 @@ use crate::model::text;
 use crate::rules::{baseline, question};
 use crate::store::layout::RunDirectory;
 use crate::sys::lock::Lock;
+use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
 const LONGEST_QUESTION: u64 = 64 * 1024;
@@ -46,10 +47,6 @@ pub struct Maker {
     pub index_delay: Option<mpsc::Sender<()>>,
 }
 
-pub fn joined<T>(thread: JoinHandle<Result<T>>) -> Result<T> {
-    thread.join().map_err(|_| anyhow!("a background thread failed"))?
-}
-
 impl Maker {
     /// Opens the run's worktree. Where there is none, it is made from what git has.
     pub fn open(workspace: &Workspace, run: &RunDirectory, state: &RunState) -> Result<Self> {
@@ -57,7 +54,7 @@ impl Maker {
         let lock = Arc::new(Lock::wait(&run.worktree_lock())?);
         let (checkout, root, start) = (&workspace.checkout, workspace.layout.maker(run), &state.start);
         let as_worktree = |repo| {
-            Worktree::new(repo, &start.base_tree, Outputs::default(), lock.clone(), vec![checkout.root().to_owned()])
+            Worktree::new(repo, &start.base_tree, declared_outputs(&[]), lock.clone(), vec![checkout.root().to_owned()])
         };
         let disposable = DisposableMarker::of(&root);
         let was_in_use = run.last_worktree().exists() && !disposable.is_marked();
@@ -249,7 +246,7 @@ impl Maker {
 
     pub fn finish_refresh(&mut self) -> Result<()> {
         self.index_delay = None;
-        self.index_refresh.take().map_or(Ok(()), joined)
+        self.index_refresh.take().map_or(Ok(()), |thread| joined(thread.join()))
     }
 
     /// Changes the files as an answer asked. What it overwrites is in a commit, or is set aside.

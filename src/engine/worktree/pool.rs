@@ -3,19 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::prepare::{Prepared, Role};
 use super::provision::{Context, ProvisionedFiles, provision};
-use crate::engine::workspace::Workspace;
-use crate::git::snapshot::{Outputs, SizeLimit, Tracking};
+use crate::engine::workspace::{Workspace, declared_outputs};
+use crate::git::snapshot::{SizeLimit, Tracking};
 use crate::git::worktree::Worktree;
+use crate::lang;
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Progress};
+use crate::sys::disk::Disk;
 use crate::sys::lock::Lock;
 use crate::sys::scan::Depth;
 use crate::sys::stat::Stat;
-use crate::sys::{disk, ignores, signal};
+use crate::sys::thread::joined;
+use crate::sys::{disk, signal};
 
 /// The most checkers that one user has for one repository. More callers than that take turns.
 pub const SIZE: usize = 8;
@@ -81,7 +84,7 @@ impl Checker {
                 let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
                 let (tree, submodule_sources) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
                 return Ok(Self {
-                    worktree: Worktree::new(repo, &tree, Outputs::default(), Arc::new(lock), submodule_sources),
+                    worktree: Worktree::new(repo, &tree, declared_outputs(&[]), Arc::new(lock), submodule_sources),
                     until_ready: None,
                     is_scanned: false,
                     lent: None,
@@ -112,12 +115,12 @@ impl Checker {
             let detaching = scope.spawn(|| head.detach_head(commit));
             worktree.put(&tree).map(|()| detaching.join())
         })?;
-        detached.map_err(|_| anyhow!("a background thread failed"))??;
+        joined(detached)?;
 
         let root = worktree.root().to_owned();
         let mut leftovers = worktree.snapshots.manifest().ignored();
         leftovers.retain(|path| {
-            !ignores::is_cache(&root, path) && !provisioned.covers(path) && !provisioned.has_some_in(path)
+            !lang::is_cache(&Disk(&root), path) && !provisioned.covers(path) && !provisioned.has_some_in(path)
         });
         leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
 

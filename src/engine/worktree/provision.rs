@@ -18,7 +18,7 @@ use crate::model::path::RepoPath;
 use crate::model::plan::{CommandLine, Plan};
 use crate::model::progress::{Observer, Progress};
 use crate::model::text;
-use crate::rules::{budget, question};
+use crate::rules::question;
 use crate::store::output::last_words;
 use crate::sys::disk;
 use crate::sys::environment::Environment;
@@ -94,7 +94,7 @@ impl ProvisionedFiles {
         let description = format!("{}{learned:?}{:?}", declared.description, self.made_by_setup);
         let named: BTreeSet<RepoPath> = learned.iter().cloned().chain([question::FILE.into()]).collect();
         let covers = move |path: &RepoPath| named.contains(path) || self.covers(path) || (declared.covers)(path);
-        Outputs { description, covers: Arc::new(covers) }
+        Outputs { description, covers: Arc::new(covers), ..declared_outputs(&[]) }
     }
 }
 
@@ -106,7 +106,7 @@ pub fn provision(context: Context<'_>, worktree: &mut Worktree, role: Role, setu
     let site = Site { checkout: workspace.checkout.root(), checkout_ignored, worktree: &root, role, memo: &memo, plan };
 
     // Since a kill, a person may have edited the files, so only what is surely an installer's is put back.
-    record_setup_output(worktree, &mut known, |path| budget::LOCKFILES.iter().any(|it| it.as_bytes() == path.name()))?;
+    record_setup_output(worktree, &mut known, crate::lang::is_lockfile)?;
     let prepared = prepare::prepare(&site, &mut |command, env| {
         if known.before_setup.is_none() {
             let tree = worktree.snapshots.take(SizeLimit::HoldBackLarge)?.tree;

@@ -11,12 +11,13 @@ use super::provision::ProvisionedFiles;
 use crate::git::snapshot::Taken;
 use crate::git::worktree::Worktree;
 use crate::git::{Mode, Repo};
+use crate::lang;
 use crate::model::event::{Entry, Event};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
+use crate::sys::disk::{self, Disk};
 use crate::sys::stat::{SECOND, Stat};
-use crate::sys::{disk, ignores};
 
 /// The clock that stamps files lags the journal's by up to a tick.
 const CLOCK_LAG: i64 = SECOND / 100;
@@ -105,7 +106,7 @@ impl UntrackedSorter<'_> {
         let [ours, theirs] = [self.worktree.root(), self.checkout].map(|root| root.join(path.as_path()));
         let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
         if is_special
-            || ignores::is_made_by_a_tool(self.worktree.root(), path)
+            || lang::is_made_by_a_tool(&Disk(self.worktree.root()), path)
             || (kind.is_dir() && ours.join("pyvenv.cfg").is_file())
         {
             return true;
@@ -131,7 +132,7 @@ impl UntrackedSorter<'_> {
             return std::fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_some());
         };
         let theirs = Repo::open(&self.checkout.join(path.as_path()));
-        !theirs.is_ok_and(|theirs| theirs.has_object(commit)) || submodule.has_work_of_its_own()
+        !theirs.is_ok_and(|theirs| theirs.has_object(commit)) || submodule.has_work_of_its_own(lang::is_made_by_a_tool)
     }
 }
 

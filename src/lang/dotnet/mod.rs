@@ -1,3 +1,30 @@
 //! C# and .NET.
 
 pub mod vstest;
+
+use crate::lang::facts::Facts;
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Dotnet;
+
+const FACTS: Facts = Facts {
+    name: ".NET",
+    spec_words: Names("dotnet csharp"),
+    programs: Names("dotnet"),
+    extensions: Names("cs fs"),
+    manifests: Names("*.csproj *.fsproj *.sln *.slnx"),
+    lockfiles: &[("packages.lock.json", Names("packages.lock.json"))],
+    test_files: Names("*Test *Tests"),
+    runner_settings: Names("*.runsettings"),
+    ..Facts::NONE
+};
+
+impl Language for Dotnet {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+}
+
+impl Toolchain for Dotnet {}

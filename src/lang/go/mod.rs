@@ -1,5 +1,43 @@
 //! Go.
 
+mod detect;
 pub mod go_test;
 pub mod go_test_json;
 pub mod imports;
+
+use crate::lang::facts::Facts;
+use crate::lang::folder::{DetectedCommand, Folder};
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Go;
+
+const FACTS: Facts = Facts {
+    name: "Go",
+    spec_words: Names("go golang"),
+    programs: Names("go gofmt golangci-lint"),
+    extensions: Names("go"),
+    manifests: Names("go.work go.mod"),
+    lockfiles: &[("go.mod", Names("go.sum")), ("go.work", Names("go.work.sum"))],
+    test_files: Names("*_test"),
+    foreign_directories: Names("vendor"),
+    ..Facts::NONE
+};
+
+impl Language for Go {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
+        detect::detect(folder)
+    }
+
+    fn with_coverage(&self, command: &str) -> Option<(String, &'static str)> {
+        let measured = format!("{command} -coverprofile=cover.out && go tool cover -func=cover.out");
+        command.split(' ').any(|word| word == "go").then_some((measured, r"total:.*\s([\d.]+)%"))
+    }
+}
+
+impl Toolchain for Go {}

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::workspace_builds;
-use crate::config::detect::{DetectedCommand, Folder, detected};
+use crate::lang::folder::{DetectedCommand, Folder, detected};
 
 const MANIFEST: &str = "package.json";
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::detect::package;
 use super::tsconfig::strings;
-use crate::config::detect::Folder;
+use crate::lang::folder::Folder;
 use crate::model::text::shell_word;
 
 /// Words of a test script that builds what it needs.

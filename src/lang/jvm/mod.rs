@@ -2,3 +2,51 @@
 
 pub mod gradle;
 pub mod maven;
+
+use crate::lang::facts::Facts;
+use crate::lang::folder::{DetectedCommand, Folder, detected};
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Jvm;
+
+const FACTS: Facts = Facts {
+    name: "JVM",
+    spec_words: Names("kotlin java jvm android gradle maven"),
+    programs: Names("gradle gradlew mvn mvnw"),
+    extensions: Names("java kt scala groovy"),
+    manifests: Names("pom.xml build.gradle.kts build.gradle settings.gradle.kts settings.gradle build.sbt"),
+    lockfiles: &[("build.gradle", Names("gradle.lockfile")), ("build.gradle.kts", Names("gradle.lockfile"))],
+    test_files: Names("*Test *Tests"),
+    runner_settings: Names("junit-platform.properties testng.xml"),
+    caches: &[
+        (Names(".gradle .kotlin"), Names::NONE),
+        (Names("target"), Names("pom.xml build.sbt")),
+        (Names("build"), Names("build.gradle build.gradle.kts")),
+    ],
+    foreign_directories: Names("target"),
+    ..Facts::NONE
+};
+
+impl Language for Jvm {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
+        let program = |wrapper: &str, installed: &str| {
+            if folder.has(wrapper) { format!("./{wrapper}") } else { installed.to_owned() }
+        };
+        let gradle = folder.first_of(Names("build.gradle.kts build.gradle settings.gradle.kts settings.gradle"));
+        match gradle.filter(|_| folder.has("gradlew") || !folder.has("pom.xml")) {
+            Some(manifest) => detected(format!("{} test --continue", program("gradlew", "gradle")), manifest),
+            None => detected(
+                format!("{} -B --fail-at-end test", program("mvnw", "mvn")),
+                folder.first_of(Names("pom.xml"))?,
+            ),
+        }
+    }
+}
+
+impl Toolchain for Jvm {}

@@ -1,3 +1,33 @@
 //! PHP.
 
 pub mod phpunit;
+
+use crate::lang::facts::Facts;
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Php;
+
+const FACTS: Facts = Facts {
+    name: "PHP",
+    spec_words: Names("php"),
+    programs: Names("composer phpunit"),
+    extensions: Names("php"),
+    manifests: Names("composer.json"),
+    lockfiles: &[("composer.json", Names("composer.lock"))],
+    test_files: Names("*Test *Tests"),
+    runner_settings: Names("phpunit.xml* phpunit.dist.*"),
+    temporary_files: Names(".phpunit.result.cache .phpunit.cache"),
+    foreign_directories: Names("vendor"),
+    test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
+    ..Facts::NONE
+};
+
+impl Language for Php {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+}
+
+impl Toolchain for Php {}

@@ -1,30 +1,20 @@
 //! Python: which runner, and which interpreter holds the project's dependencies.
 
-use crate::config::detect::{DetectedCommand, Folder, detected};
+use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::model::files::Kind;
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::text::shell_word;
 
-const MANIFESTS: [&str; 9] = [
-    "pyproject.toml",
-    "pytest.ini",
-    "pytest.toml",
-    "setup.cfg",
-    "tox.ini",
-    "setup.py",
-    "requirements.txt",
-    "Pipfile",
-    "manage.py",
-];
-const OTHER_MENTIONS: [&str; 5] =
-    ["requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt", "test-requirements.txt", ".pytest.ini"];
-const OTHER_ECOSYSTEMS: [&str; 7] =
-    ["Cargo.toml", "go.mod", "package.json", "pom.xml", "build.gradle", "build.gradle.kts", "Package.swift"];
+const MANIFESTS: Names =
+    Names("pyproject.toml pytest.ini pytest.toml setup.cfg tox.ini setup.py requirements.txt Pipfile manage.py");
+const OTHER_MENTIONS: Names =
+    Names("requirements-dev.txt requirements-test.txt dev-requirements.txt test-requirements.txt .pytest.ini");
 
 pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
-    let manifest = folder.first_of(&MANIFESTS)?;
+    let manifest = folder.first_of(MANIFESTS)?;
     // Projects in other languages keep a Python manifest for their docs or their packaging.
-    if folder.first_of(&OTHER_ECOSYSTEMS).is_some() && !has_tests(folder, 3) {
+    if folder.projects().any(|facts| facts.name != "Python") && !has_tests(folder, 3) {
         return None;
     }
     detected(command(folder), manifest)
@@ -41,20 +31,20 @@ fn has_tests(folder: &Folder, depth: u32) -> bool {
         *kind == Kind::File && name.ends_with(b".py") && (name.starts_with(b"test") || name.ends_with(b"_test.py"))
     };
     let holds_test = |directory: &RepoPath| folder.files.list(directory).iter().any(is_test);
-    let suites = ["tests", "test"].map(|name| Folder { files: folder.files, path: folder.path.join(name) });
+    let suites = ["tests", "test"].map(|name| folder.child(name));
     holds_test(&folder.path)
         || suites.iter().any(|suite| holds_test(&suite.path) || suite.children().iter().any(|it| has_tests(it, 1)))
         || (depth > 0 && folder.children().iter().any(|child| has_tests(child, depth - 1)))
 }
 
 fn command(folder: &Folder) -> String {
-    let settings: String = MANIFESTS.iter().chain(&OTHER_MENTIONS).map(|name| folder.text(name) + "\n").collect();
+    let settings: String = MANIFESTS.iter().chain(OTHER_MENTIONS.iter()).map(|name| folder.text(name) + "\n").collect();
     let names_pytest =
-        settings.contains("pytest") || folder.first_of(&["conftest.py", "tests/conftest.py", "pytest.ini"]).is_some();
+        settings.contains("pytest") || folder.first_of(Names("conftest.py tests/conftest.py pytest.ini")).is_some();
     let environment = [".venv", "venv", "env"].into_iter().find(|name| folder.has(&format!("{name}/pyvenv.cfg")));
     let managers = [("uv.lock", "uv"), ("poetry.lock", "poetry"), ("pdm.lock", "pdm"), ("Pipfile", "pipenv")];
     let manager = managers.into_iter().find(|(lockfile, _)| folder.has(lockfile)).map(|(_, manager)| manager);
-    let installed = which::which("pytest").ok();
+    let installed = (folder.find_program)("pytest");
     let (python, has_pytest) = match (environment, manager) {
         (Some(name), _) => (format!("{name}/bin/python"), folder.has(&format!("{name}/bin/pytest"))),
         (None, Some("uv")) => (format!("uv run{} python", uv_selection(folder).unwrap_or_default()), false),
@@ -72,7 +62,7 @@ fn command(folder: &Folder) -> String {
     // pipx and `uv tool` install pytest where `python3` cannot import it.
     let is_apart = python == "python3"
         && installed
-            .zip(which::which("python3").ok())
+            .zip((folder.find_program)("python3"))
             .is_some_and(|(pytest, python)| pytest.parent() != python.parent());
     let runner = if is_apart { "pytest".to_owned() } else { format!("{python} -m pytest") };
     let quiet = if options(&settings).any(|option| has_short(option, 'q') || option == "--quiet") { "" } else { " -q" };

@@ -1,9 +1,65 @@
 //! Python.
 
 pub mod bytecode;
-pub mod detect;
+mod detect;
 pub mod imports;
 pub mod pytest;
 pub mod source;
 pub mod unittest;
 pub mod virtualenv;
+
+use crate::lang::facts::Facts;
+use crate::lang::folder::{DetectedCommand, Folder};
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Python;
+
+const FACTS: Facts = Facts {
+    name: "Python",
+    spec_words: Names("python"),
+    programs: Names("pytest unittest tox uv poetry ruff mypy"),
+    extensions: Names("py"),
+    other_extensions: Names("pyi pyx"),
+    manifests: Names("pyproject.toml setup.py setup.cfg requirements.txt Pipfile manage.py"),
+    other_project_files: Names("pytest.ini tox.ini conftest.py test_*.py"),
+    manifest_may_only_list_tools: true,
+    lockfiles: &[
+        ("pyproject.toml", Names("uv.lock poetry.lock pdm.lock pylock.toml pixi.lock")),
+        ("Pipfile", Names("Pipfile.lock")),
+        ("requirements.txt", Names::NONE),
+        ("requirements-dev.txt", Names::NONE),
+        ("setup.py", Names::NONE),
+    ],
+    test_files: Names("tests test test_* *_test *_tests"),
+    runner_settings: Names(
+        "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc \
+        sitecustomize.py usercustomize.py",
+    ),
+    caches: &[(Names("__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv"), Names::NONE)],
+    temporary_files: Names(".coverage .coverage.* *.egg-info"),
+    foreign_directories: Names("venv __pycache__"),
+    ..Facts::NONE
+};
+
+impl Language for Python {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
+        detect::detect(folder)
+    }
+
+    fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {
+        detect::detect_bare(folder)
+    }
+
+    fn with_coverage(&self, command: &str) -> Option<(String, &'static str)> {
+        let measured = format!("{command} --cov=. --cov-report=term");
+        command.split(' ').any(|word| word == "pytest").then_some((measured, r"TOTAL.* ([\d.]+)%"))
+    }
+}
+
+impl Toolchain for Python {}

@@ -2,3 +2,32 @@
 
 pub mod minitest;
 pub mod rspec;
+
+use crate::lang::facts::Facts;
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Ruby;
+
+const FACTS: Facts = Facts {
+    name: "Ruby",
+    spec_words: Names("ruby"),
+    programs: Names("bundle rspec rake"),
+    extensions: Names("rb"),
+    manifests: Names("Gemfile"),
+    lockfiles: &[("Gemfile", Names("Gemfile.lock"))],
+    test_files: Names("!test_helper* test_* *_test *_spec"),
+    test_directories: Names("spec"),
+    runner_settings: Names(".rspec .simplecov"),
+    test_commands: &[(".rspec", "bundle exec rspec")],
+    ..Facts::NONE
+};
+
+impl Language for Ruby {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+}
+
+impl Toolchain for Ruby {}

@@ -5,3 +5,39 @@ pub mod cargo_test;
 pub mod crates;
 pub mod nextest;
 pub mod source;
+
+use crate::lang::facts::Facts;
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Rust;
+
+const FACTS: Facts = Facts {
+    name: "Rust",
+    spec_words: Names("rust"),
+    programs: Names("cargo"),
+    extensions: Names("rs"),
+    manifests: Names("Cargo.toml"),
+    lockfiles: &[("Cargo.toml", Names("Cargo.lock"))],
+    test_files: Names("tests test *_test *_tests"),
+    collects_by_directory: true,
+    runner_settings: Names("nextest.toml"),
+    caches: &[(Names("target"), Names("Cargo.toml"))],
+    foreign_directories: Names("target"),
+    test_commands: &[("Cargo.toml", "cargo test --workspace --no-fail-fast")],
+    ..Facts::NONE
+};
+
+impl Language for Rust {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+
+    fn with_coverage(&self, command: &str) -> Option<(String, &'static str)> {
+        let pattern = r"TOTAL(?:\s+\d+\s+\d+\s+[\d.]+%){2}\s+\d+\s+\d+\s+([\d.]+)%";
+        command.contains("cargo test").then(|| (command.replace("cargo test", "cargo llvm-cov"), pattern))
+    }
+}
+
+impl Toolchain for Rust {}

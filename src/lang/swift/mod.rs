@@ -2,3 +2,31 @@
 
 pub mod swift_testing;
 pub mod xctest;
+
+use crate::lang::facts::Facts;
+use crate::lang::language::Language;
+use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
+
+pub struct Swift;
+
+const FACTS: Facts = Facts {
+    name: "Swift",
+    spec_words: Names("swift ios"),
+    programs: Names("swift xcodebuild swiftlint"),
+    extensions: Names("swift"),
+    manifests: Names("Package.swift *.xcodeproj"),
+    lockfiles: &[("Package.swift", Names("Package.resolved")), ("Podfile", Names("Podfile.lock"))],
+    test_files: Names("*Test *Tests"),
+    caches: &[(Names(".build"), Names("Package.swift"))],
+    test_commands: &[("Package.swift", "swift test")],
+    ..Facts::NONE
+};
+
+impl Language for Swift {
+    fn facts(&self) -> &'static Facts {
+        &FACTS
+    }
+}
+
+impl Toolchain for Swift {}

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::lang::test_side::{is_code, is_test_file, is_test_side};
+use crate::lang::is_code;
+use crate::lang::test_side::{is_test_file, is_test_side};
 use crate::model::files::Files;
 use crate::model::layout::{extension, files_under, resolve};
 use crate::model::path::RepoPath;

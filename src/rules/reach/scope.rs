@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::locate::Index;
 use super::{Reach, from_test, named_by};
-use crate::lang::test_side::{is_code, is_test_file, is_test_side};
+use crate::lang::is_code;
+use crate::lang::test_side::{is_test_file, is_test_side};
 use crate::model::files::{Files, Kind};
 use crate::model::layout::{self, extension, files_under};
 use crate::model::path::RepoPath;

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::{Role, Site};
+use crate::lang;
 use crate::lang::python::virtualenv;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
-use crate::rules::budget::LOCKFILES;
 use crate::rules::globs::Globs;
 use crate::store::secrets;
-use crate::sys::ignores;
+use crate::sys::disk::Disk;
 
 /// Besides lockfiles: files that say how the project builds, which some projects ignore and any worktree needs.
 const BUILD_INPUTS: &[&str] = &[
@@ -101,7 +101,7 @@ impl Survey {
 pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan) {
     let asked = Asked::of(checkout, plan);
     let entries = if plan.copy.is_empty() && asked.included.is_empty() { &[] } else { checkout_ignored };
-    let entries = entries.iter().filter(|it| !is_dependency_directory(it) && !ignores::is_cache(checkout, it));
+    let entries = entries.iter().filter(|it| !is_dependency_directory(it) && !lang::is_cache(&Disk(checkout), it));
     let found = entries.flat_map(|entry| match asked.covers(entry, checkout.join(entry.as_path()).is_dir()) {
         true => vec![entry.clone()],
         false => asked.inside(checkout, entry),
@@ -171,7 +171,7 @@ fn is_dependency(site: &Site, path: &RepoPath) -> bool {
     let holds = |names: &[&str]| names.iter().any(|name| site.in_checkout(&path.join(name)).exists());
     is_dependency_directory(path)
         || BUILD_INPUTS.contains(&&*name)
-        || LOCKFILES.contains(&&*name)
+        || lang::is_lockfile(path)
         || text.split('/').any(|part| YARN_STATE.contains(&part))
         || name.ends_with(".egg-info")
         || [".cargo/config.toml", "vendor/bundle", ".bundle"].iter().any(|end| path.as_path().ends_with(end))
@@ -185,7 +185,7 @@ fn is_installed_by_setup(site: &Site, path: &RepoPath) -> bool {
 }
 
 fn is_cache(site: &Site, path: &RepoPath) -> bool {
-    ignores::is_cache(site.checkout, path) || site.in_checkout(&path.join("CACHEDIR.TAG")).exists()
+    lang::is_cache(&Disk(site.checkout), path) || site.in_checkout(&path.join("CACHEDIR.TAG")).exists()
 }
 
 /// Logs, reports, and what editors and tools leave about.

@@ -22,8 +22,8 @@ use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
+use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
-use crate::sys::ignores;
 use crate::sys::relocation::Relocation;
 use ignored::Survey;
 pub use ignored::learn_secrets;
@@ -175,7 +175,9 @@ impl Site<'_> {
         let relative = |entry: &walkdir::DirEntry| entry.path().strip_prefix(self.worktree).ok().map(RepoPath::from);
         let ignored: HashSet<_> = self.checkout_ignored.iter().collect();
         let is_own = |path: RepoPath| {
-            !path.name().starts_with(b".") && !ignores::is_cache(self.worktree, &path) && !ignored.contains(&path)
+            !path.name().starts_with(b".")
+                && !crate::lang::is_cache(&Disk(self.worktree), &path)
+                && !ignored.contains(&path)
         };
         let walk = walkdir::WalkDir::new(self.in_worktree(directory)).min_depth(1).max_depth(depth).into_iter();
         let entries = walk.filter_entry(|entry| {

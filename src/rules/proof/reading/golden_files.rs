@@ -21,7 +21,7 @@ const HELPER_MODULES: &[&str] =
 
 /// Whether a file of the base serves its tests alone. The name is looked at first, since the rest reads the project.
 pub fn serves_tests(base: &dyn Files, path: &RepoPath) -> bool {
-    if test_side::is_code(path) { is_assertion_helper(base, path) } else { is_recording(base, path) }
+    if crate::lang::is_code(path) { is_assertion_helper(base, path) } else { is_recording(base, path) }
 }
 
 /// A test names it, and the product does not.
@@ -42,7 +42,7 @@ fn is_recording(base: &dyn Files, path: &RepoPath) -> bool {
             })
     };
     let mut is_read_by_a_test = false;
-    for file in files_under(base, &RepoPath::default()).iter().filter(|file| test_side::is_code(file)) {
+    for file in files_under(base, &RepoPath::default()).iter().filter(|file| crate::lang::is_code(file)) {
         let Some(text) = base.text(file).filter(|text| names_it(text)) else { continue };
         let is_inline =
             || extension(file) == "rs" && names_it(&crate::lang::rust::source::outline(&text).test_side(&text));
@@ -72,7 +72,7 @@ fn is_assertion_helper(base: &dyn Files, path: &RepoPath) -> bool {
         if test_side::is_test_side(file) {
             return test_side::is_test_file(file) && letters(file.name()).contains(module);
         }
-        file != path && test_side::is_code(file) && base.text(file).is_some_and(|text| text.lines().any(imports_it))
+        file != path && crate::lang::is_code(file) && base.text(file).is_some_and(|text| text.lines().any(imports_it))
     };
     !files_under(base, &RepoPath::default()).iter().any(shows_it_is_product)
 }

@@ -120,7 +120,7 @@ impl Sorter<'_> {
                 Part::Outlined(Role::Tests, manifests::in_source_vitest)
             }
             // A suite may be titled after the source file that it tests.
-            _ if is_collected && (!test_side::is_code(path) || holds_tests()) => Part::Whole(Role::Tests),
+            _ if is_collected && (!crate::lang::is_code(path) || holds_tests()) => Part::Whole(Role::Tests),
             "py" | "js" | "mjs" | "cjs" | "ts" if self.loaded().contains(path) => Part::Whole(Role::Harness),
             _ => Part::Nothing,
         }

@@ -71,7 +71,7 @@ pub fn skipping_source(base: &dyn Files, snapshot: &dyn Files, state: &RunState)
         .changes()
         .iter()
         .map(|change| &change.path)
-        .filter(|it| test_side::is_code(it) && !test_side::is_test_side(it));
+        .filter(|it| crate::lang::is_code(it) && !test_side::is_test_side(it));
     source.filter(|path| skips(snapshot, path) > skips(base, path)).cloned().collect()
 }
 
