@@ -1,5 +1,6 @@
 //! The user's checkout, and the runs on record for its repository.
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,7 +9,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use crate::git::Repo;
-use crate::git::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking};
+use crate::git::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking, Untracked};
 use crate::lang;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -34,6 +35,8 @@ pub struct Survey {
     pub taken: Taken,
     /// The topmost ignored files and directories.
     pub ignored: Vec<RepoPath>,
+    /// The untracked files that the tree names, and of which git has no copy.
+    pub unstored: BTreeSet<RepoPath>,
 }
 
 /// The files that `outputs` patterns cover.
@@ -47,21 +50,22 @@ pub fn declared_outputs(patterns: &[Pattern]) -> Outputs {
     }
 }
 
-pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], size: SizeLimit) -> Result<Survey> {
-    look(repo, outputs, size, Depth::Full)
+/// Only work on uncommitted files, as with `--dirty`, may store the untracked ones. It then gets all, however large.
+pub fn survey(repo: &Arc<Repo>, outputs: &[Pattern], untracked: Untracked) -> Result<Survey> {
+    look(repo, outputs, untracked, Depth::Full)
 }
 
 /// Just [`Survey::ignored`], for which no file needs a look.
 pub fn ignored_in(repo: &Arc<Repo>, outputs: &[Pattern]) -> Result<Vec<RepoPath>> {
-    Ok(look(repo, outputs, SizeLimit::HoldBackLarge, Depth::NamesOnly)?.ignored)
+    Ok(look(repo, outputs, Untracked::HashOnly, Depth::NamesOnly)?.ignored)
 }
 
-fn look(repo: &Arc<Repo>, outputs: &[Pattern], size: SizeLimit, depth: Depth) -> Result<Survey> {
+fn look(repo: &Arc<Repo>, outputs: &[Pattern], untracked: Untracked, depth: Depth) -> Result<Survey> {
     let mut snapshots = Snapshots::open(repo.clone(), Tracking::Index, declared_outputs(outputs));
-    snapshots.next_depth = depth;
-    let taken = snapshots.take(size)?;
+    (snapshots.next_depth, snapshots.untracked) = (depth, untracked);
+    let taken = snapshots.take(if untracked == Untracked::Store { SizeLimit::Any } else { SizeLimit::HoldBackLarge })?;
     snapshots.save();
-    Ok(Survey { taken, ignored: snapshots.manifest().ignored() })
+    Ok(Survey { taken, ignored: snapshots.manifest().ignored(), unstored: snapshots.unstored() })
 }
 
 impl Workspace {

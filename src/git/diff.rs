@@ -15,7 +15,7 @@ const BYTES_PER_LINE: u64 = 80;
 /// A larger file counts by its size, like a binary one, so that it is never held in memory.
 const LARGEST_DIFFED: u64 = 16 << 20;
 /// Git's own test for a binary file looks this far for a NUL.
-const SNIFFED: usize = 8000;
+pub(super) const SNIFFED: usize = 8000;
 
 /// A changed path, before its lines are counted.
 #[derive(Clone, Debug)]

@@ -1,8 +1,9 @@
 //! Indexes, through git. Reading one takes no lock and writes nothing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use super::command::{Git, fields};
@@ -78,6 +79,18 @@ impl Repo {
             input.extend([format!("{mode:o} {id}\t").as_bytes(), path.as_bytes(), b"\0"].concat());
         }
         git(&["update-index", "-z", "--index-info"]).input(input).run().map(drop)
+    }
+
+    /// Those of `paths` that git's ignore patterns match, tracked or not.
+    pub fn ignored_among<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<BTreeSet<RepoPath>> {
+        // `./` keeps a name that starts with a colon from being read as a pathspec's magic.
+        let paths: Vec<_> = paths.into_iter().map(|path| RepoPath::from(".").join(path.as_bytes())).collect();
+        if paths.is_empty() {
+            return Ok(BTreeSet::new());
+        }
+        let output = self.git(&["check-ignore", "--no-index", "-z", "--stdin"]).paths(&paths).output()?;
+        ensure!(matches!(output.status.code(), Some(0 | 1)), "git check-ignore failed: {}", output.stderr.as_bstr());
+        Ok(fields(&output.stdout).filter_map(|path| path.strip_prefix(b"./")).map(RepoPath::from).collect())
     }
 
     /// The worktree's index or, in a hook, the one that git is about to commit.

@@ -9,6 +9,7 @@ use anyhow::Result;
 use super::command::Git;
 use super::{Delta, Repo};
 use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
 use crate::sys::lock::Lock;
 use crate::sys::stat::Stat;
 use crate::sys::{disk, signal};
@@ -47,15 +48,26 @@ impl IndexWriter {
         }
     }
 
+    /// Lists the files in the index without storing their content.
+    pub fn intend_to_add<'a>(&self, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<()> {
+        disk::remove(&self.repo.git_dir().join("index.lock"))?;
+        let add = self.git(&["add", "--intent-to-add", "--force", "--pathspec-from-file=-", "--pathspec-file-nul"]);
+        add.env("GIT_LITERAL_PATHSPECS", "1").paths(paths).run().map(drop)
+    }
+
     fn index_stat(&self) -> String {
         format!("{:?}", Stat::of(&self.repo.git_dir().join("index")))
     }
 
-    /// How the index differs from `tree`, where nobody else has written it and that is only a little.
-    pub(super) fn few_changes_to(&self, tree: &ObjectId) -> Option<Vec<Delta>> {
+    /// How the index differs from `tree`, where nobody else has written it.
+    pub(super) fn changes_to(&self, tree: &ObjectId) -> Option<Vec<Delta>> {
         let note = fs::read_to_string(self.repo.git_dir().join(NOTE)).ok()?;
         let (indexed, _) = note.lines().next()?.split_once(' ').filter(|(_, stat)| *stat == self.index_stat())?;
-        self.repo.diff_trees(&ObjectId::new(indexed), tree).ok().filter(|deltas| deltas.len() <= MOST_UPDATED)
+        self.repo.diff_trees(&ObjectId::new(indexed), tree).ok()
+    }
+
+    pub(super) fn few_changes_to(&self, tree: &ObjectId) -> Option<Vec<Delta>> {
+        self.changes_to(tree).filter(|deltas| deltas.len() <= MOST_UPDATED)
     }
 
     /// Takes just these files from the disk, where `read-tree` would read every tree and stat every file.

@@ -13,6 +13,7 @@ mod patch;
 mod repair;
 mod repo;
 pub mod snapshot;
+mod staged;
 mod store_files;
 mod submodules;
 pub mod worktree;

@@ -96,6 +96,12 @@ impl Repo {
         Ok(Oid::hash_object_ext(ObjectType::Blob, content, format)?.into())
     }
 
+    /// The id that the file's bytes would have. It is not held in memory.
+    pub(super) fn hash_file(&self, file: &std::path::Path) -> Result<ObjectId> {
+        let format = self.inner().object_format();
+        Ok(Oid::hash_file_ext(ObjectType::Blob, file, format)?.into())
+    }
+
     pub fn empty_tree(&self) -> Result<ObjectId> {
         Ok(self.inner().treebuilder(None)?.write().context("cannot write a git tree")?.into())
     }
@@ -126,6 +132,7 @@ impl Repo {
         if edits.is_empty() {
             return Ok(tree.clone());
         }
+        edits.keys().filter_map(RepoPath::parent).try_for_each(|directory| directory.check_depth())?;
         let edits = edits.iter().map(|(path, item)| (path.as_bytes(), item.as_ref())).collect();
         let edited = self.edit(&self.inner(), Some(Self::oid(tree)?), edits).context("cannot write a git tree")?;
         edited.map_or_else(|| self.empty_tree(), |oid| Ok(oid.into()))
@@ -190,6 +197,7 @@ impl Repo {
         if trees[0] == trees[1] {
             return Ok(());
         }
+        at.check_depth()?;
         let [old, new] = trees.map(|oid| oid.map(|oid| self.tree(inner, oid)).transpose());
         let (old, new) = (old?, new?);
         let pairs = old.iter().flatten().map(|entry| {

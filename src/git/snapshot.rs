@@ -20,7 +20,7 @@ use crate::sys::stat::Stat;
 use crate::sys::{disk, user};
 
 /// A cache of another version is made anew.
-const CACHE_VERSION: u32 = 1;
+const CACHE_VERSION: u32 = 2;
 
 /// Past these, new content is held back until a gate has let it through.
 const MOST_NEW_FILES: usize = 5000;
@@ -31,11 +31,19 @@ const MOST_NEW_BYTES: u64 = 32 << 20;
 pub enum Tracking {
     /// Those in the index: the user's checkout.
     Index,
-    /// Those in this tree: a worktree of ours, whose index the agent may have done anything to.
+    /// Those in this tree, and those given to [`Snapshots::include`]: a worktree of ours.
     Tree(ObjectId),
 }
 
-/// Untracked files that never enter a snapshot.
+/// What becomes of the content of a file that is neither committed nor staged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Untracked {
+    Store,
+    /// The tree names it by its hash, and git gets no copy: it may be private, or a database that changes all day.
+    HashOnly,
+}
+
+/// Untracked files that stay out of a snapshot.
 #[derive(Clone)]
 pub struct Outputs {
     /// Differs whenever `covers` does.
@@ -67,19 +75,25 @@ pub struct Snapshots {
     pub outputs: Outputs,
     /// For the next scan only.
     pub next_depth: Depth,
+    pub untracked: Untracked,
+    /// The index, once the current look has needed it.
+    listing: OnceLock<Listing>,
     cache: Cache,
     unsaved: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cache {
-    version: u32,
     /// What the manifest's files amount to; `None` until that is known.
     tree: Option<ObjectId>,
     patterns: Vec<u8>,
     tracking: String,
     sparse: bool,
     held_back: Vec<(Vec<u8>, Stat)>,
+    /// Files of `tree` that were hashed and not stored.
+    unstored: BTreeSet<Vec<u8>>,
+    /// Files that belong to the tree although their names would keep them out.
+    included: BTreeSet<Vec<u8>>,
     manifest: Manifest,
 }
 
@@ -93,12 +107,16 @@ impl Default for Outputs {
 
 impl Snapshots {
     pub fn open(repo: Arc<Repo>, tracking: Tracking, outputs: Outputs) -> Self {
-        let stored = std::fs::read(Self::cache_path(&repo)).ok().and_then(|it| postcard::from_bytes::<Cache>(&it).ok());
+        let parse = |bytes: Vec<u8>| match postcard::take_from_bytes::<u32>(&bytes) {
+            Ok((CACHE_VERSION, rest)) => postcard::from_bytes::<Cache>(rest).ok(),
+            _ => None,
+        };
+        let stored = std::fs::read(Self::cache_path(&repo)).ok().and_then(parse);
         // No ref points at the tree, so `git gc` may have taken it.
-        let is_usable =
-            |cache: &Cache| cache.version == CACHE_VERSION && cache.tree.as_ref().is_some_and(|it| repo.has_object(it));
-        let cache = stored.filter(is_usable).unwrap_or_default();
-        Self { repo, tracking, outputs, next_depth: Depth::Full, cache, unsaved: false }
+        let cache = stored.filter(|cache| cache.tree.as_ref().is_some_and(|it| repo.has_object(it))).unwrap_or_default();
+        let untracked = if matches!(tracking, Tracking::Index) { Untracked::HashOnly } else { Untracked::Store };
+        let listing = OnceLock::new();
+        Self { repo, tracking, outputs, next_depth: Depth::Full, untracked, listing, cache, unsaved: false }
     }
 
     /// One for each user, since each has their own global ignore patterns.
@@ -109,9 +127,8 @@ impl Snapshots {
     /// Keeps the manifest for the next process. Where that fails, the next one only takes longer.
     pub fn save(&mut self) {
         if std::mem::take(&mut self.unsaved) {
-            self.cache.version = CACHE_VERSION;
             let _ = disk::create_directory(&self.repo.git_dir().join("loop"));
-            let _ = postcard::to_stdvec(&self.cache).map(|bytes| disk::replace(&Self::cache_path(&self.repo), &bytes));
+            let _ = postcard::to_stdvec(&(CACHE_VERSION, &self.cache)).map(|bytes| disk::replace(&Self::cache_path(&self.repo), &bytes));
         }
     }
 
@@ -124,41 +141,62 @@ impl Snapshots {
         self.cache.tree.as_ref()
     }
 
+    /// The files of [`tree`](Self::tree) of which git may have no copy.
+    pub fn unstored(&self) -> BTreeSet<RepoPath> {
+        self.cache.unstored.iter().map(|path| path[..].into()).collect()
+    }
+
+    pub(super) fn included(&self) -> BTreeSet<RepoPath> {
+        self.cache.included.iter().map(|path| path[..].into()).collect()
+    }
+
+    pub(super) fn is_held_back(&self, path: &RepoPath) -> bool {
+        self.cache.held_back.iter().any(|(held, _)| held == path.as_bytes())
+    }
+
+    /// From the next look on, these files belong to the tree whatever their names, in place of those given before.
+    pub fn include(&mut self, paths: &BTreeSet<RepoPath>) {
+        self.cache.included = paths.iter().map(|path| path.as_bytes().to_vec()).collect();
+    }
+
+    fn listing(&self) -> Result<&Listing> {
+        match self.listing.get() {
+            Some(listing) => Ok(listing),
+            None => Listing::read(&self.repo).map(|listing| self.listing.get_or_init(|| listing)),
+        }
+    }
+
     pub fn forget(&mut self) {
         self.cache = Cache::default();
     }
 
     /// Looks at the disk.
     pub fn take(&mut self, size: SizeLimit) -> Result<Taken> {
-        let listing = OnceLock::new();
+        self.listing.take();
         let index = Stat::of(&self.repo.git_dir().join("index"));
         if matches!(self.tracking, Tracking::Index) && self.cache.tracking != format!("{index:?}") {
             // What a sparse checkout leaves out can change with no trace on the disk.
-            let listed = Listing::read(&self.repo)?;
-            let is_sparse = listed.is_sparse();
-            let _ = listing.set(listed);
+            let is_sparse = self.listing()?.is_sparse();
             if (self.cache.sparse || is_sparse) && self.cache.tree.is_some() {
-                let touched = self.look(listing, index, size)?.touched;
+                let touched = self.look(index, size)?.touched;
                 self.forget();
                 return Ok(Taken { touched, ..self.take(size)? });
             }
             self.cache.sparse = is_sparse;
         }
-        self.look(listing, index, size)
+        self.look(index, size)
     }
 
-    fn look(&mut self, listing: OnceLock<Listing>, index: Option<Stat>, size: SizeLimit) -> Result<Taken> {
+    fn look(&mut self, index: Option<Stat>, size: SizeLimit) -> Result<Taken> {
         let known = self.cache.tree.take();
         if known.is_none() {
             self.cache.manifest = Manifest::default();
+            self.cache.unstored.clear();
         }
-        let findings = self.scan(&listing, index)?;
+        let findings = self.scan(index)?;
         match (known, self.tracking.clone()) {
             (Some(tree), _) => self.absorb(&tree, findings, size),
-            (None, Tracking::Index) => {
-                let listing = listing.into_inner().map_or_else(|| Listing::read(&self.repo), Ok)?;
-                self.start_from_index(findings, &listing, index, size)
-            }
+            (None, Tracking::Index) => self.start_from_index(findings, index, size),
             (None, Tracking::Tree(tree)) => self.start_from_tree(&tree, findings, size),
         }
     }
@@ -166,21 +204,22 @@ impl Snapshots {
     /// Looks at the disk just after git has put `tree` there. The files that `is_fresh` names need no hashing.
     pub(super) fn adopt(&mut self, tree: &ObjectId, is_fresh: impl Fn(&RepoPath) -> bool) -> Result<Taken> {
         self.cache.tree = None;
-        let mut findings = self.scan(&OnceLock::new(), None)?;
+        self.cache.unstored.retain(|path| !is_fresh(&path[..].into()));
+        let mut findings = self.scan(None)?;
         findings.retain(|(path, finding)| matches!(finding, Finding::Repository) || !is_fresh(path));
         self.unsaved = true;
         self.absorb(tree, findings, SizeLimit::HoldBackLarge)
     }
 
-    fn scan(&mut self, listing: &OnceLock<Listing>, index: Option<Stat>) -> Result<Findings> {
-        let repo = &*self.repo;
+    fn scan(&mut self, index: Option<Stat>) -> Result<Findings> {
+        let (repo, listing, included) = (&*self.repo, &self.listing, &self.cache.included);
         let files =
             repo.user_file("core.excludesFile", "ignore").into_iter().chain([repo.common_dir().join("info/exclude")]);
         let excludes = files.map(|file| std::fs::read(file).unwrap_or_default()).collect::<Vec<_>>().join(&b'\n');
         let patterns = [&excludes, self.outputs.description.as_bytes()].concat();
         let tracking = match &self.tracking {
             Tracking::Index => format!("{index:?}"),
-            Tracking::Tree(tree) => tree.to_string(),
+            Tracking::Tree(tree) => format!("{tree}{included:?}"),
         };
 
         let failure = OnceLock::new();
@@ -188,9 +227,19 @@ impl Snapshots {
         let listed = || listing.get_or_init(|| Listing::read(repo).map_err(note_failure).unwrap_or_default());
         let mode_in =
             |tree, path: &RepoPath| repo.entry(tree, path).map_err(note_failure).ok().flatten().map(|it| it.mode);
+        let is_included = |path: &RepoPath, is_directory: bool| match is_directory {
+            true => {
+                let prefix = path.join("").as_bytes().to_vec();
+                included.range(prefix.clone()..).next().is_some_and(|first| first.starts_with(&prefix))
+            }
+            false => included.contains(path.as_bytes()),
+        };
         let is_tracked = |path: &RepoPath, is_directory: bool| match &self.tracking {
             Tracking::Index => listed().has_file(path) || (is_directory && listed().has_directory(path)),
-            Tracking::Tree(tree) => mode_in(tree, path).is_some_and(|mode| is_directory || mode != Mode::Tree),
+            Tracking::Tree(tree) => {
+                mode_in(tree, path).is_some_and(|mode| is_directory || mode != Mode::Tree)
+                    || is_included(path, is_directory)
+            }
         };
         // A repository that the agent made is just files: as a mere pointer, its work would be uncounted and lost.
         let is_repository = |path: &RepoPath| match &self.tracking {
@@ -204,6 +253,7 @@ impl Snapshots {
             is_output: &|path| (outputs.is_made_by_a_tool)(&Disk(repo.root()), path) || (outputs.covers)(path),
             is_tracked: &is_tracked,
             is_repository: &is_repository,
+            precomposes: repo.config_flag("core.precomposeUnicode") == Some(true),
             patterns_changed: patterns != self.cache.patterns,
             tracking_changed: tracking != self.cache.tracking,
             depth: std::mem::take(&mut self.next_depth),
@@ -218,11 +268,10 @@ impl Snapshots {
     fn start_from_index(
         &mut self,
         mut findings: Findings,
-        listing: &Listing,
         index: Option<Stat>,
         size: SizeLimit,
     ) -> Result<Taken> {
-        let head = self.repo.head_tree()?;
+        let (head, listing) = (self.repo.head_tree()?, self.listing()?);
         let args = ["diff-index", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
         let differing = self.repo.git(&args).arg(&head).run()?;
         let mut doubtful: BTreeSet<RepoPath> = fields(&differing).map(RepoPath::from).collect();
@@ -295,6 +344,7 @@ impl Snapshots {
                     if grown.remove(&path).is_none() {
                         *removed_sizes.entry(stat.size).or_insert(0_usize) += 1;
                     }
+                    self.cache.unstored.remove(path.as_bytes());
                     edits.insert(path, None);
                 }
                 Finding::RemovedEmptyDirectory => {
@@ -316,19 +366,70 @@ impl Snapshots {
             if size == SizeLimit::HoldBackLarge { take_excess(&mut grown, removed_sizes) } else { Vec::new() };
         if !held.is_empty() && matches!(self.tracking, Tracking::Index) {
             // What a pull or a switch of branches brought, git has already.
-            let listing = Listing::read(&self.repo)?;
+            let listing = self.listing()?;
             files.extend(held.extract_if(.., |(path, _)| listing.has_file(path)));
         }
         files.extend(grown);
+        let untracked = self.extract_untracked(&mut files)?;
         edits.append(&mut self.repo.store_files(tree, &files)?);
+        edits.append(&mut self.repo.hash_files(tree, &untracked)?);
         touched.extend(edits.keys().cloned());
         self.unsaved |= !edits.is_empty();
 
-        let tree = self.repo.edit_tree(tree, &edits)?;
+        let tree = self.store_newly_tracked(self.repo.edit_tree(tree, &edits)?)?;
         self.cache.tree = Some(tree.clone());
         self.cache.held_back = held.iter().map(|(path, stat)| (path.as_bytes().to_vec(), *stat)).collect();
         let held_back = held.into_iter().map(|(path, stat)| (path, stat.size)).collect();
         Ok(Taken { tree, touched: touched.into_iter().collect(), held_back })
+    }
+
+    fn tracked_tree(&self) -> Result<ObjectId> {
+        match &self.tracking {
+            Tracking::Index => self.repo.head_tree(),
+            Tracking::Tree(tree) => Ok(tree.clone()),
+        }
+    }
+
+    fn may_store(&self, tracked: &ObjectId, path: &RepoPath) -> Result<bool> {
+        Ok(self.untracked == Untracked::Store
+            || self.repo.entry(tracked, path)?.is_some_and(|item| item.mode != Mode::Tree)
+            || matches!(self.tracking, Tracking::Index) && self.listing()?.has_file(path))
+    }
+
+    /// Takes out of `files` those that are only to be hashed.
+    fn extract_untracked(&mut self, files: &mut Vec<(RepoPath, Stat)>) -> Result<Vec<(RepoPath, Stat)>> {
+        if self.untracked == Untracked::HashOnly && !files.is_empty() {
+            let tracked = self.tracked_tree()?;
+            for (path, _) in files.iter() {
+                if !self.cache.unstored.contains(path.as_bytes()) && !self.may_store(&tracked, path)? {
+                    self.cache.unstored.insert(path.as_bytes().to_vec());
+                    self.unsaved = true;
+                }
+            }
+        }
+        Ok(files.extract_if(.., |(path, _)| self.cache.unstored.contains(path.as_bytes())).collect())
+    }
+
+    /// Stores the files that were only hashed and have been staged since. Filters apply now, so ids may change.
+    fn store_newly_tracked(&mut self, tree: ObjectId) -> Result<ObjectId> {
+        let may_have_changed = self.untracked == Untracked::Store || self.listing.get().is_some();
+        if self.cache.unstored.is_empty() || !may_have_changed {
+            return Ok(tree);
+        }
+        let tracked = self.tracked_tree()?;
+        let (mut files, mut as_committed) = (Vec::new(), BTreeMap::new());
+        for path in self.unstored() {
+            if self.may_store(&tracked, &path)? {
+                self.cache.unstored.remove(path.as_bytes());
+                self.unsaved = true;
+                let Some(stat) = Stat::of(&self.repo.root().join(path.as_path())) else { continue };
+                let committed = self.repo.entry(&tracked, &path)?.filter(|item| item.mode != Mode::Tree);
+                as_committed.insert(path.clone(), committed);
+                files.push((path, stat));
+            }
+        }
+        let tree = self.repo.edit_tree(&tree, &as_committed)?;
+        self.repo.edit_tree(&tree, &self.repo.store_files(&tree, &files)?)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Turns files on disk into blobs and back, exactly as git would. Whatever it might convert is left to git.
 
 use std::collections::{BTreeMap, HashMap};
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -65,6 +66,18 @@ impl<'a> Attributes<'a> {
     }
 }
 
+/// `None` for a file that a snapshot can do without.
+fn if_readable<T>(read: io::Result<T>, path: &Path, stat: &Stat) -> Result<Option<T>> {
+    match read {
+        Ok(read) => Ok(Some(read)),
+        // What we may not read, a check that we start cannot read either.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => Ok(None),
+        // It changed under us, and the next scan will say so.
+        Err(_) if Stat::of(path).as_ref() != Some(stat) => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
 impl Repo {
     /// The file that a config key names, else its default under `$XDG_CONFIG_HOME/git`.
     pub(super) fn user_file(&self, key: &str, default: &str) -> Option<PathBuf> {
@@ -72,7 +85,7 @@ impl Repo {
     }
 
     /// Stores each file that differs from what `tree` has, and returns the edits that bring `tree` up to date.
-    pub(super) fn store_files(
+    pub fn store_files(
         &self,
         tree: &ObjectId,
         files: &[(RepoPath, Stat)],
@@ -93,14 +106,7 @@ impl Repo {
                 true => full_path.read_link().map(|target| target.into_os_string().into_encoded_bytes()),
                 false => std::fs::read(&full_path),
             };
-            let content = match read {
-                Ok(content) => content,
-                // What we may not read, a check that we start cannot read either.
-                Err(error) if error.kind() == ErrorKind::PermissionDenied => continue,
-                // It changed under us, and the next scan will say so.
-                Err(_) if Stat::of(&full_path).as_ref() != Some(stat) => continue,
-                Err(error) => return Err(error).with_context(|| format!("cannot read {}", full_path.display())),
-            };
+            let Some(content) = if_readable(read, &full_path, stat)? else { continue };
             let mode = self.mode_for(stat, old.as_ref());
             let id = match &old {
                 // A file that was committed unconverted stays unchanged, whatever its attributes say now.
@@ -124,6 +130,31 @@ impl Repo {
             let differs =
                 |(path, new): &(RepoPath, Item)| left_to_git.get(path).is_some_and(|old| old.as_ref() != Some(new));
             edits.extend(stored.into_iter().filter(differs).map(|(path, item)| (path, Some(item))));
+        }
+        Ok(edits)
+    }
+
+    /// As [`store_files`](Self::store_files), but nothing is stored. No filter runs, since LFS's would keep a copy.
+    pub(super) fn hash_files(
+        &self,
+        tree: &ObjectId,
+        files: &[(RepoPath, Stat)],
+    ) -> Result<BTreeMap<RepoPath, Option<Item>>> {
+        let mut edits = BTreeMap::new();
+        for (path, stat) in files {
+            let full_path = self.root().join(path.as_path());
+            let hashed = match stat.is_symlink() {
+                true => full_path.read_link().and_then(|target| {
+                    self.hash_blob(target.as_os_str().as_encoded_bytes()).map_err(io::Error::other)
+                }),
+                false => File::open(&full_path).and_then(|_| self.hash_file(&full_path).map_err(io::Error::other)),
+            };
+            let Some(id) = if_readable(hashed, &full_path, stat)? else { continue };
+            let old = self.entry(tree, path)?.filter(|old| old.mode != Mode::Tree);
+            let new = Some(Item { mode: self.mode_for(stat, old.as_ref()), id });
+            if new != old {
+                edits.insert(path.clone(), new);
+            }
         }
         Ok(edits)
     }
@@ -153,7 +184,7 @@ impl Repo {
             let mut above = file.ancestors().skip(1).take_while(|directory| *directory != self.root());
             let write = || {
                 file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                std::fs::File::options().write(true).create_new(true).mode(mode).open(&file)?.write_all(&content)
+                File::options().write(true).create_new(true).mode(mode).open(&file)?.write_all(&content)
             };
             // Git would store a carriage return otherwise than it is, and clears what is in a file's way.
             if content.contains(&b'\r') || above.any(|directory| directory.is_symlink()) || write().is_err() {

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use super::command::Git;
 use super::index_writer::IndexWriter;
-use super::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking};
+use super::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking, Untracked};
 use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -160,6 +160,14 @@ impl Worktree {
 
     /// Makes the files on disk exactly `tree`, dropping any that differ. Ignored files stay.
     pub fn put(&mut self, tree: &ObjectId) -> Result<()> {
+        // What is about to be dropped need not be stored, and may be a killed check's copy of an untracked file.
+        let untracked = std::mem::replace(&mut self.snapshots.untracked, Untracked::HashOnly);
+        let put = self.put_until_settled(tree);
+        self.snapshots.untracked = untracked;
+        put
+    }
+
+    fn put_until_settled(&mut self, tree: &ObjectId) -> Result<()> {
         // The second round mends what was written behind our back since the last look.
         for _ in 0..4 {
             let found = match self.snapshots.tree().cloned() {
@@ -219,7 +227,9 @@ impl Worktree {
 
     /// Makes just these paths as `tree` has them.
     pub fn restore(&self, tree: &ObjectId, paths: &[RepoPath]) -> Result<()> {
-        let files: Result<Vec<_>> = paths.iter().map(|it| Ok((it.clone(), self.repo().entry(tree, it)?))).collect();
+        let unstored = self.snapshots.unstored();
+        let stored = paths.iter().filter(|path| !unstored.contains(path));
+        let files: Result<Vec<_>> = stored.map(|it| Ok((it.clone(), self.repo().entry(tree, it)?))).collect();
         disk::remove(&self.repo().git_dir().join("index.lock"))?;
         self.repo().write_files(&files?, |args| Git::with_plain_index(self.root(), args))?;
         self.repo().fill_submodules(tree, &self.submodule_sources, Some(paths))

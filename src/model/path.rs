@@ -9,6 +9,11 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::error::Problem;
+
+/// How many directories deep a file may lie. Walking a tree takes stack and an open file for each level.
+pub const MAX_DEPTH: usize = 128;
+
 /// A path from the repository's root. The root itself is the empty path.
 ///
 /// Copies share their bytes, since a flood of files is named in a snapshot, in its gate and in each choice.
@@ -73,6 +78,16 @@ impl RepoPath {
     /// Whether it stays in a worktree and out of its `.git`, which a path from somebody else's tree need not.
     pub fn is_safe_to_write(&self) -> bool {
         self.0.split_str("/").all(|name| !matches!(name, b"" | b"." | b"..") && !name.eq_ignore_ascii_case(b".git"))
+    }
+
+    /// Refuses a directory that lies deeper than [`MAX_DEPTH`].
+    pub fn check_depth(&self) -> Result<(), Problem> {
+        if self.0.find_iter("/").nth(MAX_DEPTH - 1).is_none() {
+            return Ok(());
+        }
+        let start = super::text::clip(&self.to_string(), 60);
+        Err(Problem::usage(format!("directories are nested more than {MAX_DEPTH} deep at {start}"))
+            .hint("delete them, or have git ignore them, and try again"))
     }
 
     /// Whether this is `directory` or lies under it.

@@ -75,24 +75,29 @@ pub fn create_private_directory(path: &Path) -> Result<()> {
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     to.parent().map_or(Ok(()), create_directory)?;
-    let moved = match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices && from.is_file() => {
-            fs::copy(from, to).and_then(|_| fs::remove_file(from))
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices && (from.is_symlink() || from.is_file()) => {
+            copy(from, to).and_then(|()| remove(from))
         }
-        moved => moved,
+        moved => moved.with_context(|| format!("cannot move {} to {}", from.display(), to.display())),
+    }
+}
+
+/// Copies a file with its permissions, or a link as a link, in place of whatever is at `to`.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    remove(to)?;
+    to.parent().map_or(Ok(()), create_directory)?;
+    let copied = match from.read_link() {
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        Err(_) => fs::copy(from, to).map(drop),
     };
-    moved.with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+    copied.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
 }
 
 /// Removes a file, a link or a whole directory, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            // Go's module cache, and some tests, leave directories that are read-only.
-            let directories = walkdir::WalkDir::new(path).into_iter().flatten().filter(|it| it.file_type().is_dir());
-            directories.for_each(|it| drop(fs::set_permissions(it.path(), fs::Permissions::from_mode(0o700))));
-            fs::remove_dir_all(path)
-        }),
+        Ok(metadata) if metadata.is_dir() => super::remove_directory::remove_directory(path),
         Ok(_) => fs::remove_file(path),
         Err(_) => Ok(()),
     };
@@ -112,6 +117,11 @@ pub fn prune(root: &Path, directory: &RepoPath) {
     lineage.map(|it| fs::remove_dir(root.join(it.as_path()))).take_while(Result::is_ok).for_each(drop);
 }
 
+/// Whether the tool that made the directory has marked it as a cache, as <https://bford.info/cachedir/> describes.
+pub fn has_cache_tag(directory: &Path) -> bool {
+    directory.join("CACHEDIR.TAG").is_file()
+}
+
 /// The bytes of disk that the files under `path` take, with hard links counted once.
 pub fn room_taken(path: &Path) -> u64 {
     let mut linked = HashSet::new();
@@ -122,11 +132,16 @@ pub fn room_taken(path: &Path) -> u64 {
 
 /// Fails where the disk under `path` is full, since a failure of what ran there then says nothing about the code.
 pub fn check_room(path: &Path) -> Result<()> {
+    check_room_for(path, 0)
+}
+
+/// Fails where writing `bytes` would fill the disk under `path`.
+pub fn check_room_for(path: &Path, bytes: u64) -> Result<()> {
     const LEAST_BYTES: u64 = 64 * 1024;
     let Ok(disk) = rustix::fs::statvfs(path) else { return Ok(()) };
     let blocks = if super::user::id() == 0 { disk.f_bfree } else { disk.f_bavail };
     // Some file systems have no totals, and report nothing free.
-    if (disk.f_blocks > 0 && blocks.saturating_mul(disk.f_frsize) < LEAST_BYTES)
+    if (disk.f_blocks > 0 && blocks.saturating_mul(disk.f_frsize) < LEAST_BYTES.saturating_add(bytes))
         || (disk.f_files > 0 && disk.f_ffree == 0)
     {
         return Err(io::Error::from(rustix::io::Errno::NOSPC))

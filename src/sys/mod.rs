@@ -10,6 +10,7 @@ pub mod keyboard;
 pub mod lock;
 pub mod process;
 pub mod relocation;
+mod remove_directory;
 pub mod scan;
 pub mod signal;
 pub mod stat;

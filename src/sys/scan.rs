@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
+use unicode_normalization::char::compose;
 
 use super::ignores::Ignores;
 use super::stat::{self, Stat};
@@ -65,12 +66,14 @@ enum Node {
 pub struct Scope<'a> {
     pub root: &'a Path,
     pub ignores: &'a Ignores<'a>,
-    /// Ignored, whatever the patterns say.
+    /// Counts as ignored, whatever the patterns say.
     pub is_output: &'a (dyn Fn(&RepoPath) -> bool + Sync),
     /// Asked only of ignored names: is this a tracked file or, for `true`, a directory with one in it?
     pub is_tracked: &'a (dyn Fn(&RepoPath, bool) -> bool + Sync),
     /// Asked only of directories that hold a `.git`.
     pub is_repository: &'a (dyn Fn(&RepoPath) -> bool + Sync),
+    /// `core.precomposeUnicode`: git stores `é` as one character, though macOS may list it as `e` and an accent.
+    pub precomposes: bool,
     /// `ignores` or `is_output` may answer otherwise than in the last scan.
     pub patterns_changed: bool,
     pub tracking_changed: bool,
@@ -190,7 +193,7 @@ fn lstat(directory: BorrowedFd<'_>, name: &[u8]) -> rustix::io::Result<Stat> {
 }
 
 /// The names in a directory that git could track, sorted, each with whether it is a directory.
-fn list(directory: BorrowedFd<'_>) -> rustix::io::Result<Vec<(Box<[u8]>, bool)>> {
+fn list(directory: BorrowedFd<'_>, precomposes: bool) -> rustix::io::Result<Vec<(Box<[u8]>, bool)>> {
     let mut names = Vec::new();
     for entry in rustix::fs::Dir::read_from(directory)? {
         let entry = entry?;
@@ -202,11 +205,32 @@ fn list(directory: BorrowedFd<'_>) -> rustix::io::Result<Vec<(Box<[u8]>, bool)>>
         if !matches!(name, b"." | b"..")
             && matches!(kind, FileType::RegularFile | FileType::Symlink | FileType::Directory)
         {
-            names.push((name.into(), kind == FileType::Directory));
+            let composed = if precomposes { precomposed(directory, name) } else { None };
+            names.push((composed.unwrap_or_else(|| name.into()), kind == FileType::Directory));
         }
     }
     names.sort_unstable();
+    names.dedup();
     Ok(names)
+}
+
+/// The name with its accents joined to their letters, where the file system takes both spellings for one file.
+fn precomposed(directory: BorrowedFd<'_>, name: &[u8]) -> Option<Box<[u8]>> {
+    let text = std::str::from_utf8(name).ok().filter(|text| !text.is_ascii())?;
+    let mut composed = String::new();
+    // Not NFC, which also replaces single characters such as the ohm sign, and joins symbols. Git leaves those alone.
+    let is_letter = |joined: &char| !('\u{2000}'..='\u{2fff}').contains(joined);
+    for next in text.chars() {
+        match composed.chars().next_back().and_then(|last| compose(last, next)).filter(is_letter) {
+            Some(joined) => {
+                composed.pop();
+                composed.push(joined);
+            }
+            None => composed.push(next),
+        }
+    }
+    let inode = |name: &str| lstat(directory, name.as_bytes()).map(|stat| stat.inode);
+    (composed != text && inode(&composed) == inode(text)).then(|| composed.into_bytes().into())
 }
 
 impl Node {
@@ -297,7 +321,7 @@ impl Scan<'_> {
 
     fn read_again(&self, fd: BorrowedFd<'_>, path: &RepoPath, node: &mut Directory, here: Above<'_>) -> Result<()> {
         self.read_a_directory.store(true, Ordering::Relaxed);
-        let mut names = match list(fd) {
+        let mut names = match list(fd, self.scope.precomposes) {
             Err(Errno::NOENT) => Vec::new(),
             listed => listed.with_context(|| format!("cannot list {path}"))?,
         };
@@ -318,7 +342,7 @@ impl Scan<'_> {
             let is_settled = |old: &mut Entry| !(here.patterns_changed || old.matched && self.scope.tracking_changed);
             node.entries.push(match old.take_if(is_settled) {
                 Some(settled) => settled,
-                None => self.classify(path, name, is_directory, old.map(|old| old.node), here),
+                None => self.classify(path, name, is_directory, old.map(|old| old.node), here)?,
             });
         }
         old_entries.for_each(|gone| self.forget(path.join(&gone.name), gone.node, Finding::Removed));
@@ -332,7 +356,7 @@ impl Scan<'_> {
         is_directory: bool,
         old: Option<Node>,
         here: Above<'_>,
-    ) -> Entry {
+    ) -> Result<Entry> {
         let path = parent.join(&name);
         let matched = here.matched || (self.scope.is_output)(&path) || here.ignores.matches(&path, is_directory);
         let node = match old {
@@ -341,10 +365,10 @@ impl Scan<'_> {
                 Node::Ignored { is_directory }
             }
             Some(known @ (Node::File(_) | Node::Directory(_))) => known,
-            _ if is_directory => Node::Directory(Box::default()),
+            _ if is_directory => path.check_depth().map(|()| Node::Directory(Box::default()))?,
             _ => Node::File(None),
         };
-        Entry { name, matched, node }
+        Ok(Entry { name, matched, node })
     }
 
     fn forget(&self, path: RepoPath, node: Node, as_finding: fn(Stat) -> Finding) {

@@ -1,15 +1,18 @@
 //! `git loop check`: checks on the user's own tree, or on a frozen variant of it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, busy};
-use crate::engine::workspace::{Workspace, declared_outputs, ignored_in, survey};
+use crate::engine::workspace::{Survey, Workspace, declared_outputs, ignored_in, survey};
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::Context;
-use crate::git::Repo;
-use crate::git::snapshot::{SizeLimit, Snapshots, Tracking};
+use crate::git::snapshot::{SizeLimit, Snapshots, Tracking, Untracked};
+use crate::git::worktree::Worktree;
+use crate::git::{Item, Mode, Repo};
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
 use crate::model::id::ObjectId;
@@ -19,6 +22,7 @@ use crate::model::progress::{Observer, Progress};
 use crate::sys::environment::Environment;
 use crate::sys::lock::Lock;
 use crate::sys::process::Wiring;
+use crate::sys::{disk, signal};
 
 /// What is checked.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,42 +80,99 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     }
     // A worktree needs a commit, even before the branch has one.
     let head = here.head().map_or_else(|| here.commit(&here.empty_tree()?, &[], "Nothing yet\n"), Ok)?;
-    let on_disk = || {
-        let seen = survey(here, &plan.outputs, SizeLimit::HoldBackLarge)?.taken;
-        // Large untracked files are stored only where they are part of what is checked.
-        let is_needed = |path: &RepoPath| match subject {
-            Subject::Only(paths) => paths.iter().any(|only| path.is_within(only)),
-            _ => true,
-        };
-        match seen.held_back.iter().any(|(path, _)| is_needed(path)) {
-            true => Ok(survey(here, &plan.outputs, SizeLimit::Any)?.taken.tree),
-            false => anyhow::Ok(seen.tree),
-        }
-    };
-    let commit_of = |tree: ObjectId| match here.tree_of(&head)? == tree {
-        true => Ok(head.clone()),
-        false => here.commit(&tree, &[&head], "A tree for git loop to check\n"),
-    };
-    let commit = match subject {
-        Subject::InPlace | Subject::Snapshot => commit_of(on_disk()?)?,
-        Subject::Only(paths) => commit_of(only(here, &here.tree_of(&head)?, &on_disk()?, paths)?)?,
-        Subject::Staged(index) => commit_of(here.staged_tree(index)?)?,
-        Subject::Commit(commit) => commit.clone(),
-    };
+    let frozen = FrozenTree::of(here, plan, subject, &head)?;
 
     let mut checker = Checker::take(workspace, &head, observer)?;
+    checker.worktree.snapshots.untracked = Untracked::HashOnly;
     // What a worktree needs depends on the checks that are to run there.
     let plan = &Plan { checks: checks.to_vec(), ..plan.clone() };
     let checkout_ignored = &ignored_in(&workspace.checkout, &plan.outputs)?;
     let context = Context { workspace, plan, checkout_ignored, learned_outputs: &[], observer };
-    let prepared = checker.hold(context, &commit)?;
-    let (tree, worktree) = (here.tree_of(&commit)?, &mut checker.worktree);
-    run_all(
-        &mut worktree.snapshots,
-        Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false },
-        &prepared.env,
-        Some(&head),
-    )
+    let prepared = checker.hold_with(context, &frozen.commit, |worktree| frozen.copy_untracked(here, worktree));
+    let worktree = &mut checker.worktree;
+    let results = prepared.and_then(|prepared| {
+        let tree = frozen.tree_in(worktree)?;
+        let place = Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false };
+        run_all(&mut worktree.snapshots, place, &prepared.env, Some(&head))
+    });
+    let removed = signal::despite_interrupt(|| frozen.remove_untracked(worktree));
+    results.and_then(|results| removed.map(|()| results))
+}
+
+/// What a checker is to hold. Untracked files get there as plain copies, so that git never has their content.
+struct FrozenTree {
+    /// All but the untracked files.
+    commit: ObjectId,
+    /// With the untracked files, as they were first seen.
+    tree: ObjectId,
+    untracked: BTreeSet<RepoPath>,
+}
+
+impl FrozenTree {
+    fn of(here: &Arc<Repo>, plan: &Plan, subject: &Subject, head: &ObjectId) -> Result<Self> {
+        let head_tree = here.tree_of(head)?;
+        let (tree, untracked) = match subject {
+            Subject::Commit(commit) => {
+                return Ok(Self { commit: commit.clone(), tree: here.tree_of(commit)?, untracked: BTreeSet::new() });
+            }
+            Subject::Staged(index) => (here.staged_tree(index)?, BTreeSet::new()),
+            Subject::InPlace | Subject::Snapshot => working_tree(here, plan)?,
+            Subject::Only(paths) => {
+                let (on_disk, mut untracked) = working_tree(here, plan)?;
+                untracked.retain(|path| paths.iter().any(|only| path.is_within(only)));
+                (only(here, &head_tree, &on_disk, paths)?, untracked)
+            }
+        };
+        let stored = here.edit_tree(&tree, &untracked.iter().map(|path| (path.clone(), None)).collect())?;
+        let commit = match stored == head_tree {
+            true => head.clone(),
+            false => here.commit(&stored, &[head], "A tree for git loop to check\n")?,
+        };
+        Ok(Self { commit, tree, untracked })
+    }
+
+    fn copy_untracked(&self, here: &Repo, worktree: &mut Worktree) -> Result<()> {
+        if self.untracked.is_empty() {
+            return Ok(());
+        }
+        let mut copied = Vec::new();
+        for path in &self.untracked {
+            let [from, to] = [here.root(), worktree.root()].map(|root| root.join(path.as_path()));
+            match disk::copy(&from, &to) {
+                Ok(()) => copied.push(path),
+                // The checkout is in use. What has gone from it, or is not ours to read, is left out.
+                Err(_) if std::fs::File::open(&from).is_err() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        worktree.snapshots.include(&self.untracked);
+        worktree.snapshots.take(SizeLimit::Any)?;
+        // Linters ask git which files there are.
+        worktree.index_writer().intend_to_add(copied)
+    }
+
+    /// The tree that the verdict is about: an untracked file may have changed before it was copied.
+    fn tree_in(&self, worktree: &Worktree) -> Result<ObjectId> {
+        worktree.repo().graft(&self.tree, worktree.snapshots.tree().unwrap_or(&self.tree), &self.untracked)
+    }
+
+    fn remove_untracked(&self, worktree: &mut Worktree) -> Result<()> {
+        if self.untracked.is_empty() {
+            return Ok(());
+        }
+        self.untracked.iter().try_for_each(|path| disk::remove_and_prune(worktree.root(), path))?;
+        worktree.snapshots.include(&BTreeSet::new());
+        worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
+        worktree.index_writer().reset(&worktree.repo().tree_of(&self.commit)?)
+    }
+}
+
+/// The files on disk, and which of them are untracked. Those that are too large to hash here are listed as empty.
+fn working_tree(here: &Arc<Repo>, plan: &Plan) -> Result<(ObjectId, BTreeSet<RepoPath>)> {
+    let Survey { taken, unstored, .. } = survey(here, &plan.outputs, Untracked::HashOnly)?;
+    let empty = Item { mode: Mode::File, id: here.hash_blob(b"")? };
+    let large: BTreeMap<_, _> = taken.held_back.into_iter().map(|(path, _)| (path, Some(empty.clone()))).collect();
+    Ok((here.edit_tree(&taken.tree, &large)?, unstored.into_iter().chain(large.into_keys()).collect()))
 }
 
 fn only(here: &Repo, head: &ObjectId, on_disk: &ObjectId, paths: &[RepoPath]) -> Result<ObjectId> {

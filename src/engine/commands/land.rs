@@ -12,7 +12,7 @@ use crate::engine::workspace::survey;
 use crate::engine::worktree::maker::{self, Maker};
 use crate::git::Repo;
 use crate::git::command::fields;
-use crate::git::snapshot::SizeLimit;
+use crate::git::snapshot::Untracked;
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, TrialRequest};
@@ -82,7 +82,7 @@ fn apply(
     let head = checkout.resolve("HEAD")?;
     // The base of a run from uncommitted work has every untracked file, however large.
     let look = || {
-        survey(checkout, &state.plan.outputs, if state.start.dirty { SizeLimit::Any } else { SizeLimit::HoldBackLarge })
+        survey(checkout, &state.plan.outputs, if state.start.dirty { Untracked::Store } else { Untracked::HashOnly })
     };
     let on_disk = look()?.taken.tree;
 

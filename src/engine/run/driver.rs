@@ -13,7 +13,7 @@ use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::prepare::{self, Role};
 use crate::engine::worktree::provision::{Context, provision};
-use crate::git::snapshot::SizeLimit;
+use crate::git::snapshot::{SizeLimit, Untracked};
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
@@ -339,7 +339,7 @@ impl<'a> Driver<'a> {
             .iter()
             .rfind(|it| matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Started(_)));
         let began = began.map_or(0, |entry| entry.at.as_nanosecond() as i64) - crate::sys::stat::SECOND / 50;
-        let taken = survey(checkout, &self.record.state.plan.outputs, SizeLimit::HoldBackLarge)?.taken;
+        let taken = survey(checkout, &self.record.state.plan.outputs, Untracked::HashOnly)?.taken;
         let mut written = checkout.differing_paths(&checkout.head_tree()?, &taken.tree)?;
         written.retain(|path| match crate::sys::stat::Stat::of(&checkout.root().join(path.as_path())) {
             Some(stat) => stat.ctime >= began,

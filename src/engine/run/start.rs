@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::driver::Driver;
 use crate::engine::workspace::{Workspace, survey};
 use crate::git::Repo;
-use crate::git::snapshot::SizeLimit;
+use crate::git::snapshot::Untracked;
 use crate::model::error::Problem;
 use crate::model::event::{Goal, Start};
 use crate::model::plan::Plan;
@@ -44,7 +44,7 @@ pub fn start_as<'a>(
     let head = here.resolve(base.as_deref().unwrap_or("HEAD"))?;
     name.as_deref().map_or(Ok(()), check_name)?;
 
-    let seen = survey(here, &plan.outputs, if dirty { SizeLimit::Any } else { SizeLimit::HoldBackLarge })?;
+    let seen = survey(here, &plan.outputs, if dirty { Untracked::Store } else { Untracked::HashOnly })?;
     let head_tree = here.tree_of(&head)?;
     let dirty = dirty && seen.taken.tree != head_tree;
     let mut left_out = Vec::new();

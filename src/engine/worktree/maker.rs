@@ -146,15 +146,15 @@ impl Maker {
         let learned = baseline::learned_outputs(state);
         self.worktree.snapshots.outputs = ProvisionedFiles::of(&self.worktree).outputs(&state.plan, &learned);
         self.mend_link()?;
-        let snapshots = &mut self.worktree.snapshots;
-        match snapshots.take(size) {
-            Ok(taken) if snapshots.repo.has_tree(&state.start.base_tree, &taken.tree) => Ok(taken),
+        let (worktree, base_tree) = (&mut self.worktree, &state.start.base_tree);
+        match worktree.take_with_staged(base_tree, size) {
+            Ok(taken) if worktree.repo().has_tree(base_tree, &taken.tree) => Ok(taken),
             // An object that a power cut left blank passes for one that need not be written.
             _ => {
                 signal::check()?;
-                snapshots.repo.drop_blank_objects()?;
-                snapshots.forget();
-                snapshots.take(size)
+                worktree.repo().drop_blank_objects()?;
+                worktree.snapshots.forget();
+                worktree.take_with_staged(base_tree, size)
             }
         }
     }

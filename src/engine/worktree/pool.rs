@@ -101,6 +101,16 @@ impl Checker {
 
     /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
     pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Prepared> {
+        self.hold_with(context, commit, |_| Ok(()))
+    }
+
+    /// As [`hold`](Self::hold). `add_files` runs before `setup` does.
+    pub fn hold_with(
+        &mut self,
+        context: Context<'_>,
+        commit: &ObjectId,
+        add_files: impl FnOnce(&mut Worktree) -> Result<()>,
+    ) -> Result<Prepared> {
         let (worktree, _until_ready) = (&mut self.worktree, self.until_ready.take());
         let tree = worktree.repo().tree_of(commit)?;
         let provisioned = ProvisionedFiles::for_plan(worktree, context.plan)?;
@@ -124,6 +134,7 @@ impl Checker {
         });
         leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
 
+        add_files(worktree)?;
         let prepared = provision(context, worktree, Role::Checker, false)?;
         if prepared.ran_setup {
             worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
