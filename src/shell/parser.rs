@@ -25,11 +25,11 @@ pub struct Command {
     /// The program and its arguments. Empty for a command that only assigns.
     pub words: Vec<Word>,
     /// Each operator, without its descriptor, and its target. That of `<<` is the here-document.
-    pub redirections: Vec<(&'static str, Word)>,
+    pub redirections: Vec<(String, Word)>,
     /// Without the redirections at its end.
     pub range: Range<usize>,
     /// `|`, `&&`, `||` or `&`, after this command or after the group that it ends.
-    pub followed_by: Option<&'static str>,
+    pub followed_by: Option<String>,
     /// Outermost first.
     pub within: Vec<(Construct, Range<usize>)>,
 }
@@ -134,7 +134,7 @@ impl<'a> Walker<'a> {
     fn join(&mut self, operator: Node<'a>) {
         let kind = if operator.kind() == "|&" { "|" } else { operator.kind() };
         if let Some(last) = self.script.commands.last_mut() {
-            last.followed_by = Some(kind);
+            last.followed_by = Some(kind.into());
         }
         if kind != "|" && self.within.iter().all(|(construct, _)| *construct == Construct::Pipeline) {
             self.joints.push(operator);
@@ -183,7 +183,7 @@ impl<'a> Walker<'a> {
             command.words.extend(self.words(node, "argument"));
             for part in parts {
                 match part.kind() {
-                    "heredoc_body" => command.redirections.push(("<<", Word::verbatim(part, self.text))),
+                    "heredoc_body" => command.redirections.push(("<<".into(), Word::verbatim(part, self.text))),
                     "file_redirect" => self.add_redirection(command, part),
                     _ => {}
                 }
@@ -192,7 +192,7 @@ impl<'a> Walker<'a> {
         }
         // In `grep > out -r x`, all but the first word are arguments.
         let mut words = parts.into_iter().skip_while(Node::is_named).skip(1).flat_map(|it| Word::all_in(it, self.text));
-        command.redirections.extend(words.next().map(|target| (operator, target)));
+        command.redirections.extend(words.next().map(|target| (operator.into(), target)));
         command.words.extend(words);
     }
 }

@@ -10,7 +10,7 @@ fn shown(command: &Command) -> String {
     });
     let words = command.words.iter().map(|word| word.text.clone());
     let redirections = command.redirections.iter().map(|(operator, target)| format!("{operator}{}", target.text));
-    let parts = assignments.chain(words).chain(redirections).chain(command.followed_by.map(String::from));
+    let parts = assignments.chain(words).chain(redirections).chain(command.followed_by.clone());
     parts.collect::<Vec<_>>().join(",")
 }
 
