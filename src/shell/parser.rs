@@ -151,7 +151,9 @@ impl<'a> Walker<'a> {
         let mut command = Command { range: node.byte_range(), within: self.within.clone(), ..Command::default() };
         for part in parts {
             match part.kind() {
-                "variable_assignment" => command.assignments.push((self.field(part, "name"), self.words(part, "value"))),
+                "variable_assignment" => {
+                    command.assignments.push((self.field(part, "name"), self.words(part, "value")))
+                }
                 "file_redirect" | "herestring_redirect" => self.add_redirection(&mut command, part),
                 "subshell" | "comment" => {}
                 _ => command.words.extend(Word::all_in(part, self.text)),
