@@ -2,9 +2,15 @@
 
 use super::facts::Facts;
 use super::folder::{DetectedCommand, Folder, detected};
+use crate::verdict::runner::Runner;
 
 pub trait Language: Sync {
     fn facts(&self) -> &'static Facts;
+
+    /// The formats of test output that it reads.
+    fn runners(&self) -> &'static [Runner] {
+        &[]
+    }
 
     /// The command that runs all tests of the project in `folder`, even after a failure, and then ends.
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -10,9 +10,16 @@ pub mod test_side;
 mod tests;
 pub mod toolchain;
 
+use std::path::Path;
+use std::sync::LazyLock;
+
 use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
+use crate::model::plan::Check;
+use crate::shell::chain;
+use crate::verdict::runner::Runners;
+use crate::verdict::{CommandQueries, OutputReader};
 use facts::Facts;
 use language::Language;
 use toolchain::Toolchain;
@@ -40,6 +47,14 @@ languages! {
     dotnet::Dotnet,
     c::C,
     generic::Generic,
+}
+
+pub static RUNNERS: LazyLock<Runners> = LazyLock::new(|| Runners::new(LANGUAGES.iter().flat_map(|it| it.runners())));
+
+/// A reader of the check's output that knows every language's runners.
+pub fn output_reader(check: &Check, roots: &[&Path]) -> anyhow::Result<OutputReader> {
+    let queries = CommandQueries { is_only: chain::is_only, goes_on_after_tests: chain::goes_on_after_tests };
+    OutputReader::new(check, roots, &RUNNERS, queries)
 }
 
 pub fn facts() -> impl Iterator<Item = &'static Facts> {

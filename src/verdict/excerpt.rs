@@ -1,5 +1,6 @@
 //! The part of an output that shows what went wrong: the first failures, with their assertion and trace.
 
+use super::runner::Runners;
 use super::signature::{Masks, is_frame, is_progress};
 use crate::model::check::Failure;
 use crate::model::text::{clip, count, listed, printable};
@@ -12,7 +13,7 @@ const WIDTH: usize = 400;
 
 /// One failure's text, without the frames of libraries and runners.
 pub fn detail<'a>(lines: impl Iterator<Item = &'a str>, masks: &Masks) -> String {
-    let mut lines: Vec<_> = lines.filter(|line| !is_foreign_frame(line)).collect();
+    let mut lines: Vec<_> = lines.filter(|line| !is_foreign_frame(line, masks.runners)).collect();
     // The assertion must survive the cut, even with pages of captured output after it.
     if let Some(at) = lines.iter().position(|line| line.starts_with('-') && line.contains(" Captured ")) {
         let captured = shorten(&lines.split_off(at), 3, 12, masks);
@@ -32,7 +33,8 @@ pub fn of_failures(failures: &[Failure]) -> String {
 
 /// For output with no failing test to go by: from its first error on, and its end.
 pub fn of_output<'a>(lines: impl Iterator<Item = &'a str>, masks: &Masks) -> String {
-    let lines: Vec<_> = lines.filter(|line| !is_foreign_frame(line) && !is_progress(line)).collect();
+    let lines: Vec<_> =
+        lines.filter(|line| !is_foreign_frame(line, masks.runners) && !is_progress(line, masks.runners)).collect();
     let from = lines.iter().position(|line| is_error(line)).map_or(lines.len(), |at| at.saturating_sub(4));
     shorten(&lines[from.min(lines.len().saturating_sub(OUTPUT_LINES))..], OUTPUT_LINES - 20, 20, masks)
 }
@@ -43,22 +45,10 @@ fn is_error(line: &str) -> bool {
         .any(|word| line.contains(word))
 }
 
-fn is_foreign_frame(line: &str) -> bool {
-    const PLACES: [&str; 11] = [
-        "node:",
-        "node_modules/",
-        "/rustc/",
-        "org.junit.",
-        "org.opentest4j.",
-        "org.apache.maven.",
-        "org.gradle.",
-        "java.base/",
-        "jdk.proxy",
-        "/gems/",
-        "(<anonymous>)",
-    ];
-    // Node opens an error's properties at the end of its last frame.
-    is_frame(line) && !line.ends_with('{') && !line.contains('|') && PLACES.iter().any(|place| line.contains(place))
+fn is_foreign_frame(line: &str, runners: &Runners) -> bool {
+    let is_foreign = || runners.any(|runner| runner.foreign_frames.iter().any(|place| line.contains(place)));
+    // An error's properties may open with a brace at the end of its last frame.
+    is_frame(line, runners) && !line.ends_with('{') && !line.contains('|') && is_foreign()
 }
 
 /// The first and last lines, moved to the margin, with relative paths and no runs of blank lines.

@@ -1,6 +1,7 @@
 //! Green, red or inconclusive, from the sessions, the exit code and the check's own conditions.
 
 use super::patterns::PatternMatches;
+use super::reader::CommandQueries;
 use super::session::{Counts, Session, Trouble};
 use super::signature::Masks;
 use super::{excerpt, ids};
@@ -8,7 +9,6 @@ use crate::model::check::{Ending, Failure, Outcome, Reason, Verdict};
 use crate::model::hash::hash_parts;
 use crate::model::plan::{Check, Expectation};
 use crate::model::text::{clip, listed, one_line};
-use crate::shell::chain;
 
 /// How a command of several steps was run.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,6 +20,7 @@ pub enum Steps {
 
 pub struct Evidence<'a> {
     pub check: &'a Check,
+    pub queries: &'a CommandQueries,
     pub sessions: Vec<Session>,
     /// The start and the end of the output.
     pub text: &'a str,
@@ -81,7 +82,7 @@ impl Decision {
 
 impl Evidence<'_> {
     fn runs(&self) -> impl Iterator<Item = &Session> {
-        self.sessions.iter().filter(|session| !session.runner.is_empty())
+        self.sessions.iter().filter(|session| !session.runner.name.is_empty())
     }
 
     fn has(&self, trouble: Trouble) -> bool {
@@ -97,8 +98,8 @@ impl Evidence<'_> {
         let names = |only_reported: bool| {
             let mut names: Vec<String> = Vec::new();
             for session in self.runs().filter(|session| session.is_reported || !only_reported) {
-                if !names.iter().any(|name| name == session.runner) {
-                    names.push(session.runner.to_owned());
+                if !names.iter().any(|name| name == session.runner.name) {
+                    names.push(session.runner.name.to_owned());
                 }
             }
             names
@@ -124,7 +125,7 @@ impl Evidence<'_> {
         let skipped_steps = self.steps == Steps::AsWritten
             && !failures.is_empty()
             && self.ending != Ending::Code(0)
-            && chain::goes_on_after_tests(&self.check.run);
+            && (self.queries.goes_on_after_tests)(&self.check.run);
         Outcome {
             passed: counts.passed,
             failed: counts.failed,
@@ -163,7 +164,7 @@ impl Evidence<'_> {
         }
         if let Some(session) = self.cut_off().filter(|session| session.is_announced) {
             let verdict = if code != 0 || is_failing { Red } else { Inconclusive };
-            let summary = format!("{} started and did not finish (exit {code})", session.runner);
+            let summary = format!("{} started and did not finish (exit {code})", session.runner.name);
             return Decision::ours(verdict, Some(Reason::Incomplete), summary);
         }
         if is_failing {
@@ -215,12 +216,7 @@ impl Evidence<'_> {
                 let starts_pipe = |program| command.starts_with(&format!("{program} ")) && !command.contains("||");
                 return program.is_some_and(starts_pipe) && command.contains('|');
             }
-            let module = line.split_once(": No module named ").filter(|(python, _)| python.starts_with('/'));
-            (is_certain && program.is_some())
-                || module.is_some_and(|(_, name)| ["pytest", "tox", "nox", "mypy", "ruff", "coverage"].contains(&name))
-                || (line.starts_with("make") && line.ends_with("] Error 127"))
-                || line.starts_with("error: no such command: `")
-                || line.starts_with("error: Failed to spawn: `")
+            (is_certain && program.is_some()) || self.masks.runners.any(|runner| (runner.is_missing_program)(line))
         };
         let line = self.text.lines().rev().take(12).find(says_so).map(|line| self.masks.relative(line));
         let fallback = || self.last_line().unwrap_or(format!("the command could not be started (exit {code})"));

@@ -3,20 +3,13 @@
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::ids;
+use super::runner::{Runner, Runners};
 use super::session::{Counts, Session, Summary, Trouble};
 use crate::model::check::Status;
 use crate::model::text::printable;
 
-/// Who wrote a report, as far as its place tells.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Dialect {
-    Maven,
-    Gradle,
-    Unknown,
-}
-
-pub const RUNNER: &str = "junit";
+/// Whichever runner wrote a report that names no writer we know.
+pub const RUNNER: Runner = Runner { name: "junit", ..Runner::NONE };
 
 #[derive(Default)]
 struct Case {
@@ -25,17 +18,13 @@ struct Case {
     message: String,
     detail: String,
     is_load_error: bool,
-    /// Node reports the failure of a test that may fail.
+    /// The test is allowed to fail, though the report may give its failure too.
     is_todo: bool,
 }
 
 /// Adds a file to the session of its runner, since one run may write a file per class.
-pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
-    let mut runner = match dialect {
-        Dialect::Maven => "maven",
-        Dialect::Gradle => "gradle",
-        Dialect::Unknown => RUNNER,
-    };
+pub fn read(writer: Option<&'static Runner>, runners: &Runners, xml: &[u8], sessions: &mut Vec<Session>) {
+    let mut runner = writer.unwrap_or(&RUNNER);
     let xml = String::from_utf8_lossy(xml);
     let mut reader = Reader::from_str(&xml);
     reader.config_mut().expand_empty_elements = true;
@@ -45,16 +34,19 @@ pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
         let text = match event {
             Event::Start(tag) => {
                 match (tag.name().as_ref(), &mut case) {
-                    ("testsuites" | "testsuite", _) if runner == RUNNER => runner = writer(&tag),
+                    ("testsuites" | "testsuite", _) if *runner == RUNNER => {
+                        let wrote_it = |known: &&Runner| (known.wrote_junit)(&|name| attribute(&tag, name));
+                        runner = runners.all.iter().copied().find(wrote_it).unwrap_or(runner);
+                    }
                     ("testsuites" | "testsuite", _) => {}
                     _ if depth == 0 => return,
-                    ("testcase", _) => case = Some(Case::new(runner, &tag)),
+                    ("testcase", _) => case = Some(Case::new(runner, runners, &tag)),
                     ("skipped", Some(case)) if attribute(&tag, "type") == "todo" => {
                         (case.status, case.is_todo) = (Some(Status::Skipped), true);
                     }
                     ("failure" | "error", Some(case)) if !case.is_todo => {
                         case.message = attribute(&tag, "message");
-                        case.is_load_error |= runner == "pytest" && case.message == "collection failure";
+                        case.is_load_error |= runner.junit_load_failure == Some(&case.message);
                         (case.status, is_in_failure) = (Some(Status::Failed), true);
                     }
                     ("skipped", Some(case)) => case.status = case.status.or(Some(Status::Skipped)),
@@ -80,7 +72,7 @@ pub fn read(dialect: Dialect, xml: &[u8], sessions: &mut Vec<Session>) {
         }
     }
     // A linter with nothing to say writes an empty report, and is no test runner.
-    if depth == 0 && (!is_whole || (cases.is_empty() && runner == RUNNER)) {
+    if depth == 0 && (!is_whole || (cases.is_empty() && *runner == RUNNER)) {
         return;
     }
     let at = sessions.iter().position(|session| session.runner == runner).unwrap_or_else(|| {
@@ -112,42 +104,16 @@ fn add(cases: Vec<Case>, is_whole: bool, session: &mut Session) {
     session.summary = session.summary.take().filter(|_| is_whole).map(|_| Summary::new(&counts.describe(), counts));
 }
 
-fn writer(suite: &BytesStart) -> &'static str {
-    match attribute(suite, "name").as_str() {
-        "pytest" | "pytest tests" => "pytest",
-        "vitest tests" => "vitest",
-        _ if !attribute(suite, "assertions").is_empty() && attribute(suite, "file").ends_with(".php") => "phpunit",
-        _ => RUNNER,
-    }
-}
-
 impl Case {
-    fn new(runner: &str, tag: &BytesStart) -> Self {
+    fn new(runner: &Runner, runners: &Runners, tag: &BytesStart) -> Self {
         let (class, name) = (attribute(tag, "classname"), attribute(tag, "name"));
-        let simple = class.rsplit('.').next().unwrap_or_default();
-        let id = match runner {
-            "pytest" => pytest_id(&class, &name),
-            _ if class.is_empty() || name.starts_with(&class) => name,
-            "maven" => format!("{simple}.{name}"),
-            "gradle" => format!("{} > {name}", simple.replace('$', " > ")),
-            "phpunit" => format!("{}::{name}", class.replace('.', "\\")),
-            _ if ids::file_of(&class).is_some() || class.contains(' ') => format!("{class} > {name}"),
-            _ => format!("{class}.{name}"),
-        };
+        let id = (runner.junit_id)(&class, &name).unwrap_or_else(|| {
+            let separator = if class.contains(' ') || runners.is_source_path(&class) { " > " } else { "." };
+            if name.starts_with(&class) { name } else { [&class, separator, &name].concat() }
+        });
         let did_not_run = matches!(attribute(tag, "status").as_str(), "notrun" | "disabled" | "skipped");
         Self { id, status: did_not_run.then_some(Status::Skipped), ..Self::default() }
     }
-}
-
-/// pytest writes `tests/test_a.py::TestCart` as `tests.test_a.TestCart`; classes are told by their capital.
-fn pytest_id(class: &str, name: &str) -> String {
-    if class.is_empty() {
-        return format!("{}.py", name.replace('.', "/"));
-    }
-    let parts: Vec<_> = class.split('.').collect();
-    let module = parts.iter().rposition(|part| !part.starts_with(char::is_uppercase)).unwrap_or(0);
-    let file = format!("{}.py", parts[..=module].join("/"));
-    [&[file.as_str()], &parts[module + 1..], &[name]].concat().join("::")
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> String {

@@ -1,8 +1,7 @@
-//! What test runners said, and the verdict that follows from it.
+//! What test runners said, and the verdict that follows from it. Nothing here knows any one runner.
 //!
-//! [`OutputReader`] cuts output into lines and hands them to a parser per runner. Each parser writes sessions into its
-//! log; `reconcile` sets them against one another and against reports; `verdict` judges what is left.
-//! A new runner is one file in `formats`, a line in the list there, and its recordings.
+//! [`OutputReader`] cuts output into lines and hands them to each runner's parser, which writes sessions into its log.
+//! `reconcile` drops the sessions that a test printed and joins the rest with their reports. `judge` gives the verdict.
 
 mod excerpt;
 pub mod ids;
@@ -14,8 +13,8 @@ mod patterns;
 mod probe_report;
 mod reader;
 mod reconcile;
+pub mod runner;
 pub mod session;
 mod signature;
 
-pub use junit::Dialect;
-pub use reader::OutputReader;
+pub use reader::{CommandQueries, OutputReader};

@@ -1,7 +1,10 @@
-//! A parser for each runner's text, and the few helpers that they share.
+//! The trait for a parser of a runner's text, and all that such a parser is written with.
 
-use super::lines::Line;
-use super::session::Log;
+pub use super::lines::Line;
+pub use super::runner::{PrintedCounts, Runner};
+pub use super::session::{BoundedLines, Counts, FailedTest, Log, Session, Summary, Trouble};
+pub use crate::model::check::Status;
+pub use crate::model::names::Names;
 
 pub trait Parser: Send {
     fn read(&mut self, line: &Line, log: &mut Log);
@@ -10,53 +13,10 @@ pub trait Parser: Send {
     fn end(&mut self, _log: &mut Log) {}
 }
 
-pub struct Format {
-    pub runner: &'static str,
-    pub parser: fn() -> Box<dyn Parser>,
+/// For [`Runner::parser`].
+pub const fn parser<P: Parser + Default + 'static>() -> Option<fn() -> Box<dyn Parser>> {
+    Some(|| Box::<P>::default())
 }
-
-/// Each module has a `RUNNER`, a `Text` that is its parser, and a `may_start` that says cheaply whether a line that is not
-/// blank might be its runner's. A parser costs nothing until then, and reads every line afterwards.
-macro_rules! formats {
-    ($($language:ident $name:ident $parser:ident),*) => {
-        pub const FORMATS: &[Format] =
-            &[$(Format { runner: crate::lang::$language::$name::RUNNER, parser: || Box::new(crate::lang::$language::$name::$parser::default()) }),*];
-
-        /// A bit for each entry of `FORMATS`.
-        pub fn recognized_by(line: &Line) -> u32 {
-            if line.body.len() < 4 {
-                return 0;
-            }
-            [$(crate::lang::$language::$name::may_start(line)),*].into_iter().rev().fold(0, |bits, may_start| bits << 1 | u32::from(may_start))
-        }
-    };
-}
-
-formats!(
-    generic bats BatsParser,
-    generic build_errors BuildErrorsParser,
-    rust cargo_test CargoTestParser,
-    c ctest CtestParser,
-    go go_test GoTestParser,
-    go go_test_json GoTestJsonParser,
-    jvm gradle GradleParser,
-    javascript jest JestParser,
-    jvm maven MavenParser,
-    ruby minitest MinitestParser,
-    javascript mocha MochaParser,
-    rust nextest NextestParser,
-    javascript node_test NodeTestParser,
-    php phpunit PhpunitParser,
-    generic printed_junit PrintedJunitParser,
-    python pytest PytestParser,
-    ruby rspec RspecParser,
-    swift swift_testing SwiftTestingParser,
-    generic tap TapParser,
-    python unittest UnittestParser,
-    javascript vitest VitestParser,
-    dotnet vstest VstestParser,
-    swift xctest XctestParser
-);
 
 /// The number that `text` starts with, and the rest.
 pub fn leading_number(text: &str) -> Option<(u64, &str)> {
@@ -100,6 +60,16 @@ pub fn starts_with_digit(text: &str) -> bool {
 pub fn starts_with_any<const N: usize>(text: &str, starts: [&str; N]) -> bool {
     let first = text.as_bytes().first();
     starts.iter().any(|start| start.as_bytes().first() == first && text.starts_with(start))
+}
+
+/// Whether one of the first lines of a failure's text holds these words.
+pub fn opens_with(detail: &str, words: &str) -> bool {
+    detail.lines().take(3).any(|line| line.contains(words))
+}
+
+/// What follows the last `separator`; all of `text` if it has none.
+pub fn last_part<'a>(text: &'a str, separator: &str) -> &'a str {
+    text.rsplit_once(separator).map_or(text, |(_, last)| last)
 }
 
 /// `title` from `title (3 ms)`.

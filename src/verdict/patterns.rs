@@ -1,5 +1,6 @@
 //! A check's own patterns, `success` and `metric`, looked for as the output goes by.
 
+use anyhow::{Context, Result};
 use regex::{Regex, RegexBuilder};
 
 use crate::model::plan::Check;
@@ -13,15 +14,17 @@ pub struct PatternMatches {
 }
 
 impl PatternMatches {
-    /// A pattern that does not compile, which the configuration refuses, matches nothing.
-    pub fn new(check: &Check) -> Self {
-        let compile = |pattern: &String| RegexBuilder::new(pattern).multi_line(true).build().ok();
-        Self {
-            success: check.success.as_ref().and_then(compile),
-            metric: check.metric.as_ref().and_then(|metric| compile(&metric.pattern)),
+    pub fn new(check: &Check) -> Result<Self> {
+        let compile = |setting: &str, pattern: &str| {
+            let compiled = RegexBuilder::new(pattern).multi_line(true).build();
+            compiled.with_context(|| format!("the `{setting}` of `{}` is not a regular expression", check.name))
+        };
+        Ok(Self {
+            success: check.success.as_ref().map(|success| compile("success", success)).transpose()?,
+            metric: check.metric.as_ref().map(|metric| compile("metric", &metric.pattern)).transpose()?,
             has_succeeded: check.success.is_none(),
             value: None,
-        }
+        })
     }
 
     pub fn read(&mut self, text: &str) {

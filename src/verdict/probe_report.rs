@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::parser::FORMATS;
+use super::runner::Runner;
 use super::session::{Counts, Session, Summary, Trouble};
 use crate::model::check::Status;
 use crate::model::text::printable;
@@ -27,11 +27,11 @@ struct Test {
     detail: String,
 }
 
-pub fn read(runner: &str, json: &[u8]) -> Option<Session> {
-    let mut session = Session::new(FORMATS.iter().find(|format| format.runner == runner)?.runner);
+pub fn read(runner: &'static Runner, json: &[u8]) -> Session {
+    let mut session = Session::new(runner);
     (session.is_announced, session.is_reported) = (true, true);
     // A probe makes its file as the session starts, and fills it at the end.
-    let Ok(report) = serde_json::from_slice::<Report>(json) else { return Some(session) };
+    let Ok(report) = serde_json::from_slice::<Report>(json) else { return session };
     for test in report.tests {
         if test.status == Status::Failed {
             session.another_fault(&test.id);
@@ -52,5 +52,5 @@ pub fn read(runner: &str, json: &[u8]) -> Option<Session> {
         session.stopped_early = report.unfinished;
         session.close(Summary::new(&counts.describe(), counts));
     }
-    Some(session)
+    session
 }

@@ -2,23 +2,35 @@
 
 use std::path::Path;
 
+use anyhow::Result;
+
 use super::judge::{self, Evidence, Steps};
-use super::junit::{self, Dialect};
+use super::junit;
 use super::lines::{Line, Splitter, Transcript};
-use super::parser::{self, FORMATS, Parser};
+use super::parser::Parser;
 use super::patterns::PatternMatches;
 use super::probe_report;
 use super::reconcile::{self, Reports};
+use super::runner::{Runner, Runners};
 use super::session::Log;
 use super::signature::Masks;
 use crate::model::check::{Ending, Outcome};
-use crate::model::plan::Check;
+use crate::model::plan::{Check, CommandLine};
 
-/// A parser that wakes is first shown this many earlier lines, such as the title above a first result.
+/// A new parser is first shown this many earlier lines, such as the title above a first result.
 const REPLAYED_LINES: usize = 24;
+
+/// What the verdict needs to know about a command. Asked only when it matters, since it takes parsing the command.
+pub struct CommandQueries {
+    /// Whether it starts the runner of this name and nothing else.
+    pub is_only: fn(&CommandLine, &str) -> bool,
+    /// Whether it has steps that failing tests keep from running.
+    pub goes_on_after_tests: fn(&CommandLine) -> bool,
+}
 
 pub struct OutputReader {
     check: Check,
+    queries: CommandQueries,
     masks: Masks,
     splitter: Splitter,
     output: Output,
@@ -28,8 +40,9 @@ pub struct OutputReader {
 
 struct Output {
     line_count: u64,
-    /// A bit for each entry of `FORMATS` whose parser is in `parsers`.
-    active: u32,
+    runners: &'static Runners,
+    /// The runners that have no parser in `parsers` yet.
+    unseen: Vec<&'static Runner>,
     parsers: Vec<(Box<dyn Parser>, Log)>,
     transcript: Transcript,
     patterns: PatternMatches,
@@ -37,21 +50,23 @@ struct Output {
 
 impl OutputReader {
     /// `roots` are the absolute directories to take out of paths, the worktree first.
-    pub fn new(check: &Check, roots: &[&Path]) -> Self {
-        Self {
+    pub fn new(check: &Check, roots: &[&Path], runners: &'static Runners, queries: CommandQueries) -> Result<Self> {
+        Ok(Self {
+            queries,
             check: check.clone(),
-            masks: Masks::new(roots, &check.cwd),
+            masks: Masks::new(roots, &check.cwd, runners),
             splitter: Splitter::default(),
             output: Output {
                 line_count: 0,
-                active: 0,
+                runners,
+                unseen: runners.all.clone(),
                 parsers: Vec::new(),
                 transcript: Transcript::default(),
-                patterns: PatternMatches::new(check),
+                patterns: PatternMatches::new(check)?,
             },
             reports: Reports::default(),
             steps: Steps::AsWritten,
-        }
+        })
     }
 
     /// Takes any bytes, cut anywhere.
@@ -61,12 +76,12 @@ impl OutputReader {
 
     /// What one of our probes wrote about one session; an empty file if the session never ended.
     pub fn feed_report(&mut self, runner: &str, json: &[u8]) {
-        self.reports.probed.extend(probe_report::read(runner, json));
+        self.reports.probed.extend(self.output.runners.named(runner).map(|runner| probe_report::read(runner, json)));
     }
 
-    /// A JUnit XML file that was written during the run.
-    pub fn feed_junit(&mut self, dialect: Dialect, xml: &[u8]) {
-        junit::read(dialect, xml, &mut self.reports.junit);
+    /// A JUnit XML file that was written during the run. `writer` is given where the file's place shows who wrote it.
+    pub fn feed_junit(&mut self, writer: Option<&'static Runner>, xml: &[u8]) {
+        junit::read(writer, self.output.runners, xml, &mut self.reports.junit);
     }
 
     /// Says that the command was rewritten to go on past failing tests, and whether another step of it failed.
@@ -85,9 +100,11 @@ impl OutputReader {
         }
         let text = transcript.into_text();
         patterns.read_whole(&text);
+        let is_only = |runner: &str| (self.queries.is_only)(&self.check.run, runner);
         judge::judge(Evidence {
             check: &self.check,
-            sessions: reconcile::settle(sessions, self.reports, &self.check.run, &self.masks),
+            sessions: reconcile::settle(sessions, self.reports, is_only, &self.masks),
+            queries: &self.queries,
             text: &text,
             patterns: &patterns,
             masks: &self.masks,
@@ -101,9 +118,8 @@ impl OutputReader {
 impl Output {
     fn read(&mut self, line: &Line) {
         self.line_count += 1;
-        let starting = parser::recognized_by(line) & !self.active;
-        if starting != 0 {
-            self.activate(starting);
+        if line.body.len() >= 4 && self.unseen.iter().any(|runner| (runner.may_start)(line)) {
+            self.start_parsers(line);
         }
         for (parser, log) in &mut self.parsers {
             log.line_number = self.line_count;
@@ -114,11 +130,11 @@ impl Output {
     }
 
     #[cold]
-    fn activate(&mut self, starting: u32) {
-        self.active |= starting;
+    fn start_parsers(&mut self, line: &Line) {
         let earlier = self.transcript.latest(REPLAYED_LINES);
-        for (_, format) in FORMATS.iter().enumerate().filter(|(bit, _)| starting & (1 << bit) != 0) {
-            let (mut parser, mut log) = ((format.parser)(), Log::new(format.runner));
+        for runner in self.unseen.extract_if(.., |runner| (runner.may_start)(line)) {
+            let Some(new_parser) = runner.parser else { continue };
+            let (mut parser, mut log) = (new_parser(), Log::new(runner, self.runners));
             for (number, text) in (self.line_count - earlier.len() as u64..).zip(&earlier) {
                 log.line_number = number;
                 parser.read(&Line::new(text), &mut log);

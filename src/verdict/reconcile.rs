@@ -2,11 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::runner::PrintedCounts;
 use super::session::{Counts, Session, Trouble};
 use super::signature::Masks;
 use crate::model::check::Status;
-use crate::model::plan::CommandLine;
-use crate::shell::chain;
 
 #[derive(Default)]
 pub struct Reports {
@@ -16,12 +15,13 @@ pub struct Reports {
     pub junit: Vec<Session>,
 }
 
-pub fn settle(sessions: Vec<Session>, reports: Reports, command: &CommandLine, masks: &Masks) -> Vec<Session> {
+/// `is_only` says whether the command starts the runner of that name and nothing else.
+pub fn settle(sessions: Vec<Session>, reports: Reports, is_only: impl Fn(&str) -> bool, masks: &Masks) -> Vec<Session> {
     let mut sessions = without_look_alikes(sessions);
-    let is_sole = matches!(&reports.probed[..], [report] if chain::is_only(command, report.runner));
-    if is_sole {
+    if let [report] = &reports.probed[..]
+        && is_only(report.runner.name)
+    {
         // Whatever else looks like a session was printed by its tests.
-        let report = &reports.probed[0];
         let texts = sessions.into_iter().filter(|text| text.runner == report.runner);
         let own = texts.max_by_key(|text| (text.is_failing() == report.is_failing(), text.span.1));
         sessions = own.into_iter().collect();
@@ -48,10 +48,8 @@ fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
         }
         !is_inside
     });
-    let mut sure: Vec<_> = sessions.iter().filter(|session| session.is_sure).map(|session| session.runner).collect();
-    sure.sort_unstable();
-    sure.dedup();
-    sessions.retain(|it| it.is_announced || it.is_sure || it.summary.is_none() || !sure.contains(&it.runner));
+    let sure: HashSet<_> = sessions.iter().filter(|session| session.is_sure).map(|it| it.runner.name).collect();
+    sessions.retain(|it| it.is_announced || it.is_sure || it.summary.is_none() || !sure.contains(it.runner.name));
     sessions
 }
 
@@ -79,7 +77,7 @@ fn join_probed(sessions: &mut Vec<Session>, mut reports: Vec<Session>) {
 }
 
 fn join(text: &mut Session, report: Session) {
-    // pytest calls a test with a failing teardown both passed and failed, so its own counts are kept.
+    // The printed counts are kept: they are what the user sees, and may differ from the report's.
     let is_failing = report.is_failing();
     text.summary = report.summary.map(|ours| text.summary.take().unwrap_or(ours).failing_if(is_failing));
     (text.is_announced, text.is_reported, text.is_listed) = (true, true, report.is_listed);
@@ -92,8 +90,7 @@ fn join(text: &mut Session, report: Session) {
         text.cases = report.cases;
         let mut printed: HashMap<_, _> = text.take_faults().into_iter().map(|it| (it.id, it.detail)).collect();
         text.faults = report.faults;
-        // These runners print more about a failure than their reports hold, such as a diff.
-        let prints_more = matches!(text.runner, "vitest" | "mocha" | "rspec");
+        let prints_more = text.runner.prints_more_than_it_reports;
         for fault in text.faults.iter_mut().filter(|fault| prints_more || fault.detail.is_blank()) {
             if let Some(detail) = printed.remove(&fault.id).filter(|detail| !detail.is_blank()) {
                 fault.detail = detail;
@@ -107,19 +104,18 @@ fn join_junit(sessions: &mut Vec<Session>, report: Session) {
     let is_its_text = |session: &Session| session.runner == report.runner && !session.is_reported;
     let (mut texts, others): (Vec<_>, Vec<_>) = std::mem::take(sessions).into_iter().partition(is_its_text);
     *sessions = others;
-    let is_jvm = matches!(report.runner, "maven" | "gradle");
+    let printed = report.runner.printed_counts;
     if texts.is_empty() {
-        // Under `-q` Maven and Gradle print nothing. Any other report beside a runner's text is a copy or a test's.
-        if is_jvm || sessions.iter().all(|session| session.runner.is_empty()) {
+        // Beside another runner's text, a report is a copy or a test's, unless its own runner may print nothing.
+        if printed == PrintedCounts::Partial || sessions.iter().all(|session| session.runner.name.is_empty()) {
             sessions.push(report);
         }
         return;
     }
     let (counts, reported) = (Counts::sum(texts.iter().map(Session::counts)), report.counts());
-    // Gradle and a quiet Maven count only the modules that failed; pytest counts a test twice if its teardown fails.
-    let takes_counts = counts == reported || (is_jvm && counts.failed == reported.failed);
-    let agrees =
-        takes_counts || (texts.len() == 1 && texts[0].is_failing() == report.is_failing() && report.runner == "pytest");
+    let takes_counts = counts == reported || (printed == PrintedCounts::Partial && counts.failed == reported.failed);
+    let agrees = takes_counts
+        || (texts.len() == 1 && texts[0].is_failing() == report.is_failing() && printed == PrintedCounts::Overlapping);
     if agrees && texts.iter().all(|text| text.summary.is_some()) {
         let has_tests = |text: &Session| text.counts().total() != Some(0);
         let lead = texts.iter().position(Session::is_failing).or(texts.iter().position(has_tests));

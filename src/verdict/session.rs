@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use super::runner::{Runner, Runners};
 use crate::model::check::{Status, TestCase};
 use crate::model::text::clip;
 
@@ -58,10 +59,10 @@ pub struct BoundedLines {
     bytes: usize,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Session {
-    /// Empty for what is no test run, such as a compiler's error.
-    pub runner: &'static str,
+    /// The default, which has no name, for what is no test run, such as a compiler's error.
+    pub runner: &'static Runner,
     /// The numbers of its first and last lines.
     pub span: (u64, u64),
     /// The runner was seen to start, so a missing summary means that it was cut off.
@@ -169,7 +170,7 @@ impl BoundedLines {
 }
 
 impl Session {
-    pub fn new(runner: &'static str) -> Self {
+    pub fn new(runner: &'static Runner) -> Self {
         Self { runner, ..Self::default() }
     }
 
@@ -284,9 +285,10 @@ impl Session {
 }
 
 /// The sessions of one parser. They form a stack, since a test may print a whole session of its own.
-#[derive(Default)]
 pub struct Log {
-    runner: &'static str,
+    runner: &'static Runner,
+    /// For a format that several runners print.
+    pub runners: &'static Runners,
     /// The number of the line that is being read.
     pub line_number: u64,
     open: Vec<Session>,
@@ -295,8 +297,8 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn new(runner: &'static str) -> Self {
-        Self { runner, ..Self::default() }
+    pub fn new(runner: &'static Runner, runners: &'static Runners) -> Self {
+        Self { runner, runners, line_number: 0, open: Vec::new(), done: Vec::new(), bytes: 0 }
     }
 
     /// The runner has started, perhaps inside a test.

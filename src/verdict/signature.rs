@@ -5,25 +5,29 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::runner::Runners;
 use crate::model::path::RepoPath;
 use crate::model::text::split_at_path;
 
-/// Directories to take out of text, the longest first.
-pub struct Masks(Vec<String>);
+pub struct Masks {
+    /// Directories to take out of text, the longest first.
+    roots: Vec<String>,
+    pub runners: &'static Runners,
+}
 
 impl Masks {
-    pub fn new(roots: &[&Path], cwd: &RepoPath) -> Self {
+    pub fn new(roots: &[&Path], cwd: &RepoPath, runners: &'static Runners) -> Self {
         let name = |path: &Path| path.to_string_lossy().trim_end_matches('/').to_owned();
         let inner = roots.first().filter(|_| !cwd.is_root()).map(|root| name(&root.join(cwd.as_path())));
         let mut masks: Vec<_> = roots.iter().map(|root| name(root)).chain(inner).collect();
         masks.retain(|root| !root.is_empty());
         masks.sort_by_key(|root| std::cmp::Reverse(root.len()));
-        Self(masks)
+        Self { roots: masks, runners }
     }
 
     pub fn relative(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for root in &self.0 {
+        for root in &self.roots {
             if text.contains(root.as_str()) {
                 text = without_root(&text.replace(&format!("file://{root}"), root), root);
             }
@@ -34,12 +38,16 @@ impl Masks {
     /// What is left of a failure's text once all that varies between runs of it is gone.
     pub fn normalized<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
         let lines: Vec<_> = lines.collect();
-        essential(&lines).into_iter().map(|line| self.mask(line)).filter(|line| !line.is_empty()).collect()
+        essential(&lines, self.runners)
+            .into_iter()
+            .map(|line| self.mask(line))
+            .filter(|line| !line.is_empty())
+            .collect()
     }
 
     /// The same for a whole output, where nothing says which lines matter or in which order they come.
     pub fn normalized_unordered<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
-        let lines = lines.filter(|line| !is_frame(line) && !is_progress(line));
+        let lines = lines.filter(|line| !is_frame(line, self.runners) && !is_progress(line, self.runners));
         let mut lines: Vec<_> = lines.map(|line| self.mask(line)).filter(|line| !line.is_empty()).collect();
         lines.sort_unstable();
         lines.dedup();
@@ -49,7 +57,8 @@ impl Masks {
     fn mask(&self, line: &str) -> String {
         let mut line = self.relative(line.trim());
         if line.contains(|character: char| character.is_ascii_digit() || character == '/') {
-            line = PLACES.replace_all(&line, mask_place).into_owned();
+            let varying = self.runners.varying.get_or_init(|| varying(self.runners));
+            line = varying.replace_all(&line, |found: &Captures| mask_place(found, self.runners)).into_owned();
             if !states_a_value(&line) {
                 line = TIMES.replace_all(&line, "#").into_owned();
             }
@@ -67,7 +76,7 @@ fn without_root(text: &str, root: &str) -> String {
 }
 
 /// The lines that state the failure, without source, stack and what the test printed.
-fn essential<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+fn essential<'a>(lines: &[&'a str], runners: &Runners) -> Vec<&'a str> {
     let is_captured = |line: &&str| line.starts_with('-') && line.contains(" Captured ");
     let mut lines = &lines[..lines.iter().position(is_captured).unwrap_or(lines.len())];
     let marked: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("E  ")).collect();
@@ -77,9 +86,9 @@ fn essential<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     if let Some(at) = lines.iter().position(|line| line.contains(" panicked at ") && line.contains("thread '")) {
         lines = &lines[at..];
     }
-    let is_dump = |line: &&str| line.trim() == "stack backtrace:" || line.starts_with("goroutine ");
+    let is_dump = |line: &&str| runners.any(|runner| (runner.starts_stack_dump)(line));
     let mut kept = Vec::new();
-    // Python quotes a frame's source under it, further in.
+    // A frame of the form `File "path"` has its source under it, further in.
     let mut frame_indent = None;
     for line in &lines[..lines.iter().position(is_dump).unwrap_or(lines.len())] {
         let indent = line.len() - line.trim_start().len();
@@ -87,48 +96,23 @@ fn essential<'a>(lines: &[&'a str]) -> Vec<&'a str> {
             frame_indent = Some(indent);
         } else if frame_indent.is_none_or(|frame| indent <= frame) {
             frame_indent = None;
-            kept.extend((!is_frame(line)).then_some(*line));
+            kept.extend((!is_frame(line, runners)).then_some(*line));
         }
     }
     kept
 }
 
 /// A line of a stack trace or of quoted source.
-pub fn is_frame(line: &str) -> bool {
+pub fn is_frame(line: &str, runners: &Runners) -> bool {
     let line = line.trim();
     let after_number = line.trim_start_matches(['>', ' ']).trim_start_matches(|digit: char| digit.is_ascii_digit());
-    let has_place = || line.contains([':', '(']);
     after_number.trim_start().starts_with('|')
-        || (line.starts_with("at ") && has_place())
-        || (line.starts_with("❯ ") && has_place())
-        || (["# ./", "# /", "from "].iter().any(|start| line.starts_with(start)) && line.contains(":in "))
-        || line.starts_with("note: run with `RUST_BACKTRACE")
-        || (line.starts_with("... ") && line.ends_with(" more"))
+        || (line.starts_with("at ") && line.contains([':', '(']))
+        || runners.any(|runner| (runner.is_frame)(line))
 }
 
-/// A build tool's account of its work, which depends on what was cached.
-pub fn is_progress(line: &str) -> bool {
-    const STARTS: [&str; 15] = [
-        "Compiling ",
-        "Checking ",
-        "Downloading ",
-        "Downloaded ",
-        "Updating ",
-        "Locking ",
-        "Blocking waiting",
-        "Finished `",
-        "warning: build failed, waiting",
-        "go: downloading",
-        "> Task ",
-        "[INFO]",
-        "Building ",
-        "Consolidate compiler",
-        "Scanning dependencies",
-    ];
-    let line = line.trim();
-    STARTS.iter().any(|start| line.starts_with(start))
-        || (line.starts_with('[') && line.get(4..6) == Some("%]"))
-        || line.contains(" actionable task")
+pub fn is_progress(line: &str, runners: &Runners) -> bool {
+    runners.any(|runner| (runner.is_progress)(line.trim()))
 }
 
 fn states_a_value(line: &str) -> bool {
@@ -138,21 +122,22 @@ fn states_a_value(line: &str) -> bool {
     line.starts_with(['+', '-']) && !line.starts_with("--") || WORDS.iter().any(|word| line.contains(word))
 }
 
-/// What varies wherever it stands. ASCII classes keep this quick to compile.
-static PLACES: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches what varies wherever it stands. ASCII classes keep this quick to compile.
+fn varying(runners: &Runners) -> Regex {
+    let labels: Vec<_> = runners.all.iter().filter_map(|runner| runner.varying_number).collect();
     let pattern = r#"(?x-u)
         (?P<quote>['"])? (?:file://)? (?P<path>(?:/[\w.@+~-]+){2,}) (?P<line>(?::\d+){1,2}|:\[\d+,\d+\])?
       | (?P<file>\.[a-zA-Z]{1,6}) (?:(?::\d+){1,2}\b|:\[\d+,\d+\]|\(\d+,\d+\)|:line\ \d+)
-      | (?P<label>[,(]\ ?line\ |:\ line\ |\ on\ line\ |\bat\ 0x|\ id='|\ id=|\bgoroutine\ |\[gw|'gw|\bpid[=:\ ]\ ?
-          |[sS]eed[=:\ ]\ ?|\(node:|\b(?:localhost|127\.0\.0\.1):|\.Test\w+:) [0-9][0-9a-f]*
+      | (?P<label>[,(]\ ?line\ |:\ line\ |\ on\ line\ |\bat\ 0x|\ id='|\ id=|LABELS|\bpid[=:\ ]\ ?
+          |[sS]eed[=:\ ]\ ?|\b(?:localhost|127\.0\.0\.1):|\.Test\w+:) [0-9][0-9a-f]*
       | (?P<thread>thread\ '[\ -&(-~]*')\ \(\d+\)
       | (?P<object>[A-Za-z;]@|[A-Za-z]:0x) [0-9a-f]{6,16}\b
       | \b0x(?:[0-9a-f]{10,12}|0000[0-9a-f]{12})\b
       | ^\d{4}[/-]\d\d[/-]\d\d[\ T]\d\d:\d\d:\d\d[.,\dZ+:]*\x20
       | (?P<binary>/deps/\w+)-[0-9a-f]{16}\b
     "#;
-    Regex::new(pattern).expect("the pattern is valid")
-});
+    Regex::new(&pattern.replace("LABELS", &labels.join("|"))).expect("the pattern is valid")
+}
 
 /// What varies in a line that states no value.
 static TIMES: LazyLock<Regex> = LazyLock::new(|| {
@@ -167,18 +152,17 @@ static TIMES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
-fn mask_place(found: &Captures) -> String {
+fn mask_place(found: &Captures, runners: &Runners) -> String {
     let group = |name| found.name(name).map(|group| group.as_str());
     let Some(path) = group("path") else {
         let kept = ["file", "label", "thread", "object", "binary"].into_iter().find_map(group).unwrap_or_default();
-        // `id=7` is a value; Python's mocks print their address that way.
+        // `id=7` is a value, while a long number there is a mock's address.
         let is_value = kept.starts_with(" id=") && found[0].len() < kept.len() + 10;
         return if is_value { found[0].to_owned() } else { kept.to_owned() };
     };
     let quote = group("quote").unwrap_or_default();
     let name = path.rsplit('/').next().unwrap_or_default();
-    let is_source = super::ids::file_of(name).is_some();
-    if group("line").is_some() || (is_source && quote != "'") {
+    if group("line").is_some() || (runners.is_source_path(name) && quote != "'") {
         return format!("{quote}{name}");
     }
     if !["/tmp/", "/var/tmp/", "/var/folders/", "/private/"].iter().any(|temporary| path.starts_with(temporary)) {
@@ -188,7 +172,7 @@ fn mask_place(found: &Captures) -> String {
         let stem = part.trim_start_matches('.').split('.').next().unwrap_or_default();
         let stem = if stem == "tmp" { part } else { stem };
         let has_noise = stem.chars().skip(1).any(|it| it.is_ascii_digit() || it.is_ascii_uppercase());
-        let is_known = ["tmp", "pytest-", "popen-", "bats-run-"].iter().any(|start| stem.starts_with(start));
+        let is_known = stem.starts_with("tmp") || runners.any(|runner| runner.temporary_names.has(stem));
         stem.len() > 5 && (has_noise || is_known)
     };
     let parts = path.split('/').filter(|part| !is_made_up(part) && !part.bytes().all(|byte| byte.is_ascii_digit()));

@@ -25,7 +25,6 @@ use crate::sys::environment::Environment;
 use crate::sys::lock::{Attempt, Holder, Lock};
 use crate::sys::process::{Job, Wiring};
 use crate::sys::stat::Stat;
-use crate::verdict::OutputReader;
 
 /// Where and how checks run.
 pub struct CheckRunner<'a> {
@@ -166,7 +165,7 @@ impl CheckRunner<'_> {
             ..Job::new(instruments.command(), directory, &env, check.timeout)
         };
 
-        let mut reader = OutputReader::new(check, &[root, &scratch]);
+        let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
         let mut file = output_file.map(OutputFile::new);
         let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
         let ending = job.run(&mut |_, chunk| {

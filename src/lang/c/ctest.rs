@@ -2,27 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{
-    Parser, count_after, leading_number, starts_with_any, starts_with_count, starts_with_digit,
+use crate::verdict::parser::*;
+
+pub const RUNNER: Runner = Runner {
+    name: "ctest",
+    may_start: |line| {
+        starts_with_any(line.text, ["Test project /", "No tests were found!"])
+            || (starts_with_count(line.text) && summary(line.text).is_some())
+    },
+    parser: parser::<CtestParser>(),
+    is_progress: |line| {
+        starts_with_any(line, ["Building ", "Consolidate compiler", "Scanning dependencies"])
+            || (line.starts_with('[') && line.get(4..6) == Some("%]"))
+    },
+    ..Runner::NONE
 };
-use crate::verdict::session::{self, Counts, Log, Summary};
-
-pub const RUNNER: &str = "ctest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["Test project /", "No tests were found!"])
-        || (starts_with_count(line.text) && summary(line.text).is_some())
-}
 
 #[derive(Default)]
 pub struct CtestParser {
     /// The last result has been printed.
     is_over: bool,
     /// With `-V`: what each running test has printed, by its number.
-    printed: BTreeMap<u64, session::BoundedLines>,
+    printed: BTreeMap<u64, BoundedLines>,
     is_in_list: bool,
 }
 

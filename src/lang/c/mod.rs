@@ -6,6 +6,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct C;
 
@@ -21,6 +22,10 @@ const FACTS: Facts = Facts {
 impl Language for C {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[ctest::RUNNER]
     }
 }
 

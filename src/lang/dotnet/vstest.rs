@@ -1,17 +1,16 @@
 //! `dotnet test` in English: VSTest, its terminal logger, and Microsoft.Testing.Platform.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_after, starts_with_any};
-use crate::verdict::session::{Counts, Log, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "dotnet";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.body, ["Passed!", "Failed!", "Skipped!", "Test run ", "Test Run ", "Test summary: "])
-        || starts_with_any(line.text, ["Running tests from ", "No test is available", "No test matches"])
-}
+pub const RUNNER: Runner = Runner {
+    name: "dotnet",
+    may_start: |line| {
+        starts_with_any(line.body, ["Passed!", "Failed!", "Skipped!", "Test run ", "Test Run ", "Test summary: "])
+            || starts_with_any(line.text, ["Running tests from ", "No test is available", "No test matches"])
+    },
+    parser: parser::<VstestParser>(),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct VstestParser {

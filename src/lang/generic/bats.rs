@@ -1,17 +1,14 @@
 //! What bats prints on a terminal. In a pipe it prints TAP.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
 /// The same as in a pipe, so that the two compare.
-pub const RUNNER: &str = super::tap::RUNNER;
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    line.indent() == 1 && starts_with_any(line.body, ["✓ ", "✗ ", "- "])
-}
+pub const RUNNER: Runner = Runner {
+    may_start: |line| line.indent() == 1 && starts_with_any(line.body, ["✓ ", "✗ ", "- "]),
+    parser: parser::<BatsParser>(),
+    temporary_names: Names("bats-run-*"),
+    ..super::tap::RUNNER
+};
 
 #[derive(Default)]
 pub struct BatsParser;

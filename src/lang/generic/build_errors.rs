@@ -1,16 +1,14 @@
 //! Code that did not compile or load, in the words of compilers and interpreters.
 
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, starts_with_any};
-use crate::verdict::session::{Log, Session, Trouble};
+use crate::verdict::parser::*;
 
 /// A build error says nothing of which runner would have followed.
-pub const RUNNER: &str = "";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    trouble(line).is_some()
-}
+pub const RUNNER: Runner = Runner {
+    may_start: |line| trouble(line).is_some(),
+    parser: parser::<BuildErrorsParser>(),
+    is_missing_program: |line| line.starts_with("make") && line.ends_with("] Error 127"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct BuildErrorsParser {
@@ -35,7 +33,7 @@ impl Parser for BuildErrorsParser {
             log.add(std::mem::take(&mut self.rustc));
         } else if trouble > Trouble::Suspicion || self.suspected_at.is_none_or(|at| at + 20 < log.line_number) {
             self.suspected_at = Some(log.line_number);
-            let mut session = Session::new(RUNNER);
+            let mut session = Session::new(&RUNNER);
             session.troubled_by(trouble, text);
             log.add(session);
         }

@@ -11,6 +11,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Generic;
 
@@ -28,6 +29,10 @@ const FACTS: Facts = Facts {
 impl Language for Generic {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[bats::RUNNER, build_errors::RUNNER, printed_junit::RUNNER, tap::RUNNER]
     }
 
     fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -1,16 +1,13 @@
 //! JUnit XML that is printed rather than written to a file.
 
-use crate::verdict::junit::{self, Dialect};
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, starts_with_any};
-use crate::verdict::session::Log;
-
-pub const RUNNER: &str = junit::RUNNER;
+use crate::verdict::junit;
+use crate::verdict::parser::*;
 
 const LONGEST: usize = 32 << 20;
 
-#[inline]
-pub fn may_start(line: &Line) -> bool {
+pub const RUNNER: Runner = Runner { may_start, parser: parser::<PrintedJunitParser>(), ..junit::RUNNER };
+
+fn may_start(line: &Line) -> bool {
     line.text.starts_with("<testsuite") || (line.text.starts_with("<?xml") && line.text.contains("<testsuite"))
 }
 
@@ -37,7 +34,7 @@ impl Parser for PrintedJunitParser {
     fn end(&mut self, log: &mut Log) {
         let mut sessions = Vec::new();
         if let Some((document, _)) = self.document.take() {
-            junit::read(Dialect::Unknown, document.as_bytes(), &mut sessions);
+            junit::read(None, log.runners, document.as_bytes(), &mut sessions);
         }
         for mut session in sessions {
             session.is_reported = false;

@@ -1,17 +1,14 @@
 //! The Test Anything Protocol, as bats, node, tape and many others print it.
 
 use crate::lang::javascript::node_test::{self, Tally};
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Outline, Parser, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, Log, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "tap";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["TAP version", "1..", "ok 1", "not ok ", "# tests "])
-}
+pub const RUNNER: Runner = Runner {
+    name: "tap",
+    may_start: |line| starts_with_any(line.text, ["TAP version", "1..", "ok 1", "not ok ", "# tests "]),
+    parser: parser::<TapParser>(),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct TapParser {
@@ -130,7 +127,7 @@ impl TapParser {
             && let Some(tally) = Tally::read(&mut self.tally, comment)
         {
             let session = log.session();
-            (session.runner, session.is_listed) = (node_test::RUNNER, session.is_announced);
+            (session.runner, session.is_listed) = (&node_test::RUNNER, session.is_announced);
             log.close(tally.summary("#").failing_if(self.has_failed_suite));
             *self = Self::default();
             return;

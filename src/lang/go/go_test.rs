@@ -1,29 +1,29 @@
 //! `go test`: a session for each package.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, starts_with_any, starts_with_digit, without_duration};
-use crate::verdict::session::{self, Counts, Log, Session, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "go test";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", "?   \t", "panic: "])
-}
+pub const RUNNER: Runner = Runner {
+    name: "go test",
+    may_start: |line| starts_with_any(line.text, ["=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", "?   \t", "panic: "]),
+    parser: parser::<GoTestParser>(),
+    is_progress: |line| line.starts_with("go: downloading"),
+    starts_stack_dump: |line| line.starts_with("goroutine "),
+    varying_number: Some(r"\bgoroutine\ "),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct GoTestParser {
     is_verbose: bool,
     /// With `-v`: tests that have no result yet, and what each has printed. The one that prints now is last.
-    running: Vec<(String, session::BoundedLines)>,
+    running: Vec<(String, BoundedLines)>,
     /// A package's line that came while tests were running: either the process died, or a test printed it.
     doubted: Option<(String, u64)>,
     has_panicked: bool,
     /// The test binary's own last word.
     closing: Option<bool>,
     /// What belongs to no test: the compiler's errors, or without `-v` a dying package's last words.
-    outside: session::BoundedLines,
+    outside: BoundedLines,
 }
 
 impl Parser for GoTestParser {
@@ -80,7 +80,7 @@ impl GoTestParser {
             (self.is_verbose, self.doubted, self.closing) = (true, None, None);
             log.announce().stop_capture();
             if self.running.len() < 100_000 {
-                self.running.push((name.to_owned(), session::BoundedLines::default()));
+                self.running.push((name.to_owned(), BoundedLines::default()));
             }
         } else if let Some(at) = self.running.iter().rposition(|(running, _)| running == name) {
             let last = self.running.len() - 1;
@@ -91,7 +91,7 @@ impl GoTestParser {
     fn read_result(&mut self, name: &str, status: Status, log: &mut Log) {
         let printed = match self.running.iter().rposition(|(running, _)| running == name) {
             Some(at) => self.running.swap_remove(at).1,
-            None if self.running.is_empty() => session::BoundedLines::default(),
+            None if self.running.is_empty() => BoundedLines::default(),
             None => return,
         };
         (self.doubted, self.has_panicked) = (None, false);
@@ -115,7 +115,7 @@ impl GoTestParser {
     fn close(&mut self, text: &str, log: &mut Log) {
         if text.starts_with('?') || text.ends_with(" failed]") {
             // Nothing ran, so the lines before it belong to no session.
-            let mut session = Session::new(RUNNER);
+            let mut session = Session::new(&RUNNER);
             if !text.starts_with('?') {
                 session.notes = std::mem::take(&mut self.outside);
             }
@@ -128,7 +128,7 @@ impl GoTestParser {
             session.notes = std::mem::take(&mut outside);
         } else if !outside.lines().any(|line| line.starts_with("# ")) {
             // A compiler's errors may come long before their package's line; the rest is of no more use.
-            outside = session::BoundedLines::default();
+            outside = BoundedLines::default();
         }
         for (name, printed) in &self.running {
             [name.as_str()].into_iter().chain(printed.lines()).for_each(|line| session.notes.push(line));

@@ -5,28 +5,24 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::go_test;
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, starts_with_any};
-use crate::verdict::session::{self, Log, Session, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = go_test::RUNNER;
+pub const RUNNER: Runner = Runner { may_start, parser: parser::<GoTestJsonParser>(), ..go_test::RUNNER };
 
-#[inline]
-pub fn may_start(line: &Line) -> bool {
+fn may_start(line: &Line) -> bool {
     starts_with_any(line.text, ["{\"Time\":", "{\"Action\":", "{\"ImportPath\":"])
 }
 
 #[derive(Default)]
 pub struct GoTestJsonParser {
     packages: BTreeMap<String, Package>,
-    compiler: session::BoundedLines,
+    compiler: BoundedLines,
 }
 
 #[derive(Default)]
 struct Package {
     session: Session,
-    running: BTreeMap<String, session::BoundedLines>,
+    running: BTreeMap<String, BoundedLines>,
     closing_line: String,
 }
 
@@ -70,7 +66,7 @@ impl Parser for GoTestJsonParser {
             }
             package.session.case(event.test, status);
         } else if event.action == "run" && package.running.len() < 100_000 && !event.test.starts_with("Benchmark") {
-            package.running.insert(event.test, session::BoundedLines::default());
+            package.running.insert(event.test, BoundedLines::default());
         } else if go_test::package_line(output).is_some() && event.test.is_empty() {
             package.closing_line = output.to_owned();
         } else if event.action == "output" && !starts_with_any(output.trim_start(), ["=== ", "--- "]) {
@@ -84,7 +80,7 @@ impl Parser for GoTestJsonParser {
     fn end(&mut self, log: &mut Log) {
         for package in std::mem::take(&mut self.packages).into_values() {
             let mut session = package.session;
-            (session.runner, session.is_announced) = (RUNNER, true);
+            (session.runner, session.is_announced) = (&RUNNER, true);
             log.add(session);
         }
     }
@@ -93,10 +89,10 @@ impl Parser for GoTestJsonParser {
 impl GoTestJsonParser {
     fn close(&mut self, package: Package, name: &str, status: Status, line: &str) -> Session {
         let Package { mut session, running, closing_line } = package;
-        session.runner = RUNNER;
+        session.runner = &RUNNER;
         session.stopped_early &= status == Status::Failed;
         session.trouble = session.stopped_early.then_some(Trouble::Other);
-        running.values().flat_map(session::BoundedLines::lines).for_each(|line| session.notes.push(line));
+        running.values().flat_map(BoundedLines::lines).for_each(|line| session.notes.push(line));
         let word = if status == Status::Failed { "FAIL" } else { "ok  " };
         let closing_line = match closing_line {
             _ if line.contains("\"FailedBuild\"") => format!("FAIL\t{name} [build failed]"),

@@ -10,6 +10,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Go;
 
@@ -28,6 +29,10 @@ const FACTS: Facts = Facts {
 impl Language for Go {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[go_test::RUNNER, go_test_json::RUNNER]
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -1,17 +1,17 @@
 //! Jest's default reporter, with or without `--verbose`.
 
-use crate::model::check::Status;
 use crate::verdict::ids;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Outline, Parser, count_before, starts_with_any, without_duration};
-use crate::verdict::session::{Counts, Log, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "jest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.body, ["PASS ", "FAIL ", "● ", "Test Suites: ", "Tests:   ", "No tests found"])
-}
+pub const RUNNER: Runner = Runner {
+    name: "jest",
+    may_start: |line| {
+        starts_with_any(line.body, ["PASS ", "FAIL ", "● ", "Test Suites: ", "Tests:   ", "No tests found"])
+    },
+    parser: parser::<JestParser>(),
+    is_unexpected_pass: |detail| opens_with(detail, "Failing test passed even though"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct JestParser {

@@ -1,18 +1,19 @@
 //! Mocha's reporters that end in `N passing`.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Outline, Parser, leading_number, numbered, starts_with_any, without_duration};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "mocha";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    (line.indent() >= 2 && starts_with_any(line.body, ["✔ ", "✓ "]))
-        || (line.indent() == 2 && matches!(leading_number(line.body), Some((_, rest)) if rest.starts_with(" passing")))
-        || line.text.starts_with("Error: No test files found")
-}
+pub const RUNNER: Runner = Runner {
+    name: "mocha",
+    may_start: |line| {
+        (line.indent() >= 2 && starts_with_any(line.body, ["✔ ", "✓ "]))
+            || (line.indent() == 2
+                && matches!(leading_number(line.body), Some((_, rest)) if rest.starts_with(" passing")))
+            || line.text.starts_with("Error: No test files found")
+    },
+    parser: parser::<MochaParser>(),
+    prints_more_than_it_reports: true,
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct MochaParser {

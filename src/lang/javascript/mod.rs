@@ -16,6 +16,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct JavaScript;
 
@@ -47,6 +48,10 @@ const FACTS: Facts = Facts {
 impl Language for JavaScript {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[jest::RUNNER, mocha::RUNNER, node_test::RUNNER, vitest::RUNNER]
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -1,18 +1,20 @@
 //! The spec reporter of `node --test`. Its TAP reporter is read by `tap`.
 
-use crate::model::check::Status;
 use crate::verdict::ids;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Outline, Parser, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, FailedTest, Log, Session, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "node";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    line.text.starts_with("ℹ tests ")
-        || (starts_with_any(line.body, ["✔", "✖", "▶", "﹣", "⚠"]) && result(line.body).is_some())
-}
+pub const RUNNER: Runner = Runner {
+    name: "node",
+    may_start: |line| {
+        line.text.starts_with("ℹ tests ")
+            || (starts_with_any(line.body, ["✔", "✖", "▶", "﹣", "⚠"]) && result(line.body).is_some())
+    },
+    parser: parser::<NodeTestParser>(),
+    foreign_frames: Names("node: node_modules/ (<anonymous>)"),
+    path_extensions: Names("js mjs cjs jsx ts mts cts tsx vue svelte"),
+    varying_number: Some(r"\(node:"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct NodeTestParser {

@@ -1,17 +1,20 @@
 //! Vitest's default, dot and verbose reporters.
 
-use crate::model::check::Status;
 use crate::verdict::ids;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, starts_with_any, starts_with_digit};
-use crate::verdict::session::{Counts, Log, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "vitest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.body, ["RUN  v", "DEV  v", "Test Files  ", "Tests  ", "FAIL  ", "No test files found,"])
-}
+pub const RUNNER: Runner = Runner {
+    name: "vitest",
+    may_start: |line| {
+        starts_with_any(line.body, ["RUN  v", "DEV  v", "Test Files  ", "Tests  ", "FAIL  ", "No test files found,"])
+    },
+    parser: parser::<VitestParser>(),
+    prints_more_than_it_reports: true,
+    is_unexpected_pass: |detail| opens_with(detail, "Expect test to fail"),
+    wrote_junit: |suite| suite("name") == "vitest tests",
+    is_frame: |line| line.starts_with("❯ ") && line.contains([':', '(']),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct VitestParser {

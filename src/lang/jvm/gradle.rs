@@ -1,18 +1,23 @@
 //! Gradle: one session for the build. It counts tests only when some fail, so its XML reports matter.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any, starts_with_count};
-use crate::verdict::session::{self, Counts, Log, Session, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "gradle";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["> Task :", "FAILURE: Build ", "BUILD FAILED in"])
-        || (line.text.ends_with(" FAILED") && line.text.contains(" > "))
-        || (starts_with_count(line.text) && line.text.contains(" completed, "))
-}
+pub const RUNNER: Runner = Runner {
+    name: "gradle",
+    may_start: |line| {
+        starts_with_any(line.text, ["> Task :", "FAILURE: Build ", "BUILD FAILED in"])
+            || (line.text.ends_with(" FAILED") && line.text.contains(" > "))
+            || (starts_with_count(line.text) && line.text.contains(" completed, "))
+    },
+    parser: parser::<GradleParser>(),
+    printed_counts: PrintedCounts::Partial,
+    junit_id: |class, name| {
+        (!name.starts_with(class)).then(|| format!("{} > {name}", last_part(class, ".").replace('$', " > ")))
+    },
+    is_progress: |line| line.starts_with("> Task ") || line.contains(" actionable task"),
+    foreign_frames: Names("org.gradle."),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct GradleParser {
@@ -22,7 +27,7 @@ pub struct GradleParser {
     tallies: Vec<Summary>,
     trouble: Option<Trouble>,
     /// What the compiler said, and what stands under `What went wrong`.
-    notes: session::BoundedLines,
+    notes: BoundedLines,
     is_noting: bool,
     went_on: bool,
 }
@@ -112,7 +117,7 @@ impl GradleParser {
             (None, Some(_)) => Summary::new(text, unknown).failing_if(has_failed),
             (None, None) => {
                 if has_failed && !self.notes.is_blank() {
-                    let mut session = Session::new("");
+                    let mut session = Session::default();
                     (session.trouble, session.notes) = (self.trouble.max(Some(Trouble::Other)), self.notes);
                     log.add(session);
                 }

@@ -1,15 +1,20 @@
 //! Maven's Surefire and Failsafe: a session for each module.
 
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_after, starts_with_any};
-use crate::verdict::session::{Counts, Log, Session, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "maven";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["[INFO] ", "[ERROR] ", "[WARNING] Tests", "Tests run: ", " T E S T S"])
-}
+pub const RUNNER: Runner = Runner {
+    name: "maven",
+    may_start: |line| {
+        starts_with_any(line.text, ["[INFO] ", "[ERROR] ", "[WARNING] Tests", "Tests run: ", " T E S T S"])
+    },
+    parser: parser::<MavenParser>(),
+    printed_counts: PrintedCounts::Partial,
+    junit_id: |class, name| (!name.starts_with(class)).then(|| format!("{}.{name}", last_part(class, "."))),
+    is_progress: |line| line.starts_with("[INFO]"),
+    is_frame: |line| line.starts_with("... ") && line.ends_with(" more"),
+    foreign_frames: Names("org.junit. org.opentest4j. org.apache.maven. java.base/ jdk.proxy"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct MavenParser {
@@ -44,11 +49,11 @@ impl Parser for MavenParser {
             "Failures:" | "Errors:" if labelled.is_some() => self.section = Section::Failures,
             "Flakes:" => self.section = Section::Flakes,
             "No tests to run." | "Tests are skipped." if labelled.is_some() => {
-                let mut session = Session::new(RUNNER);
+                let mut session = Session::new(&RUNNER);
                 session.close(Summary::empty(line.text));
                 log.add(session);
             }
-            "COMPILATION ERROR :" => self.compiler = Some(Session::new("")),
+            "COMPILATION ERROR :" => self.compiler = Some(Session::default()),
             _ if text.starts_with("Tests run: ") && line.indent() == 0 => self.read_counts(line.text, log),
             _ if labelled.is_some() && text.starts_with("Failed to execute goal") => self.read_goal(line.text, log),
             _ if text.ends_with("<<< FAILURE!") || text.ends_with("<<< ERROR!") => log.session().fault(&self.id(text)),

@@ -8,6 +8,7 @@ use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Jvm;
 
@@ -32,6 +33,10 @@ const FACTS: Facts = Facts {
 impl Language for Jvm {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[gradle::RUNNER, maven::RUNNER]
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -6,6 +6,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Php;
 
@@ -27,6 +28,10 @@ const FACTS: Facts = Facts {
 impl Language for Php {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[phpunit::RUNNER]
     }
 }
 

@@ -1,15 +1,18 @@
 //! PHPUnit 9 and later.
 
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_after, numbered, starts_with_any, starts_with_digit};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "phpunit";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["PHPUnit ", "OK (", "FAILURES!", "ERRORS!", "OK, but", "No tests executed!"])
-}
+pub const RUNNER: Runner = Runner {
+    name: "phpunit",
+    may_start: |line| {
+        starts_with_any(line.text, ["PHPUnit ", "OK (", "FAILURES!", "ERRORS!", "OK, but", "No tests executed!"])
+    },
+    parser: parser::<PhpunitParser>(),
+    wrote_junit: |suite| !suite("assertions").is_empty() && suite("file").ends_with(".php"),
+    junit_id: |class, name| (!name.starts_with(class)).then(|| format!("{}::{name}", class.replace('.', "\\"))),
+    path_extensions: Names("php"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct PhpunitParser {

@@ -13,6 +13,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Python;
 
@@ -46,6 +47,10 @@ const FACTS: Facts = Facts {
 impl Language for Python {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[pytest::RUNNER, unittest::RUNNER]
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -2,22 +2,34 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any, starts_with_count};
-use crate::verdict::session::{Counts, Log, Session, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "pytest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    let text = line.text;
-    text.ends_with("==")
-        || text.ends_with(" =")
-        || text.ends_with("%]")
-        || (starts_with_count(text) && text.ends_with(['s', ')']) && summary(text).is_some())
-        || starts_with_any(text, ["no tests ", "FAILED "])
-}
+pub const RUNNER: Runner = Runner {
+    name: "pytest",
+    may_start: |line| {
+        let text = line.text;
+        text.ends_with("==")
+            || text.ends_with(" =")
+            || text.ends_with("%]")
+            || (starts_with_count(text) && text.ends_with(['s', ')']) && summary(text).is_some())
+            || starts_with_any(text, ["no tests ", "FAILED "])
+    },
+    parser: parser::<PytestParser>(),
+    printed_counts: PrintedCounts::Overlapping,
+    is_unexpected_pass: |detail| opens_with(detail, "[XPASS(strict)]"),
+    wrote_junit: |suite| matches!(&*suite("name"), "pytest" | "pytest tests"),
+    junit_id: |class, name| Some(junit_id(class, name)),
+    junit_load_failure: Some("collection failure"),
+    is_missing_program: |line| {
+        let module = line.split_once(": No module named ").filter(|(python, _)| python.starts_with('/'));
+        line.starts_with("error: Failed to spawn: `")
+            || module.is_some_and(|(_, name)| Names("pytest tox nox mypy ruff coverage").has(name))
+    },
+    path_extensions: Names("py"),
+    temporary_names: Names("pytest-* popen-*"),
+    varying_number: Some(r"[\[']gw"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct PytestParser {
@@ -112,7 +124,7 @@ impl PytestParser {
         let total = summary.counts.total().unwrap_or(0);
         if state.has_header && !is_framed {
             // Only `-q` prints it bare, and `-q` prints no header: this is another session's.
-            let mut other = Session::new(RUNNER);
+            let mut other = Session::new(&RUNNER);
             other.close(summary);
             return log.add(other);
         }
@@ -323,4 +335,15 @@ fn verbose(text: &str) -> Option<(&str, Status)> {
     let status = status(word).filter(|_| !word.starts_with("SUB") && id.contains("::"))?;
     // `-vv` says where an inherited test was defined.
     Some((if id.ends_with(".py") { id.split(" <- ").next()? } else { id }, status))
+}
+
+/// The report has `tests/test_a.py::TestCart` as `tests.test_a.TestCart`; classes are told by their capital.
+fn junit_id(class: &str, name: &str) -> String {
+    if class.is_empty() {
+        return format!("{}.py", name.replace('.', "/"));
+    }
+    let parts: Vec<_> = class.split('.').collect();
+    let module = parts.iter().rposition(|part| !part.starts_with(char::is_uppercase)).unwrap_or(0);
+    let file = format!("{}.py", parts[..=module].join("/"));
+    [&[file.as_str()], &parts[module + 1..], &[name]].concat().join("::")
 }

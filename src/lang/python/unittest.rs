@@ -1,17 +1,18 @@
 //! Python's unittest, and runners built on it such as Django's.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_after, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, Log, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "unittest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["Ran ", "FAIL: ", "ERROR: ", "UNEXPECTED "])
-        || (line.text.starts_with("test") && verbose(line.text).is_some())
-}
+pub const RUNNER: Runner = Runner {
+    name: "unittest",
+    may_start: |line| {
+        starts_with_any(line.text, ["Ran ", "FAIL: ", "ERROR: ", "UNEXPECTED "])
+            || (line.text.starts_with("test") && verbose(line.text).is_some())
+    },
+    parser: parser::<UnittestParser>(),
+    // Inside a longer message, these words would be the test's own.
+    is_unexpected_pass: |detail| detail.trim() == "unexpected success",
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct UnittestParser {

@@ -1,16 +1,13 @@
 //! minitest, also as Rails prints it.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, numbered, starts_with_any, starts_with_count};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "minitest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    line.text == "# Running:" || (starts_with_count(line.text) && counts(line.text).is_some())
-}
+pub const RUNNER: Runner = Runner {
+    name: "minitest",
+    may_start: |line| line.text == "# Running:" || (starts_with_count(line.text) && counts(line.text).is_some()),
+    parser: parser::<MinitestParser>(),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct MinitestParser {

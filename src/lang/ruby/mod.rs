@@ -7,6 +7,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Ruby;
 
@@ -27,6 +28,10 @@ const FACTS: Facts = Facts {
 impl Language for Ruby {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[minitest::RUNNER, rspec::RUNNER]
     }
 }
 

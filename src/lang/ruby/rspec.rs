@@ -1,17 +1,21 @@
 //! RSpec's progress and documentation formats.
 
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, numbered, starts_with_any, starts_with_count};
-use crate::verdict::session::{Counts, Log, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "rspec";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    line.text == "Failures:"
-        || line.text.starts_with("An error occurred ")
-        || (starts_with_count(line.text) && total(line.text).is_some())
-}
+pub const RUNNER: Runner = Runner {
+    name: "rspec",
+    may_start: |line| {
+        line.text == "Failures:"
+            || line.text.starts_with("An error occurred ")
+            || (starts_with_count(line.text) && total(line.text).is_some())
+    },
+    parser: parser::<RspecParser>(),
+    prints_more_than_it_reports: true,
+    is_frame: |line| starts_with_any(line, ["# ./", "# /", "from "]) && line.contains(":in "),
+    foreign_frames: Names("/gems/"),
+    path_extensions: Names("rb"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct RspecParser {

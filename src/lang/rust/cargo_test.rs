@@ -2,17 +2,25 @@
 
 use std::collections::HashSet;
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, Log, Session, Summary, Trouble};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "cargo test";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.text, ["running ", "test result: ", "error: test f"]) || line.text == "failures:"
-}
+pub const RUNNER: Runner = Runner {
+    name: "cargo test",
+    may_start: |line| {
+        starts_with_any(line.text, ["running ", "test result: ", "error: test f"]) || line.text == "failures:"
+    },
+    parser: parser::<CargoTestParser>(),
+    is_missing_program: |line| line.starts_with("error: no such command: `"),
+    is_progress: |line| {
+        starts_with_any(line, ["Compiling ", "Checking ", "Downloading ", "Downloaded ", "Updating ", "Locking "])
+            || starts_with_any(line, ["Blocking waiting", "Finished `", "warning: build failed, waiting"])
+    },
+    is_frame: |line| line.starts_with("note: run with `RUST_BACKTRACE"),
+    starts_stack_dump: |line| line.trim() == "stack backtrace:",
+    foreign_frames: Names("/rustc/"),
+    path_extensions: Names("rs"),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct CargoTestParser {
@@ -121,7 +129,7 @@ impl CargoTestParser {
             self.binary = self.outer.pop().unwrap_or_default();
         } else if !self.has_failed {
             // A binary with a harness of its own.
-            let mut session = Session::new("");
+            let mut session = Session::default();
             session.troubled_by(Trouble::Other, text);
             log.add(session);
         }

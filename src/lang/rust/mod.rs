@@ -10,6 +10,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Rust;
 
@@ -32,6 +33,10 @@ const FACTS: Facts = Facts {
 impl Language for Rust {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[cargo_test::RUNNER, nextest::RUNNER]
     }
 
     fn with_coverage(&self, command: &str) -> Option<(String, &'static str)> {

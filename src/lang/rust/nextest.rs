@@ -1,16 +1,13 @@
 //! `cargo nextest run`.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_before, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "nextest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    line.indent() > 0 && starts_with_any(line.body, ["Starting ", "Summary [", "FAIL ["])
-}
+pub const RUNNER: Runner = Runner {
+    name: "nextest",
+    may_start: |line| line.indent() > 0 && starts_with_any(line.body, ["Starting ", "Summary [", "FAIL ["]),
+    parser: parser::<NextestParser>(),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct NextestParser {

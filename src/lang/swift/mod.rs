@@ -7,6 +7,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Swift;
 
@@ -26,6 +27,10 @@ const FACTS: Facts = Facts {
 impl Language for Swift {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[swift_testing::RUNNER, xctest::RUNNER]
     }
 }
 

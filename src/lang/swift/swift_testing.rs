@@ -1,16 +1,13 @@
 //! Swift Testing. Each line starts with a symbol that depends on the platform.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_after, leading_number};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "swift-testing";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    event(line).is_some()
-}
+pub const RUNNER: Runner = Runner {
+    name: "swift-testing",
+    may_start: |line| event(line).is_some(),
+    parser: parser::<SwiftTestingParser>(),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct SwiftTestingParser;

@@ -1,16 +1,13 @@
 //! XCTest, under `swift test` or `xcodebuild`: a session for each test bundle.
 
-use crate::model::check::Status;
-use crate::verdict::lines::Line;
-use crate::verdict::parser::{Parser, count_after, leading_number, starts_with_any};
-use crate::verdict::session::{Counts, Log, Summary};
+use crate::verdict::parser::*;
 
-pub const RUNNER: &str = "xctest";
-
-#[inline]
-pub fn may_start(line: &Line) -> bool {
-    starts_with_any(line.body, ["Test Suite '", "Test Case '", "Executed "])
-}
+pub const RUNNER: Runner = Runner {
+    name: "xctest",
+    may_start: |line| starts_with_any(line.body, ["Test Suite '", "Test Case '", "Executed "]),
+    parser: parser::<XctestParser>(),
+    ..Runner::NONE
+};
 
 #[derive(Default)]
 pub struct XctestParser {

@@ -12,7 +12,7 @@ use crate::model::plan::Check;
 use crate::verdict::OutputReader;
 
 fn reader(check: &Check, output: impl AsRef<[u8]>) -> OutputReader {
-    let mut reader = OutputReader::new(check, &[Path::new("/home/dev/tree")]);
+    let mut reader = super::output_reader(check, &[Path::new("/home/dev/tree")]).unwrap();
     reader.feed(output.as_ref());
     reader
 }

@@ -3,7 +3,6 @@
 use super::{decision, fixture, judge, reader};
 use crate::model::check::{Ending, Outcome};
 use crate::model::plan::{Check, Expectation, Metric};
-use crate::verdict::Dialect;
 
 fn finish(check: &Check, output: &str, code: i32) -> Outcome {
     reader(check, output).finish(Ending::Code(code), None)
@@ -74,7 +73,7 @@ fn junit_reports_spell_ids_as_the_text_does() {
     for runner in ["pytest", "vitest"] {
         let output = fixture(&format!("{runner}/red-junit.log"));
         let mut reader = reader(&Check::default(), &output);
-        reader.feed_junit(Dialect::Unknown, fixture(&format!("{runner}/red.junit.xml")).as_bytes());
+        reader.feed_junit(None, fixture(&format!("{runner}/red.junit.xml")).as_bytes());
         let outcome = reader.finish(Ending::Code(1), None);
         assert!(outcome.lists_every_test && outcome.tests.len() == 6, "{outcome:?}");
         assert!(outcome.failing().eq(judge(output, 1).failing()));
@@ -89,7 +88,7 @@ fn gradle_takes_its_counts_and_values_from_its_report() {
             r#"<testsuite name="shop.CartTest"><testcase name="empty" classname="shop.CartTest"/>
             <testcase name="total" classname="shop.CartTest">{failure}</testcase></testsuite>"#
         );
-        reader.feed_junit(Dialect::Gradle, xml.as_bytes());
+        reader.feed_junit(Some(&crate::lang::jvm::gradle::RUNNER), xml.as_bytes());
         reader.finish(Ending::Code(code), None)
     };
     assert_eq!(run("gradle/green.log", "", 0).passed, Some(2));
@@ -101,7 +100,7 @@ fn gradle_takes_its_counts_and_values_from_its_report() {
 fn any_runner_is_judged_by_its_junit_report() {
     let run = |xml: &str| {
         let mut reader = reader(&Check::default(), "done\n");
-        reader.feed_junit(Dialect::Unknown, xml.as_bytes());
+        reader.feed_junit(None, xml.as_bytes());
         decision(&reader.finish(Ending::Code(0), None))
     };
     assert_eq!(run(r#"<testsuite><testcase name="a"><error message="bad"/></testcase></testsuite>"#), "red");
@@ -165,4 +164,16 @@ fn stopping_early_and_other_failures_are_noticed() {
         assert_eq!((outcome.stopped_early, outcome.only_tests_failed), (stopped_early, only_tests_failed), "{log}");
     }
     assert!(finish(&Check::shell("pytest && ruff check"), &fixture("pytest/red.log"), 1).stopped_early);
+}
+
+#[test]
+fn a_pattern_that_does_not_compile_is_an_error() {
+    let metric = Metric { pattern: "(".into(), ..Metric::default() };
+    for (setting, check) in [
+        ("`success` of `lint`", Check { success: Some("(".into()), ..Check::shell("lint") }),
+        ("`metric` of `lint`", Check { metric: Some(metric), ..Check::shell("lint") }),
+    ] {
+        let error = crate::lang::output_reader(&check, &[]).err().unwrap();
+        assert!(error.to_string().contains(setting), "{error}");
+    }
 }

@@ -18,9 +18,6 @@ use crate::verdict::ids;
 
 const CHANGED: &str = "changed";
 
-/// How pytest, jest and vitest say that a test passed, though it is marked as expected to fail.
-const UNEXPECTED_PASSES: &[&str] = &["[XPASS(strict)]", "Failing test passed even though", "Expect test to fail"];
-
 #[derive(Default)]
 struct Assessment {
     findings: Vec<Finding>,
@@ -112,9 +109,7 @@ impl<'a> Retrial<'a> {
     /// The old test's body passes, and it is red only for having been expected to fail.
     fn only_outlived_its_mark(self, failure: &'a Failure) -> bool {
         if !failure.detail.is_empty() {
-            let says_so = |line: &str| UNEXPECTED_PASSES.iter().any(|words| line.contains(words));
-            // That is all that unittest says; inside a longer message, the words are the test's own.
-            return failure.detail.trim() == "unexpected success" || failure.detail.lines().take(3).any(says_so);
+            return crate::lang::RUNNERS.any(|runner| (runner.is_unexpected_pass)(&failure.detail));
         }
         // Only the first few failures keep their text.
         self.unmarked(&failure.id).any(WrittenTest::keeps_its_body)

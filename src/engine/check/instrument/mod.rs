@@ -18,7 +18,7 @@ use crate::model::text::shell_word;
 use crate::shell::chain::plain_words;
 use crate::sys::environment::Environment;
 use crate::sys::{dirs, disk, stat};
-use crate::verdict::{Dialect, OutputReader};
+use crate::verdict::OutputReader;
 
 pub struct Setting<'a> {
     pub check: &'a Check,
@@ -104,13 +104,13 @@ impl Instruments {
         files.sort();
         for file in &files {
             match (file.extension().and_then(|extension| extension.to_str()), fs::read(file)) {
-                (Some("xml"), Ok(xml)) => reader.feed_junit(Dialect::Unknown, &xml),
+                (Some("xml"), Ok(xml)) => reader.feed_junit(None, &xml),
                 (Some(runner), Ok(json)) => reader.feed_report(runner, &json),
                 _ => {}
             }
         }
-        for (dialect, file) in watched.places.written_since(watched.started) {
-            fs::read(file).inspect(|xml| reader.feed_junit(dialect, xml)).ok();
+        for (writer, file) in watched.places.written_since(watched.started) {
+            fs::read(file).inspect(|xml| reader.feed_junit(writer, xml)).ok();
         }
         if watched.runs_every_step {
             reader.ran_every_step(files.iter().any(|file| file.ends_with(thorough::OTHER_FAILURE)));

@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Setting, entries};
+use crate::lang::jvm::{gradle, maven};
 use crate::sys::stat::Stat;
-use crate::verdict::Dialect;
+use crate::verdict::runner::Runner;
 
 const LARGEST: u64 = 256 << 20;
 
@@ -30,23 +31,25 @@ impl Places {
         Self { projects: built.chain([directory]).collect(), named }
     }
 
-    pub fn written_since(&self, started: i64) -> Vec<(Dialect, PathBuf)> {
+    pub fn written_since(&self, started: i64) -> Vec<(Option<&'static Runner>, PathBuf)> {
         let mut modules = Vec::new();
         self.projects.iter().for_each(|project| find_modules(project, 0, &mut modules));
         let mut found = Vec::new();
         for module in modules {
             let surefire = ["target/surefire-reports", "target/failsafe-reports"].map(|it| module.join(it));
             let tasks = entries(&module.join("build/test-results"));
-            let directories =
-                surefire.map(|it| (Dialect::Maven, it)).into_iter().chain(tasks.map(|it| (Dialect::Gradle, it)));
-            for (dialect, directory) in directories {
+            let directories = surefire
+                .map(|it| (Some(&maven::RUNNER), it))
+                .into_iter()
+                .chain(tasks.map(|it| (Some(&gradle::RUNNER), it)));
+            for (writer, directory) in directories {
                 let is_report =
                     |file: &PathBuf| file.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"TEST-"));
-                found.extend(entries(&directory).filter(is_report).map(|file| (dialect, file)));
+                found.extend(entries(&directory).filter(is_report).map(|file| (writer, file)));
             }
         }
         let named = self.named.iter().flat_map(|place| entries(place).chain([place.clone()]));
-        found.extend(named.map(|file| (Dialect::Unknown, file)));
+        found.extend(named.map(|file| (None, file)));
         found.retain(|(_, file)| file.extension().is_some_and(|it| it == "xml") && is_fresh(file, started));
         found.sort_by(|left, right| left.1.cmp(&right.1));
         found.dedup_by(|later, earlier| later.1 == earlier.1);
