@@ -47,4 +47,8 @@ pub mod internals {
     pub use crate::store::layout::RunDirectory;
     pub use crate::store::run_log::render as render_run_log;
     pub use crate::sys::disk::remove;
+
+    pub fn language_facts() -> impl Iterator<Item = &'static crate::lang::facts::Facts> {
+        crate::lang::facts()
+    }
 }

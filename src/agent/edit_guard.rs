@@ -8,12 +8,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::engine::workspace::declared_outputs;
 use crate::git::Repo;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, Pattern, Plan};
 use crate::model::text::shell_word;
 use crate::rules::bounds::Bounds;
+use crate::rules::globs::Globs;
 use crate::rules::{brief, question};
 use crate::sys::{disk, process};
 
@@ -64,7 +64,7 @@ pub fn judge(rules: &Path, call: &Value) -> Result<Option<Value>> {
 fn can_enter_a_snapshot(rules: &GuardRules, path: &RepoPath) -> bool {
     let ask_git = |repo: Repo| repo.git(&["check-ignore", "--"]).arg(Path::new(".").join(path.as_path())).run();
     *path != question::FILE.into()
-        && !(declared_outputs(&rules.outputs).covers)(path)
+        && !Globs::floating(&rules.outputs).covers(path)
         && Repo::open(&rules.worktree).and_then(ask_git).is_err()
 }
 

@@ -1,4 +1,4 @@
-//! Cuts a stream into lines, in bounded room.
+//! Cuts a stream into lines, in bounded memory.
 
 pub struct Lines {
     pending: Vec<u8>,

@@ -29,7 +29,7 @@ pub struct Preset {
 #[serde(default, deny_unknown_fields)]
 pub struct Flag {
     pub words: Vec<String>,
-    /// Flags of the user's that this one gives way to.
+    /// If the user passes one of these flags, this one is left out.
     pub unless: Vec<String>,
     /// A placeholder that must have a value, though no word holds it.
     pub needs: String,

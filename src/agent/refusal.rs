@@ -1,4 +1,4 @@
-//! Why a model's provider turned the agent away, and when to try again.
+//! Why a model's provider refused the agent's request, and when to try again.
 //!
 //! Only text from an agent's own error events comes here, never what the model or a tool printed.
 

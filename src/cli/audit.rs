@@ -12,6 +12,7 @@ use crate::engine::workspace::Workspace;
 use crate::git::{Mode, Repo};
 use crate::model::error::Problem;
 use crate::model::exit::{Code, Exit};
+use crate::model::files::Files;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
@@ -63,16 +64,19 @@ pub fn audit(args: AuditArgs, console: Console) -> Result<Code> {
     let range = Range::find(here, args.base.as_deref(), &args.head)?;
     let tree = here.tree_of(&range.base)?;
     let limits = LimitArgs { allow: args.allow, budget: args.budget, ..LimitArgs::default() };
-    let plan = config::resolve(config::Request {
-        files: &here.files(&tree),
-        spec: Some(spec(here, &tree, &range, &args.spec)?),
-        repo_config: source(here, &tree, &config::REPO_CONFIG.into())?,
-        user_config: config::user_config()?,
-        flags: planning::flags(AgentArgs::default(), limits, args.rules),
-        root: here.root(),
-        cwd: here.current_directory(),
-        needs: Needs::Everything,
-    })?;
+    let resolve = |files: &dyn Files| {
+        config::resolve(config::Request {
+            files,
+            spec: Some(spec(here, &tree, &range, &args.spec)?),
+            repo_config: source(here, &tree, &config::REPO_CONFIG.into())?,
+            user_config: config::user_config()?,
+            flags: planning::flags(AgentArgs::default(), limits, args.rules),
+            root: here.root(),
+            cwd: here.current_directory(),
+            needs: Needs::Everything,
+        })
+    };
+    let plan = here.read_files(&tree, resolve)??;
 
     signal::catch()?;
     let terminal = Terminal::new(console.json || format == Format::Markdown);
@@ -84,7 +88,9 @@ pub fn audit(args: AuditArgs, console: Console) -> Result<Code> {
     match format {
         Format::Text => {}
         Format::Markdown => console.say(&ui::audit::markdown(state)),
-        Format::Github => ui::audit::tell_github(console, state, &here.files(state.head_tree()))?,
+        Format::Github => {
+            here.read_files(state.head_tree(), |files| ui::audit::tell_github(console, state, files))??
+        }
     }
     if console.json {
         ui::json::print(Summary { worktree: here.root().to_string_lossy().into_owned(), ..summary });
@@ -106,8 +112,9 @@ fn spec(here: &Repo, tree: &ObjectId, range: &Range, typed: &Path) -> Result<Sou
 
 /// Follows a symbolic link within the tree, as reading the file on disk would.
 fn source(here: &Repo, tree: &ObjectId, path: &RepoPath) -> Result<Option<Source>> {
+    let read = |path| here.read_files(tree, |files| Source::from_files(files, path))?;
     let Some(link) = here.entry(tree, path)?.filter(|item| item.mode == Mode::Symlink) else {
-        return Source::from_files(&here.files(tree), path);
+        return read(path);
     };
     let mut target = path.parent().unwrap_or_default();
     for part in RepoPath::from(&here.read_blob(&link.id)?[..]).as_path().components() {
@@ -121,5 +128,5 @@ fn source(here: &Repo, tree: &ObjectId, path: &RepoPath) -> Result<Option<Source
         let problem = Problem::usage(format!("{path} is a link that does not lead straight to a file of the base"));
         return Err(problem.hint("make it a file, or a link to one in the repository").into());
     }
-    Ok(Source::from_files(&here.files(tree), &target)?.map(|source| Source { in_repo: Some(path.clone()), ..source }))
+    Ok(read(&target)?.map(|source| Source { in_repo: Some(path.clone()), ..source }))
 }

@@ -19,7 +19,7 @@ use crate::model::plan::Amendment;
 use crate::model::progress::Unobserved;
 use crate::model::text::{count, listed};
 use crate::sys::signal;
-use crate::ui::batch::{Commentary, Standing};
+use crate::ui::batch::{BatchView, Standing};
 use crate::ui::console::Console;
 use crate::ui::{self, theme};
 
@@ -53,7 +53,7 @@ pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u
     let heading = theme::paint(theme::STRONG, format!("{}, {} at a time.", count(runs, "run"), parallel.min(runs)));
     console
         .say(&format!("{heading} To follow them and answer gates: {}", theme::paint(theme::COMMAND, "git loop watch")));
-    let finished = batch::run(&workspace, specs, parallel, &Commentary::new(console))?;
+    let finished = batch::run(&workspace, specs, parallel, &BatchView::new(console))?;
 
     let standings = finished.iter().map(|it| Standing {
         state: &it.record.state,

@@ -21,7 +21,7 @@ mod watch;
 use std::ffi::OsString;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::model::exit::Code;
 use crate::ui;
@@ -78,7 +78,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Push(args) => share::push(args, console),
         Command::Fetch(args) => share::fetch(args, console),
         Command::Completions(args) => completions::completions(args),
-        Command::Complete(args) => completions::complete(args),
+        Command::Complete(args) => completions::complete(args, Cli::command()),
         Command::Man(args) => man::man(args, console),
     }
 }

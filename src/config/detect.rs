@@ -29,7 +29,7 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
         if !checks.is_empty() {
             return given(checks, format!("detected from {}", manifests.join(", ")));
         }
-        // The tests of a web client below it would pass for those of a project whose own we cannot run.
+        // Do not look inside a project whose tests we cannot run: a web client's tests in it would be taken for the whole.
         folders.retain(|folder| !is_unknown_project(folder));
         folders = folders.iter().flat_map(Folder::children).collect();
     }

@@ -52,13 +52,8 @@ impl Project<'_> {
         let text = self.normalised(typed.trim())?;
         let mut pattern = Pattern { text, literal: false, origin: origin.to_owned() };
         pattern.literal = !pattern.is_plain() && self.has(&pattern.text);
-        if !pattern.is_plain()
-            && let Err(error) = globset::Glob::new(&pattern.text)
-        {
-            return Err(Problem::usage(format!("`{}` is not a valid glob: {}", one_line(typed), error.kind()))
-                .hint("put a backslash before a bracket or brace that is part of a name"));
-        }
-        Ok(pattern)
+        let hint = "put a backslash before a bracket or brace that is part of a name";
+        pattern.validate().map(|()| pattern).map_err(|fault| Problem::usage(fault).hint(hint))
     }
 
     fn normalised(&self, typed: &str) -> Result<String, Problem> {

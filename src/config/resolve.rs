@@ -1,11 +1,12 @@
 //! The levels of settings, strongest first, folded into one plan.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use anyhow::Result;
 
 use super::paths::{Project, patterns};
-use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check};
+use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check, unique};
 use super::source::{Document, REPO_CONFIG};
 use super::{Needs, Request, detect, file, spec};
 use crate::model::agent::{Agent, NamedAgent};
@@ -124,7 +125,7 @@ impl Levels {
         let (mut notes, mut doubts) = (Vec::new(), Vec::<&Problem>::new());
         for (position, level) in self.0.iter().enumerate() {
             let is_open = |key| is_needed(key) && !self.0[..position].iter().any(|stronger| stronger.gives(key));
-            // Whatever an unreadable denial meant, a list of what may change bounds it too.
+            // A denial that we could not read does no harm if the plan lists the paths that may change.
             let is_bounded = self.0[..position].iter().any(|stronger| stronger.gives(Key::Allow));
             let mut doubted = Vec::new();
             for (key, doubt) in &level.doubts {
@@ -220,7 +221,7 @@ impl Levels {
             return Err(Problem::usage("--model, and words after --, are passed on only to a named agent")
                 .hint("use --agent NAME, or write them into the agent's command"));
         }
-        // A model that stands beside another agent's name is that agent's.
+        // A `model` in a file that also names another agent is for that agent only.
         let suits = |level: &&Settings| level.agent.as_ref().is_none_or(|agent| agent.value == choice);
         let model = self.0.iter().filter(suits).find_map(|level| level.model.clone());
         plan.agent = Some(match choice {
@@ -256,10 +257,4 @@ impl Levels {
         }
         Ok(())
     }
-}
-
-/// Keeps the first item of each key, in order.
-pub(super) fn unique<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> Vec<T> {
-    let mut seen = HashSet::new();
-    items.into_iter().filter(|item| seen.insert(key(item))).collect()
 }

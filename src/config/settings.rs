@@ -89,9 +89,15 @@ pub fn given<T>(value: T, origin: impl Into<String>) -> Setting<T> {
     Some(Given { value, origin: origin.into() })
 }
 
-/// Stands for a check's timeout until the plan's is known. No user can give it.
+/// Marks a check that has no timeout of its own, until the plan's is known. No user can give this value.
 pub const INHERITED_TIMEOUT: Duration = Duration::ZERO;
 
 pub fn shell_check(command: impl Into<String>) -> Check {
     Check { timeout: INHERITED_TIMEOUT, ..Check::shell(command) }
+}
+
+/// Keeps the first item of each key, in order.
+pub(super) fn unique<T>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> String) -> Vec<T> {
+    let mut seen = std::collections::HashSet::new();
+    items.into_iter().filter(|item| seen.insert(key(item))).collect()
 }

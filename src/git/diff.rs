@@ -1,4 +1,4 @@
-//! Changes and their line counts. No attribute has a say in them.
+//! Changes and their line counts. `.gitattributes` does not affect them.
 
 use std::collections::HashSet;
 

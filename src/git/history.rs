@@ -65,7 +65,7 @@ impl Repo {
     }
 
     /// The branch that a commit made now would end up on, which a rebase knows while HEAD is detached.
-    pub fn branch_in_hand(&self) -> Option<String> {
+    pub fn branch_being_committed_to(&self) -> Option<String> {
         self.branch().or_else(|| {
             let read = |name: &str| std::fs::read_to_string(self.git_dir().join(name)).ok();
             let name = read("rebase-merge/head-name").or_else(|| read("rebase-apply/head-name"))?;
@@ -98,7 +98,7 @@ impl Repo {
     pub fn config_values(&self, key: &str) -> Result<Vec<String>> {
         let mut values = Vec::new();
         let config = self.inner().config()?;
-        config.multivar(key, None)?.for_each(|entry| values.extend(entry.value().ok().map(String::from)))?;
+        config.multivar(key, None)?.for_each(|entry| values.push(entry.value_bytes().to_str_lossy().into_owned()))?;
         Ok(values)
     }
 
@@ -115,8 +115,8 @@ impl Repo {
         reference.strip_prefix("refs/heads/").or_else(remote).unwrap_or(reference)
     }
 
-    /// The refs, here and on each remote, that a branch of this name has or would have.
-    pub fn namesakes(&self, name: &str) -> Vec<String> {
+    /// The local ref and each remote-tracking ref for a branch of this name, whether they exist or not.
+    pub fn refs_for_branch(&self, name: &str) -> Vec<String> {
         let remotes = self.git(&["remote"]).text().unwrap_or_default();
         let mut remotes: Vec<_> = remotes.lines().chain(["origin"]).collect();
         remotes.sort_unstable();

@@ -15,6 +15,7 @@ mod repo;
 pub mod snapshot;
 mod store_files;
 mod submodules;
+mod tree_files;
 pub mod worktree;
 
 pub use objects::{Delta, Item, Mode};

@@ -8,7 +8,6 @@ use git2::{ErrorCode, ObjectType, Oid, Repository, Tree, TreeEntry};
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::model::files::{Files, Kind};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 
@@ -211,43 +210,5 @@ impl Repo {
             }
         }
         Ok(())
-    }
-
-    pub fn files(&self, tree: &ObjectId) -> TreeFiles<'_> {
-        TreeFiles { repo: self, tree: tree.clone() }
-    }
-}
-
-/// A tree, read as a project's files.
-pub struct TreeFiles<'a> {
-    repo: &'a Repo,
-    tree: ObjectId,
-}
-
-impl TreeFiles<'_> {
-    fn item(&self, path: &RepoPath) -> Option<Item> {
-        self.repo.entry(&self.tree, path).ok().flatten()
-    }
-}
-
-fn kind_of(item: &Item) -> Kind {
-    if matches!(item.mode, Mode::Tree | Mode::Submodule) { Kind::Directory } else { Kind::File }
-}
-
-impl Files for TreeFiles<'_> {
-    fn kind(&self, path: &RepoPath) -> Option<Kind> {
-        self.item(path).as_ref().map(kind_of)
-    }
-
-    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
-        self.repo.read_blob(&self.item(path).filter(|item| kind_of(item) == Kind::File)?.id).ok()
-    }
-
-    fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
-        let tree = self.item(directory).filter(|item| item.mode == Mode::Tree);
-        let children = tree.and_then(|tree| self.repo.children(&tree.id).ok()).unwrap_or_default();
-        let mut listed: Vec<_> = children.iter().map(|(name, item)| (directory.join(name), kind_of(item))).collect();
-        listed.sort_by(|one, other| one.0.cmp(&other.0));
-        listed
     }
 }

@@ -1,4 +1,4 @@
-//! The lines of one changed file. As with counting, no attribute has a say in them.
+//! The lines of one changed file. `.gitattributes` does not affect them.
 
 use anyhow::Result;
 use bstr::ByteSlice;

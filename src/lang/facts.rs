@@ -20,6 +20,10 @@ pub struct Facts {
     pub other_project_files: Names,
     /// Whether repositories often have such a manifest just to install a formatter or a hook.
     pub manifest_may_only_list_tools: bool,
+    /// Files that a spec means to be at the repository's root when it gives no directory.
+    pub root_files: Names,
+    /// Capitalised words of prose that only look like files, such as `Node.js`.
+    pub product_names: Names,
     /// Each file that lists dependencies, with the lockfiles that may pin them.
     pub lockfiles: &'static [(&'static str, Names)],
     /// Files that hold tests. A pattern may match the name with or without its extension.
@@ -53,6 +57,8 @@ impl Facts {
         manifests: Names::NONE,
         other_project_files: Names::NONE,
         manifest_may_only_list_tools: false,
+        root_files: Names::NONE,
+        product_names: Names::NONE,
         lockfiles: &[],
         test_files: Names::NONE,
         test_directories: Names::NONE,

@@ -38,7 +38,7 @@ pub struct AgentDefinition {
     pub run: Option<String>,
     /// The preset to build on, or with `run` the one whose output it prints. Defaults to the table's name.
     pub preset: Option<String>,
-    /// Stands in for the preset's program.
+    /// Runs instead of the preset's program.
     pub program: Option<String>,
     pub model: Option<String>,
     pub args: Vec<String>,
@@ -102,7 +102,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// Whether the model was never heard from, as far as the agent says.
+    /// Whether the agent reported no tokens at all.
     pub fn is_idle(&self) -> bool {
         self.input_tokens.unwrap_or(0) == 0 && self.output_tokens.unwrap_or(0) == 0
     }

@@ -25,7 +25,7 @@ pub struct Change {
     pub from: Option<RepoPath>,
     pub added: u64,
     pub deleted: u64,
-    /// Too much to store unasked: it is on disk only, and its lines are estimated from its size.
+    /// Too large to store in git before the user agrees. It is on disk only, and its lines are estimated from its size.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub held_back: bool,
 }

@@ -1,6 +1,6 @@
 //! What the journal holds. Everything known about a run is folded from these.
 //!
-//! Events name no path of the machine, so that a run can travel.
+//! Events hold no path of this machine, so that a run can be pushed and continued elsewhere.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -159,7 +159,7 @@ impl Purpose {
 #[serde(default)]
 pub struct Snapshot {
     pub pass: u32,
-    /// It follows an answer within the same pass, rather than a turn of the agent.
+    /// Made after an answer such as `revert`, within the same pass, and not after a turn of the agent.
     pub reworked: bool,
     pub commit: ObjectId,
     pub tree: ObjectId,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "String")]
 pub struct ObjectId(String);
 
-/// Ids become arguments of git, so one from a journal must not be able to pass for an option.
+/// Ids become arguments of git, so an id read from a journal must not look like an option.
 impl TryFrom<String> for ObjectId {
     type Error = &'static str;
 

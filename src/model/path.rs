@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// A path from the repository's root. The root itself is the empty path.
 ///
-/// Copies share their bytes, since a flood of files is named in a snapshot, in its gate and in each choice.
+/// Clones share their bytes, since one change may have 100,000 paths, each named in the snapshot, the gate and its choices.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct RepoPath(Arc<[u8]>);

@@ -22,7 +22,7 @@ pub struct Plan {
     pub limits: Limits,
     pub max_passes: u32,
     pub checks: Vec<Check>,
-    /// `[checks.NAME]` tables that a stronger setting displaced; they run only when asked for by name.
+    /// `[checks.NAME]` tables that a flag or the spec has overridden. They run only when asked for by name.
     pub other_checks: Vec<Check>,
     /// Tests that must run and pass.
     pub require: Vec<String>,
@@ -65,7 +65,7 @@ pub struct Limits {
     pub deny: Vec<Pattern>,
     /// The spec and `.gitloop.toml`: out of bounds unless allowed by exact name.
     pub protected: Vec<RepoPath>,
-    /// Files that an answer let in.
+    /// Files that the user allowed at a `bounds` gate.
     pub granted: Vec<RepoPath>,
     /// Sets of files of which only a few may change, on top of `allow`.
     pub quotas: Vec<Quota>,
@@ -86,7 +86,7 @@ pub struct Quota {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub struct Pattern {
     /// From the repository root, with no leading `./`.
     pub text: String,
@@ -148,7 +148,7 @@ pub enum Expectation {
     #[default]
     None,
     Exactly(Vec<String>),
-    /// The spec says that this command must fail: on just what it alone failed on at baseline.
+    /// The spec says that this command must fail, on exactly the tests that failed in it, and in no other check, at baseline.
     AsAtBaseline,
 }
 
@@ -217,7 +217,7 @@ impl Default for Plan {
 impl Plan {
     pub fn amend(&mut self, amendment: &Amendment) {
         if self.limits.allow.is_empty() && !amendment.allow.is_empty() {
-            // Everything was allowed, and widening must not narrow that.
+            // An empty list allows everything, so adding to it would otherwise allow less.
             self.limits.allow.push(Pattern::new("."));
         }
         self.limits.allow.extend(amendment.allow.iter().cloned());
@@ -267,6 +267,33 @@ impl Pattern {
     /// Whether it is just a path, with no wildcard.
     pub fn is_plain(&self) -> bool {
         self.literal || !self.text.contains(['*', '?', '[', '{', '\\'])
+    }
+
+    /// Every pattern passes this as it is read, from the user or from a record, so that none fails to compile later.
+    pub fn validate(&self) -> Result<(), String> {
+        const MOST_BRACES: usize = 50;
+        let fault = match self.is_plain() {
+            true => return Ok(()),
+            false if self.text.matches('{').count() > MOST_BRACES => format!("it has over {MOST_BRACES} braces"),
+            false => match globset::Glob::new(self.text.trim_matches('/')) {
+                Ok(_) => return Ok(()),
+                Err(error) => error.kind().to_string(),
+            },
+        };
+        Err(format!("`{}` is not a valid glob: {fault}", super::text::one_line(&self.text)))
+    }
+}
+
+impl Serialize for Pattern {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Pattern {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let pattern = Self::deserialize(deserializer)?;
+        pattern.validate().map(|()| pattern).map_err(serde::de::Error::custom)
     }
 }
 

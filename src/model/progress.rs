@@ -6,7 +6,7 @@ use super::check::CheckResult;
 use super::event::Event;
 use super::state::RunState;
 
-/// News that is shown and not journalled.
+/// Progress that is shown to the user and is not written to the journal.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
     /// What is being waited for, such as `pass 2: agent`.

@@ -10,7 +10,7 @@ pub fn is_unsafe(character: char) -> bool {
 
 /// Drops escape sequences and every control character but newline and tab.
 pub fn printable(text: &str) -> String {
-    // Line by line, so that a sequence left open cannot swallow what follows.
+    // Line by line, so that an unterminated escape sequence cannot hide the following lines.
     let lines = text.split('\n').map(|line| {
         let plain = anstream::adapter::strip_str(line).to_string();
         plain.chars().filter(|&character| character == '\t' || !is_unsafe(character)).collect::<String>()

@@ -29,7 +29,7 @@ pub struct OutOfBounds<'a> {
 
 enum Standing {
     Inside,
-    /// Inside while one of these quotas has room.
+    /// In bounds as long as one of these quotas is not used up.
     Rationed(Vec<usize>),
     Outside(String),
 }

@@ -2,16 +2,20 @@
 
 use std::collections::HashMap;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{GlobBuilder, GlobSet};
 
 use crate::model::path::RepoPath;
 use crate::model::plan::Pattern;
+
+const SET_SIZE: usize = 32;
+const VALIDATED: &str = "patterns are validated when they are read";
 
 /// A list of patterns, compiled. A pattern that matches a directory covers everything in it.
 #[derive(Debug, Default)]
 pub struct Globs {
     plain: HashMap<Vec<u8>, usize>,
-    wild: GlobSet,
+    /// Several sets, since one has a size limit.
+    wild: Vec<GlobSet>,
     wild_positions: Vec<usize>,
 }
 
@@ -28,7 +32,7 @@ impl Globs {
 
     fn compile(patterns: &[Pattern], floating: bool) -> Self {
         let mut globs = Self::default();
-        let mut wild = GlobSetBuilder::new();
+        let mut wild = Vec::new();
         for (position, pattern) in patterns.iter().enumerate() {
             let text = pattern.text.trim_matches('/');
             // A glob also matches its own spelling, so `app/[id]/page.tsx` works before that file exists.
@@ -38,12 +42,10 @@ impl Globs {
             }
             let floats = floating && !pattern.text.trim_end_matches('/').contains('/');
             let text = if floats { format!("**/{text}") } else { text.to_owned() };
-            if let Ok(glob) = GlobBuilder::new(&text).literal_separator(true).build() {
-                wild.add(glob);
-                globs.wild_positions.push(position);
-            }
+            wild.push(GlobBuilder::new(&text).literal_separator(true).build().expect(VALIDATED));
+            globs.wild_positions.push(position);
         }
-        globs.wild = wild.build().unwrap_or_default();
+        globs.wild = wild.chunks(SET_SIZE).map(|chunk| GlobSet::new(chunk).expect(VALIDATED)).collect();
         globs
     }
 
@@ -51,7 +53,8 @@ impl Globs {
     pub fn find(&self, path: &RepoPath) -> Option<usize> {
         let mut candidates = path.lineage();
         candidates.find_map(|candidate| {
-            let wild = || self.wild.matches(candidate.as_path()).first().map(|&found| self.wild_positions[found]);
+            let in_set = |(at, set): (usize, &GlobSet)| Some(at * SET_SIZE + set.matches(candidate.as_path()).first()?);
+            let wild = || self.wild.iter().enumerate().find_map(in_set).map(|found| self.wild_positions[found]);
             self.plain.get(candidate.as_bytes()).copied().or_else(|| if candidate.is_root() { None } else { wild() })
         })
     }
@@ -97,6 +100,20 @@ mod tests {
         assert!(covers(Globs::floating, "*.lock", "a/b/uv.lock"));
         assert!(!covers(Globs::floating, "/*.lock", "a/uv.lock"));
         assert!(!covers(Globs::floating, "uv.lock", "a/uv.lock"));
+    }
+
+    #[test]
+    fn no_pattern_is_dropped_from_a_list_too_large_for_one_expression() {
+        let patterns: Vec<_> = (0..400).map(|at| Pattern::new(format!("d{at}/*{}", "?".repeat(2000)))).collect();
+        let path = format!("d399/{}", "x".repeat(2000));
+        assert_eq!(Globs::anchored(&patterns).find(&path.as_str().into()), Some(399));
+    }
+
+    #[test]
+    fn a_stored_pattern_that_does_not_compile_is_an_error() {
+        let read = |json| serde_json::from_str::<Pattern>(json).map_err(|error| error.to_string());
+        assert!(read(r#"{"text": "src/[a"}"#).unwrap_err().contains("not a valid glob"));
+        assert_eq!(read(r#"{"text": "src/[a", "literal": true}"#), Ok(Pattern::literal("src/[a")));
     }
 
     #[test]

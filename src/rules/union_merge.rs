@@ -1,9 +1,7 @@
 //! A three-way merge of lines that never conflicts.
 //!
-//! Git's own takes two edits that merely touch for a conflict, and every way to settle that gives one person the
-//! other's lines.
-
-use std::time::{Duration, Instant};
+//! Git's merge reports a conflict when two edits touch neighbouring lines, and each of its ways to resolve that
+//! would count one person's lines as the other's.
 
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag};
@@ -17,9 +15,8 @@ struct Edits<'a> {
 fn edits<'a>(ancestor: &[&'a [u8]], side: &'a [&'a [u8]]) -> Edits<'a> {
     let places = ancestor.len() + 1;
     let mut edits = Edits { inserted_before: vec![&[]; places], removed: vec![false; places] };
-    let deadline = Some(Instant::now() + Duration::from_secs(2));
     let mut at = 0;
-    for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, ancestor, side, deadline) {
+    for operation in similar::capture_diff_slices(Algorithm::Myers, ancestor, side) {
         let (tag, old, new) = operation.as_tag_tuple();
         if tag != DiffTag::Equal {
             edits.removed[at..at + old.len()].fill(true);

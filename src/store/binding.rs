@@ -13,6 +13,7 @@ use crate::model::gate::Gate;
 use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::plan::Limits;
+use crate::model::text::shell_word;
 use crate::rules::gates;
 use crate::sys::disk;
 
@@ -27,9 +28,9 @@ pub struct Binding {
     pub base: Option<ObjectId>,
     /// The refs of the branch that the base came from.
     pub upstreams: Vec<String>,
-    /// Where the base had left those.
+    /// The merge base of `base` and `upstreams`, when the binding was made.
     pub fork: Option<ObjectId>,
-    /// For a branch with no upstream but its own copies on remotes: the refs of those.
+    /// For a branch with no upstream, such as `main`: its remote-tracking refs.
     pub remotes: Vec<String>,
     pub name: String,
     pub email: String,
@@ -120,10 +121,18 @@ impl Label {
         key.strip_prefix("branch.")?.strip_suffix(".gitloop")
     }
 
-    pub fn parse(value: &str) -> Option<Self> {
-        let (id, rest) = value.split_once(" <").filter(|(id, _)| id.bytes().all(|it| it.is_ascii_hexdigit()))?;
-        let (email, rest) = rest.split_once('>')?;
-        Some(Self { id: id.into(), email: email.into(), everyone: rest == " everyone" })
+    /// A value that cannot be read is an error: skipping it would let every commit through.
+    pub fn parse(branch: &str, value: &str) -> Result<Self> {
+        let parts = value.split_once(" <").and_then(|(id, rest)| Some((id, rest.split_once('>')?)));
+        match parts.filter(|(id, _)| !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_hexdigit())) {
+            Some((id, (email, rest @ ("" | " everyone")))) => {
+                Ok(Self { id: id.into(), email: email.into(), everyone: !rest.is_empty() })
+            }
+            _ => Err(Problem::usage(format!("git's config has a damaged binding for {branch}: `{value}`"))
+                .hint(format!("remove it: git config --unset-all {}", shell_word(&Self::key(branch))))
+                .hint("then bind the branch again: git loop hook install SPEC")
+                .into()),
+        }
     }
 
     pub fn is_by(&self, email: &str) -> bool {

@@ -10,7 +10,6 @@ use super::journal::Journal;
 use super::layout::RunDirectory;
 use crate::git::{Item, Mode, Repo};
 use crate::model::event::{Entry, Event, Goal};
-use crate::model::files::Files;
 use crate::model::gate::Effect;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -78,7 +77,8 @@ fn each_text(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
 
 /// Reads a journal that somebody else wrote, and so might name a path outside the repository.
 pub fn unpack(repo: &Repo, commit: &ObjectId) -> Result<Vec<Entry>> {
-    let bytes = repo.files(&repo.tree_of(commit)?).read(&JOURNAL.into()).context("it holds no journal")?;
+    let bytes =
+        repo.read_files(&repo.tree_of(commit)?, |files| files.read(&JOURNAL.into()))?.context("it holds no journal")?;
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
     std::fs::write(scratch.path().join(JOURNAL), bytes)?;
     let entries = portable(&Journal::open(&scratch.path().join(JOURNAL))?.entries);

@@ -154,7 +154,7 @@ impl RunDirectory {
         self.path.join("driver.lock")
     }
 
-    /// Held by whatever writes the run's worktree, even for the moment in which it outlives a killed driver.
+    /// Held by each process that writes the run's worktree, including one that briefly outlives a killed driver.
     pub fn worktree_lock(&self) -> PathBuf {
         self.path.join("worktree.lock")
     }

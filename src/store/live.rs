@@ -1,4 +1,4 @@
-//! What the agent is saying, kept in bounded room for whoever watches.
+//! What the agent is saying, kept in bounded memory for whoever watches.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};

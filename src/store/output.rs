@@ -1,4 +1,4 @@
-//! Keeping output of any length in bounded room.
+//! Keeping output of any length in bounded memory.
 
 use std::collections::VecDeque;
 use std::fs::File;

@@ -1,4 +1,4 @@
-//! Every run on record, kept up to date at little cost.
+//! The list of all runs that `watch` shows, refreshed without reading unchanged journals.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};

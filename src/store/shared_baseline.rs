@@ -16,7 +16,7 @@ use crate::model::plan::Plan;
 use crate::sys::disk;
 use crate::sys::lock::Lock;
 
-/// The place of one baseline. While we have it, every other run that wants the same one waits.
+/// The file for one baseline, locked. Other runs that need the same baseline wait until this is dropped.
 pub struct SharedBaseline {
     file: PathBuf,
     _turn: Lock,

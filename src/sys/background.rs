@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 use super::environment::Environment;
 use super::{signal, tool};
 
-/// An opener that fails does so at once; a browser that is still there by then has the page.
+/// A browser that fails does so at once. One that is still running after this long has opened the page.
 const TIME_TO_FAIL: Duration = Duration::from_secs(1);
 
 pub struct Background {

@@ -94,7 +94,8 @@ pub fn remove(path: &Path) -> Result<()> {
             fs::remove_dir_all(path)
         }),
         Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
+        Err(error) => Err(error),
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
 }

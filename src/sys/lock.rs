@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{descendants, disk, signal, user};
 
-/// How long a lock with no live holder is waited for: it is only being probed, or a dead holder's child is being ended.
+/// How long to wait for a lock whose holder is dead. Its supervisor keeps the lock until the holder's children have ended.
 const SETTLING: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
@@ -99,7 +99,7 @@ impl Lock {
         }
     }
 
-    /// Leaves word of who holds the lock. It locks just as well where that cannot be written.
+    /// Writes into the lock file who holds it. The lock works even if that write fails.
     pub fn announce(&self, what: &str, directory: &Path) {
         let holder = Holder {
             what: what.to_owned(),
@@ -127,7 +127,7 @@ impl Lock {
         holders
     }
 
-    /// Changes the lock file's stat, by which an earlier holder can tell that it has had another.
+    /// Touches the lock file, so that an earlier holder can tell that someone else has held it since.
     pub fn mark_use(&self) {
         let _ = self.0.set_modified(std::time::SystemTime::now());
     }

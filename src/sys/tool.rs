@@ -98,7 +98,7 @@ impl Tool {
 
     pub fn output(&mut self) -> Result<Output> {
         if let Some(input) = self.input.take_if(|_| self.is_unbroken) {
-            // A pipe would be cut short by our death.
+            // Through a pipe, the input would be cut short if we were killed.
             let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
             file.write_all(&input).and_then(|()| file.rewind()).context("cannot write a temporary file")?;
             self.command.stdin(file);

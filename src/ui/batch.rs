@@ -17,18 +17,18 @@ use crate::model::text::{self, clip, one_line, shell_word};
 use crate::rules::failure;
 use crate::store::summary::Summary;
 
-pub struct Commentary {
+pub struct BatchView {
     terminal: Terminal,
     longest_name: AtomicUsize,
 }
 
-impl Commentary {
+impl BatchView {
     pub fn new(console: Console) -> Self {
         Self { terminal: Terminal::new(console.json), longest_name: AtomicUsize::new(0) }
     }
 }
 
-impl Observer for Commentary {
+impl Observer for BatchView {
     fn event(&self, event: &Event, state: &RunState) {
         let run = &state.start.run;
         let short = |text: &str| plain(clip(&one_line(text), 200));

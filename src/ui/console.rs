@@ -17,7 +17,7 @@ pub fn to_stderr(text: &str) {
 }
 
 impl Console {
-    /// Prints lines whose foreign parts have been through [`paint`](super::theme::paint).
+    /// Other people's text in these lines must already have been through [`paint`](super::theme::paint).
     pub fn say(self, text: &str) {
         if self.json { to_stderr(text) } else { to_stdout(text) }
     }

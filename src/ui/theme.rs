@@ -1,4 +1,4 @@
-//! Colours. Text is made safe as it is painted, so nobody else's escape sequences ride along with ours.
+//! Colours. Painting also removes any escape sequences that the text itself contains.
 
 use std::fmt::Display;
 
@@ -24,7 +24,7 @@ pub fn plain(text: impl Display) -> String {
     paint(PLAIN, text)
 }
 
-/// Someone else's words, behind a bar, so that they cannot pass for ours.
+/// Quotes an agent's or a runner's text behind a bar, so that it cannot be mistaken for ours.
 pub fn quoted(text: &str) -> String {
     let bar = paint(FAINT, "│");
     plain(text).split('\n').map(|line| format!("  {bar} {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")

@@ -43,6 +43,16 @@ fn a_branch_cannot_set_its_own_rules_and_no_check_is_paid_for() {
 }
 
 #[test]
+fn a_config_that_git_cannot_read_is_an_error_and_not_an_absent_file() {
+    let project = Project::red();
+    project.commit(&[(".gitloop.toml", "deny = ['cart/total.py']\n")]);
+    project.spec("allow = ['cart/']");
+    branch(&project, FIX);
+    project.sh("rm -f .git/objects/$(git rev-parse HEAD:.gitloop.toml | sed 's,..,&/,')");
+    project.plain(&["audit", SPEC]).exits(USAGE).says("cannot read .gitloop.toml from git");
+}
+
+#[test]
 fn the_gates_about_tests_apply() {
     with_branch(&format!("{FIX}; rm tests/test_tax.py")).json(&["audit", SPEC]).gate("tests");
     with_branch("sed -i.bak 's/== 12/== 13/' tests/test_total.py; rm tests/*.bak").json(&["audit", SPEC]).gate("proof");

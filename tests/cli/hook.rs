@@ -228,6 +228,14 @@ fn a_missing_program_holds_up_only_the_person_who_asked() {
 }
 
 #[test]
+fn a_damaged_binding_stops_the_commit_and_says_how_to_remove_it() {
+    let project = bound("");
+    project.sh("git config branch.work.gitloop 'not a binding'");
+    refused(&project, &format!("{STRAY}; git commit -qam stray")).says("git config --unset-all branch.work.gitloop");
+    project.sh("git config --unset-all branch.work.gitloop; git commit -qam stray");
+}
+
+#[test]
 fn a_newer_binding_is_refused_by_name() {
     let project = bound("");
     project.sh(r#"for it in .git/loop/bindings/*; do echo '{"version": 9, "binding": []}' > $it; done"#);

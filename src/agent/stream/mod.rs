@@ -27,7 +27,7 @@ const KEPT_DENIALS: usize = 20;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Dialect {
-    /// Lines that mean nothing to us.
+    /// Plain text, which is not parsed.
     #[default]
     Text,
     Claude,
@@ -43,7 +43,7 @@ impl Dialect {
     }
 }
 
-/// What a turn has come to so far.
+/// What is known about a turn so far.
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub session: Option<String>,

@@ -1,10 +1,9 @@
 //! `completions`, and the hidden `complete` that its scripts call, which knows run names and a gate's choices.
 
 use anyhow::Result;
-use clap::{Arg, Args, Command, CommandFactory, ValueEnum};
+use clap::{Arg, Args, Command, ValueEnum};
 
 use crate::agent;
-use crate::cli::args::Cli;
 use crate::cli::planning;
 use crate::config::{Flags, Needs};
 use crate::engine::workspace::Workspace;
@@ -47,10 +46,10 @@ pub fn completions(args: CompletionsArgs) -> Result<Code> {
 }
 
 /// Prints nothing where the shell should offer file names.
-pub fn complete(mut args: CompleteArgs) -> Result<Code> {
+pub fn complete(mut args: CompleteArgs, root: Command) -> Result<Code> {
     let current = args.words.pop().unwrap_or_default();
     let is_one_word = |word: &str| word.chars().all(|it| it.is_alphanumeric() || "-_.:/".contains(it));
-    let found = candidates(&args.words, &current)
+    let found = candidates(root, &args.words, &current)
         .into_iter()
         .filter(|(word, _)| word.starts_with(&current) && is_one_word(word));
     let lines: String =
@@ -59,8 +58,7 @@ pub fn complete(mut args: CompleteArgs) -> Result<Code> {
     Ok(Code::Done)
 }
 
-fn candidates(before: &[String], current: &str) -> Vec<Candidate> {
-    let mut root = Cli::command();
+fn candidates(mut root: Command, before: &[String], current: &str) -> Vec<Candidate> {
     root.build();
     let (mut command, mut positionals) = (&root, Vec::new());
     let mut awaiting_value: Option<&Arg> = None;

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::mentions::{self, Item, ROOT_NAMES};
+use super::mentions::{self, Item, is_root_name};
 use super::outline::{Block, Shape};
 use super::sections::Section;
 use super::topics::{Rank, Topic};
-use super::wording::{SpecText, Wording, is_in};
+use super::wording::{SpecText, Wording};
 use super::{Reading, has_placeholder, languages, quoted};
-use crate::config::resolve::unique;
-use crate::config::settings::{Key, given};
+use crate::config::settings::{Key, given, unique};
 use crate::model::error::Problem;
 use crate::model::files::Kind;
 use crate::model::plan::Pattern;
@@ -131,7 +130,7 @@ fn report_allowed(reading: &mut Reading, section: &Section, found: BoundsCandida
     found.notes.into_iter().for_each(|(at, note)| reading.note(Key::Allow, at, note));
 }
 
-/// Words that deny nothing we can check do no harm where a list says what may change, or where paths stand beside them.
+/// A denial that names no path is harmless if the spec lists what may change, or if the section also names paths.
 fn report_denied(reading: &mut Reading, section: &Section, found: BoundsCandidates, is_bounded: bool) {
     if section.rank == Rank::Loose {
         return;
@@ -409,14 +408,12 @@ fn completed(
     if let Some((previous, (directory, _))) = previous.zip(previous.and_then(|path| path.rsplit_once('/'))) {
         let sibling = format!("{directory}/{name}");
         if project.has(&sibling)
-            || (extension(previous) == extension(name)
-                && !is_in(name, ROOT_NAMES)
-                && reading.index.named(name).is_empty())
+            || (extension(previous) == extension(name) && !is_root_name(name) && reading.index.named(name).is_empty())
         {
             return vec![sibling];
         }
     }
-    if is_in(name, ROOT_NAMES) || candidate.text.wording().has("new|create|root") {
+    if is_root_name(name) || candidate.text.wording().has("new|create|root") {
         return vec![name.to_owned()];
     }
     let paths: Vec<_> = reading.index.named(name).iter().map(|path| path.to_text().into_owned()).collect();

@@ -5,8 +5,7 @@ use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
-use crate::config::resolve::unique;
-use crate::config::settings::{Key, given};
+use crate::config::settings::{Key, given, unique};
 
 const LINES: &str = "line|lines|loc|sloc|locs";
 /// A budget in one of these is not about the size of the change at all.

@@ -9,8 +9,7 @@ use super::sections::{Entry, Section};
 use super::topics::{Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
 use super::{Reading, has_placeholder, quoted, shell};
-use crate::config::resolve::unique;
-use crate::config::settings::{Key, given, shell_check};
+use crate::config::settings::{Key, given, shell_check, unique};
 use crate::model::plan::{Check, Expectation};
 use crate::model::text::{listed, shell_word};
 

@@ -6,8 +6,7 @@ use super::sections::Section;
 use super::topics::Topic;
 use super::wording::{SpecText, Wording};
 use super::{Reading, has_placeholder, quoted, shell};
-use crate::config::resolve::unique;
-use crate::config::settings::{Key, given};
+use crate::config::settings::{Key, given, unique};
 use crate::model::plan::Criterion;
 use crate::model::text::one_line;
 

@@ -5,15 +5,14 @@ use std::ops::Range;
 use super::has_placeholder;
 use super::wording::{SpecText, Wording, is_in};
 use crate::config::paths::Project;
+use crate::lang;
+use crate::lang::facts::Facts;
 
-const EXTENSIONS: &str = "py|pyi|pyx|ipynb|rs|go|mod|sum|js|jsx|mjs|cjs|ts|tsx|mts|cts|vue|svelte|astro|java|kt|kts|scala|\
-    groovy|gradle|swift|m|mm|c|h|cc|cpp|hpp|cxx|cs|csproj|sln|fs|rb|erb|php|ex|exs|erl|hs|ml|clj|dart|lua|zig|zon|nim|jl|r|\
-    pl|sol|gd|tscn|sh|bash|zsh|ps1|bat|sql|proto|graphql|prisma|html|css|scss|less|md|mdx|rst|txt|adoc|tex|json|jsonc|\
-    jsonl|yaml|yml|toml|ini|cfg|conf|env|xml|plist|properties|lock|csv|tsv|svg|png|jpg|ico|pdf|tf|nix|bazel|bzl|cmake|mk|\
-    snap|golden|log|po|j2|tmpl|in|example";
-pub const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Gemfile|Rakefile|Procfile|Pipfile|CODEOWNERS|\
-    WORKSPACE|README|CHANGELOG|README.md|CHANGELOG.md|AGENTS.md|CLAUDE.md|CONTRIBUTING.md|setup.py|package.json|\
-    package-lock.json|Cargo.toml|pyproject.toml|go.mod";
+/// Extensions of data, prose and settings. Those of source and manifests come from the languages.
+const OTHER_EXTENSIONS: &str = "graphql|prisma|html|less|md|mdx|rst|txt|adoc|tex|json|jsonc|jsonl|yaml|yml|toml|ini|cfg|conf|\
+    env|xml|plist|properties|lock|csv|tsv|svg|png|jpg|ico|pdf|tf|nix|bazel|bzl|mk|snap|golden|log|po|tmpl|in|example";
+const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Procfile|CODEOWNERS|WORKSPACE|README|CHANGELOG|\
+    README.md|CHANGELOG.md|AGENTS.md|CLAUDE.md|CONTRIBUTING.md";
 /// What may stand before a path in an item that is still no more than that path.
 const LEADING: &str = "new|root|create|add|touch|editing|modifying|touching|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
     file|files|under|in|inside|within|directory|folder|test|tests|and|or|plus|also|optional|existing|whole|entire|source|of";
@@ -204,8 +203,22 @@ fn bare(written: &str) -> &str {
     path.strip_suffix("...").or(path.strip_suffix('…')).filter(|directory| directory.ends_with('/')).unwrap_or(path)
 }
 
+/// A file that is expected at the root, even before it exists.
+pub fn is_root_name(name: &str) -> bool {
+    is_in(name, ROOT_NAMES) || lang::is_known(|facts| facts.root_files, name)
+}
+
+fn is_extension(word: &str) -> bool {
+    let ends_a_manifest = |facts: &Facts| {
+        let mut names = facts.manifests.iter().chain(facts.lockfiles.iter().flat_map(|(_, names)| names.iter()));
+        names.any(|name| name.rsplit_once('.').is_some_and(|(_, extension)| extension == word))
+    };
+    is_in(word, OTHER_EXTENSIONS)
+        || lang::facts().any(|it| it.extensions.has(word) || it.other_extensions.has(word) || ends_a_manifest(it))
+}
+
 fn has_extension(path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| is_in(extension, EXTENSIONS) || extension == "R")
+    path.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension) || extension == "R")
 }
 
 fn in_code(code: &str, project: Project, is_alone: bool) -> Vec<String> {
@@ -224,7 +237,7 @@ fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
     if text.is_empty() || text.contains("://") || text.contains('\n') {
         return false;
     }
-    if project.has(text) || is_in(text, ROOT_NAMES) || (is_alone && text == ".") {
+    if project.has(text) || is_root_name(text) || (is_alone && text == ".") {
         return true;
     }
     let is_named = has_extension(text) || text.ends_with(['/', '*', '\\']);
@@ -243,10 +256,10 @@ fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
     {
         return false;
     }
-    let is_dotfile = text.starts_with('.') && text.len() > 1 && !is_in(&text[1..], EXTENSIONS) || text == ".env";
+    let is_dotfile = text.starts_with('.') && text.len() > 1 && !is_extension(&text[1..]) || text == ".env";
     let is_lower_name = is_alone && (text.contains('.') || !text.contains(char::is_uppercase) || text.contains('<'));
     text.contains(['/', '\\'])
-        || is_named && !is_in(text.trim_start_matches('.'), EXTENSIONS)
+        || is_named && !is_extension(text.trim_start_matches('.'))
         || is_dotfile
         || is_lower_name
         || text.contains("*.")
@@ -255,7 +268,9 @@ fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
 /// Prose has "and/or" and "Node.js" in it, so a word that is not set as code needs more to go on.
 fn in_word(word: &str, project: Project, is_alone: bool) -> Option<String> {
     let path = bare(word);
-    let is_product = !path.contains('/') && path.ends_with(".js") && path.starts_with(char::is_uppercase);
+    let is_product = !path.contains('/')
+        && path.starts_with(char::is_uppercase)
+        && lang::is_known(|facts| facts.product_names, path);
     let starts_in_project =
         path.trim_start_matches("./").split_once('/').is_some_and(|(first, _)| !first.is_empty() && project.has(first));
     let is_spelled = has_extension(path) && !is_product && path.len() > 3
@@ -265,7 +280,7 @@ fn in_word(word: &str, project: Project, is_alone: bool) -> Option<String> {
     let is_lone_name =
         is_alone && !is_pair && (path.contains(['/', '\\']) || path.starts_with(['.', '*']) || project.has(path));
     let is_marked = path.contains(['.', '/']) && project.has(path)
-        || path.ends_with("file") && is_in(path, ROOT_NAMES)
+        || path.ends_with("file") && is_root_name(path)
         || path.starts_with(".env");
     ((is_spelled || starts_in_project || is_lone_name || is_marked) && is_path(path, project, is_alone))
         .then(|| path.to_owned())

@@ -22,7 +22,7 @@ use std::ops::Range;
 
 use crate::config::file;
 use crate::config::paths::Project;
-use crate::config::settings::{Key, Settings, given};
+use crate::config::settings::{Key, Settings, given, unique};
 use crate::config::source::{Document, Source};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -189,8 +189,7 @@ impl Reading<'_> {
     fn choose_languages(&mut self, commands: &[checks::Mention], typed_checks: &[String], sections: &[Section]) {
         let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].language != pair[1].language);
         self.languages.bracketed = pair.and_then(|pair| Some([pair[0].language?, pair[1].language?]));
-        let named =
-            crate::config::resolve::unique(commands.iter().filter_map(|it| it.language), |it| it.name.to_owned());
+        let named = unique(commands.iter().filter_map(|it| it.language), |it| it.name.to_owned());
         if named.len() < 2 {
             return;
         }

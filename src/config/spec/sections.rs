@@ -266,7 +266,7 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     (!holds_name).then(|| (title, line.text.from(mask.len() - rest.len())))
 }
 
-/// "Validation: reject empty names" in a list of requirements names no check, so there a label proves less.
+/// "Validation: reject empty names" in a list of requirements names no check, so such a label needs a command beside it.
 fn as_inline(named: Meaning, line: &Line) -> Meaning {
     let has_code = line.text.spans().next().is_some();
     match named.topic {

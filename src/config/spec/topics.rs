@@ -119,7 +119,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     let (has_place, has_verb, other_authors_commits) =
         (title.has(PLACES), title.has(CHANGING), title.other_authors_commits(&known));
     let is_negated = title.has(NEGATION);
-    // A gate is just that: a question before such a change stands.
+    // "Ask before changing" is a denial, since the `bounds` gate asks.
     if title.is("ask first") || (has_place && title.has("approval|ask first") && !title.has("without|no")) {
         return Some((Topic::Deny, Rank::Listed));
     }
@@ -133,7 +133,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     {
         return title.has(&[PERMITTED, FORBIDDEN].join("|")).then_some((Topic::Background, Rank::Explicit));
     }
-    // Only a title that is plainly about files can bear a word that we do not know.
+    // A title with an unknown word counts only if it is clearly about files.
     let is_plain = has_place && (title.has(PERMITTED) || title.has(FORBIDDEN) || (is_negated && has_verb));
     if title.has("max|maximum|type|types|extensions|formats|size|names") {
         return None;

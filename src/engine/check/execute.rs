@@ -48,7 +48,7 @@ pub enum Place<'a> {
     Checker { tree: &'a ObjectId, lock: &'a Lock, is_baseline: bool },
 }
 
-/// What sets one run of a check apart from another.
+/// The options of one run of a check.
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
     pub thorough: bool,
@@ -206,12 +206,12 @@ impl CheckRunner<'_> {
     }
 }
 
-/// How others are told of the check.
+/// The name that is shown to other users and to the agent.
 pub fn label(check: &Check) -> &str {
     if check.hidden { "a hidden check" } else { &check.name }
 }
 
-/// Whatever the runner said, it said it of a tree that we cannot name.
+/// Files changed while the check ran, so its result belongs to no single tree and becomes inconclusive.
 fn mark_moved(result: &mut CheckResult, place: Place<'_>) {
     let moved = text::listed(result.moved.iter().map(|path| RepoPath::from(path.as_str())), 10);
     let outcome = &mut result.outcome;

@@ -40,7 +40,7 @@ impl Range {
         let mut tips = Vec::from_iter(base.and_then(|typed| repo.resolve(typed).ok()));
         if let Some(name) = base_name.as_ref().filter(|_| tips.is_empty()) {
             // CI has only the remote's branch, and at a desk either one may be the newer.
-            let others = repo.namesakes(name).into_iter().filter(|it| *it != format!("refs/heads/{head_name}"));
+            let others = repo.refs_for_branch(name).into_iter().filter(|it| *it != format!("refs/heads/{head_name}"));
             tips.extend(others.filter_map(|it| repo.reference(&it)));
         }
         let base = repo.nearest_merge_base(&head, &tips);

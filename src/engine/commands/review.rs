@@ -1,4 +1,4 @@
-//! Reads a run for others to see: its diffs, in bounded room, and nothing that must stay on this machine.
+//! Reads a run for others to see: its diffs, in bounded memory, and nothing that must stay on this machine.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

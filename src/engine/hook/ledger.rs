@@ -1,4 +1,4 @@
-//! One person's part of a tree that several have written.
+//! Works out which changes on a shared branch are one person's.
 
 use std::collections::BTreeMap;
 
@@ -12,12 +12,12 @@ use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::rules::union_merge::union_merge;
 
-/// A larger file is never taken apart by line.
-const LARGEST_WOVEN: u64 = 4 << 20;
+/// A larger file is attributed whole, and not line by line.
+const LARGEST_MERGED: u64 = 4 << 20;
 
-/// Describes the tree that there would be without the person's commits: it is `anchor`, but for these paths.
+/// The tree as it would be without the person's commits: `anchor`, with the paths in `without` replaced.
 ///
-/// Their later commits need no entry until someone else's follows, so a branch that is theirs alone costs one diff.
+/// It is only updated when someone else's commit follows theirs, so a branch with one author costs one diff.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Ledger {
     pub anchor: ObjectId,
@@ -51,7 +51,7 @@ fn file(repo: &Repo, tree: &ObjectId, path: &RepoPath) -> Result<Option<Item>> {
 }
 
 impl Ledger {
-    /// For a tree in which they have no part.
+    /// For a tree that holds none of the person's changes.
     pub fn at(anchor: ObjectId) -> Self {
         Self { anchor, ..Self::default() }
     }
@@ -93,7 +93,7 @@ impl Ledger {
         Ok(())
     }
 
-    /// In the files that the person has touched, takes the step from one tree to another for someone else's work.
+    /// Counts the change between two trees as someone else's, in the files that the person has also touched.
     pub fn absorb(&mut self, repo: &Repo, from: &ObjectId, to: &ObjectId) -> Result<()> {
         if self.without.is_empty() {
             return Ok(());
@@ -144,7 +144,7 @@ impl Ledger {
     }
 }
 
-/// `ours`, with the step from `ancestor` to `theirs`. Where lines cannot be told apart, the file is theirs.
+/// Applies the change from `ancestor` to `theirs` to `ours`. A binary or very large file becomes `theirs`.
 fn combine(repo: &Repo, ancestor: Option<Item>, ours: Option<Item>, theirs: Option<Item>) -> Result<Option<Item>> {
     if ancestor == theirs {
         return Ok(ours);
@@ -152,7 +152,7 @@ fn combine(repo: &Repo, ancestor: Option<Item>, ours: Option<Item>, theirs: Opti
     let Some(new) = theirs.as_ref().filter(|_| ours != ancestor && ours != theirs) else { return Ok(theirs) };
     let text = |item: Option<&Item>| match item {
         None => anyhow::Ok(Some(Vec::new())),
-        Some(Item { mode: Mode::File | Mode::Executable, id }) if repo.blob_size(id)? <= LARGEST_WOVEN => {
+        Some(Item { mode: Mode::File | Mode::Executable, id }) if repo.blob_size(id)? <= LARGEST_MERGED => {
             Ok(Some(repo.read_blob(id)?).filter(|bytes| !bytes.contains(&0)))
         }
         Some(_) => Ok(None),

@@ -1,4 +1,4 @@
-//! What a commit would bring the bound person's change to, with teammates' and upstream's commits left out.
+//! Measures the bound person's change, including the commit being made, and without teammates' and upstream's commits.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -17,15 +17,15 @@ use crate::store::binding::Binding;
 use crate::store::layout::Layout;
 use crate::sys::disk;
 
-/// Reading more commits than this costs more than remembering where they led.
+/// After walking more commits than this, the result is cached.
 const LONG_WALK: usize = 32;
 
-/// Where the history up to `tip` has led.
+/// The result of walking the history up to `tip`.
 #[derive(Clone, Serialize, Deserialize)]
 struct Standing {
     tip: Option<ObjectId>,
     ledger: Ledger,
-    /// Two trees. An amend or a rebase has rewritten the step between them, which was part of the base.
+    /// Set when an amend or a rebase rewrote commits from before the base: the change between these trees does not count.
     rewritten: Option<[ObjectId; 2]>,
 }
 
@@ -87,7 +87,7 @@ pub fn measure(repo: &Repo, binding: &Binding, id: &str) -> Result<Vec<Change>> 
     standing.ledger.changes(repo, pairs, standing.rewritten.as_ref())
 }
 
-/// On the main branch itself, upstream has what was pushed from here too. Only what a fetch brought is its own work.
+/// The commits that a fetch brought. On the main branch the remote also has the person's own pushed commits, and those count.
 fn fetched(repo: &Repo, binding: &Binding, commits: &[Commit]) -> Result<HashSet<ObjectId>> {
     let mut fetched = HashSet::new();
     let walked: HashSet<_> = commits.iter().map(|commit| &commit.id).collect();

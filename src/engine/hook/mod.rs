@@ -22,8 +22,9 @@ pub use wiring::installed_shim;
 
 /// One finding for each binding that holds this author on this branch.
 pub fn judge(repo: &Repo) -> Result<Vec<Finding>> {
-    let Some(branch) = repo.branch_in_hand() else { return Ok(Vec::new()) };
-    let mut labels: Vec<_> = repo.config_values(&Label::key(&branch))?.iter().flat_map(|it| Label::parse(it)).collect();
+    let Some(branch) = repo.branch_being_committed_to() else { return Ok(Vec::new()) };
+    let values = repo.config_values(&Label::key(&branch))?;
+    let mut labels = values.iter().map(|value| Label::parse(&branch, value)).collect::<Result<Vec<_>>>()?;
     if labels.iter().any(|label| !label.everyone) {
         let author = author(repo, &labels)?;
         labels.retain(|label| label.binds(&author));
@@ -66,7 +67,7 @@ pub fn install(repo: &Repo, plan: Plan, base: Option<&str>, everyone: bool) -> R
     };
     let tips: Vec<_> = upstreams.iter().filter_map(|name| repo.reference(name)).collect();
     let fork = base.as_ref().and_then(|base| repo.nearest_merge_base(base, &tips));
-    let mut remotes = if upstreams.is_empty() { repo.namesakes(&branch) } else { Vec::new() };
+    let mut remotes = if upstreams.is_empty() { repo.refs_for_branch(&branch) } else { Vec::new() };
     remotes.retain(|name| name.starts_with("refs/remotes/"));
     let (spec, limits) = (plan.spec.unwrap_or_default(), plan.limits);
     let binding = Binding { spec, limits, base, upstreams, fork, remotes, name, email, everyone };
@@ -92,7 +93,7 @@ pub fn install(repo: &Repo, plan: Plan, base: Option<&str>, everyone: bool) -> R
 pub fn uninstall(repo: &Repo, all: bool) -> Result<Uninstalled> {
     let bindings = Bindings::of(repo.common_dir());
     let _lock = Lock::wait(&bindings.lock())?;
-    let (branch, me) = (repo.branch_in_hand(), repo.author().unwrap_or_default().1);
+    let (branch, me) = (repo.branch_being_committed_to(), repo.author().unwrap_or_default().1);
     let is_lifted = |(on, label): &(String, Label)| all || Some(on) == branch.as_ref() && label.binds(&me);
     let (lifted, left): (Vec<_>, Vec<_>) = all_labels(repo)?.into_iter().partition(is_lifted);
     lifted.iter().try_for_each(|it| lift(repo, it))?;
@@ -115,16 +116,18 @@ fn upstreams(repo: &Repo, branch: &str, base: Option<&str>) -> Vec<String> {
     let parent = base.and_then(|it| repo.branch_named(it)).filter(is_other).or_else(|| repo.parent_branch(branch));
     let mut names: Vec<_> = parent.into_iter().chain(repo.trunk()).filter(is_other).collect();
     names.dedup_by(|one, other| Repo::bare_name(one) == Repo::bare_name(other));
-    names.iter().flat_map(|name| repo.namesakes(Repo::bare_name(name))).collect()
+    names.iter().flat_map(|name| repo.refs_for_branch(Repo::bare_name(name))).collect()
 }
 
 fn all_labels(repo: &Repo) -> Result<Vec<(String, Label)>> {
     let listed = repo.git(&["config", "--local", "-z", "--get-regexp", Label::KEY_PATTERN]).output()?.stdout;
     let parse = |entry: &[u8]| {
-        let (key, value) = entry.to_str().ok()?.split_once('\n')?;
-        Some((Label::branch_of(key)?.to_owned(), Label::parse(value)?))
+        let entry = entry.to_str_lossy();
+        let (key, value) = entry.split_once('\n').unwrap_or((&entry, ""));
+        let branch = Label::branch_of(key).unwrap_or(key);
+        Ok((branch.to_owned(), Label::parse(branch, value)?))
     };
-    Ok(fields(&listed).filter_map(parse).collect())
+    fields(&listed).map(parse).collect()
 }
 
 fn lift(repo: &Repo, (branch, label): &(String, Label)) -> Result<()> {

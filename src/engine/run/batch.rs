@@ -1,7 +1,7 @@
 //! Many runs at once: several specs, several agents racing on each, or both.
 //!
-//! An interrupt or a `stop` ends a whole process, so each run is driven by a child process of its own. We put the runs
-//! on record, hold the locks of those that wait their turn, and follow the journals of the rest.
+//! An interrupt or a `stop` ends a whole process, so each run is driven by a child process of its own. This process
+//! creates the runs, holds the locks of the queued ones, and reads the journals of those that are going on.
 
 use std::path::Path;
 use std::thread::{Scope, ScopedJoinHandle};
@@ -56,7 +56,7 @@ enum Stage<'scope> {
         _lock: Lock,
     },
     Going(ScopedJoinHandle<'scope, Result<()>>),
-    /// Ended, or parked at a gate, where anyone may answer it.
+    /// Ended, or waiting at a gate that anyone may answer.
     Resting,
 }
 
@@ -76,7 +76,7 @@ pub fn run(
         // Leaving the scope waits for the children, so after a fault of ours they are told to end.
         batch.supervise(scope, &mut members).inspect_err(|_| signal::interrupt())?;
         let finished = batch.finish(members);
-        // A bare `git loop land` should mean the winner, and not whichever rival was put on record last.
+        // A bare `git loop land` should mean the winner, and not whichever competing run was created last.
         finished.iter().rfind(|it| it.won).map_or(Ok(()), |winner| workspace.remember(&winner.record.directory))?;
         Ok(finished)
     })
@@ -158,7 +158,7 @@ impl<'a> Batch<'a> {
                 member.record.publish()?;
                 member.stage = Stage::Resting;
             }
-            // Asked again and again, since a driver that is just starting clears the request.
+            // Repeated, since a driver deletes any stop request when it starts.
             Stage::Going(_) if has_lost => disk::replace(&run.stop_request(), b"")?,
             Stage::Resting if has_lost && member.error.is_none() => {
                 control::stop(self.workspace, run)?;

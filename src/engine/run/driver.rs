@@ -31,7 +31,7 @@ use crate::sys::lock::{Attempt, Lock};
 use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
-/// The right to take one run forward.
+/// Takes one run forward. It holds the run's lock, so there is one driver at a time.
 pub struct Driver<'a> {
     pub workspace: Workspace,
     pub record: Record,
@@ -243,7 +243,7 @@ impl<'a> Driver<'a> {
         )
     }
 
-    /// Before the user's own words go on record, since they may quote a `copy` file.
+    /// Call this before recording text that the user typed, since it may quote a secret from a `copy` file.
     pub fn learn_secrets(&mut self) -> Result<()> {
         self.with_context(|_, _| Ok(()))
     }
@@ -298,7 +298,7 @@ impl<'a> Driver<'a> {
         let Some(limit) = limit else { return Ok(()) };
         self.record.publish()?;
         turn::wait_out(&limit, &self.record.state, self.observer)?;
-        // The wait goes on record as time used, which may be the last of it.
+        // The wait counts as time used, so `max_time` may be reached now.
         self.append(Event::Waited)
     }
 

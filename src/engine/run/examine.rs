@@ -12,7 +12,7 @@ use crate::rules::proof::reading::{self, Content, Edits};
 
 pub fn examine(repo: &Repo, state: &RunState) -> Result<Examination> {
     let (base, snapshot) = (&state.start.base_tree, state.head_tree());
-    let reading = reading::read(&repo.files(base), &repo.files(snapshot), state);
+    let reading = repo.read_files(base, |old| repo.read_files(snapshot, |new| reading::read(old, new, state)))??;
     Ok(Examination {
         old_tests: mix(repo, snapshot, base, reading.old_tests)?,
         old_harness: mix(repo, snapshot, base, reading.old_harness)?,

@@ -23,7 +23,8 @@ pub fn fix_target(repo: &Repo, state: &RunState, check: &str, test: &str) -> Res
         None => results.iter().find(|result| result.name == check).map_or("", |result| &result.outcome.excerpt),
     };
     let directory = state.plan.check(check).map(|check| check.cwd.clone()).unwrap_or_default();
-    let Scope { mut allow, quota } = scope::of_failure(&repo.files(state.head_tree()), &directory, test, trace);
+    let Scope { mut allow, quota } =
+        repo.read_files(state.head_tree(), |files| scope::of_failure(files, &directory, test, trace))?;
     // A file that is allowed by name would beat the user's own `deny`.
     let denied = Globs::floating(&limits.deny);
     allow.retain(|pattern| {

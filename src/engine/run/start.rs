@@ -1,4 +1,4 @@
-//! Putting a new run on record.
+//! Creating a run: its name, its base commit and its journal.
 
 use anyhow::Result;
 
@@ -32,7 +32,7 @@ pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Obse
     start_as(workspace, request, "", observer)
 }
 
-/// A run that is named after its spec also gets `label`, which tells it from its rivals.
+/// A run that is named after its spec also gets `label`, which tells it from other agents' runs on that spec.
 pub fn start_as<'a>(
     workspace: &Workspace,
     request: Request,
@@ -51,7 +51,7 @@ pub fn start_as<'a>(
     if !dirty && here.head().as_ref() == Some(&head) {
         left_out = here.differing_paths(&head_tree, &seen.taken.tree)?;
         left_out.extend(seen.taken.held_back.into_iter().map(|(path, _)| path));
-        // What these two say is in the plan, committed or not.
+        // The spec and `.gitloop.toml` have been read into the plan, so they are not left out.
         left_out.retain(|path| !plan.limits.protected.contains(path));
     }
     let (base, base_tree) = match dirty {

@@ -86,7 +86,7 @@ fn commit_for(context: Context<'_>, state: &RunState, tree: &ObjectId) -> Result
     }
 }
 
-/// The last result of a check whose inputs the pass left alone. A pass that changed nothing asks for a second opinion.
+/// The last result of a check whose inputs the pass left alone. A pass that changed nothing runs the check again.
 fn kept_result(
     context: Context<'_>,
     state: &RunState,

@@ -27,7 +27,7 @@ use crate::sys::{disk, signal};
 const LONGEST_EVENT: usize = 8 << 20;
 const LONGEST_LINE: usize = 4096;
 
-/// All that is the same for each try at a turn.
+/// What stays the same when a turn is retried in a new session.
 struct TurnRunner<'a> {
     state: &'a RunState,
     worktree: &'a Worktree,
@@ -71,7 +71,7 @@ impl TurnRunner<'_> {
         let mut reader = StreamReader::new(self.launcher.dialect(), root, earlier, secrets::masker());
         let began = Instant::now();
         let ending = self.follow(session, &mut reader);
-        // Also after an interrupt, since what is left in the worktree is taken for work.
+        // Also after an interrupt, since files left in the worktree would count as the agent's change.
         self.launcher.temporary_files().iter().try_for_each(|name| disk::remove(&root.join(name)))?;
         let ending = ending?;
         reader.end(if let Ending::Code(code) = ending { Some(code) } else { None });

@@ -43,7 +43,7 @@ pub struct Maker {
     tip: ObjectId,
     branch: String,
     index_refresh: Option<JoinHandle<Result<()>>>,
-    /// The index is written once this is dropped, so that it overlaps with a check rather than with the wait for one.
+    /// The index is written once this is dropped, so that the write happens during the next check and does not delay it.
     pub index_delay: Option<mpsc::Sender<()>>,
 }
 
@@ -149,7 +149,7 @@ impl Maker {
         let snapshots = &mut self.worktree.snapshots;
         match snapshots.take(size) {
             Ok(taken) if snapshots.repo.has_tree(&state.start.base_tree, &taken.tree) => Ok(taken),
-            // An object that a power cut left blank passes for one that need not be written.
+            // After a power cut an object file can be empty. Git sees that it exists, and will not write it again.
             _ => {
                 signal::check()?;
                 snapshots.repo.drop_blank_objects()?;

@@ -30,7 +30,7 @@ pub struct Checker {
     pub until_ready: Option<mpsc::Sender<()>>,
     /// Nothing has run in it since we last looked at every file.
     pub is_scanned: bool,
-    /// While others may use it: which worktree it was when we let go, and its lock's stat.
+    /// Set while other runs may use it: the worktree's identity and its lock file's stat when we released it.
     lent: Option<[Option<Stat>; 2]>,
 }
 
@@ -45,7 +45,7 @@ fn lock_of(root: &Path) -> PathBuf {
 }
 
 impl Checker {
-    /// Takes the first free checker, which is the warmest.
+    /// Takes the first free checker, since that one is the likeliest to have warm caches.
     pub fn take(workspace: &Workspace, base: &ObjectId, observer: &dyn Observer) -> Result<Self> {
         Self::take_again(None, workspace, base, observer)
     }
@@ -107,7 +107,7 @@ impl Checker {
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());
         worktree.snapshots.outputs = provisioned.clone().outputs(context.plan, context.learned_outputs);
         if std::mem::take(&mut self.is_scanned) {
-            // A file that was written in place all the same fails the check's fingerprint.
+            // The quick scan misses a file that was edited in place, but the check's fingerprint then finds it.
             worktree.snapshots.next_depth = Depth::NamesOnly;
         }
         let head = worktree.index_writer();

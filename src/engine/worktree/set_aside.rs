@@ -35,8 +35,8 @@ pub fn set_aside<'a>(
     Ok(to)
 }
 
-/// A mark beside a run's worktree while it is being filled or emptied: its files are then nobody's work, apart from
-/// those that the mark lists.
+/// A marker file beside a run's worktree while we fill or empty it. While it exists, every file in the worktree may be
+/// deleted, except those that the marker lists.
 pub struct DisposableMarker {
     root: PathBuf,
     mark: PathBuf,

@@ -51,7 +51,7 @@ pub fn retire(workspace: &Workspace, mut worktree: Worktree, tree: &ObjectId, fi
     if !worktree.repo().submodules(tree)?.is_empty() || has_local_settings(&worktree)? {
         return Ok(());
     }
-    // Git would keep a file with the right content, and with it the last tenant's permissions, links and line ends.
+    // Git keeps a file whose content is right, even if the previous run changed its permissions, links or line ends.
     let touched = worktree.snapshots.manifest().files_where(|stat| stat.ctime >= filled_at);
     touched.iter().try_for_each(|path| disk::remove_and_prune(worktree.root(), path))?;
     worktree.snapshots.tracking = Tracking::Tree(tree.clone());

@@ -13,6 +13,7 @@ pub struct C;
 const FACTS: Facts = Facts {
     name: "C",
     extensions: Names("c cc cpp cxx h hpp"),
+    other_extensions: Names("mm cmake"),
     manifests: Names("CMakeLists.txt meson.build"),
     test_files: Names("test_* *_test *_tests *_unittest"),
     runner_settings: Names("CTestCustom.cmake CTestConfig.cmake"),

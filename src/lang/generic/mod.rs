@@ -18,7 +18,7 @@ pub struct Generic;
 const FACTS: Facts = Facts {
     name: "other",
     extensions: Names("sh bats dart lua clj erl hs ml pl zig m r"),
-    other_extensions: Names("css scss sql proto j2 jinja"),
+    other_extensions: Names("css scss sql proto j2 jinja bash zsh ps1 bat zon nim jl sol gd tscn"),
     manifests: Names("*.cabal build.zig MODULE.bazel"),
     lockfiles: &[("pubspec.yaml", Names("pubspec.lock")), ("flake.nix", Names("flake.lock"))],
     test_files: Names("*.bats test_* *_test *_tests *_unittest"),

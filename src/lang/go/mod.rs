@@ -20,6 +20,7 @@ const FACTS: Facts = Facts {
     programs: Names("go gofmt golangci-lint"),
     extensions: Names("go"),
     manifests: Names("go.work go.mod"),
+    root_files: Names("go.mod"),
     lockfiles: &[("go.mod", Names("go.sum")), ("go.work", Names("go.work.sum"))],
     test_files: Names("*_test"),
     foreign_directories: Names("vendor"),

@@ -28,6 +28,8 @@ const FACTS: Facts = Facts {
     other_extensions: Names("vue svelte astro"),
     manifests: Names("package.json"),
     manifest_may_only_list_tools: true,
+    root_files: Names("package.json package-lock.json"),
+    product_names: Names("*.js"),
     lockfiles: &[
         ("package.json", Names("package-lock.json npm-shrinkwrap.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb")),
         ("deno.json", Names("deno.lock")),

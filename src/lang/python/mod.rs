@@ -22,10 +22,11 @@ const FACTS: Facts = Facts {
     spec_words: Names("python"),
     programs: Names("pytest unittest tox uv poetry ruff mypy"),
     extensions: Names("py"),
-    other_extensions: Names("pyi pyx"),
+    other_extensions: Names("pyi pyx ipynb"),
     manifests: Names("pyproject.toml setup.py setup.cfg requirements.txt Pipfile manage.py"),
     other_project_files: Names("pytest.ini tox.ini conftest.py test_*.py"),
     manifest_may_only_list_tools: true,
+    root_files: Names("pyproject.toml setup.py Pipfile"),
     lockfiles: &[
         ("pyproject.toml", Names("uv.lock poetry.lock pdm.lock pylock.toml pixi.lock")),
         ("Pipfile", Names("Pipfile.lock")),

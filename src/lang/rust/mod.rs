@@ -20,6 +20,7 @@ const FACTS: Facts = Facts {
     programs: Names("cargo"),
     extensions: Names("rs"),
     manifests: Names("Cargo.toml"),
+    root_files: Names("Cargo.toml"),
     lockfiles: &[("Cargo.toml", Names("Cargo.lock"))],
     test_files: Names("tests test *_test *_tests"),
     collects_by_directory: true,

@@ -165,7 +165,7 @@ impl Report {
     }
 }
 
-/// The results on the latest snapshot itself. An earlier pass's would vouch for code that they never ran.
+/// The results on the latest snapshot itself. Results from an earlier pass are about other code.
 fn final_results(state: &RunState) -> Vec<&CheckResult> {
     state.current().map(|judgement| judgement.results(Purpose::Snapshot)).unwrap_or_default()
 }

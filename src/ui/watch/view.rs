@@ -38,7 +38,7 @@ pub struct Detail {
     pub output: String,
     /// The size and time of the file that `output` came from.
     pub output_version: Option<(u64, SystemTime)>,
-    /// Read when it is first shown; then `None` within where the commits are gone.
+    /// Read when it is first shown. The inner `None` means that the run's commits are gone.
     pub diff: Option<Option<Diff>>,
 }
 
