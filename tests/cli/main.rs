@@ -20,6 +20,7 @@ mod report;
 mod repositories;
 mod runners;
 mod runs;
+mod screens;
 mod share;
 mod shells;
 mod specs;
