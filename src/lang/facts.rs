@@ -44,6 +44,30 @@ pub struct Facts {
     pub hook_installer_files: Names,
     /// The usual test command of a project that has the file, in order of preference.
     pub test_commands: &'static [(&'static str, &'static str)],
+    /// Endings of the ignored paths, other than lockfiles, that any worktree needs, such as a version pin.
+    pub build_inputs: Names,
+    /// Directories of installed packages that are always copied, and never hold the project's own files.
+    pub package_directories: Names,
+    /// Directories of installed packages, with the files in them that an installer rewrites on any change.
+    pub install_records: &'static [(&'static str, Names)],
+    /// A file that shows which installer the checkout uses, its lockfile, and the command that installs from that.
+    pub installers: &'static [(&'static str, &'static str, &'static str)],
+    /// Manifests that can name a dependency by its path.
+    pub path_manifests: Names,
+    /// Variables that list places where code is looked for.
+    pub search_path_variables: Names,
+    /// Endings of ignored paths that no test misses: logs, reports, and what editors leave. So are hidden names.
+    pub clutter: Names,
+    /// Hidden names that are not clutter, since a test may need them.
+    pub hidden_settings: Names,
+    /// Usual names of a directory that is built from the sources.
+    pub build_output: Names,
+    /// How tools say, in lower case, that build output is missing without naming its directory.
+    pub missing_build_errors: &'static [&'static str],
+    /// Programs that never start the project's code, so that a check of just one needs no probe.
+    pub programs_that_run_no_code: Names,
+    /// The name and content of each small program that a check's runners load in order to report every test.
+    pub probe_files: &'static [(&'static str, &'static str)],
 }
 
 impl Facts {
@@ -69,5 +93,17 @@ impl Facts {
         foreign_directories: Names::NONE,
         hook_installer_files: Names::NONE,
         test_commands: &[],
+        build_inputs: Names::NONE,
+        package_directories: Names::NONE,
+        install_records: &[],
+        installers: &[],
+        path_manifests: Names::NONE,
+        search_path_variables: Names::NONE,
+        clutter: Names::NONE,
+        hidden_settings: Names::NONE,
+        build_output: Names::NONE,
+        missing_build_errors: &[],
+        programs_that_run_no_code: Names::NONE,
+        probe_files: &[],
     };
 }

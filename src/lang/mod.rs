@@ -2,9 +2,12 @@
 //!
 //! A language's folder implements [`Language`] and [`Toolchain`]. It never imports this file, which imports it.
 
+pub mod check_run;
 pub mod facts;
 pub mod folder;
 pub mod language;
+pub mod provision_record;
+pub mod site;
 pub mod test_side;
 #[cfg(test)]
 mod tests;

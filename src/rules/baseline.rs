@@ -1,7 +1,7 @@
 //! What the run learns from its checks before, and apart from, any verdict on the change.
 
 use super::failure;
-use crate::lang::test_side;
+use crate::lang::{self, test_side};
 use crate::model::check::{CheckResult, Reason};
 use crate::model::event::{End, Purpose};
 use crate::model::exit::Exit;
@@ -55,7 +55,7 @@ pub fn unusable(state: &RunState) -> Option<End> {
 }
 
 fn is_built(path: &RepoPath) -> bool {
-    matches!(path.name(), b"dist" | b"build" | b"lib" | b"out" | b"esm" | b"cjs")
+    lang::is_known(|facts| facts.build_output, path.name())
 }
 
 /// Whether the check said that it could not find this file.
@@ -67,8 +67,7 @@ fn misses(result: &CheckResult, path: &RepoPath) -> bool {
         let lower = line.to_lowercase();
         let mut words = line.split(|it: char| it.is_whitespace() || "'\"`/:,()".contains(it));
         let is_import = lower.contains("module") || lower.contains("import");
-        // Vite names the package whose build is missing, and not the directory.
-        is_built(path) && lower.contains("failed to resolve entry for package")
+        is_built(path) && lang::facts().flat_map(|facts| facts.missing_build_errors).any(|it| lower.contains(it))
             || WORDS_FOR_MISSING.iter().any(|missing| lower.contains(missing))
                 && words.any(|word| word == name || (is_import && word.rsplit('.').next() == Some(module)))
     })

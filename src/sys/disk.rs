@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -25,12 +25,18 @@ impl Files for Disk<'_> {
     }
 
     fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
-        let entries = fs::read_dir(self.0.join(directory.as_path())).into_iter().flatten().flatten();
-        let names = entries.map(|entry| entry.file_name()).filter(|name| name != ".git");
-        let mut paths: Vec<_> = names.map(|name| directory.join(name.as_encoded_bytes())).collect();
-        paths.sort();
-        paths.into_iter().filter_map(|path| self.kind(&path).map(|kind| (path, kind))).collect()
+        let entries = entries(&self.0.join(directory.as_path()));
+        let names = entries.iter().filter_map(|entry| entry.file_name()).filter(|name| *name != ".git");
+        let paths = names.map(|name| directory.join(name.as_encoded_bytes()));
+        paths.filter_map(|path| self.kind(&path).map(|kind| (path, kind))).collect()
     }
+}
+
+/// What lies in `directory`, sorted; nothing if it cannot be listed.
+pub fn entries(directory: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(directory).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    paths.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
+    paths
 }
 
 /// Readers see the old content or the new, never a part.

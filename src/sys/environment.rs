@@ -1,7 +1,9 @@
 //! The environment of a child process, as changes to our own.
 
 use std::collections::BTreeMap;
+use std::env::{join_paths, split_paths};
 use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Environment(BTreeMap<String, Option<OsString>>);
@@ -29,6 +31,14 @@ impl Environment {
 
     pub fn prepend(&mut self, name: &str, separator: &str, value: impl AsRef<OsStr>) {
         self.join(name, separator, [Some(value.as_ref().to_owned()), self.get(name)]);
+    }
+
+    /// Replaces each entry of a list of paths, and leaves the variable alone where nothing changes.
+    pub fn edit_paths(&mut self, name: &str, edit: impl FnMut(PathBuf) -> Vec<PathBuf>) {
+        let Some(old) = self.get(name) else { return };
+        if let Some(new) = join_paths(split_paths(&old).flat_map(edit)).ok().filter(|new| *new != old) {
+            self.set(name, new);
+        }
     }
 
     fn join(&mut self, name: &str, separator: &str, parts: [Option<OsString>; 2]) {

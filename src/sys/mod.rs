@@ -8,6 +8,7 @@ pub mod environment;
 pub mod ignores;
 pub mod keyboard;
 pub mod lock;
+pub mod mirror;
 pub mod process;
 pub mod relocation;
 pub mod scan;

@@ -23,7 +23,7 @@ impl Relocation {
         if !path.is_absolute() {
             return None;
         }
-        // Memos lie in the git directory, and even worktrees lie in a checkout that is a home directory.
+        // Our notes lie in the git directory, and our worktrees lie in the checkout if that is a home directory.
         let within = |path: PathBuf| {
             let is_ours = path.starts_with(&self.worktree) || path.starts_with(self.checkout.join(".git"));
             path.strip_prefix(&self.checkout).ok().filter(|_| !is_ours).map(RepoPath::from)
@@ -33,10 +33,6 @@ impl Relocation {
 
     pub fn path(&self, path: &Path) -> Option<PathBuf> {
         self.within(path).map(|inside| self.worktree.join(inside.as_path()).components().collect())
-    }
-
-    pub fn text(&self, text: &[u8]) -> Vec<u8> {
-        replace_path(text, &self.checkout, &self.worktree)
     }
 }
 

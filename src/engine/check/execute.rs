@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::instrument::{Instruments, Setting};
+use super::instrument::Instruments;
 use super::output_paths::Relocator;
 use crate::engine::workspace::Workspace;
 use crate::git::snapshot::{SizeLimit, Snapshots};
+use crate::lang::check_run::CheckSetting;
 use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -143,11 +144,12 @@ impl CheckRunner<'_> {
         };
         let manifest = self.snapshots.manifest();
         let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
-        let mut env = self.env.clone();
         let RunOptions { thorough, baseline, output_file } = options;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
-        let setting = Setting { check, root, scratch: &scratch, jobs, is_shown, thorough, ignored, backdated };
-        let instruments = Instruments::prepare(setting, &mut env)?;
+        let setting = CheckSetting { check, root, directory, jobs, is_shown, thorough, ignored, backdated };
+        let instruments = Instruments::prepare(setting, &scratch, self.env)?;
+        let (command, env) = instruments.as_ref().map_or((&check.run, self.env), |it| (&it.run.command, &it.run.env));
+        let mut env = env.clone();
 
         let wiring = self.shown.unwrap_or(Wiring::Merged);
         if wiring == Wiring::Terminal {
@@ -158,12 +160,7 @@ impl CheckRunner<'_> {
         if let Place::Checker { lock, .. } = self.place {
             locks.push(lock);
         }
-        let job = Job {
-            wiring,
-            spare_detached: true,
-            locks,
-            ..Job::new(instruments.command(), directory, &env, check.timeout)
-        };
+        let job = Job { wiring, spare_detached: true, locks, ..Job::new(command, directory, &env, check.timeout) };
 
         let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
         let mut file = output_file.map(OutputFile::new);
@@ -175,8 +172,9 @@ impl CheckRunner<'_> {
             ControlFlow::Continue(())
         });
         relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
-        instruments.collect(&mut reader);
-        Ok((reader.finish(ending?, baseline), file.map_or(Ok(false), OutputFile::finish)?))
+        let ending = ending?;
+        instruments.map_or(Ok(()), |instruments| instruments.collect(&mut reader))?;
+        Ok((reader.finish(ending, baseline), file.map_or(Ok(false), OutputFile::finish)?))
     }
 
     /// Sorts what was written while the check ran into `moved` and `wrote`.

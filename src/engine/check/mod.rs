@@ -1,5 +1,5 @@
 //! Running one check.
 
 pub mod execute;
-pub mod instrument;
+mod instrument;
 mod output_paths;

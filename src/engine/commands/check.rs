@@ -104,12 +104,12 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     let plan = &Plan { checks: checks.to_vec(), ..plan.clone() };
     let checkout_ignored = &ignored_in(&workspace.checkout, &plan.outputs)?;
     let context = Context { workspace, plan, checkout_ignored, learned_outputs: &[], observer };
-    let prepared = checker.hold(context, &commit)?;
+    let provisioned = checker.hold(context, &commit)?;
     let (tree, worktree) = (here.tree_of(&commit)?, &mut checker.worktree);
     run_all(
         &mut worktree.snapshots,
         Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false },
-        &prepared.env,
+        &provisioned.env,
         Some(&head),
     )
 }

@@ -8,8 +8,9 @@ use crate::agent::{self, Launcher};
 use crate::engine::hook::installed_shim;
 use crate::engine::workspace::{Workspace, ignored_in};
 use crate::engine::worktree::pool::Checker;
-use crate::engine::worktree::prepare::Prepared;
 use crate::engine::worktree::provision::Context;
+use crate::lang::TOOLCHAINS;
+use crate::lang::site::Provisioned;
 use crate::model::agent::Agent;
 use crate::model::files::Files;
 use crate::model::health::Finding;
@@ -57,9 +58,9 @@ pub fn examine(workspace: &Workspace, plan: &Plan, report: &mut dyn FnMut(Findin
         return Ok(());
     }
     match worktree(workspace, plan) {
-        Ok((checker, prepared)) => {
-            report(provisioning(workspace, plan, &prepared));
-            plan.checks.iter().for_each(|it| report(check(it, workspace, checker.worktree.root(), &prepared.env)));
+        Ok((checker, provisioned)) => {
+            report(provisioning(workspace, plan, &provisioned));
+            plan.checks.iter().for_each(|it| report(check(it, workspace, checker.worktree.root(), &provisioned.env)));
         }
         Err(error) => {
             signal::check()?;
@@ -113,16 +114,16 @@ fn programs(command: &CommandLine) -> Vec<String> {
     programs.filter(|word| !OWN.split(' ').any(|own| own == word) && !word.contains(['$', '~', '<', '>'])).collect()
 }
 
-fn worktree(workspace: &Workspace, plan: &Plan) -> Result<(Checker, Prepared)> {
+fn worktree(workspace: &Workspace, plan: &Plan) -> Result<(Checker, Provisioned)> {
     let head = workspace.here.resolve("HEAD")?;
     let ignored = ignored_in(&workspace.checkout, &plan.outputs)?;
     let mut checker = Checker::take(workspace, &head, &Unobserved)?;
     let context = Context { workspace, plan, checkout_ignored: &ignored, learned_outputs: &[], observer: &Unobserved };
-    let prepared = checker.hold(context, &head)?;
-    Ok((checker, prepared))
+    let provisioned = checker.hold(context, &head)?;
+    Ok((checker, provisioned))
 }
 
-fn provisioning(workspace: &Workspace, plan: &Plan, prepared: &Prepared) -> Finding {
+fn provisioning(workspace: &Workspace, plan: &Plan, provisioned: &Provisioned) -> Finding {
     let is_absent = |name: &&str| !Disk(workspace.checkout.root()).exists(&name.trim_matches('/').into());
     let absent: Vec<_> =
         plan.copy.iter().filter(|it| it.is_plain()).map(|it| it.text.as_str()).filter(is_absent).collect();
@@ -130,15 +131,16 @@ fn provisioning(workspace: &Workspace, plan: &Plan, prepared: &Prepared) -> Find
         let detail = format!("`copy` names what this checkout lacks: {}", listed(absent, 5));
         return Finding::warn("worktree", detail, "create it, or take it out of `copy`");
     }
-    if let Some(first) = prepared.lacking.first() {
-        let detail = format!("these ignored files are left out of worktrees: {}", listed(&prepared.lacking, 5));
+    if let Some(first) = provisioned.lacking.first() {
+        let detail = format!("these ignored files are left out of worktrees: {}", listed(&provisioned.lacking, 5));
         return Finding::warn(
             "worktree",
             detail,
             format!("if the tests need one, put copy = [\"{first}\"] in .gitloop.toml"),
         );
     }
-    let with = if prepared.kept.is_empty() { String::new() } else { format!(", with {}", listed(&prepared.kept, 5)) };
+    let brought = [&provisioned.remade[..], &provisioned.copied[..]].concat();
+    let with = if brought.is_empty() { String::new() } else { format!(", with {}", listed(brought, 5)) };
     let setup = if plan.setup.is_empty() { "" } else { "; setup works" };
     Finding::ok("worktree", format!("made in {}{with}{setup}", workspace.layout.private().display()))
 }
@@ -160,32 +162,9 @@ fn check(check: &Check, workspace: &Workspace, worktree: &Path, env: &Environmen
             Err(_) => fail(format!("{program} was not found"), "install it, or set `check` in .gitloop.toml"),
         };
     }
-    if let [python, flag, module, ..] = words.as_slice()
-        && python.contains("python")
-        && flag == "-m"
-        && let Ok(python) = find(python, &directory)
-    {
-        let probe = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))";
-        if Tool::new(&python, &directory, env).args(["-c", probe, module]).output().is_ok_and(|it| !it.status.success())
-        {
-            return fail(
-                format!("{} has no module {module}", words[0]),
-                &format!("{} -m pip install {module}", words[0]),
-            );
-        }
-    }
-    let manager = programs.iter().find(|program| ["npm", "pnpm", "yarn", "bun", "npx"].contains(&program.as_str()));
-    let has_dependencies =
-        Disk(&directory).text(&"package.json".into()).is_some_and(|text| text.contains("ependencies\""));
-    let mut above = directory.ancestors().take_while(|place| place.starts_with(worktree));
-    match manager {
-        Some(manager)
-            if has_dependencies
-                && !above.any(|it| it.join("node_modules").exists() || it.join(".pnp.cjs").exists()) =>
-        {
-            fail("its packages are not installed".into(), &format!("{} install", manager.replace("npx", "npm")))
-        }
-        _ => Finding::ok("check", name),
+    match TOOLCHAINS.iter().find_map(|toolchain| toolchain.diagnose(check, worktree, env)) {
+        Some(problem) => fail(problem.message, &problem.hints.concat()),
+        None => Finding::ok("check", name),
     }
 }
 

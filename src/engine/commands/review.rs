@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::engine::workspace::{Workspace, ignored_in};
 use crate::engine::worktree::pool;
-use crate::engine::worktree::prepare::learn_secrets;
+use crate::engine::worktree::provision::learn_secrets;
 use crate::git::Repo;
 use crate::model::change::Change;
 use crate::model::event::Entry;

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::driver::Driver;
 use crate::engine::workspace::{Workspace, ignored_in};
-use crate::engine::worktree::prepare::learn_secrets;
+use crate::engine::worktree::provision::learn_secrets;
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
 use crate::model::event::Event;

@@ -11,9 +11,9 @@ use crate::engine::hook;
 use crate::engine::workspace::{Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
-use crate::engine::worktree::prepare::{self, Role};
-use crate::engine::worktree::provision::{Context, provision};
+use crate::engine::worktree::provision::{Context, learn_secrets, provision};
 use crate::git::snapshot::SizeLimit;
+use crate::lang::site::{Provisioned, Role};
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
@@ -235,7 +235,7 @@ impl<'a> Driver<'a> {
             Some(ignored) => ignored,
             unknown => unknown.insert(ignored_in(&workspace.checkout, &state.plan.outputs)?),
         };
-        prepare::learn_secrets(workspace.checkout.root(), checkout_ignored, &state.plan);
+        learn_secrets(workspace.checkout.root(), checkout_ignored, &state.plan);
         let learned_outputs = &baseline::learned_outputs(state);
         work(
             Context { workspace, plan: &state.plan, checkout_ignored, learned_outputs, observer: self.observer },
@@ -262,10 +262,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Makes the worktree ready for whoever works in it next, and gives the checker back meanwhile.
-    fn hand_over<T>(
-        &mut self,
-        work: impl FnOnce(Context<'_>, &Record, &Maker, crate::sys::environment::Environment) -> Result<T>,
-    ) -> Result<T> {
+    fn hand_over<T>(&mut self, work: impl FnOnce(Context<'_>, &Record, &Maker, Provisioned) -> Result<T>) -> Result<T> {
         self.checker.iter_mut().for_each(Checker::lend);
         self.record.sync()?;
         self.await_maker()?;
@@ -278,8 +275,8 @@ impl<'a> Driver<'a> {
                 if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
                     maker.settle().and_then(|()| maker.finish_refresh())?;
                 }
-                let env = provision(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?.env;
-                work(context, record, &maker, env)
+                let provisioned = provision(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?;
+                work(context, record, &maker, provisioned)
             })
         });
         self.maker = Some(maker);
@@ -287,9 +284,9 @@ impl<'a> Driver<'a> {
     }
 
     fn run_agent(&mut self) -> Result<()> {
-        let turn = self.hand_over(|context, record, maker, env| {
-            let env = hook::agent::bind(maker.worktree.repo(), &record.state, env)?;
-            turn::take_turn(context, &record.state, &maker.worktree, env)
+        let turn = self.hand_over(|context, record, maker, provisioned| {
+            let env = hook::agent::bind(maker.worktree.repo(), &record.state, provisioned.env)?;
+            turn::take_turn(context, &record.state, &maker.worktree, env, provisioned.build_directory.as_deref())
         })?;
         // On a full disk the turn may be half written, so it is taken again rather than judged.
         self.check_room()?;

@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
 use crate::engine::worktree::pool::Checker;
-use crate::engine::worktree::provision::{Context, setup_failure};
+use crate::engine::worktree::provision::{Context, ProvisionError};
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Trial, TrialRequest};
@@ -27,19 +27,19 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
     }
     let is_baseline = request.purpose == Purpose::Baseline;
     context.observer.progress(Progress::Doing("preparing the checker's worktree"));
-    let prepared = match checker.hold(context, &commit_for(context, state, &request.tree)?) {
-        Ok(prepared) => prepared,
-        Err(error) => {
-            let said = setup_failure(&error).filter(|_| request.purpose == Purpose::Snapshot).map(String::from);
-            return said.map(|said| broken_by_the_change(request, said)).ok_or(error);
+    let provisioned = match checker.hold(context, &commit_for(context, state, &request.tree)?) {
+        Ok(provisioned) => provisioned,
+        Err(ProvisionError::SetupFailed(failure)) if request.purpose == Purpose::Snapshot => {
+            return Ok(broken_by_the_change(request, failure.message));
         }
+        Err(error) => return Err(error.into()),
     };
     let mut runner = CheckRunner {
         workspace: context.workspace,
         plan: context.plan,
         snapshots: &mut checker.worktree.snapshots,
         place: Place::Checker { tree: &request.tree, lock: &checker.worktree.lock, is_baseline },
-        env: &prepared.env,
+        env: &provisioned.env,
         observer: context.observer,
         wait: true,
         shown: None,
@@ -64,7 +64,7 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         });
     }
     checker.is_scanned = true;
-    Ok(Trial { results, lacking: if is_baseline { prepared.lacking } else { Vec::new() }, request })
+    Ok(Trial { results, lacking: if is_baseline { provisioned.lacking } else { Vec::new() }, request })
 }
 
 /// `setup` worked on the base, so a snapshot on which it fails is just a bad pass.

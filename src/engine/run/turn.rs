@@ -35,11 +35,18 @@ struct TurnRunner<'a> {
     env: Environment,
     scratch: &'a Path,
     cache: &'a Path,
+    builds: Option<&'a Path>,
     observer: &'a dyn Observer,
     live: LiveOutput,
 }
 
-pub fn take_turn(context: Context<'_>, state: &RunState, worktree: &Worktree, mut env: Environment) -> Result<Turn> {
+pub fn take_turn(
+    context: Context<'_>,
+    state: &RunState,
+    worktree: &Worktree,
+    mut env: Environment,
+    builds: Option<&Path>,
+) -> Result<Turn> {
     let launcher = Launcher::new(state.plan.agent.as_ref().context("the plan names no agent")?)?;
     let pass = state.passes() + 1;
     env.set("GIT_LOOP_RUN", &state.start.run);
@@ -50,7 +57,8 @@ pub fn take_turn(context: Context<'_>, state: &RunState, worktree: &Worktree, mu
     let cache = &context.workspace.layout.private().join("agent-cache");
     let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
     live.add(&[format!("── pass {pass} ──")]);
-    let runner = TurnRunner { state, worktree, launcher, env, scratch, cache, observer: context.observer, live };
+    let runner =
+        TurnRunner { state, worktree, launcher, env, scratch, cache, builds, observer: context.observer, live };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
     let (mut turn, is_session_lost) = runner.run(session)?;
     if is_session_lost {
@@ -127,9 +135,7 @@ impl TurnRunner<'_> {
 
     fn follow(&self, session: Option<&str>, reader: &mut StreamReader) -> Result<Ending> {
         let (state, root, dialect) = (self.state, self.worktree.root(), self.launcher.dialect());
-        let mut guard = String::new();
-        let builds =
-            self.env.changes().find(|(name, _)| *name == "CARGO_TARGET_DIR").and_then(|(_, to)| to.map(Path::new));
+        let (mut guard, builds) = (String::new(), self.builds);
         if dialect != Dialect::Text {
             if session.is_none() {
                 disk::remove(self.scratch)?;

@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 
-use super::provision::ProvisionedFiles;
+use super::provision::outputs;
 use super::set_aside::{DisposableMarker, set_aside};
 use super::spares;
 use crate::engine::workspace::{Workspace, declared_outputs};
@@ -18,6 +18,7 @@ use crate::git::Repo;
 use crate::git::diff::lines_by_size;
 use crate::git::snapshot::{SizeLimit, Taken, Tracking};
 use crate::git::worktree::Worktree;
+use crate::lang::provision_record::ProvisionRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::error::Problem;
 use crate::model::event::Snapshot;
@@ -92,7 +93,7 @@ impl Maker {
                 let mut worktree = spares::reuse_or_add(workspace, &root, &tip, as_worktree)?;
                 let tree = checkout.tree_of(&tip)?;
                 worktree.snapshots.tracking = Tracking::Tree(tree.clone());
-                worktree.snapshots.outputs = ProvisionedFiles::default().outputs(&state.plan, &[]);
+                worktree.snapshots.outputs = outputs(ProvisionRecord::default(), &state.plan, &[]);
                 worktree.put(&tree)?;
                 worktree.snapshots.tracking = Tracking::Tree(start.base_tree.clone());
                 worktree.snapshots.save();
@@ -144,7 +145,7 @@ impl Maker {
     pub fn look(&mut self, state: &RunState, size: SizeLimit) -> Result<Taken> {
         self.finish_refresh()?;
         let learned = baseline::learned_outputs(state);
-        self.worktree.snapshots.outputs = ProvisionedFiles::of(&self.worktree).outputs(&state.plan, &learned);
+        self.worktree.snapshots.outputs = outputs(ProvisionRecord::open(&self.worktree.memo())?, &state.plan, &learned);
         self.mend_link()?;
         let snapshots = &mut self.worktree.snapshots;
         match snapshots.take(size) {

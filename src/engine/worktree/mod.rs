@@ -2,7 +2,6 @@
 
 pub mod maker;
 pub mod pool;
-pub mod prepare;
 pub mod provision;
 pub mod set_aside;
 pub mod spares;

@@ -5,12 +5,13 @@ use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
 
-use super::prepare::{Prepared, Role};
-use super::provision::{Context, ProvisionedFiles, provision};
+use super::provision::{Context, ProvisionError, outputs, provision};
 use crate::engine::workspace::{Workspace, declared_outputs};
-use crate::git::snapshot::{SizeLimit, Tracking};
+use crate::git::snapshot::Tracking;
 use crate::git::worktree::Worktree;
 use crate::lang;
+use crate::lang::provision_record::ProvisionRecord;
+use crate::lang::site::{Provisioned, Role};
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Progress};
 use crate::sys::disk::Disk;
@@ -99,13 +100,20 @@ impl Checker {
         self.lent.is_none_or(|[identity, _]| identity.is_some() && identity == self.worktree.identity())
     }
 
-    /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
-    pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Prepared> {
+    /// Leaves it with the files of `commit`, and of ignored files only those that we provisioned, and build caches.
+    pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Provisioned, ProvisionError> {
         let (worktree, _until_ready) = (&mut self.worktree, self.until_ready.take());
-        let tree = worktree.repo().tree_of(commit)?;
-        let provisioned = ProvisionedFiles::for_plan(worktree, context.plan)?;
+        let (root, tree) = (worktree.root().to_owned(), worktree.repo().tree_of(commit)?);
+        // Nothing in a checker is anybody's work, so where its record is damaged it is emptied and starts again.
+        let record = ProvisionRecord::open(&worktree.memo());
+        let (is_damaged, mut record) = (record.is_err(), record.unwrap_or_default());
+        if record.setup_output.setup != context.plan.setup && !record.setup_output.made_by_setup.is_empty() {
+            let made = std::mem::take(&mut record.setup_output.made_by_setup);
+            made.iter().filter(|it| !record.covers(it)).try_for_each(|it| disk::remove(&root.join(it.as_path())))?;
+            record.save()?;
+        }
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());
-        worktree.snapshots.outputs = provisioned.clone().outputs(context.plan, context.learned_outputs);
+        worktree.snapshots.outputs = outputs(record.clone(), context.plan, context.learned_outputs);
         if std::mem::take(&mut self.is_scanned) {
             // The quick scan misses a file that was edited in place, but the check's fingerprint then finds it.
             worktree.snapshots.next_depth = Depth::NamesOnly;
@@ -117,18 +125,15 @@ impl Checker {
         })?;
         joined(detached)?;
 
-        let root = worktree.root().to_owned();
         let mut leftovers = worktree.snapshots.manifest().ignored();
         leftovers.retain(|path| {
-            !lang::is_cache(&Disk(&root), path) && !provisioned.covers(path) && !provisioned.has_some_in(path)
+            is_damaged || !lang::is_cache(&Disk(&root), path) && !record.covers(path) && !record.has_some_in(path)
         });
         leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
-
-        let prepared = provision(context, worktree, Role::Checker, false)?;
-        if prepared.ran_setup {
-            worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
+        if is_damaged {
+            ProvisionRecord::remove(&worktree.memo())?;
         }
-        Ok(prepared)
+        provision(context, worktree, Role::Checker, false)
     }
 }
 

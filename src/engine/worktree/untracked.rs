@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::provision::ProvisionedFiles;
 use crate::git::snapshot::Taken;
 use crate::git::worktree::Worktree;
 use crate::git::{Mode, Repo};
 use crate::lang;
+use crate::lang::provision_record::ProvisionRecord;
 use crate::model::event::{Entry, Event};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -32,8 +32,7 @@ pub struct UntrackedFiles {
 struct UntrackedSorter<'a> {
     worktree: &'a Worktree,
     checkout: &'a Path,
-    provisioned: ProvisionedFiles,
-    provisioned_at: i64,
+    provisioned: ProvisionRecord,
     held_back: BTreeSet<&'a RepoPath>,
     turns: Vec<RangeInclusive<i64>>,
 }
@@ -43,8 +42,7 @@ pub fn sort(worktree: &Worktree, taken: &Taken, checkout: &Path, journal: &[Entr
     let sort = UntrackedSorter {
         worktree,
         checkout,
-        provisioned: ProvisionedFiles::of(worktree),
-        provisioned_at: ProvisionedFiles::noted_at(worktree),
+        provisioned: ProvisionRecord::open(&worktree.memo())?,
         held_back: taken.held_back.iter().map(|(path, _)| path).collect(),
         turns: turns(journal),
     };
@@ -114,7 +112,7 @@ impl UntrackedSorter<'_> {
         if !self.provisioned.covers(path) {
             return !self.held_back.contains(path) && (self.worktree.snapshots.outputs.covers)(path);
         }
-        let was_written = || Stat::of(&ours).is_some_and(|stat| stat.ctime > self.provisioned_at);
+        let was_written = || Stat::of(&ours).is_some_and(|stat| stat.ctime > self.provisioned.finished_at);
         let is_as_in_checkout = || std::fs::read(&theirs).is_ok_and(|it| std::fs::read(&ours).ok() == Some(it));
         kind.is_symlink() || (kind.is_file() && (!was_written() || is_as_in_checkout()))
     }

@@ -2,11 +2,15 @@
 
 pub mod ctest;
 
+use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
+use crate::model::plan::CommandLine;
+use crate::model::text::shell_word;
+use crate::shell::chain::plain_words;
 
 pub struct C;
 
@@ -17,6 +21,7 @@ const FACTS: Facts = Facts {
     manifests: Names("CMakeLists.txt meson.build"),
     test_files: Names("test_* *_test *_tests *_unittest"),
     runner_settings: Names("CTestCustom.cmake CTestConfig.cmake"),
+    clutter: Names("*.o"),
     ..Facts::NONE
 };
 
@@ -30,4 +35,18 @@ impl Language for C {
     }
 }
 
-impl Toolchain for C {}
+impl Toolchain for C {
+    /// ctest runs whatever was built last, so a build goes before it.
+    fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
+        run.env.set_default("CTEST_OUTPUT_ON_FAILURE", "1");
+        let words = plain_words(&run.command).unwrap_or_default();
+        let value = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1);
+        let build = value("--test-dir").map_or(".", String::as_str);
+        let is_ctest = words.first().is_some_and(|word| word == "ctest");
+        if is_ctest && run.setting.directory.join(build).join("CMakeCache.txt").exists() {
+            let config = value("-C").map(|name| format!(" --config {}", shell_word(name))).unwrap_or_default();
+            run.command = CommandLine::Shell(format!("cmake --build {}{config} && {}", shell_word(build), run.command));
+        }
+        Ok(())
+    }
+}

@@ -6,12 +6,16 @@ mod detect;
 pub mod printed_junit;
 pub mod tap;
 
+use std::path::PathBuf;
+
+use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
+use crate::sys::disk::entries;
 
 pub struct Generic;
 
@@ -23,6 +27,15 @@ const FACTS: Facts = Facts {
     lockfiles: &[("pubspec.yaml", Names("pubspec.lock")), ("flake.nix", Names("flake.lock"))],
     test_files: Names("*.bats test_* *_test *_tests *_unittest"),
     foreign_directories: Names("third_party build dist"),
+    build_inputs: Names(".tool-versions"),
+    search_path_variables: Names("PERL5LIB"),
+    clutter: Names(
+        "coverage coverage.xml lcov.info junit.xml log logs tmp tags TAGS Thumbs.db nohup.out CLAUDE.local.md *.log \
+        *.swp *.swo *~ *# *.bak *.orig *.rej *.tmp *.iml .idea/* .vscode/* .claude/* .cursor/*",
+    ),
+    hidden_settings: Names(".env* .secret*"),
+    build_output: Names("dist build lib out"),
+    programs_that_run_no_code: Names("true false test [ echo sleep cat grep diff cmp shellcheck"),
     ..Facts::NONE
 };
 
@@ -40,4 +53,14 @@ impl Language for Generic {
     }
 }
 
-impl Toolchain for Generic {}
+impl Toolchain for Generic {
+    /// The usual places, and any that the command names.
+    fn junit_reports(&self, run: &CheckRun) -> Vec<(Option<&'static Runner>, PathBuf)> {
+        const USUAL: Names = Names("junit.xml report.xml test-results.xml test-results test-reports reports");
+        let command = run.setting.check.run.to_string();
+        let words = command.split(|it: char| it.is_whitespace() || "=:'\";>".contains(it));
+        let given = words.filter(|word| word.ends_with(".xml")).map(|word| run.setting.directory.join(word));
+        let places = given.chain(USUAL.iter().map(|name| run.setting.directory.join(name)));
+        places.flat_map(|place| [entries(&place), vec![place]]).flatten().map(|file| (None, file)).collect()
+    }
+}

@@ -4,11 +4,11 @@ mod detect;
 pub mod go_test;
 pub mod go_test_json;
 pub mod imports;
+mod toolchain;
 
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -24,6 +24,13 @@ const FACTS: Facts = Facts {
     lockfiles: &[("go.mod", Names("go.sum")), ("go.work", Names("go.work.sum"))],
     test_files: Names("*_test"),
     foreign_directories: Names("vendor"),
+    build_inputs: Names("go.work"),
+    install_records: &[("vendor", Names("modules.txt"))],
+    path_manifests: Names("go.mod go.work"),
+    search_path_variables: Names("GOWORK"),
+    clutter: Names("coverage.out"),
+    programs_that_run_no_code: Names("gofmt"),
+    probe_files: &[("bin/go", include_str!("keep-going.sh"))],
     ..Facts::NONE
 };
 
@@ -45,5 +52,3 @@ impl Language for Go {
         command.split(' ').any(|word| word == "go").then_some((measured, r"total:.*\s([\d.]+)%"))
     }
 }
-
-impl Toolchain for Go {}

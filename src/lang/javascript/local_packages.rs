@@ -5,17 +5,16 @@ use std::fs;
 
 use anyhow::Result;
 
-use crate::engine::worktree::prepare::Site;
-use crate::engine::worktree::prepare::ignored::is_dependency_directory;
-use crate::engine::worktree::prepare::mirror::Mirror;
+use crate::lang::site::Site;
 use crate::model::layout::resolve;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
-use crate::sys::relocation::{Relocation, real};
+use crate::sys::mirror::mirror;
+use crate::sys::relocation::real;
 
 /// Puts the worktree's own files in each such copy.
-pub fn refresh(site: &Site, relocation: &Relocation, brought: &[RepoPath]) -> Result<()> {
-    for project in brought.iter().filter(|path| is_dependency_directory(path)).filter_map(RepoPath::parent) {
+pub fn refresh(site: &Site, brought: &[RepoPath]) -> Result<()> {
+    for project in brought.iter().filter(|path| path.name() == b"node_modules").filter_map(RepoPath::parent) {
         let manifest = project.join("package.json");
         let text = fs::read_to_string(site.in_worktree(&manifest)).unwrap_or_default();
         if !text.contains("\"file:") {
@@ -29,7 +28,7 @@ pub fn refresh(site: &Site, relocation: &Relocation, brought: &[RepoPath]) -> Re
             let places = manifest.parents().map(|above| site.in_worktree(&above).join("node_modules").join(name));
             let copy = places.into_iter().find(|place| place.is_dir()).map(|place| real(&place));
             let (Some(source), Some(copy)) = (source.filter(|source| source.is_dir()), copy) else { continue };
-            let inside = copy.strip_prefix(&relocation.worktree).map(RepoPath::from);
+            let inside = copy.strip_prefix(&site.relocation.worktree).map(RepoPath::from);
             if !inside.is_ok_and(|inside| brought.iter().any(|ours| inside.is_within(ours))) {
                 continue;
             }
@@ -37,7 +36,7 @@ pub fn refresh(site: &Site, relocation: &Relocation, brought: &[RepoPath]) -> Re
             let names: BTreeSet<_> = entries.map(|entry| entry.file_name()).collect();
             for name in names.iter().filter(|name| *name != "node_modules") {
                 match source.join(name).exists() {
-                    true => Mirror::new(relocation).bring(&source.join(name), &copy.join(name))?,
+                    true => mirror(&source.join(name), &copy.join(name), site.relocation, &|_| None)?,
                     false => disk::remove(&copy.join(name))?,
                 }
             }

@@ -3,18 +3,18 @@
 mod detect;
 pub mod imports;
 pub mod jest;
-pub mod local_packages;
+mod local_packages;
 pub mod mocha;
 pub mod node_test;
+mod toolchain;
 mod tsconfig;
 pub mod vitest;
 mod workspace_builds;
-pub mod yarn;
+mod yarn;
 
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -44,6 +44,24 @@ const FACTS: Facts = Facts {
     temporary_files: Names(".nyc_output .eslintcache"),
     foreign_directories: Names("node_modules"),
     hook_installer_files: Names("package.json .husky"),
+    // Yarn's Plug'n'Play keeps its files in place of `node_modules`.
+    build_inputs: Names(".nvmrc .pnp.cjs .pnp.js .pnp.loader.mjs .pnp.data.json .yarn .yarn/*"),
+    package_directories: Names("node_modules"),
+    install_records: &[("node_modules", Names(".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml"))],
+    installers: &[
+        ("node_modules/.package-lock.json", "package-lock.json", "npm install --no-save --no-audit --prefer-offline"),
+        ("node_modules/.modules.yaml", "pnpm-lock.yaml", "pnpm install --frozen-lockfile --prefer-offline"),
+        ("node_modules/.yarn-integrity", "yarn.lock", "yarn install --frozen-lockfile --prefer-offline"),
+        ("node_modules/.yarn-state.yml", "yarn.lock", "yarn install --immutable"),
+        (".pnp.cjs", "yarn.lock", "yarn install --immutable"),
+    ],
+    path_manifests: Names("package.json"),
+    search_path_variables: Names("NODE_PATH"),
+    clutter: Names("*.tsbuildinfo .husky/* .next/* .turbo/*"),
+    hidden_settings: Names(".npmrc* .dev.vars*"),
+    build_output: Names("esm cjs"),
+    missing_build_errors: &["failed to resolve entry for package"],
+    probe_files: &[(toolchain::PROBE, include_str!("probe.cjs"))],
     ..Facts::NONE
 };
 
@@ -66,5 +84,3 @@ impl Language for JavaScript {
         is_known.then(|| (format!("{command} --coverage"), r"All files\s*\|(?:[^|]*\|){3}\s*([\d.]+)"))
     }
 }
-
-impl Toolchain for JavaScript {}

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use crate::sys::relocation::without_dots;
 
-pub const MAPS: &[&str] = &[".pnp.cjs", ".pnp.js", ".pnp.data.json"];
 const KEY: &str = "\"packageLocation\": \"";
 
 /// The map of the project in `from`, for a copy of it in `to`. Places inside `checkout` move with the project.
@@ -19,7 +18,7 @@ pub fn move_map(map: &str, checkout: &Path, from: &Path, to: &Path) -> String {
             None => (None, "", location.to_owned()),
         };
         let target = Some(without_dots(&from.join(start).join(rest))).filter(|it| !it.starts_with(checkout))?;
-        let (levels, rest) = way(&without_dots(&to.join(start)), &target)?;
+        let (levels, rest) = relative_path(&without_dots(&to.join(start)), &target)?;
         Some(match head {
             Some(head) => format!("{head}/{levels}/{}/", rest.display()),
             None => format!("{}{}/", "../".repeat(levels), rest.display()),
@@ -33,7 +32,7 @@ pub fn move_map(map: &str, checkout: &Path, from: &Path, to: &Path) -> String {
 }
 
 /// How many levels to go up from `start`, and the path down from there to `target`.
-fn way(start: &Path, target: &Path) -> Option<(usize, PathBuf)> {
+fn relative_path(start: &Path, target: &Path) -> Option<(usize, PathBuf)> {
     start.ancestors().enumerate().find_map(|(levels, above)| Some((levels, target.strip_prefix(above).ok()?.into())))
 }
 

@@ -2,11 +2,11 @@
 
 pub mod gradle;
 pub mod maven;
+mod toolchain;
 
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -27,6 +27,8 @@ const FACTS: Facts = Facts {
         (Names("build"), Names("build.gradle build.gradle.kts")),
     ],
     foreign_directories: Names("target"),
+    build_inputs: Names("gradle-wrapper.jar maven-wrapper.jar local.properties"),
+    search_path_variables: Names("CLASSPATH"),
     ..Facts::NONE
 };
 
@@ -53,5 +55,3 @@ impl Language for Jvm {
         }
     }
 }
-
-impl Toolchain for Jvm {}

@@ -22,6 +22,7 @@ const FACTS: Facts = Facts {
     temporary_files: Names(".phpunit.result.cache .phpunit.cache"),
     foreign_directories: Names("vendor"),
     test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
+    install_records: &[("vendor", Names("autoload.php composer"))],
     ..Facts::NONE
 };
 

@@ -5,16 +5,16 @@ use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::engine::check::instrument::{Setting, entries};
-use crate::sys::environment::Environment;
+use crate::lang::check_run::CheckRun;
+use crate::sys::disk::entries;
 use crate::sys::stat::{SECOND, Stat};
 
 /// Deletes the bytecode that may be older than its source. A fresh cache would also be safe, but would recompile
 /// every dependency on every run, so it is kept for bytecode that we may not delete.
-pub fn drop_stale(setting: &Setting, fresh: &Path, env: &mut Environment) {
+pub fn drop_stale(CheckRun { setting, env, reports, .. }: &mut CheckRun) {
     let caches: Vec<(PathBuf, PathBuf)> = match env.get("PYTHONPYCACHEPREFIX").filter(|prefix| !prefix.is_empty()) {
         Some(prefix) => {
-            let mirror = setting.directory().join(prefix).join(setting.root.strip_prefix("/").unwrap_or(setting.root));
+            let mirror = setting.directory.join(prefix).join(setting.root.strip_prefix("/").unwrap_or(setting.root));
             let directories = walkdir::WalkDir::new(&mirror).into_iter().flatten().filter(|it| it.file_type().is_dir());
             let sources = |cache: &Path| Some(setting.root.join(cache.strip_prefix(&mirror).ok()?));
             directories.filter_map(|cache| Some((sources(cache.path())?, cache.into_path()))).collect()
@@ -32,9 +32,11 @@ pub fn drop_stale(setting: &Setting, fresh: &Path, env: &mut Environment) {
                 .collect()
         }
     };
-    let stale = caches.iter().flat_map(|(sources, cache)| entries(cache).filter(|file| may_be_stale(file, sources)));
+    let stale = caches
+        .iter()
+        .flat_map(|(sources, cache)| entries(cache).into_iter().filter(|file| may_be_stale(file, sources)));
     if stale.filter_map(|file| fs::remove_file(file).err()).any(|error| error.kind() != ErrorKind::NotFound) {
-        env.set("PYTHONPYCACHEPREFIX", fresh.join("bytecode"));
+        env.set("PYTHONPYCACHEPREFIX", reports.join("bytecode"));
     }
 }
 

@@ -1,17 +1,17 @@
 //! Python.
 
-pub mod bytecode;
+mod bytecode;
 mod detect;
 pub mod imports;
 pub mod pytest;
 pub mod source;
+mod toolchain;
 pub mod unittest;
-pub mod virtualenv;
+mod virtualenv;
 
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -42,6 +42,20 @@ const FACTS: Facts = Facts {
     caches: &[(Names("__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv"), Names::NONE)],
     temporary_files: Names(".coverage .coverage.* *.egg-info"),
     foreign_directories: Names("venv __pycache__"),
+    build_inputs: Names(".python-version *.egg-info"),
+    installers: &[
+        (".venv/pyvenv.cfg", "uv.lock", "uv sync --frozen --inexact"),
+        (".venv/pyvenv.cfg", "poetry.lock", "poetry install --no-root"),
+    ],
+    path_manifests: Names("pyproject.toml"),
+    search_path_variables: Names("PYTHONPATH MYPYPATH UV_PROJECT"),
+    clutter: Names("htmlcov *.pyc *.pyo"),
+    hidden_settings: Names(".flaskenv*"),
+    programs_that_run_no_code: Names("ruff"),
+    probe_files: &[
+        ("sitecustomize.py", include_str!("probe/sitecustomize.py")),
+        ("git_loop_probe.py", include_str!("probe/git_loop_probe.py")),
+    ],
     ..Facts::NONE
 };
 
@@ -67,5 +81,3 @@ impl Language for Python {
         command.split(' ').any(|word| word == "pytest").then_some((measured, r"TOTAL.* ([\d.]+)%"))
     }
 }
-
-impl Toolchain for Python {}

@@ -3,11 +3,13 @@
 pub mod minitest;
 pub mod rspec;
 
+use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
+use crate::model::text::shell_word;
 
 pub struct Ruby;
 
@@ -24,6 +26,9 @@ const FACTS: Facts = Facts {
     test_directories: Names("spec"),
     runner_settings: Names(".rspec .simplecov"),
     test_commands: &[(".rspec", "bundle exec rspec")],
+    build_inputs: Names("vendor/bundle .bundle"),
+    search_path_variables: Names("RUBYLIB BUNDLE_GEMFILE"),
+    probe_files: &[("probe.rb", include_str!("probe.rb"))],
     ..Facts::NONE
 };
 
@@ -37,4 +42,12 @@ impl Language for Ruby {
     }
 }
 
-impl Toolchain for Ruby {}
+impl Toolchain for Ruby {
+    fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
+        let probe = shell_word(&run.probes.join("probe.rb").to_string_lossy());
+        run.probe_options.insert("SPEC_OPTS", format!("--require {probe}"));
+        run.env.set_default("TESTOPTS", "-v");
+        run.cap_workers("MT_CPU");
+        Ok(())
+    }
+}

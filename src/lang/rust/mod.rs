@@ -1,14 +1,13 @@
 //! Rust and cargo.
 
-pub mod build_cache;
 pub mod cargo_test;
 pub mod crates;
 pub mod nextest;
 pub mod source;
+mod toolchain;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -28,6 +27,10 @@ const FACTS: Facts = Facts {
     caches: &[(Names("target"), Names("Cargo.toml"))],
     foreign_directories: Names("target"),
     test_commands: &[("Cargo.toml", "cargo test --workspace --no-fail-fast")],
+    build_inputs: Names("rust-toolchain rust-toolchain.toml .cargo/config.toml"),
+    path_manifests: Names("Cargo.toml .cargo/config.toml"),
+    programs_that_run_no_code: Names("rustfmt"),
+    probe_files: &[("bin/cargo", include_str!("keep-going.sh"))],
     ..Facts::NONE
 };
 
@@ -45,5 +48,3 @@ impl Language for Rust {
         command.contains("cargo test").then(|| (command.replace("cargo test", "cargo llvm-cov"), pattern))
     }
 }
-
-impl Toolchain for Rust {}

@@ -5,9 +5,10 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::interpreter::{Interpreter, entries};
-use crate::engine::worktree::prepare::mirror::is_compiled;
+use super::extensions::is_compiled;
+use super::interpreter::Interpreter;
 use crate::model::path::RepoPath;
+use crate::sys::disk::entries;
 use crate::sys::relocation::{Relocation, without_dots};
 
 #[derive(Default)]
@@ -49,7 +50,7 @@ impl Redirections {
 }
 
 impl SitePackagesReader<'_> {
-    /// The worktree's own `path`, if that is the project's. A virtualenv may lie in the checkout, but is not.
+    /// The same path in the worktree, if it is the project's own code. A virtualenv in the checkout is not that.
     fn redirect(&mut self, path: &Path) -> Option<PathBuf> {
         let inside = self.relocation.within(path)?;
         let is_installed = self.interpreter.place.as_ref().is_some_and(|place| inside.is_within(place))

@@ -6,24 +6,25 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::{MANIFESTS, REBUILD, may_install};
-use crate::engine::worktree::prepare::Site;
-use crate::engine::worktree::prepare::mirror::is_compiled;
-use crate::engine::worktree::prepare::outside::from_the_checkout;
-use crate::lang::test_side::is_test_side;
-use crate::model::layout::nearest;
+use super::{REBUILD, is_project, may_install};
+use crate::lang::site::{Site, from_the_checkout};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::sys::disk::Disk;
 
-const NATIVE: &[&str] = &["pyx", "pxd", "pxi", "c", "cc", "cpp", "cxx", "h", "hpp", "rs", "f", "f90", "cu"];
+const NATIVE: Names = Names("pyx pxd pxi c cc cpp cxx h hpp rs f f90 cu");
+
+/// A shared library, such as `_speedups.cpython-311-x86_64-linux-gnu.so` or `libblas.so.3`.
+pub fn is_compiled(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "pyd"))
+}
 
 /// The tracked files that the checkout's built extensions may have been compiled from.
 pub fn sources(site: &Site) -> BTreeSet<RepoPath> {
     let built = site.checkout_ignored.iter().filter(|path| is_compiled(path.as_path()));
-    let projects: BTreeSet<_> = built.filter_map(|path| nearest(&Disk(site.worktree), path, MANIFESTS)).collect();
-    let is_native = |path: &Path| path.extension().is_some_and(|own| NATIVE.iter().any(|it| own == *it));
-    let native = projects.iter().flat_map(|project| site.files_under(project, usize::MAX, &is_native));
-    native.filter(|path| !is_test_side(path)).collect()
+    let projects: BTreeSet<_> = built.filter_map(|path| path.parents().find(|it| is_project(site, it))).collect();
+    let is_native = |path: &RepoPath| NATIVE.has(path.extension()) && !(site.is_test_side)(path);
+    projects.iter().flat_map(|project| site.files_under(project, usize::MAX, &is_native)).collect()
 }
 
 pub fn refuse_stale(site: &Site, brought: &[RepoPath]) -> Result<()> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_virtualenv;
 use crate::model::path::RepoPath;
+use crate::sys::disk::entries;
 use crate::sys::environment::Environment;
 use crate::sys::tool::Tool;
 
@@ -41,13 +42,13 @@ pub enum Use {
     ByUv,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Interpreter {
     pub prefix: PathBuf,
     pub executable: PathBuf,
     pub is_virtualenv: bool,
-    /// The `pyvenv.cfg` of a virtualenv that stands in for it.
+    /// The `pyvenv.cfg` of the virtualenv that a worktree gets in its place.
     pub config: String,
     /// Such as `python3.11`.
     pub library: String,
@@ -71,8 +72,7 @@ impl Interpreter {
         if config.lines().any(|line| line.replace(' ', "") == "include-system-site-packages=true") {
             return Self::asked(&executable, prefix);
         }
-        let libraries = fs::read_dir(prefix.join("lib")).ok()?.flatten().map(|entry| entry.path());
-        let library = libraries.filter(|library| library.join("site-packages").is_dir()).max()?;
+        let library = entries(&prefix.join("lib")).into_iter().rfind(|it| it.join("site-packages").is_dir())?;
         Some(Self {
             prefix: prefix.to_owned(),
             executable,
@@ -114,7 +114,7 @@ impl Interpreter {
         })
     }
 
-    /// The `site-packages` of a stand-in at `prefix`.
+    /// The `site-packages` of the worktree's virtualenv at `prefix`.
     pub fn site_in(&self, prefix: &Path) -> PathBuf {
         prefix.join("lib").join(&self.library).join("site-packages")
     }
@@ -127,13 +127,6 @@ impl Interpreter {
             added.lines().chain([""]).any(|line| site.join(line).join(package).exists())
         })
     }
-}
-
-/// What lies in `directory`, sorted.
-pub fn entries(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(directory).into_iter().flatten().flatten().map(|it| it.path()).collect();
-    paths.sort();
-    paths
 }
 
 /// What a command prints, if it succeeds.

@@ -1,4 +1,4 @@
-//! Writing the virtualenv that stands in for an interpreter.
+//! Writing the virtualenv that a worktree gets in place of one of the user's interpreters.
 
 use std::fs::{self, File, Permissions};
 use std::io::Read;
@@ -9,10 +9,13 @@ use anyhow::Result;
 use bstr::ByteSlice;
 
 use super::editable::Redirections;
-use super::interpreter::{Interpreter, entries};
-use crate::engine::worktree::prepare::mirror::Mirror;
+use super::extensions::is_compiled;
+use super::interpreter::Interpreter;
+use crate::lang::python::Python;
+use crate::lang::toolchain::Toolchain;
 use crate::model::text::shell_word;
-use crate::sys::disk::remove;
+use crate::sys::disk::{entries, remove};
+use crate::sys::mirror::{CopyRule, mirror};
 use crate::sys::relocation::{Relocation, real, replace_path};
 
 /// `site` reads `.pth` files in the order of their names, and the others may import from what this one adds.
@@ -29,12 +32,12 @@ pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -
     }
     fs::create_dir_all(&site)?;
     if let Some(original) = copied {
-        let mut mirror = Mirror::new(relocation);
-        mirror.shares_libraries = true;
-        mirror.bring(original, &site)?;
+        // Compiled libraries are most of a virtualenv's gigabytes, and nobody edits one in place.
+        let rule = |it: &Path| if is_compiled(it) { Some(CopyRule::LinkIfLarge) } else { Python.copy_rule(it) };
+        mirror(original, &site, relocation, &rule)?;
         // Data files, such as Jupyter's kernels.
         for data in ["share", "etc"].into_iter().filter(|data| interpreter.prefix.join(data).is_dir()) {
-            Mirror::new(relocation).bring(&interpreter.prefix.join(data), &prefix.join(data))?;
+            mirror(&interpreter.prefix.join(data), &prefix.join(data), relocation, &|_| None)?;
         }
     }
 
@@ -43,7 +46,7 @@ pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -
     let searched: String =
         redirections.replaced.values().chain(layered).map(|it| format!("{}\n", it.display())).collect();
     if !searched.is_empty() {
-        // A stand-in for a stand-in has such a file of its own among the redirections.
+        // If the user's virtualenv is itself one that we made, it already has a file of this name, so pick another.
         let name = std::iter::successors(Some(FIRST_PATH_LIST.to_owned()), |name| Some(format!("!{name}")));
         let name = name.into_iter().find(|name| !redirections.files.contains_key(std::ffi::OsStr::new(name)));
         write(&site.join(name.unwrap_or_default()), searched.as_bytes(), 0o644)?;

@@ -3,7 +3,7 @@
 //! Nothing is hard-linked, since an append would reach the original. `fs::copy` shares blocks where the file system can.
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::io;
 use std::os::unix::fs::{MetadataExt, symlink};
@@ -13,40 +13,41 @@ use anyhow::Result;
 use rayon::prelude::*;
 use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
-use super::ignored::is_dependency_directory;
-use crate::lang::javascript::yarn;
-use crate::sys::disk::remove;
-use crate::sys::relocation::{Relocation, real, without_dots};
+use super::disk::remove;
+use super::relocation::{Relocation, real, without_dots};
 
-/// Tools write these as they run, and each tree keeps its own.
-const TOOL_CACHES: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest", ".tmp"];
-/// Package managers write the project's absolute path into these.
-const NAMING_THE_PROJECT: &[&str] = &[".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json"];
-const LARGEST_SHIM: u64 = 64 << 10;
-const LARGE_LIBRARY: u64 = 4 << 20;
+const LARGE_FILE: u64 = 4 << 20;
 
-pub struct Mirror<'a> {
-    relocation: &'a Relocation,
-    /// Link to large compiled libraries. They are most of a virtualenv's gigabytes, and nobody edits one in place.
-    pub shares_libraries: bool,
-    root: PathBuf,
+/// What to do in place of a plain copy.
+#[derive(Clone, Copy)]
+pub enum CopyRule {
+    /// Each tree keeps its own: it is neither copied nor removed.
+    Never,
+    /// A directory that is copied where it is missing, and then left alone.
+    Once,
+    LinkIfLarge,
+    /// A file whose copy has the content that this returns, given the paths of the source and of the copy.
+    Rewrite(fn(&Relocation, &Path, &Path) -> io::Result<Vec<u8>>),
 }
 
-impl<'a> Mirror<'a> {
-    pub fn new(relocation: &'a Relocation) -> Self {
-        Self { relocation, shares_libraries: false, root: PathBuf::new() }
-    }
+type Rules<'a> = &'a (dyn Fn(&Path) -> Option<CopyRule> + Sync);
 
-    pub fn bring(mut self, source: &Path, copy: &Path) -> Result<()> {
-        let (Some(above), Some(name)) = (source.parent(), source.file_name()) else { return Ok(()) };
-        let (source, target) = (real(above).join(name), real(source));
-        // A link to a file or to shared dependencies would let a write through, so it is their content that comes.
-        let is_shared = is_dependency_directory(&Path::new(name).into()) && self.relocation.within(&target).is_none();
-        self.root = if target.is_file() || is_shared { target } else { source };
-        fs::create_dir_all(copy.parent().unwrap_or(copy))?;
-        self.entry(&self.root, self.root.symlink_metadata(), copy, copy.symlink_metadata().ok())
-    }
+/// Makes `copy` equal to `source`, except that links into the checkout lead to the worktree.
+pub fn mirror(source: &Path, copy: &Path, relocation: &Relocation, rule: Rules) -> Result<()> {
+    let (Some(above), Some(name)) = (source.parent(), source.file_name()) else { return Ok(()) };
+    // A link to a file would let a write through, so it is the content that comes.
+    let root = &if source.is_file() { real(source) } else { real(above).join(name) };
+    fs::create_dir_all(copy.parent().unwrap_or(copy))?;
+    Mirror { relocation, rule, root }.entry(root, root.symlink_metadata(), copy, copy.symlink_metadata().ok())
+}
 
+struct Mirror<'a> {
+    relocation: &'a Relocation,
+    rule: Rules<'a>,
+    root: &'a Path,
+}
+
+impl Mirror<'_> {
     fn entry(&self, source: &Path, found: io::Result<Metadata>, copy: &Path, old: Option<Metadata>) -> Result<()> {
         let outcome = found.map_err(Into::into).and_then(|found| {
             let is_kept = match &old {
@@ -81,23 +82,20 @@ impl<'a> Mirror<'a> {
         let mut old: HashMap<OsString, fs::DirEntry> = HashMap::new();
         if !exists {
             fs::create_dir(copy)?;
-        } else if source.ends_with("__pycache__") {
-            // Python checks bytecode against its source by itself.
+        } else if matches!((self.rule)(source), Some(CopyRule::Once)) {
             return Ok(());
         } else {
             old.extend(fs::read_dir(copy)?.flatten().map(|entry| (entry.file_name(), entry)));
         }
-        let is_tool_cache = |name: &OsStr| source.ends_with("node_modules") && TOOL_CACHES.iter().any(|it| name == *it);
         let mut entries = Vec::new();
         for entry in fs::read_dir(source)? {
             let entry = entry?;
-            if !is_tool_cache(&entry.file_name()) {
+            if !matches!((self.rule)(&entry.path()), Some(CopyRule::Never)) {
                 entries.push((old.remove(&entry.file_name()), entry));
             }
         }
-        for name in old.keys().filter(|name| !is_tool_cache(name) && *name != "__pycache__") {
-            remove(&copy.join(name))?;
-        }
+        let is_left_alone = |name| matches!((self.rule)(&source.join(name)), Some(CopyRule::Never | CopyRule::Once));
+        old.keys().filter(|&name| !is_left_alone(name)).try_for_each(|name| remove(&copy.join(name)))?;
         entries.into_par_iter().try_for_each(|(old, entry)| {
             let old = old.and_then(|old| old.metadata().ok());
             self.entry(&entry.path(), entry.metadata(), &copy.join(entry.file_name()), old)
@@ -107,24 +105,18 @@ impl<'a> Mirror<'a> {
     /// Where the copy of `source` should point, if it is to be a link.
     fn link_for(&self, source: &Path, found: &Metadata) -> io::Result<Option<PathBuf>> {
         if !found.is_symlink() {
-            let is_shared = self.shares_libraries && found.len() > LARGE_LIBRARY && is_compiled(source);
+            let is_shared = found.len() > LARGE_FILE && matches!((self.rule)(source), Some(CopyRule::LinkIfLarge));
             return Ok(is_shared.then(|| source.to_owned()));
         }
         let written = source.read_link()?;
         let target = without_dots(&source.with_file_name("").join(&written));
-        let stays_inside = written.is_relative() && target.starts_with(&self.root);
+        let stays_inside = written.is_relative() && target.starts_with(self.root);
         Ok(Some(if stays_inside { written } else { self.relocation.path(&target).unwrap_or(target) }))
     }
 
     fn file(&self, source: &Path, found: &Metadata, copy: &Path) -> Result<()> {
-        let name = source.file_name().unwrap_or_default();
-        let is_shim = found.len() < LARGEST_SHIM && source.parent().is_some_and(|above| above.ends_with(".bin"));
-        if yarn::MAPS.iter().any(|map| name == *map) {
-            let [from, to] = [source, copy].map(|file| real(&file.with_file_name("")));
-            fs::write(copy, yarn::move_map(&fs::read_to_string(source)?, &self.relocation.checkout, &from, &to))?;
-            fs::set_permissions(copy, found.permissions())?;
-        } else if is_shim || NAMING_THE_PROJECT.iter().any(|known| name == *known) {
-            fs::write(copy, self.relocation.text(&fs::read(source)?))?;
+        if let Some(CopyRule::Rewrite(rewrite)) = (self.rule)(source) {
+            fs::write(copy, rewrite(self.relocation, source, copy)?)?;
             fs::set_permissions(copy, found.permissions())?;
         } else {
             fs::copy(source, copy)?;
@@ -140,10 +132,4 @@ impl<'a> Mirror<'a> {
 fn is_copy_of(copy: &Metadata, source: &Metadata) -> bool {
     (copy.mode(), copy.mtime(), copy.mtime_nsec()) == (source.mode(), source.mtime(), source.mtime_nsec())
         && (source.ctime(), source.ctime_nsec()) < (copy.ctime(), copy.ctime_nsec())
-}
-
-/// A shared library, such as `_speedups.cpython-311-x86_64-linux-gnu.so` or `libblas.so.3`.
-pub fn is_compiled(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    name.split('.').skip(1).any(|part| matches!(part, "so" | "dylib" | "pyd"))
 }

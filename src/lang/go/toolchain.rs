@@ -1,0 +1,28 @@
+//! Has `go test` name every test, and replay no result.
+
+use std::path::PathBuf;
+
+use crate::lang::check_run::CheckRun;
+use crate::lang::toolchain::Toolchain;
+use crate::sys::dirs;
+
+impl Toolchain for super::Go {
+    fn dependency_paths<'a>(&self, line: &'a str) -> Vec<&'a str> {
+        line.split(['"', ' ', '\t']).collect()
+    }
+
+    fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
+        // Setting the variable hides what `go env -w` saved, so that has to go into it.
+        if run.env.get("GOFLAGS").is_none_or(|flags| flags.is_empty()) {
+            let on_macos = || dirs::home().map(|home| home.join("Library/Application Support"));
+            let base = if cfg!(target_os = "macos") { on_macos() } else { dirs::config() };
+            let file = run.env.get("GOENV").map(PathBuf::from).or(base.ok().map(|base| base.join("go/env")));
+            let saved = file.and_then(|file| std::fs::read_to_string(file).ok()).unwrap_or_default();
+            saved.lines().filter_map(|line| line.strip_prefix("GOFLAGS=")).for_each(|it| run.env.set("GOFLAGS", it));
+        }
+        // A plain `-v` would also make `go build` and `go run` print; `-count` turns off the cache of results.
+        run.env.prepend("GOFLAGS", " ", "-test.v=true -test.count=1");
+        run.cap_workers("GOMAXPROCS");
+        Ok(())
+    }
+}

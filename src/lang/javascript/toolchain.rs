@@ -1,0 +1,104 @@
+//! Copying installed packages so that they lead to the worktree, and loading the probe into node.
+
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::Result;
+
+use super::{local_packages, yarn};
+use crate::lang::check_run::CheckRun;
+use crate::lang::provision_record::ProvisionRecord;
+use crate::lang::site::{Provisioned, Site};
+use crate::lang::toolchain::Toolchain;
+use crate::model::error::Problem;
+use crate::model::names::Names;
+use crate::model::plan::Check;
+use crate::sys::environment::Environment;
+use crate::sys::mirror::CopyRule;
+use crate::sys::relocation::{Relocation, real, replace_path};
+
+/// Node's coverage leaves out what lies in `node_modules`.
+pub const PROBE: &str = "node_modules/probe.cjs";
+const VITEST_CONFIGS: Names =
+    Names("vitest.config.ts vitest.config.js vitest.config.mts vitest.config.mjs vite.config.ts vite.config.js");
+const LARGEST_SHIM: u64 = 64 << 10;
+
+impl Toolchain for super::JavaScript {
+    /// `npm ci` starts by deleting `node_modules`, so a copy would be wasted.
+    fn select_files(&self, site: &Site, _: &mut ProvisionRecord, files: &mut Provisioned) -> Result<()> {
+        if site.plan.setup.iter().any(|command| command.trim_start().starts_with("npm ci")) {
+            files.copied.retain(|path| path.as_bytes() != b"node_modules");
+        }
+        Ok(())
+    }
+
+    fn copy_rule(&self, source: &Path) -> Option<CopyRule> {
+        match (source.parent()?.file_name()?.as_encoded_bytes(), source.file_name()?.to_str()?) {
+            (b"node_modules", ".cache" | ".vite" | ".vite-temp" | ".vitest" | ".tmp") => Some(CopyRule::Never),
+            (_, ".pnp.cjs" | ".pnp.js" | ".pnp.data.json") => Some(CopyRule::Rewrite(move_yarn_map)),
+            // Package managers write the project's absolute path into these.
+            (_, ".modules.yaml" | ".pnpm-workspace-state.json" | ".pnpm-workspace-state-v1.json") => {
+                Some(CopyRule::Rewrite(relocate))
+            }
+            (b".bin", _) if source.metadata().ok()?.len() < LARGEST_SHIM => Some(CopyRule::Rewrite(relocate)),
+            _ => None,
+        }
+    }
+
+    fn provision(&self, site: &Site, _: &mut ProvisionRecord, provisioned: &mut Provisioned) -> Result<()> {
+        // By default pnpm hard-links installed files to its store, and so to the checkout's copies of them.
+        if !site.top_files(Names("pnpm-lock.yaml pnpm-workspace.yaml")).is_empty() {
+            provisioned.env.set("npm_config_package_import_method", "clone-or-copy");
+            provisioned.env.set("pnpm_config_package_import_method", "clone-or-copy");
+        }
+        local_packages::refresh(site, &provisioned.copied)
+    }
+
+    fn dependency_paths<'a>(&self, line: &'a str) -> Vec<&'a str> {
+        let path = |it: &'a str| ["file:", "link:", "portal:"].iter().find_map(|kind| it.strip_prefix(kind));
+        line.split(['"', '\'']).map(|string| path(string).unwrap_or(string)).collect()
+    }
+
+    fn before_setup(&self, env: &mut Environment) {
+        // These would install git hooks, which a worktree shares with the checkout.
+        env.set("HUSKY", "0");
+        env.set("SKIP_INSTALL_SIMPLE_GIT_HOOKS", "1");
+        // pnpm would ask before it replaces our copy, and nobody is there to answer.
+        env.set_default("npm_config_confirm_modules_purge", "false");
+    }
+
+    fn before_check(&self, run: &mut CheckRun) -> Result<()> {
+        // Node's permission model would refuse to read the probe, and end the process.
+        if !run.command.to_string().contains("-permission")
+            && !run.setting.mentions(Names("package.json"), "-permission ")
+        {
+            let probe = run.probes.join(PROBE).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+            run.probe_options.insert("NODE_OPTIONS", format!("--require \"{probe}\""));
+        }
+        // Vitest leaves a core free by itself, and the variable would outrank the project's own setting.
+        let is_limited = || ["Workers", "Parallelism"].iter().any(|word| run.setting.mentions(VITEST_CONFIGS, word));
+        if run.setting.jobs.is_some() && !is_limited() {
+            run.cap_workers("VITEST_MAX_WORKERS");
+        }
+        Ok(())
+    }
+
+    fn diagnose(&self, check: &Check, worktree: &Path, _: &Environment) -> Option<Problem> {
+        let manager = check.run.programs().into_iter().find(|program| Names("npm pnpm yarn bun npx").has(program))?;
+        let manifest = fs::read_to_string(worktree.join(check.cwd.as_path()).join("package.json")).ok()?;
+        let mut above = check.cwd.lineage().map(|directory| worktree.join(directory.as_path()));
+        let is_installed = above.any(|it| it.join("node_modules").exists() || it.join(".pnp.cjs").exists());
+        let install = format!("{} install", manager.replace("npx", "npm"));
+        (manifest.contains("ependencies\"") && !is_installed)
+            .then(|| Problem::usage("its packages are not installed").hint(install))
+    }
+}
+
+fn relocate(relocation: &Relocation, source: &Path, _: &Path) -> io::Result<Vec<u8>> {
+    Ok(replace_path(&fs::read(source)?, &relocation.checkout, &relocation.worktree))
+}
+
+fn move_yarn_map(relocation: &Relocation, source: &Path, copy: &Path) -> io::Result<Vec<u8>> {
+    let [from, to] = [source, copy].map(|file| real(&file.with_file_name("")));
+    Ok(yarn::move_map(&fs::read_to_string(source)?, &relocation.checkout, &from, &to).into())
+}

@@ -1,0 +1,194 @@
+//! The record of what we, and `setup`, have put in a worktree.
+//!
+//! Each step of provisioning does nothing while its entry holds, and strikes the entry out before it starts work. So
+//! the next call mends whatever a kill left half done.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::site::{Role, Site};
+use crate::model::error::Problem;
+use crate::model::exit::Code;
+use crate::model::hash::hash_parts;
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::sys::disk;
+use crate::sys::stat::Stat;
+
+const FILE: &str = "prepared.json";
+/// Version 0.1 kept [`SetupOutput`] in this file, whose ctime stood for `finished_at`.
+const OLD_FILE: &str = "furniture.json";
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProvisionRecord {
+    /// Paths in the worktree that are ours, finished or not.
+    pub brought: BTreeSet<RepoPath>,
+    /// For each finished copy: the stamps of its source and of itself.
+    copies: BTreeMap<String, [String; 2]>,
+    pub setup: SetupRun,
+    pub setup_output: SetupOutput,
+    /// The stamp of the manifests when their path dependencies were last linked.
+    pub manifests: String,
+    /// When the files were last all in place, by the clock that stamps files. A later write is somebody's edit.
+    pub finished_at: i64,
+    /// Paths have been added or dropped since then.
+    pub is_unfinished: bool,
+    /// What each toolchain has found out and need not look for again, under a key of its own.
+    #[serde(flatten)]
+    pub notes: serde_json::Map<String, serde_json::Value>,
+    #[serde(skip)]
+    pub refresh_policy: RefreshPolicy,
+    #[serde(skip)]
+    file: PathBuf,
+}
+
+/// The last run of `setup` in the worktree.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SetupRun {
+    pub commands: Vec<String>,
+    pub lockfiles: Vec<RepoPath>,
+    /// The lockfiles' stamp, and the digest of their content. The digest is empty while `setup` is due.
+    pub stamp: String,
+    pub content: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SetupOutput {
+    /// The `setup` of the plan under which the files were made.
+    pub setup: Vec<String>,
+    pub made_by_setup: BTreeSet<RepoPath>,
+    /// While `setup` runs, and after it was killed: the snapshot and the ignored entries from before it.
+    pub before_setup: Option<(ObjectId, Vec<RepoPath>)>,
+}
+
+/// When a copy is made again.
+#[derive(Clone, Copy, Default)]
+pub enum RefreshPolicy {
+    /// When its source has changed, unless that would undo an agent's work.
+    #[default]
+    KeepEdits,
+    /// When its source has changed. Other changes are `setup`'s.
+    FollowSource,
+    /// When it or its source has changed.
+    UndoEdits,
+    /// Now, file by file: a stamp cannot see an edit deep inside a directory.
+    Compare,
+}
+
+impl ProvisionRecord {
+    /// The caller holds the worktree's lock.
+    pub fn open(memo: &Path) -> Result<Self> {
+        let (file, old_file) = (memo.join(FILE), memo.join(OLD_FILE));
+        let mut record = Self { file: file.clone(), ..read(&file)? };
+        if let Some(old) = Stat::of(&old_file) {
+            (record.setup_output, record.finished_at) = (read(&old_file)?, old.ctime);
+            record.save()?;
+            disk::remove(&old_file)?;
+        }
+        Ok(record)
+    }
+
+    /// For a worktree that holds none of the recorded files any more.
+    pub fn remove(memo: &Path) -> Result<()> {
+        [FILE, OLD_FILE].iter().try_for_each(|name| disk::remove(&memo.join(name)))
+    }
+
+    pub fn save(&self) -> Result<()> {
+        disk::replace(&self.file, &serde_json::to_vec(self)?)
+    }
+
+    /// Saves it, with now as the time at which all files were in place.
+    pub fn finish(&mut self) -> Result<()> {
+        // A new file's own stamp is never earlier than that of a file written before it, as the clock's reading can be.
+        let now = tempfile::tempfile_in(self.file.with_file_name(""))?;
+        (self.finished_at, self.is_unfinished) = (Stat::from(rustix::fs::fstat(now)?).ctime, false);
+        self.save()
+    }
+
+    /// Whether `path` was provisioned, or lies in a directory that was.
+    pub fn covers(&self, path: &RepoPath) -> bool {
+        path.lineage().any(|path| self.brought.contains(&path) || self.setup_output.made_by_setup.contains(&path))
+    }
+
+    pub fn has_some_in(&self, directory: &RepoPath) -> bool {
+        self.brought.iter().chain(&self.setup_output.made_by_setup).any(|path| path.is_within(directory))
+    }
+
+    /// Removes what was brought for an earlier plan, and claims `wanted`.
+    pub fn keep_only(&mut self, site: &Site, wanted: BTreeSet<RepoPath>) -> Result<()> {
+        for path in self.brought.difference(&wanted) {
+            let copy = site.in_worktree(path);
+            let stamps = self.copies.remove(&*path.to_text());
+            // A file that has changed since may be the agent's, or one that the snapshot tracks.
+            let is_spare = site.role == Role::Checker && site.is_ignored(path);
+            let is_replaced = !is_spare && copy.is_file() && stamps.is_some_and(|[_, made]| made != stamp([&copy]));
+            if !is_replaced && site.has_room_for(path) {
+                disk::remove(&copy)?;
+            }
+            self.setup.content.clear();
+        }
+        self.is_unfinished |= self.brought != wanted;
+        self.brought = wanted;
+        Ok(())
+    }
+
+    /// Calls `make` unless the copy named `key` is still good. The first of `copies` is there in any finished copy.
+    pub fn refresh(
+        &mut self,
+        key: &str,
+        sources: &[PathBuf],
+        copies: &[PathBuf],
+        make: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let source = stamp(sources);
+        if let Some([old_source, old_copy]) = self.copies.get(key)
+            && copies[0].symlink_metadata().is_ok()
+        {
+            let (is_outdated, is_edited) = (*old_source != source, || *old_copy != stamp(copies));
+            match self.refresh_policy {
+                RefreshPolicy::KeepEdits if !is_outdated || is_edited() => return Ok(()),
+                RefreshPolicy::FollowSource if !is_outdated => return Ok(()),
+                RefreshPolicy::UndoEdits if !is_outdated && !is_edited() => return Ok(()),
+                _ => {}
+            }
+        }
+        self.copies.remove(key);
+        self.setup.content.clear();
+        self.save()?;
+        make()?;
+        self.copies.insert(key.to_owned(), [source, stamp(copies)]);
+        Ok(())
+    }
+}
+
+/// Only a missing file counts as empty. Otherwise a copied secret could pass for the agent's work, and be committed.
+fn read<T: DeserializeOwned + Default>(file: &Path) -> Result<T, Problem> {
+    let parsed = match fs::read(file) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(T::default()),
+        json => json.and_then(|json| Ok(serde_json::from_slice(&json)?)),
+    };
+    parsed.map_err(|error| {
+        let message = format!("cannot read {}, the list of what was put in a worktree: {error}", file.display());
+        let hint = "delete it and try again; what `copy` and `setup` put in that worktree then counts as work";
+        Problem::new(Code::Inconclusive, message).hint(hint)
+    })
+}
+
+/// Differs once any of these is written, replaced, made or removed.
+pub fn stamp(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
+    hash_parts(paths.into_iter().map(|path| {
+        let found = path.as_ref().metadata().ok();
+        let stat = found.map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()));
+        format!("{:?} {stat:?}", path.as_ref())
+    }))
+}
