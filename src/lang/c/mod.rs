@@ -7,10 +7,10 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
-use crate::verdict::runner::Runner;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
 use crate::shell::chain::plain_words;
+use crate::verdict::runner::Runner;
 
 pub struct C;
 

@@ -14,8 +14,8 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
-use crate::verdict::runner::Runner;
 use crate::sys::disk::entries;
+use crate::verdict::runner::Runner;
 
 pub struct Generic;
 

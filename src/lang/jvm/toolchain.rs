@@ -40,7 +40,8 @@ impl Toolchain for super::Jvm {
             );
             directories.extend(entries(&module.join("build/test-results")).into_iter().map(|it| (&gradle::RUNNER, it)));
         }
-        let files = directories.iter().flat_map(|(runner, it)| entries(it).into_iter().map(|file| (Some(*runner), file)));
+        let files =
+            directories.iter().flat_map(|(runner, it)| entries(it).into_iter().map(|file| (Some(*runner), file)));
         files.filter(|(_, file)| is_named(file, Names("TEST-*"))).collect()
     }
 }

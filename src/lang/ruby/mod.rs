@@ -8,8 +8,8 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
-use crate::verdict::runner::Runner;
 use crate::model::text::shell_word;
+use crate::verdict::runner::Runner;
 
 pub struct Ruby;
 
