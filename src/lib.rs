@@ -35,7 +35,7 @@ pub fn main() -> ExitCode {
 pub mod internals {
     pub use crate::cli::args::Cli;
     pub use crate::git::Repo;
-    pub use crate::git::snapshot::{Outputs, SizeLimit, Snapshots, Tracking};
+    pub use crate::git::snapshot::{Outputs, SizeLimit, Snapshots, Tracking, Untracked};
     pub use crate::model::event::Event;
     pub use crate::model::exit::Exit;
     pub use crate::model::id::ObjectId;
@@ -47,4 +47,8 @@ pub mod internals {
     pub use crate::store::layout::RunDirectory;
     pub use crate::store::run_log::render as render_run_log;
     pub use crate::sys::disk::remove;
+
+    pub fn language_facts() -> impl Iterator<Item = &'static crate::lang::facts::Facts> {
+        crate::lang::facts()
+    }
 }

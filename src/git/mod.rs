@@ -16,6 +16,7 @@ pub mod snapshot;
 mod staged;
 mod store_files;
 mod submodules;
+mod tree_files;
 pub mod worktree;
 
 pub use objects::{Delta, Item, Mode};

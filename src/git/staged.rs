@@ -10,6 +10,7 @@ use super::command::{Git, fields};
 use super::diff::SNIFFED;
 use super::snapshot::{SizeLimit, Taken};
 use super::worktree::Worktree;
+use crate::model::files::Files;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk::{self, Disk};
@@ -33,8 +34,9 @@ impl Worktree {
         staged.retain(|path| path.lineage().any(|it| left_out.binary_search(&it).is_ok()));
         // `git add -A` sweeps up the caches that a project has forgotten to ignore. An ignored file takes `--force`.
         let forced = self.repo().ignored_among(&staged)?;
-        let nothing = self.repo().empty_tree()?;
-        staged.retain(|path| forced.contains(path) || !self.is_plainly_a_cache(path, &nothing));
+        self.repo().read_files(&self.repo().empty_tree()?, |no_files| {
+            staged.retain(|path| forced.contains(path) || !self.is_plainly_a_cache(path, no_files));
+        })?;
         if staged.is_empty() {
             return Ok(taken);
         }
@@ -53,11 +55,11 @@ impl Worktree {
     }
 
     /// Whether more than its name says so: its directory is tagged as a cache, or it is binary, as bytecode is.
-    fn is_plainly_a_cache(&self, path: &RepoPath, empty_tree: &ObjectId) -> bool {
+    fn is_plainly_a_cache(&self, path: &RepoPath, no_files: &dyn Files) -> bool {
         let (root, has_cache_name) = (self.root(), self.snapshots.outputs.is_made_by_a_tool);
         let is_tagged = |it: RepoPath| has_cache_name(&Disk(root), &it) && disk::has_cache_tag(&root.join(it.as_path()));
         // A name such as `build`, which is a cache's only beside certain files, may well hold somebody's images.
-        let is_named_so_anywhere = |it: RepoPath| has_cache_name(&self.repo().files(empty_tree), &it);
+        let is_named_so_anywhere = |it: RepoPath| has_cache_name(no_files, &it);
         let is_binary = || {
             let (file, mut start) = (root.join(path.as_path()), Vec::new());
             file.is_file()

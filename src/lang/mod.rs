@@ -2,17 +2,27 @@
 //!
 //! A language's folder implements [`Language`] and [`Toolchain`]. It never imports this file, which imports it.
 
+pub mod check_run;
 pub mod facts;
 pub mod folder;
 pub mod language;
+pub mod provision_record;
+pub mod site;
 pub mod test_side;
 #[cfg(test)]
 mod tests;
 pub mod toolchain;
 
+use std::path::Path;
+use std::sync::LazyLock;
+
 use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
+use crate::model::plan::Check;
+use crate::shell::chain;
+use crate::verdict::runner::Runners;
+use crate::verdict::{CommandQueries, OutputReader};
 use facts::Facts;
 use language::Language;
 use toolchain::Toolchain;
@@ -40,6 +50,14 @@ languages! {
     dotnet::Dotnet,
     c::C,
     generic::Generic,
+}
+
+pub static RUNNERS: LazyLock<Runners> = LazyLock::new(|| Runners::new(LANGUAGES.iter().flat_map(|it| it.runners())));
+
+/// A reader of the check's output that knows every language's runners.
+pub fn output_reader(check: &Check, roots: &[&Path]) -> anyhow::Result<OutputReader> {
+    let queries = CommandQueries { is_only: chain::is_only, goes_on_after_tests: chain::goes_on_after_tests };
+    OutputReader::new(check, roots, &RUNNERS, queries)
 }
 
 pub fn facts() -> impl Iterator<Item = &'static Facts> {

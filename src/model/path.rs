@@ -16,7 +16,7 @@ pub const MAX_DEPTH: usize = 128;
 
 /// A path from the repository's root. The root itself is the empty path.
 ///
-/// Copies share their bytes, since a flood of files is named in a snapshot, in its gate and in each choice.
+/// Clones share their bytes, since one change may have 100,000 paths, each named in the snapshot, the gate and its choices.
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Stored", into = "Stored")]
 pub struct RepoPath(Arc<[u8]>);

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use git_loop::internals::{
-    Event, Exit, Journal, ObjectId, Outputs, Repo, RunState, SizeLimit, Snapshots, Step, Tracking, decide, remove,
+    Event, Exit, Journal, ObjectId, Outputs, Repo, RunState, SizeLimit, Snapshots, Step, Tracking, Untracked, decide, remove,
     render_run_log,
 };
 use proptest::prelude::*;
@@ -159,6 +159,12 @@ proptest! {
                 1 => snapshots = open(),
                 _ => {}
             }
+            if cache != 3 {
+                // Files that one look only hashed, the next must store.
+                snapshots.untracked = Untracked::HashOnly;
+                snapshots.take(SizeLimit::HoldBackLarge).unwrap();
+            }
+            snapshots.untracked = Untracked::Store;
             let tree = snapshots.take(SizeLimit::HoldBackLarge).unwrap().tree;
             if cache % 2 == 0 {
                 snapshots.save();

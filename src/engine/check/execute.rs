@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::instrument::{Instruments, Setting};
+use super::instrument::Instruments;
 use super::output_paths::Relocator;
 use crate::engine::workspace::Workspace;
 use crate::git::snapshot::{SizeLimit, Snapshots};
+use crate::lang::check_run::CheckSetting;
 use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -25,7 +26,6 @@ use crate::sys::environment::Environment;
 use crate::sys::lock::{Attempt, Holder, Lock};
 use crate::sys::process::{Job, Wiring};
 use crate::sys::stat::Stat;
-use crate::verdict::OutputReader;
 
 /// Where and how checks run.
 pub struct CheckRunner<'a> {
@@ -49,7 +49,7 @@ pub enum Place<'a> {
     Checker { tree: &'a ObjectId, lock: &'a Lock, is_baseline: bool },
 }
 
-/// What sets one run of a check apart from another.
+/// The options of one run of a check.
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
     pub thorough: bool,
@@ -144,11 +144,12 @@ impl CheckRunner<'_> {
         };
         let manifest = self.snapshots.manifest();
         let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
-        let mut env = self.env.clone();
         let RunOptions { thorough, baseline, output_file } = options;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
-        let setting = Setting { check, root, scratch: &scratch, jobs, is_shown, thorough, ignored, backdated };
-        let instruments = Instruments::prepare(setting, &mut env)?;
+        let setting = CheckSetting { check, root, directory, jobs, is_shown, thorough, ignored, backdated };
+        let instruments = Instruments::prepare(setting, &scratch, self.env)?;
+        let (command, env) = instruments.as_ref().map_or((&check.run, self.env), |it| (&it.run.command, &it.run.env));
+        let mut env = env.clone();
 
         let wiring = self.shown.unwrap_or(Wiring::Merged);
         if wiring == Wiring::Terminal {
@@ -159,14 +160,9 @@ impl CheckRunner<'_> {
         if let Place::Checker { lock, .. } = self.place {
             locks.push(lock);
         }
-        let job = Job {
-            wiring,
-            spare_detached: true,
-            locks,
-            ..Job::new(instruments.command(), directory, &env, check.timeout)
-        };
+        let job = Job { wiring, spare_detached: true, locks, ..Job::new(command, directory, &env, check.timeout) };
 
-        let mut reader = OutputReader::new(check, &[root, &scratch]);
+        let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
         let mut file = output_file.map(OutputFile::new);
         let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
         let ending = job.run(&mut |_, chunk| {
@@ -176,8 +172,9 @@ impl CheckRunner<'_> {
             ControlFlow::Continue(())
         });
         relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
-        instruments.collect(&mut reader);
-        Ok((reader.finish(ending?, baseline), file.map_or(Ok(false), OutputFile::finish)?))
+        let ending = ending?;
+        instruments.map_or(Ok(()), |instruments| instruments.collect(&mut reader))?;
+        Ok((reader.finish(ending, baseline), file.map_or(Ok(false), OutputFile::finish)?))
     }
 
     /// Sorts what was written while the check ran into `moved` and `wrote`.
@@ -207,12 +204,12 @@ impl CheckRunner<'_> {
     }
 }
 
-/// How others are told of the check.
+/// The name that is shown to other users and to the agent.
 pub fn label(check: &Check) -> &str {
     if check.hidden { "a hidden check" } else { &check.name }
 }
 
-/// Whatever the runner said, it said it of a tree that we cannot name.
+/// Files changed while the check ran, so its result belongs to no single tree and becomes inconclusive.
 fn mark_moved(result: &mut CheckResult, place: Place<'_>) {
     let moved = text::listed(result.moved.iter().map(|path| RepoPath::from(path.as_str())), 10);
     let outcome = &mut result.outcome;

@@ -88,12 +88,12 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     let plan = &Plan { checks: checks.to_vec(), ..plan.clone() };
     let checkout_ignored = &ignored_in(&workspace.checkout, &plan.outputs)?;
     let context = Context { workspace, plan, checkout_ignored, learned_outputs: &[], observer };
-    let prepared = checker.hold_with(context, &frozen.commit, |worktree| frozen.copy_untracked(here, worktree));
+    let provisioned = checker.hold_with(context, &frozen.commit, |worktree| frozen.copy_untracked(here, worktree));
     let worktree = &mut checker.worktree;
-    let results = prepared.and_then(|prepared| {
+    let results = provisioned.map_err(Into::into).and_then(|provisioned| {
         let tree = frozen.tree_in(worktree)?;
         let place = Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false };
-        run_all(&mut worktree.snapshots, place, &prepared.env, Some(&head))
+        run_all(&mut worktree.snapshots, place, &provisioned.env, Some(&head))
     });
     let removed = signal::despite_interrupt(|| frozen.remove_untracked(worktree));
     results.and_then(|results| removed.map(|()| results))

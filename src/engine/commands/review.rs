@@ -1,4 +1,4 @@
-//! Reads a run for others to see: its diffs, in bounded room, and nothing that must stay on this machine.
+//! Reads a run for others to see: its diffs, in bounded memory, and nothing that must stay on this machine.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::engine::workspace::{Workspace, ignored_in};
 use crate::engine::worktree::pool;
-use crate::engine::worktree::prepare::learn_secrets;
+use crate::engine::worktree::provision::learn_secrets;
 use crate::git::Repo;
 use crate::model::change::Change;
 use crate::model::event::Entry;

@@ -2,12 +2,13 @@
 
 pub mod gradle;
 pub mod maven;
+mod toolchain;
 
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Jvm;
 
@@ -26,12 +27,18 @@ const FACTS: Facts = Facts {
         (Names("build"), Names("build.gradle build.gradle.kts")),
     ],
     foreign_directories: Names("target"),
+    build_inputs: Names("gradle-wrapper.jar maven-wrapper.jar local.properties"),
+    search_path_variables: Names("CLASSPATH"),
     ..Facts::NONE
 };
 
 impl Language for Jvm {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[gradle::RUNNER, maven::RUNNER]
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
@@ -48,5 +55,3 @@ impl Language for Jvm {
         }
     }
 }
-
-impl Toolchain for Jvm {}

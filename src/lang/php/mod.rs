@@ -6,6 +6,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Php;
 
@@ -21,12 +22,17 @@ const FACTS: Facts = Facts {
     temporary_files: Names(".phpunit.result.cache .phpunit.cache"),
     foreign_directories: Names("vendor"),
     test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
+    install_records: &[("vendor", Names("autoload.php composer"))],
     ..Facts::NONE
 };
 
 impl Language for Php {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn runners(&self) -> &'static [Runner] {
+        &[phpunit::RUNNER]
     }
 }
 

@@ -1,15 +1,15 @@
 //! Rust and cargo.
 
-pub mod build_cache;
 pub mod cargo_test;
 pub mod crates;
 pub mod nextest;
 pub mod source;
+mod toolchain;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::verdict::runner::Runner;
 
 pub struct Rust;
 
@@ -19,6 +19,7 @@ const FACTS: Facts = Facts {
     programs: Names("cargo"),
     extensions: Names("rs"),
     manifests: Names("Cargo.toml"),
+    root_files: Names("Cargo.toml"),
     lockfiles: &[("Cargo.toml", Names("Cargo.lock"))],
     test_files: Names("tests test *_test *_tests"),
     collects_by_directory: true,
@@ -26,6 +27,10 @@ const FACTS: Facts = Facts {
     caches: &[(Names("target"), Names("Cargo.toml"))],
     foreign_directories: Names("target"),
     test_commands: &[("Cargo.toml", "cargo test --workspace --no-fail-fast")],
+    build_inputs: Names("rust-toolchain rust-toolchain.toml .cargo/config.toml"),
+    path_manifests: Names("Cargo.toml .cargo/config.toml"),
+    programs_that_run_no_code: Names("rustfmt"),
+    probe_files: &[("bin/cargo", include_str!("keep-going.sh"))],
     ..Facts::NONE
 };
 
@@ -34,10 +39,12 @@ impl Language for Rust {
         &FACTS
     }
 
+    fn runners(&self) -> &'static [Runner] {
+        &[cargo_test::RUNNER, nextest::RUNNER]
+    }
+
     fn with_coverage(&self, command: &str) -> Option<(String, &'static str)> {
         let pattern = r"TOTAL(?:\s+\d+\s+\d+\s+[\d.]+%){2}\s+\d+\s+\d+\s+([\d.]+)%";
         command.contains("cargo test").then(|| (command.replace("cargo test", "cargo llvm-cov"), pattern))
     }
 }
-
-impl Toolchain for Rust {}
