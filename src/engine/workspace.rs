@@ -63,7 +63,8 @@ pub fn ignored_in(repo: &Arc<Repo>, outputs: &[Pattern]) -> Result<Vec<RepoPath>
 fn look(repo: &Arc<Repo>, outputs: &[Pattern], untracked: Untracked, depth: Depth) -> Result<Survey> {
     let mut snapshots = Snapshots::open(repo.clone(), Tracking::Index, declared_outputs(outputs));
     (snapshots.next_depth, snapshots.untracked) = (depth, untracked);
-    let taken = snapshots.take(if untracked == Untracked::Store { SizeLimit::Any } else { SizeLimit::HoldBackLarge })?;
+    let taken =
+        snapshots.take(if untracked == Untracked::Store { SizeLimit::Any } else { SizeLimit::HoldBackLarge })?;
     snapshots.save();
     Ok(Survey { taken, ignored: snapshots.manifest().ignored(), unstored: snapshots.unstored() })
 }

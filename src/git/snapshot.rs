@@ -113,7 +113,8 @@ impl Snapshots {
         };
         let stored = std::fs::read(Self::cache_path(&repo)).ok().and_then(parse);
         // No ref points at the tree, so `git gc` may have taken it.
-        let cache = stored.filter(|cache| cache.tree.as_ref().is_some_and(|it| repo.has_object(it))).unwrap_or_default();
+        let cache =
+            stored.filter(|cache| cache.tree.as_ref().is_some_and(|it| repo.has_object(it))).unwrap_or_default();
         let untracked = if matches!(tracking, Tracking::Index) { Untracked::HashOnly } else { Untracked::Store };
         let listing = OnceLock::new();
         Self { repo, tracking, outputs, next_depth: Depth::Full, untracked, listing, cache, unsaved: false }
@@ -128,7 +129,8 @@ impl Snapshots {
     pub fn save(&mut self) {
         if std::mem::take(&mut self.unsaved) {
             let _ = disk::create_directory(&self.repo.git_dir().join("loop"));
-            let _ = postcard::to_stdvec(&(CACHE_VERSION, &self.cache)).map(|bytes| disk::replace(&Self::cache_path(&self.repo), &bytes));
+            let _ = postcard::to_stdvec(&(CACHE_VERSION, &self.cache))
+                .map(|bytes| disk::replace(&Self::cache_path(&self.repo), &bytes));
         }
     }
 
@@ -265,12 +267,7 @@ impl Snapshots {
     }
 
     /// With no manifest to go by, takes git's word for the files that the index vouches for, and hashes the rest.
-    fn start_from_index(
-        &mut self,
-        mut findings: Findings,
-        index: Option<Stat>,
-        size: SizeLimit,
-    ) -> Result<Taken> {
+    fn start_from_index(&mut self, mut findings: Findings, index: Option<Stat>, size: SizeLimit) -> Result<Taken> {
         let (head, listing) = (self.repo.head_tree()?, self.listing()?);
         let args = ["diff-index", "--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
         let differing = self.repo.git(&args).arg(&head).run()?;

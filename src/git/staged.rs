@@ -57,7 +57,8 @@ impl Worktree {
     /// Whether more than its name says so: its directory is tagged as a cache, or it is binary, as bytecode is.
     fn is_plainly_a_cache(&self, path: &RepoPath, no_files: &dyn Files) -> bool {
         let (root, has_cache_name) = (self.root(), self.snapshots.outputs.is_made_by_a_tool);
-        let is_tagged = |it: RepoPath| has_cache_name(&Disk(root), &it) && disk::has_cache_tag(&root.join(it.as_path()));
+        let is_tagged =
+            |it: RepoPath| has_cache_name(&Disk(root), &it) && disk::has_cache_tag(&root.join(it.as_path()));
         // A name such as `build`, which is a cache's only beside certain files, may well hold somebody's images.
         let is_named_so_anywhere = |it: RepoPath| has_cache_name(no_files, &it);
         let is_binary = || {

@@ -85,11 +85,7 @@ impl Repo {
     }
 
     /// Stores each file that differs from what `tree` has, and returns the edits that bring `tree` up to date.
-    pub fn store_files(
-        &self,
-        tree: &ObjectId,
-        files: &[(RepoPath, Stat)],
-    ) -> Result<BTreeMap<RepoPath, Option<Item>>> {
+    pub fn store_files(&self, tree: &ObjectId, files: &[(RepoPath, Stat)]) -> Result<BTreeMap<RepoPath, Option<Item>>> {
         let mut filters = Attributes::new(self, &FILTERING_ATTRIBUTES);
         let mut line_ends = Attributes::new(self, &LINE_END_ATTRIBUTES);
         let converts_line_ends = self.converts_line_ends();
@@ -144,9 +140,9 @@ impl Repo {
         for (path, stat) in files {
             let full_path = self.root().join(path.as_path());
             let hashed = match stat.is_symlink() {
-                true => full_path.read_link().and_then(|target| {
-                    self.hash_blob(target.as_os_str().as_encoded_bytes()).map_err(io::Error::other)
-                }),
+                true => full_path
+                    .read_link()
+                    .and_then(|target| self.hash_blob(target.as_os_str().as_encoded_bytes()).map_err(io::Error::other)),
                 false => File::open(&full_path).and_then(|_| self.hash_file(&full_path).map_err(io::Error::other)),
             };
             let Some(id) = if_readable(hashed, &full_path, stat)? else { continue };

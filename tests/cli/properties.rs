@@ -7,8 +7,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use git_loop::internals::{
-    Event, Exit, Journal, ObjectId, Outputs, Repo, RunState, SizeLimit, Snapshots, Step, Tracking, Untracked, decide, remove,
-    render_run_log,
+    Event, Exit, Journal, ObjectId, Outputs, Repo, RunState, SizeLimit, Snapshots, Step, Tracking, Untracked, decide,
+    remove, render_run_log,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
