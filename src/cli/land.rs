@@ -5,6 +5,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
+use super::share::{self, TrustArg};
 use crate::engine::commands::clean::{self, Cleaned};
 use crate::engine::commands::{disk_usage, land};
 use crate::engine::run::driver::Driver;
@@ -26,6 +27,11 @@ pub struct LandArgs {
     /// The commit's message, above its trailers [default: the spec's title]
     #[arg(short, long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub message: Option<String>,
+    /// Land what was judged green, and leave out edits that were made to the run's files since
+    #[arg(long)]
+    pub as_judged: bool,
+    #[command(flatten)]
+    pub trust: TrustArg,
 }
 
 #[derive(Debug, Args)]
@@ -33,7 +39,7 @@ pub struct CleanArgs {
     /// The run [default: all of yours that have ended]
     #[arg(conflicts_with = "all")]
     pub run: Option<String>,
-    /// Also runs that wait at a gate or were interrupted, and the worktrees that are kept warm
+    /// Also runs that wait at a gate or were interrupted, the worktrees that are kept warm, and checks' output
     #[arg(long)]
     pub all: bool,
 }
@@ -43,7 +49,12 @@ pub fn land(args: LandArgs, console: Console) -> Result<Code> {
     signal::catch()?;
     let terminal = Terminal::new(console.json);
     let mut driver = Driver::open(&workspace, workspace.find_run(args.run.run.as_deref())?, &terminal)?;
-    let landed = land::land(&mut driver, &workspace.checkout, args.message.as_deref());
+    land::check_is_landable(&driver.record.state, &workspace.checkout)?;
+    if !driver.record.state.landed || args.trust.trust {
+        share::approve(&driver.record, args.trust.trust, console)?;
+    }
+    let request = land::Request { message: args.message.as_deref(), as_judged: args.as_judged };
+    let landed = land::land(&mut driver, &workspace.checkout, &request);
     terminal.spin("");
     let (landing, (_, record)) = (landed?, driver.release());
 
@@ -88,7 +99,7 @@ pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
         disk_usage::free(&workspace)?;
         let left = disk_usage::measure(&workspace);
         console.say(&format!(
-            "Removed the worktrees that were kept warm. What is left:\n{}",
+            "Removed the worktrees that were kept warm, and old checks' output. What is left:\n{}",
             ui::disk_usage::describe(&left)
         ));
         body["disk"] = json!(left);

@@ -8,6 +8,7 @@ pub mod diff;
 pub mod history;
 mod index;
 mod index_writer;
+pub mod merge;
 mod objects;
 mod patch;
 mod repair;

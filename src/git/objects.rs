@@ -119,6 +119,11 @@ impl Repo {
         Ok(Some(Item { mode, id: oid.into() }))
     }
 
+    /// As [`entry`](Self::entry), but a directory counts as nothing.
+    pub fn file(&self, tree: &ObjectId, path: &RepoPath) -> Result<Option<Item>> {
+        Ok(self.entry(tree, path)?.filter(|item| item.mode != Mode::Tree))
+    }
+
     /// What lies directly in a tree.
     pub fn children(&self, tree: &ObjectId) -> Result<Vec<(Vec<u8>, Item)>> {
         let inner = self.inner();

@@ -389,7 +389,7 @@ impl Snapshots {
 
     fn may_store(&self, tracked: &ObjectId, path: &RepoPath) -> Result<bool> {
         Ok(self.untracked == Untracked::Store
-            || self.repo.entry(tracked, path)?.is_some_and(|item| item.mode != Mode::Tree)
+            || self.repo.file(tracked, path)?.is_some()
             || matches!(self.tracking, Tracking::Index) && self.listing()?.has_file(path))
     }
 
@@ -420,8 +420,7 @@ impl Snapshots {
                 self.cache.unstored.remove(path.as_bytes());
                 self.unsaved = true;
                 let Some(stat) = Stat::of(&self.repo.root().join(path.as_path())) else { continue };
-                let committed = self.repo.entry(&tracked, &path)?.filter(|item| item.mode != Mode::Tree);
-                as_committed.insert(path.clone(), committed);
+                as_committed.insert(path.clone(), self.repo.file(&tracked, &path)?);
                 files.push((path, stat));
             }
         }

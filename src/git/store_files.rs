@@ -92,7 +92,7 @@ impl Repo {
         let mut edits = BTreeMap::new();
         let mut left_to_git = BTreeMap::new();
         for (path, stat) in files {
-            let old = self.entry(tree, path)?.filter(|old| old.mode != Mode::Tree);
+            let old = self.file(tree, path)?;
             let full_path = self.root().join(path.as_path());
             if stat.size > LARGEST_READ {
                 left_to_git.insert(path, old);
@@ -146,7 +146,7 @@ impl Repo {
                 false => File::open(&full_path).and_then(|_| self.hash_file(&full_path).map_err(io::Error::other)),
             };
             let Some(id) = if_readable(hashed, &full_path, stat)? else { continue };
-            let old = self.entry(tree, path)?.filter(|old| old.mode != Mode::Tree);
+            let old = self.file(tree, path)?;
             let new = Some(Item { mode: self.mode_for(stat, old.as_ref()), id });
             if new != old {
                 edits.insert(path.clone(), new);

@@ -7,10 +7,8 @@ use bstr::ByteSlice;
 
 use super::command::{Git, fields};
 use super::{Mode, Repo};
-use crate::model::files::Files;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::sys::disk::Disk;
 
 impl Repo {
     /// The submodules of `tree` that `.gitmodules` names, with their commits.
@@ -39,16 +37,27 @@ impl Repo {
         Ok(())
     }
 
-    /// For a submodule that we filled: whether it has edits, or commits that are neither under HEAD nor its source's.
-    pub fn has_work_of_its_own(&self, is_made_by_a_tool: fn(&dyn Files, &RepoPath) -> bool) -> bool {
-        let edits = ["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"];
+    /// For a submodule that we filled: whether it has commits that are neither under HEAD nor its source's, edits, or
+    /// other files that are not disposable. `is_disposable` is told whether git ignores the file.
+    pub fn has_work_of_its_own(&self, is_disposable: &dyn Fn(&Self, &RepoPath, bool) -> bool) -> Result<bool> {
+        let status = ["status", "--porcelain", "-z", "--ignored=matching", "-uall", "--ignore-submodules=untracked"];
         let commits = ["rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags", "--alternate-refs"];
-        let is_a_cache = |line: &[u8]| {
-            line.strip_prefix(b"?? ")
-                .is_some_and(|it| is_made_by_a_tool(&Disk(self.root()), &it.trim_end_with(|it| it == '/').into()))
+        let is_work = |line: &[u8]| match line.split_at_checked(3) {
+            Some((code @ (b"?? " | b"!! "), path)) => {
+                !is_disposable(self, &path.strip_suffix(b"/").unwrap_or(path).into(), code == b"!! ")
+            }
+            _ => true,
         };
-        !(self.git(&edits).run().is_ok_and(|said| said.lines().all(is_a_cache))
-            && self.git(&commits).run().is_ok_and(|said| said.is_empty()))
+        if fields(&self.git(&status).run()?).any(is_work) || !self.git(&commits).run()?.is_empty() {
+            return Ok(true);
+        }
+        for (path, _) in self.submodules(&self.head_tree()?)? {
+            let root = self.root().join(path.as_path());
+            if root.read_dir()?.next().is_some() && Self::open(&root)?.has_work_of_its_own(is_disposable)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// `submodule_sources` are other worktrees of this repository. A submodule that none of them has filled stays empty.

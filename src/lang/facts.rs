@@ -36,6 +36,8 @@ pub struct Facts {
     pub runner_settings: Names,
     /// Directories that tools fill and reuse. With a second list, only beside one of those files.
     pub caches: &'static [(Names, Names)],
+    /// Files that mark the directory which holds them as a cache, whatever its name.
+    pub cache_markers: Names,
     /// Files that tools leave behind, and that are not worth keeping.
     pub temporary_files: Names,
     /// Directories of other people's code or of build output, where we do not look for projects.
@@ -89,6 +91,7 @@ impl Facts {
         collects_by_directory: false,
         runner_settings: Names::NONE,
         caches: &[],
+        cache_markers: Names::NONE,
         temporary_files: Names::NONE,
         foreign_directories: Names::NONE,
         hook_installer_files: Names::NONE,

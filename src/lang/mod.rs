@@ -100,7 +100,11 @@ pub fn is_cache(files: &dyn Files, path: &RepoPath) -> bool {
     named.any(|(_, markers)| markers.is_empty() || markers.iter().any(is_beside))
 }
 
-/// Whether a tool made `path` for itself, so that it is nobody's work.
+pub fn has_cache_marker(files: &dyn Files, directory: &RepoPath) -> bool {
+    facts().flat_map(|facts| facts.cache_markers.iter()).any(|marker| files.exists(&directory.join(marker)))
+}
+
+/// Whether `path` has a name that tools give to files which they make for themselves.
 pub fn is_made_by_a_tool(files: &dyn Files, path: &RepoPath) -> bool {
     is_cache(files, path) || is_known(|facts| facts.temporary_files, path.name())
 }

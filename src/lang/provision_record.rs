@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
 
 use super::site::{Role, Site};
 use crate::model::error::Problem;
@@ -23,7 +24,7 @@ use crate::sys::disk;
 use crate::sys::stat::Stat;
 
 const FILE: &str = "prepared.json";
-/// Version 0.1 kept [`SetupOutput`] in this file, whose ctime stood for `finished_at`.
+/// Version 0.1 kept [`SetupOutput`] in this file.
 const OLD_FILE: &str = "furniture.json";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -37,10 +38,8 @@ pub struct ProvisionRecord {
     pub setup_output: SetupOutput,
     /// The stamp of the manifests when their path dependencies were last linked.
     pub manifests: String,
-    /// When the files were last all in place, by the clock that stamps files. A later write is somebody's edit.
-    pub finished_at: i64,
-    /// Paths have been added or dropped since then.
-    pub is_unfinished: bool,
+    /// When we or `setup` were writing files.
+    pub writes: WriteTimes,
     /// What each toolchain has found out and need not look for again, under a key of its own.
     #[serde(flatten)]
     pub notes: serde_json::Map<String, serde_json::Value>,
@@ -48,6 +47,22 @@ pub struct ProvisionRecord {
     pub refresh_policy: RefreshPolicy,
     #[serde(skip)]
     file: PathBuf,
+}
+
+/// Spans of time, by the clock that stamps files. A file that was last written at any other time is somebody's edit.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct WriteTimes(Vec<(i64, i64)>);
+
+impl WriteTimes {
+    pub fn include(&self, stat: &Stat) -> bool {
+        self.0.iter().any(|(began, ended)| (began..=ended).contains(&&stat.ctime))
+    }
+
+    /// Whether somebody has written a file at or under `path`.
+    pub fn miss_a_file_in(&self, path: &Path) -> bool {
+        let is_ours = |file: &Path| Stat::of(file).is_none_or(|stat| stat.is_directory() || self.include(&stat));
+        path.exists() && !WalkDir::new(path).into_iter().all(|entry| entry.is_ok_and(|it| is_ours(it.path())))
+    }
 }
 
 /// The last run of `setup` in the worktree.
@@ -90,8 +105,8 @@ impl ProvisionRecord {
     pub fn open(memo: &Path) -> Result<Self> {
         let (file, old_file) = (memo.join(FILE), memo.join(OLD_FILE));
         let mut record = Self { file: file.clone(), ..read(&file)? };
-        if let Some(old) = Stat::of(&old_file) {
-            (record.setup_output, record.finished_at) = (read(&old_file)?, old.ctime);
+        if old_file.exists() {
+            record.setup_output = read(&old_file)?;
             record.save()?;
             disk::remove(&old_file)?;
         }
@@ -107,12 +122,24 @@ impl ProvisionRecord {
         disk::replace(&self.file, &serde_json::to_vec(self)?)
     }
 
-    /// Saves it, with now as the time at which all files were in place.
-    pub fn finish(&mut self) -> Result<()> {
-        // A new file's own stamp is never earlier than that of a file written before it, as the clock's reading can be.
-        let now = tempfile::tempfile_in(self.file.with_file_name(""))?;
-        (self.finished_at, self.is_unfinished) = (Stat::from(rustix::fs::fstat(now)?).ctime, false);
-        self.save()
+    /// A new file's own stamp is never earlier than that of a file written before it, as the clock's reading can be.
+    pub fn now(&self) -> Result<i64> {
+        Ok(Stat::from(rustix::fs::fstat(tempfile::tempfile_in(self.file.with_file_name(""))?)?).ctime)
+    }
+
+    pub fn note_writes_since(&mut self, began: i64) -> Result<()> {
+        // A checker is provisioned without end. Forgetting a span only makes files count as edited, and so be kept.
+        const MOST_SPANS: usize = 500;
+        let spans = &mut self.writes.0;
+        spans.drain(..spans.len().saturating_sub(MOST_SPANS));
+        let span = (began, self.now()?);
+        self.writes.0.push(span);
+        Ok(())
+    }
+
+    /// Whether the copy named `key` was once made to the end.
+    pub fn has_copy(&self, key: &str) -> bool {
+        self.copies.contains_key(key)
     }
 
     /// Whether `path` was provisioned, or lies in a directory that was.
@@ -132,12 +159,12 @@ impl ProvisionRecord {
             // A file that has changed since may be the agent's, or one that the snapshot tracks.
             let is_spare = site.role == Role::Checker && site.is_ignored(path);
             let is_replaced = !is_spare && copy.is_file() && stamps.is_some_and(|[_, made]| made != stamp([&copy]));
-            if !is_replaced && site.has_room_for(path) {
+            let is_edited = || site.may_hold_work(path) && self.writes.miss_a_file_in(&copy);
+            if !is_replaced && site.has_room_for(path) && !is_edited() {
                 disk::remove(&copy)?;
             }
             self.setup.content.clear();
         }
-        self.is_unfinished |= self.brought != wanted;
         self.brought = wanted;
         Ok(())
     }
@@ -165,7 +192,9 @@ impl ProvisionRecord {
         self.copies.remove(key);
         self.setup.content.clear();
         self.save()?;
+        let began = self.now()?;
         make()?;
+        self.note_writes_since(began)?;
         self.copies.insert(key.to_owned(), [source, stamp(copies)]);
         Ok(())
     }

@@ -71,6 +71,11 @@ impl Site<'_> {
         self.checkout_ignored.iter().any(|entry| path.is_within(entry))
     }
 
+    /// Whether somebody may have edited the copy at `path` by hand, which must then be neither refreshed nor removed.
+    pub fn may_hold_work(&self, path: &RepoPath) -> bool {
+        self.role == Role::Maker && !(self.is_cache)(&Disk(self.worktree), path)
+    }
+
     /// Whether `path` can be written without going through a link or a file.
     pub fn has_room_for(&self, path: &RepoPath) -> bool {
         let above = path.parents().filter(|directory| !directory.is_root());

@@ -66,6 +66,9 @@ pub enum Event {
     /// The worktree is gone; `head` is the branch's tip, with any edits that were left there.
     Cleaned {
         head: ObjectId,
+        /// False after `fetch`, and in journals of version 0.1, which did not say.
+        #[serde(default)]
+        had_worktree: bool,
     },
 }
 

@@ -87,7 +87,7 @@ impl RepoPath {
         }
         let start = super::text::clip(&self.to_string(), 60);
         Err(Problem::usage(format!("directories are nested more than {MAX_DEPTH} deep at {start}"))
-            .hint("delete them, or have git ignore them, and try again"))
+            .hint("delete or move them, and try again"))
     }
 
     /// Whether this is `directory` or lies under it.

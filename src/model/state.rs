@@ -170,7 +170,7 @@ impl RunState {
                 self.resume(why.as_deref());
             }
             Event::Landed { .. } => self.landed = true,
-            Event::Cleaned { head } => self.cleaned = Some(head.clone()),
+            Event::Cleaned { head, .. } => self.cleaned = Some(head.clone()),
         }
     }
 

@@ -149,6 +149,11 @@ impl RunDirectory {
         self.path.join(format!("worktree-{}", user::id()))
     }
 
+    pub fn has_anybodys_worktree(&self) -> bool {
+        let mut entries = std::fs::read_dir(&self.path).into_iter().flatten().flatten();
+        entries.any(|entry| entry.file_name().as_bytes().starts_with(b"worktree-"))
+    }
+
     /// Held by the one process that takes the run forward.
     pub fn driver_lock(&self) -> PathBuf {
         self.path.join("driver.lock")

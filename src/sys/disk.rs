@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -122,6 +122,29 @@ pub fn remove_and_prune(root: &Path, path: &RepoPath) -> Result<()> {
 pub fn prune(root: &Path, directory: &RepoPath) {
     let lineage = directory.lineage().take_while(|it| !it.is_root());
     lineage.map(|it| fs::remove_dir(root.join(it.as_path()))).take_while(Result::is_ok).for_each(drop);
+}
+
+/// Whether both are links to one target, or readable files with the same bytes. Neither is held in memory.
+pub fn have_same_content(one: &Path, other: &Path) -> bool {
+    if let Ok(target) = one.read_link() {
+        return other.read_link().is_ok_and(|it| it == target);
+    }
+    let compare = || -> io::Result<bool> {
+        if !other.is_file() || one.metadata()?.len() != other.metadata()?.len() {
+            return Ok(false);
+        }
+        let (mut one, mut other) = (io::BufReader::new(fs::File::open(one)?), fs::File::open(other)?);
+        loop {
+            let chunk = one.fill_buf()?;
+            let mut theirs = vec![0; chunk.len()];
+            other.read_exact(&mut theirs)?;
+            if chunk.is_empty() || chunk != theirs {
+                return Ok(chunk.is_empty());
+            }
+            one.consume(theirs.len());
+        }
+    };
+    compare().unwrap_or(false)
 }
 
 /// Whether the tool that made the directory has marked it as a cache, as <https://bford.info/cachedir/> describes.

@@ -15,6 +15,7 @@ use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 
 use super::disk::remove;
 use super::relocation::{Relocation, real, without_dots};
+use crate::model::path::RepoPath;
 
 const LARGE_FILE: u64 = 4 << 20;
 
@@ -79,6 +80,7 @@ impl Mirror<'_> {
     }
 
     fn directory(&self, source: &Path, copy: &Path, exists: bool) -> Result<()> {
+        RepoPath::from(source.strip_prefix(self.root.parent().unwrap_or(self.root))?).check_depth()?;
         let mut old: HashMap<OsString, fs::DirEntry> = HashMap::new();
         if !exists {
             fs::create_dir(copy)?;

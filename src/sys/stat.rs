@@ -48,6 +48,10 @@ impl Stat {
         self.file_type() == FileType::RegularFile
     }
 
+    pub fn is_directory(&self) -> bool {
+        self.file_type() == FileType::Directory
+    }
+
     pub fn is_symlink(&self) -> bool {
         self.file_type() == FileType::Symlink
     }

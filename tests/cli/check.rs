@@ -155,3 +155,47 @@ fn a_look_at_names_alone_hides_no_edit_from_the_next_check() {
         assert_eq!(project.sh(&format!("git show {tree}:cart/tax.py")), project.read("cart/tax.py").trim());
     }
 }
+
+#[test]
+fn git_gets_no_copy_of_an_untracked_file() {
+    let project = Project::red();
+    project.sh("git lfs install --local; git lfs track '*.bin'");
+    let spec = project.quick_spec("");
+    project.sh("umask 077; echo secret > private.txt; echo secret too > a.bin; head -c 40000000 /dev/urandom > big");
+    let is_seen = "cat private.txt a.bin; test -s big; git ls-files --error-unmatch private.txt";
+    for flags in [&[][..], &["--snapshot"], &["--only", "."]] {
+        let script = if flags.is_empty() { "true" } else { is_seen };
+        let ran = project.json(&[&["check"], flags, &["--", "sh", "-ec", script]].concat()).exits(GREEN);
+        assert_eq!(ran.check()["uncommitted"].to_string(), r#"["a.bin","big","private.txt"]"#);
+    }
+    project.plain(&["check", "--snapshot", "--", "sh", "-c", "echo secret >> private.txt"]).exits(INCONCLUSIVE);
+    project.plain(&["check", "--commit", "HEAD", "--", "test", "!", "-e", "private.txt"]).exits(GREEN);
+    project.json(&["start", spec, "--agent-cmd", FIX]).exits(GREEN);
+    project.plain(&["land"]).exits(GREEN);
+
+    let stored = "git cat-file --batch-all-objects --batch | grep -a ^secret; find .git -size +1000k; grep -rl ^secret .git ~";
+    assert_eq!(project.sh(&format!("set +e; {stored}; true")), "");
+    project.sh("git fsck --full --strict; git gc -q; git fsck; git gc -q --prune=now");
+}
+
+#[test]
+fn an_untracked_file_is_stored_once_it_is_staged_and_staging_moves_nothing() {
+    let project = configured("");
+    project.sh("git config core.autocrlf true; printf 'a\\r\\n' > new.txt");
+    let running = hold(&project, &[]);
+    project.sh("git add -N new.txt");
+    release(&project, running).exits(GREEN);
+    let tree = project.json(&["check", "lint"]).exits(GREEN).check()["tree"].clone();
+    assert_eq!(project.sh(&format!("git cat-file -s {tree}:new.txt")), "2");
+    assert_eq!(tree, project.sh("git add -A; git write-tree"));
+}
+
+/// On Linux, a hard link stands for the second spelling by which macOS finds a file.
+#[test]
+fn a_name_that_the_disk_lists_decomposed_is_the_tracked_one() {
+    let project = Project::with(&[("caf\u{e9}", "a"), ("\u{2126}", "ohm")]);
+    project.sh("git config core.precomposeUnicode true; test -e cafe\u{301} || ln caf\u{e9} cafe\u{301}");
+    project.write(&[("te\u{301}", "b")]);
+    let composed = if project.root.join("t\u{e9}").exists() { "t\u{e9}" } else { "te\u{301}" };
+    assert_eq!(project.json(&["check", "--", "true"]).check()["uncommitted"], serde_json::json!([composed]));
+}

@@ -120,6 +120,10 @@ fn a_branch_goes_only_while_its_landing_stands() {
         ("true", true),
         ("git commit -q --amend --no-edit --date=2001-01-01", true),
         ("git reset -q --hard HEAD^", false),
+        ("git tag kept; git reset -q --hard HEAD^", true),
+        ("git branch loop/another; git reset -q --hard HEAD^", false),
+        ("git switch -q --detach; git branch -qf main HEAD^", false),
+        ("git checkout -q HEAD^ cart; git commit -q --amend --no-edit --allow-empty", false),
     ] {
         let project = Project::red();
         project.quick_start("", &[FIX]).exits(GREEN);
@@ -148,7 +152,7 @@ fn list_accounts_for_the_disk_and_clean_all_frees_it() {
     let parts = |ran: Ran| {
         ran["disk"].as_array().unwrap().iter().map(|it| it["what"].to_string()).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(parts(project.json(&["list", "--disk"])), r#""runs' worktrees" "checkers" "scratch" "records""#);
+    assert_eq!(parts(project.json(&["list", "--disk"])), r#""runs' worktrees" "checkers" "scratch" "records" "checks' output""#);
     assert_eq!(parts(project.json(&["clean", "--all"])), r#""files set aside" "records""#);
     assert_eq!(worktrees(&project), 0);
 }
@@ -188,4 +192,131 @@ fn clean_all_in_a_copy_leaves_the_original_alone() {
     );
     assert_eq!(in_worktree(&project, &run, "git status --porcelain"), "M README.md");
     assert_eq!(worktrees(&project), 2);
+}
+
+#[test]
+fn the_branch_of_a_run_that_landed_as_edits_stays_until_they_are_committed() {
+    for (afterwards, is_deleted) in [("true", false), ("git checkout -q .", false), ("git commit -qam all", true)] {
+        let project = Project::red();
+        let spec = project.quick_spec("");
+        project.sh("echo mine >> README.md");
+        project.json(&["start", spec, "--dirty", "--agent-cmd", FIX]).exits(GREEN);
+        project.sh(&format!("git loop land; {afterwards}; git loop clean"));
+        assert_eq!(project.sh("git branch --list loop/total").is_empty(), is_deleted, "{afterwards}");
+    }
+}
+
+/// The files under the data directory that have the words `by hand`.
+fn by_hand(project: &Project) -> String {
+    project.sh(&format!("cd {DATA}/*; grep -rl 'by hand' . | sort"))
+}
+
+#[test]
+fn a_name_alone_gets_no_file_deleted() {
+    let project = Project::red();
+    project.commit(&[("build.gradle", "")]);
+    let run = project.quick_start("outputs = ['reports/']", &[&format!("{FIX}; echo by hand > .coverage.toml")]);
+    let files = ["build/release.sh", "fixtures/node_modules/a.js", "fixtures/x.egg-info/PKG-INFO", "reports/notes.md"];
+    let write = files.map(|file| format!("mkdir -p $(dirname {file}); echo by hand > {file}")).join("; ");
+    in_worktree(&project, &run.exits(GREEN), &format!("sleep 0.05; {write}"));
+    project.plain(&["clean"]).exits(GREEN);
+    let kept = files.map(|file| format!("./runs/total/{file}\n")).concat();
+    assert_eq!(by_hand(&project), kept + "./set-aside/total/.coverage.toml");
+}
+
+#[test]
+fn caches_go_where_git_ignores_them_or_a_check_wrote_them() {
+    for ignored in ["", "*.pyc", "__pycache__/"] {
+        let project = Project::red();
+        project.commit(&[(".gitignore", &format!("{ignored}\nvenv\nout\n"))]);
+        let marked = "mkdir venv out; touch venv/pyvenv.cfg venv/a out/CACHEDIR.TAG out/b";
+        let run = project.start("", &[&format!("{FIX}; pytest -q; {marked}; git add -A")]).exits(GREEN);
+        assert_eq!(run["changed"]["files"].to_string(), r#"["cart/total.py"]"#);
+        let cleaned = project.json(&["clean"]).exits(GREEN)["cleaned"][0].clone();
+        assert_eq!(format!("{} {}", cleaned["kept"], cleaned["set_aside"]), "[] []", "{ignored}");
+    }
+}
+
+#[test]
+fn a_staged_file_lands_whatever_its_name() {
+    let stage = "mkdir -p build a/node_modules; echo 1 | tee .coverage.toml a/node_modules/i.js a.log; \
+                 printf '\\0' > build/icon; git add -A; git add -f a.log; echo 2 | tee b.log build/unstaged";
+    let expected = ".coverage.toml\na.log\na/node_modules/i.js\nbuild/icon\ncart/total.py";
+    for is_manual in [false, true] {
+        let project = Project::red();
+        project.commit(&[("build.gradle", "")]);
+        if is_manual {
+            let run = project.json(&["start", project.quick_spec("allow = ['.']"), "--manual"]).exits(GREEN);
+            in_worktree(&project, &run, &format!("{stage}; {}", attempt(2)));
+            project.plain(&["step"]).exits(RED);
+            project.sh("git loop clean total; git loop resume");
+            in_worktree(&project, &run, FIX);
+            project.plain(&["step"]).exits(GREEN);
+        } else {
+            project.quick_start("allow = ['.']", &[&format!("{stage}; {}", attempt(2)), FIX]).exits(GREEN);
+        }
+        project.plain(&["land"]).exits(GREEN);
+        assert_eq!(project.sh("git show --format= --name-only"), expected);
+    }
+}
+
+#[test]
+fn an_edited_copy_outlasts_later_copying() {
+    let project = Project::red();
+    project.commit(&[(".gitignore", ".env*\ndata/\nold/\n")]);
+    project.write(&[(".env", "A=1"), (".env.same", "A=1"), ("data/deep/a", "a"), ("old/deep/a", "a")]);
+    let run = project.json(&["start", project.quick_spec("copy = ['.env*', 'data/', 'old/']"), "--manual"]);
+    in_worktree(&project, &run, "sleep 0.05; echo by hand | tee -a .env data/deep/a old/deep/a; sleep 0.05");
+    project.sh("echo B=1 | tee .env.test .env.same data/b; rm -r old");
+    project.plain(&["step"]);
+    project.sh("echo C=1 | tee .env.test .env.same");
+    project.plain(&["clean", "total"]).exits(GREEN);
+    assert_eq!(in_worktree(&project, &run, "find . -type f | sort"), "./.env\n./data/deep/a\n./old/deep/a");
+    assert_eq!(by_hand(&project).lines().count(), 3);
+}
+
+#[test]
+fn a_submodule_stays_for_any_file_but_an_ignored_cache() {
+    for (file, is_kept) in [("__pycache__/a.pyc", false), (".env", true), (".coverage.toml", true)] {
+        let project = Project::red();
+        project.sh("git init -q ../lib; cd ../lib; printf '.env\\n__pycache__\\n' > .gitignore; git add -A; git commit -qm a");
+        project.sh("git -c protocol.file.allow=always submodule -q add ../lib");
+        let run = project.quick_start("", &[FIX]).exits(GREEN);
+        in_worktree(&project, &run, &format!("cd lib; mkdir __pycache__; echo by hand > {file}"));
+        project.plain(&["clean"]).exits(GREEN);
+        assert_eq!(!by_hand(&project).is_empty(), is_kept, "{file}");
+    }
+}
+
+#[test]
+fn a_revert_sets_aside_the_ignored_files_in_its_way() {
+    let project = Project::red();
+    let swap = "rm README.md; mkdir README.md; echo a > README.md/a; echo by hand > README.md/notes.log";
+    project.quick_start("", &[&format!("{FIX}; {swap}")]).gate("bounds");
+    project.answer("revert").exits(GREEN).says("README.md/notes.log");
+    assert_eq!(by_hand(&project), "./set-aside/total/README.md/notes.log");
+}
+
+fn dig(directory: &str, depth: usize) -> String {
+    let python = format!("import os\nfor _ in range({depth}): os.mkdir('d'); os.chdir('d')\nopen('f', 'w')");
+    format!("mkdir -p {directory}; (cd {directory}; python3 -c \"{python}\")")
+}
+
+#[test]
+fn directories_that_are_too_deep_are_refused_or_removed() {
+    let project = Project::red();
+    let caches = [dig("__pycache__", 5000), dig("deep.log", 5000), dig("cart", 127)].join("; ");
+    let run = project.quick_start("allow = ['cart/']", &[&format!("{FIX}; {caches}")]).exits(GREEN);
+    project.plain(&["land"]).exits(GREEN);
+    in_worktree(&project, &run, &dig("more", 128));
+    project.plain(&["clean"]).exits(USAGE).says("more than 128 deep at more/d/d");
+    in_worktree(&project, &run, "rm -r more");
+    project.plain(&["clean", "--all"]).exits(GREEN).says("deep.log");
+    assert_eq!(in_worktree(&project, &run, "ls; rm -r deep.log"), "deep.log");
+
+    project.plain(&["check", "--snapshot", "--", "sh", "-c", &dig("more", 5000)]).exits(USAGE).says("128 deep");
+    project.plain(&["check", "--snapshot", "--", "test", "!", "-e", "more"]).exits(GREEN);
+    project.sh(&format!("{}; echo \"copy = ['deep.log']\" > .gitloop.toml", dig("deep.log", 1500)));
+    project.plain(&["check", "--snapshot", "--", "true"]).exits(USAGE).says("128 deep");
+    project.sh("rm -r deep.log");
 }

@@ -128,7 +128,7 @@ fn a_daemon_that_a_hook_leaves_holds_nothing_up() {
 fn the_commit_is_signed_or_not_made() {
     let project = finished("true");
     project.sh("git config commit.gpgSign true; git config gpg.format ssh; git config user.signingKey ~/key");
-    assert_refused(&project, "git commit failed");
+    assert_refused(&project, "making the commit failed");
     project.sh("ssh-keygen -q -t ed25519 -N '' -f ~/key");
     project.plain(&["land"]).exits(GREEN);
     assert!(project.sh("git cat-file commit HEAD").contains("BEGIN SSH SIGNATURE"));
@@ -178,7 +178,7 @@ fn files_and_directories_swap() {
     let swap = "rm -r data notes; echo 3 > data; mkdir notes; echo 4 > notes/b";
     project.quick_start("allow = ['.']", &[&format!("{FIX}; {swap}")]).exits(GREEN);
     hook(&project, "pre-commit", "exit 1");
-    assert_refused(&project, "git commit failed");
+    assert_refused(&project, "the pre-commit hook failed");
     project.sh("rm .git/hooks/pre-commit; mkdir data/__pycache__; touch data/__pycache__/a.pyc");
     project.plain(&["land"]).exits(GREEN);
     assert_landed_once(&project);
@@ -222,4 +222,202 @@ fn a_file_outside_a_sparse_checkout_lands_too() {
     assert_landed_once(&project);
     assert_eq!(project.sh("git diff HEAD loop/total"), "");
     assert!(!project.root.join("tests/test_tax.py").exists());
+}
+
+#[test]
+fn a_file_with_a_caches_name_is_in_the_way_unless_git_ignores_it() {
+    let project = Project::red();
+    project.commit(&[("data/a", "1\n")]);
+    project.quick_start("allow = ['.']", &[&format!("{FIX}; rm -r data; echo 3 > data")]).exits(GREEN);
+    project.write(&[("data/.coverage.toml", "mine")]);
+    assert_refused(&project, "uncommitted work in data/.coverage.toml");
+}
+
+#[test]
+fn a_submodule_that_the_run_made_a_file_of_is_in_the_way() {
+    let project = Project::red();
+    project.sh("git init -q lib; git -C lib commit -q --allow-empty -m first; git add lib 2>&1; git commit -qm lib");
+    project.quick_start("allow = ['.']", &[&format!("{FIX}; rm -rf lib; echo 3 > lib")]).exits(GREEN);
+    project.write(&[("lib/mine", "mine")]);
+    assert_refused(&project, "uncommitted work in lib/");
+}
+
+/// On Linux, a hard link stands for the second name that macOS gives a file when only the case differs.
+#[test]
+fn a_rename_that_changes_only_the_case_lands() {
+    let project = finished("mv README.md x; mv x Readme.md");
+    project.sh("echo Readme.md > .git/info/exclude; test -e Readme.md || ln README.md Readme.md");
+    project.plain(&["land"]).exits(GREEN);
+    assert_eq!(project.sh("git ls-files '*.md' ':!specs'; ls *.md; cat Readme.md"), "Readme.md\nReadme.md\n# cart");
+}
+
+#[test]
+fn of_what_a_hook_stages_only_the_runs_own_files_are_committed() {
+    let project = finished("true");
+    project.sh("echo 'half written(' >> cart/tax.py; echo private > notes.txt");
+    hook(&project, "pre-commit", "echo '# formatted' >> cart/total.py; git add -A");
+    hook(&project, "post-commit", "git show --format= --name-only > \"$SCRATCH/seen\"");
+    project.plain(&["land"]).exits(GREEN).says("also staged cart/tax.py, notes.txt");
+    assert_eq!(project.await_file("seen"), "cart/total.py");
+    assert!(project.sh("git show HEAD:cart/total.py").ends_with("# formatted"));
+    assert_eq!(project.sh("git status --porcelain"), "M cart/tax.py\n?? notes.txt");
+}
+
+#[test]
+fn a_hook_that_fixes_files_and_fails_runs_again() {
+    let project = finished("echo '# note  ' >> cart/total.py");
+    let fixer = "echo >> \"$SCRATCH/hooked\"; sed -i.bak 's/ *$//' cart/total.py; rm cart/*.bak; git diff --quiet";
+    hook(&project, "pre-commit", fixer);
+    project.plain(&["land"]).exits(GREEN).says("the checks run first");
+    assert_landed_once(&project);
+    assert!(project.read("cart/total.py").ends_with("# note\n"));
+    assert_eq!(project.count("hooked"), 2);
+}
+
+#[test]
+fn a_hooks_edit_that_breaks_the_check_does_not_land() {
+    for ending in ["git add -u", "git diff --quiet"] {
+        let project = finished("true");
+        hook(&project, "pre-commit", &format!("{}; {ending}", attempt(7)));
+        assert_refused(&project, "with the pre-commit hook's edits, total is not green");
+    }
+}
+
+#[test]
+fn a_hook_that_never_stops_fixing_is_given_up_on() {
+    let project = finished("true");
+    hook(&project, "pre-commit", "echo '# again' >> cart/total.py; exit 1");
+    assert_refused(&project, "the pre-commit hook failed");
+}
+
+#[test]
+fn hooks_run_as_they_do_for_git_commit() {
+    let project = finished("true");
+    let log = r#"echo "$(basename "$0") $# $2 $GIT_AUTHOR_EMAIL $GIT_EDITOR $(git branch --show-current)" >> "$SCRATCH/hooks""#;
+    for name in ["pre-commit", "prepare-commit-msg", "commit-msg"] {
+        hook(&project, name, &format!("{log}; [ -z \"$1\" ] || echo 'Seen-By: {name}  ' >> \"$1\""));
+    }
+    project.plain(&["land"]).exits(GREEN);
+    assert!(project.sh("git log -1 --format=%B").ends_with("\nSeen-By: prepare-commit-msg\nSeen-By: commit-msg"));
+    assert_eq!(project.sh("git reflog -1 --format=%gs"), "commit: Add up exactly");
+    let ours = project.sh("cat \"$SCRATCH/hooks\"; rm \"$SCRATCH/hooks\"");
+    assert_eq!(ours, project.sh("git commit -q --allow-empty -m x; cat \"$SCRATCH/hooks\""));
+}
+
+#[test]
+fn no_line_of_the_message_is_too_long_but_the_given_title() {
+    let project = Project::red();
+    project.sh("rm -rf .git; git init -q --object-format=sha256");
+    let (spec, name) = (format!("{}/total.md", "folder-".repeat(14)), "n".repeat(70));
+    project.sh(&format!("mkdir $(dirname {spec}); cp {} {spec}", project.quick_spec("")));
+    project.commit(&[]);
+    project.json(&["start", &spec, "--name", &name, "--agent-cmd", FIX]).exits(GREEN);
+    let title = "t".repeat(90);
+    project.plain(&["land", "-m", &format!("{title}\n\n{}", "because ".repeat(30))]).exits(GREEN);
+    let message = project.sh("git log -1 --format=%B");
+    assert_eq!(message.lines().filter(|line| line.len() > 72).collect::<Vec<_>>(), [title]);
+    let trailer = |key| project.sh(&format!("git log -1 '--format=%(trailers:key={key},valueonly,unfold)'"));
+    assert_eq!((trailer("Loop-Run"), trailer("Loop-Spec").replace(' ', "")), (name, spec));
+    project.sh("git commit -q --amend --no-edit --date=2001-01-01");
+    project.plain(&["land"]).exits(GREEN).says("Already landed");
+}
+
+/// Runs `script` in the checkout while `land` waits in its first run of a hook.
+fn land_while(project: &Project, slow_hook: &str, script: &str) -> Ran {
+    let wait = r#"[ -e "$SCRATCH/in" ] && exit; echo > "$SCRATCH/in"; until [ -e "$SCRATCH/go" ]; do sleep 0.02; done"#;
+    hook(project, slow_hook, wait);
+    let landing = project.spawn(&["git-loop", "land"]);
+    project.await_file("in");
+    project.sh(&format!("{script}; touch \"$SCRATCH/go\""));
+    landing.finish()
+}
+
+#[test]
+fn a_commit_made_during_a_hook_is_landed_on() {
+    for (slow_hook, add) in [("pre-commit", "README.md"), ("commit-msg", "README.md"), ("pre-commit", "-u")] {
+        let project = finished("echo new > cart/new.txt");
+        let teammate = format!("echo x >> README.md; git add {add}; git commit -qm teammate");
+        land_while(&project, slow_hook, &teammate).exits(GREEN);
+        assert_landed_once(&project);
+        assert_eq!(project.sh("git log -2 --format=%s; git diff --name-only HEAD loop/total"), "Add up exactly\nteammate\nREADME.md");
+        assert_eq!(project.sh("git show --format= --name-only HEAD^").contains("total.py"), add == "-u");
+    }
+}
+
+#[test]
+fn a_switch_of_branches_during_a_hook_lands_nothing_on_either() {
+    for switch in ["-c new", "other", "--force theirs", "--detach"] {
+        let project = finished("echo new > cart/new.txt; rm README.md");
+        project.sh("git switch -qc other; touch b; git add b; git commit -qm b; git switch -qc theirs");
+        project.sh("echo '# theirs' >> cart/total.py; git commit -qam theirs; git switch -q main");
+        let commits = || project.sh("git rev-list --branches HEAD | sort");
+        let before = commits();
+        land_while(&project, "pre-commit", &format!("git switch -q {switch}")).exits(RED).says("left main");
+        assert_eq!((commits(), project.sh("git status --porcelain")), (before, String::new()), "{switch}");
+    }
+}
+
+#[test]
+fn a_stash_during_a_hook_leaves_no_revert_behind() {
+    let project = finished("echo new > cart/new.txt");
+    land_while(&project, "pre-commit", "git stash -qu").exits(GREEN);
+    assert_landed_once(&project);
+}
+
+#[test]
+fn an_edit_during_a_hook_is_neither_committed_nor_lost() {
+    let project = finished("true");
+    land_while(&project, "pre-commit", "echo '# mine' >> cart/total.py").exits(GREEN);
+    assert_eq!(project.sh("git diff -U0 | tail -1; git diff --cached; git diff HEAD loop/total"), "+# mine");
+
+    let project = finished("rm README.md");
+    land_while(&project, "pre-commit", "echo mine > README.md; git switch -qc other").exits(RED).says("README.md");
+    assert_eq!(project.sh("cat ~/.local/share/git-loop/*/set-aside/total/README.md README.md"), "mine\n# cart");
+}
+
+#[test]
+fn edits_made_after_the_green_are_judged_or_left_out_by_name() {
+    for before_landing in ["true", "git loop clean"] {
+        for is_judged in [true, false] {
+            let project = finished("echo '# debug' >> cart/total.py");
+            let worktree = project.json(&["status"]).string("worktree").to_owned();
+            project.sh(&format!("(cd {worktree}; sed -i.bak /debug/d cart/total.py; rm cart/*.bak); {before_landing}"));
+            assert_refused(&project, "cart/total.py changed in");
+            project.sh(if is_judged { "git loop resume; git loop land" } else { "git loop land --as-judged" });
+            assert_eq!(project.read("cart/total.py").contains("debug"), !is_judged);
+            project.plain(&["clean", "total"]).exits(GREEN);
+            assert_eq!(project.sh("git branch --list loop/total").is_empty(), is_judged);
+        }
+    }
+}
+
+#[test]
+fn a_run_that_was_reverted_lands_again() {
+    for revert in ["git revert --no-edit HEAD", "git checkout -q HEAD^ .; git commit -qm undo"] {
+        let project = finished("true");
+        project.sh(&format!("git loop land; {revert}; echo x >> README.md; git commit -qam later"));
+        project.plain(&["land"]).exits(GREEN).says("Landed on main");
+        assert!(project.read("cart/total.py").contains("+ 0"));
+        project.plain(&["land"]).exits(GREEN).says("Already landed");
+    }
+}
+
+#[test]
+fn a_fetched_green_is_checked_here_before_it_lands() {
+    let ci = Project::red();
+    let spec = ci.spec(r#"check = "echo >> $SCRATCH/checked; test ! -e $SCRATCH/broken && grep -q '+ 0' cart/total.py""#);
+    let remote = ci.scratch.join("remote.git").display().to_string();
+    ci.sh(&format!("git clone -q --bare . '{remote}'; git remote add origin '{remote}'"));
+    ci.json(&["start", spec, "--agent-cmd", FIX]).exits(GREEN);
+    ci.sh("git loop push; git loop clean; rm \"$SCRATCH/checked\"; git loop land");
+    assert_eq!(ci.count("checked"), 0);
+
+    let laptop = Project::empty();
+    laptop.sh(&format!("git clone -q '{remote}' .; git loop fetch; touch \"$SCRATCH/broken\""));
+    assert_refused(&laptop, "--trust");
+    assert_eq!(laptop.count("checked"), 0);
+    laptop.plain(&["land", "--trust"]).exits(RED).says("here, total is not green");
+    assert_refused(&laptop, "is not green");
+    laptop.sh("rm \"$SCRATCH/broken\"; git loop land");
+    assert_landed_once(&laptop);
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::land;
+use super::land::history;
 use crate::engine::run::driver::Driver;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::maker::{self, Maker};
@@ -53,13 +53,13 @@ pub fn clean(driver: &mut Driver<'_>) -> Result<Cleaned> {
     checkout.unregister_worktree(&root)?;
     disk::remove(&workspace.layout.agent_scratch(&run.name))?;
     if had_worktree && driver.record.state.cleaned.is_none() {
-        driver.append(Event::Cleaned { head: driver.record.state.head().clone() })?;
+        driver.append(Event::Cleaned { head: driver.record.state.head().clone(), had_worktree })?;
     }
 
     let state = &driver.record.state;
     let holds_no_more = checkout.branch_tip(&cleaned.branch).as_ref() == Some(state.head());
     let had_nothing_to_do = state.exit() == Some(Exit::Green) && state.passes() == 0 && !state.start.dirty;
-    if holds_no_more && (had_nothing_to_do || state.landed && land::is_still_landed(&driver.record, checkout)?) {
+    if holds_no_more && (had_nothing_to_do || state.landed) && history::is_work_held(&driver.record, checkout)? {
         let delete = checkout.git(&["branch", "-D", "--", &cleaned.branch]).unbroken();
         cleaned.deleted_branch = delete.output()?.status.success();
     }
@@ -71,7 +71,7 @@ pub fn clean(driver: &mut Driver<'_>) -> Result<Cleaned> {
     Ok(cleaned)
 }
 
-/// Commits the edits and moves the agent's other files aside. Only then does it mark the worktree as vacant.
+/// Commits the edits and moves the agent's other files aside. Only then does it mark the worktree as disposable.
 fn save_work(driver: &mut Driver<'_>, disposable: &DisposableMarker, cleaned: &mut Cleaned) -> Result<()> {
     let (workspace, run) = (driver.workspace.clone(), driver.record.directory.clone());
     let (checkout, state) = (&workspace.checkout, driver.record.state.clone());
@@ -83,10 +83,10 @@ fn save_work(driver: &mut Driver<'_>, disposable: &DisposableMarker, cleaned: &m
     let (head, root) = (maker.tip().clone(), maker.root().to_owned());
     let worktree = maker.close()?;
     checkout.fetch_submodule_commits(&root, &taken.tree, &state.start.branch)?;
-    driver.append(Event::Cleaned { head })?;
+    driver.append(Event::Cleaned { head, had_worktree: true })?;
     driver.record.sync()?;
 
-    let mut left = untracked::sort(&worktree, &taken, checkout.root(), driver.record.entries())?;
+    let mut left = untracked::sort(&workspace, &worktree, &taken, &driver.record)?;
     if !left.agents.is_empty() {
         left.agents.sort();
         let to = set_aside(&workspace.layout, &run.name, &root, &left.agents)?;

@@ -42,12 +42,18 @@ pub fn measure(workspace: &Workspace) -> Vec<Part> {
     };
     let mut parts: Vec<_> = parts.into_iter().map(part).collect();
     let indexes: u64 = workspace.checkout.own_worktrees().iter().map(|it| disk::room_taken(&it.git_dir)).sum();
-    parts.iter_mut().filter(|part| part.what == "records").for_each(|records| records.bytes += indexes);
+    let output: u64 = layout.all_runs().iter().map(|run| disk::room_taken(&run.outputs())).sum();
+    for records in parts.iter_mut().filter(|part| part.what == "records") {
+        records.bytes = (records.bytes + indexes).saturating_sub(output);
+    }
+    let path = layout.runs().to_string_lossy().into_owned();
+    parts.push(Part { what: "checks' output", bytes: output, path, freed_by: CLEAN_ALL });
     parts.retain(|part| part.bytes > 0);
     parts
 }
 
-/// Removes the idle checkers, the spares and the scratch files, here and of repositories that are gone.
+/// Removes the idle checkers, the spares and the scratch files, here and of repositories that are gone, and the output
+/// of cleaned runs' checks.
 pub fn free(workspace: &Workspace) -> Result<()> {
     let private = workspace.layout.private();
     workspace.layout.private_directory("pool")?;
@@ -66,6 +72,11 @@ pub fn free(workspace: &Workspace) -> Result<()> {
         entries(&private.join("scratch"))
             .filter(|path| !in_use.iter().any(|run| workspace.layout.agent_scratch(&run.name) == *path))
             .try_for_each(|path| disk::remove(&path))?;
+    }
+    for run in runs.iter().filter(|run| run.outputs().exists() && !run.has_anybodys_worktree()) {
+        if let Some(_lock) = Lock::if_free(&run.driver_lock())? {
+            disk::remove(&run.outputs())?;
+        }
     }
     drop_stale_registrations(workspace)?;
     for orphan in orphans(workspace) {

@@ -6,6 +6,5 @@ pub mod clean;
 pub mod disk_usage;
 pub mod doctor;
 pub mod land;
-mod land_transaction;
 pub mod review;
 pub mod share;

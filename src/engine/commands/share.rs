@@ -7,10 +7,9 @@ use super::clean;
 use crate::engine::run::driver::{Driver, claim};
 use crate::engine::run::start;
 use crate::engine::workspace::Workspace;
-use crate::engine::worktree::maker::Maker;
+use crate::engine::worktree::maker;
 use crate::engine::worktree::pool;
 use crate::git::command::Git;
-use crate::git::snapshot::SizeLimit;
 use crate::model::error::Problem;
 use crate::model::event::{End, Entry, Event};
 use crate::model::exit::Exit;
@@ -199,7 +198,7 @@ impl<'a> Remote<'a> {
         theirs.drain(shared.max(1)..).try_for_each(|entry| journal.append(entry))?;
 
         let mut record = Record::open(run)?;
-        record.append(Event::Cleaned { head: fetched.head().clone() }, &Unobserved)?;
+        record.append(Event::Cleaned { head: fetched.head().clone(), had_worktree: false }, &Unobserved)?;
         record.publish()?;
         Ok((if shared == 0 { Transfer::New } else { Transfer::Updated }, record))
     }
@@ -221,12 +220,7 @@ impl Driver<'_> {
 /// Whether the run's worktree has edits that are in no snapshot, and so do not travel.
 pub fn has_unjudged_edits(driver: &Driver<'_>) -> Result<bool> {
     let Driver { workspace, record, .. } = driver;
-    if !workspace.layout.maker(&record.directory).join(".git").exists() {
-        return Ok(false);
-    }
-    let taken =
-        Maker::open(workspace, &record.directory, &record.state)?.look(&record.state, SizeLimit::HoldBackLarge)?;
-    Ok(taken.tree != *record.state.head_tree() || !taken.held_back.is_empty())
+    Ok(maker::unjudged_edits(workspace, &record.directory, &record.state)?.is_some_and(|paths| !paths.is_empty()))
 }
 
 /// Removes the worktree, whose files are about to be out of date.

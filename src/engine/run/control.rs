@@ -4,6 +4,7 @@ use anyhow::Result;
 
 use super::driver::Driver;
 use crate::engine::workspace::{Workspace, ignored_in};
+use crate::engine::worktree::maker;
 use crate::engine::worktree::provision::learn_secrets;
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
@@ -78,8 +79,10 @@ impl Driver<'_> {
             let problem = Problem::usage(format!("{} has already landed", state.start.run));
             return Err(problem.hint("start a new run for further changes: git loop start SPEC").into());
         }
-        let is_at_rest =
-            state.gate.is_some() || state.landed || (state.exit() == Some(Exit::Green) && state.cleaned.is_some());
+        let is_cleaned_green = state.exit() == Some(Exit::Green) && state.cleaned.is_some();
+        let is_at_rest = state.gate.is_some()
+            || state.landed
+            || (is_cleaned_green && maker::unjudged_commits(&self.workspace.checkout, state)?.is_empty());
         if is_bare && is_at_rest {
             return Ok(());
         }

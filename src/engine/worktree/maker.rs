@@ -10,11 +10,12 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 
+use super::obstacles::obstacles;
 use super::provision::outputs;
 use super::set_aside::{DisposableMarker, set_aside};
 use super::spares;
 use crate::engine::workspace::{Workspace, declared_outputs};
-use crate::git::Repo;
+use crate::git::{Mode, Repo};
 use crate::git::diff::lines_by_size;
 use crate::git::snapshot::{SizeLimit, Taken, Tracking};
 use crate::git::worktree::Worktree;
@@ -267,7 +268,8 @@ impl Maker {
                 return self.look(state, SizeLimit::Any).inspect(|_| self.worktree.snapshots.save());
             }
             Rework::Adopt(tree) => {
-                self.worktree.restore(tree, &self.worktree.repo().differing_paths(state.head_tree(), tree)?)?;
+                let paths = self.worktree.repo().differing_paths(state.head_tree(), tree)?;
+                self.restore(workspace, state, tree, &paths, observer)?;
             }
             Rework::Revert(paths) => {
                 let reverted: BTreeSet<_> = paths.iter().collect();
@@ -282,10 +284,35 @@ impl Maker {
                 let repo = self.worktree.repo();
                 let is_in = |tree, path| !matches!(repo.entry(tree, path), Ok(None));
                 let stored = paths.iter().filter(|it| is_in(&before.tree, it) || is_in(&state.start.base_tree, it));
-                self.worktree.restore(&state.start.base_tree, &stored.cloned().collect::<Vec<_>>())?;
+                self.restore(workspace, state, &state.start.base_tree, &stored.cloned().collect::<Vec<_>>(), observer)?;
             }
         }
         self.look(state, SizeLimit::HoldBackLarge)
+    }
+
+    /// Makes `paths` as `tree` has them. Files in the way that are in no commit, such as ignored ones, are set aside.
+    fn restore(
+        &self,
+        workspace: &Workspace,
+        state: &RunState,
+        tree: &ObjectId,
+        paths: &[RepoPath],
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let (repo, mut written, mut uncommitted) = (self.worktree.repo(), Vec::new(), Vec::new());
+        for path in paths {
+            written.extend(repo.file(tree, path)?.filter(|item| item.mode != Mode::Submodule).map(|_| path));
+        }
+        let committed = repo.tree_of(&self.tip)?;
+        for path in obstacles(repo, written, &BTreeSet::new())? {
+            uncommitted.extend(repo.file(&committed, &path)?.is_none().then_some(path));
+        }
+        if !uncommitted.is_empty() {
+            let to = set_aside(&workspace.layout, &state.start.run, self.root(), &uncommitted)?;
+            let files = text::listed(uncommitted, 5);
+            observer.progress(Progress::Notice(&format!("{files}, in the way and in no commit, moved to {}", to.display())));
+        }
+        self.worktree.restore(tree, paths)
     }
 
     /// Finishes what is under way, and keeps what was learned about the files.
@@ -293,6 +320,29 @@ impl Maker {
         self.finish_refresh()?;
         self.worktree.snapshots.save();
         Ok(self.worktree)
+    }
+}
+
+/// The files of the run's worktree that differ from its last snapshot; `None` where it has no worktree.
+pub fn unjudged_edits(workspace: &Workspace, run: &RunDirectory, state: &RunState) -> Result<Option<Vec<RepoPath>>> {
+    let is_in_use = run.last_worktree().exists() && !DisposableMarker::of(&workspace.layout.maker(run)).is_marked();
+    if !is_in_use || !find_files(workspace, run)? {
+        return Ok(None);
+    }
+    let mut maker = Maker::open(workspace, run, state)?;
+    let taken = maker.look(state, SizeLimit::HoldBackLarge)?;
+    let mut edited = maker.close()?.repo().differing_paths(state.head_tree(), &taken.tree)?;
+    edited.extend(taken.held_back.into_iter().map(|(path, _)| path));
+    Ok(Some(edited))
+}
+
+/// The files that commits on the run's branch have changed since its last snapshot.
+pub fn unjudged_commits(checkout: &Repo, state: &RunState) -> Result<Vec<RepoPath>> {
+    match checkout.branch_tip(&state.start.branch) {
+        Some(tip) if tip != *state.head() && checkout.merge_base(&tip, state.head())?.as_ref() == Some(state.head()) => {
+            checkout.differing_paths(state.head_tree(), &checkout.tree_of(&tip)?)
+        }
+        _ => Ok(Vec::new()),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The worktrees that we own: making them, provisioning them and emptying them.
 
 pub mod maker;
+pub mod obstacles;
 pub mod pool;
 pub mod provision;
 pub mod set_aside;

@@ -1,22 +1,27 @@
 //! Sorts what a run's worktree holds beyond its snapshot, by who wrote it.
 
 use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, FileType};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::Result;
 use walkdir::WalkDir;
 
+use super::obstacles::looks_like_a_cache;
+use super::pool;
+use crate::engine::workspace::Workspace;
 use crate::git::snapshot::Taken;
 use crate::git::worktree::Worktree;
 use crate::git::{Mode, Repo};
-use crate::lang;
 use crate::lang::provision_record::ProvisionRecord;
 use crate::model::event::{Entry, Event};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
-use crate::sys::disk::{self, Disk};
+use crate::rules::baseline;
+use crate::store::record::Record;
+use crate::sys::disk;
 use crate::sys::stat::{SECOND, Stat};
 
 /// The clock that stamps files lags the journal's by up to a tick.
@@ -33,20 +38,42 @@ struct UntrackedSorter<'a> {
     worktree: &'a Worktree,
     checkout: &'a Path,
     provisioned: ProvisionRecord,
+    /// Files and directories that git ignores, each with all that is in it.
+    ignored: BTreeSet<RepoPath>,
+    /// Files that the run's checks are on record as having written.
+    learned_outputs: Vec<RepoPath>,
+    /// Each with the tree that it was given. What else is in one, a check wrote.
+    checkers: Vec<(Repo, ObjectId)>,
     held_back: BTreeSet<&'a RepoPath>,
     turns: Vec<RangeInclusive<i64>>,
 }
 
-/// Removes what tools made and what we brought, and returns the rest of what `taken` lacks.
-pub fn sort(worktree: &Worktree, taken: &Taken, checkout: &Path, journal: &[Entry]) -> Result<UntrackedFiles> {
-    let sort = UntrackedSorter {
+/// Removes what can be made again, and returns the rest of what `taken` lacks.
+pub fn sort(workspace: &Workspace, worktree: &Worktree, taken: &Taken, record: &Record) -> Result<UntrackedFiles> {
+    let checkers = pool::places(workspace).filter_map(|(root, _)| workspace.checkout.open_worktree(&root));
+    let sorter = UntrackedSorter {
         worktree,
-        checkout,
+        checkout: workspace.checkout.root(),
         provisioned: ProvisionRecord::open(&worktree.memo())?,
+        ignored: ignored_by_git(worktree)?,
+        learned_outputs: baseline::learned_outputs(&record.state),
+        checkers: checkers.filter_map(|it| it.head_tree().ok().map(|tree| (it, tree))).collect(),
         held_back: taken.held_back.iter().map(|(path, _)| path).collect(),
-        turns: turns(journal),
+        turns: turns(record.entries()),
     };
-    sort.directory(&RepoPath::default(), Some(&taken.tree))
+    sorter.directory(&RepoPath::default(), Some(&taken.tree))
+}
+
+/// Asks about what the snapshot left out, and one level below: a pattern may match only what a cache holds, as `*.pyc`.
+fn ignored_by_git(worktree: &Worktree) -> Result<BTreeSet<RepoPath>> {
+    let mut paths = worktree.snapshots.manifest().ignored();
+    for directory in paths.clone() {
+        let inside = WalkDir::new(worktree.root().join(directory.as_path())).follow_root_links(false);
+        // What cannot be listed is not known to be ignored, and so is kept.
+        let entries = inside.min_depth(1).max_depth(1).into_iter().flatten();
+        paths.extend(entries.map(|entry| directory.join(entry.file_name().as_encoded_bytes())));
+    }
+    worktree.repo().ignored_among(&paths)
 }
 
 /// When an agent was at work. A turn that a kill cut off has no known end, so what it wrote passes for a person's.
@@ -69,11 +96,12 @@ fn turns(journal: &[Entry]) -> Vec<RangeInclusive<i64>> {
 impl UntrackedSorter<'_> {
     /// `tree` is what the snapshot has here.
     fn directory(&self, at: &RepoPath, tree: Option<&ObjectId>) -> Result<UntrackedFiles> {
+        at.check_depth()?;
         let root = self.worktree.root();
         let children = tree.map(|tree| self.worktree.repo().children(tree)).transpose()?;
         let committed: HashMap<_, _> = children.into_iter().flatten().collect();
         let mut found = UntrackedFiles::default();
-        for entry in std::fs::read_dir(root.join(at.as_path()))? {
+        for entry in fs::read_dir(root.join(at.as_path()))? {
             let entry = entry?;
             let (path, kind) = (at.join(entry.file_name().as_encoded_bytes()), entry.file_type()?);
             match committed.get(path.name()).filter(|_| !self.held_back.contains(&path)) {
@@ -87,10 +115,10 @@ impl UntrackedSorter<'_> {
                 None if path.as_bytes() == b".git" => {}
                 None if self.is_disposable(&path, kind) => disk::remove(&entry.path())?,
                 None if kind.is_dir() && path.name() != b".git" => match self.directory(&path, None) {
-                    Ok(_) if std::fs::remove_dir(entry.path()).is_ok() => {}
+                    Ok(_) if fs::remove_dir(entry.path()).is_ok() => {}
                     Ok(inner) if inner.persons.is_empty() => found.agents.push(path),
                     Ok(inner) if !inner.agents.is_empty() => found.add(inner),
-                    // One that cannot be read, too.
+                    // Also one that cannot be read, or is too deep.
                     _ => found.persons.push(path),
                 },
                 None if self.is_agents(&entry.path()) => found.agents.push(path),
@@ -100,37 +128,54 @@ impl UntrackedSorter<'_> {
         Ok(found)
     }
 
-    fn is_disposable(&self, path: &RepoPath, kind: std::fs::FileType) -> bool {
-        let [ours, theirs] = [self.worktree.root(), self.checkout].map(|root| root.join(path.as_path()));
+    fn is_disposable(&self, path: &RepoPath, kind: FileType) -> bool {
         let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
-        if is_special
-            || lang::is_made_by_a_tool(&Disk(self.worktree.root()), path)
-            || (kind.is_dir() && ours.join("pyvenv.cfg").is_file())
-        {
-            return true;
+        let is_ignored = path.lineage().any(|it| self.ignored.contains(&it));
+        let is_cache = looks_like_a_cache(self.worktree.repo(), path);
+        is_special
+            || (is_cache && is_ignored)
+            || (!kind.is_dir() && (self.is_as_provisioned(path) || self.is_a_checks_file(path, is_cache)))
+    }
+
+    fn is_as_provisioned(&self, path: &RepoPath) -> bool {
+        let [ours, theirs] = [self.worktree.root(), self.checkout].map(|root| root.join(path.as_path()));
+        let is_unwritten = || Stat::of(&ours).is_some_and(|stat| self.provisioned.writes.include(&stat));
+        self.provisioned.covers(path) && (is_unwritten() || disk::have_same_content(&ours, &theirs))
+    }
+
+    /// Whether running the checks makes this file again. A person may have edited one that is no cache.
+    fn is_a_checks_file(&self, path: &RepoPath, is_cache: bool) -> bool {
+        let ours = self.worktree.root().join(path.as_path());
+        let is_output = path.lineage().any(|it| (self.worktree.snapshots.outputs.covers)(&it));
+        if self.provisioned.covers(path) || self.held_back.contains(path) || !(is_cache || is_output) {
+            return false;
         }
-        if !self.provisioned.covers(path) {
-            return !self.held_back.contains(path) && (self.worktree.snapshots.outputs.covers)(path);
+        let written_by_checks = self.checkers.iter().filter(|(checker, tree)| matches!(checker.entry(tree, path), Ok(None)));
+        let mut theirs = written_by_checks.map(|(checker, _)| checker.root().join(path.as_path())).filter(|it| it.is_file());
+        match is_cache || self.is_agents(&ours) {
+            true => self.learned_outputs.contains(path) || theirs.next().is_some(),
+            false => theirs.any(|theirs| disk::have_same_content(&ours, &theirs)),
         }
-        let was_written = || Stat::of(&ours).is_some_and(|stat| stat.ctime > self.provisioned.finished_at);
-        let is_as_in_checkout = || std::fs::read(&theirs).is_ok_and(|it| std::fs::read(&ours).ok() == Some(it));
-        kind.is_symlink() || (kind.is_file() && (!was_written() || is_as_in_checkout()))
     }
 
     fn is_agents(&self, path: &Path) -> bool {
-        let mut files = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
         let is_in_a_turn = |stat: Stat| self.turns.iter().any(|turn| turn.contains(&stat.ctime));
-        files.all(|it| it.file_type().is_dir() || Stat::of(it.path()).is_some_and(is_in_a_turn))
+        let is_agents = |it: walkdir::DirEntry| it.file_type().is_dir() || Stat::of(it.path()).is_some_and(is_in_a_turn);
+        WalkDir::new(path).follow_root_links(false).into_iter().all(|entry| entry.is_ok_and(is_agents))
     }
 
-    /// A submodule's edits and commits are in no snapshot.
+    /// A submodule's edits and commits are in no snapshot. One that cannot be examined may have some.
     fn holds_work(&self, path: &RepoPath, commit: &ObjectId) -> bool {
         let root = self.worktree.root().join(path.as_path());
         let Ok(submodule) = Repo::open(&root) else {
-            return std::fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_some());
+            return fs::read_dir(root).is_ok_and(|mut entries| entries.next().is_some());
         };
-        let theirs = Repo::open(&self.checkout.join(path.as_path()));
-        !theirs.is_ok_and(|theirs| theirs.has_object(commit)) || submodule.has_work_of_its_own(lang::is_made_by_a_tool)
+        let is_disposable = |repo: &Repo, inner: &RepoPath, is_ignored: bool| {
+            let from_top = repo.root().join(inner.as_path()).strip_prefix(self.worktree.root()).map(RepoPath::from);
+            looks_like_a_cache(repo, inner) && (is_ignored || from_top.is_ok_and(|it| self.is_a_checks_file(&it, true)))
+        };
+        !Repo::open(&self.checkout.join(path.as_path())).is_ok_and(|theirs| theirs.has_object(commit))
+            || submodule.has_work_of_its_own(&is_disposable).unwrap_or(true)
     }
 }
 

@@ -40,6 +40,7 @@ const FACTS: Facts = Facts {
         sitecustomize.py usercustomize.py",
     ),
     caches: &[(Names("__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox .venv"), Names::NONE)],
+    cache_markers: Names("pyvenv.cfg"),
     temporary_files: Names(".coverage .coverage.* *.egg-info"),
     foreign_directories: Names("venv __pycache__"),
     build_inputs: Names(".python-version *.egg-info"),

@@ -59,7 +59,12 @@ pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Resul
     let (source, copy) = (site.in_checkout(path), site.in_worktree(path));
     let [sources, copies] =
         [&source, &copy].map(|root| [root.clone()].into_iter().chain(install_records(path, root)).collect::<Vec<_>>());
+    let writes = (record.has_copy(&path.to_text()) && site.may_hold_work(path)).then(|| record.writes.clone());
     record.refresh(&path.to_text(), &sources, &copies, || {
+        // The copy's stamp does not show an edit deep inside a directory.
+        if writes.is_some_and(|writes| writes.miss_a_file_in(&copy)) {
+            return Ok(());
+        }
         // A link to packages that other projects share would let a write through, so the packages themselves come.
         let shared =
             Some(real(&source)).filter(|it| is_package_directory(path) && site.relocation.within(it).is_none());

@@ -101,7 +101,7 @@ pub fn provision(
         setup::mark_done(site, &mut record);
     }
     provisioned.lacking.retain(|path| !site.in_worktree(path).exists());
-    if record.is_unfinished { record.finish() } else { record.save() }?;
+    record.save()?;
     worktree.snapshots.outputs = outputs(record, plan, learned_outputs);
     if is_setup_due && role == Role::Checker {
         // Or the check's fingerprint would take what `setup` wrote for the check's doing.

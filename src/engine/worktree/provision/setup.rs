@@ -76,6 +76,7 @@ impl Setup {
         record.save()?;
         let mut env = env.clone();
         TOOLCHAINS.iter().for_each(|toolchain| toolchain.before_setup(&mut env));
+        let began = record.now()?;
         let ran = self.commands.iter().try_for_each(|command| {
             context.observer.progress(Progress::Doing(&format!("setup: {command}")));
             let line = CommandLine::Shell(command.into());
@@ -88,7 +89,7 @@ impl Setup {
             let hint = "make that command work in a fresh clone, and try again";
             Err(ProvisionError::SetupFailed(Problem::new(Code::Inconclusive, message.trim_end()).hint(hint)))
         });
-        let recorded = record_output(worktree, record, |_| true);
+        let recorded = record.note_writes_since(began).and_then(|()| record_output(worktree, record, |_| true));
         ran.and(recorded.map_err(Into::into))
     }
 }
@@ -111,7 +112,7 @@ pub fn record_output(
         made.extend(new.into_iter().map(|delta| delta.path).chain(after.held_back.into_iter().map(|(path, _)| path)));
         record.setup_output.made_by_setup.extend(made);
     }
-    record.finish()
+    record.save()
 }
 
 /// Notes the files that decide what `setup` installs, some of which may not be there yet.

@@ -1,0 +1,52 @@
+//! Finds the files that git would destroy in order to write others.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Context, Result};
+use walkdir::WalkDir;
+
+use crate::git::Repo;
+use crate::lang;
+use crate::model::path::RepoPath;
+use crate::sys::disk::{self, Disk};
+use crate::sys::stat::Stat;
+
+/// Whether `path` is a cache, or lies in one, to go by names and markers. That alone is no reason to delete it.
+pub fn looks_like_a_cache(repo: &Repo, path: &RepoPath) -> bool {
+    let files = &Disk(repo.root());
+    let is_marked = |it: &RepoPath| {
+        disk::has_cache_tag(&repo.root().join(it.as_path())) || lang::has_cache_marker(files, it)
+    };
+    path.lineage().any(|it| !it.is_root() && (lang::is_made_by_a_tool(files, &it) || is_marked(&it)))
+}
+
+/// The files, ignored ones too, that lie at one of `paths`, under it, or in place of a directory above it.
+/// Those in `leaving` are about to go anyway, and caches that git ignores do not count.
+pub fn obstacles<'a>(
+    repo: &Repo,
+    paths: impl IntoIterator<Item = &'a RepoPath>,
+    leaving: &BTreeSet<&RepoPath>,
+) -> Result<BTreeSet<RepoPath>> {
+    let root = repo.root();
+    let file = |path: &RepoPath| Stat::of(&root.join(path.as_path())).filter(|stat| !stat.is_directory());
+    let (mut found, mut caches) = (BTreeSet::new(), Vec::new());
+    for path in paths {
+        if let Some(in_place) = path.lineage().filter(|it| !it.is_root() && file(it).is_some()).last() {
+            found.insert(in_place);
+            continue;
+        }
+        let directory = root.join(path.as_path());
+        for entry in WalkDir::new(&directory).into_iter().take_while(|_| directory.exists()) {
+            let entry = entry.with_context(|| format!("cannot see what is in {path}"))?;
+            if !entry.file_type().is_dir() {
+                let inner = RepoPath::from(entry.path().strip_prefix(root)?);
+                caches.extend(looks_like_a_cache(repo, &inner).then(|| inner.clone()));
+                found.insert(inner);
+            }
+        }
+    }
+    // By inode, since on macOS a file that is being renamed from `Readme` to `README` answers to both names.
+    let leaving: HashSet<_> = leaving.iter().filter_map(|path| file(path)).map(|stat| stat.inode).collect();
+    found.retain(|path| !file(path).is_some_and(|stat| leaving.contains(&stat.inode)));
+    Ok(&found - &repo.ignored_among(&caches)?)
+}
