@@ -1,8 +1,9 @@
 //! What a language's files are called. Each language's folder fills in one [`Facts`].
 
+use super::syntax::Grammar;
 use crate::model::names::Names;
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Facts {
     /// For messages, such as `Python`.
     pub name: &'static str,
@@ -14,6 +15,7 @@ pub struct Facts {
     pub extensions: Names,
     /// Extensions of source that never holds tests, such as type stubs and templates.
     pub other_extensions: Names,
+    pub grammars: &'static [Grammar],
     /// Files that mark the root of a project.
     pub manifests: Names,
     /// Files that show a project which has no manifest.
@@ -70,6 +72,12 @@ pub struct Facts {
     pub probe_files: &'static [(&'static str, &'static str)],
 }
 
+impl PartialEq for Facts {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
 impl Facts {
     /// For filling in the fields that a language has no use for.
     pub const NONE: Self = Self {
@@ -78,6 +86,7 @@ impl Facts {
         programs: Names::NONE,
         extensions: Names::NONE,
         other_extensions: Names::NONE,
+        grammars: &[],
         manifests: Names::NONE,
         other_project_files: Names::NONE,
         manifest_may_only_list_tools: false,

@@ -8,6 +8,7 @@ pub mod folder;
 pub mod language;
 pub mod provision_record;
 pub mod site;
+pub mod syntax;
 pub mod test_side;
 #[cfg(test)]
 mod tests;
@@ -73,6 +74,10 @@ pub fn is_known(list: impl Fn(&Facts) -> Names, name: impl AsRef<[u8]>) -> bool 
 pub fn of(path: &RepoPath) -> Option<&'static dyn Language> {
     let has_it = |facts: &Facts| facts.extensions.has(path.extension()) || facts.other_extensions.has(path.extension());
     LANGUAGES.iter().copied().find(|language| has_it(language.facts()))
+}
+
+pub fn grammar_of(path: &RepoPath) -> Option<&'static syntax::Grammar> {
+    facts().flat_map(|facts| facts.grammars).find(|grammar| grammar.extensions.has(path.extension()))
 }
 
 /// A file that can hold tests or the code under test.

@@ -3,6 +3,7 @@
 pub mod ctest;
 
 use crate::lang::check_run::CheckRun;
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
@@ -22,6 +23,7 @@ const FACTS: Facts = Facts {
     test_files: Names("test_* *_test *_tests *_unittest"),
     runner_settings: Names("CTestCustom.cmake CTestConfig.cmake"),
     clutter: Names("*.o"),
+    grammars: &[Grammar::new("c cc cpp cxx h hpp", || tree_sitter_cpp::LANGUAGE.into(), include_str!("cpp.scm"))],
     ..Facts::NONE
 };
 

@@ -2,6 +2,7 @@
 
 pub mod vstest;
 
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
@@ -19,6 +20,7 @@ const FACTS: Facts = Facts {
     lockfiles: &[("packages.lock.json", Names("packages.lock.json"))],
     test_files: Names("*Test *Tests"),
     runner_settings: Names("*.runsettings"),
+    grammars: &[Grammar::new("cs", || tree_sitter_c_sharp::LANGUAGE.into(), include_str!("csharp.scm"))],
     ..Facts::NONE
 };
 

@@ -41,3 +41,9 @@ impl Parser for BatsParser {
         }
     }
 }
+
+/// `@test "title" {` is not bash. With a semicolon in place of the last space, it is a command and then a block.
+pub fn as_bash(text: &str) -> String {
+    let header = regex::Regex::new(r"(?m)^([ \t]*@test[ \t].*\S[ \t]*)[ \t]\{(\s)").expect("a fixed pattern");
+    header.replace_all(text, "$1;{$2").into_owned()
+}

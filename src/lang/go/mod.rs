@@ -6,6 +6,7 @@ pub mod go_test_json;
 pub mod imports;
 mod toolchain;
 
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
@@ -31,6 +32,7 @@ const FACTS: Facts = Facts {
     clutter: Names("coverage.out"),
     programs_that_run_no_code: Names("gofmt"),
     probe_files: &[("bin/go", include_str!("keep-going.sh"))],
+    grammars: &[Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), include_str!("go.scm"))],
     ..Facts::NONE
 };
 

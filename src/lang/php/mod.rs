@@ -2,6 +2,7 @@
 
 pub mod phpunit;
 
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
@@ -23,6 +24,7 @@ const FACTS: Facts = Facts {
     foreign_directories: Names("vendor"),
     test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
     install_records: &[("vendor", Names("autoload.php composer"))],
+    grammars: &[Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), include_str!("php.scm"))],
     ..Facts::NONE
 };
 

@@ -9,6 +9,7 @@ mod toolchain;
 pub mod unittest;
 mod virtualenv;
 
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
@@ -56,6 +57,7 @@ const FACTS: Facts = Facts {
         ("sitecustomize.py", include_str!("probe/sitecustomize.py")),
         ("git_loop_probe.py", include_str!("probe/git_loop_probe.py")),
     ],
+    grammars: &[Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm"))],
     ..Facts::NONE
 };
 

@@ -4,6 +4,7 @@ pub mod minitest;
 pub mod rspec;
 
 use crate::lang::check_run::CheckRun;
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
@@ -29,6 +30,7 @@ const FACTS: Facts = Facts {
     build_inputs: Names("vendor/bundle .bundle"),
     search_path_variables: Names("RUBYLIB BUNDLE_GEMFILE"),
     probe_files: &[("probe.rb", include_str!("probe.rb"))],
+    grammars: &[Grammar::new("rb", || tree_sitter_ruby::LANGUAGE.into(), include_str!("ruby.scm"))],
     ..Facts::NONE
 };
 

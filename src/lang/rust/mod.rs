@@ -6,6 +6,7 @@ pub mod nextest;
 pub mod source;
 mod toolchain;
 
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::model::names::Names;
@@ -31,6 +32,7 @@ const FACTS: Facts = Facts {
     path_manifests: Names("Cargo.toml .cargo/config.toml"),
     programs_that_run_no_code: Names("rustfmt"),
     probe_files: &[("bin/cargo", include_str!("keep-going.sh"))],
+    grammars: &[Grammar::new("rs", || tree_sitter_rust::LANGUAGE.into(), include_str!("rust.scm"))],
     ..Facts::NONE
 };
 

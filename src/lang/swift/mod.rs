@@ -3,6 +3,7 @@
 pub mod swift_testing;
 pub mod xctest;
 
+use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
@@ -21,6 +22,7 @@ const FACTS: Facts = Facts {
     test_files: Names("*Test *Tests"),
     caches: &[(Names(".build"), Names("Package.swift"))],
     test_commands: &[("Package.swift", "swift test")],
+    grammars: &[Grammar::new("swift", || tree_sitter_swift::LANGUAGE.into(), include_str!("swift.scm"))],
     ..Facts::NONE
 };
 

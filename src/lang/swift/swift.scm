@@ -1,0 +1,10 @@
+(function_declaration) @function
+(class_declaration) @group
+((attribute) @is_test (#match? @is_test "^@(Testing\\.)?Test\\b"))
+((function_declaration) @is_test (#match? @is_test "^(@\\w+\\s+|public |final )*func test\\w*\\(\\)"))
+((attribute) @skip (#match? @skip "^@(Test|Suite)\\(([^\"]|\"[^\"]*\")*\\.disabled\\("))
+([(call_expression) (control_transfer_statement) (try_expression)] @skip_call (#match? @skip_call "^(throw |try )?XCTSkip"))
+([(call_expression) (macro_invocation)] @assertion (#match? @assertion "^(XCT(Assert|Fail|Unwrap)|#expect|#require|Issue\\.record)"))
+(import_declaration (identifier) @name) @import
+[(line_string_literal) (multi_line_string_literal)] @string
+(interpolated_expression) @interpolation

@@ -1,0 +1,96 @@
+//! A language's parser and query, and the capture names that all queries share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use serde::Deserialize;
+use tree_sitter::{Language, Query};
+
+use crate::model::names::Names;
+
+/// What a query says of a node, as in `@is_test`. Captures that start with `_` only serve the query's predicates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Capture {
+    // Definitions. Each owns the signs that lie in it, but not those inside its body.
+    Test,
+    /// A class, module or `describe`. Its mark covers the tests in it.
+    Group,
+    Function,
+    /// Any other definition that may have documentation, or serve tests.
+    Item,
+    // Signs.
+    /// Makes a function a test.
+    IsTest,
+    /// Puts a definition in a source file on the test side.
+    TestSide,
+    Skip,
+    ExpectedToFail,
+    /// Documentation, which may hold tests.
+    Doc,
+    /// The same, inside the body of what it documents.
+    InnerDoc,
+    // Parts of the other captures in a pattern. Without them, the node's fields `name` and `body` are used.
+    Name,
+    /// A name that an expression gives. Whatever is computed becomes a placeholder, such as `${count}`.
+    Title,
+    /// For an import, the member that it takes from the module.
+    Body,
+    // Statements.
+    Assertion,
+    Import,
+    /// A call that skips the running test. It is a mark only where the test starts with it.
+    SkipCall,
+    /// Part of the definition that follows it, such as a decorator.
+    Attribute,
+    /// Wraps tests and does nothing itself, such as a `package` line.
+    Frame,
+    /// The runner's part of a configuration file.
+    Settings,
+    // Tokens.
+    String,
+    Interpolation,
+    /// Means nothing, like a comment or a pair of parentheses that a formatter may add.
+    Layout,
+    /// A comment that does mean something.
+    Directive,
+}
+
+#[derive(Debug)]
+pub struct Grammar {
+    pub extensions: Names,
+    pub language: fn() -> Language,
+    pub query: &'static str,
+    /// Rewrites a dialect into text of the same length that the parser knows.
+    pub prepare: fn(&str) -> String,
+    /// The tests in a piece of documentation.
+    pub examples: fn(&str) -> String,
+    /// A regular expression that matches wherever tests may begin among source. Other source need not be parsed.
+    pub inline_tests: Option<&'static str>,
+}
+
+pub(super) struct CompiledQuery {
+    pub query: Query,
+    /// By the query's own numbers.
+    pub captures: Vec<Option<Capture>>,
+}
+
+impl Grammar {
+    pub const fn new(extensions: &'static str, language: fn() -> Language, query: &'static str) -> Self {
+        let extensions = Names(extensions);
+        Self { extensions, language, query, prepare: str::to_owned, examples: |_| String::new(), inline_tests: None }
+    }
+
+    /// Compiling takes longer than parsing a file, so it is done on first use, and once.
+    pub(super) fn compiled(&self) -> Arc<CompiledQuery> {
+        static COMPILED: Mutex<BTreeMap<&str, Arc<CompiledQuery>>> = Mutex::new(BTreeMap::new());
+        let compile = || {
+            let query = Query::new(&(self.language)(), self.query).expect("a fixed query");
+            let capture = |name: &str| serde_json::from_value(name.into()).expect("a shared capture name");
+            let names = query.capture_names().iter();
+            let captures = names.map(|name| (!name.starts_with('_')).then(|| capture(name))).collect();
+            Arc::new(CompiledQuery { query, captures })
+        };
+        COMPILED.lock().expect("no query failed").entry(self.extensions.0).or_insert_with(compile).clone()
+    }
+}

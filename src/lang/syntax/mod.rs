@@ -1,0 +1,13 @@
+//! Reads source with tree-sitter. What differs by language is a [`Grammar`] and its query.
+
+mod elements;
+mod grammar;
+pub mod outline;
+mod source;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+pub use elements::Element;
+pub use grammar::{Capture, Grammar};
+pub use source::{Source, SourceTest};
