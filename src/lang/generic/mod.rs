@@ -9,10 +9,10 @@ pub mod tap;
 use std::path::PathBuf;
 
 use crate::lang::check_run::CheckRun;
-use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::sys::disk::entries;
@@ -37,7 +37,10 @@ const FACTS: Facts = Facts {
     hidden_settings: Names(".env* .secret*"),
     build_output: Names("dist build lib out"),
     programs_that_run_no_code: Names("true false test [ echo sleep cat grep diff cmp shellcheck"),
-    grammars: &[Grammar { prepare: bats::as_bash, ..Grammar::new("sh bats", || tree_sitter_bash::LANGUAGE.into(), include_str!("bash.scm")) }],
+    grammars: &[Grammar {
+        prepare: bats::as_bash,
+        ..Grammar::new("sh bats", || tree_sitter_bash::LANGUAGE.into(), include_str!("bash.scm"))
+    }],
     ..Facts::NONE
 };
 

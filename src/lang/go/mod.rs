@@ -6,10 +6,10 @@ pub mod go_test_json;
 pub mod imports;
 mod toolchain;
 
-use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 

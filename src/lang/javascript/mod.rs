@@ -12,10 +12,10 @@ pub mod vitest;
 mod workspace_builds;
 mod yarn;
 
-use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -63,7 +63,15 @@ const FACTS: Facts = Facts {
     build_output: Names("esm cjs"),
     missing_build_errors: &["failed to resolve entry for package"],
     probe_files: &[(toolchain::PROBE, include_str!("probe.cjs"))],
-    grammars: &[Grammar::new("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), include_str!("javascript.scm")), Grammar::new("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), include_str!("javascript.scm")), Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), include_str!("javascript.scm"))],
+    grammars: &[
+        Grammar::new("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), include_str!("javascript.scm")),
+        Grammar::new(
+            "ts mts cts",
+            || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+            include_str!("javascript.scm"),
+        ),
+        Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), include_str!("javascript.scm")),
+    ],
     ..Facts::NONE
 };
 

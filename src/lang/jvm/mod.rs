@@ -4,10 +4,10 @@ pub mod gradle;
 pub mod maven;
 mod toolchain;
 
-use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -30,7 +30,10 @@ const FACTS: Facts = Facts {
     foreign_directories: Names("target"),
     build_inputs: Names("gradle-wrapper.jar maven-wrapper.jar local.properties"),
     search_path_variables: Names("CLASSPATH"),
-    grammars: &[Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), include_str!("java.scm")), Grammar::new("kt", || tree_sitter_kotlin_ng::LANGUAGE.into(), include_str!("kotlin.scm"))],
+    grammars: &[
+        Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), include_str!("java.scm")),
+        Grammar::new("kt", || tree_sitter_kotlin_ng::LANGUAGE.into(), include_str!("kotlin.scm")),
+    ],
     ..Facts::NONE
 };
 

@@ -9,10 +9,10 @@ mod toolchain;
 pub mod unittest;
 mod virtualenv;
 
-use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 

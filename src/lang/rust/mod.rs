@@ -6,9 +6,9 @@ pub mod nextest;
 pub mod source;
 mod toolchain;
 
-use crate::lang::syntax::Grammar;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 

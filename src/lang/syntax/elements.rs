@@ -47,7 +47,8 @@ pub fn parse(grammar: &Grammar, text: &str) -> Option<Parsed> {
     let mut reports = 0..MOST_REPORTS;
     let mut progress = |_: &ParseState| reports.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
     let mut read = |at: usize, _| prepared.as_bytes().get(at..).unwrap_or_default();
-    let tree = parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
+    let tree =
+        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
     let (root, compiled) = (tree.root_node(), grammar.compiled());
     let (errors, comments) = errors_and_comments(root)?;
 
@@ -64,7 +65,8 @@ pub fn parse(grammar: &Grammar, text: &str) -> Option<Parsed> {
             }
         }
     });
-    let file = Element { range: 0..text.len(), body: root.byte_range(), ..element(&tokenizer, Capture::Group, root, &[]) };
+    let file =
+        Element { range: 0..text.len(), body: root.byte_range(), ..element(&tokenizer, Capture::Group, root, &[]) };
     let elements = found.iter().map(|(kind, node, parts)| element(&tokenizer, *kind, *node, parts)).collect();
     Some(Parsed { elements: nest(text, file, elements, comments), tokens: tokenizer.tokens(root), errors })
 }
@@ -119,7 +121,10 @@ fn nest(text: &str, file: Element, mut elements: Vec<Element>, comments: BTreeMa
     };
     for definition in elements.iter_mut().filter(|it| it.kind <= Capture::Item) {
         let mut at = definition.range.start;
-        while let Some(start) = just_before(&attributes, at).inspect(|&start| definition.range.start = start).or_else(|| just_before(&comments, at)) {
+        while let Some(start) = just_before(&attributes, at)
+            .inspect(|&start| definition.range.start = start)
+            .or_else(|| just_before(&comments, at))
+        {
             at = start;
         }
     }

@@ -87,7 +87,13 @@ impl Source {
             let name = || element.name.clone();
             if self.is_test(element) {
                 let [body, whole] = [&element.body, &element.range].map(|range| self.hash(range, &element.name_range));
-                tests.push(SourceTest { name: name(), range: element.range.clone(), body, whole, mark: self.mark(element) });
+                tests.push(SourceTest {
+                    name: name(),
+                    range: element.range.clone(),
+                    body,
+                    whole,
+                    mark: self.mark(element),
+                });
                 continue;
             }
             for (range, examples) in self.docs(element).filter(|(_, examples)| !examples.is_empty()) {
@@ -102,7 +108,8 @@ impl Source {
         let groups = || self.owners(test).filter(|owner| owner.kind == Capture::Group);
         let has = |sign| groups().chain([test]).any(|element| element.sign(sign).is_some());
         let is_first = |call: Range<usize>| {
-            self.tokens(&(test.body.start..call.start)).all(|(_, token)| !token.contains(char::is_alphabetic) || token == "do")
+            self.tokens(&(test.body.start..call.start))
+                .all(|(_, token)| !token.contains(char::is_alphabetic) || token == "do")
         };
         let is_skipped = has(Capture::Skip) || test.sign(Capture::SkipCall).is_some_and(is_first);
         if has(Capture::ExpectedToFail) { Some(Mark::ExpectedToFail) } else { is_skipped.then_some(Mark::Skip) }
@@ -128,9 +135,17 @@ impl Source {
     /// Where there is an error, the tokens cannot be trusted, and each character counts.
     fn hash(&self, range: &Range<usize>, without: &Range<usize>) -> String {
         if self.parsed().errors.iter().any(|error| error.start <= range.end && range.start <= error.end) {
-            return short_hash(self.slice(range).replacen(self.slice(without), "", usize::from(range.contains(&without.start))));
+            return short_hash(self.slice(range).replacen(
+                self.slice(without),
+                "",
+                usize::from(range.contains(&without.start)),
+            ));
         }
-        hash_parts(self.tokens(range).filter(|(at, _)| !without.contains(&at.start) || at.end > without.end).map(|(_, token)| token))
+        hash_parts(
+            self.tokens(range)
+                .filter(|(at, _)| !without.contains(&at.start) || at.end > without.end)
+                .map(|(_, token)| token),
+        )
     }
 
     /// A hash of each statement in `ranges` that is neither a test nor an import, nor just the frame around tests.
@@ -138,7 +153,8 @@ impl Source {
     pub fn beside_tests(&self, ranges: &[Range<usize>]) -> Option<BTreeSet<String>> {
         let Parsed { elements, errors, .. } = self.parsed();
         let mut is_left_out = vec![false; self.text.len()];
-        let left_out = elements.iter().filter(|it| matches!(it.kind, Capture::Import | Capture::Frame) || self.is_test(it));
+        let left_out =
+            elements.iter().filter(|it| matches!(it.kind, Capture::Import | Capture::Frame) || self.is_test(it));
         left_out.for_each(|element| is_left_out[element.range.clone()].fill(true));
         let mut statements: Vec<&Range<usize>> = Vec::new();
         for (range, _) in ranges.iter().flat_map(|range| self.tokens(range)) {
@@ -160,7 +176,8 @@ impl Source {
             if element.range.start < done {
                 continue;
             }
-            let container: String = self.owners(element).filter(|it| it.owner.is_some()).flat_map(|it| [&it.key, "\n"]).collect();
+            let container: String =
+                self.owners(element).filter(|it| it.owner.is_some()).flat_map(|it| [&it.key, "\n"]).collect();
             let key = if element.owner.is_some() { &element.key } else { "" };
             if element.sign(Capture::TestSide).is_some() {
                 let Range { start, end } = element.range;

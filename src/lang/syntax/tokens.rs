@@ -50,7 +50,9 @@ impl Tokenizer<'_> {
             let (node, range) = (cursor.node(), cursor.node().byte_range());
             let text = self.text.get(range.clone()).unwrap_or_default();
             let is_comment = node.kind().ends_with("comment") && !self.is(node, Capture::Directive);
-            let is_layout = text.is_empty() || !node.is_named() && text.trim_start().is_empty() || text == ";" && !parent.has_bracket;
+            let is_layout = text.is_empty()
+                || !node.is_named() && text.trim_start().is_empty()
+                || text == ";" && !parent.has_bracket;
             if !(is_comment || is_layout || self.is(node, Capture::Layout)) {
                 let is_string = self.is(node, Capture::String);
                 if !is_string && !node.is_error() && self.is_all_children(node) && cursor.goto_first_child() {
@@ -93,7 +95,8 @@ impl Tokenizer<'_> {
         let inside = open.map_or(0, |at| at + quotes.len());
         let content = text[inside..].rsplit_once(quotes).map_or(&text[inside..], |(content, _)| content);
         while let Some(part) = waiting.pop() {
-            let range = part.start_byte().saturating_sub(start + inside)..part.end_byte().saturating_sub(start + inside);
+            let range =
+                part.start_byte().saturating_sub(start + inside)..part.end_byte().saturating_sub(start + inside);
             if self.is(part, Capture::Interpolation) {
                 edits.push((range, interpolated(self.text_of(part))));
             } else if part.kind().contains("escape") {
@@ -103,15 +106,15 @@ impl Tokenizer<'_> {
             }
         }
         // Some grammars have no node for an escaped quote.
-        let value = if edits.is_empty() && quotes == "'" { content.replace("\\'", "'") } else { rewrite(content, edits) };
+        let value =
+            if edits.is_empty() && quotes == "'" { content.replace("\\'", "'") } else { rewrite(content, edits) };
         (&text[..open.unwrap_or(0)], value)
     }
 
     /// The value of a string, or of strings that are joined, with a placeholder for all else.
     pub fn title(&self, node: Node) -> String {
-        let placeholder = |code: &str| {
-            format!("${{{}}}", code.replace(|it: char| !it.is_alphanumeric() && !"_.".contains(it), ""))
-        };
+        let placeholder =
+            |code: &str| format!("${{{}}}", code.replace(|it: char| !it.is_alphanumeric() && !"_.".contains(it), ""));
         let (mut title, mut waiting) = (String::new(), vec![node]);
         while let Some(part) = waiting.pop() {
             if self.is(part, Capture::String) {
