@@ -12,6 +12,7 @@ mod virtualenv;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -57,6 +58,7 @@ const FACTS: Facts = Facts {
         ("sitecustomize.py", include_str!("probe/sitecustomize.py")),
         ("git_loop_probe.py", include_str!("probe/git_loop_probe.py")),
     ],
+    grammars: &[Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm"))],
     ..Facts::NONE
 };
 
