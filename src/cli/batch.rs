@@ -63,6 +63,7 @@ pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u
         error: it.error.as_deref(),
     });
     ui::batch::conclude(&standings.collect::<Vec<_>>(), console);
+    finished.iter().for_each(|it| it.record.mark_gate_shown());
     Ok(batch::code(&finished))
 }
 
@@ -144,7 +145,7 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     if driver.record.state.exit().is_some() {
         return Ok(Code::Done);
     }
-    planning::recall_agent_variables(&driver.workspace.checkout, &driver.record.state.plan)?;
+    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
     // Time in the queue does not count toward `max_time`.
     driver.resume(None, Amendment::default())?;
     driver.shared_baselines = Some(args.baselines);

@@ -13,6 +13,7 @@ use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Amendment, Pattern, Plan};
 use crate::model::text;
+use crate::rules::withheld;
 use crate::store::secrets;
 use crate::sys::disk::Disk;
 
@@ -111,15 +112,17 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
     Ok(plan)
 }
 
-/// Reads again those values of the agent's `env` that were kept off the record.
-pub fn recall_agent_variables(checkout: &Repo, plan: &Plan) -> Result<()> {
-    let Some(agent) = plan.agent.as_ref().filter(|agent| agent.definition().is_some_and(secrets::lacks_values)) else {
+/// Takes from the settings here what was kept off the record, or stayed on the machine that pushed the run.
+pub fn restore_withheld(checkout: &Repo, plan: &mut Plan) -> Result<()> {
+    let lacks_variables = plan.agent.as_ref().and_then(Agent::definition).is_some_and(secrets::lacks_values);
+    if !lacks_variables && !withheld::is_incomplete(plan) {
         return Ok(());
-    };
+    }
     let spec = plan.spec.as_ref().map(|spec| checkout.root().join(spec)).filter(|spec| spec.is_file());
-    let flags = Flags { agent: Some(agent.label().to_owned()), ..Flags::default() };
-    let configured = plan_here(checkout, spec.as_deref(), flags, Needs::Settings)?.agent;
-    configured.iter().filter_map(Agent::definition).for_each(secrets::learn_agent);
+    let agent = plan.agent.as_ref().filter(|it| matches!(it, Agent::Named(_))).map(|it| it.label().to_owned());
+    let local = plan_here(checkout, spec.as_deref(), Flags { agent, ..Flags::default() }, Needs::Settings)?;
+    local.agent.iter().filter_map(Agent::definition).for_each(secrets::learn_agent);
+    withheld::restore(plan, &local);
     Ok(())
 }
 
@@ -135,7 +138,7 @@ impl LimitArgs {
     pub fn amendment(self, here: &Repo) -> Result<Amendment> {
         let Self { allow, budget, max_passes, max_cost, max_time } = self;
         let allow = config::patterns(&allow, "--allow", &Disk(here.root()), here.root(), &here.current_directory())?;
-        Ok(Amendment { allow, budget, max_passes, max_cost, max_time, agent: None })
+        Ok(Amendment { allow, budget, max_passes, max_cost, max_time, ..Amendment::default() })
     }
 }
 
@@ -144,24 +147,26 @@ impl AgentArgs {
         self.agent.len() + self.agent_cmd.len() > 1
     }
 
-    /// The agent that takes over from `plan`'s, where these flags name one or change its model.
-    pub fn successor(self, here: &Repo, plan: &Plan) -> Result<Option<Agent>> {
+    /// `amendment`, with the agent that takes over from `plan`'s where these flags name one or change its model.
+    pub fn successor(self, here: &Repo, plan: &Plan, amendment: Amendment) -> Result<Amendment> {
         if self.is_race() {
             return Err(Problem::usage("a run has one agent at a time")
                 .hint("name one; only new runs can race")
                 .into());
         }
         if !self.agent.is_empty() || !self.agent_cmd.is_empty() || self.manual {
-            return Ok(
-                plan_here(here, None, flags(self, LimitArgs::default(), RuleArgs::default()), Needs::Settings)?.agent
-            );
+            let new = plan_here(here, None, flags(self, LimitArgs::default(), RuleArgs::default()), Needs::Settings)?;
+            return Ok(Amendment { origins: new.agent_origins(), agent: new.agent, ..amendment });
         }
         Ok(match &plan.agent {
             Some(Agent::Named(agent)) if self.model.is_some() || !self.agent_args.is_empty() => {
+                let mut origins = plan.agent_origins();
+                origins.extend(self.model.as_ref().map(|_| ("model".to_owned(), "--model".to_owned())));
                 let args = if self.agent_args.is_empty() { agent.args.clone() } else { self.agent_args };
-                Some(Agent::Named(NamedAgent { model: self.model.or(agent.model.clone()), args, ..agent.clone() }))
+                let agent = NamedAgent { model: self.model.or(agent.model.clone()), args, ..agent.clone() };
+                Amendment { agent: Some(Agent::Named(agent)), origins, ..amendment }
             }
-            _ => None,
+            _ => amendment,
         })
     }
 }

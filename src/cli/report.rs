@@ -62,5 +62,6 @@ pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
         (false, None) => console.relay(text.as_bytes()),
         (false, Some(_)) => {}
     }
+    record.mark_gate_shown();
     Ok(Code::Done)
 }

@@ -182,8 +182,7 @@ fn take_over(
     signal::catch()?;
     let terminal = Terminal::new(console.json);
     let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
-    share::approve(&driver.record, trust, console)?;
-    planning::recall_agent_variables(&driver.workspace.checkout, &driver.record.state.plan)?;
+    share::make_ready(&mut driver, trust, console)?;
     first(&mut driver)?;
     carry_on(driver, &terminal)
 }
@@ -192,6 +191,7 @@ pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
     let choice = args.words.pop().unwrap_or_default();
     let name = args.words.first().map(String::as_str);
     let put_on_record = |driver: &mut Driver<'_>| {
+        refuse_unshown_gate(&driver.record, console)?;
         let amendment = args.limits.amendment(&driver.workspace.here)?;
         driver.answer(&choice, &args.why.unwrap_or_default(), amendment)
     };
@@ -206,11 +206,19 @@ pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
     Ok(Code::Done)
 }
 
+/// An answer that is repeated after a kill was meant for the gate before, so it must not settle the next.
+fn refuse_unshown_gate(record: &Record, console: Console) -> Result<()> {
+    let Some(gate) = record.state.gate.as_ref().filter(|_| record.has_unshown_gate()) else { return Ok(()) };
+    console.say(&format!("{}\n\n{}", ui::gate::describe(&record.state, gate), ui::gate::answer_commands(&record.state, gate)));
+    record.mark_gate_shown();
+    let problem = Problem::new(Code::Gate, format!("nobody had seen this {} gate, so it is not answered", gate.name));
+    Err(problem.hint("read it, and answer again").into())
+}
+
 pub fn resume(args: ResumeArgs, console: Console) -> Result<Code> {
     take_over(args.run.run.as_deref(), args.trust.trust, console, |driver| {
         let (here, mut plan) = (&driver.workspace.here, driver.record.state.plan.clone());
-        let mut amendment = args.limits.amendment(here)?;
-        amendment.agent = args.agent.successor(here, &plan)?;
+        let amendment = args.agent.successor(here, &plan, args.limits.amendment(here)?)?;
         plan.amend(&amendment);
         agent::validate(&plan)?;
         driver.resume(args.why, amendment)
@@ -242,13 +250,20 @@ fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Result<Code> 
         driven?;
         // While a gate waits, anyone may answer it from anywhere.
         let (workspace, record) = driver.release();
+        let gate = record.state.gate.as_ref().filter(|_| console.can_ask() && !signal::is_interrupted());
+        // `notify` may be slow, or lead to an answer, so the run's standing is printed first.
+        let code = match gate {
+            Some(gate) => {
+                console.say(&format!("\n{}", ui::gate::describe(&record.state, gate)));
+                record.mark_gate_shown();
+                Code::Gate
+            }
+            None => conclude(&workspace, &record, console),
+        };
         if !was_at_rest && record.state.exit().is_some() {
             announce(&workspace, &record, console);
         }
-        let Some(gate) = record.state.gate.as_ref().filter(|_| console.can_ask() && !signal::is_interrupted()) else {
-            return Ok(conclude(&workspace, &record, console));
-        };
-        console.say(&format!("\n{}", ui::gate::describe(&record.state, gate)));
+        let Some(gate) = gate else { return Ok(code) };
         let is_answered = || {
             record.is_behind() && Record::open(record.directory.clone()).is_ok_and(|now| !now.is_at_same_gate(&record))
         };
@@ -264,6 +279,7 @@ fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Result<Code> 
             return Ok(Code::Gate);
         };
         driver = Driver::open(&workspace, record.directory.clone(), terminal)?;
+        share::make_ready(&mut driver, false, console)?;
         driver.answer(&reply.choice, &reply.why, reply.amendment)?;
     }
 }
@@ -271,6 +287,10 @@ fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Result<Code> 
 /// Calls the user, who may be away, to a gate or an exit. A `notify` that fails changes nothing about the run.
 pub(super) fn announce(workspace: &Workspace, record: &Record, console: Console) {
     console.ring();
+    if record.state.plan.notify.is_some() {
+        // Its input has the gate.
+        record.mark_gate_shown();
+    }
     let json = || ui::json::render(record.summary().locate(&workspace.layout, &record.directory));
     if let Err(error) = notify::send(workspace, &record.state, json) {
         ui::console::to_stderr(&theme::paint(theme::WARY, format!("{error:#}")));
@@ -287,5 +307,6 @@ pub(super) fn conclude(workspace: &Workspace, record: &Record, console: Console)
     if console.json {
         ui::json::print(&summary);
     }
+    record.mark_gate_shown();
     summary.exit.map_or(if state.passes() == 0 { Code::Done } else { Code::Red }, Exit::code)
 }

@@ -1,10 +1,13 @@
 //! `push` and `fetch`, and the approval that a fetched run needs.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
+use super::planning;
 use crate::engine::commands::share::{self, Remote, Transfer};
 use crate::engine::run::driver::Driver;
 use crate::engine::workspace::Workspace;
@@ -27,6 +30,9 @@ pub struct PushArgs {
     /// The name that the run gets on the remote
     #[arg(long = "as", value_name = "NAME")]
     pub alias: Option<String>,
+    /// Send this file or directory, though it is untracked or holds a secret (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub include: Vec<PathBuf>,
 }
 
 #[derive(Debug, Args)]
@@ -64,10 +70,17 @@ pub fn push(args: PushArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
     let (run, remote) = run_and_remote(&workspace, args.run.run, args.remote);
-    let driver = Driver::open(&workspace, workspace.find_run(run.as_deref())?, &Unobserved)?;
+    let mut driver = Driver::open(&workspace, workspace.find_run(run.as_deref())?, &Unobserved)?;
+    // What this machine's settings filled in is as private as what they replaced.
+    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
     let there = args.alias.unwrap_or_else(|| driver.record.directory.name.clone());
-    let remote = Remote::read(&driver.workspace, remote, Some(&there))?;
-    let transfer = remote.push(&driver.record, &there)?;
+    let included = args.include.iter().map(|typed| {
+        let outside = || Problem::usage(format!("--include {} is outside the repository", typed.display()));
+        planning::in_repository(&workspace.here, typed)?.ok_or_else(|| outside().hint("name a file in it").into())
+    });
+    let included = included.collect::<Result<Vec<_>>>()?;
+    let mut remote = Remote::read(&driver.workspace, remote, Some(&there))?;
+    let transfer = remote.push(&driver.record, &there, &included)?;
 
     if share::has_unjudged_edits(&driver)? {
         console.say(&theme::paint(theme::WARY, "The worktree has edits that no pass has taken yet; they stay here."));
@@ -104,7 +117,9 @@ pub fn fetch(args: FetchArgs, console: Console) -> Result<Code> {
             workspace.remember(&record.directory)?;
             let commands = record.directory.unapproved().exists().then(|| ui::approval::describe(&record.state));
             commands.inspect(|commands| console.say(commands));
+            record.state.gate.iter().for_each(|gate| console.say(&ui::gate::describe(&record.state, gate)));
             console.say(&ui::outcome::last_line(&record.state, &summary));
+            record.mark_gate_shown();
         }
         let mut summary = json!(summary);
         summary["transfer"] = json!(transfer);
@@ -119,8 +134,14 @@ pub fn fetch(args: FetchArgs, console: Console) -> Result<Code> {
     Ok(code)
 }
 
+/// Readies a run whose commands are about to run: it gets back what its record lacks, and is approved if it was fetched.
+pub fn make_ready(driver: &mut Driver<'_>, trust: bool, console: Console) -> Result<()> {
+    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
+    approve(&driver.record, trust, console)
+}
+
 /// Shows a fetched run's commands, and goes on only once this user has agreed to them.
-pub fn approve(record: &Record, trust: bool, console: Console) -> Result<()> {
+fn approve(record: &Record, trust: bool, console: Console) -> Result<()> {
     let marker = record.directory.unapproved();
     if !marker.exists() {
         return Ok(());

@@ -47,12 +47,14 @@ pub fn status(args: RunArg, console: Console) -> Result<Code> {
         let mut body = summary.map_or_else(|| json!({"run": null, "exit": null}), |summary| json!(summary));
         body["running_checks"] = running.collect();
         ui::json::print(body);
+        record.iter().for_each(Record::mark_gate_shown);
         return Ok(Code::Done);
     }
     let checks =
         (record.is_none() || (args.run.is_none() && !holders.is_empty())).then(|| views::running_checks(&holders));
-    let run = record.zip(summary).map(|(record, summary)| views::status(&record.state, &summary));
+    let run = record.as_ref().zip(summary).map(|(record, summary)| views::status(&record.state, &summary));
     console.say(&checks.into_iter().chain(run).collect::<Vec<_>>().join("\n\n"));
+    record.iter().for_each(Record::mark_gate_shown);
     Ok(Code::Done)
 }
 
@@ -67,7 +69,13 @@ pub fn list(args: ListArgs, console: Console) -> Result<Code> {
     runs.sort_by_key(|run| run.started_at);
     let disk = args.disk.then(|| disk_usage::measure(&workspace));
     match console.json {
-        true => ui::json::print(ui::json::Runs { runs: &runs, disk }),
+        true => {
+            // Only the JSON has each gate's evidence.
+            let at_gates = runs.iter().filter(|run| run.gate.is_some()).map(|run| layout.run(&run.run));
+            let records = at_gates.map(Record::open).collect::<Result<Vec<_>>>()?;
+            ui::json::print(ui::json::Runs { runs: &runs, disk });
+            records.iter().for_each(Record::mark_gate_shown);
+        }
         false => console.say(&(views::list(&runs) + &ui::disk_usage::under_list(disk.as_deref(), !runs.is_empty()))),
     }
     Ok(Code::Done)

@@ -61,7 +61,10 @@ pub fn watch(args: RunArg, console: Console) -> Result<Code> {
         let words = match view.handle(event, &run_index) {
             None => continue,
             Some(Order::Quit) => return Ok(Code::Done),
-            Some(Order::Answer { run, choice, why }) => vec!["answer".into(), format!("--why={why}"), run, choice],
+            Some(Order::Answer { run, choice, why }) => {
+                view.detail.iter().for_each(|detail| detail.record.mark_gate_shown());
+                vec!["answer".into(), format!("--why={why}"), run, choice]
+            }
             Some(Order::Resume(run)) => vec!["resume".into(), run],
             Some(Order::Stop(run)) => vec!["stop".into(), run],
         };

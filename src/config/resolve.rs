@@ -11,7 +11,7 @@ use super::{Needs, Request, detect, file, spec};
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
-use crate::model::plan::{Check, Plan};
+use crate::model::plan::{Check, OWN_CONFIG, Plan};
 use crate::model::text::{nearest, one_line};
 
 pub fn resolve(request: Request) -> Result<Plan> {
@@ -212,6 +212,11 @@ impl Levels {
         plan.other_checks = tables.iter().filter(|table| !running.contains(&table.name)).cloned().collect();
         let origins: Vec<_> = commands.into_iter().chain(&level.named_checks).map(|it| it.origin.as_str()).collect();
         plan.origins.insert("check".into(), origins.join(", "));
+        for tables in self.0.iter().filter_map(|level| level.named_checks.as_ref()) {
+            for table in tables.value.iter().filter(|table| running.contains(&table.name)) {
+                plan.origins.entry(format!("checks.{}", table.name)).or_insert_with(|| tables.origin.clone());
+            }
+        }
     }
 
     fn fill_agent(&self, plan: &mut Plan, args: &[String]) -> Result<(), Problem> {
@@ -229,6 +234,8 @@ impl Levels {
             AgentChoice::Named(name) => {
                 plan.origins.extend(model.as_ref().map(|model| ("model".to_owned(), model.origin.clone())));
                 let definition = self.0.iter().find_map(|level| level.agents.get(&name)).cloned();
+                let origin = definition.as_ref().map(|it| if it.is_private { OWN_CONFIG } else { "the project" });
+                plan.origins.extend(origin.map(|origin| (format!("agents.{name}"), origin.to_owned())));
                 Agent::Named(NamedAgent { name, model: model.map(|it| it.value), args: args.to_vec(), definition })
             }
         });
@@ -238,6 +245,9 @@ impl Levels {
     fn fill_gates(&self, plan: &mut Plan) -> Result<(), Problem> {
         let gates = self.0.iter().flat_map(|level| &level.gates).map(|gate| gate.value.clone());
         plan.gates = unique(gates, |gate| gate.name.clone());
+        for gate in self.0.iter().flat_map(|level| &level.gates) {
+            plan.origins.entry(format!("gates.{}", gate.value.name)).or_insert_with(|| gate.origin.clone());
+        }
         let own = plan.gates.iter().map(|gate| (gate.name.as_str(), USER_GATE_CHOICES));
         let known: BTreeMap<_, _> = BUILT_IN_GATES.into_iter().chain(own).collect();
         for (gate, Given { value: typed, origin }) in self.0.iter().flat_map(|level| &level.answers) {

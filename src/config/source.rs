@@ -56,7 +56,7 @@ pub fn repo_config(root: &Path) -> Result<Option<Source>> {
 
 pub fn user_config() -> Result<Option<Source>> {
     let Ok(directory) = crate::sys::dirs::config() else { return Ok(None) };
-    let path = directory.join("git-loop/config.toml");
+    let path = directory.join(crate::model::plan::OWN_CONFIG);
     read_bounded(&path)?.map(|bytes| Source::new(path.display().to_string(), None, bytes)).transpose()
 }
 

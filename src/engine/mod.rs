@@ -3,6 +3,7 @@
 pub mod check;
 pub mod commands;
 pub mod hook;
+pub mod masking;
 pub mod run;
 pub mod workspace;
 pub mod worktree;

@@ -26,6 +26,17 @@ impl Repo {
         Ok(Commit { id: id.clone(), tree: commit.tree_id().into(), parents, author })
     }
 
+    /// A commit with the author, times and message of `id`. No ref points at it.
+    pub fn copy_commit(&self, id: &ObjectId, tree: &ObjectId, parents: &[ObjectId]) -> Result<ObjectId> {
+        let inner = self.inner();
+        let find = |id: &ObjectId| anyhow::Ok(inner.find_commit(Self::oid(id)?)?);
+        let (commit, tree) = (find(id)?, inner.find_tree(Self::oid(tree)?)?);
+        let parents = parents.iter().map(find).collect::<Result<Vec<_>>>()?;
+        let (message, parents) = (commit.message_bytes().to_str_lossy(), Vec::from_iter(&parents));
+        let copy = inner.commit(None, &commit.author(), &commit.committer(), &message, &tree, &parents);
+        Ok(copy.context("cannot write a commit")?.into())
+    }
+
     /// What `tips` reach and `known` do not, parents first.
     pub fn commits_beyond(&self, tips: &[ObjectId], known: &[ObjectId]) -> Result<Vec<Commit>> {
         let walk = || -> Result<Vec<git2::Oid>> {

@@ -45,6 +45,13 @@ impl Mode {
     }
 }
 
+impl Item {
+    /// The content of a file or a link.
+    pub fn blob(self) -> Option<ObjectId> {
+        (!matches!(self.mode, Mode::Tree | Mode::Submodule)).then_some(self.id)
+    }
+}
+
 impl From<TreeEntry<'_>> for Item {
     fn from(entry: TreeEntry<'_>) -> Self {
         Self { mode: Mode::from_bits(entry.filemode()), id: entry.id().into() }

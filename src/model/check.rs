@@ -114,6 +114,9 @@ pub struct CheckResult {
     pub seconds: f64,
     /// The name of the file, in the run's record, that holds the output.
     pub output: Option<String>,
+    /// It is a hidden check's result from another machine, of which only the verdict was sent.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
 }
 
 impl Verdict {

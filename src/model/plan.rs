@@ -8,6 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::agent::Agent;
 use super::path::RepoPath;
 
+/// Stands for a value that stayed on the machine from which the run was pushed. As a command, it fails.
+pub const WITHHELD: &str = "[withheld]";
+/// The user's own config, within their directory of configs.
+pub const OWN_CONFIG: &str = "git-loop/config.toml";
+
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -179,6 +184,9 @@ pub struct Amendment {
     pub max_cost: Option<f64>,
     pub max_time: Option<Duration>,
     pub agent: Option<Agent>,
+    /// Where the agent's settings came from, as in [`Plan::origins`].
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub origins: BTreeMap<String, String>,
 }
 
 impl Default for Plan {
@@ -228,7 +236,15 @@ impl Plan {
         self.max_passes = amendment.max_passes.unwrap_or(self.max_passes);
         self.max_cost = amendment.max_cost.or(self.max_cost);
         self.max_time = amendment.max_time.or(self.max_time);
-        self.agent = amendment.agent.clone().or(self.agent.take());
+        if amendment.agent.is_some() {
+            self.agent.clone_from(&amendment.agent);
+            self.origins.retain(|key, _| !is_about_the_agent(key));
+            self.origins.extend(amendment.origins.clone());
+        }
+    }
+
+    pub fn agent_origins(&self) -> BTreeMap<String, String> {
+        self.origins.clone().into_iter().filter(|(key, _)| is_about_the_agent(key)).collect()
     }
 
     pub fn check(&self, name: &str) -> Option<&Check> {
@@ -238,6 +254,10 @@ impl Plan {
     pub fn is_manual(&self) -> bool {
         self.agent == Some(Agent::Manual)
     }
+}
+
+fn is_about_the_agent(key: &str) -> bool {
+    matches!(key, "agent" | "model") || key.starts_with("agents.")
 }
 
 impl Default for Limits {

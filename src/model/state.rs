@@ -131,7 +131,7 @@ impl RunState {
                 self.start = (**start).clone();
                 self.started_at = entry.at;
             }
-            Event::Tried(trial) => match self.judgements.last_mut() {
+            Event::Tried(trial) => match self.judgements.last_mut().filter(|_| trial.request.purpose != Purpose::Baseline) {
                 Some(judgement) => judgement.trials.push(trial.clone()),
                 None => self.base_trials.push(trial.clone()),
             },

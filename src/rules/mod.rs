@@ -16,3 +16,4 @@ pub mod proof;
 pub mod question;
 pub mod reach;
 pub mod union_merge;
+pub mod withheld;

@@ -5,110 +5,32 @@
 //! garble test names.
 
 mod mask;
+mod names;
+mod pairs;
+mod shapes;
 #[cfg(test)]
 mod tests;
 
-pub use mask::{MaskedStream, Masker};
+use std::collections::HashSet;
 
-const SECRET_WORDS: [&str; 14] = [
-    "key",
-    "keys",
-    "pass",
-    "pw",
-    "pwd",
-    "pat",
-    "auth",
-    "authorization",
-    "bearer",
-    "cookie",
-    "dsn",
-    "salt",
-    "jwt",
-    "creds",
-];
-const SECRET_STEMS: [&str; 9] =
-    ["secret", "token", "password", "passwd", "passphrase", "credential", "apikey", "accesskey", "webhook"];
-/// A name that ends so holds something about a secret, not the secret.
-const ABOUT_WORDS: [&str; 26] = [
-    "file",
-    "path",
-    "dir",
-    "sock",
-    "url",
-    "uri",
-    "endpoint",
-    "host",
-    "name",
-    "user",
-    "username",
-    "type",
-    "method",
-    "mode",
-    "provider",
-    "backend",
-    "helper",
-    "store",
-    "header",
-    "algorithm",
-    "parallelism",
-    "bucket",
-    "region",
-    "model",
-    "version",
-    "database",
-];
-/// Keys that open nothing.
-const OTHER_KEYS: [&str; 5] = ["public", "cache", "sort", "partition", "foreign"];
-const TOKEN_PREFIXES: [&str; 15] = [
-    "sk-",
-    "sk_live_",
-    "sk_test_",
-    "rk_live_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "AKIA",
-    "AIza",
-    "pypi-",
-    "eyJ",
-];
-const PLACEHOLDERS: [&str; 22] = [
-    "password",
-    "secret",
-    "changeme",
-    "example",
-    "default",
-    "testing",
-    "development",
-    "production",
-    "staging",
-    "postgres",
-    "mariadb",
-    "localhost",
-    "disabled",
-    "enabled",
-    "required",
-    "optional",
-    "undefined",
-    "placeholder",
-    "unused",
-    "bearer",
-    "public",
-    "private",
-];
+pub use mask::{MaskedStream, Masker, Private};
+use names::{Secrecy, secrecy};
+pub use shapes::is_object_id;
+use shapes::{is_opaque, is_ordinary, is_random, is_token, opens_private_key};
 
 /// Secrets as they are gathered.
-#[derive(Debug, Default)]
-pub struct Secrets(Vec<Secret>);
+#[derive(Clone, Debug, Default)]
+pub struct Secrets {
+    known: Vec<Secret>,
+    values: HashSet<String>,
+}
 
 #[derive(Clone, Debug)]
 struct Secret {
     name: String,
     value: String,
+    /// A command gives it as a secret, as in `--password VALUE`.
+    is_typed: bool,
 }
 
 impl Secret {
@@ -118,29 +40,42 @@ impl Secret {
     }
 }
 
+fn is_secret_pair(name: &str, value: &str) -> bool {
+    secrecy(name) >= Secrecy::Likely || secrecy(name) == Secrecy::Possible && (is_opaque(value) || is_random(value))
+}
+
 impl Secrets {
+    pub fn count(&self) -> usize {
+        self.known.len()
+    }
+
     pub fn add_variable(&mut self, name: &str, value: &str) {
         // Git's way to pass settings has `KEY` in its names, and the shell's `PWD` is no password.
         if name.starts_with("GIT_CONFIG_KEY_") || matches!(name, "PWD" | "OLDPWD") {
             return;
         }
         let value = value.trim();
-        if value.contains('\n') {
-            if is_secret_name(name) || value.contains("PRIVATE KEY") {
-                self.add_file(name, value);
-                value.lines().filter(|line| line.len() >= mask::PIECE).for_each(|line| self.add(name, line.trim()));
-            }
-        } else if is_secret_name(name) || is_token(value) {
-            self.add(name, value);
-            self.add(name, value.strip_prefix("Bearer ").or(value.strip_prefix("Basic ")).unwrap_or_default());
-            if value.starts_with('{') {
+        if is_secret_pair(name, value) || is_token(value) || opens_private_key(value) {
+            if value.contains('\n') || value.starts_with('{') {
                 self.add_file(name, value);
             }
+            let lines = value.lines().filter(|line| *line == value || line.len() >= mask::PIECE);
+            lines.for_each(|line| self.add(name, line.trim()));
         }
-        url_secrets(value).for_each(|secret| self.add(name, secret));
+        embedded_secrets(value).for_each(|(_, secret)| self.add(name, secret));
     }
 
-    /// Reads `NAME=value` and `name: value` in their usual spellings, key blocks, and a file that is one bare token.
+    /// Takes in the secrets of a stretch of data. Data has columns such as `token` that hold plain words.
+    pub fn add_data(&mut self, file: &str, text: &str) {
+        for (name, value) in embedded_secrets(text) {
+            let is_variable = |name: &str| !name.contains(char::is_lowercase);
+            if name.is_none_or(|name| is_variable(name) || secrecy(name) == Secrecy::Password) || is_random(value) {
+                self.add(name.unwrap_or(file), value);
+            }
+        }
+    }
+
+    /// Reads settings in their usual spellings, key blocks, and a file that is one bare token.
     pub fn add_file(&mut self, file: &str, text: &str) {
         let text = text.trim_start_matches('\u{feff}').trim();
         if let Ok(json @ serde_json::Value::Object(_)) = serde_json::from_str(text) {
@@ -148,31 +83,70 @@ impl Secrets {
         }
         for line in text.lines().map(str::trim) {
             let bare = line.trim_matches(['"', '\'']);
-            if is_random(bare) && !bare.trim_end_matches('=').contains(['=', ':']) {
+            if is_random(bare) && !bare.trim_end_matches('=').contains(['=', ':', '<', ',']) {
                 self.add(file, bare);
-            } else if let Some((name, value)) = assignment(line) {
+            } else if let Some(password) = pairs::pgpass(line) {
+                self.add(file, password);
+            } else if let Some((name, value)) = pairs::assignment(line) {
                 self.add_setting(name, value);
                 self.add_setting(name, &value.replace("\\n", "\n").replace("\\\"", "\""));
-            } else if line == text && is_secret_name(file) {
+            } else if line == text && secrecy(file) >= Secrecy::Possible {
                 self.add(file, line);
             }
-            url_secrets(line).for_each(|secret| self.add(file, secret));
+            let is_comment = line.starts_with(['#', ';']) && !line.contains('=');
+            for (name, value) in embedded_secrets(line).filter(|_| !is_comment) {
+                self.add(name.unwrap_or(file), value);
+            }
         }
     }
 
-    /// Takes in a variable of an agent's table. Its value may be a setting itself, such as a header.
-    pub fn add_agent_variable(&mut self, name: &str, value: &str) {
-        self.add_setting(name, value);
-        self.add_file(name, value);
+    /// Takes in a setting that is kept out of git. That makes it suspect, so an opaque value needs no telling name.
+    pub fn add_setting(&mut self, name: &str, value: &str) {
+        self.add_variable(name, value);
+        let is_key = is_random(value) || is_opaque(value) && !value.contains([' ', '/']);
+        if is_key && !value.contains([':', '.', ';']) && secrecy(name) != Secrecy::Denied {
+            self.add(name, value);
+        }
+        url_keys(value).for_each(|key| self.add(name, key));
     }
 
-    /// Forgets the word-like values that occur in `names`, and returns whether there were any.
-    pub fn spare(&mut self, names: impl Iterator<Item = String>) -> bool {
-        let before = self.0.len();
-        for name in names.take_while(|_| before > 0) {
-            self.0.retain(|secret| secret.is_unmistakable() || !name.contains(&secret.value));
+    /// Takes in the keys that are typed in a command, each under the name of a variable that could hold it.
+    /// A value such as `SECRET_KEY=for-tests` is left alone where `is_committed` finds it in the project's own files.
+    pub fn add_command(&mut self, command: &str, is_committed: &dyn Fn(&str) -> bool) {
+        let words: Vec<_> = command.split(|it: char| it.is_whitespace() || "\"';&|()".contains(it)).collect();
+        let logins = words.iter().filter(|word| !word.is_empty()).collect::<Vec<_>>();
+        let logins = logins.windows(2).filter(|pair| matches!(*pair[0], "-u" | "--user"));
+        let logins = logins.filter_map(|pair| Some((Some("PASSWORD"), pair[1].split_once(':')?.1)));
+        let by_look = words.iter().flat_map(|word| {
+            let (name, value) = word.split_once('=').filter(|it| !it.1.starts_with('=') && !it.1.is_empty()).unzip();
+            let value = value.or(word.strip_prefix("-p")).unwrap_or(word);
+            let is_key = is_random(value) && is_opaque(value) && !value.contains(['/', '.', ':', '@', '$']);
+            let is_key = is_key && !is_object_id(value) && name.is_none_or(|name| secrecy(name) != Secrecy::Denied);
+            is_key.then_some((name, value)).into_iter().chain(url_keys(word).map(|key| (None, key)))
+        });
+        for (name, value) in embedded_secrets(command).chain(logins).chain(by_look) {
+            if is_random(value) || is_token(value) || !(is_ordinary(value) || is_committed(value)) {
+                self.add(&self.unused_name(&names::as_variable(name.unwrap_or("SECRET"))), value);
+                self.known.iter_mut().filter(|it| it.value == value).for_each(|it| it.is_typed = true);
+            }
         }
-        self.0.len() < before
+    }
+
+    /// Takes in a value that is known to be a secret.
+    pub fn add(&mut self, name: &str, value: &str) {
+        if !is_ordinary(value) && self.values.insert(value.to_owned()) {
+            let name = name.replace(|it: char| !it.is_ascii_alphanumeric() && !"_.-".contains(it), "");
+            self.known.push(Secret { name, value: value.to_owned(), is_typed: false });
+        }
+    }
+
+    /// Forgets the word-like values that are part of `name`, a path or a test that must stay readable.
+    /// A password that is all of `name`, and more than letters, was passed there on purpose and stays a secret.
+    pub fn spare(&mut self, name: &str) {
+        self.known.retain(|it| {
+            let is_passed = || it.value == name && secrecy(&it.name) == Secrecy::Password && !name.chars().all(char::is_alphabetic);
+            !name.contains(&it.value) || it.is_unmistakable() || it.is_typed || is_passed()
+        });
     }
 
     fn add_json(&mut self, name: &str, json: &serde_json::Value) {
@@ -184,114 +158,33 @@ impl Secrets {
         }
     }
 
-    /// A file that is kept out of git is suspect as a whole, so there an opaque value needs no telling name.
-    fn add_setting(&mut self, name: &str, value: &str) {
-        self.add_variable(name, value);
-        let mixes = value.contains(char::is_numeric) && value.contains(char::is_alphabetic);
-        let is_opaque = value.len() >= mask::PIECE && mixes && !value.contains([' ', '/']) && !is_about_something(name);
-        if (is_random(value) || is_opaque) && !value.contains([':', '.']) {
-            self.add(name, value);
-        }
-    }
-
-    fn add(&mut self, name: &str, value: &str) {
-        if !is_ordinary(value) && !self.0.iter().any(|known| known.value == value) {
-            let name =
-                name.chars().filter(|&letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter)).collect();
-            self.0.push(Secret { name, value: value.to_owned() });
-        }
+    /// One variable cannot stand for two keys of a run, so the second is `NAME_2`.
+    fn unused_name(&self, name: &str) -> String {
+        let is_used = |name: &str| self.known.iter().any(|it| it.is_typed && it.name == name);
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        std::iter::once(name.to_owned()).chain(numbered).find(|name| !is_used(name)).unwrap_or_default()
     }
 }
 
-/// `clientSecret` and `CLIENT_SECRET` both give `client secret`.
-fn words_of(name: &str) -> String {
-    let mut spaced = String::new();
-    for (letter, previous) in name.chars().zip(" ".chars().chain(name.chars())) {
-        if letter.is_uppercase() && previous.is_lowercase() {
-            spaced.push(' ');
-        }
-        spaced.push(if letter.is_ascii_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
-    }
-    spaced
+/// The secrets inside `text`, each with its own name where it has one.
+fn embedded_secrets(text: &str) -> impl Iterator<Item = (Option<&str>, &str)> {
+    let is_secret = |(name, value): &(&str, &str)| match *name {
+        // These are ordinary words too.
+        "Bearer" | "Basic" | "key" | "keys" => is_opaque(value) || is_random(value),
+        _ => is_secret_pair(name, value),
+    };
+    let named = pairs::embedded(text).filter(is_secret).map(|(name, value)| (Some(name), value));
+    let shaped = shapes::url_passwords(text.as_bytes()).chain(shapes::tokens(text.as_bytes()));
+    named.chain(shaped.map(|range| (None, &text[range])))
 }
 
-fn is_about_something(name: &str) -> bool {
-    words_of(name).split_whitespace().next_back().is_some_and(|last| ABOUT_WORDS.contains(&last))
-}
-
-fn is_secret_name(name: &str) -> bool {
-    let words = words_of(name);
-    let words: Vec<_> = words.split_whitespace().collect();
-    let is_telling = |word: &&str| SECRET_WORDS.contains(word) || SECRET_STEMS.iter().any(|stem| word.contains(stem));
-    let is_about = is_about_something(name) && !words.contains(&"webhook");
-    words.iter().any(is_telling) && !is_about && !words.iter().any(|word| OTHER_KEYS.contains(word))
-}
-
-/// Whether the value of an agent's variable is a secret, or has one in it.
-pub fn holds_secret(name: &str, value: &str) -> bool {
-    let mut secrets = Secrets::default();
-    secrets.add_agent_variable(name, value);
-    !secrets.0.is_empty()
+/// The random parts of a URL's path and query, by which a webhook knows who calls it.
+fn url_keys(text: &str) -> impl Iterator<Item = &str> {
+    let path = text.split_once("://").and_then(|(_, rest)| rest.split_once('/')).map_or("", |(_, path)| path);
+    path.split(['/', '?', '&', '=', ' ']).filter(|part| is_random(part) && !part.contains('.') && !is_object_id(part))
 }
 
 /// What is on record in the place of a variable's value that has to be put back.
 pub fn stand_in(name: &str) -> String {
     format!("[secret={name}]")
-}
-
-pub fn is_token(value: &str) -> bool {
-    TOKEN_PREFIXES.iter().any(|prefix| value.starts_with(prefix)) && value.len() >= 20 && !value.contains(' ')
-}
-
-fn is_ordinary(value: &str) -> bool {
-    let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start)) && !is_random(&value[1..]);
-    let is_number = value.len() < 10 && value.parse::<f64>().is_ok();
-    let is_reference =
-        value.starts_with("${") || value.starts_with("-----") && value.ends_with("-----") && value.len() < 50;
-    let is_placeholder = PLACEHOLDERS.iter().any(|word| word.eq_ignore_ascii_case(value));
-    value.len() < 6 || value.contains('\n') || is_path || is_number || is_reference || is_placeholder
-}
-
-/// Long, and switching between digits, capitals and small letters more than any name does.
-fn is_random(value: &str) -> bool {
-    value.len() >= 16
-        && value.bytes().all(|byte| byte.is_ascii_graphic())
-        && changes_of_kind(value.as_bytes()) * 4 >= value.len()
-        && value.bytes().any(|byte| byte.is_ascii_digit())
-}
-
-fn changes_of_kind(bytes: &[u8]) -> usize {
-    let kind = |byte: u8| (byte.is_ascii_digit(), byte.is_ascii_uppercase());
-    let changes = |pair: &&[u8]| pair.iter().all(u8::is_ascii_alphanumeric) && kind(pair[0]) != kind(pair[1]);
-    bytes.windows(2).filter(changes).count()
-}
-
-/// The name and the value of `export A="b" # c`, `a: b`, `"a": "b",` or `//host/:_authToken=b`.
-fn assignment(line: &str) -> Option<(&str, &str)> {
-    let at = [line.find('='), line.find(": ")].into_iter().flatten().min()?;
-    let name = line[..at].trim_end().rsplit([' ', ':']).next()?.trim_matches(['"', '\'']);
-    let value = line[at + 1..].trim();
-    let value = match value.chars().next()? {
-        quote @ ('"' | '\'') => {
-            let inner = &value[1..];
-            let closing = inner.match_indices(quote).find(|(at, _)| !inner[..*at].ends_with('\\'));
-            closing.map_or(inner, |(at, _)| &inner[..at])
-        }
-        _ => value.split(" #").next()?.trim_end(),
-    };
-    Some((name, value))
-}
-
-/// The password of each `scheme://user:password@host`, or its token, and query parameters with telling names.
-fn url_secrets(text: &str) -> impl Iterator<Item = &str> {
-    text.split("://").skip(1).flat_map(|rest| {
-        let url = rest.split([' ', '"', '\'']).next().unwrap_or_default();
-        let login = url.split('/').next().and_then(|authority| authority.rsplit_once('@')).map(|(login, _)| login);
-        let password = login.and_then(|login| match login.split_once(':') {
-            Some((user, password)) => (user != password).then_some(password),
-            None => is_random(login).then_some(login),
-        });
-        let parameters = url.split(['?', '&']).skip(1).filter_map(|parameter| parameter.split_once('='));
-        password.into_iter().chain(parameters.filter(|(name, _)| is_secret_name(name)).map(|(_, value)| value))
-    })
 }

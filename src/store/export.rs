@@ -1,36 +1,29 @@
-//! A run as it travels: one commit that holds its journal, and keeps reachable every object that the journal names.
+//! A run as it travels: one commit that holds its journal, and keeps reachable the trees that the journal names.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
 use super::journal::Journal;
-use super::layout::RunDirectory;
+use super::secrets::{masked_for_others, with_each_text};
 use crate::git::{Item, Mode, Repo};
 use crate::model::event::{Entry, Event, Goal};
 use crate::model::files::Files;
 use crate::model::gate::Effect;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::model::text::split_at_path;
+use crate::model::plan::Plan;
+use crate::rules::withheld;
+use crate::secrets::{Masker, is_object_id};
 
 const JOURNAL: &str = "journal.jsonl";
-
-impl RunDirectory {
-    /// Is there while the run has commands that came from elsewhere, and that nobody here has agreed to.
-    pub fn unapproved(&self) -> PathBuf {
-        self.path.join("unapproved")
-    }
-}
 
 /// The entries that mean something on another machine.
 pub fn portable(entries: &[Entry]) -> Vec<Entry> {
     entries.iter().filter(|entry| !matches!(entry.event, Event::Cleaned { .. })).cloned().collect()
 }
 
-/// How many entries two journals start with alike. Times tell, since paths in the text differ between machines.
+/// How many entries two journals start with alike. Times tell, since the text differs between machines.
 pub fn shared_length(one: &[Entry], other: &[Entry]) -> usize {
     one.iter().zip(other).take_while(|(one, other)| one.at == other.at).count()
 }
@@ -41,39 +34,70 @@ pub fn rename(entries: &mut [Entry], run: &str, branch: &str) {
     }
 }
 
-/// `places` are this machine's directories, each with what stands for it, the innermost first.
-pub fn pack(repo: &Repo, entries: &[Entry], places: &[(String, &str)], parents: &[&ObjectId]) -> Result<ObjectId> {
-    let mut named = BTreeSet::new();
-    let mut value = serde_json::to_value(entries)?;
-    each_text(&mut value, &mut |text| {
-        if matches!(text.len(), 40 | 64) && text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            named.insert(ObjectId::new(&*text));
-        }
-        for (place, stand_in) in places {
-            *text = split_at_path(text, place).join(stand_in);
-        }
-    });
-    let entries: Vec<Entry> = serde_json::from_value(value)?;
+fn first_plan(entries: &[Entry]) -> Result<Plan> {
+    match entries.first().map(|entry| &entry.event) {
+        Some(Event::Started(start)) => Ok(start.plan.clone()),
+        _ => anyhow::bail!("the journal does not begin with the start of a run"),
+    }
+}
 
+/// The entries with no secret, no path of this machine, and nothing that is [withheld].
+pub fn for_others(entries: &[Entry], masker: &Masker) -> Result<Vec<Entry>> {
+    let plan = first_plan(entries)?;
+    let sent = withheld::plan_to_send(&plan).checks.into_iter().map(|check| masker.command_to_send(&check.name));
+    let names: BTreeMap<_, _> = plan.checks.iter().map(|check| check.name.clone()).zip(sent).collect();
+    let clean = |entry: &Entry| {
+        let mut event = entry.event.clone();
+        withheld::withhold(&mut event, &plan);
+        withheld::rename_checks(&mut event, &names);
+        Ok(Entry { at: entry.at, event: masked_for_others(&event, masker)? })
+    };
+    entries.iter().map(clean).collect()
+}
+
+/// Makes `theirs` call the checks as `ours` does, since a name that is a command changes as it travels.
+pub fn adopt_check_names(theirs: &mut [Entry], ours: &[Entry]) -> Result<()> {
+    let [from, to] = [first_plan(theirs)?, first_plan(ours)?].map(|plan| plan.checks.into_iter().map(|it| it.name));
+    let names = from.zip(to).collect();
+    theirs.iter_mut().for_each(|entry| withheld::rename_checks(&mut entry.event, &names));
+    Ok(())
+}
+
+/// The trees that the entries name, and that the repository has.
+pub fn named_trees(repo: &Repo, entries: &[Entry]) -> Result<BTreeSet<ObjectId>> {
+    let mut named = BTreeSet::new();
+    for entry in entries {
+        with_each_text(&entry.event, |text| {
+            named.extend(is_object_id(text).then(|| ObjectId::new(text)));
+            text.to_owned()
+        })?;
+    }
+    named.retain(|id| repo.has_object(id) && repo.children(id).is_ok());
+    Ok(named)
+}
+
+/// Makes the entries name the commits and trees that are sent in the place of ours.
+pub fn replace_objects(entries: &mut [Entry], replaced: &BTreeMap<ObjectId, ObjectId>) -> Result<()> {
+    for entry in entries {
+        entry.event = with_each_text(&entry.event, |text| {
+            let new = is_object_id(text).then(|| replaced.get(&ObjectId::new(text))).flatten();
+            new.map_or(text, ObjectId::as_str).to_owned()
+        })?;
+    }
+    Ok(())
+}
+
+pub fn pack(repo: &Repo, entries: &[Entry], parents: &[&ObjectId]) -> Result<ObjectId> {
     let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
     let path = scratch.path().join(JOURNAL);
     let mut journal = Journal::create(&path, entries.first().context("the journal is empty")?)?;
-    entries.into_iter().skip(1).try_for_each(|entry| journal.append(entry))?;
+    entries.iter().skip(1).try_for_each(|entry| journal.append(entry.clone()))?;
 
-    let trees = named.into_iter().filter(|id| repo.has_object(id) && repo.children(id).is_ok());
+    let trees = named_trees(repo, entries)?.into_iter();
     let mut files: BTreeMap<RepoPath, _> =
         trees.map(|id| (format!("trees/{id}").as_str().into(), Some(Item { mode: Mode::Tree, id }))).collect();
     files.insert(JOURNAL.into(), Some(Item { mode: Mode::File, id: repo.write_blob(&std::fs::read(path)?)? }));
     repo.commit(&repo.edit_tree(&repo.empty_tree()?, &files)?, parents, "The record of a git loop run\n")
-}
-
-fn each_text(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
-    match value {
-        Value::String(text) => visit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| each_text(item, visit)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_text(field, visit)),
-        _ => {}
-    }
 }
 
 /// Reads a journal that somebody else wrote, and so might name a path outside the repository.

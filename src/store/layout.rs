@@ -159,6 +159,21 @@ impl RunDirectory {
         self.path.join("worktree.lock")
     }
 
+    /// Is there while the run has commands that came from elsewhere, and that nobody here has agreed to.
+    pub fn unapproved(&self) -> PathBuf {
+        self.path.join("unapproved")
+    }
+
+    /// Holds the number of the open gate, until that has been shown to somebody.
+    pub fn unshown_gate(&self) -> PathBuf {
+        self.path.join("unshown-gate")
+    }
+
+    /// Says where the run's snapshots hold secrets, and never what they are.
+    pub fn sightings(&self) -> PathBuf {
+        self.path.join("sightings.json")
+    }
+
     /// Asks the driver to end the run.
     pub fn stop_request(&self) -> PathBuf {
         self.path.join("stop")

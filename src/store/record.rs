@@ -19,9 +19,17 @@ pub struct Record {
     folded: usize,
 }
 
+pub fn gates_opened(entries: &[Entry]) -> usize {
+    entries.iter().filter(|it| matches!(it.event, Event::GateOpened(_))).count()
+}
+
+/// Call it before the gate with this number enters the journal, so that no kill can leave it open and unmarked.
+pub fn note_unshown_gate(run: &RunDirectory, number: usize) -> Result<()> {
+    disk::replace(&run.unshown_gate(), number.to_string().as_bytes())
+}
+
 impl Record {
     pub fn create(directory: RunDirectory, start: Start) -> Result<Self> {
-        secrets::spare_names_in(&start.plan);
         let first = Entry { at: Timestamp::now(), event: secrets::masked(Event::Started(Box::new(start)))? };
         Ok(Self::with(Journal::create(&directory.journal(), &first)?, directory))
     }
@@ -59,9 +67,19 @@ impl Record {
     }
 
     pub fn is_at_same_gate(&self, other: &Self) -> bool {
-        let gates =
-            |record: &Self| record.entries().iter().filter(|it| matches!(it.event, Event::GateOpened(_))).count();
-        self.state.gate == other.state.gate && gates(self) == gates(other)
+        self.state.gate == other.state.gate && gates_opened(self.entries()) == gates_opened(other.entries())
+    }
+
+    /// Whether a gate is open that nobody has seen, as when the command that opened it was killed.
+    pub fn has_unshown_gate(&self) -> bool {
+        let noted = || std::fs::read_to_string(self.directory.unshown_gate());
+        self.state.gate.is_some() && noted().is_ok_and(|number| number == gates_opened(self.entries()).to_string())
+    }
+
+    /// Call it once the open gate, if there is one, has been printed.
+    pub fn mark_gate_shown(&self) {
+        // One who may only read the record cannot answer either, and an `answer` shows the gate once more at worst.
+        let _read_only = self.has_unshown_gate().then(|| disk::remove(&self.directory.unshown_gate()));
     }
 
     /// Takes in what other processes have appended.
@@ -73,6 +91,9 @@ impl Record {
 
     /// Call [`sync`](Self::sync) or [`publish`](Self::publish) before acting on the event.
     pub fn append(&mut self, event: Event, observer: &dyn Observer) -> Result<()> {
+        if matches!(event, Event::GateOpened(_)) {
+            note_unshown_gate(&self.directory, gates_opened(self.entries()) + 1)?;
+        }
         self.journal.append(Entry { at: Timestamp::now(), event: secrets::masked(event)? })?;
         self.fold(observer);
         Ok(())

@@ -103,12 +103,12 @@ impl<'a> Job<'a> {
 
     fn spawn(self) -> Result<Running> {
         let words = match self.command {
-            CommandLine::Shell(script) => vec!["sh".into(), "-c".into(), unmasked(script)?],
-            CommandLine::Words(words) => words.iter().map(|word| unmasked(word)).collect::<Result<_>>()?,
+            CommandLine::Shell(script) => vec!["sh".into(), "-c".into(), unmasked(script, quoted_in_place)?],
+            CommandLine::Words(words) => words.iter().map(|word| unmasked(word, as_it_is)).collect::<Result<_>>()?,
         };
         let mut env = self.env.clone();
         for (name, value) in self.env.changes().filter_map(|(name, value)| Some((name, value?.to_str()?))) {
-            env.set(name, unmasked(value)?);
+            env.set(name, unmasked(value, as_it_is)?);
         }
         ensure!(self.directory.is_dir(), "there is no such directory");
         let order = Order { words, directory: self.directory.into(), env, spare_detached: self.spare_detached };
@@ -159,15 +159,28 @@ fn start_supervisor() -> Result<(Child, UnixStream)> {
 }
 
 /// A command that was typed with a variable's secret in it is on record with `[secret=NAME]` in its place.
-fn unmasked(text: &str) -> Result<String> {
-    let Some((before, (name, after))) =
-        text.split_once("[secret=").and_then(|(it, rest)| Some((it, rest.split_once(']')?)))
-    else {
-        return Ok(text.to_owned());
-    };
-    let value =
-        std::env::var(name).with_context(|| format!("it held the value of ${name}; set that variable again"))?;
-    Ok(format!("{before}{value}{}", unmasked(after)?))
+fn unmasked(text: &str, spell: fn(&str, String) -> String) -> Result<String> {
+    let (mut whole, mut rest) = (String::new(), text);
+    while let Some((before, (name, after))) = rest.split_once("[secret=").and_then(|it| Some((it.0, it.1.split_once(']')?))) {
+        let value = std::env::var(name).with_context(|| format!("it held a key, which is not on record; set ${name} to it"))?;
+        whole += before;
+        whole += &spell(&whole, value);
+        rest = after;
+    }
+    Ok(whole + rest)
+}
+
+fn as_it_is(_before: &str, value: String) -> String {
+    value
+}
+
+/// The value as text for a shell, within whichever quotes the script `before` it has left open.
+fn quoted_in_place(before: &str, value: String) -> String {
+    match ["", "'", "\""].into_iter().find(|closing| shlex::split(&format!("{before}{closing}")).is_some()) {
+        Some("'") => value.replace('\'', r"'\''"),
+        Some("\"") => ["\\", "\"", "$", "`"].iter().fold(value, |value, it| value.replace(it, &format!("\\{it}"))),
+        _ => crate::model::text::shell_word(&value),
+    }
 }
 
 struct Running {

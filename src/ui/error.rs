@@ -18,7 +18,7 @@ pub fn report(error: &anyhow::Error) -> Code {
     let problem = error.downcast_ref::<Problem>();
     let code = problem.map_or(Code::Usage, |problem| problem.code);
     let label = match code {
-        Code::Red => "refused:",
+        Code::Red | Code::Gate => "refused:",
         Code::Busy => "busy:",
         Code::Inconclusive => "inconclusive:",
         Code::Stopped => "stopped:",

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use crate::engine::masking;
 use crate::engine::run::driver::Driver;
 use crate::engine::workspace::Workspace;
 use crate::git::Repo;
@@ -76,8 +77,9 @@ pub fn audit(workspace: &Workspace, plan: Plan, range: Range, observer: &dyn Obs
 
     let (directory, lock) = claim(workspace)?;
     let (run, user, goal) = ("audit".into(), user::name(), Goal::Audit { head: range.head });
-    let start =
+    let mut start =
         Start { run, user, goal, plan, base: range.base, base_tree, branch: range.head_name, ..Start::default() };
+    masking::prepare_start(repo, &mut start);
     let record = Record::create(directory, start)?;
     observer.event(&record.entries()[0].event, &record.state);
     let mut driver = Driver::new(workspace.clone(), record, lock, observer);

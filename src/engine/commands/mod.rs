@@ -7,5 +7,6 @@ pub mod disk_usage;
 pub mod doctor;
 pub mod land;
 mod land_transaction;
+mod outgoing;
 pub mod review;
 pub mod share;

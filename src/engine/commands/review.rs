@@ -1,14 +1,11 @@
 //! Reads a run for others to see: its diffs, in bounded room, and nothing that must stay on this machine.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde_json::Value;
 
-use crate::engine::workspace::{Workspace, ignored_in};
-use crate::engine::worktree::pool;
-use crate::engine::worktree::prepare::learn_secrets;
+use crate::engine::masking;
+use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 use crate::model::change::Change;
 use crate::model::event::Entry;
@@ -18,10 +15,9 @@ use crate::model::review::Review;
 use crate::model::state::RunState;
 use crate::model::text;
 use crate::rules::budget;
-use crate::secrets::{Masker, is_token};
+use crate::secrets::Masker;
 use crate::store::record::Record;
-use crate::store::secrets;
-use crate::sys::dirs;
+use crate::store::{export, secrets};
 
 /// The most that one diff shows.
 #[derive(Clone, Copy)]
@@ -41,43 +37,13 @@ const LINES_OF_AN_UNCOUNTED_FILE: usize = 40;
 pub struct Reviewer<'a> {
     record: &'a Record,
     repo: Arc<Repo>,
-    masker: Arc<Masker>,
-    /// Directories of this machine, innermost first, each with what stands in for it.
-    places: Vec<(String, &'static str)>,
-    hidden_commands: Vec<String>,
+    masker: Masker,
 }
 
 impl<'a> Reviewer<'a> {
     pub fn new(workspace: &Workspace, record: &'a Record) -> Result<Self> {
-        let (plan, layout) = (&record.state.plan, &workspace.layout);
         let repo = workspace.for_run(&record.directory).checkout;
-        learn_secrets(repo.root(), &ignored_in(&repo, &plan.outputs)?, plan);
-
-        let worktrees = pool::places(workspace).map(|(root, _)| root);
-        let roots = [layout.maker(&record.directory), repo.root().to_owned(), workspace.here.root().to_owned()];
-        let mut places: Vec<(PathBuf, _)> = worktrees.chain(roots).map(|root| (root, ".")).collect();
-        places.extend([(repo.common_dir().to_owned(), ".git"), (layout.private().to_owned(), "…")]);
-        places.extend(dirs::home().map(|home| (home, "~")));
-        places.retain(|(place, _)| place != Path::new("/"));
-        places.sort_by_key(|(place, _)| std::cmp::Reverse(place.as_os_str().len()));
-        let spelled = |place: &Path| place.to_string_lossy().trim_end_matches('/').to_owned();
-
-        let commands = |hidden: bool| {
-            plan.checks
-                .iter()
-                .chain(&plan.other_checks)
-                .filter(move |it| it.hidden == hidden)
-                .map(|it| it.run.to_string())
-        };
-        // A bare program's name, or the start of a visible command, gives nothing away.
-        let is_telling = |it: &String| it.contains([' ', '/']) && !commands(false).any(|visible| visible.contains(it));
-        Ok(Self {
-            record,
-            masker: secrets::masker(),
-            places: places.iter().map(|(place, shown)| (spelled(place), *shown)).collect(),
-            hidden_commands: commands(true).filter(is_telling).collect(),
-            repo,
-        })
+        Ok(Self { record, repo, masker: masking::for_others(workspace, record)? })
     }
 
     pub fn review(&self) -> Result<Review> {
@@ -89,10 +55,8 @@ impl<'a> Reviewer<'a> {
         };
         let snapshots = state.judgements.len();
         let steps = (snapshots.saturating_sub(MOST_STEPS)..snapshots).filter(|_| snapshots > 1).filter_map(step);
-        let entries = self.record.entries().iter().map(|entry| {
-            let mut event = serde_json::to_value(&entry.event)?;
-            self.scrub_all(&mut event);
-            Ok(Entry { at: entry.at, event: serde_json::from_value(event)? })
+        let entries = export::for_others(self.record.entries(), &self.masker)?.into_iter().map(|entry| {
+            Ok(Entry { at: entry.at, event: secrets::with_each_text(&entry.event, text::printable)? })
         });
         Ok(Review { entries: entries.collect::<Result<_>>()?, diff: self.whole_diff(), steps: steps.collect() })
     }
@@ -118,32 +82,14 @@ impl<'a> Reviewer<'a> {
                 patch.lines.clear();
                 patch.notes.push("not shown, since it holds a private key".into());
             }
-            patch.name = self.scrub(&patch.name);
+            patch.name = self.masker.name(&patch.name);
             for line in &mut patch.lines {
-                line.text = text::clip(&spelled_out(&self.scrub(&line.text)), LONGEST_LINE);
+                line.text = text::clip(&spelled_out(&self.masker.text(&line.text)), LONGEST_LINE);
             }
             lines_left = lines_left.saturating_sub(patch.lines.len());
             files[index] = patch;
         }
         Ok(Diff { files, more_files: changes.len() - shown.len() })
-    }
-
-    fn scrub_all(&self, value: &mut Value) {
-        // Ids and the names of variants must still parse, and a secret that stood alone was masked as it was stored.
-        let is_keyword =
-            |text: &str| text.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit() || it == b'-');
-        match value {
-            Value::String(text) if !is_keyword(text) => *text = text::printable(&self.scrub(text)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_all(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_all(field)),
-            _ => {}
-        }
-    }
-
-    fn scrub(&self, text: &str) -> String {
-        let text = self.hidden_commands.iter().fold(text.to_owned(), |text, it| text.replace(it, "[a hidden check]"));
-        let text = self.places.iter().fold(text, |text, (place, shown)| without_place(&text, place, shown));
-        without_tokens(&self.masker.text(&text))
     }
 }
 
@@ -156,40 +102,4 @@ fn trees(state: &RunState) -> Vec<&ObjectId> {
 fn spelled_out(line: &str) -> String {
     let spell = |it: char| if it != '\t' && text::is_unsafe(it) { it.escape_default().to_string() } else { it.into() };
     if line.contains(text::is_unsafe) { line.chars().map(spell).collect() } else { line.to_owned() }
-}
-
-fn is_word_part(character: char) -> bool {
-    character.is_alphanumeric() || matches!(character, '_' | '-')
-}
-
-/// Only where `place` starts a path and is whole in it: `/root` is not in `src/root` or `/rooted`.
-fn without_place(text: &str, place: &str, shown: &str) -> String {
-    let (mut kept, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once(place) {
-        let is_inside_a_path = before.ends_with(is_word_part) && place.matches('/').count() == 1;
-        kept += before;
-        kept += if is_inside_a_path || after.starts_with(is_word_part) { place } else { shown };
-        rest = after;
-    }
-    kept + rest
-}
-
-/// The report may be made where the run's variables are not set, so keys are also known by their shape.
-fn without_tokens(text: &str) -> String {
-    let pieces = text.split_inclusive(|it| !is_word_part(it) && it != '.').flat_map(|piece| {
-        let (word, after) = piece.split_at(piece.trim_end_matches(|it| !is_word_part(it)).len());
-        [if is_token(word) && word.contains(|it: char| it.is_ascii_digit()) { "[secret]" } else { word }, after]
-    });
-    pieces.collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_directory_is_replaced_only_where_it_is_one() {
-        assert_eq!(without_place("/root/a src/root /rooted '/root'", "/root", "~"), "~/a src/root /rooted '~'");
-        assert_eq!(without_place("-I/home/dev/include", "/home/dev", "~"), "-I~/include");
-    }
 }

@@ -4,11 +4,12 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::clean;
+use super::outgoing::{Outgoing, Pushed};
+use crate::engine::masking;
 use crate::engine::run::driver::{Driver, claim};
 use crate::engine::run::start;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::maker::Maker;
-use crate::engine::worktree::pool;
 use crate::git::command::Git;
 use crate::git::snapshot::SizeLimit;
 use crate::model::error::Problem;
@@ -19,18 +20,28 @@ use crate::model::progress::Unobserved;
 use crate::model::state::{Phase, RunState};
 use crate::model::text::{self, shell_word};
 use crate::rules::{commands, decide};
+use crate::secrets::{Masker, Secrets};
 use crate::store::export;
 use crate::store::journal::Journal;
-use crate::store::layout::RunDirectory;
-use crate::store::record::Record;
-use crate::sys::{dirs, disk};
+use crate::store::record::{self, Record};
+use crate::sys::disk;
+use crate::sys::lock::Lock;
+use crate::model::path::RepoPath;
+use crate::model::hash::short_hash;
 
 const RUNS: &str = "refs/loop/runs";
 
 pub struct Remote<'a> {
     workspace: &'a Workspace,
+    /// A remote's name, or a URL that may hold a password.
+    address: String,
+    /// The address, fit to be shown.
     pub name: String,
-    /// Each run there, and its parcel.
+    /// Takes the password out of what git says.
+    masker: Masker,
+    /// Held also by each git that we start, so that one which outlives a kill ends before the next begins.
+    lock: Lock,
+    /// Each run there, and the commit that holds its journal.
     pub runs: Vec<(String, ObjectId)>,
 }
 
@@ -43,76 +54,136 @@ pub enum Transfer {
 }
 
 impl<'a> Remote<'a> {
-    /// Fetches the parcel of one run, or of all. The default remote is the current branch's, else `origin`.
-    pub fn read(workspace: &'a Workspace, name: Option<String>, run: Option<&str>) -> Result<Self> {
+    /// Fetches the journal of one run, or of all. The default remote is the current branch's, else `origin`.
+    pub fn read(workspace: &'a Workspace, address: Option<String>, run: Option<&str>) -> Result<Self> {
         let repo = &workspace.checkout;
         let of_branch = || repo.config(&format!("branch.{}.remote", repo.branch()?)).filter(|name| name != ".");
-        let Some(name) = name.or_else(of_branch).or_else(|| repo.config("remote.origin.url").map(|_| "origin".into()))
-        else {
+        let origin = || repo.config("remote.origin.url").map(|_| "origin".into());
+        let Some(address) = address.or_else(of_branch).or_else(origin) else {
             let problem = Problem::usage("this repository has no remote named origin");
             return Err(problem.hint("name one with --remote, or add it: git remote add origin URL").into());
         };
         run.map_or(Ok(()), start::check_name)?;
-        let mirror = format!("refs/loop/remotes/{}", name.replace(|it: char| !it.is_ascii_alphanumeric(), "-"));
+        let mut secrets = Secrets::default();
+        let urls = ["url", "pushurl"].map(|key| repo.config(&format!("remote.{address}.{key}")));
+        urls.iter().flatten().chain([&address]).for_each(|url| secrets.add_setting("URL", url));
+        let masker = secrets.masker("");
+        let name = masker.text(&without_login(&address)).into_owned();
+        let lock = Lock::wait(&workspace.layout.shared().join(format!("remote-{}.lock", short_hash(&name))))?;
+        let mut remote = Self { workspace, address, name, masker, lock, runs: Vec::new() };
+        remote.drop_mirror_with_password()?;
+        remote.refresh(run)?;
+        Ok(remote)
+    }
+
+    /// Version 0.1 named a URL's refs after all of it.
+    fn drop_mirror_with_password(&self) -> Result<()> {
+        if self.name != self.address {
+            let repo = &self.workspace.checkout;
+            let deletions = repo.git(&["for-each-ref", "--format=delete %(refname)", &mirror(&self.address)]).run()?;
+            repo.git(&["update-ref", "--stdin"]).input(deletions).run()?;
+        }
+        Ok(())
+    }
+
+    fn refresh(&mut self, run: Option<&str>) -> Result<()> {
+        let (repo, mirror) = (&self.workspace.checkout, mirror(&self.name));
+        // Only the holder of our lock writes these refs, so a lock on one was left by a kill.
+        let files = std::fs::read_dir(repo.common_dir().join(&mirror)).into_iter().flatten().flatten();
+        let mut locks = files.map(|file| file.path()).filter(|path| path.extension().is_some_and(|it| it == "lock"));
+        locks.try_for_each(|path| disk::remove(&path))?;
+
         // A pattern, since git fails on a plain name that the remote lacks.
         let refspec = format!("+{RUNS}/{0}*:{mirror}/{0}*", run.unwrap_or_default());
-        let args =
-            ["fetch", "--quiet", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
-        Git::as_user(repo.root(), &args).args([&name, &refspec]).run()?;
+        let flags = ["--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc"];
+        self.git("fetch", &flags, &[refspec])?.map_err(|said| anyhow::anyhow!("git fetch failed: {said}"))?;
 
         let listed = repo.git(&["for-each-ref", "--format=%(refname:lstrip=4) %(objectname)", &mirror]).text()?;
         let runs = listed.lines().filter_map(|line| line.split_once(' '));
         let runs = runs.filter(|(found, _)| run.is_none_or(|run| run == *found));
-        Ok(Self { workspace, name, runs: runs.map(|(run, id)| (run.to_owned(), ObjectId::new(id))).collect() })
+        self.runs = runs.map(|(run, id)| (run.to_owned(), ObjectId::new(id))).collect();
+        Ok(())
     }
 
-    fn parcel(&self, run: &str) -> Result<Option<(&ObjectId, Vec<Entry>)>> {
+    /// Runs git against the remote. The inner error is what git said, where it failed.
+    fn git(&self, verb: &str, flags: &[&str], refspecs: &[String]) -> Result<Result<(), String>> {
+        let git = Git::as_user(self.workspace.checkout.root(), &[verb, "--quiet"]).args(flags);
+        let output = git.args(["--", &self.address]).args(refspecs).holding(&self.lock)?.output()?;
+        let said = [output.stdout, output.stderr].concat().to_str_lossy().replace(&self.address, &self.name);
+        Ok(if output.status.success() { Ok(()) } else { Err(text::last_lines(&self.masker.text(&said), 10)) })
+    }
+
+    fn pushed(&self, run: &str) -> Result<Option<Pushed>> {
         let Some((_, commit)) = self.runs.iter().find(|(name, _)| name == run) else { return Ok(None) };
         let entries = export::unpack(&self.workspace.checkout, commit);
-        Ok(Some((commit, entries.with_context(|| format!("cannot read the run {run} on {}", self.name))?)))
+        let entries = entries.with_context(|| format!("cannot read the run {run} on {}", self.name))?;
+        Ok(Some(Pushed { commit: commit.clone(), entries }))
     }
 
     /// Sends the run and its branch under the name `there`, unless somebody else has taken it further.
-    pub fn push(&self, record: &Record, there: &str) -> Result<Transfer> {
-        let (repo, state, here) = (&self.workspace.checkout, &record.state, &record.directory.name);
-        let mut ours = export::portable(record.entries());
-        let known = self.parcel(there)?;
-        if let Some((_, theirs)) = &known {
-            match export::shared_length(&ours, theirs) {
-                shared if shared < theirs.len() => return Err(self.refusal(there, here, &ours, theirs).into()),
-                shared if shared == ours.len() => return Ok(Transfer::UpToDate),
-                _ => {}
+    /// `included` files are sent even where they look private.
+    pub fn push(&mut self, record: &Record, there: &str, included: &[RepoPath]) -> Result<Transfer> {
+        let masker = masking::for_others(self.workspace, record)?;
+        loop {
+            let said = match self.try_to_push(record, there, included, &masker)? {
+                Ok(transfer) => return Ok(transfer),
+                Err(said) => said,
+            };
+            // Another push may have got there first, such as an earlier one of ours that was killed.
+            let before = self.runs.clone();
+            if self.refresh(Some(there)).is_err() || self.runs == before {
+                let problem = Problem::refused(format!("{} did not take the run\n{said}", self.name));
+                return Err(problem.hint("the run is still whole in this repository; push again once that is mended").into());
             }
         }
-        let branch = state.start.branch.strip_suffix(here.as_str()).unwrap_or("loop/").to_owned() + there;
-        export::rename(&mut ours, there, &branch);
-        let parents: Vec<_> = known.iter().map(|(commit, _)| *commit).chain([state.head()]).collect();
-        let commit = export::pack(repo, &ours, &self.places(&record.directory), &parents)?;
-
-        // Never forced, so of two pushes that race, the remote takes one.
-        let refspecs = [format!("{commit}:{RUNS}/{there}"), format!("{}:refs/heads/{branch}", state.head())];
-        let args = ["push", "--quiet", "--atomic", "--no-follow-tags", "--", &self.name];
-        let pushed = Git::as_user(repo.root(), &args).args(refspecs).output()?;
-        if !pushed.status.success() {
-            let said = text::last_lines(&pushed.stderr.to_str_lossy(), 10);
-            return Err(Problem::refused(format!("{} did not take the run\n{said}", self.name))
-                .hint(format!("nothing is lost; see whether it has moved on: git loop fetch {}", shell_word(there)))
-                .into());
-        }
-        Ok(if known.is_some() { Transfer::Updated } else { Transfer::New })
     }
 
-    fn places(&self, run: &RunDirectory) -> Vec<(String, &'static str)> {
-        let Workspace { checkout, layout, .. } = self.workspace;
-        let roots =
-            pool::places(self.workspace).map(|(root, _)| root).chain([layout.maker(run), checkout.root().into()]);
-        let others =
-            [(layout.private().to_owned(), "$XDG_DATA_HOME/git-loop"), (dirs::home().unwrap_or_default(), "~")];
-        let places = roots.map(|root| (root, ".")).chain(others);
-        let mut places: Vec<_> = places.map(|(path, stand_in)| (path.display().to_string(), stand_in)).collect();
-        places.retain(|(path, _)| path.len() > 1);
-        places.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
-        places
+    /// The inner error is what git said, where the remote did not take it.
+    fn try_to_push(
+        &self,
+        record: &Record,
+        there: &str,
+        included: &[RepoPath],
+        masker: &Masker,
+    ) -> Result<Result<Transfer, String>> {
+        let (repo, state, here) = (&self.workspace.checkout, &record.state, &record.directory.name);
+        let branch = state.start.branch.strip_suffix(here.as_str()).unwrap_or("loop/").to_owned() + there;
+        let to_branch = |head: &ObjectId| format!("{head}:refs/heads/{branch}");
+        let (ours, pushed) = (export::portable(record.entries()), self.pushed(there)?);
+        if let Some(Pushed { entries: theirs, .. }) = &pushed {
+            let shared = export::shared_length(&ours, theirs);
+            if shared < theirs.len() {
+                return Err(self.refusal(there, here, &ours, theirs).into());
+            } else if shared == ours.len() {
+                // A push that was not atomic may have stopped before the branch. One that has moved on is left alone.
+                let sent = self.send(&["--porcelain"], &[to_branch(RunState::replay(theirs).head())])?;
+                let sent = sent.or_else(|said| if said.contains("\t[rejected]") { Ok(()) } else { Err(said) });
+                return Ok(sent.map(|()| Transfer::UpToDate));
+            }
+        }
+        let mut entries = export::for_others(&ours, masker)?;
+        let replaced = Outgoing::new(repo, state, masker, included, pushed.as_ref())?.replacements(&entries)?;
+        export::replace_objects(&mut entries, &replaced)?;
+        export::rename(&mut entries, there, &branch);
+        let head = replaced.get(state.head()).unwrap_or(state.head());
+        let parents: Vec<_> = pushed.iter().map(|it| &it.commit).chain([head]).collect();
+        let commit = export::pack(repo, &entries, &parents)?;
+
+        // Never forced, so of two pushes that race, the remote takes one.
+        let refspecs = [format!("{commit}:{RUNS}/{there}"), to_branch(head)];
+        let sent = match self.send(&["--atomic"], &refspecs)? {
+            // Some hosts have no atomic push. The run's ref settles a race, so it goes first.
+            Err(said) if said.contains("--atomic") => match self.send(&[], &refspecs[..1])? {
+                Ok(()) => self.send(&[], &refspecs[1..])?,
+                refused => refused,
+            },
+            sent => sent,
+        };
+        Ok(sent.map(|()| if pushed.is_some() { Transfer::Updated } else { Transfer::New }))
+    }
+
+    fn send(&self, flags: &[&str], refspecs: &[String]) -> Result<Result<(), String>> {
+        self.git("push", &[flags, &["--no-follow-tags"]].concat(), refspecs)
     }
 
     /// For a remote journal that has entries which ours lacks.
@@ -151,7 +222,7 @@ impl<'a> Remote<'a> {
     /// Brings the run named `there` up to date here, under the name `here`. None of its commands runs.
     pub fn fetch(&self, there: &str, here: &str) -> Result<(Transfer, Record)> {
         start::check_name(here)?;
-        let Some((_, mut theirs)) = self.parcel(there)? else {
+        let Some(Pushed { entries: mut theirs, .. }) = self.pushed(there)? else {
             let problem = Problem::usage(format!("{} has no run named `{there}`", self.name));
             return Err(problem.hint("get all that it has: git loop fetch").into());
         };
@@ -160,9 +231,9 @@ impl<'a> Remote<'a> {
         let known = run.exists().then(|| Record::open(run.clone())).transpose()?;
         let branch = known.as_ref().map_or_else(|| start::branch_for(repo, here), |it| it.state.start.branch.clone());
         export::rename(&mut theirs, here, &branch);
-        let fetched = RunState::replay(&theirs);
+        let mut fetched = RunState::replay(&theirs);
 
-        let (mut shared, mut is_approved) = (0, false);
+        let (mut shared, mut is_approved, mut force) = (0, false, "");
         let _holds_the_lock = match known {
             None => Err(lock),
             Some(record) => {
@@ -173,16 +244,23 @@ impl<'a> Remote<'a> {
                 } else if shared < ours.len() {
                     return Err(self.refusal(there, here, &ours, &theirs).into());
                 }
-                let mut merged = RunState::replay(&ours);
-                theirs[shared..].iter().for_each(|entry| merged.apply(entry));
-                is_approved = commands::listed(&merged.plan) == commands::listed(&record.state.plan);
+                export::adopt_check_names(&mut theirs, &ours)?;
+                fetched = RunState::replay(ours.iter().chain(&theirs[shared..]));
+                is_approved = commands::listed(&fetched.plan) == commands::listed(&record.state.plan);
+                let head = record.state.head().clone();
                 let mut driver = Driver::new(self.workspace.for_run(&run), record, lock, &Unobserved);
                 remove_worktree(&mut driver)?;
+                // The run went on from a copy of our commits that lacks some files, so the originals get a branch.
+                let was_copied = *RunState::replay(&theirs[..shared]).head() != head && *fetched.head() != head;
+                if was_copied && repo.branch_tip(&branch).as_ref() == Some(&head) {
+                    repo.set_branch(&format!("{branch}-at-{}", head.short()), &head)?;
+                    force = "+";
+                }
                 Ok(driver)
             }
         };
         // Git refuses to drop a commit from the branch, or to move it under somebody's checkout.
-        let refspec = format!("{}:refs/heads/{branch}", fetched.head());
+        let refspec = format!("{force}{}:refs/heads/{branch}", fetched.head());
         if let Err(error) = repo.git(&["fetch", "--quiet", "--no-write-fetch-head", "--no-tags", ".", &refspec]).run() {
             return Err(Problem::refused(format!(
                 "cannot move the branch {branch} to what {} has: {error}",
@@ -194,6 +272,7 @@ impl<'a> Remote<'a> {
         if !is_approved {
             disk::replace(&run.unapproved(), b"")?;
         }
+        record::note_unshown_gate(&run, record::gates_opened(&theirs))?;
         let mut journal =
             if shared == 0 { Journal::create(&run.journal(), &theirs[0])? } else { Journal::open(&run.journal())? };
         theirs.drain(shared.max(1)..).try_for_each(|entry| journal.append(entry))?;
@@ -202,6 +281,20 @@ impl<'a> Remote<'a> {
         record.append(Event::Cleaned { head: fetched.head().clone() }, &Unobserved)?;
         record.publish()?;
         Ok((if shared == 0 { Transfer::New } else { Transfer::Updated }, record))
+    }
+}
+
+/// The refs under which we keep what a remote has.
+fn mirror(remote: &str) -> String {
+    format!("refs/loop/remotes/{}", remote.replace(|it: char| !it.is_ascii_alphanumeric(), "-"))
+}
+
+/// `https://user:password@host/a` as `https://host/a`. The user of `ssh://git@host` is part of the address.
+fn without_login(address: &str) -> String {
+    let Some((scheme, rest)) = address.split_once("://") else { return address.to_owned() };
+    match rest.rsplit_once('@').filter(|(login, _)| !login.contains('/') || login.contains(':')) {
+        Some((login, place)) if login.contains(':') || scheme != "ssh" => format!("{scheme}://{place}"),
+        _ => address.to_owned(),
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::driver::Driver;
 use crate::engine::workspace::{Workspace, ignored_in};
-use crate::engine::worktree::prepare::learn_secrets;
+use crate::engine::masking;
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
 use crate::model::event::Event;
@@ -120,7 +120,7 @@ pub fn note(workspace: &Workspace, run: RunDirectory, text: &str) -> Result<Reco
         let problem = Problem::usage(format!("{} has ended {}, so it has no next brief", state.start.run, exit.name()));
         return Err(problem.hint(format!("send it back with a comment: git loop resume {name} --why TEXT")).into());
     }
-    learn_secrets(checkout.root(), &ignored_in(&checkout, &state.plan.outputs)?, &state.plan);
+    masking::learn(&checkout, &ignored_in(&checkout, &state.plan.outputs)?, &record);
     record.append(Event::Noted { by: user::name(), text: text.trim().into() }, &Unobserved)?;
     record.publish()?;
     Ok(record)

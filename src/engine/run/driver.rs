@@ -7,11 +7,11 @@ use std::thread::JoinHandle;
 use anyhow::{Context as _, Result};
 
 use super::{examine, fix_target, trial, turn};
-use crate::engine::hook;
+use crate::engine::{hook, masking};
 use crate::engine::workspace::{Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
-use crate::engine::worktree::prepare::{self, Role};
+use crate::engine::worktree::prepare::Role;
 use crate::engine::worktree::provision::{Context, provision};
 use crate::git::snapshot::SizeLimit;
 use crate::model::error::Problem;
@@ -23,7 +23,7 @@ use crate::model::state::Phase;
 use crate::model::step::Step;
 use crate::model::text::{count, shell_word};
 use crate::rules::decide::{self, decide};
-use crate::rules::{baseline, question};
+use crate::rules::{baseline, question, withheld};
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
 use crate::store::shared_baseline::SharedBaseline;
@@ -132,10 +132,12 @@ impl<'a> Driver<'a> {
 
     fn take_steps(&mut self) -> Result<()> {
         if self.record.state.exit().is_none() && !self.record.state.is_audit() {
+            withheld::require_checks(&self.record.state.plan)?;
             // The maker's checkout overlaps with the baseline.
             let (workspace, run, state) =
                 (self.workspace.clone(), self.record.directory.clone(), self.record.state.clone());
             self.opening_maker = Some(std::thread::spawn(move || Maker::open(&workspace, &run, &state)));
+            self.repeat_withheld_baseline()?;
             self.take_in_edits()?;
         }
         loop {
@@ -149,6 +151,19 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// A hidden check's baseline from another machine names no tests, so there is nothing to compare a result with.
+    fn repeat_withheld_baseline(&mut self) -> Result<()> {
+        let state = &self.record.state;
+        let checks: Vec<_> = state.baseline().into_iter().filter(|it| it.withheld).map(|it| it.name.clone()).collect();
+        if checks.is_empty() || state.phase == Phase::StopDue {
+            return Ok(());
+        }
+        let tree = state.start.base_tree.clone();
+        let trial = self.try_or_share(TrialRequest { purpose: Purpose::Baseline, tree, checks, thorough: false })?;
+        withheld::require_same_start(&self.record.state.baseline(), &trial.results)?;
+        self.append(Event::Tried(trial))
+    }
+
     /// A person may have edited the worktree while the run waited. What is judged must be what is there.
     fn take_in_edits(&mut self) -> Result<()> {
         if self.record.state.phase != Phase::Judging {
@@ -160,6 +175,7 @@ impl<'a> Driver<'a> {
         let held_before = state.changes().iter().filter(|change| change.held_back).count();
         if taken.tree != *state.head_tree()
             || taken.held_back.len() != held_before
+            || state.current().iter().flat_map(|it| &it.trials).flat_map(|it| &it.results).any(|it| it.withheld)
             || !self.workspace.checkout.has_object(state.head())
         {
             let snapshot = maker.snapshot(state, taken, true)?;
@@ -235,7 +251,7 @@ impl<'a> Driver<'a> {
             Some(ignored) => ignored,
             unknown => unknown.insert(ignored_in(&workspace.checkout, &state.plan.outputs)?),
         };
-        prepare::learn_secrets(workspace.checkout.root(), checkout_ignored, &state.plan);
+        masking::learn(&workspace.checkout, checkout_ignored, &self.record);
         let learned_outputs = &baseline::learned_outputs(state);
         work(
             Context { workspace, plan: &state.plan, checkout_ignored, learned_outputs, observer: self.observer },
@@ -287,6 +303,7 @@ impl<'a> Driver<'a> {
     }
 
     fn run_agent(&mut self) -> Result<()> {
+        withheld::require_agent(&self.record.state.plan)?;
         let turn = self.hand_over(|context, record, maker, env| {
             let env = hook::agent::bind(maker.worktree.repo(), &record.state, env)?;
             turn::take_turn(context, &record.state, &maker.worktree, env)
@@ -351,6 +368,8 @@ impl<'a> Driver<'a> {
 
     fn record_snapshot(&mut self, snapshot: Snapshot) -> Result<()> {
         let asked = snapshot.question.is_some();
+        let (run, base_tree) = (&self.record.directory, &self.record.state.start.base_tree);
+        masking::note_secrets_in(&self.workspace.checkout, run, base_tree, &snapshot.tree)?;
         self.append(Event::Snapshotted(snapshot))?;
         self.record.sync()?;
         let maker = self.maker.as_mut().context("the run has no worktree")?;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::driver::Driver;
+use crate::engine::masking;
 use crate::engine::workspace::{Workspace, survey};
 use crate::git::Repo;
 use crate::git::snapshot::SizeLimit;
@@ -61,8 +62,9 @@ pub fn start_as<'a>(
 
     let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan), label))?;
     let branch = branch_for(here, &run.name);
-    let start =
+    let mut start =
         Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
+    masking::prepare_start(here, &mut start);
     // First, so that after a kill a bare `resume` cannot mean an older run.
     workspace.remember(&run)?;
     let record = Record::create(run, start)?;

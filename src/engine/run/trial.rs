@@ -13,7 +13,7 @@ use crate::model::id::ObjectId;
 use crate::model::plan::{Check, CommandLine, Expectation};
 use crate::model::progress::Progress;
 use crate::model::state::RunState;
-use crate::rules::baseline;
+use crate::rules::{baseline, withheld};
 use crate::rules::globs::Globs;
 use crate::store::output::last_words;
 use crate::store::record::Record;
@@ -25,6 +25,7 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         let problem = Problem::refused("the run was fetched, and its checks have not been approved here");
         return Err(problem.hint(format!("read and approve them: git loop resume {}", record.directory.name)).into());
     }
+    withheld::require_checks(&state.plan)?;
     let is_baseline = request.purpose == Purpose::Baseline;
     context.observer.progress(Progress::Doing("preparing the checker's worktree"));
     let prepared = match checker.hold(context, &commit_for(context, state, &request.tree)?) {
@@ -98,7 +99,7 @@ fn kept_result(
         return Ok(None);
     }
     let mut earlier = state.latest_results().into_iter().filter(|it| it.outcome.verdict != Verdict::Inconclusive);
-    let Some(last) = earlier.find(|result| result.name == check.name) else { return Ok(None) };
+    let Some(last) = earlier.find(|result| result.name == check.name && !result.withheld) else { return Ok(None) };
     let inputs = Globs::anchored(&check.inputs);
     let changed = context.workspace.checkout.differing_paths(&last.tree, &request.tree)?;
     let kept = || CheckResult { tree: request.tree.clone(), wrote: Vec::new(), tree_after: None, ..last.clone() };

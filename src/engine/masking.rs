@@ -1,0 +1,139 @@
+//! Telling the masker all that is private to a run: its files, its commands and this machine's directories.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use super::workspace::{Workspace, ignored_in};
+use super::worktree::pool;
+use super::worktree::prepare::learn_secrets;
+use crate::git::Repo;
+use crate::model::event::{Event, Start};
+use crate::model::files::Files;
+use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
+use crate::model::plan::{Plan, WITHHELD};
+use crate::rules::withheld;
+use crate::secrets::{Masker, Private};
+use crate::store::layout::RunDirectory;
+use crate::store::record::Record;
+use crate::store::secrets;
+use crate::sys::{dirs, disk};
+
+/// A larger file is not searched on every pass, but only when it is pushed.
+const LARGEST_SEARCHED: u64 = 1 << 20;
+
+/// Where a snapshot holds a secret. It lets a later process, which may lack the variable, mask that value.
+#[derive(Serialize, Deserialize)]
+struct Sighting {
+    name: String,
+    blob: ObjectId,
+    bytes: Range<usize>,
+}
+
+/// The commit that the run started from, without the uncommitted work that `--dirty` added.
+pub fn committed_base(repo: &Repo, start: &Start) -> Result<ObjectId> {
+    match start.dirty {
+        true => repo.read_commit(&start.base)?.parents.pop().context("the run's base has no parent"),
+        false => Ok(start.base.clone()),
+    }
+}
+
+/// Takes in the keys that are typed in `commands`.
+fn learn_commands(repo: &Repo, start: &Start, commands: &[String]) {
+    // If the settings cannot be read, every key counts as private.
+    let committed = LazyCell::new(|| {
+        let tree = committed_base(repo, start).and_then(|base| repo.tree_of(&base));
+        let read = |tree| start.plan.limits.protected.iter().filter_map(|it| repo.files(&tree).read(it)).collect();
+        tree.map_or(Vec::new(), read).concat()
+    });
+    let is_committed = |value: &str| committed.contains_str(value);
+    secrets::update(|secrets| commands.iter().for_each(|command| secrets.add_command(command, &is_committed)));
+}
+
+/// For a run that is about to go on record. A check is named after its command, and names are shown everywhere.
+pub fn prepare_start(repo: &Repo, start: &mut Start) {
+    learn_commands(repo, start, &withheld::commands(&start.plan));
+    secrets::spare_names_in(&start.plan);
+    let masker = secrets::masker();
+    for check in start.plan.checks.iter_mut().filter(|check| check.name.contains(&check.run.to_string())) {
+        check.name = masker.command_to_send(&check.name);
+    }
+}
+
+/// Takes in the secrets of the run's commands, and of the files that are brought to its worktrees.
+pub fn learn(checkout: &Repo, checkout_ignored: &[RepoPath], record: &Record) {
+    let mut commands = withheld::commands(&record.state.start.plan);
+    for entry in record.entries() {
+        if let Event::Resumed { amendment, .. } = &entry.event {
+            commands.extend(amendment.agent.iter().flat_map(withheld::agent_commands));
+        }
+    }
+    commands.extend(withheld::commands(&record.state.plan));
+    learn_commands(checkout, &record.state.start, &commands);
+    learn_secrets(checkout.root(), checkout_ignored, &record.state.plan);
+}
+
+fn sightings(run: &RunDirectory) -> Result<Vec<Sighting>> {
+    let path = run.sightings();
+    let read = || anyhow::Ok(serde_json::from_slice(&std::fs::read(&path)?)?);
+    if path.exists() { read().with_context(|| format!("cannot read {}", path.display())) } else { Ok(Vec::new()) }
+}
+
+/// Notes where the files that changed between two trees hold a known secret.
+pub fn note_secrets_in(repo: &Repo, run: &RunDirectory, old: &ObjectId, new: &ObjectId) -> Result<()> {
+    let (masker, mut found) = (secrets::masker(), Vec::new());
+    let deltas = if masker.knows_secrets() { repo.diff_trees(old, new)? } else { Vec::new() };
+    for blob in deltas.into_iter().filter_map(|delta| delta.new?.blob()) {
+        if repo.blob_size(&blob)? <= LARGEST_SEARCHED {
+            let mut known = masker.known_in(&repo.read_blob(&blob)?);
+            known.dedup_by_key(|(_, name)| *name);
+            found.extend(known.into_iter().map(|(bytes, name)| Sighting { name: name.into(), blob: blob.clone(), bytes }));
+        }
+    }
+    if found.is_empty() {
+        return Ok(());
+    }
+    let mut all = sightings(run)?;
+    found.retain(|new| !all.iter().any(|old| old.blob == new.blob));
+    all.extend(found);
+    disk::replace(&run.sightings(), &serde_json::to_vec(&all)?)
+}
+
+/// The masker for all of a run that leaves the machine: reports, and what `push` sends.
+pub fn for_others(workspace: &Workspace, record: &Record) -> Result<Masker> {
+    let (repo, plan) = (workspace.for_run(&record.directory).checkout, &record.state.start.plan);
+    for Sighting { name, blob, bytes } in sightings(&record.directory)?.into_iter().filter(|it| repo.has_object(&it.blob)) {
+        let content = repo.read_blob(&blob)?;
+        secrets::update(|secrets| secrets.add(&name, &content.get(bytes).unwrap_or_default().to_str_lossy()));
+    }
+    learn(&repo, &ignored_in(&repo, &plan.outputs)?, record);
+
+    let layout = &workspace.layout;
+    let roots = [layout.maker(&record.directory), repo.root().to_owned(), workspace.here.root().to_owned()];
+    let roots = pool::places(workspace).map(|(root, _)| root).chain(roots).map(|root| (root, "."));
+    let others = [(repo.common_dir().to_owned(), ".git"), (layout.private().to_owned(), "$XDG_DATA_HOME/git-loop")];
+    let directories = roots.chain(others).chain(dirs::home().map(|home| (home, "~"))).filter_map(|(path, shown)| {
+        let path = path.to_string_lossy().trim_end_matches('/').to_owned();
+        (!path.is_empty()).then(|| Private::Directory { path, shown: shown.into() })
+    });
+    Ok(secrets::masker_with([plan, &record.state.plan].into_iter().flat_map(private_commands).chain(directories).collect()))
+}
+
+/// The commands that stay behind, for where a message or an agent quotes one.
+fn private_commands(plan: &Plan) -> Vec<Private> {
+    let sent = withheld::commands(&withheld::plan_to_send(plan));
+    let checks = || plan.checks.iter().chain(&plan.other_checks);
+    let is_hidden = |command: &String| checks().any(|check| check.hidden && check.run.to_string() == *command);
+    let shown: Vec<_> = plan.checks.iter().filter(|it| !it.hidden).map(|check| check.run.to_string()).collect();
+    // A bare program's name, or a part of what is sent or shown anyway, gives nothing away.
+    let is_telling = |it: &String| it.contains([' ', '/']) && !sent.iter().any(|other| other.contains(it));
+    let private = withheld::commands(plan).into_iter().filter(is_telling).filter_map(|command| match is_hidden(&command) {
+        true => (!shown.iter().any(|it| it.contains(&command))).then_some(Private::HiddenCommand(command)),
+        false => (!plan.prose.contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() }),
+    });
+    private.collect()
+}
