@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::workspace::{Workspace, ignored_in};
 use super::worktree::pool;
-use super::worktree::prepare::learn_secrets;
+use super::worktree::provision::learn_secrets;
 use crate::git::Repo;
 use crate::model::event::{Event, Start};
 use crate::model::files::Files;

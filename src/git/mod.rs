@@ -13,8 +13,10 @@ mod patch;
 mod repair;
 mod repo;
 pub mod snapshot;
+mod staged;
 mod store_files;
 mod submodules;
+mod tree_files;
 pub mod worktree;
 
 pub use objects::{Delta, Item, Mode};

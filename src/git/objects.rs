@@ -8,7 +8,6 @@ use git2::{ErrorCode, ObjectType, Oid, Repository, Tree, TreeEntry};
 use serde::{Deserialize, Serialize};
 
 use super::Repo;
-use crate::model::files::{Files, Kind};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 
@@ -103,6 +102,12 @@ impl Repo {
         Ok(Oid::hash_object_ext(ObjectType::Blob, content, format)?.into())
     }
 
+    /// The id that the file's bytes would have. It is not held in memory.
+    pub(super) fn hash_file(&self, file: &std::path::Path) -> Result<ObjectId> {
+        let format = self.inner().object_format();
+        Ok(Oid::hash_file_ext(ObjectType::Blob, file, format)?.into())
+    }
+
     pub fn empty_tree(&self) -> Result<ObjectId> {
         Ok(self.inner().treebuilder(None)?.write().context("cannot write a git tree")?.into())
     }
@@ -133,6 +138,7 @@ impl Repo {
         if edits.is_empty() {
             return Ok(tree.clone());
         }
+        edits.keys().filter_map(RepoPath::parent).try_for_each(|directory| directory.check_depth())?;
         let edits = edits.iter().map(|(path, item)| (path.as_bytes(), item.as_ref())).collect();
         let edited = self.edit(&self.inner(), Some(Self::oid(tree)?), edits).context("cannot write a git tree")?;
         edited.map_or_else(|| self.empty_tree(), |oid| Ok(oid.into()))
@@ -197,6 +203,7 @@ impl Repo {
         if trees[0] == trees[1] {
             return Ok(());
         }
+        at.check_depth()?;
         let [old, new] = trees.map(|oid| oid.map(|oid| self.tree(inner, oid)).transpose());
         let (old, new) = (old?, new?);
         let pairs = old.iter().flatten().map(|entry| {
@@ -218,43 +225,5 @@ impl Repo {
             }
         }
         Ok(())
-    }
-
-    pub fn files(&self, tree: &ObjectId) -> TreeFiles<'_> {
-        TreeFiles { repo: self, tree: tree.clone() }
-    }
-}
-
-/// A tree, read as a project's files.
-pub struct TreeFiles<'a> {
-    repo: &'a Repo,
-    tree: ObjectId,
-}
-
-impl TreeFiles<'_> {
-    fn item(&self, path: &RepoPath) -> Option<Item> {
-        self.repo.entry(&self.tree, path).ok().flatten()
-    }
-}
-
-fn kind_of(item: &Item) -> Kind {
-    if matches!(item.mode, Mode::Tree | Mode::Submodule) { Kind::Directory } else { Kind::File }
-}
-
-impl Files for TreeFiles<'_> {
-    fn kind(&self, path: &RepoPath) -> Option<Kind> {
-        self.item(path).as_ref().map(kind_of)
-    }
-
-    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
-        self.repo.read_blob(&self.item(path).filter(|item| kind_of(item) == Kind::File)?.id).ok()
-    }
-
-    fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
-        let tree = self.item(directory).filter(|item| item.mode == Mode::Tree);
-        let children = tree.and_then(|tree| self.repo.children(&tree.id).ok()).unwrap_or_default();
-        let mut listed: Vec<_> = children.iter().map(|(name, item)| (directory.join(name), kind_of(item))).collect();
-        listed.sort_by(|one, other| one.0.cmp(&other.0));
-        listed
     }
 }

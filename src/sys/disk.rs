@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -25,12 +25,18 @@ impl Files for Disk<'_> {
     }
 
     fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
-        let entries = fs::read_dir(self.0.join(directory.as_path())).into_iter().flatten().flatten();
-        let names = entries.map(|entry| entry.file_name()).filter(|name| name != ".git");
-        let mut paths: Vec<_> = names.map(|name| directory.join(name.as_encoded_bytes())).collect();
-        paths.sort();
-        paths.into_iter().filter_map(|path| self.kind(&path).map(|kind| (path, kind))).collect()
+        let entries = entries(&self.0.join(directory.as_path()));
+        let names = entries.iter().filter_map(|entry| entry.file_name()).filter(|name| *name != ".git");
+        let paths = names.map(|name| directory.join(name.as_encoded_bytes()));
+        paths.filter_map(|path| self.kind(&path).map(|kind| (path, kind))).collect()
     }
+}
+
+/// What lies in `directory`, sorted; nothing if it cannot be listed.
+pub fn entries(directory: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> = fs::read_dir(directory).into_iter().flatten().flatten().map(|it| it.path()).collect();
+    paths.sort_by(|left, right| left.as_os_str().cmp(right.as_os_str()));
+    paths
 }
 
 /// Readers see the old content or the new, never a part.
@@ -75,26 +81,32 @@ pub fn create_private_directory(path: &Path) -> Result<()> {
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     to.parent().map_or(Ok(()), create_directory)?;
-    let moved = match fs::rename(from, to) {
-        Err(error) if error.kind() == io::ErrorKind::CrossesDevices && from.is_file() => {
-            fs::copy(from, to).and_then(|_| fs::remove_file(from))
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices && (from.is_symlink() || from.is_file()) => {
+            copy(from, to).and_then(|()| remove(from))
         }
-        moved => moved,
+        moved => moved.with_context(|| format!("cannot move {} to {}", from.display(), to.display())),
+    }
+}
+
+/// Copies a file with its permissions, or a link as a link, in place of whatever is at `to`.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    remove(to)?;
+    to.parent().map_or(Ok(()), create_directory)?;
+    let copied = match from.read_link() {
+        Ok(target) => std::os::unix::fs::symlink(target, to),
+        Err(_) => fs::copy(from, to).map(drop),
     };
-    moved.with_context(|| format!("cannot move {} to {}", from.display(), to.display()))
+    copied.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
 }
 
 /// Removes a file, a link or a whole directory, if it is there.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            // Go's module cache, and some tests, leave directories that are read-only.
-            let directories = walkdir::WalkDir::new(path).into_iter().flatten().filter(|it| it.file_type().is_dir());
-            directories.for_each(|it| drop(fs::set_permissions(it.path(), fs::Permissions::from_mode(0o700))));
-            fs::remove_dir_all(path)
-        }),
+        Ok(metadata) if metadata.is_dir() => super::remove_directory::remove_directory(path),
         Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
+        Err(error) => Err(error),
     };
     removed.with_context(|| format!("cannot remove {}", path.display()))
 }
@@ -112,6 +124,11 @@ pub fn prune(root: &Path, directory: &RepoPath) {
     lineage.map(|it| fs::remove_dir(root.join(it.as_path()))).take_while(Result::is_ok).for_each(drop);
 }
 
+/// Whether the tool that made the directory has marked it as a cache, as <https://bford.info/cachedir/> describes.
+pub fn has_cache_tag(directory: &Path) -> bool {
+    directory.join("CACHEDIR.TAG").is_file()
+}
+
 /// The bytes of disk that the files under `path` take, with hard links counted once.
 pub fn room_taken(path: &Path) -> u64 {
     let mut linked = HashSet::new();
@@ -122,11 +139,16 @@ pub fn room_taken(path: &Path) -> u64 {
 
 /// Fails where the disk under `path` is full, since a failure of what ran there then says nothing about the code.
 pub fn check_room(path: &Path) -> Result<()> {
+    check_room_for(path, 0)
+}
+
+/// Fails where writing `bytes` would fill the disk under `path`.
+pub fn check_room_for(path: &Path, bytes: u64) -> Result<()> {
     const LEAST_BYTES: u64 = 64 * 1024;
     let Ok(disk) = rustix::fs::statvfs(path) else { return Ok(()) };
     let blocks = if super::user::id() == 0 { disk.f_bfree } else { disk.f_bavail };
     // Some file systems have no totals, and report nothing free.
-    if (disk.f_blocks > 0 && blocks.saturating_mul(disk.f_frsize) < LEAST_BYTES)
+    if (disk.f_blocks > 0 && blocks.saturating_mul(disk.f_frsize) < LEAST_BYTES.saturating_add(bytes))
         || (disk.f_files > 0 && disk.f_ffree == 0)
     {
         return Err(io::Error::from(rustix::io::Errno::NOSPC))

@@ -11,9 +11,9 @@ use crate::engine::{hook, masking};
 use crate::engine::workspace::{Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
-use crate::engine::worktree::prepare::Role;
 use crate::engine::worktree::provision::{Context, provision};
-use crate::git::snapshot::SizeLimit;
+use crate::git::snapshot::{SizeLimit, Untracked};
+use crate::lang::site::{Provisioned, Role};
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
@@ -31,7 +31,7 @@ use crate::sys::lock::{Attempt, Lock};
 use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
-/// The right to take one run forward.
+/// Takes one run forward. It holds the run's lock, so there is one driver at a time.
 pub struct Driver<'a> {
     pub workspace: Workspace,
     pub record: Record,
@@ -259,7 +259,7 @@ impl<'a> Driver<'a> {
         )
     }
 
-    /// Before the user's own words go on record, since they may quote a `copy` file.
+    /// Call this before recording text that the user typed, since it may quote a secret from a `copy` file.
     pub fn learn_secrets(&mut self) -> Result<()> {
         self.with_context(|_, _| Ok(()))
     }
@@ -278,10 +278,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Makes the worktree ready for whoever works in it next, and gives the checker back meanwhile.
-    fn hand_over<T>(
-        &mut self,
-        work: impl FnOnce(Context<'_>, &Record, &Maker, crate::sys::environment::Environment) -> Result<T>,
-    ) -> Result<T> {
+    fn hand_over<T>(&mut self, work: impl FnOnce(Context<'_>, &Record, &Maker, Provisioned) -> Result<T>) -> Result<T> {
         self.checker.iter_mut().for_each(Checker::lend);
         self.record.sync()?;
         self.await_maker()?;
@@ -294,8 +291,8 @@ impl<'a> Driver<'a> {
                 if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
                     maker.settle().and_then(|()| maker.finish_refresh())?;
                 }
-                let env = provision(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?.env;
-                work(context, record, &maker, env)
+                let provisioned = provision(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?;
+                work(context, record, &maker, provisioned)
             })
         });
         self.maker = Some(maker);
@@ -304,9 +301,9 @@ impl<'a> Driver<'a> {
 
     fn run_agent(&mut self) -> Result<()> {
         withheld::require_agent(&self.record.state.plan)?;
-        let turn = self.hand_over(|context, record, maker, env| {
-            let env = hook::agent::bind(maker.worktree.repo(), &record.state, env)?;
-            turn::take_turn(context, &record.state, &maker.worktree, env)
+        let turn = self.hand_over(|context, record, maker, provisioned| {
+            let env = hook::agent::bind(maker.worktree.repo(), &record.state, provisioned.env)?;
+            turn::take_turn(context, &record.state, &maker.worktree, env, provisioned.build_directory.as_deref())
         })?;
         // On a full disk the turn may be half written, so it is taken again rather than judged.
         self.check_room()?;
@@ -315,7 +312,7 @@ impl<'a> Driver<'a> {
         let Some(limit) = limit else { return Ok(()) };
         self.record.publish()?;
         turn::wait_out(&limit, &self.record.state, self.observer)?;
-        // The wait goes on record as time used, which may be the last of it.
+        // The wait counts as time used, so `max_time` may be reached now.
         self.append(Event::Waited)
     }
 
@@ -356,7 +353,7 @@ impl<'a> Driver<'a> {
             .iter()
             .rfind(|it| matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Started(_)));
         let began = began.map_or(0, |entry| entry.at.as_nanosecond() as i64) - crate::sys::stat::SECOND / 50;
-        let taken = survey(checkout, &self.record.state.plan.outputs, SizeLimit::HoldBackLarge)?.taken;
+        let taken = survey(checkout, &self.record.state.plan.outputs, Untracked::HashOnly)?.taken;
         let mut written = checkout.differing_paths(&checkout.head_tree()?, &taken.tree)?;
         written.retain(|path| match crate::sys::stat::Stat::of(&checkout.root().join(path.as_path())) {
             Some(stat) => stat.ctime >= began,

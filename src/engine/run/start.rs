@@ -1,4 +1,4 @@
-//! Putting a new run on record.
+//! Creating a run: its name, its base commit and its journal.
 
 use anyhow::Result;
 
@@ -6,7 +6,7 @@ use super::driver::Driver;
 use crate::engine::masking;
 use crate::engine::workspace::{Workspace, survey};
 use crate::git::Repo;
-use crate::git::snapshot::SizeLimit;
+use crate::git::snapshot::Untracked;
 use crate::model::error::Problem;
 use crate::model::event::{Goal, Start};
 use crate::model::plan::Plan;
@@ -33,7 +33,7 @@ pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Obse
     start_as(workspace, request, "", observer)
 }
 
-/// A run that is named after its spec also gets `label`, which tells it from its rivals.
+/// A run that is named after its spec also gets `label`, which tells it from other agents' runs on that spec.
 pub fn start_as<'a>(
     workspace: &Workspace,
     request: Request,
@@ -45,14 +45,14 @@ pub fn start_as<'a>(
     let head = here.resolve(base.as_deref().unwrap_or("HEAD"))?;
     name.as_deref().map_or(Ok(()), check_name)?;
 
-    let seen = survey(here, &plan.outputs, if dirty { SizeLimit::Any } else { SizeLimit::HoldBackLarge })?;
+    let seen = survey(here, &plan.outputs, if dirty { Untracked::Store } else { Untracked::HashOnly })?;
     let head_tree = here.tree_of(&head)?;
     let dirty = dirty && seen.taken.tree != head_tree;
     let mut left_out = Vec::new();
     if !dirty && here.head().as_ref() == Some(&head) {
         left_out = here.differing_paths(&head_tree, &seen.taken.tree)?;
         left_out.extend(seen.taken.held_back.into_iter().map(|(path, _)| path));
-        // What these two say is in the plan, committed or not.
+        // The spec and `.gitloop.toml` have been read into the plan, so they are not left out.
         left_out.retain(|path| !plan.limits.protected.contains(path));
     }
     let (base, base_tree) = match dirty {

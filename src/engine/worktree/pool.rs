@@ -5,12 +5,13 @@ use std::sync::{Arc, mpsc};
 
 use anyhow::Result;
 
-use super::prepare::{Prepared, Role};
-use super::provision::{Context, ProvisionedFiles, provision};
+use super::provision::{Context, ProvisionError, outputs, provision};
 use crate::engine::workspace::{Workspace, declared_outputs};
-use crate::git::snapshot::{SizeLimit, Tracking};
+use crate::git::snapshot::Tracking;
 use crate::git::worktree::Worktree;
 use crate::lang;
+use crate::lang::provision_record::ProvisionRecord;
+use crate::lang::site::{Provisioned, Role};
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Progress};
 use crate::sys::disk::Disk;
@@ -30,7 +31,7 @@ pub struct Checker {
     pub until_ready: Option<mpsc::Sender<()>>,
     /// Nothing has run in it since we last looked at every file.
     pub is_scanned: bool,
-    /// While others may use it: which worktree it was when we let go, and its lock's stat.
+    /// Set while other runs may use it: the worktree's identity and its lock file's stat when we released it.
     lent: Option<[Option<Stat>; 2]>,
 }
 
@@ -45,7 +46,7 @@ fn lock_of(root: &Path) -> PathBuf {
 }
 
 impl Checker {
-    /// Takes the first free checker, which is the warmest.
+    /// Takes the first free checker, since that one is the likeliest to have warm caches.
     pub fn take(workspace: &Workspace, base: &ObjectId, observer: &dyn Observer) -> Result<Self> {
         Self::take_again(None, workspace, base, observer)
     }
@@ -99,15 +100,32 @@ impl Checker {
         self.lent.is_none_or(|[identity, _]| identity.is_some() && identity == self.worktree.identity())
     }
 
-    /// Leaves it with the files of `commit`, and of ignored files only its furniture and build caches.
-    pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Prepared> {
+    /// Leaves it with the files of `commit`, and of ignored files only those that we provisioned, and build caches.
+    pub fn hold(&mut self, context: Context<'_>, commit: &ObjectId) -> Result<Provisioned, ProvisionError> {
+        self.hold_with(context, commit, |_| Ok(()))
+    }
+
+    /// As [`hold`](Self::hold). `add_files` runs before `setup` does.
+    pub fn hold_with(
+        &mut self,
+        context: Context<'_>,
+        commit: &ObjectId,
+        add_files: impl FnOnce(&mut Worktree) -> Result<()>,
+    ) -> Result<Provisioned, ProvisionError> {
         let (worktree, _until_ready) = (&mut self.worktree, self.until_ready.take());
-        let tree = worktree.repo().tree_of(commit)?;
-        let provisioned = ProvisionedFiles::for_plan(worktree, context.plan)?;
+        let (root, tree) = (worktree.root().to_owned(), worktree.repo().tree_of(commit)?);
+        // Nothing in a checker is anybody's work, so where its record is damaged it is emptied and starts again.
+        let record = ProvisionRecord::open(&worktree.memo());
+        let (is_damaged, mut record) = (record.is_err(), record.unwrap_or_default());
+        if record.setup_output.setup != context.plan.setup && !record.setup_output.made_by_setup.is_empty() {
+            let made = std::mem::take(&mut record.setup_output.made_by_setup);
+            made.iter().filter(|it| !record.covers(it)).try_for_each(|it| disk::remove(&root.join(it.as_path())))?;
+            record.save()?;
+        }
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());
-        worktree.snapshots.outputs = provisioned.clone().outputs(context.plan, context.learned_outputs);
+        worktree.snapshots.outputs = outputs(record.clone(), context.plan, context.learned_outputs);
         if std::mem::take(&mut self.is_scanned) {
-            // A file that was written in place all the same fails the check's fingerprint.
+            // The quick scan misses a file that was edited in place, but the check's fingerprint then finds it.
             worktree.snapshots.next_depth = Depth::NamesOnly;
         }
         let head = worktree.index_writer();
@@ -117,18 +135,16 @@ impl Checker {
         })?;
         joined(detached)?;
 
-        let root = worktree.root().to_owned();
         let mut leftovers = worktree.snapshots.manifest().ignored();
         leftovers.retain(|path| {
-            !lang::is_cache(&Disk(&root), path) && !provisioned.covers(path) && !provisioned.has_some_in(path)
+            is_damaged || !lang::is_cache(&Disk(&root), path) && !record.covers(path) && !record.has_some_in(path)
         });
         leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
-
-        let prepared = provision(context, worktree, Role::Checker, false)?;
-        if prepared.ran_setup {
-            worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
+        if is_damaged {
+            ProvisionRecord::remove(&worktree.memo())?;
         }
-        Ok(prepared)
+        add_files(worktree)?;
+        provision(context, worktree, Role::Checker, false)
     }
 }
 

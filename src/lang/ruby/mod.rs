@@ -3,10 +3,12 @@
 pub mod minitest;
 pub mod rspec;
 
+use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::model::text::shell_word;
 use crate::verdict::runner::Runner;
 
 pub struct Ruby;
@@ -16,12 +18,17 @@ const FACTS: Facts = Facts {
     spec_words: Names("ruby"),
     programs: Names("bundle rspec rake"),
     extensions: Names("rb"),
+    other_extensions: Names("erb"),
     manifests: Names("Gemfile"),
+    root_files: Names("Gemfile Rakefile"),
     lockfiles: &[("Gemfile", Names("Gemfile.lock"))],
     test_files: Names("!test_helper* test_* *_test *_spec"),
     test_directories: Names("spec"),
     runner_settings: Names(".rspec .simplecov"),
     test_commands: &[(".rspec", "bundle exec rspec")],
+    build_inputs: Names("vendor/bundle .bundle"),
+    search_path_variables: Names("RUBYLIB BUNDLE_GEMFILE"),
+    probe_files: &[("probe.rb", include_str!("probe.rb"))],
     ..Facts::NONE
 };
 
@@ -35,4 +42,12 @@ impl Language for Ruby {
     }
 }
 
-impl Toolchain for Ruby {}
+impl Toolchain for Ruby {
+    fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
+        let probe = shell_word(&run.probes.join("probe.rb").to_string_lossy());
+        run.probe_options.insert("SPEC_OPTS", format!("--require {probe}"));
+        run.env.set_default("TESTOPTS", "-v");
+        run.cap_workers("MT_CPU");
+        Ok(())
+    }
+}
