@@ -29,6 +29,9 @@ outputs:
   run:
     description: The run's name.
     value: ${{ steps.loop.outputs.run }}
+  bundle:
+    description: Where the remote refused the run, a git bundle that holds it. It is also uploaded as an artifact.
+    value: ${{ steps.loop.outputs.bundle }}
 
 runs:
   using: composite
@@ -36,7 +39,9 @@ runs:
     - name: Install git loop
       shell: bash
       run: |
-        cargo install --quiet --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/git-loop"
+        # In the workspace, the project's own rust-toolchain.toml and .cargo/config.toml would apply.
+        cd "$GITHUB_ACTION_PATH"
+        cargo install --quiet --locked --path . --root "$RUNNER_TEMP/git-loop"
         echo "$RUNNER_TEMP/git-loop/bin" >> "$GITHUB_PATH"
     - id: loop
       name: git loop
@@ -52,3 +57,9 @@ runs:
         LOOP_AGENT_CMD: ${{ inputs.agent-cmd }}
         LOOP_PUSH: ${{ inputs.push }}
       run: '"$GITHUB_ACTION_PATH/scripts/action"'
+    - name: Keep the run that could not be pushed
+      if: always() && steps.loop.outputs.bundle
+      uses: actions/upload-artifact@v4
+      with:
+        name: git-loop-${{ steps.loop.outputs.run }}-${{ github.run_attempt }}
+        path: ${{ steps.loop.outputs.bundle }}

@@ -56,8 +56,7 @@ pub enum Format {
 }
 
 pub fn audit(args: AuditArgs, console: Console) -> Result<Code> {
-    let is_in_actions = std::env::var_os("GITHUB_ACTIONS").is_some_and(|it| it == "true");
-    let format = args.format.unwrap_or(if is_in_actions { Format::Github } else { Format::Text });
+    let format = args.format.unwrap_or(if ui::console::is_in_github_actions() { Format::Github } else { Format::Text });
     let quiet = (format == Format::Github).then(|| ui::audit::Quiet::begin(console));
     let workspace = Workspace::discover()?;
     let here = &workspace.here;

@@ -8,6 +8,7 @@ use clap::{Args, Subcommand};
 use super::planning;
 use crate::config::{Flags, Needs};
 use crate::engine::hook;
+use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 use crate::model::exit::Code;
 use crate::ui;
@@ -78,4 +79,17 @@ pub fn hook(command: HookCommand, console: Console) -> Result<Code> {
         }
     }
     Ok(Code::Done)
+}
+
+/// Before another command: puts the hook back if git has stopped running it, and says so. A failure stops no command.
+pub fn restore() {
+    // What runs for a run has hooks of its own, and may not change the user's.
+    if std::env::var_os("GIT_LOOP_RUN").is_some() || !hook::may_be_installed() {
+        return;
+    }
+    // The command itself reports a repository that cannot be opened.
+    let Ok(workspace) = Workspace::discover() else { return };
+    if !workspace.here.root().starts_with(workspace.layout.private()) {
+        ui::hook::restored(&hook::restore(&workspace.here));
+    }
 }

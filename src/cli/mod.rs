@@ -52,6 +52,11 @@ pub fn main(arguments: Vec<OsString>) -> Code {
 
 fn dispatch(cli: Cli) -> Result<Code> {
     let console = Console { json: cli.json };
+    use Command::{Complete, Completions, Doctor, Guard, Hook, Man, TakeTurn};
+    // These see to the hook themselves, or are called by other programs.
+    if !matches!(cli.command, Hook(_) | Doctor(_) | Guard(_) | TakeTurn(_) | Complete(_) | Completions(_) | Man(_)) {
+        hook::restore();
+    }
     match cli.command {
         Command::Start(args) => run::start(args, console),
         Command::Fix(args) => run::fix(args, console),

@@ -59,7 +59,7 @@ pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
             "text": file.is_none().then_some(text),
             "file": file.map(|file| file.to_string_lossy().into_owned()),
         })),
-        (false, None) => console.relay(text.as_bytes()),
+        (false, None) => console.document(&text),
         (false, Some(_)) => {}
     }
     record.mark_gate_shown();

@@ -87,7 +87,7 @@ pub fn log(args: RunArg, console: Console) -> Result<Code> {
         true => ui::json::print(
             json!({"run": record.directory.name, "log": record.directory.log().to_string_lossy(), "text": record.log()}),
         ),
-        false => console.relay(record.log().as_bytes()),
+        false => console.document(&record.log()),
     }
     Ok(Code::Done)
 }

@@ -47,8 +47,8 @@ fn learn_commands(repo: &Repo, start: &Start, commands: &[String]) {
     // If the settings cannot be read, every key counts as private.
     let committed = LazyCell::new(|| {
         let tree = committed_base(repo, start).and_then(|base| repo.tree_of(&base));
-        let read = |tree| start.plan.limits.protected.iter().filter_map(|it| repo.files(&tree).read(it)).collect();
-        tree.map_or(Vec::new(), read).concat()
+        let read = |files: &dyn Files| start.plan.limits.protected.iter().filter_map(|it| files.read(it)).flatten().collect();
+        tree.and_then(|tree| repo.read_files(&tree, read)).unwrap_or(Vec::new())
     });
     let is_committed = |value: &str| committed.contains_str(value);
     secrets::update(|secrets| commands.iter().for_each(|command| secrets.add_command(command, &is_committed)));

@@ -113,17 +113,23 @@ pub fn withhold(event: &mut Event, plan: &Plan) {
         }
         Event::GateOpened(gate) if plan.gates.iter().any(|it| it.name == gate.name && is_own_gate(&plan.origins, it)) => {
             gate.question = format!("The gate `{}` did not pass. Go on?", gate.name);
+            gate.summary.clone_from(&gate.question);
         }
         Event::Tried(trial) => {
             for result in trial.results.iter_mut().filter(|result| is_hidden(&result.name)) {
-                let Outcome { verdict, reason, signature, .. } = std::mem::take(&mut result.outcome);
-                let outcome = Outcome { verdict, reason, signature, ..Outcome::default() };
-                let (name, tree, seconds) = (result.name.clone(), result.tree.clone(), result.seconds);
-                *result = CheckResult { name, outcome, tree, seconds, withheld: true, ..CheckResult::default() };
+                *result = verdict_of(result);
             }
         }
         _ => {}
     }
+}
+
+/// All that others may know of a hidden check's result. The signature is a hash, by which a repeat is told.
+pub fn verdict_of(result: &CheckResult) -> CheckResult {
+    let Outcome { verdict, reason, ref signature, .. } = result.outcome;
+    let outcome = Outcome { verdict, reason, signature: signature.clone(), ..Outcome::default() };
+    let (name, tree, seconds) = (result.name.clone(), result.tree.clone(), result.seconds);
+    CheckResult { name, outcome, tree, seconds, withheld: true, ..CheckResult::default() }
 }
 
 /// Gives the checks other names, wherever the event refers to one.

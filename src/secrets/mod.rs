@@ -100,6 +100,21 @@ impl Secrets {
         }
     }
 
+    /// As [`add_file`](Self::add_file), for code, where a word outside quotes is a name and not a value.
+    pub fn add_source(&mut self, file: &str, text: &str) {
+        let mut found = Self::default();
+        found.add_file(file, text);
+        for Secret { name, value, .. } in found.known {
+            let is_expression = text.match_indices(&value).all(|(at, _)| {
+                let before = text[..at].rsplit('\n').next().unwrap_or_default();
+                before.matches(['"', '\'', '`']).count() % 2 == 0 && !pairs::is_shell_assignment(before)
+            });
+            if !is_expression || is_random(&value) || is_token(&value) {
+                self.add(&name, &value);
+            }
+        }
+    }
+
     /// Takes in a setting that is kept out of git. That makes it suspect, so an opaque value needs no telling name.
     pub fn add_setting(&mut self, name: &str, value: &str) {
         self.add_variable(name, value);

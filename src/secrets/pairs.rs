@@ -30,6 +30,12 @@ pub fn assignment(line: &str) -> Option<(&str, &str)> {
     Some((name, quoted(value).or_else(bare)?))
 }
 
+/// Whether the line starts as `A=` or `export A=` does, where a bare word is a value.
+pub fn is_shell_assignment(line: &str) -> bool {
+    let name = line.trim_start_matches("export ").split_once('=').map(|(name, _)| name);
+    name.is_some_and(|name| name.chars().all(|it| is_name_part(it) && !it.is_lowercase()))
+}
+
 /// Every pair anywhere in `text`: `a=b;`, `'a': 'b'`, `'a' => 'b'`, `<a>b</a>`, `define('A', 'b')`, `--a b`,
 /// `name="a" value="b"`, and netrc's `password b`.
 pub fn embedded(text: &str) -> impl Iterator<Item = (&str, &str)> {

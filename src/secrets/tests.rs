@@ -115,7 +115,8 @@ fn code_and_comments_in_a_settings_file_are_no_secrets() {
     let mut secrets = Secrets::default();
     let text = "# The password should change.\nPASSWORD = read_password()\nTOKEN = os.environ['T']\n\
                 FIELDS = ['password', 'username']\nQUEUE=orders-2024-europe\nAPI_KEY=\nSECRET=${OTHER_ONE}";
-    secrets.add_file("settings.py", text);
+    secrets.add_file("settings.cfg", text);
+    secrets.add_source("client.py", "self.token = refreshed\nlogin(user, password=user_password)");
     assert_eq!(secrets.known.iter().map(|it| &it.value).collect::<Vec<_>>(), [""; 0]);
 }
 

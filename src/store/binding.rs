@@ -155,6 +155,10 @@ impl Bindings {
         Self(common_dir.join("loop/bindings"))
     }
 
+    pub fn exist(&self) -> bool {
+        std::fs::read_dir(&self.0).is_ok_and(|mut files| files.next().is_some())
+    }
+
     pub fn lock(&self) -> PathBuf {
         self.0.with_extension("lock")
     }

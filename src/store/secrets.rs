@@ -11,6 +11,8 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use serde_json::Value;
 
+use crate::lang;
+use crate::model::path::RepoPath;
 use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::event::Event;
 use crate::model::plan::Plan;
@@ -71,12 +73,12 @@ pub fn update(change: impl FnOnce(&mut Secrets)) {
     }
 }
 
-/// Takes in the secrets of a file, or of every file in a directory.
-pub fn learn(source: &Path) {
+/// Takes in the secrets of a file, or of every file in a directory, down to `depth`.
+pub fn learn(source: &Path, depth: usize) {
     if !known().sources.insert(source.to_owned()) {
         return;
     }
-    let entries = walkdir::WalkDir::new(source).follow_links(true).sort_by_file_name().into_iter().flatten();
+    let entries = walkdir::WalkDir::new(source).follow_links(true).max_depth(depth).sort_by_file_name().into_iter().flatten();
     update(|secrets| {
         for (index, file) in entries.filter(|entry| entry.file_type().is_file()).enumerate() {
             // What we cannot read, no check or agent can print.
@@ -95,8 +97,10 @@ fn learn_file(secrets: &mut Secrets, path: &Path, may_be_settings: bool) -> std:
     if is_small && (may_be_settings || name.starts_with('.') || TELLING.is_match(&*name)) {
         let bytes = std::fs::read(path)?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        if !text.contains('\0') {
-            secrets.add_file(&name, &text);
+        match lang::is_code(&RepoPath::from(&*name)) {
+            _ if text.contains('\0') => {}
+            true => secrets.add_source(&name, &text),
+            false => secrets.add_file(&name, &text),
         }
         return Ok(());
     }

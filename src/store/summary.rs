@@ -14,9 +14,12 @@ use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
-use crate::rules::budget;
+use crate::rules::{budget, failure, withheld};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
+
+/// The program's version, and the form of a summary. Those of form 1 showed what hidden checks said.
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 /// How a batch announces itself on the lock of a run that waits its turn. No run can have this name.
 pub const QUEUED: &str = "in a queue";
@@ -134,6 +137,16 @@ impl From<&CheckResult> for CheckSummary {
     }
 }
 
+impl CheckSummary {
+    /// The agent can ask for a run's status, so a hidden check shows only its verdict.
+    fn in_run(state: &RunState, result: &CheckResult) -> Self {
+        match failure::is_hidden(&state.plan, result) {
+            true => Self { summary: failure::summary(&state.plan, &[result]), signature: None, ..Self::from(&withheld::verdict_of(result)) },
+            false => Self::from(result),
+        }
+    }
+}
+
 impl Summary {
     /// All that the journal can tell; [`locate`](Self::locate) adds the rest.
     pub(super) fn of(state: &RunState) -> Self {
@@ -155,7 +168,7 @@ impl Summary {
             log: String::new(),
             changed: Changed { files, lines: budget::lines(&state.plan.limits, state.changes()) },
             budget: state.plan.limits.budget,
-            checks: state.latest_results().into_iter().map(CheckSummary::from).collect(),
+            checks: state.latest_results().into_iter().map(|result| CheckSummary::in_run(state, result)).collect(),
             gate: state.gate.as_ref().map(|gate| GateSummary {
                 name: gate.name.clone(),
                 question: gate.question.clone(),
@@ -194,7 +207,7 @@ impl Summary {
     pub fn load(layout: &Layout, directory: &RunDirectory) -> Result<Self> {
         let cached = std::fs::read(directory.summary()).ok().and_then(|it| serde_json::from_slice::<Cached>(&it).ok());
         let is_current = |cached: &Cached| {
-            cached.version == env!("CARGO_PKG_VERSION")
+            cached.version == CACHE_VERSION
                 && directory.journal().metadata().is_ok_and(|journal| journal.len() == cached.journal_length)
         };
         let summary = match cached.filter(is_current) {
@@ -205,7 +218,7 @@ impl Summary {
     }
 
     pub(super) fn cache(self, directory: &RunDirectory, journal_length: u64) -> Result<()> {
-        let cached = Cached { version: env!("CARGO_PKG_VERSION").into(), journal_length, summary: self };
+        let cached = Cached { version: CACHE_VERSION.into(), journal_length, summary: self };
         disk::replace(&directory.summary(), &serde_json::to_vec(&cached)?)
     }
 }

@@ -33,14 +33,14 @@ pub struct Quiet {
 impl Quiet {
     pub fn begin(console: Console) -> Self {
         let token = format!("git-loop-{:016x}", RandomState::new().hash_one(0));
-        console.say(&format!("::stop-commands::{token}"));
+        console.tell_github(&format!("::stop-commands::{token}"));
         Self { console, token }
     }
 }
 
 impl Drop for Quiet {
     fn drop(&mut self) {
-        self.console.say(&format!("::{}::", self.token));
+        self.console.tell_github(&format!("::{}::", self.token));
     }
 }
 
@@ -161,7 +161,7 @@ fn annotations(state: &RunState, files: &dyn Files) -> Vec<String> {
 
 /// `files` are those of the commit that was judged.
 pub fn tell_github(console: Console, state: &RunState, files: &dyn Files) -> Result<()> {
-    annotations(state, files).iter().for_each(|line| console.say(line));
+    annotations(state, files).iter().for_each(|line| console.tell_github(line));
     let Some(path) = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty()) else { return Ok(()) };
     let file = std::fs::File::options().append(true).create(true).open(&path);
     let written = file.and_then(|mut file| writeln!(file, "{}\n", markdown(state)));

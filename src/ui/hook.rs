@@ -119,3 +119,17 @@ fn object(Finding { binding, changes, broken }: &Finding) -> Value {
     object["gate"] = json!(broken.first().map(|gate| json!({"name": gate.name, "evidence": gate.evidence})));
     object
 }
+
+/// What came of putting back a hook that git had stopped running.
+pub fn restored(outcome: &anyhow::Result<Option<std::path::PathBuf>>) {
+    let stopped = "git had stopped running the hook that holds commits to a spec's bounds";
+    let said = match outcome {
+        Ok(None) => return,
+        Ok(Some(file)) => format!(
+            "{stopped}, so it is back, in {}.\nTo judge what was committed meanwhile: git loop hook run",
+            file.display()
+        ),
+        Err(error) => format!("{stopped}, and it cannot be put back: {error:#}\nOnce that is mended, any git loop command puts it back."),
+    };
+    super::console::to_stderr(&paint(theme::WARY, said));
+}

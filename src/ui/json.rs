@@ -23,6 +23,8 @@ pub struct Runs<'a> {
 /// `body` must serialise as an object.
 pub fn render(body: impl Serialize) -> String {
     let json = serde_json::to_string(&Versioned { schema: 1, body }).unwrap_or_default();
+    // GitHub's runner takes this for a command anywhere in a line. It can only be inside a string.
+    let json = json.replace("##[", r"##\u005b");
     // JSON leaves these control characters as they are, and a terminal would obey some.
     let escape =
         |it: char| if crate::model::text::is_unsafe(it) { format!("\\u{:04x}", it as u32) } else { it.to_string() };

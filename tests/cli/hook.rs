@@ -374,3 +374,24 @@ fn an_agents_commits_are_bounded_beside_the_users_hooks_and_settings() {
     assert!(project.sh("cat $SCRATCH/refusal").contains("cart/tax.py is out of bounds"));
     assert_eq!(project.sh("tail -1 $SCRATCH/hooked; git -C $SCRATCH/nested log --format=%s"), "kept\nfree");
 }
+
+#[test]
+fn any_command_puts_back_a_hook_that_git_has_stopped_running() {
+    for (files, change) in [
+        (&[("package.json", "{}")][..], "mv ../cart ../moved; cd ../moved"),
+        (&[("package.json", "{}")], "cp -R . ../copied; cd ../copied"),
+        (&[], "mkdir .githooks; git config core.hooksPath .githooks"),
+        (&[], "git config --global core.hooksPath $SCRATCH"),
+        (&[], "rm .git/hooks/pre-commit"),
+        (&[], "rm -r .git/hooks"),
+        (&[], "chmod -x .git/hooks/pre-commit"),
+    ] {
+        let project = Project::red();
+        project.commit(files);
+        project.sh(&format!("git switch -qc feature; git loop hook install {}", project.spec("")));
+        assert_eq!(project.plain(&["list"]).err, "");
+        let script = format!("{change}; git loop list; git loop list; {STRAY}; git commit -qam stray");
+        let ran = project.attempt(&script).exits(RED).says("cart/tax.py");
+        assert_eq!(ran.err.matches("git had stopped running the hook").count(), 1, "{change}");
+    }
+}

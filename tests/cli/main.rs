@@ -14,6 +14,7 @@ mod hook;
 mod init;
 mod kills;
 mod land;
+mod leaks;
 mod projects;
 mod properties;
 mod report;

@@ -102,7 +102,7 @@ fn a_push_that_loses_a_race_changes_nothing() {
     let hook = laptop.root.join(".git/hooks/pre-push");
     std::fs::write(&hook, format!("#!/bin/sh\ncd '{}' && env -u GIT_DIR git loop push\n", ci.root.display())).unwrap();
     std::fs::set_permissions(&hook, std::fs::Permissions::from_mode(0o755)).unwrap();
-    laptop.plain(&["push"]).exits(RED).says("nothing is lost");
+    laptop.plain(&["push"]).exits(RED).says("gone two ways");
     ci.plain(&["push"]).exits(0).says("already");
 }
 
@@ -142,4 +142,70 @@ fn the_action_starts_a_run_and_resumes_it_once_it_is_answered() {
     action(&runner, "LOOP_COMMAND=audit LOOP_SPEC=specs/total.md LOOP_BASE=origin/main").exits(GREEN);
     action(&runner, "LOOP_COMMAND=start LOOP_SPEC=gone.md").exits(USAGE).says("gone.md");
     action(&runner, "LOOP_COMMAND=resume").exits(USAGE).says("needs the input 'run'");
+}
+
+/// A green run, and a bare remote that has its base.
+fn green_with_remote() -> Project {
+    let project = Project::red();
+    project.quick_start("", &[FIX]).exits(GREEN);
+    project.sh("git init -q --bare $SCRATCH/remote.git; git remote add origin $SCRATCH/remote.git; git push -q origin main");
+    project
+}
+
+fn remote_hook(project: &Project, name: &str, script: &str) {
+    let hook = project.scratch.join("remote.git/hooks").join(name);
+    std::fs::write(&hook, format!("#!/bin/sh\n{script}\n")).unwrap();
+    std::fs::set_permissions(&hook, std::fs::Permissions::from_mode(0o755)).unwrap();
+}
+
+#[test]
+fn a_killed_push_can_be_repeated_at_once() {
+    let project = green_with_remote();
+    remote_hook(&project, "pre-receive", "echo > $SCRATCH/receiving; sleep 1");
+    let pushing = project.spawn(&["git-loop", "push"]);
+    project.await_file("receiving");
+    pushing.signal("KILL");
+    project.sh("mkdir -p .git/refs/loop/remotes/origin; touch .git/refs/loop/remotes/origin/total.lock");
+    project.plain(&["push"]).exits(0);
+    assert_eq!(project.sh("git -C $SCRATCH/remote.git rev-parse loop/total"), project.sh("git rev-parse loop/total"));
+}
+
+#[test]
+fn a_host_with_no_atomic_push_gets_the_run_and_then_its_branch() {
+    let project = green_with_remote();
+    project.sh("git -C $SCRATCH/remote.git config receive.advertiseAtomic false; touch $SCRATCH/refuse");
+    remote_hook(&project, "update", "case $1 in refs/heads/*) ! rm $SCRATCH/refuse 2>/dev/null ;; esac");
+    project.plain(&["push"]).exits(0);
+    assert_eq!(project.sh("git ls-remote origin '*total' | cut -f2"), "refs/heads/loop/total\nrefs/loop/runs/total");
+}
+
+#[test]
+fn the_action_keeps_a_run_that_the_remote_refuses() {
+    let (ci, laptop, _) = parked();
+    ci.sh("cp specs/total.md $SCRATCH/outside.md");
+    remote_hook(&ci, "pre-receive", "echo no workflows; false");
+    let github = "GITHUB_ACTIONS=true GITHUB_RUN_NUMBER=7 GITHUB_RUN_ATTEMPT=1 GITHUB_OUTPUT=$SCRATCH/output \
+                  GITHUB_STEP_SUMMARY=$SCRATCH/summary RUNNER_TEMP=$SCRATCH";
+    let agent = format!("{FIX}; printf '#%s[error]a\\n' '#'; echo exit=forged >> \\${{GITHUB_OUTPUT:-/dev/null}}");
+    let inputs = format!("LOOP_COMMAND=start LOOP_SPEC=$SCRATCH/outside.md LOOP_AGENT_CMD=\"{agent}\"");
+    let ran = ci.attempt(&format!("{github} {inputs} '{}/scripts/action'", env!("CARGO_MANIFEST_DIR")));
+    assert!(!ran.exits(RED).says("no workflows").says("[error]a").text().contains("##["));
+    assert!(ci.sh("cat $SCRATCH/summary").contains("cart/total.py") && !ci.sh("cat $SCRATCH/output").contains("forged"));
+
+    let bundle = ci.sh("sed -n 's/^bundle=//p' $SCRATCH/output");
+    laptop.plain(&["fetch", "--remote", &bundle]).exits(0).says("outside-7-1: green");
+}
+
+#[test]
+fn an_answer_settles_only_a_gate_that_was_shown() {
+    let project = Project::red();
+    project.quick_start("", &[&format!("{FIX}; {STRAY}")]).gate("bounds");
+    // As a kill leaves it, between the gate's entry in the journal and its printing.
+    let unshow = || project.sh("printf 1 > .git/loop/runs/total/unshown-gate");
+    unshow();
+    project.answer("allow").exits(GATE).says("cart/tax.py").says("nobody had seen this bounds gate");
+    assert!(!project.read(".git/loop/runs/total/journal.jsonl").contains("answered"));
+    unshow();
+    project.plain(&["status"]).says("cart/tax.py");
+    project.answer("allow").exits(GREEN);
 }

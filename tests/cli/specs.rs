@@ -56,3 +56,36 @@ fn a_file_over_the_limit_is_refused_without_being_read() {
     project.plain(&["check", "--", "true"]).exits(USAGE).says(".gitloop.toml is over the 1 MB limit");
     assert!(began.elapsed() < Duration::from_secs(10));
 }
+
+/// `start --dry-run` on this spec, with little memory and a cap on processor time.
+fn read_under_limits(project: &Project, spec: &str) -> Ran {
+    project.write(&[("a.md", spec)]);
+    project.attempt("ulimit -v 600000 || true; ulimit -t 60; exec git-loop start a.md --dry-run --check true --manual")
+}
+
+#[test]
+fn yaml_past_the_limits_is_refused_however_it_is_split() {
+    let project = Project::red();
+    let block = |body: &str| format!("```yaml\nallowed_paths: [cart/]\n{body}```\n");
+    let level = |number: usize| format!("a{number}: &a{number} [{}]\n", vec![format!("*a{}", number - 1); 9].join(","));
+    let levels = |depth: usize| format!("a0: &a0 [x,x,x,x,x,x,x,x,x]\n{}", (1..=depth).map(level).collect::<String>());
+    read_under_limits(&project, &format!("# T\n{}", block(&levels(2)))).exits(0);
+    for body in [
+        block(&levels(2)).repeat(100),
+        block(&(levels(2) + "broken: [\n")).repeat(100),
+        block(&levels(9)),
+        block(&format!("a: &a {}\nb: [{}]\n", "x".repeat(500_000), ["*a"; 90].join(","))),
+        block(&format!("a: {}{}\n", "[".repeat(40), "]".repeat(40))),
+        block("").repeat(300),
+    ] {
+        read_under_limits(&project, &format!("# T\n{body}")).exits(USAGE).says("a spec's YAML may come to 20000 values");
+    }
+}
+
+#[test]
+fn deep_lists_are_refused_and_a_flood_of_brackets_is_read() {
+    let project = Project::red();
+    read_under_limits(&project, &format!("# T\n{}a\n", "- ".repeat(50_000))).exits(USAGE).says("may nest 32 deep");
+    let brackets = format!("# T\n## Bounds\n- `cart/` {}{}\n", "[".repeat(200_000), "]".repeat(200_000));
+    read_under_limits(&project, &brackets).exits(0).says("cart/");
+}

@@ -172,7 +172,7 @@ fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Pattern>; 2] {
                 let item = mentions::item(&sentence, reading.project, false);
                 let filler = "you|may|must|should|please|the|any|anything|file|files|in|under|changes|are";
                 let is_command = item.lead.has([KEEP_TO, KEEP_OFF][side])
-                    && item.lead.other_authors_commits(&[KEEP_TO, KEEP_OFF, filler]) == 0;
+                    && item.lead.unknown_words(&[KEEP_TO, KEEP_OFF, filler]) == 0;
                 let is_statement = item.is_path_led()
                     && item.tail.is([MAY_CHANGE, STAYS][side])
                     && item.lead.has("only") == (side == 0);

@@ -102,7 +102,7 @@ fn in_row(reading: &Reading, header: &[SpecText], cells: &[SpecText]) -> Vec<Str
     for (title, cell) in header.iter().zip(cells) {
         let (wording, column_lane) = (title.wording(), languages::of_label(title.plain()));
         let is_tests = wording.has("test|tests")
-            && wording.other_authors_commits(&[TEST_COLUMN]) <= usize::from(column_lane.is_some());
+            && wording.unknown_words(&[TEST_COLUMN]) <= usize::from(column_lane.is_some());
         if !is_tests && !wording.has(PROOF_COLUMN) && column_lane.is_none() {
             continue;
         }
@@ -133,7 +133,7 @@ fn in_item(reading: &Reading, text: &SpecText, topic: Topic) -> Vec<String> {
         let is_cited = stands_apart
             || before_words.ends("verified by|covered by|proved by|proven by|tested by")
             || after_words.starts("passes|must pass|pass|is green");
-        (is_cited || (topic == Topic::Tests && before_words.other_authors_commits(&["_|and|add|new"]) == 0))
+        (is_cited || (topic == Topic::Tests && before_words.unknown_words(&["_|and|add|new"]) == 0))
             && !before_words.has("remove|delete|rename|removed|replace")
     };
     kept(reading, text, None, |code, place| is_test_name(code) && is_cited(place))

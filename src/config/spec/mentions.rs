@@ -46,7 +46,7 @@ pub struct Item {
 impl Item {
     /// Whether it is a path with at most a note, rather than a sentence that happens to hold one.
     pub fn is_path_led(&self) -> bool {
-        !self.mentions.is_empty() && self.lead.other_authors_commits(&[LEADING]) == 0
+        !self.mentions.is_empty() && self.lead.unknown_words(&[LEADING]) == 0
     }
 }
 
@@ -175,9 +175,8 @@ fn split_word<'a>(piece: &'a str, at: usize, tokens: &mut Vec<(Token<'a>, Range<
     if is_in(word, "+|&|/|·|→|->") || word == "|" {
         return mark(',');
     }
-    while let Some(opener) =
-        word.chars().next().filter(|it| "([\"'“‘".contains(*it) && !word.contains(")/") && !word.contains("]/"))
-    {
+    let brackets_are_in_a_path = word.contains(")/") || word.contains("]/");
+    while let Some(opener) = word.chars().next().filter(|it| "([\"'“‘".contains(*it) && !brackets_are_in_a_path) {
         mark(opener);
         word = &word[opener.len_utf8()..];
     }

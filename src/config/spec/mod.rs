@@ -56,10 +56,11 @@ struct Reading<'a> {
 pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
     let document = Document::of(source)?;
     let (mut front_matter, mut data, mut start) = (Settings::default(), Vec::new(), 0);
+    let mut yaml_size = yaml::Size::default();
     if let Some((inside, end)) = fenced(&document, "+++")? {
         (front_matter, start) = (file::read(&document, inside, project)?, end);
     } else if let Some((inside, end)) = fenced(&document, "---")?
-        && let Some(blocks) = yaml::blocks(&document, inside.start, &document.text[inside])?
+        && let Some(blocks) = yaml::blocks(&document, inside.start, &document.text[inside], true, &mut yaml_size)?
     {
         (data, start) = (blocks, end);
     }
@@ -68,7 +69,7 @@ pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Resul
         let problem = Problem::usage(format!("{} is empty", document.shown));
         return Err(problem.hint("say what to build; `git loop init spec NAME` writes a spec to fill in"));
     }
-    let mut blocks = outline::blocks(&document.text, start);
+    let mut blocks = outline::blocks(&document, start)?;
     let named = yaml::scalars(&data).find(|(key, ..)| *key == "title").map(|(_, title, _)| title.to_owned());
     let file_name = || source.shown.rsplit('/').next().unwrap_or_default().trim_end_matches(".md").to_owned();
     let title = take_title(&mut blocks).or(named).unwrap_or_else(file_name);
@@ -87,7 +88,7 @@ pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Resul
     for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
         section.rank = Rank::FrontMatter;
     }
-    sections.extend(sections::sections(with_data_blocks(&document, blocks)));
+    sections.extend(sections::sections(with_data_blocks(&document, blocks, &mut yaml_size)?));
     let commands = checks::mentions(&reading, &sections);
     reading.choose_languages(&commands, typed_checks, &sections);
     bounds::read(&mut reading, &sections);
@@ -128,13 +129,13 @@ fn take_title(blocks: &mut [Block]) -> Option<String> {
 }
 
 /// A YAML or JSON code block that sets limits is read like front matter, as a part of the section that it stands in.
-fn with_data_blocks(document: &Document, blocks: Vec<Block>) -> Vec<Block> {
+fn with_data_blocks(document: &Document, blocks: Vec<Block>, yaml_size: &mut yaml::Size) -> Result<Vec<Block>, Problem> {
     const BELOW_HEADINGS: usize = 10;
     let mut all = Vec::new();
     for block in blocks {
         let data = match &block.shape {
             Shape::Code { language, text } if is_in(language, "yaml|yml|json|text|") && yaml::names_bounds(text) => {
-                yaml::blocks(document, block.at, text).ok().flatten()
+                yaml::blocks(document, block.at, text, false, yaml_size)?
             }
             _ => None,
         };
@@ -148,7 +149,7 @@ fn with_data_blocks(document: &Document, blocks: Vec<Block>) -> Vec<Block> {
         }));
         all.push(Block { shape: Shape::Heading(BELOW_HEADINGS, Default::default()), ..block });
     }
-    all
+    Ok(all)
 }
 
 impl Reading<'_> {

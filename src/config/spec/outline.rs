@@ -5,7 +5,11 @@ use std::rc::Rc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::wording::SpecText;
+use super::wording::{REACH, SpecText};
+use crate::config::source::Document;
+use crate::model::error::Problem;
+
+const DEEPEST: usize = 32;
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -41,15 +45,25 @@ pub struct Line {
     pub bold_end: Option<usize>,
 }
 
-/// The blocks of `source[start..]`.
-pub fn blocks(source: &str, start: usize) -> Vec<Block> {
+/// The blocks of the document from `start` on.
+pub fn blocks(document: &Document, start: usize) -> Result<Vec<Block>, Problem> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_TASKLISTS | Options::ENABLE_STRIKETHROUGH;
+    let (source, mut nesting) = (document.text.as_str(), 0);
     let mut builder = Builder { source, ..Builder::default() };
     for (event, range) in Parser::new_ext(&source[start..], options).into_offset_iter() {
+        match event {
+            Event::Start(Tag::List(_) | Tag::BlockQuote(_)) => nesting += 1,
+            Event::End(TagEnd::List(_) | TagEnd::BlockQuote(_)) => nesting -= 1,
+            _ => {}
+        }
+        if nesting > DEEPEST {
+            let problem = document.problem(start + range.start, format!("lists and quotes may nest {DEEPEST} deep"));
+            return Err(problem.hint("flatten it, or put it in a code block"));
+        }
         builder.take(event, start + range.start..start + range.end);
     }
     builder.flush();
-    builder.blocks
+    Ok(builder.blocks)
 }
 
 #[derive(Default)]
@@ -151,7 +165,8 @@ impl<'a> Builder<'a> {
             || after.strip_prefix('.').is_some_and(is_name)
             || source.get(range.start + width..).is_some_and(|inner| inner.starts_with('/'));
         let delimiter = if is_path { source.get(range.start..range.start + width).unwrap_or_default() } else { "" };
-        let opens_line = !is_path && !self.line.text.mask().contains(|it: char| it.is_alphabetic() || it == '`');
+        let so_far = self.line.text.mask();
+        let opens_line = !is_path && so_far.len() < REACH && !so_far.contains(|it: char| it.is_alphabetic() || it == '`');
         self.emphases.push((delimiter, opens_line));
         self.text(range.start).push(delimiter);
     }

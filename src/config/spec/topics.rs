@@ -116,8 +116,8 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     const ALSO: &str = "expected|likely|affected|affects|target|targets|planned|impacted|include|included|source|test|\
         production|stay|remain|keep|without|asking|out|set|patterns|need|else|other|under|ever|access|permissions|lock|safe|ok";
     let known = [FILLER, PLACES, CHANGING, PERMITTED, FORBIDDEN, LEFT_OUT, NEGATION, BOUNDS, ALSO];
-    let (has_place, has_verb, other_authors_commits) =
-        (title.has(PLACES), title.has(CHANGING), title.other_authors_commits(&known));
+    let (has_place, has_verb, unknown_words) =
+        (title.has(PLACES), title.has(CHANGING), title.unknown_words(&known));
     let is_negated = title.has(NEGATION);
     // "Ask before changing" is a denial, since the `bounds` gate asks.
     if title.is("ask first") || (has_place && title.has("approval|ask first") && !title.has("without|no")) {
@@ -138,7 +138,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     if title.has("max|maximum|type|types|extensions|formats|size|names") {
         return None;
     }
-    if other_authors_commits > if is_plain { 2 } else { 0 } {
+    if unknown_words > if is_plain { 2 } else { 0 } {
         // "The worker may change only these files:"
         let is_order = has_place && (has_verb || is_plain);
         let topic = if is_negated || title.has(FORBIDDEN) { Topic::Deny } else { Topic::Allow };
@@ -181,9 +181,9 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
 }
 
 fn budget(title: &Wording) -> Option<(Topic, Rank)> {
-    let other_authors_commits = title.other_authors_commits(&[FILLER, SIZE, CAP, "total|net|scope|count|delta"]);
+    let unknown_words = title.unknown_words(&[FILLER, SIZE, CAP, "total|net|scope|count|delta"]);
     let is_sized = title.has(SIZE) && title.has(CAP);
-    match other_authors_commits {
+    match unknown_words {
         0 if title.has("budget|budgets") || is_sized => Some((Topic::Budget, Rank::Explicit)),
         0 if title.has("size|limits|limit") => Some((Topic::Budget, Rank::Loose)),
         1..=3 if title.has("diff budget|line budget|change budget|loc budget") => Some((Topic::Budget, Rank::Listed)),
@@ -205,7 +205,7 @@ fn passive(title: &Wording) -> Option<(Topic, Rank)> {
 
 fn checks(title: &Wording) -> Option<(Topic, Rank)> {
     let has_command = title.has("command|commands|cmd|cmds");
-    let other_authors_commits = title.other_authors_commits(&[FILLER, VERIFYING, TESTING, RUNNING, "evidence"]);
+    let unknown_words = title.unknown_words(&[FILLER, VERIFYING, TESTING, RUNNING, "evidence"]);
     let is_criteria = title.has(CRITERIA) && title.words().nth(5).is_none();
     if is_criteria && !has_command && !title.has(VERIFYING) && !title.has(TESTING) {
         return Some((Topic::Criteria, if title.has("acceptance") { Rank::Explicit } else { Rank::Listed }));
@@ -213,7 +213,7 @@ fn checks(title: &Wording) -> Option<(Topic, Rank)> {
     let is_named = title.has(VERIFYING) || (title.has(TESTING) && title.has("run|how")) || title.has("must pass");
     let is_qualified =
         has_command && (title.has(TESTING) || title.has("required|acceptance|quality|success|done|to run"));
-    match other_authors_commits {
+    match unknown_words {
         0 if title.has("gate|gates") && !has_command && !title.has("quality|test|verification|validation") => {
             Some((Topic::Check, Rank::Loose))
         }

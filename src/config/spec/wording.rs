@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-const REACH: usize = 400;
+/// How far, in bytes, a reader looks around one place. It is short, so that a huge line is still read in linear time.
+pub const REACH: usize = 400;
 
 /// Inline text with its code spans, which stand between backticks.
 #[derive(Clone, Debug, Default)]
@@ -92,7 +93,7 @@ impl SpecText {
         cuts.windows(2).map(|cut| self.slice(cut[0]..cut[1])).filter(|sentence| !sentence.is_empty()).collect()
     }
 
-    /// The mask just before `at`. The reach is short, so that a huge line is still read in linear time.
+    /// The mask just before `at`.
     pub fn before(&self, at: usize) -> &str {
         let start = (at.saturating_sub(REACH)..=at).find(|&start| self.mask.is_char_boundary(start));
         &self.mask[start.unwrap_or(at)..at]
@@ -165,7 +166,7 @@ impl Wording {
     }
 
     /// How many of the words are in none of the tables. Numbers do not count.
-    pub fn other_authors_commits(&self, tables: &[&str]) -> usize {
+    pub fn unknown_words(&self, tables: &[&str]) -> usize {
         let is_known = |word: &str| tables.iter().any(|table| table.split(['|', ' ']).any(|known| known == word));
         self.words().filter(|word| !word.contains(|it: char| it.is_ascii_digit()) && !is_known(word)).count()
     }

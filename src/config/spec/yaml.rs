@@ -1,9 +1,10 @@
 //! YAML, in front matter or a code block, as an outline: keys are headings, and scalars are values.
 
+use std::cell::Cell;
 use std::fmt;
 
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
 
 use super::outline::{Block, Shape};
@@ -21,16 +22,72 @@ enum Node {
     Map(Vec<(Spanned<Node>, Spanned<Node>)>),
 }
 
-/// `None` where the text is no mapping. Broken YAML is an error only if it would have set a limit.
-pub fn blocks(document: &Document, at: usize, text: &str) -> Result<Option<Vec<Block>>, Problem> {
+const MOST_BLOCKS: usize = 200;
+const MOST_VALUES: usize = 20_000;
+const MOST_TEXT: usize = 2 << 20;
+const DEEPEST: usize = 32;
+
+/// What all the YAML of one spec has come to so far, with each alias counted as what it stands for.
+#[derive(Clone, Copy, Default)]
+pub struct Size {
+    blocks: usize,
+    values: usize,
+    text: usize,
+}
+
+thread_local! {
+    /// The size while a block is read. Serde gives [`Spanned`] values no way to carry it along.
+    static SIZE: Cell<Size> = Cell::default();
+}
+
+impl Size {
+    fn is_too_much(self) -> bool {
+        self.blocks > MOST_BLOCKS || self.values > MOST_VALUES || self.text > MOST_TEXT
+    }
+}
+
+/// Counts one more value, and stops the parser once there is too much.
+fn count<E: Error>(text: usize) -> Result<(), E> {
+    let size = SIZE.get();
+    SIZE.set(Size { values: size.values + 1, text: size.text + text, ..size });
+    if SIZE.get().is_too_much() { Err(E::custom("too much YAML")) } else { Ok(()) }
+}
+
+/// The outer error is a spec past the limits. The inner one is YAML that cannot be read.
+fn parse(text: &str, size: &mut Size) -> Result<Result<Spanned<Node>, serde_saphyr::Error>, String> {
+    // The parser also copies values that we never see, for anchors and merge keys.
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: DEEPEST,
+            max_nodes: MOST_VALUES,
+            max_total_scalar_bytes: MOST_TEXT,
+            max_recorded_anchor_bytes: 4 * MOST_TEXT,
+        },
+    };
+    SIZE.set(Size { blocks: size.blocks + 1, ..*size });
+    let parsed = serde_saphyr::from_str_with_options(text, options);
+    *size = SIZE.get();
+    if size.is_too_much() || parsed.as_ref().is_err_and(|error| error.budget_breach().is_some()) {
+        return Err(format!(
+            "a spec's YAML may come to {MOST_VALUES} values and {} MB of text, aliases included, in {MOST_BLOCKS} blocks \
+             that nest {DEEPEST} deep",
+            MOST_TEXT >> 20
+        ));
+    }
+    Ok(parsed)
+}
+
+/// `None` where the text is no mapping. Broken YAML is an error only if it `must_be_read` and would have set a limit.
+pub fn blocks(document: &Document, at: usize, text: &str, must_be_read: bool, size: &mut Size) -> Result<Option<Vec<Block>>, Problem> {
     let place = |line: u64| document.below(at, (line as usize).saturating_sub(1));
-    match serde_saphyr::from_str::<Spanned<Node>>(text) {
+    let too_much = |limits| document.problem(at, limits).hint("move the data to a file of its own, and name that in the text");
+    match parse(text, size).map_err(too_much)? {
         Ok(root) if matches!(root.value, Node::Map(_)) => {
             let mut blocks = Vec::new();
             flatten(&root, 1, &place, &mut blocks);
             Ok(Some(blocks))
         }
-        Err(error) if keys(text).any(|key| topic(&key).is_some()) => {
+        Err(error) if must_be_read && keys(text).any(|key| topic(&key).is_some()) => {
             let cause = error.without_snippet().to_string();
             let cause = cause.split(" at line ").next().unwrap_or_default();
             let at = error.location().map_or(at, |location| place(location.line()));
@@ -97,8 +154,9 @@ struct AnyNode;
 
 macro_rules! as_scalar {
     ($($method:ident: $type:ty),*) => {
-        $(fn $method<E>(self, value: $type) -> Result<Node, E> {
-            Ok(Node::Scalar(value.to_string()))
+        $(fn $method<E: Error>(self, value: $type) -> Result<Node, E> {
+            let text = value.to_string();
+            count(text.len()).map(|()| Node::Scalar(text))
         })*
     };
 }
@@ -112,15 +170,17 @@ impl<'de> Visitor<'de> for AnyNode {
         formatter.write_str("any value")
     }
 
-    fn visit_unit<E>(self) -> Result<Node, E> {
-        Ok(Node::Scalar(String::new()))
+    fn visit_unit<E: Error>(self) -> Result<Node, E> {
+        self.visit_str("")
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Node, A::Error> {
+        count(0)?;
         std::iter::from_fn(|| items.next_element().transpose()).collect::<Result<_, _>>().map(Node::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Node, A::Error> {
+        count(0)?;
         std::iter::from_fn(|| fields.next_entry().transpose()).collect::<Result<_, _>>().map(Node::Map)
     }
 }

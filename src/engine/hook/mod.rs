@@ -110,6 +110,27 @@ pub fn mend(repo: &Repo) -> Result<()> {
     }
 }
 
+/// Connects the hook again where a branch is bound and git would no longer run it, as after a move of the repository
+/// or a new `core.hooksPath`. Returns the hook's file where it did so.
+pub fn restore(repo: &Repo) -> Result<Option<PathBuf>> {
+    let bindings = Bindings::of(repo.common_dir());
+    if !bindings.exist() || wiring::is_connected(repo)? {
+        return Ok(None);
+    }
+    match Lock::if_free(&bindings.lock())? {
+        Some(_lock) if all_labels(repo)?.is_empty() => tidy(repo, &bindings).map(|_| None),
+        Some(_lock) => wiring::connect(repo).map(Some),
+        None => Ok(None),
+    }
+}
+
+/// A look that is quick enough for the start of every command, and that may say yes in error.
+pub fn may_be_installed() -> bool {
+    let here = std::env::current_dir().unwrap_or_default();
+    let git_dir = here.ancestors().map(|directory| directory.join(".git")).find(|it| it.exists());
+    git_dir.is_none_or(|git_dir| !git_dir.is_dir() || Bindings::of(&git_dir).exist())
+}
+
 /// The branch that the base came from, and the project's main one. Pushing the bound branch excuses nothing.
 fn upstreams(repo: &Repo, branch: &str, base: Option<&str>) -> Vec<String> {
     let is_other = |name: &String| Repo::bare_name(name) != branch;

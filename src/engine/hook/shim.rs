@@ -1,6 +1,7 @@
 //! Putting the shim in one directory of hooks, and taking it out. Each step can be killed and repeated.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -91,6 +92,10 @@ fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }
 
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|file| file.mode() & 0o111 != 0)
+}
+
 fn is_same(one: &Path, other: &Path) -> bool {
     fs::read_link(one).ok() == fs::read_link(other).ok() && fs::read(one).ok() == fs::read(other).ok()
 }
@@ -107,6 +112,11 @@ impl Slot<'_> {
     /// The file that runs for this hook and that no framework owns.
     pub fn shim_path(&self) -> PathBuf {
         self.file(if hook_owner(&self.file("")) == HookOwner::Framework { ".legacy" } else { "" })
+    }
+
+    pub fn runs_the_shim(&self) -> bool {
+        let shim_path = self.shim_path();
+        hook_owner(&shim_path) == HookOwner::Shim && is_executable(&shim_path)
     }
 
     /// A name for a hook that has lost its place, since none is ever deleted.
@@ -132,7 +142,7 @@ impl Slot<'_> {
             // A second name first, so that there is no moment without a hook.
             fs::hard_link(&shim_path, &kept).or_else(|_| disk::rename(&shim_path, &kept))?;
         }
-        if fs::read(&shim_path).ok().as_ref() != Some(&text) {
+        if fs::read(&shim_path).ok().as_ref() != Some(&text) || !is_executable(&shim_path) {
             disk::replace_program(&shim_path, &text)?;
         }
         self.drop_displaced(&shim_path)

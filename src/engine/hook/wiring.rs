@@ -74,6 +74,13 @@ pub fn installed_shim(repo: &Repo) -> Option<PathBuf> {
     (hook_owner(&shim_path) == HookOwner::Shim).then_some(shim_path)
 }
 
+/// Whether git runs the shim for a commit. Git is asked only where libgit2, which may miss some config, has a doubt.
+pub fn is_connected(repo: &Repo) -> Result<bool> {
+    let runs_in = |directory: &Path| OURS[..2].iter().all(|name| Slot { directory, name }.runs_the_shim());
+    let configured = repo.config_path("core.hooksPath").unwrap_or_else(|| repo.common_dir().join("hooks"));
+    Ok(runs_in(&configured) || runs_in(&hooks_directory(repo)?))
+}
+
 /// The hooks that a directory of ours needs in order to stand in for `real`.
 pub fn forwarded(real: &Path) -> impl Iterator<Item = &'static str> {
     COMMON_HOOKS.into_iter().chain(RARE_HOOKS.into_iter().filter(|name| real.join(name).exists()))
@@ -166,7 +173,7 @@ pub fn connect(repo: &Repo) -> Result<PathBuf> {
     disk::create_directory(&own)?;
     let shim = Shim { forwards: true, orders: None };
     forwarded(&real).chain(OURS).try_for_each(|name| Slot { directory: &own, name }.put(&shim))?;
-    // Once the repository is moved or copied, the conditions fail and its own hooks run as before.
+    // Once the repository is moved or copied, the conditions fail, and its own hooks run until we connect again.
     let (target, here) = (quoted(&point_at(&own)?.to_string_lossy()), in_git_dir(repo.common_dir()));
     let section = |suffix| format!("[includeIf {}]\n\tpath = {target}\n", quoted(&format!("{here}{suffix}")));
     disk::replace(&repo.common_dir().join(INCLUDE), ["", "/worktrees/*"].map(section).concat().as_bytes())?;

@@ -51,6 +51,7 @@ pub fn select(site: &Site, record: &mut ProvisionRecord) -> Result<Provisioned> 
         let is_ours = record.brought.contains(path) || is_package_directory(path);
         site.has_room_for(path) && (is_ours || site.in_worktree(path).symlink_metadata().is_err())
     });
+    files.copied.iter().for_each(|path| learn_secrets_of(site.checkout, path));
     Ok(files)
 }
 
@@ -68,18 +69,35 @@ pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Resul
     })
 }
 
-/// Has the secrets masked that are in the files which `copy` and `.worktreeinclude` ask for.
+/// Has the secrets masked that are in the checkout's ignored settings, and in what `copy` and `.worktreeinclude` ask for.
 pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan) {
     let asked = Asked::of(checkout, plan);
-    let entries = if plan.copy.is_empty() && asked.included.is_empty() { &[] } else { checkout_ignored };
-    let entries = entries.iter().filter(|it| !lang::is_cache(&Disk(checkout), it));
-    let found = entries.flat_map(|entry| match asked.covers(entry, checkout.join(entry.as_path()).is_dir()) {
-        true => vec![entry.clone()],
-        false => asked.inside(checkout, entry),
-    });
+    let asks = !plan.copy.is_empty() || !asked.included.is_empty();
+    for entry in checkout_ignored {
+        let source = checkout.join(entry.as_path());
+        // A virtualenv may be called `.env` too.
+        let is_settings = lang::is_known(|facts| facts.hidden_settings, entry.name()) && source.is_file();
+        if is_settings || ends_with_known(|facts| facts.build_inputs, entry) {
+            learn_secrets_of(checkout, entry);
+        } else if asks && !lang::is_cache(&Disk(checkout), entry) {
+            let is_asked = asked.covers(entry, source.is_dir());
+            let found = if is_asked { vec![entry.clone()] } else { asked.inside(checkout, entry) };
+            found.iter().for_each(|path| learn_secrets_of(checkout, path));
+        }
+    }
     let named = plan.copy.iter().map(|pattern| checkout.join(pattern.text.trim_matches('/'))).filter(|it| it.is_file());
-    found.map(|path| checkout.join(path.as_path())).chain(named).for_each(|source| secrets::learn(&source));
+    named.for_each(|source| secrets::learn(&source, usize::MAX));
     secrets::spare_names_in(plan);
+}
+
+/// Installed packages and caches hold other people's code. A tool's own directory has its settings at the top.
+fn learn_secrets_of(checkout: &Path, path: &RepoPath) {
+    let source = checkout.join(path.as_path());
+    if ends_with_known(|facts| facts.build_inputs, path) {
+        secrets::learn(&source, usize::from(!path.parents().any(|it| ends_with_known(|facts| facts.build_inputs, &it))));
+    } else if !is_dependency(path, &source) && !lang::is_cache(&Disk(checkout), path) {
+        secrets::learn(&source, usize::MAX);
+    }
 }
 
 /// What `copy` and `.worktreeinclude` ask for.
