@@ -62,7 +62,7 @@ fn a_short_password_does_not_garble_a_test_name() {
 #[test]
 fn a_secret_is_found_shortened_escaped_or_overlapping() {
     let masker = masker(&[("A_KEY", KEY), ("B_KEY", r#"pa"ss\word-1"#), ("C_KEY", "word-1-and-more")]);
-    assert_eq!(masker.text("'sk-live-9fQ2...t8Vb1Nc6Hd3K'"), "'[secret:A_KEY]...[secret:A_KEY]'");
+    assert_eq!(masker.text("'sk-live-9fQ2 [...] t8Vb1Nc6Hd3K'"), "'[secret:A_KEY] [...] [secret:A_KEY]'");
     assert_eq!(masker.text(r#"{"a": "pa\"ss\\word-1"}"#), r#"{"a": "[secret:B_KEY]"}"#);
     assert_eq!(masker.text(r#"pa"ss\word-1-and-more!"#), "[secret:B_KEY]!");
 }
