@@ -158,6 +158,7 @@ impl Secrets {
     /// Forgets the word-like values that are part of `name`, a path or a test that must stay readable.
     /// A password that is all of `name`, and more than letters, was passed there on purpose and stays a secret.
     pub fn spare(&mut self, name: &str) {
+        let name = name.trim_matches([';', '&', '|', '(', ')']);
         self.known.retain(|it| {
             let is_passed = || it.value == name && secrecy(&it.name) == Secrecy::Password && !name.chars().all(char::is_alphabetic);
             !name.contains(&it.value) || it.is_unmistakable() || it.is_typed || is_passed()

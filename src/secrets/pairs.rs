@@ -44,7 +44,8 @@ pub fn embedded(text: &str) -> impl Iterator<Item = (&str, &str)> {
         let (start, name) = (next, piece.trim_end_matches(|it| !is_name_part(it)));
         next += piece.len();
         let value = || value_after(&text[..start], name, &text[start + name.len()..]);
-        (!name.is_empty()).then(value)?.map(|value| (name, value))
+        let is_our_own_mask = name == "secret" && text[..start].ends_with('[');
+        (!name.is_empty() && !is_our_own_mask).then(value)?.map(|value| (name, value))
     })
 }
 

@@ -151,6 +151,7 @@ fn ordinary_commands_hold_no_key() {
         "npm run test:auth:integration",
         "cargo test auth::token::expires_soon",
         "./gradlew :auth:testDebugUnitTest",
+        "BOT_KEY=[secret=BOT_KEY] bot [secret:API_KEY]",
         "SECRET_KEY=only-for-tests pytest",
     ] {
         let mut secrets = Secrets::default();
