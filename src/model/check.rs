@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::ObjectId;
 use super::path::RepoPath;
+use super::test_id::TestId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -48,16 +49,16 @@ pub enum Status {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestCase {
-    /// As the runner spells it, parameters included, with paths relative to the check's directory.
-    pub id: String,
+    #[serde(flatten)]
+    pub id: TestId,
     pub status: Status,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Failure {
-    /// Spelled as in [`TestCase::id`].
-    pub id: String,
+    #[serde(flatten)]
+    pub id: TestId,
     /// The assertion and trace, trimmed, with relative paths. Only the first few failures keep theirs.
     pub detail: String,
     /// Equal when this test fails the same way again.
@@ -145,8 +146,8 @@ impl Outcome {
         self.verdict == Verdict::Green
     }
 
-    pub fn failing(&self) -> impl Iterator<Item = &str> {
-        self.failures.iter().map(|failure| failure.id.as_str())
+    pub fn failing(&self) -> impl Iterator<Item = &TestId> {
+        self.failures.iter().map(|failure| &failure.id)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::finding_key::FindingKey;
 use super::id::ObjectId;
 use super::path::RepoPath;
 use super::plan::Amendment;
@@ -60,8 +61,7 @@ pub enum Effect {
 /// A finding that the user waived or accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Excuse {
-    /// What the rule that raised it knows it by.
-    pub key: String,
+    pub key: FindingKey,
     /// How the `Exit:` line names it, such as `waived test_jpy`.
     pub label: String,
 }

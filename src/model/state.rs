@@ -10,10 +10,12 @@ use super::check::CheckResult;
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
 use super::examination::Examination;
 use super::exit::Exit;
+use super::finding_key::FindingKey;
 use super::gate::{Answer, Choice, Effect, Excuse, Gate};
 use super::id::ObjectId;
 use super::plan::Plan;
 use super::step::Rework;
+use super::test_id::TestId;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunState {
@@ -279,6 +281,12 @@ impl RunState {
         self.base_trials.iter().chain(self.judgements.iter().flat_map(|judgement| &judgement.trials))
     }
 
+    /// The id of the test that `fix` is after, unless its target is a check as a whole.
+    pub fn test_of(&self, check: &str, spelling: &str) -> Option<&TestId> {
+        let results = self.trials().flat_map(|trial| &trial.results).filter(|result| result.name == check);
+        results.flat_map(|result| result.outcome.failing()).find(|id| id.as_str() == spelling)
+    }
+
     /// The results on the latest snapshot that was checked, else the baseline's.
     pub fn latest_results(&self) -> Vec<&CheckResult> {
         let mut checked = self.judgements.iter().rev().map(|judgement| judgement.results(Purpose::Snapshot));
@@ -304,8 +312,8 @@ impl RunState {
         self.end.as_ref().map(|end| end.exit).or(self.gate.as_ref().map(|_| Exit::Gate))
     }
 
-    pub fn is_excused(&self, key: &str) -> bool {
-        self.excuses.iter().any(|excuse| excuse.key == key)
+    pub fn is_excused(&self, key: &FindingKey) -> bool {
+        self.excuses.iter().any(|excuse| excuse.key == *key)
     }
 
     pub fn is_fix(&self) -> bool {

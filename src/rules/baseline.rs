@@ -93,7 +93,7 @@ pub fn expected_failures(plan: &Plan, baseline: &[&CheckResult], name: &str) -> 
         |result: &&&CheckResult| plan.check(&result.name).is_some_and(|it| it.expect_failing == Expectation::None);
     let elsewhere: Vec<_> = baseline.iter().filter(is_ordinary).flat_map(|result| result.outcome.failing()).collect();
     let own = baseline.iter().filter(|result| result.name == name).flat_map(|result| result.outcome.failing());
-    own.filter(|test| !elsewhere.contains(test)).map(String::from).collect()
+    own.filter(|test| !elsewhere.contains(test)).map(ToString::to_string).collect()
 }
 
 #[cfg(test)]

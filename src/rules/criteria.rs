@@ -1,9 +1,7 @@
 //! A spec's criteria, set against what their tests did.
 
-use super::failure;
 use crate::model::check::{CheckResult, Status};
 use crate::model::plan::{Criterion, Plan};
-use crate::verdict::ids;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Showing {
@@ -38,16 +36,17 @@ pub fn all(plan: &Plan) -> Vec<Criterion> {
 
 /// What the checks that are not hidden say of the test with this name.
 pub fn showing(plan: &Plan, results: &[&CheckResult], name: &str) -> Showing {
-    let outcomes = || results.iter().filter(|result| !failure::is_hidden(plan, result)).map(|result| &result.outcome);
+    let outcomes = || results.iter().map(|result| plan.visible(result).outcome);
     let any_with =
-        |status| outcomes().flat_map(|it| &it.tests).any(|test| test.status == status && ids::is_named(&test.id, name));
-    if outcomes().flat_map(|it| it.failing()).any(|id| ids::is_named(id, name)) {
+        |status| outcomes().flat_map(|it| &it.tests).any(|test| test.status == status && test.id.is_named(name));
+    if outcomes().flat_map(|it| it.failing()).any(|id| id.is_named(name)) {
         Showing::Failed
     } else if any_with(Status::Passed) {
         Showing::Passed
     } else if any_with(Status::Skipped) {
         Showing::Skipped
-    } else if outcomes().count() < results.len() || outcomes().any(|it| !it.runners.is_empty() && !it.lists_every_test)
+    } else if results.iter().any(|result| plan.hides(&result.name))
+        || outcomes().any(|it| !it.runners.is_empty() && !it.lists_every_test)
     {
         Showing::Unlisted
     } else {

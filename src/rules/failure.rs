@@ -1,42 +1,36 @@
-//! What the checks said, in words that the agent may read: a hidden check gives away nothing but its verdict.
+//! What the checks said, in words that the agent may read.
 
 use std::collections::HashSet;
 
-use crate::model::check::CheckResult;
+use crate::model::check::{CheckResult, Outcome};
 use crate::model::plan::Plan;
+use crate::model::test_id::TestId;
 use crate::model::text;
-
-pub fn is_hidden(plan: &Plan, result: &CheckResult) -> bool {
-    plan.check(&result.name).is_some_and(|check| check.hidden)
-}
+use crate::model::visible::Visible;
 
 /// One line for all of `results`.
 pub fn summary(plan: &Plan, results: &[&CheckResult]) -> String {
-    let said = |result: &&CheckResult| match (is_hidden(plan, result), result.outcome.is_green()) {
-        (true, true) => "a hidden check passed".to_owned(),
-        (true, false) => "a hidden check failed".to_owned(),
-        (false, _) if results.len() > 1 => format!("{}: {}", text::clip(&result.name, 40), result.outcome.summary),
-        (false, _) => result.outcome.summary.clone(),
-    };
-    text::one_line(&results.iter().map(said).collect::<Vec<_>>().join("; "))
+    let said = results.iter().map(|result| plan.visible(result)).map(|result| match result.name {
+        Some(name) if results.len() > 1 => format!("{}: {}", text::clip(name, 40), result.outcome.summary),
+        _ => result.outcome.summary.clone(),
+    });
+    text::one_line(&said.collect::<Vec<_>>().join("; "))
 }
 
-/// The failing tests of the checks that are not green and not hidden, each named once.
+/// The failing tests of the checks that are not green, each named once.
 pub fn failing_tests<'a>(plan: &Plan, results: &[&'a CheckResult]) -> Vec<&'a str> {
-    let shown = results.iter().filter(|result| !result.outcome.is_green() && !is_hidden(plan, result));
+    let outcomes = results.iter().map(|result| plan.visible(result).outcome).filter(|outcome| !outcome.is_green());
     let mut named = HashSet::new();
-    shown.flat_map(|result| result.outcome.failing()).filter(|id| named.insert(*id)).collect()
+    outcomes.flat_map(Outcome::failing).map(TestId::as_str).filter(|id| named.insert(*id)).collect()
 }
 
 /// Why each check is not green, in about `most` lines all told.
 pub fn describe(plan: &Plan, results: &[&CheckResult], most: usize) -> String {
-    let failed: Vec<_> = results.iter().filter(|result| !result.outcome.is_green()).collect();
-    let describe_one = |result: &&&CheckResult| {
-        if is_hidden(plan, result) {
-            return "A hidden check failed.".to_owned();
-        }
-        let command = plan.check(&result.name).map_or_else(|| result.name.clone(), |check| check.run.to_string());
-        let outcome = &result.outcome;
+    let failed: Vec<_> =
+        results.iter().map(|result| plan.visible(result)).filter(|it| !it.outcome.is_green()).collect();
+    let describe_one = |&Visible { name, outcome }: &Visible| {
+        let Some(name) = name else { return "A hidden check failed.".to_owned() };
+        let command = plan.check(name).map_or_else(|| name.to_owned(), |check| check.run.to_string());
         let mut lines = vec![format!("$ {}", text::clip(&text::one_line(&command), 200)), outcome.summary.clone()];
         if !outcome.failures.is_empty() {
             lines.push(format!("failing: {}", text::listed(outcome.failing(), 10)));

@@ -8,16 +8,42 @@ use crate::model::exit::Exit;
 use crate::model::plan::{Expectation, Plan};
 use crate::model::state::RunState;
 use crate::model::step::Step;
+use crate::model::test_id::TestId;
 use crate::model::text::{self, count, one_line};
-use crate::verdict::ids::is_named;
+use crate::model::visible::HIDDEN_CHECK;
+
+/// A red check, and one of its failing tests if it names any.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    check: &'a str,
+    test: Option<&'a TestId>,
+}
+
+impl Candidate<'_> {
+    fn spelling(&self) -> &str {
+        self.test.map_or("", TestId::as_str)
+    }
+
+    fn is(&self, target: &Target) -> bool {
+        self.check == target.check && self.spelling() == target.test
+    }
+
+    fn is_named(&self, name: &str) -> bool {
+        self.test.is_some_and(|test| test.is_named(name))
+    }
+
+    fn aim(&self) -> Step {
+        Step::Aim { check: self.check.to_owned(), test: self.spelling().to_owned() }
+    }
+}
 
 /// Follows a usable baseline.
 pub fn first_target(state: &RunState) -> Step {
     let baseline = state.baseline();
     let failing = failing(&state.plan, &baseline);
     let wanted = wanted_test(state);
-    if let Some(&(check, test)) = failing.iter().find(|(_, test)| wanted.is_none_or(|name| is_named(test, name))) {
-        return aim(check, test);
+    if let Some(first) = failing.iter().find(|it| wanted.is_none_or(|name| it.is_named(name))) {
+        return first.aim();
     }
     if let Some(result) = baseline.iter().find(|result| result.outcome.verdict == Verdict::Inconclusive) {
         let (check, said) = (one_line(&result.name), said(&state.plan, result));
@@ -37,21 +63,24 @@ pub fn first_target(state: &RunState) -> Step {
 }
 
 /// `--test` names no test that is known to fail.
-fn without_the_wanted_test(state: &RunState, name: &str, failing: &[(&str, &str)]) -> Step {
+fn without_the_wanted_test(state: &RunState, name: &str, failing: &[Candidate]) -> Step {
     let baseline = state.baseline();
-    let shown = || baseline.iter().filter(|result| !is_hidden(&state.plan, &result.name));
+    let shown = || baseline.iter().map(|result| state.plan.visible(result));
     let tests = || shown().flat_map(|result| &result.outcome.tests);
-    let statuses: Vec<_> = tests().filter(|test| is_named(&test.id, name)).map(|test| test.status).collect();
-    let cut_short: Vec<_> = shown().filter(|it| it.outcome.stopped_early).map(|it| it.name.clone()).collect();
+    let statuses: Vec<_> = tests().filter(|test| test.id.is_named(name)).map(|test| test.status).collect();
+    let cut_short: Vec<_> =
+        shown().filter(|it| it.outcome.stopped_early).filter_map(|it| it.name.map(String::from)).collect();
     if statuses.is_empty() && !cut_short.is_empty() && !state.base_trials.iter().any(|trial| trial.request.thorough) {
         let tree = state.start.base_tree.clone();
         return Step::Try(TrialRequest { purpose: Purpose::Baseline, tree, checks: cut_short, thorough: true });
     }
     // A build error, or a file that does not load, may be what keeps it from running.
-    let stands_in_the_way = |test: &str| test.is_empty() || name.starts_with(&format!("{test}::"));
-    let in_the_way = failing.iter().find(|(check, test)| stands_in_the_way(test) && !is_hidden(&state.plan, check));
-    if let Some(&(check, test)) = in_the_way.filter(|_| statuses.is_empty()) {
-        return aim(check, test);
+    let is_in_the_way = |it: &&Candidate| match it.test {
+        Some(test) => name.starts_with(&format!("{test}::")),
+        None => !state.plan.hides(it.check),
+    };
+    if let Some(obstacle) = failing.iter().find(is_in_the_way).filter(|_| statuses.is_empty()) {
+        return obstacle.aim();
     }
     let others = if failing.is_empty() { String::new() } else { format!(" Failing: {}.", names(&state.plan, failing)) };
     let name = one_line(name);
@@ -59,11 +88,11 @@ fn without_the_wanted_test(state: &RunState, name: &str, failing: &[(&str, &str)
         let exit = if failing.is_empty() { Exit::Green } else { Exit::Red };
         return end(exit, format!(", with no pass. {name} already passes.{others}"));
     }
-    let nearness = |id: &str| (strsim::jaro_winkler(crate::verdict::ids::own_name(id), &name) * 1000.0) as u32;
+    let nearness = |id: &TestId| (strsim::jaro_winkler(id.name(), &name) * 1000.0) as u32;
     let nearest = tests().map(|test| &test.id).max_by_key(|id| nearness(id)).filter(|id| nearness(id) > 850);
     let why = match nearest {
         _ if !statuses.is_empty() => format!("{name} is skipped, so there is no failure to fix."),
-        Some(nearest) => format!("No test is named {name}. Did you mean {}?", one_line(nearest)),
+        Some(nearest) => format!("No test is named {name}. Did you mean {}?", one_line(nearest.as_str())),
         None => format!("No failing test is named {name}."),
     };
     end(Exit::Inconclusive, format!(", at the baseline. {why}{others}"))
@@ -73,13 +102,11 @@ fn without_the_wanted_test(state: &RunState, name: &str, failing: &[(&str, &str)
 pub fn after_target(state: &RunState) -> Option<Step> {
     let results = state.latest_results();
     let failing = failing(&state.plan, &results);
-    let is_wanted = |test: &str| match &state.start.goal {
-        Goal::Fix { all: true, .. } => true,
-        _ => wanted_test(state).is_some_and(|name| is_named(test, name)),
-    };
-    let is_new = |check: &str, test: &str| !state.targets.iter().any(|(_, it)| it.check == check && it.test == test);
-    if let Some(&(check, test)) = failing.iter().find(|(check, test)| is_wanted(test) && is_new(check, test)) {
-        return Some(aim(check, test));
+    let wants_all = matches!(state.start.goal, Goal::Fix { all: true, .. });
+    let is_wanted = |it: &Candidate| wants_all || wanted_test(state).is_some_and(|name| it.is_named(name));
+    let is_new = |it: &Candidate| !state.targets.iter().any(|(_, target)| it.is(target));
+    if let Some(next) = failing.iter().find(|it| is_wanted(it) && is_new(it)) {
+        return Some(next.aim());
     }
     if failing.is_empty() {
         return None;
@@ -115,7 +142,7 @@ pub fn brief(state: &RunState) -> String {
             .to_owned(),
     );
     let results = state.latest_results();
-    if failing(plan, &results).iter().any(|&(check, test)| check != target.check || test != target.test) {
+    if failing(plan, &results).iter().any(|other| !other.is(target)) {
         paragraphs.push("Other failures that were there before you began are not part of this task.".to_owned());
     }
     if !earlier.is_empty() {
@@ -134,45 +161,46 @@ pub fn brief(state: &RunState) -> String {
 pub fn failure_of<'a>(state: &'a RunState, check: &str, test: &str) -> Option<&'a Failure> {
     let trials = state.trials().rev().filter(|it| matches!(it.request.purpose, Purpose::Baseline | Purpose::Snapshot));
     let results = trials.flat_map(|trial| &trial.results).filter(|result| result.name == check);
-    results.flat_map(|result| &result.outcome.failures).find(|it| it.id == test && !it.detail.trim().is_empty())
+    let mut failures = results.flat_map(|result| &state.plan.visible(result).outcome.failures);
+    failures.find(|it| it.id.as_str() == test && !it.detail.trim().is_empty())
 }
 
 /// A target in words that the agent may read.
 pub fn name(plan: &Plan, target: &Target) -> String {
-    names(plan, &[(&target.check, &target.test)])
+    describe(plan, &target.check, &target.test)
 }
 
-fn names(plan: &Plan, failing: &[(&str, &str)]) -> String {
-    let name = |&(check, test): &(&str, &str)| match test {
-        _ if is_hidden(plan, check) => "a hidden check".to_owned(),
+fn describe(plan: &Plan, check: &str, test: &str) -> String {
+    match test {
+        _ if plan.hides(check) => HIDDEN_CHECK.to_owned(),
         "" => format!("`{}`", one_line(check)),
         _ => one_line(test),
-    };
-    text::listed(failing.iter().map(name), 10)
+    }
+}
+
+fn names(plan: &Plan, failing: &[Candidate]) -> String {
+    text::listed(failing.iter().map(|it| describe(plan, it.check, it.spelling())), 10)
 }
 
 /// Each check and test that is in the way of a green, in the order that they ran; hidden checks last.
-fn failing<'a>(plan: &Plan, results: &[&'a CheckResult]) -> Vec<(&'a str, &'a str)> {
+fn failing<'a>(plan: &Plan, results: &[&'a CheckResult]) -> Vec<Candidate<'a>> {
     let mut failing = Vec::new();
     for result in results.iter().filter(|result| result.outcome.verdict == Verdict::Red) {
-        let is_expected = |test: &str| match plan.check(&result.name).map(|check| &check.expect_failing) {
-            Some(Expectation::Exactly(expected)) => expected.iter().any(|name| is_named(test, name)),
+        let is_expected = |test: &TestId| match plan.check(&result.name).map(|check| &check.expect_failing) {
+            Some(Expectation::Exactly(expected)) => expected.iter().any(|name| test.is_named(name)),
             _ => false,
         };
-        let tests = result.outcome.failing().filter(|test| !is_expected(test) && !is_hidden(plan, &result.name));
-        let tests: Vec<_> = tests.collect();
-        failing.extend(if tests.is_empty() { vec![""] } else { tests }.into_iter().map(|it| (&*result.name, it)));
+        let mut tests = plan.visible(result).outcome.failing().filter(|test| !is_expected(test));
+        let first = tests.next();
+        failing.extend([first].into_iter().chain(tests.map(Some)).map(|test| Candidate { check: &result.name, test }));
     }
-    failing.sort_by_key(|(check, _)| is_hidden(plan, check));
+    failing.sort_by_key(|it| plan.hides(it.check));
     failing
 }
 
-pub fn is_hidden(plan: &Plan, check: &str) -> bool {
-    plan.check(check).is_some_and(|check| check.hidden)
-}
-
 fn said(plan: &Plan, result: &CheckResult) -> String {
-    if is_hidden(plan, &result.name) { "a hidden check".to_owned() } else { one_line(&result.outcome.summary) }
+    let visible = plan.visible(result);
+    one_line(visible.name.map_or(HIDDEN_CHECK, |_| &visible.outcome.summary))
 }
 
 fn wanted_test(state: &RunState) -> Option<&str> {
@@ -180,10 +208,6 @@ fn wanted_test(state: &RunState) -> Option<&str> {
         Goal::Fix { test, .. } => test.as_deref(),
         _ => None,
     }
-}
-
-fn aim(check: &str, test: &str) -> Step {
-    Step::Aim { check: check.to_owned(), test: test.to_owned() }
 }
 
 fn end(exit: Exit, line: String) -> Step {

@@ -62,7 +62,7 @@ fn row(state: &RunState, judgement: &Judgement, used_before: u32) -> String {
 /// The target's own error while it fails; else whatever keeps the run from its end.
 fn last_error(state: &RunState, target: &Target, is_fixed: bool) -> Option<String> {
     let results = state.latest_results();
-    let still_fails = results.iter().any(|result| result.outcome.failing().any(|test| test == target.test));
+    let still_fails = results.iter().any(|result| result.outcome.failing().any(|test| test.as_str() == target.test));
     match fix::failure_of(state, &target.check, &target.test) {
         Some(failure) if is_fixed || still_fails => Some(failure.detail.clone()),
         _ if is_fixed => None,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::lang::RUNNERS;
 use crate::model::error::Problem;
 use crate::model::event::{Entry, Event};
 use crate::sys::lock::Lock;
@@ -75,9 +76,12 @@ impl Journal {
             if self.length == 0 {
                 self.check_version(&line)?;
             } else {
-                let entry: Entry = serde_json::from_slice(&line).map_err(|error| self.damaged(error))?;
+                let mut entry: Entry = serde_json::from_slice(&line).map_err(|error| self.damaged(error))?;
                 if matches!(entry.event, Event::Started(_)) != self.entries.is_empty() {
                     return Err(self.damaged("a run starts on the second line, and only there"));
+                }
+                if let Event::Tried(trial) = &mut entry.event {
+                    trial.results.iter_mut().for_each(|result| RUNNERS.identify_stored(&mut result.outcome));
                 }
                 self.entries.push(entry);
             }

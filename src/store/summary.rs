@@ -123,7 +123,7 @@ impl From<&CheckResult> for CheckSummary {
             passed: outcome.passed,
             failed: outcome.failed,
             skipped: outcome.skipped,
-            failing: outcome.failing().map(String::from).collect(),
+            failing: outcome.failing().map(ToString::to_string).collect(),
             signature: Some(outcome.signature.clone()).filter(|signature| !signature.is_empty()),
             metric: outcome.metric,
             tree: result.tree.clone(),

@@ -18,7 +18,6 @@ use crate::rules::bounds::Bounds;
 use crate::rules::{budget, failure};
 use crate::store::run_log;
 use crate::store::summary::Summary;
-use crate::verdict::ids;
 
 /// GitHub shows no more errors than this for one step.
 const MOST_ANNOTATIONS: usize = 10;
@@ -92,7 +91,7 @@ pub fn markdown(state: &RunState) -> String {
     parts.extend((!evidence.is_empty()).then(|| fenced(evidence, "text")));
 
     let row = |result: &CheckResult| {
-        let name = if failure::is_hidden(plan, result) { "hidden" } else { &result.name };
+        let name = plan.visible(result).name.unwrap_or("hidden");
         let said = failure::summary(plan, &[result]);
         format!("\n| {} | {} | {} |", cell(name), result.outcome.verdict.name(), cell(&said))
     };
@@ -133,7 +132,7 @@ fn place_of(failure: &Failure, directory: &RepoPath, files: &dyn Files) -> Optio
         Some((parts.next()?, parts.next()?.parse::<u32>().ok()?))
     });
     let mut named = named.filter(|(file, _)| exists(file));
-    let (file, line) = match ids::file_of(&failure.id).filter(exists) {
+    let (file, line) = match failure.id.file().filter(exists) {
         Some(file) => (file, named.find(|(it, _)| *it == file).map(|(_, line)| line)),
         None => named.next().map(|(file, line)| (file, Some(line)))?,
     };
@@ -149,12 +148,12 @@ fn annotations(state: &RunState, files: &dyn Files) -> Vec<String> {
     let out_of_bounds = Bounds::new(&plan.limits).out_of_bounds(state.changes()).into_iter();
     let out_of_bounds =
         out_of_bounds.map(|it| annotation(Some((it.path, None)), "Out of bounds", &format!("{}: {}", it.path, it.why)));
-    let failed = results(state).filter(|result| !result.outcome.is_green() && !failure::is_hidden(plan, result));
+    let failed = results(state).map(|result| plan.visible(result)).filter(|result| !result.outcome.is_green());
     let failures = failed.flat_map(|result| result.outcome.failures.iter().map(move |failure| (result, failure)));
     let failures = failures.filter_map(|(result, failure)| {
-        let (file, line) = place_of(failure, &plan.check(&result.name)?.cwd, files)?;
+        let (file, line) = place_of(failure, &plan.check(result.name?)?.cwd, files)?;
         let detail = if failure.detail.is_empty() { "failed".into() } else { text::first_lines(&failure.detail, 30) };
-        Some(annotation(Some((&file, line)), &failure.id, &detail))
+        Some(annotation(Some((&file, line)), failure.id.as_str(), &detail))
     });
     [overall].into_iter().chain(out_of_bounds).chain(failures).take(MOST_ANNOTATIONS).collect()
 }

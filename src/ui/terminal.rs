@@ -120,7 +120,7 @@ impl Terminal {
 /// The verdict and what the runner said.
 pub fn result_line(state: &RunState, result: &CheckResult) -> String {
     let verdict = result.outcome.verdict;
-    let name = match state.plan.checks.len() > 1 && !failure::is_hidden(&state.plan, result) {
+    let name = match state.plan.checks.len() > 1 && !state.plan.hides(&result.name) {
         true => format!("{}: ", text::clip(&one_line(&result.name), 40)),
         false => String::new(),
     };

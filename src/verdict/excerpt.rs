@@ -24,7 +24,8 @@ pub fn detail<'a>(lines: impl Iterator<Item = &'a str>, masks: &Masks) -> String
 
 pub fn of_failures(failures: &[Failure]) -> String {
     let (shown, rest) = failures.split_at(failures.len().min(DETAILED));
-    let mut parts: Vec<_> = shown.iter().map(|it| format!("FAILED {}\n{}", printable(&it.id), it.detail)).collect();
+    let mut parts: Vec<_> =
+        shown.iter().map(|it| format!("FAILED {}\n{}", printable(it.id.as_str()), it.detail)).collect();
     if !rest.is_empty() {
         parts.push(format!("Also failing: {}", printable(&listed(rest.iter().map(|failure| &failure.id), 20))));
     }

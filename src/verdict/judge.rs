@@ -1,13 +1,16 @@
 //! Green, red or inconclusive, from the sessions, the exit code and the check's own conditions.
 
+use std::collections::HashMap;
+
+use super::excerpt;
 use super::patterns::PatternMatches;
 use super::reader::CommandQueries;
-use super::session::{Counts, Session, Trouble};
+use super::session::{Counts, FailedTest, Session, Trouble};
 use super::signature::Masks;
-use super::{excerpt, ids};
-use crate::model::check::{Ending, Failure, Outcome, Reason, Verdict};
+use crate::model::check::{Ending, Failure, Outcome, Reason, Status, Verdict};
 use crate::model::hash::hash_parts;
 use crate::model::plan::{Check, Expectation};
+use crate::model::test_id::{TestId, TestKind};
 use crate::model::text::{clip, listed, one_line};
 
 /// How a command of several steps was run.
@@ -39,7 +42,7 @@ struct Decision {
     cause: String,
 }
 
-pub fn judge(mut evidence: Evidence) -> Outcome {
+pub fn judge(evidence: Evidence) -> Outcome {
     let mut outcome = evidence.facts();
     let mut decision = evidence.rule(&outcome);
     outcome.only_tests_failed =
@@ -61,7 +64,6 @@ pub fn judge(mut evidence: Evidence) -> Outcome {
     if decision.verdict != Verdict::Green {
         evidence.explain(&decision, &mut outcome);
     }
-    outcome.tests = evidence.sessions.iter_mut().flat_map(|session| std::mem::take(&mut session.cases)).collect();
     Outcome {
         verdict: decision.verdict,
         reason: decision.reason,
@@ -109,17 +111,20 @@ impl Evidence<'_> {
         let is_listed = |session: &Session| {
             session.summary.is_some() && (session.is_listed || session.counts() == Counts::of(&session.cases))
         };
-        let faults = self.sessions.iter().flat_map(|session| &session.faults);
-        let failures = faults.enumerate().map(|(number, fault)| Failure {
-            id: fault.id.clone(),
-            detail: if number < excerpt::DETAILED {
-                excerpt::detail(fault.detail.lines(), self.masks)
-            } else {
-                String::new()
-            },
-            signature: hash_parts(
-                [ids::own_case(&fault.id).to_owned()].into_iter().chain(self.masks.normalized(fault.detail.lines())),
-            ),
+        let tests: Vec<_> = self.sessions.iter().flat_map(Session::tests).collect();
+        let failed = tests.iter().filter(|test| test.status == Status::Failed);
+        let listed: HashMap<_, _> = failed.map(|test| (test.id.as_str(), &test.id)).collect();
+        let at_baseline: HashMap<_, _> =
+            self.baseline.iter().flat_map(|it| &it.failures).map(|failure| (failure.id.as_str(), failure)).collect();
+        let faults = self.sessions.iter().flat_map(|session| session.faults.iter().map(|it| (session.runner, it)));
+        let failures = faults.enumerate().map(|(number, (runner, fault))| {
+            let id = (runner.identify)(&fault.id);
+            let detail = (number < excerpt::DETAILED).then(|| excerpt::detail(fault.detail.lines(), self.masks));
+            Failure {
+                signature: self.signature(&id, fault, at_baseline.get(id.as_str()).copied()),
+                id: listed.get(id.as_str()).map_or(id, |&with_title| with_title.clone()),
+                detail: detail.unwrap_or_default(),
+            }
         });
         let failures: Vec<_> = failures.collect();
         let skipped_steps = self.steps == Steps::AsWritten
@@ -135,9 +140,22 @@ impl Evidence<'_> {
             metric: self.patterns.value,
             reported: names(true),
             runners,
+            tests,
             failures,
             ..Outcome::default()
         }
+    }
+
+    /// Of the id it takes the name and the case, which are the same whether or not the output named a binary or a file.
+    fn signature(&self, id: &TestId, failure: &FailedTest, at_baseline: Option<&Failure>) -> String {
+        let lines = self.masks.normalized(failure.detail.lines());
+        let sign = |name: &str| hash_parts([name].into_iter().chain(lines.iter().map(String::as_str)));
+        let own = sign(&[id.name(), if id.kind == TestKind::Doctest { "" } else { id.case() }].concat());
+        // 0.1.0 cut some ids at another word, and the waivers of a run that it began hold its signatures.
+        let word_starts = failure.id.match_indices([' ', ':', '.', '#', '/']).map(|(at, _)| at + 1);
+        let mut tails = word_starts.chain([0]).map(|at| &failure.id[at..]);
+        let stored = at_baseline.filter(|old| old.signature != own && tails.any(|tail| sign(tail) == old.signature));
+        stored.map_or(own, |old| old.signature.clone())
     }
 
     fn rule(&self, facts: &Outcome) -> Decision {
@@ -250,11 +268,11 @@ impl Evidence<'_> {
         if !is_plain || names.is_empty() || (decision.verdict == Verdict::Red && !facts.only_tests_failed) {
             return decision;
         }
-        // Go and node fail a test along with its subtest.
-        let answers =
-            |id: &str, name: &String| ids::is_named(id, name) || ids::is_named(name, id) && name.contains('/');
-        let unexpected: Vec<_> = facts.failing().filter(|id| !names.iter().any(|name| answers(id, name))).collect();
-        let missing: Vec<_> = names.iter().filter(|name| !facts.failing().any(|id| ids::is_named(id, name))).collect();
+        let expected: Vec<_> = facts.failing().filter(|id| names.iter().any(|name| id.is_named(name))).collect();
+        // A test fails along with its subtest.
+        let is_expected = |id: &TestId| expected.iter().any(|it| *it == id || it.is_subtest_of(id));
+        let unexpected: Vec<_> = facts.failing().filter(|id| !is_expected(id)).collect();
+        let missing: Vec<_> = names.iter().filter(|name| !facts.failing().any(|id| id.is_named(name))).collect();
         if !unexpected.is_empty() {
             Decision::new(Verdict::Red, None, format!("{}; not expected: {}", decision.summary, listed(unexpected, 3)))
         } else if !missing.is_empty() {

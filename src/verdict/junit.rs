@@ -3,13 +3,21 @@
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::runner::{Runner, Runners};
-use super::session::{Counts, Session, Summary, Trouble};
-use crate::model::check::Status;
+use super::parser::*;
+use super::runner::Runners;
 use crate::model::text::printable;
 
 /// Whichever runner wrote a report that names no writer we know.
-pub const RUNNER: Runner = Runner { name: "junit", ..Runner::NONE };
+pub const RUNNER: Runner = Runner { name: "junit", identify, ..Runner::NONE };
+
+/// `class.name`; or `class > name`, where the class is a file or a title.
+fn identify(id: &str) -> TestId {
+    match id.split_once(" > ") {
+        Some((file, _)) if file.contains('.') && !file.contains(' ') => TestId::new(id, file, last_part(id, " > "), ""),
+        Some(_) => titled(id, " > "),
+        None => method_id(id),
+    }
+}
 
 #[derive(Default)]
 struct Case {

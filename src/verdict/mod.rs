@@ -4,7 +4,6 @@
 //! `reconcile` drops the sessions that a test printed and joins the rest with their reports. `judge` gives the verdict.
 
 mod excerpt;
-pub mod ids;
 mod judge;
 pub mod junit;
 pub mod lines;

@@ -5,6 +5,7 @@ pub use super::runner::{PrintedCounts, Runner};
 pub use super::session::{BoundedLines, Counts, FailedTest, Log, Session, Summary, Trouble};
 pub use crate::model::check::Status;
 pub use crate::model::names::Names;
+pub use crate::model::test_id::{TestId, TestKind};
 
 pub trait Parser: Send {
     fn read(&mut self, line: &Line, log: &mut Log);
@@ -70,6 +71,24 @@ pub fn opens_with(detail: &str, words: &str) -> bool {
 /// What follows the last `separator`; all of `text` if it has none.
 pub fn last_part<'a>(text: &'a str, separator: &str) -> &'a str {
     text.rsplit_once(separator).map_or(text, |(_, last)| last)
+}
+
+/// An id that is titles, with `separator` between them.
+pub fn titled(id: &str, separator: &str) -> TestId {
+    TestId::new(id, "", last_part(id, separator), "")
+}
+
+/// An id such as `shop.CartTest.total(int)[1]`, `CartTest.test_total (i=1)` or `CartTest.sums the prices`.
+pub fn method_id(id: &str) -> TestId {
+    let method = id[..id.find(['(', '[']).unwrap_or(id.len())].trim_end();
+    let has_case =
+        !method.is_empty() && (!method.contains(' ') && id.ends_with([')', ']']) || &id[method.len()..] == "()");
+    let (method, case) = id.split_at(if has_case { method.len() } else { id.len() });
+    let first_word = method.split(' ').next().unwrap_or(method);
+    // In a sentence, only a dot after a class's name divides.
+    let divides = |at: &usize| first_word == method || last_part(&method[..*at], ".").starts_with(char::is_uppercase);
+    let name = first_word.rfind([':', '.', '#', '/']).filter(divides).map_or(method, |at| &method[at + 1..]);
+    TestId::new(id, "", name, case)
 }
 
 /// `title` from `title (3 ms)`.

@@ -22,6 +22,7 @@ struct Report {
 #[derive(Deserialize)]
 struct Test {
     id: String,
+    title: Option<String>,
     status: Status,
     #[serde(default)]
     detail: String,
@@ -37,7 +38,7 @@ pub fn read(runner: &'static Runner, json: &[u8]) -> Session {
             session.another_fault(&test.id);
             session.capture_all(printable(&test.detail).lines());
         }
-        session.case(test.id, test.status);
+        session.titled_case(test.id, test.title.as_deref(), test.status);
     }
     for (trouble, errors) in [(Trouble::BuildError, report.load_errors), (Trouble::Other, report.errors)] {
         for error in errors {

@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 use regex::Regex;
 
 use super::lines::Line;
-use super::parser::Parser;
+use super::parser::{Parser, method_id};
+use crate::model::check::Outcome;
 use crate::model::names::Names;
+use crate::model::test_id::TestId;
 
 pub struct Runner {
     /// Stored in journals. Two formats of one runner share it. Empty for what runs no tests, such as a compiler.
@@ -14,6 +16,8 @@ pub struct Runner {
     /// Says cheaply whether a line might be this runner's. Its parser is made at the first such line.
     pub may_start: fn(&Line) -> bool,
     pub parser: Option<fn() -> Box<dyn Parser>>,
+    /// Finds the parts of an id in its spelling.
+    pub identify: fn(&str) -> TestId,
     pub printed_counts: PrintedCounts,
     /// Its text says more about a failure than its report does, such as a diff.
     pub prints_more_than_it_reports: bool,
@@ -61,6 +65,7 @@ impl Runner {
         name: "",
         may_start: |_| false,
         parser: None,
+        identify: method_id,
         printed_counts: PrintedCounts::Exact,
         prints_more_than_it_reports: false,
         is_unexpected_pass: |_| false,
@@ -108,6 +113,19 @@ impl Runners {
 
     pub fn any(&self, holds: impl Fn(&Runner) -> bool) -> bool {
         self.all.iter().any(|runner| holds(runner))
+    }
+
+    /// Journals of 0.1.0 have only the spelling of each id, and do not say which of the check's runners it came from.
+    pub fn identify_stored(&self, outcome: &mut Outcome) {
+        let runners: Vec<_> = outcome.runners.iter().filter_map(|name| self.named(name)).collect();
+        let failures = outcome.failures.iter_mut().map(|failure| &mut failure.id);
+        for id in outcome.tests.iter_mut().map(|test| &mut test.id).chain(failures).filter(|id| !id.has_parts()) {
+            // Its own runner is the one that finds the most in it.
+            let readings = runners.iter().map(|runner| (runner.identify)(id.as_str()));
+            if let Some(best) = readings.min_by_key(|it| (it.kind.is_test() && it.file().is_none(), it.name().len())) {
+                *id = best;
+            }
+        }
     }
 
     pub(super) fn is_source_path(&self, path: &str) -> bool {

@@ -43,6 +43,14 @@ pub enum Trouble {
     BuildError,
 }
 
+/// A test's result, while its id may still gain a package or lose a directory.
+pub struct PrintedCase {
+    pub id: String,
+    pub status: Status,
+    /// The end of `id` that is the test's own title, where the runner gave that apart.
+    title: Option<String>,
+}
+
 /// A failing test.
 #[derive(Clone, Debug, Default)]
 pub struct FailedTest {
@@ -70,7 +78,7 @@ pub struct Session {
     pub summary: Option<Summary>,
     /// The summary stood where the runner prints its own, so no test printed it.
     pub is_sure: bool,
-    pub cases: Vec<TestCase>,
+    pub cases: Vec<PrintedCase>,
     /// `cases` is known to be whole, whatever the counts say.
     pub is_listed: bool,
     /// The runner's report was read, and not only its text.
@@ -104,7 +112,7 @@ impl Counts {
         Self::new(total.saturating_sub(failed).saturating_sub(skipped), failed, skipped)
     }
 
-    pub fn of(cases: &[TestCase]) -> Self {
+    pub fn of(cases: &[PrintedCase]) -> Self {
         let count = |status| cases.iter().filter(|case| case.status == status).count() as u64;
         Self::new(count(Status::Passed), count(Status::Failed), count(Status::Skipped))
     }
@@ -184,11 +192,22 @@ impl Session {
     }
 
     pub fn case(&mut self, id: impl Into<String>, status: Status) {
+        self.titled_case(id, None, status);
+    }
+
+    pub fn titled_case(&mut self, id: impl Into<String>, title: Option<&str>, status: Status) {
         if self.cases.len() < MOST_CASES && self.bytes < 2 * MOST_BYTES {
             let id = id.into();
-            self.bytes += id.len();
-            self.cases.push(TestCase { id, status });
+            self.bytes += id.len() + title.map_or(0, str::len);
+            self.cases.push(PrintedCase { id, status, title: title.map(String::from) });
         }
+    }
+
+    pub(super) fn tests(&self) -> impl Iterator<Item = TestCase> {
+        self.cases.iter().map(|case| {
+            let id = (self.runner.identify)(&case.id);
+            TestCase { id: case.title.iter().fold(id, |id, title| id.with_title(title)), status: case.status }
+        })
     }
 
     /// For runners that may name a test again, on a retry or in a closing list.
@@ -398,7 +417,7 @@ impl Log {
             (session.cases, session.is_listed) = (Vec::new(), false);
             session.take_faults();
         }
-        self.bytes += session.bytes + session.cases.len() * size_of::<TestCase>();
+        self.bytes += session.bytes + session.cases.len() * size_of::<PrintedCase>();
         let is_plain_pass = session.is_sure && !session.is_failing();
         if self.done.len() < if is_plain_pass { MOST_SESSIONS } else { 2 * MOST_SESSIONS } {
             self.done.push(session);

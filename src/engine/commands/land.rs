@@ -210,8 +210,7 @@ fn check_merged(driver: &mut Driver<'_>, tree: &ObjectId) -> Result<()> {
     let state = &driver.record.state;
     let own = state.latest_results();
     let is_no_worse = |merged: &&CheckResult| {
-        let known =
-            |test: &str| own.iter().any(|own| own.name == merged.name && own.outcome.failing().any(|it| it == test));
+        let known = |test| own.iter().any(|own| own.name == merged.name && own.outcome.failing().any(|it| it == test));
         merged.outcome.is_green() || (merged.outcome.only_tests_failed && merged.outcome.failing().all(known))
     };
     let worse: Vec<_> = trial.results.iter().filter(|result| !is_no_worse(result)).collect();

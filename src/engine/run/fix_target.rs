@@ -15,13 +15,11 @@ pub fn fix_target(repo: &Repo, state: &RunState, check: &str, test: &str) -> Res
     if !limits.allow.is_empty() {
         return Ok(target);
     }
-    let results = state.latest_results();
-    let trace = match fix::failure_of(state, check, test) {
-        // The bounds are in the brief, and must not give a hidden check away.
-        _ if fix::is_hidden(&state.plan, check) => "",
-        Some(failure) => &failure.detail,
-        None => results.iter().find(|result| result.name == check).map_or("", |result| &result.outcome.excerpt),
-    };
+    let result = state.latest_results().into_iter().find(|result| result.name == check);
+    // The bounds are in the brief, so they come only from what the agent may see.
+    let excerpt = result.map_or("", |result| &state.plan.visible(result).outcome.excerpt);
+    let trace = fix::failure_of(state, check, test).map_or(excerpt, |failure| &failure.detail);
+    let test = &state.test_of(check, test).cloned().unwrap_or_default();
     let directory = state.plan.check(check).map(|check| check.cwd.clone()).unwrap_or_default();
     let Scope { mut allow, quota } =
         repo.read_files(state.head_tree(), |files| scope::of_failure(files, &directory, test, trace))?;

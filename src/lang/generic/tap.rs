@@ -7,6 +7,7 @@ pub const RUNNER: Runner = Runner {
     name: "tap",
     may_start: |line| starts_with_any(line.text, ["TAP version", "1..", "ok 1", "not ok ", "# tests "]),
     parser: parser::<TapParser>(),
+    identify: |id| titled(id, " › "),
     ..Runner::NONE
 };
 
@@ -20,8 +21,8 @@ pub struct TapParser {
     /// Passes, failures and skips, at every level.
     counts: [u64; 3],
     outline: Outline,
-    /// The last result, kept until its YAML block has said whether it is a suite.
-    held: Option<(String, Status)>,
+    /// The last result's id, title and status, kept until its YAML block has said whether it is a suite.
+    held: Option<(String, String, Status)>,
     yaml: Option<Yaml>,
     has_failed_suite: bool,
     has_thrown: bool,
@@ -114,7 +115,8 @@ impl TapParser {
         }
         log.stop_capture();
         self.last_line = log.line_number;
-        self.held = Some((self.outline.id(indent, &title.replace("\\#", "#"), " › "), status));
+        let title = title.replace("\\#", "#");
+        self.held = Some((self.outline.id(indent, &title, " › "), title, status));
     }
 
     fn read_comment(&mut self, line: &Line, comment: &str, log: &mut Log) {
@@ -170,7 +172,7 @@ impl TapParser {
     }
 
     fn settle(&mut self, yaml: Option<Yaml>, log: &mut Log) {
-        let Some((id, status)) = self.held.take() else { return };
+        let Some((id, title, status)) = self.held.take() else { return };
         let session = log.session();
         let lines = || yaml.iter().flat_map(|yaml| &yaml.lines);
         if yaml.as_ref().is_some_and(|yaml| yaml.is_suite) {
@@ -191,7 +193,7 @@ impl TapParser {
             }
         }
         self.counts[status as usize] += 1;
-        session.case(id, status);
+        session.titled_case(id, Some(&title), status);
     }
 }
 

@@ -6,11 +6,21 @@ pub const RUNNER: Runner = Runner {
     name: "go test",
     may_start: |line| starts_with_any(line.text, ["=== RUN ", "--- FAIL: ", "ok  \t", "FAIL\t", "?   \t", "panic: "]),
     parser: parser::<GoTestParser>(),
+    identify,
     is_progress: |line| line.starts_with("go: downloading"),
     starts_stack_dump: |line| line.starts_with("goroutine "),
     varying_number: Some(r"\bgoroutine\ "),
     ..Runner::NONE
 };
+
+/// `example.com/cart.TestTotal/two_items`. A test binary that is run directly names no package.
+fn identify(id: &str) -> TestId {
+    let starts = [0].into_iter().chain(id.match_indices('.').map(|(at, _)| at + 1));
+    let mut functions = starts.map(|at| id[at..].split_at(id[at..].find('/').unwrap_or(id.len() - at)));
+    let is_test = |name: &str| Names("Test* Example* Fuzz* Benchmark*").has(name) && !name.contains('.');
+    let (name, case) = functions.find(|(name, _)| is_test(name)).unwrap_or((id, ""));
+    TestId::new(id, "", name, case)
+}
 
 #[derive(Default)]
 pub struct GoTestParser {

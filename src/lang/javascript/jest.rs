@@ -1,6 +1,6 @@
 //! Jest's default reporter, with or without `--verbose`.
 
-use crate::verdict::ids;
+use super::test_ids;
 use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
@@ -9,6 +9,7 @@ pub const RUNNER: Runner = Runner {
         starts_with_any(line.body, ["PASS ", "FAIL ", "● ", "Test Suites: ", "Tests:   ", "No tests found"])
     },
     parser: parser::<JestParser>(),
+    identify: |id| test_ids::in_script(id, " › "),
     is_unexpected_pass: |detail| opens_with(detail, "Failing test passed even though"),
     ..Runner::NONE
 };
@@ -100,8 +101,9 @@ impl JestParser {
                 _ => None,
             };
             let Some((title, status)) = status else { return outline.enter(line.indent(), line.body) };
-            let title = outline.id(line.indent(), without_duration(title), " › ");
-            log.session().case(self.id(&title), status);
+            let title = without_duration(title);
+            let titles = outline.id(line.indent(), title, " › ");
+            log.session().titled_case(self.id(&titles), Some(title), status);
         } else if line.indent() >= 4 || line.is_blank() {
             self.outline = None;
             log.capture(line.text);
@@ -125,10 +127,9 @@ fn file<'a>(line: &Line<'a>) -> Option<&'a str> {
     // Vitest's look the same but for a title or a bracket; in colour, Jest pads the word as Vitest does.
     let rest = rest.rsplit_once(" (").filter(|_| rest.ends_with(')')).map_or(rest, |(rest, _)| rest);
     let last = rest.rsplit(' ').next()?;
-    let is_script = ids::file_of(last).is_some() && !last.ends_with(".py") && !last.ends_with(".php");
     let has_project = rest.split(' ').next().is_some_and(|first| !first.contains('/')) && rest.contains(' ');
     let path = if has_project { rest.split_once(' ')?.1.trim_start() } else { rest };
-    (is_script && line.indent() <= 1 && !rest.contains(" > ")).then_some(path)
+    (test_ids::is_script(last) && line.indent() <= 1 && !rest.contains(" > ")).then_some(path)
 }
 
 fn summary(text: &str, suites: Option<&str>) -> Option<Summary> {

@@ -11,9 +11,19 @@ pub const RUNNER: Runner = Runner {
             || line.text.starts_with("Error: No test files found")
     },
     parser: parser::<MochaParser>(),
+    identify,
     prints_more_than_it_reports: true,
     ..Runner::NONE
 };
+
+/// Titles with only spaces between them. A failing hook's title starts as in `"before each" hook: fills the cart`.
+fn identify(id: &str) -> TestId {
+    let hooks = ["before all", "before each", "after all", "after each"];
+    match hooks.iter().filter_map(|hook| id.find(&format!("\"{hook}\" hook"))).min() {
+        Some(at) => TestId::new(id, "", &id[at..], "").with_kind(TestKind::Hook),
+        None => TestId::new(id, "", id, ""),
+    }
+}
 
 #[derive(Default)]
 pub struct MochaParser {
@@ -71,7 +81,7 @@ impl Parser for MochaParser {
             if status == Status::Passed {
                 self.first_tick.get_or_insert(log.line_number);
             }
-            log.session().case(self.outline.id(line.indent(), title, " "), status);
+            log.session().titled_case(self.outline.id(line.indent(), title, " "), Some(title), status);
         }
     }
 

@@ -6,6 +6,7 @@ pub mod jest;
 mod local_packages;
 pub mod mocha;
 pub mod node_test;
+mod test_ids;
 mod toolchain;
 mod tsconfig;
 pub mod vitest;

@@ -1,6 +1,6 @@
 //! The spec reporter of `node --test`. Its TAP reporter is read by `tap`.
 
-use crate::verdict::ids;
+use super::test_ids;
 use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
@@ -10,8 +10,9 @@ pub const RUNNER: Runner = Runner {
             || (starts_with_any(line.body, ["✔", "✖", "▶", "﹣", "⚠"]) && result(line.body).is_some())
     },
     parser: parser::<NodeTestParser>(),
+    identify: |id| if test_ids::is_whole_file(id) { TestId::of_file(id) } else { titled(id, " › ") },
     foreign_frames: Names("node: node_modules/ (<anonymous>)"),
-    path_extensions: Names("js mjs cjs jsx ts mts cts tsx vue svelte"),
+    path_extensions: test_ids::SCRIPT_EXTENSIONS,
     varying_number: Some(r"\(node:"),
     ..Runner::NONE
 };
@@ -64,7 +65,7 @@ impl Parser for NodeTestParser {
             if status == Status::Failed {
                 fail(session, &id, std::mem::take(&mut self.has_thrown));
             }
-            session.case(id, status);
+            session.titled_case(id, Some(title), status);
         } else if let Some(title) = line.body.strip_prefix("▶ ") {
             self.outline.enter(line.indent(), title);
             log.stop_capture();
@@ -149,7 +150,7 @@ impl Tally {
 
 /// A whole file fails under its own path when it does not load, or when its process dies.
 pub fn fail(session: &mut Session, id: &str, has_thrown: bool) {
-    if ids::file_of(id) == Some(id) {
+    if test_ids::is_whole_file(id) {
         session.trouble = session.trouble.max(Some(if has_thrown { Trouble::BuildError } else { Trouble::Crash }));
     } else {
         session.another_fault(id);

@@ -41,7 +41,7 @@ function begin(runner) {
   // Runners exit by themselves on a usage error or at `--bail`, and then their text says why.
   process.on('exit', (code) => attempt(() => !hasEnded && code !== 0 && rmSync(file)));
   return {
-    add: (id, status, detail = '') => report.tests.push({ id: whole(id), status, detail: whole(detail) }),
+    add: (id, title, status, detail = '') => report.tests.push({ id: whole(id), title: whole(title), status, detail: whole(detail) }),
     addError: (kind, text) => report[kind].push(whole(text)),
     end(unfinished) {
       writeFileSync(file, JSON.stringify({ ...report, unfinished: Boolean(unfinished) }));
@@ -66,7 +66,7 @@ function recordJest(report, results) {
     for (const test of suite.testResults) {
       const title = [...test.ancestorTitles, test.title].join(' › ');
       const status = statuses[test.status] || 'skipped';
-      report.add(`${file} › ${title}`, status, status === 'failed' ? rendered.get(title) || test.failureMessages.join('\n') : '');
+      report.add(`${file} › ${title}`, test.title, status, status === 'failed' ? rendered.get(title) || test.failureMessages.join('\n') : '');
     }
   }
   report.end(results.wasInterrupted);
@@ -103,9 +103,9 @@ function recordVitest(report, vitest) {
       if (errors && errors.length) report.addError(kind, `${titles.join(' > ')}\n${describe(errors)}`);
       return task.tasks.forEach((child) => walk(child, [...titles, child.name]));
     }
-    if (state === 'fail') return report.add(titles.join(' > '), 'failed', describe(errors));
+    if (state === 'fail') return report.add(titles.join(' > '), task.name, 'failed', describe(errors));
     unfinished = unfinished || (task.mode === 'run' && state !== 'pass' && state !== 'skip');
-    return report.add(titles.join(' > '), state === 'pass' && !task.fails ? 'passed' : 'skipped');
+    return report.add(titles.join(' > '), task.name, state === 'pass' && !task.fails ? 'passed' : 'skipped');
   };
   for (const file of vitest.state.getFiles()) walk(file, [file.name]);
   report.end(unfinished);
@@ -152,7 +152,7 @@ async function watchMocha(directory) {
       if (this !== outermost || !report) return;
       if (statuses[event]) {
         reported += 1;
-        report.add(test.fullTitle(), statuses[event], rest[0] ? rest[0].stack || rest[0] : '');
+        report.add(test.fullTitle(), test.title, statuses[event], rest[0] ? rest[0].stack || rest[0] : '');
       }
       if (event === 'end') report.end(this.failures && this.suite.bail() && reported < this.total);
     });

@@ -1,6 +1,6 @@
 //! Vitest's default, dot and verbose reporters.
 
-use crate::verdict::ids;
+use super::test_ids;
 use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
@@ -9,6 +9,7 @@ pub const RUNNER: Runner = Runner {
         starts_with_any(line.body, ["RUN  v", "DEV  v", "Test Files  ", "Tests  ", "FAIL  ", "No test files found,"])
     },
     parser: parser::<VitestParser>(),
+    identify: |id| test_ids::in_script(id, " > "),
     prints_more_than_it_reports: true,
     is_unexpected_pass: |detail| opens_with(detail, "Expect test to fail"),
     wrote_junit: |suite| suite("name") == "vitest tests",
@@ -136,5 +137,5 @@ impl VitestParser {
 fn without_project(title: &str) -> &str {
     let badge = title.strip_prefix('|').and_then(|rest| rest.split_once("| "));
     let badge = badge.or_else(|| title.strip_prefix(' ')?.split_once("  "));
-    badge.map(|(_, rest)| rest).filter(|rest| ids::file_of(rest).is_some()).unwrap_or(title)
+    badge.map(|(_, rest)| rest).filter(|rest| (RUNNER.identify)(rest).file().is_some()).unwrap_or(title)
 }

@@ -10,6 +10,7 @@ pub const RUNNER: Runner = Runner {
             || (starts_with_count(line.text) && line.text.contains(" completed, "))
     },
     parser: parser::<GradleParser>(),
+    identify,
     printed_counts: PrintedCounts::Partial,
     junit_id: |class, name| {
         (!name.starts_with(class)).then(|| format!("{} > {name}", last_part(class, ".").replace('$', " > ")))
@@ -18,6 +19,12 @@ pub const RUNNER: Runner = Runner {
     foreign_frames: Names("org.gradle."),
     ..Runner::NONE
 };
+
+/// `CartTest > total(int) > [1] 5`. A bracket after a space is part of a title.
+fn identify(id: &str) -> TestId {
+    let (method, case) = id.split_at(id.find(['(', '[']).filter(|&at| !id[..at].ends_with(' ')).unwrap_or(id.len()));
+    TestId::new(id, "", last_part(method, " > "), case)
+}
 
 #[derive(Default)]
 pub struct GradleParser {

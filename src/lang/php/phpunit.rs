@@ -8,6 +8,10 @@ pub const RUNNER: Runner = Runner {
         starts_with_any(line.text, ["PHPUnit ", "OK (", "FAILURES!", "ERRORS!", "OK, but", "No tests executed!"])
     },
     parser: parser::<PhpunitParser>(),
+    identify: |id| {
+        let (method, case) = id.split_at(id.find(" with data set ").unwrap_or(id.len()));
+        TestId::new(id, "", last_part(method, "::"), case)
+    },
     wrote_junit: |suite| !suite("assertions").is_empty() && suite("file").ends_with(".php"),
     junit_id: |class, name| (!name.starts_with(class)).then(|| format!("{}::{name}", class.replace('.', "\\"))),
     path_extensions: Names("php"),

@@ -15,6 +15,7 @@ pub const RUNNER: Runner = Runner {
             || starts_with_any(text, ["no tests ", "FAILED "])
     },
     parser: parser::<PytestParser>(),
+    identify,
     printed_counts: PrintedCounts::Overlapping,
     is_unexpected_pass: |detail| opens_with(detail, "[XPASS(strict)]"),
     wrote_junit: |suite| matches!(&*suite("name"), "pytest" | "pytest tests"),
@@ -30,6 +31,18 @@ pub const RUNNER: Runner = Runner {
     varying_number: Some(r"[\[']gw"),
     ..Runner::NONE
 };
+
+/// `tests/a.py::Cart::test_total[2]`, or a file. Without the closing list, only a title such as `Cart.test_total`.
+fn identify(id: &str) -> TestId {
+    match id.split_once("::").filter(|(file, _)| file.contains('.')) {
+        Some((file, rest)) => {
+            let (path, case) = rest.split_at(rest.find('[').unwrap_or(rest.len()));
+            TestId::new(id, file, last_part(last_part(path, "::"), "."), case)
+        }
+        None if id.ends_with(".py") => TestId::of_file(id),
+        None => method_id(id),
+    }
+}
 
 #[derive(Default)]
 pub struct PytestParser {

@@ -9,10 +9,17 @@ pub const RUNNER: Runner = Runner {
             || (line.text.starts_with("test") && verbose(line.text).is_some())
     },
     parser: parser::<UnittestParser>(),
+    identify,
     // Inside a longer message, these words would be the test's own.
     is_unexpected_pass: |detail| detail.trim() == "unexpected success",
     ..Runner::NONE
 };
+
+fn identify(id: &str) -> TestId {
+    let test = method_id(id);
+    let is_hook = Names("setUpClass setUpModule tearDownClass tearDownModule").has(test.name());
+    if is_hook || id.starts_with("unittest.loader._FailedTest") { test.with_kind(TestKind::Hook) } else { test }
+}
 
 #[derive(Default)]
 pub struct UnittestParser {

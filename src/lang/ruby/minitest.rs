@@ -6,6 +6,7 @@ pub const RUNNER: Runner = Runner {
     name: "minitest",
     may_start: |line| line.text == "# Running:" || (starts_with_count(line.text) && counts(line.text).is_some()),
     parser: parser::<MinitestParser>(),
+    identify: |id| TestId::new(id, "", id.split_once('#').map_or(id, |(_, name)| name), ""),
     ..Runner::NONE
 };
 

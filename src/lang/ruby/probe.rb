@@ -17,7 +17,8 @@ module GitLoopProbe
       results = summary.examples.map { |example| [example, example.execution_result.status] }
       tests = results.map do |example, status|
         detail = example.execution_result.exception.to_s.dup.force_encoding("UTF-8").scrub
-        { id: example.full_description.scrub, status: STATUSES.fetch(status, "skipped"), detail: detail }
+        { id: example.full_description.scrub, title: example.description.scrub,
+          status: STATUSES.fetch(status, "skipped"), detail: detail }
       end
       # `exit` in an example still prints a passing summary, of the examples so far.
       unfinished = results.any? { |_, status| status.nil? } || tests.size < RSpec.world.example_count

@@ -10,6 +10,7 @@ pub const RUNNER: Runner = Runner {
             || (starts_with_count(line.text) && total(line.text).is_some())
     },
     parser: parser::<RspecParser>(),
+    identify: |id| TestId::new(id, "", id, ""),
     prints_more_than_it_reports: true,
     is_frame: |line| starts_with_any(line, ["# ./", "# /", "from "]) && line.contains(":in "),
     foreign_frames: Names("/gems/"),

@@ -10,6 +10,7 @@ pub const RUNNER: Runner = Runner {
         starts_with_any(line.text, ["running ", "test result: ", "error: test f"]) || line.text == "failures:"
     },
     parser: parser::<CargoTestParser>(),
+    identify,
     is_missing_program: |line| line.starts_with("error: no such command: `"),
     is_progress: |line| {
         starts_with_any(line, ["Compiling ", "Checking ", "Downloading ", "Downloaded ", "Updating ", "Locking "])
@@ -22,6 +23,18 @@ pub const RUNNER: Runner = Runner {
     ..Runner::NONE
 };
 
+/// `cart::tests::total`, rstest's `total::case_2`, nextest's `cart tests::total`, or `src/lib.rs - Cart::total (line 5)`.
+pub fn identify(id: &str) -> TestId {
+    if let Some((file, _)) = id.split_once(" - ").filter(|(file, _)| !file.contains("::")) {
+        let item = id.rfind("(line ").map_or(id, |at| id[..at].trim_end_matches([' ', '-']));
+        let name = last_part(last_part(item, " - "), "::");
+        return TestId::new(id, file, name, &id[item.len()..]).with_kind(TestKind::Doctest);
+    }
+    let case = id.find("::case_").filter(|at| starts_with_digit(&id[at + "::case_".len()..]));
+    let (path, case) = id.split_at(case.unwrap_or(id.len()));
+    TestId::new(id, "", last_part(last_part(path, " "), "::"), case)
+}
+
 #[derive(Default)]
 pub struct CargoTestParser {
     /// The crate that cargo said it runs next.
@@ -31,6 +44,7 @@ pub struct CargoTestParser {
     /// A session has failed since cargo last named a binary.
     has_failed: bool,
     went_on: bool,
+    follows_blank: bool,
 }
 
 #[derive(Default)]
@@ -46,6 +60,11 @@ struct Binary {
 impl Parser for CargoTestParser {
     fn read(&mut self, line: &Line, log: &mut Log) {
         let (text, binary) = (line.text, &mut self.binary);
+        let follows_blank = std::mem::replace(&mut self.follows_blank, line.is_blank());
+        // Some other line of libtest's shows that it was libtest that said "running".
+        if binary.expected.is_some() && starts_with_any(text, ["test ", "."]) && !log.is_announced() {
+            log.session().is_announced = true;
+        }
         if let Some(tally) = text.strip_prefix("test result: ") {
             return self.read_result(text, tally, log);
         }
@@ -53,7 +72,8 @@ impl Parser for CargoTestParser {
             let next = Binary { name: self.next_crate.take(), expected: Some(count), ..Binary::default() };
             self.outer.truncate(64);
             self.outer.push(std::mem::replace(binary, next));
-            log.begin();
+            // libtest prints an empty line first. Without one, this may be any script's own words.
+            log.begin().is_announced = follows_blank || binary.name.is_some();
         } else if line.indent() == 5 && line.body.starts_with("Running ") {
             let file = text.trim_end_matches([')', '`']).rsplit('/').next().unwrap_or_default();
             self.next_crate = file.rsplit_once('-').map(|(name, _)| name.to_owned());

@@ -6,6 +6,7 @@ pub const RUNNER: Runner = Runner {
     name: "nextest",
     may_start: |line| line.indent() > 0 && starts_with_any(line.body, ["Starting ", "Summary [", "FAIL ["]),
     parser: parser::<NextestParser>(),
+    identify: super::cargo_test::identify,
     ..Runner::NONE
 };
 

@@ -11,7 +11,6 @@ use serde::Deserialize;
 use super::{decision, fixtures, judge, reader};
 use crate::model::check::{Ending, Outcome, Reason, Verdict};
 use crate::model::plan::Check;
-use crate::verdict::ids;
 
 #[derive(Deserialize)]
 struct Label {
@@ -70,8 +69,8 @@ fn recordings_are_judged_as_labelled() {
         let is_right = (got.verdict, got.reason) == (want.verdict, want.reason)
             && (!is_plain || counts.iter().all(|(got, want)| want.is_none() || got == want))
             && got.failures.len() == want.failing.len()
-            && want.failing.iter().all(|name| got.failing().any(|id| ids::is_named(id, name)))
-            && got.failing().all(|id| got.tests.iter().any(|test| test.id == id))
+            && want.failing.iter().all(|name| got.failing().any(|id| id.is_named(name)))
+            && got.failing().all(|id| got.tests.iter().any(|test| test.id == *id))
             && got.signature.is_empty() == got.is_green()
             && got.excerpt.is_empty() == got.is_green()
             && !got.summary.is_empty()
@@ -163,14 +162,15 @@ fn no_input_panics_or_depends_on_its_chunks() {
         let outcome = judge(&output, code);
         prop_assert_eq!(&in_chunks(&output, size, code), &outcome);
         prop_assert!(code == 0 || !outcome.is_green());
-        for test in &outcome.tests {
+        for id in outcome.tests.iter().map(|test| &test.id) {
+            let spelling = id.as_str();
             prop_assert!(
-                test.id.is_empty()
-                    || ids::is_named(&test.id, &test.id)
-                    || test.id.trim() != test.id
-                    || test.id.starts_with("./")
+                id.is_named(spelling)
+                    || spelling.trim() != spelling
+                    || spelling.starts_with("./")
+                    || spelling.is_empty()
             );
-            prop_assert!(test.id.contains(ids::own_case(&test.id)));
+            prop_assert!(spelling.ends_with(&[id.name(), id.case()].concat()));
         }
         Ok(())
     });

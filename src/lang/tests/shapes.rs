@@ -106,7 +106,10 @@ fn failures_are_found_whatever_the_exit_code() {
         (PHPUNIT_11, (2, 1, 0), "Shop\\CartTest::testTotal"),
     ] {
         let outcome = judge(output, 0);
-        assert_eq!((decision(&outcome), outcome.failing().collect::<Vec<_>>()), ("red".into(), vec![id]));
+        assert_eq!(
+            (decision(&outcome), outcome.failing().map(|id| id.as_str()).collect::<Vec<_>>()),
+            ("red".into(), vec![id])
+        );
         assert_eq!((outcome.passed.unwrap(), outcome.failed.unwrap(), outcome.skipped.unwrap()), counts, "{id}");
         assert!(outcome.excerpt.contains("13") && outcome.only_tests_failed, "{id}: {outcome:?}");
     }

@@ -3,17 +3,18 @@
 use std::collections::HashSet;
 
 use super::findings::{self, Finding};
-use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran, with_status};
+use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
 use super::{gate, naming};
 use crate::lang::test_side;
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Role};
+use crate::model::finding_key::FindingKey;
 use crate::model::layout::extension;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
+use crate::model::test_id::TestId;
 use crate::model::text;
-use crate::verdict::ids;
 
 /// Nothing fails at baseline, so only a new or edited test can show the change.
 pub fn needs_a_new_test(state: &RunState) -> bool {
@@ -23,51 +24,52 @@ pub fn needs_a_new_test(state: &RunState) -> bool {
 
 #[derive(Clone, Copy)]
 struct Search<'a> {
-    case: Case<'a>,
+    input: ProofInput<'a>,
     /// Where the spec requires tests, only those count.
     required: &'a [&'a str],
 }
 
-pub fn findings(case: Case) -> Known<Vec<Finding>> {
-    let required: Vec<&str> = gate::required(case).collect();
-    let search = Search { case, required: &required };
-    if case.state.plan.refactor || search.a_failure_was_mended()? || search.a_test_needs_the_change()? {
+pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
+    let required: Vec<&str> = gate::required(input).collect();
+    let search = Search { input, required: &required };
+    if input.state.plan.refactor || search.a_failure_was_mended()? || search.a_test_needs_the_change()? {
         return Ok(Vec::new());
     }
     Ok(vec![search.finding()])
 }
 
 impl<'a> Search<'a> {
-    fn counts(self, id: &str) -> bool {
-        self.required.is_empty() || self.required.iter().any(|name| ids::is_named(id, name))
+    fn counts(self, id: &TestId) -> bool {
+        self.required.is_empty() || self.required.iter().any(|name| id.is_named(name))
     }
 
     fn checks(self) -> impl Iterator<Item = &'a str> {
-        self.case.state.plan.checks.iter().map(|check| check.name.as_str())
+        self.input.state.plan.checks.iter().map(|check| check.name.as_str())
     }
 
     /// The tests that count, and that the change adds or edits.
     fn fresh_tests(self) -> impl Iterator<Item = &'a Definition> {
-        let fresh = self.case.examination.tests.iter().filter(|test| test.is_added() || test.is_edited());
+        let fresh = self.input.examination.tests.iter().filter(|test| test.is_added() || test.is_edited());
         let counts = move |test: &&Definition| self.required.is_empty() || self.is_required(test);
         fresh.filter_map(|test| test.now.as_ref()).filter(counts)
     }
 
     fn is_required(self, test: &Definition) -> bool {
-        let passed = self.case.results().into_iter().flat_map(|result| with_status(&result.outcome, Status::Passed));
+        let passed = self.input.results().into_iter().flat_map(|result| with_status(&result.outcome, Status::Passed));
         self.required.iter().any(|name| naming::answers_to(test, name))
-            || passed.filter(|id| naming::is_of(id, test)).any(|id| self.counts(id))
+            || passed.filter(|id| naming::could_be(id, test)).any(|id| self.counts(id))
     }
 
     /// Whether something that counts failed in `before`, and passes on the snapshot.
     fn mends(self, check: &str, before: &Outcome) -> bool {
-        let Some(now) = self.case.now(check).filter(|_| is_red(before)) else { return false };
-        let renamed =
-            |id: &str| !fails(now, id) && naming::formerly(self.case.examination, id).any(|it| it.keeps_its_body());
+        let Some(now) = self.input.now(check).filter(|_| is_red(before)) else { return false };
+        let renamed = |id: &TestId| {
+            !fails(now, id) && naming::written_at_base(self.input.examination, id).any(|it| it.keeps_its_body())
+        };
         if failed(before).any(|id| self.counts(id) && (passes(now, id) || renamed(id))) {
             return true;
         }
-        if self.case.examination.facts(check).awaits_new_tests {
+        if self.input.examination.facts(check).awaits_new_tests {
             return false;
         }
         let did_not_run = matches!(before.reason, Some(Reason::BuildError | Reason::Incomplete));
@@ -76,98 +78,105 @@ impl<'a> Search<'a> {
                 || (did_not_run && finished(now));
         }
         // A required test that was there all along, but could not be built or loaded.
-        let was_kept_out = |id: &str| !passes(before, id) && !self.fresh_tests().any(|test| naming::is_of(id, test));
+        let was_kept_out =
+            |id: &TestId| !passes(before, id) && !self.fresh_tests().any(|test| naming::could_be(id, test));
         let mut required_now = with_status(now, Status::Passed).filter(|id| self.counts(id));
-        (did_not_run || before.failing().any(naming::is_load_failure))
+        (did_not_run || before.failing().any(TestId::is_load_failure))
             && (required_now.any(was_kept_out) || (!now.lists_every_test && self.fresh_tests().next().is_none()))
     }
 
-    fn a_failure_was_mended(self) -> Known<bool> {
-        let (state, base) = (self.case.state, &self.case.state.start.base_tree);
+    fn a_failure_was_mended(self) -> OrTrial<bool> {
+        let (state, base) = (self.input.state, &self.input.state.start.base_tree);
         let failed = state.base_trials.iter().flat_map(|trial| &trial.results);
         let mut mended: Vec<&str> =
             failed.filter(|it| self.mends(&it.name, &it.outcome)).map(|it| it.name.as_str()).collect();
-        if !mended.is_empty() && self.case.examination.reaches_a_failure {
+        if !mended.is_empty() && self.input.examination.reaches_a_failure {
             return Ok(true);
         }
         // Either the failure may have been a flake, or the baseline stopped before it got to what was mended.
         let baseline = state.baseline();
         mended.extend(baseline.iter().filter(|result| result.outcome.stopped_early).map(|result| result.name.as_str()));
         let checks: Vec<&str> = self.checks().filter(|check| mended.contains(check)).collect();
-        Ok(self.case.run(Purpose::BaseAgain, base, &checks)?.iter().any(|it| self.mends(&it.name, &it.outcome)))
+        Ok(self.input.run(Purpose::BaseAgain, base, &checks)?.iter().any(|it| self.mends(&it.name, &it.outcome)))
     }
 
-    fn a_test_needs_the_change(self) -> Known<bool> {
-        let Self { case, .. } = self;
-        let tree = &case.examination.old_source;
-        if tree == case.state.head_tree() {
+    fn a_test_needs_the_change(self) -> OrTrial<bool> {
+        let Self { input, .. } = self;
+        let tree = &input.examination.old_source;
+        if tree == input.state.head_tree() {
             return Ok(false);
         }
-        if *tree == case.state.start.base_tree {
+        if *tree == input.state.start.base_tree {
             return Ok(self
                 .checks()
-                .any(|check| case.at_base(check).is_some_and(|base| self.runs_only_now(check, base))));
+                .any(|check| input.at_base(check).is_some_and(|base| self.runs_only_now(check, base))));
         }
-        let is_due = |check: &&str| case.is_runner(check) || case.examination.facts(check).script_changed;
+        let is_due = |check: &&str| input.is_runner(check) || input.examination.facts(check).script_changed;
         let mut checks: Vec<&str> = self.checks().filter(is_due).collect();
         if checks.is_empty() {
             checks = self.checks().collect();
         }
-        let results = case.run(Purpose::OldSource, tree, &checks)?;
+        let results = input.run(Purpose::OldSource, tree, &checks)?;
         Ok(results.iter().any(|it| self.objects(&it.name, &it.outcome) || self.runs_only_now(&it.name, &it.outcome)))
     }
 
     /// Whether the new tests turn down the base's source.
     fn objects(self, check: &str, old: &Outcome) -> bool {
-        let Some((base, now)) = self.case.at_base(check).zip(self.case.now(check)) else { return false };
+        let Some((base, now)) = self.input.at_base(check).zip(self.input.now(check)) else { return false };
         // What failed at baseline and was left alone has had its say, and may be a flake.
-        let is_fresh = |id: &str| !fails(base, id) || self.fresh_tests().any(|test| naming::is_of(id, test));
+        let is_fresh = |id: &TestId| !fails(base, id) || self.fresh_tests().any(|test| naming::could_be(id, test));
         if failed(old).any(|id| self.counts(id) && is_fresh(id) && !fails(now, id)) {
             return true;
         }
-        if old.is_green() || (old.signature == base.signature && !self.case.examination.facts(check).awaits_new_tests) {
+        if old.is_green() || (old.signature == base.signature && !self.input.examination.facts(check).awaits_new_tests)
+        {
             return false;
         }
         let could_not_run = matches!(old.reason, Some(Reason::BuildError | Reason::Incomplete | Reason::Timeout))
-            || old.failing().any(|id| naming::is_load_failure(id) && !fails(base, id))
+            || old.failing().any(|id| id.is_load_failure() && !fails(base, id))
             || (is_red(old) && old.runners.is_empty());
         if self.required.is_empty() {
             let now_passes = is_red(old) && old.failures.is_empty() && now.is_green();
             return could_not_run || (now_passes && old.metric.is_none());
         }
-        let ran_anyway = |test: &Definition| with_status(old, Status::Passed).any(|id| naming::is_of(id, test));
+        let ran_anyway = |test: &Definition| with_status(old, Status::Passed).any(|id| naming::could_be(id, test));
         could_not_run && self.fresh_tests().any(|test| !ran_anyway(test))
     }
 
     /// Whether a test passes on the snapshot that the base's source has no place for, or skips.
     fn runs_only_now(self, check: &str, old: &Outcome) -> bool {
-        let Some(now) = self.case.now(check).filter(|_| finished(old)) else { return false };
+        let Some(now) = self.input.now(check).filter(|_| finished(old)) else { return false };
         // By file as well as by test, since a macro can write tests that the source does not spell out.
         let is_inline = |file: &RepoPath| extension(file) == "rs" || !test_side::is_test_side(file);
-        let mut files = self.case.examination.test_side.iter().filter(|file| file.role == Role::Tests);
+        let mut files = self.input.examination.test_side.iter().filter(|file| file.role == Role::Tests);
         let has_more_inline = files.any(|file| is_inline(&file.path)) && ran(old) < ran(now);
         if !(old.lists_every_test && now.lists_every_test) {
             return has_more_inline || (old.skipped > now.skipped && ran(old) < ran(now));
         }
         let known: HashSet<&str> = old.tests.iter().map(|test| test.id.as_str()).collect();
-        let is_new_and_counts = |id: &str| !known.contains(id) && self.counts(id);
+        let is_new_and_counts = |id: &TestId| !known.contains(id.as_str()) && self.counts(id);
         (has_more_inline && with_status(now, Status::Passed).any(is_new_and_counts))
             || with_status(old, Status::Skipped).any(|skipped| {
                 // A whole file may be skipped for want of a module.
-                let is_it = |id: &str| id == skipped || ids::file_of(id) == Some(skipped);
+                let is_it = |id: &TestId| id == skipped || id.file() == Some(skipped.as_str());
                 with_status(now, Status::Passed).any(|id| is_it(id) && self.counts(id))
             })
     }
 
     fn finding(self) -> Finding {
-        let Self { case, .. } = self;
-        let examination = case.examination;
+        let Self { input, .. } = self;
+        let examination = input.examination;
         let fresh: Vec<&str> = self.fresh_tests().map(|test| test.name.as_str()).collect();
-        let baseline = case.state.baseline().into_iter().filter(|result| !case.is_hidden(&result.name));
-        let mended = baseline.flat_map(|result| {
-            result.outcome.failing().filter(|id| case.now(&result.name).is_some_and(|now| passes(now, id)))
+        let mended = input.state.baseline().into_iter().flat_map(|result| {
+            input
+                .state
+                .plan
+                .visible(result)
+                .outcome
+                .failing()
+                .filter(|id| input.now(&result.name).is_some_and(|now| passes(now, id)))
         });
-        let flaky: Vec<&str> = mended.filter(|id| self.counts(id)).collect();
+        let flaky: Vec<_> = mended.filter(|id| self.counts(id)).collect();
         let (subject, remark) = if !flaky.is_empty() {
             (text::listed(flaky, 3), "failed at baseline, but also passes without the change")
         } else if !self.required.is_empty() {
@@ -177,9 +186,9 @@ impl<'a> Search<'a> {
         } else {
             ("the change".to_owned(), "has no test that fails without it")
         };
-        let changed = format!("Changed: {}", text::listed(case.state.changes(), 4));
+        let changed = format!("Changed: {}", text::listed(input.state.changes(), 4));
         let way_out = "Where no behaviour is meant to change, `--refactor` does without such a test.".to_owned();
-        let finding = Finding::new(&["unshown", case.state.head_tree().as_str()], &subject, remark);
+        let finding = Finding::new(FindingKey::Untested(input.state.head_tree().as_str().into()), &subject, remark);
         finding.quoting([format!("{changed}\n{way_out}")]).quoting(findings::test_side_diffs(examination))
     }
 }

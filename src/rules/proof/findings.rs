@@ -2,25 +2,25 @@
 
 use std::collections::HashSet;
 
-use super::trials::Case;
+use super::trials::ProofInput;
 use crate::model::event::Event;
 use crate::model::examination::{Examination, Role};
+use crate::model::finding_key::FindingKey;
 use crate::model::gate::{Choice, Effect, Excuse, Gate};
 use crate::model::id::ObjectId;
 use crate::model::step::Step;
+use crate::model::test_id::TestId;
 use crate::model::text;
+use crate::model::visible::HIDDEN_CHECK;
 
 /// With the question and the choices, this fills a terminal of ordinary height.
 const EVIDENCE_LINES: usize = 30;
 const NAMED_IN_FULL: usize = 8;
 
-pub const HIDDEN: &str = "a hidden check";
-
 /// One thing that the user is asked about.
 #[derive(Clone, Debug)]
 pub struct Finding {
-    /// What an answer excuses.
-    pub key: String,
+    pub key: FindingKey,
     /// The test, file or check.
     pub subject: String,
     /// Completes a sentence that starts with the subject.
@@ -30,27 +30,14 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(key: &[&str], subject: &str, remark: impl Into<String>) -> Self {
-        Self { key: key_of(key), subject: text::one_line(subject), remark: remark.into(), quotes: Vec::new() }
+    pub fn new(key: FindingKey, subject: &str, remark: impl Into<String>) -> Self {
+        Self { key, subject: text::one_line(subject), remark: remark.into(), quotes: Vec::new() }
     }
 
     pub fn quoting(mut self, quotes: impl IntoIterator<Item = String>) -> Self {
         self.quotes.extend(quotes.into_iter().filter(|quote| !quote.trim().is_empty()));
         self
     }
-
-    /// The agent reads the evidence, so of a hidden check it says only that there is one.
-    pub fn of_check(self, case: Case, check: &str) -> Self {
-        if !case.is_hidden(check) {
-            return self;
-        }
-        Self { subject: HIDDEN.into(), remark: "is affected".into(), quotes: Vec::new(), ..self }
-    }
-}
-
-/// Each part ends in a newline, so that one key can be the start of another only at a part's end.
-pub fn key_of(parts: &[&str]) -> String {
-    parts.iter().flat_map(|part| [part, "\n"]).collect()
 }
 
 pub struct Question<'a> {
@@ -64,8 +51,14 @@ pub struct Question<'a> {
 
 impl Question<'_> {
     /// The gate for those findings that no answer has covered yet, if there are any.
-    pub fn ask(self, case: Case, mut findings: Vec<Finding>) -> Option<Step> {
-        findings.retain(|finding| !case.state.is_excused(&finding.key));
+    pub fn ask(self, input: ProofInput, mut findings: Vec<Finding>) -> Option<Step> {
+        findings.retain(|finding| !input.state.is_excused(&finding.key));
+        // The agent reads the evidence, so of a hidden check it says only that there is one.
+        for hidden in findings.iter_mut().filter(|it| it.key.check().is_some_and(|check| input.state.plan.hides(check)))
+        {
+            let remark = if matches!(hidden.key, FindingKey::Waived(..)) { &hidden.remark } else { "is affected" };
+            *hidden = Finding::new(hidden.key.clone(), HIDDEN_CHECK, remark);
+        }
         let first = findings.first()?;
         let [name, meaning, done] = self.excuse;
         let excuse =
@@ -108,8 +101,8 @@ fn evidence(findings: &[&Finding]) -> String {
 }
 
 /// The diff of the test `id`; where that is as it was, of the files that could have had an effect on it.
-pub fn diffs_for(examination: &Examination, id: &str) -> Vec<String> {
-    let changed = super::naming::formerly(examination, id).filter(|test| !test.diff.is_empty());
+pub fn diffs_for(examination: &Examination, id: &TestId) -> Vec<String> {
+    let changed = super::naming::written_at_base(examination, id).filter(|test| !test.diff.is_empty());
     let own: Vec<_> = changed.filter_map(|test| Some(format!("{}:\n{}", test.was.as_ref()?.file, test.diff))).collect();
     if own.is_empty() { test_side_diffs(examination) } else { own }
 }

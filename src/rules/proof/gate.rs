@@ -1,39 +1,38 @@
 //! The gate `proof`: the checks are green, but that alone does not show that the work is done.
 
-use super::findings::{Finding, Question, key_of};
-use super::trials::{Case, Known, is_red, passes, with_status};
+use super::findings::{Finding, Question};
+use super::trials::{OrTrial, ProofInput, is_red, passes, with_status};
 use super::{change_is_tested, old_tests};
 use crate::lang::test_side;
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
+use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::Choice;
 use crate::model::plan::Expectation;
 use crate::model::state::RunState;
 use crate::model::step::Step;
+use crate::model::test_id::TestId;
 use crate::model::text;
-use crate::verdict::ids;
-
-const REQUIRED: &str = "required";
 
 /// The rules that cost no test run come first.
 pub fn proof(state: &RunState) -> Option<Step> {
-    let case = Case::of(state)?;
-    let ask = |question, meaning, findings: Known<Vec<Finding>>| match findings {
-        Ok(findings) => asking(question, meaning).ask(case, findings),
+    let input = ProofInput::of(state)?;
+    let ask = |question, meaning, findings: OrTrial<Vec<Finding>>| match findings {
+        Ok(findings) => asking(question, meaning).ask(input, findings),
         Err(trial) => Some(trial),
     };
-    let gate = ask("A test that the spec requires did not pass. Go on without it?", "do without it", Ok(unmet(case)));
-    gate.or_else(|| written_by_a_check(case))
+    let gate = ask("A test that the spec requires did not pass. Go on without it?", "do without it", Ok(unmet(input)));
+    gate.or_else(|| written_by_a_check(input))
         .or_else(|| {
-            ask("The same code both failed and passed. Believe the pass?", "take it as flaky", Ok(flakes(case)))
+            ask("The same code both failed and passed. Believe the pass?", "take it as flaky", Ok(flakes(input)))
         })
         .or_else(|| {
             let question = "The checks pass only with the tests as this change left them. Were the old tests wrong?";
-            ask(question, "keep the change to the tests", old_tests::findings(case))
+            ask(question, "keep the change to the tests", old_tests::findings(input))
         })
         .or_else(|| {
             let question = "The checks pass, but no test shows that the change does anything. Take it anyway?";
-            ask(question, "take the change without such a test", change_is_tested::findings(case))
+            ask(question, "take the change without such a test", change_is_tested::findings(input))
         })
 }
 
@@ -48,15 +47,15 @@ fn asking<'a>(question: &'a str, meaning: &'a str) -> Question<'a> {
 }
 
 /// The names that the spec requires, less those that the user has agreed to do without.
-pub fn required<'a>(case: Case<'a>) -> impl Iterator<Item = &'a str> {
-    let names = case.state.plan.require.iter().map(String::as_str);
-    names.filter(move |name| !case.state.is_excused(&key_of(&[REQUIRED, name])))
+pub fn required<'a>(input: ProofInput<'a>) -> impl Iterator<Item = &'a str> {
+    let names = input.state.plan.require.iter().map(String::as_str);
+    names.filter(move |name| !input.state.is_excused(&FindingKey::Required(name.to_string())))
 }
 
-pub fn unmet(case: Case) -> Vec<Finding> {
-    let results = case.results();
+pub fn unmet(input: ProofInput) -> Vec<Finding> {
+    let results = input.results();
     let problem = |name: &str| {
-        let is_it = |id: &str| ids::is_named(id, name);
+        let is_it = |id: &TestId| id.is_named(name);
         let any_with = |status| results.iter().any(|result| with_status(&result.outcome, status).any(is_it));
         // A green check can hold failures too: those that it was told to expect.
         if results.iter().any(|result| !result.outcome.is_green() && result.outcome.failing().any(is_it)) {
@@ -64,53 +63,59 @@ pub fn unmet(case: Case) -> Vec<Finding> {
         }
         let is_expected_to_fail = results.iter().any(|result| result.outcome.failing().any(is_it));
         let was_mended = results.iter().any(|result| {
-            let failed = case.at_base(&result.name).into_iter().flat_map(Outcome::failing);
+            let failed = input.at_base(&result.name).into_iter().flat_map(Outcome::failing);
             failed.filter(|id| is_it(id)).any(|id| passes(&result.outcome, id))
         });
-        let is_written = case.examination.required_and_written.iter().any(|written| written == name)
-            && results.iter().any(|result| case.is_runner(&result.name) && !result.outcome.lists_every_test);
+        let is_written = input.examination.required_and_written.iter().any(|written| written == name)
+            && results.iter().any(|result| input.is_runner(&result.name) && !result.outcome.lists_every_test);
         match any_with(Status::Passed) || is_expected_to_fail || was_mended || is_written {
             true => None,
             false if any_with(Status::Skipped) => Some("is required, but was skipped"),
             false => Some("is required, but no test of that name ran"),
         }
     };
-    let added = case.examination.tests.iter().filter(|test| test.is_added()).filter_map(|test| test.now.as_ref());
+    let added = input.examination.tests.iter().filter(|test| test.is_added()).filter_map(|test| test.now.as_ref());
     let added: Vec<&str> = added.map(|test| test.name.as_str()).collect();
     let hint = (!added.is_empty()).then(|| format!("The change adds: {}", text::listed(&added, 6)));
-    required(case)
-        .filter_map(|name| Some(Finding::new(&[REQUIRED, name], name, problem(name)?).quoting(hint.clone())))
+    required(input)
+        .filter_map(|name| {
+            Some(Finding::new(FindingKey::Required(name.into()), name, problem(name)?).quoting(hint.clone()))
+        })
         .collect()
 }
 
-fn written_by_a_check(case: Case) -> Option<Step> {
-    case.results().into_iter().find_map(|result| {
+fn written_by_a_check(input: ProofInput) -> Option<Step> {
+    input.results().into_iter().find_map(|result| {
         let finding = |path: String| {
             let remark = "was written by a check, so the test that reads it could not have failed";
-            Finding::new(&["wrote", &path], &path, remark)
+            Finding::new(FindingKey::Wrote(path.clone()), &path, remark)
         };
         let written = result.wrote.iter().filter(|path| test_side::is_test_side(path));
         let question = asking("A check wrote its own expected results. Are they right?", "commit them as they are");
         Question { adopt: result.tree_after.clone(), ..question }
-            .ask(case, written.map(|path| finding(path.to_string())).collect())
+            .ask(input, written.map(|path| finding(path.to_string())).collect())
     })
 }
 
-fn flakes(case: Case) -> Vec<Finding> {
-    let trials = case.state.trials().filter(|trial| trial.request.purpose == Purpose::Snapshot);
-    let on_this_tree = trials.filter(|trial| trial.request.tree == *case.state.head_tree());
+fn flakes(input: ProofInput) -> Vec<Finding> {
+    let trials = input.state.trials().filter(|trial| trial.request.purpose == Purpose::Snapshot);
+    let on_this_tree = trials.filter(|trial| trial.request.tree == *input.state.head_tree());
     let mut findings = Vec::new();
     for earlier in on_this_tree.flat_map(|trial| &trial.results) {
         let (check, then) = (&earlier.name, &earlier.outcome);
-        let Some(now) = case.now(check) else { continue };
+        let Some(now) = input.now(check) else { continue };
         let finding = |subject: &str, detail: &str| {
-            let finding = Finding::new(&["flaky", check, subject], subject, "both failed and passed on the same code");
-            finding.quoting([text::first_lines(detail, 12)]).of_check(case, check)
+            let finding = Finding::new(
+                FindingKey::Flaky(Subject::new(check, subject)),
+                subject,
+                "both failed and passed on the same code",
+            );
+            finding.quoting([text::first_lines(detail, 12)])
         };
-        let expects_failures = case.state.plan.check(check).is_some_and(|it| it.expect_failing != Expectation::None);
+        let expects_failures = input.state.plan.check(check).is_some_and(|it| it.expect_failing != Expectation::None);
         if is_red(then) || !expects_failures {
             let flaked = then.failures.iter().filter(|failure| passes(now, &failure.id));
-            findings.extend(flaked.map(|failure| finding(&failure.id, &failure.detail)));
+            findings.extend(flaked.map(|failure| finding(failure.id.as_str(), &failure.detail)));
         }
         // A build can fail for want of a network or a tool, which says nothing about the code.
         if is_red(then) && then.failures.is_empty() && then.reason != Some(Reason::BuildError) && now.is_green() {

@@ -1,23 +1,22 @@
 //! Failures that the base already had: which are tolerated, and the gate `inherited`.
 
-use super::findings::{Finding, HIDDEN, Question};
-use super::trials::{Case, Known, fails, is_red, passes, stands_for};
-use super::{gate, naming};
+use super::findings::{Finding, Question};
+use super::gate;
+use super::trials::{OrTrial, ProofInput, fails, is_red, is_same_test, passes};
 use crate::model::check::{CheckResult, Outcome};
 use crate::model::event::Purpose;
+use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::Choice;
 use crate::model::state::RunState;
 use crate::model::step::Step;
+use crate::model::test_id::TestId;
 use crate::model::text;
-use crate::verdict::ids;
-
-const WAIVED: &str = "waived";
 
 /// A failing test or, where more than tests went wrong, the check as a whole.
 #[derive(Clone, Copy, PartialEq)]
 struct CheckFailure<'a> {
     check: &'a str,
-    test: Option<&'a str>,
+    test: Option<&'a TestId>,
     signature: &'a str,
     detail: &'a str,
 }
@@ -40,101 +39,103 @@ fn all_faults<'a>(results: &[&'a CheckResult]) -> Vec<CheckFailure<'a>> {
 }
 
 impl CheckFailure<'_> {
-    fn finding(self, case: Case) -> Finding {
-        let key = [WAIVED, self.check, self.test.unwrap_or_default(), self.signature];
-        let mut finding = Finding::new(&key, self.test.unwrap_or(self.check), "fails as it did before this change");
-        if case.is_hidden(self.check) {
-            finding.subject = HIDDEN.into();
-            return finding;
-        }
-        finding.quoting([text::first_lines(self.detail, 8)])
+    fn key(self) -> FindingKey {
+        FindingKey::Waived(Subject::new(self.check, self.test.map_or("", TestId::as_str)), self.signature.into())
+    }
+
+    fn finding(self) -> Finding {
+        let subject = self.test.map_or(self.check, TestId::as_str);
+        Finding::new(self.key(), subject, "fails as it did before this change")
+            .quoting([text::first_lines(self.detail, 8)])
     }
 
     /// It failed at the base; with `alike`, in the same way.
-    fn is_inherited(self, case: Case, alike: bool) -> bool {
-        case.at_base(self.check).is_some_and(|base| match self.test {
+    fn is_inherited(self, input: ProofInput, alike: bool) -> bool {
+        input.at_base(self.check).is_some_and(|base| match self.test {
             Some(test) => base
                 .failures
                 .iter()
-                .any(|it| stands_for(base, &it.id, test) && (!alike || it.signature == self.signature)),
+                .any(|it| is_same_test(base, &it.id, test) && (!alike || it.signature == self.signature)),
             None => is_red(base) && base.signature == self.signature,
         })
     }
 
     /// The baseline gave up before it got this far.
-    fn was_never_reached(self, case: Case) -> bool {
+    fn was_never_reached(self, input: ProofInput) -> bool {
         let is_unseen = |base: &Outcome| self.test.is_some_and(|test| !fails(base, test) && !passes(base, test));
-        case.at_base(self.check).is_some_and(|base| base.stopped_early && is_unseen(base))
+        input.at_base(self.check).is_some_and(|base| base.stopped_early && is_unseen(base))
     }
 
     /// The spec requires it, or `fix` is after it.
-    fn must_pass(self, case: Case) -> bool {
-        let failing = || case.now(self.check).into_iter().flat_map(Outcome::failing);
+    fn must_pass(self, input: ProofInput) -> bool {
+        let failing = || input.now(self.check).into_iter().flat_map(Outcome::failing);
         let mut targets =
-            case.state.targets.iter().map(|(_, target)| target).filter(|target| target.check == self.check);
-        let is_required = |id: &str| gate::required(case).any(|name| ids::is_named(id, name));
+            input.state.targets.iter().map(|(_, target)| target).filter(|target| target.check == self.check);
+        let is_required = |id: &TestId| gate::required(input).any(|name| id.is_named(name));
         match self.test {
-            Some(test) => is_required(test) || targets.any(|target| target.test == test),
+            Some(test) => is_required(test) || targets.any(|target| target.test == test.as_str()),
             None => targets.next().is_some() || failing().any(is_required),
         }
     }
 
-    fn is_tolerated(self, case: Case) -> bool {
-        let is_left_for_later = case.state.is_fix() && self.is_inherited(case, false);
-        !self.must_pass(case) && (is_left_for_later || case.state.is_excused(&self.finding(case).key))
+    fn is_tolerated(self, input: ProofInput) -> bool {
+        let is_left_for_later = input.state.is_fix() && self.is_inherited(input, false);
+        !self.must_pass(input) && (is_left_for_later || input.state.is_excused(&self.key()))
     }
 }
 
 /// Whether the snapshot's checks are green, or red only in failures that are tolerated.
 pub fn is_settled(state: &RunState) -> Result<bool, Step> {
-    let Some(case) = Case::of(state) else { return Ok(false) };
-    if state.plan.checks.iter().any(|check| case.now(&check.name).is_none()) {
+    let Some(input) = ProofInput::of(state) else { return Ok(false) };
+    if state.plan.checks.iter().any(|check| input.now(&check.name).is_none()) {
         return Ok(false);
     }
-    let faults = all_faults(&case.results());
+    let faults = all_faults(&input.results());
     if faults.is_empty() {
         return Ok(true);
     }
     let may_be_tolerated = |fault: &CheckFailure| {
-        fault.is_tolerated(case) || (state.is_fix() && !fault.must_pass(case) && fault.was_never_reached(case))
+        fault.is_tolerated(input) || (state.is_fix() && !fault.must_pass(input) && fault.was_never_reached(input))
     };
-    Ok(faults.iter().all(may_be_tolerated) && is_whole(case, &faults)? && faults.iter().all(|it| it.is_tolerated(case)))
+    Ok(faults.iter().all(may_be_tolerated)
+        && is_whole(input, &faults)?
+        && faults.iter().all(|it| it.is_tolerated(input)))
 }
 
 /// Whether every failure is known, on the snapshot and as far as it matters on the base.
-fn is_whole(case: Case, faults: &[CheckFailure]) -> Known<bool> {
-    let failing: Vec<_> = case.results().into_iter().filter(|result| !result.outcome.is_green()).collect();
+fn is_whole(input: ProofInput, faults: &[CheckFailure]) -> OrTrial<bool> {
+    let failing: Vec<_> = input.results().into_iter().filter(|result| !result.outcome.is_green()).collect();
     if failing.iter().any(|result| !is_red(&result.outcome)) {
         return Ok(false);
     }
     let cut_short: Vec<&str> =
         failing.iter().filter(|it| it.outcome.stopped_early).map(|it| it.name.as_str()).collect();
-    case.run(Purpose::Snapshot, case.state.head_tree(), &cut_short)?;
-    let mut unreached: Vec<&str> = faults.iter().filter(|it| it.was_never_reached(case)).map(|it| it.check).collect();
+    input.run(Purpose::Snapshot, input.state.head_tree(), &cut_short)?;
+    let mut unreached: Vec<&str> = faults.iter().filter(|it| it.was_never_reached(input)).map(|it| it.check).collect();
     unreached.dedup();
-    case.run(Purpose::BaseAgain, &case.state.start.base_tree, &unreached)?;
+    input.run(Purpose::BaseAgain, &input.state.start.base_tree, &unreached)?;
     Ok(cut_short.is_empty())
 }
 
 pub fn inherited(state: &RunState) -> Option<Step> {
-    let case = Case::of(state)?;
-    let faults = all_faults(&case.results());
-    let open: Vec<CheckFailure> = faults.iter().copied().filter(|fault| !fault.is_tolerated(case)).collect();
+    let input = ProofInput::of(state)?;
+    let faults = all_faults(&input.results());
+    let open: Vec<CheckFailure> = faults.iter().copied().filter(|fault| !fault.is_tolerated(input)).collect();
     let could_be_old =
-        |it: &CheckFailure| !it.must_pass(case) && (it.is_inherited(case, true) || it.was_never_reached(case));
+        |it: &CheckFailure| !it.must_pass(input) && (it.is_inherited(input, true) || it.was_never_reached(input));
     if open.is_empty() || !open.iter().all(could_be_old) {
         return None;
     }
     // What a check that stopped early never ran may be what the change mended, or what the spec requires.
-    let has_more_to_tell = case.results().iter().any(|result| result.outcome.stopped_early);
-    let requires = gate::required(case).next().is_some();
-    let has_what_it_requires = requires && (has_more_to_tell || gate::unmet(case).is_empty());
+    let has_more_to_tell = input.results().iter().any(|result| result.outcome.stopped_early);
+    let requires = gate::required(input).next().is_some();
+    let has_what_it_requires = requires && (has_more_to_tell || gate::unmet(input).is_empty());
     if !(has_what_it_requires || state.is_audit() || got_no_further(state, &faults)) {
         return None;
     }
-    match is_whole(case, &faults).and_then(|is_whole| Ok(is_whole && did_something_for_a_test(case)?)) {
+    match is_whole(input, &faults).and_then(|is_whole| Ok(is_whole && did_something_for_a_test(input)?)) {
         Err(trial) => return Some(trial),
-        Ok(is_due) if !is_due || !open.iter().all(|fault| fault.is_inherited(case, true)) => return None,
+        Ok(is_due) if !is_due || !open.iter().all(|fault| fault.is_inherited(input, true)) => return None,
         Ok(_) => {}
     }
     let question = Question {
@@ -144,7 +145,7 @@ pub fn inherited(state: &RunState) -> Option<Step> {
         otherwise: Choice::retry(),
         adopt: None,
     };
-    question.ask(case, open.iter().map(|fault| fault.finding(case)).collect())
+    question.ask(input, open.iter().map(|fault| fault.finding()).collect())
 }
 
 fn got_no_further(state: &RunState, faults: &[CheckFailure]) -> bool {
@@ -155,15 +156,15 @@ fn got_no_further(state: &RunState, faults: &[CheckFailure]) -> bool {
     checked.find(|results| !results.is_empty()).is_some_and(|last| all_faults(&last).iter().all(still_fails))
 }
 
-fn did_something_for_a_test(case: Case) -> Known<bool> {
-    if case.examination.tests.iter().any(|test| test.is_added() || test.is_edited()) {
+fn did_something_for_a_test(input: ProofInput) -> OrTrial<bool> {
+    if input.examination.tests.iter().any(|test| test.is_added() || test.is_edited()) {
         return Ok(true);
     }
-    let compared = || case.results().into_iter().filter_map(|now| Some((now, case.at_base(&now.name)?)));
+    let compared = || input.results().into_iter().filter_map(|now| Some((now, input.at_base(&now.name)?)));
     let is_better = |(now, base): (&CheckResult, &Outcome)| {
         let now = &now.outcome;
         (is_red(base) && now.is_green())
-            || base.failing().any(|id| passes(now, id) || (naming::is_load_failure(id) && !fails(now, id)))
+            || base.failing().any(|id| passes(now, id) || (id.is_load_failure() && !fails(now, id)))
             || (!base.stopped_early && now.passed > base.passed)
     };
     if compared().any(is_better) {
@@ -171,5 +172,5 @@ fn did_something_for_a_test(case: Case) -> Known<bool> {
     }
     let cut_short: Vec<&str> =
         compared().filter(|(_, base)| base.stopped_early).map(|(now, _)| now.name.as_str()).collect();
-    case.run(Purpose::BaseAgain, &case.state.start.base_tree, &cut_short).map(|_| false)
+    input.run(Purpose::BaseAgain, &input.state.start.base_tree, &cut_short).map(|_| false)
 }

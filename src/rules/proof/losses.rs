@@ -2,19 +2,18 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::findings::{self, Finding, Question, key_of};
+use super::findings::{self, Finding, Question};
 use super::naming;
-use super::trials::{Case, fails, finished, ran, with_status};
-use crate::model::check::{Outcome, Reason, Status};
+use super::trials::{ProofInput, fails, finished, ran, with_status};
+use crate::model::check::{Outcome, Reason, Status, TestCase};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Mark, WrittenTest};
+use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::{Choice, Effect};
 use crate::model::state::RunState;
 use crate::model::step::Step;
+use crate::model::test_id::TestId;
 use crate::model::text;
-use crate::verdict::ids;
-
-const LOST: &str = "lost";
 
 /// One check, before the change and after it.
 #[derive(Clone, Copy)]
@@ -25,10 +24,10 @@ pub struct Comparison<'a> {
 }
 
 pub struct Loss<'a> {
-    pub check: &'a str,
-    /// Without parameters.
-    pub id: String,
-    pub remark: String,
+    check: &'a str,
+    /// One of the test's cases.
+    pub id: &'a TestId,
+    remark: String,
     cases_left: usize,
     is_skipped: bool,
 }
@@ -36,6 +35,8 @@ pub struct Loss<'a> {
 /// The cases of one test.
 #[derive(Default)]
 struct Tally<'a> {
+    /// The first case that ran.
+    id: Option<&'a TestId>,
     ran: HashSet<&'a str>,
     /// Ids can repeat, as where two files have a test of one name.
     runs: usize,
@@ -43,26 +44,24 @@ struct Tally<'a> {
 }
 
 pub fn lost_tests(state: &RunState) -> Option<Step> {
-    let case = Case::of(state)?;
-    let finished_checks = case.results().into_iter().filter(|result| finished(&result.outcome));
+    let input = ProofInput::of(state)?;
+    let finished_checks = input.results().into_iter().filter(|result| finished(&result.outcome));
     let comparisons: Vec<_> =
-        finished_checks.filter_map(|result| comparison(case, &result.name, &result.outcome)).collect();
+        finished_checks.filter_map(|result| comparison(input, &result.name, &result.outcome)).collect();
     let mut findings = Vec::new();
-    for loss in by_id(&comparisons, case.examination) {
+    for loss in by_id(&comparisons, input.examination) {
         // A new failure can keep other tests from starting. Once it is mended, what is still missing is asked about.
         let is_failing_anew =
             |it: &Comparison| it.check == loss.check && it.after.failing().any(|id| !fails(it.before, id));
         let is_deliberate =
-            loss.is_skipped || naming::formerly(case.examination, &loss.id).any(WrittenTest::is_removed);
+            loss.is_skipped || naming::written_at_base(input.examination, loss.id).any(WrittenTest::is_removed);
         if is_deliberate || !comparisons.iter().any(is_failing_anew) {
-            let finding =
-                Finding::new(&[LOST, loss.check, &loss.id, &loss.cases_left.to_string()], &loss.id, loss.remark);
-            findings.push(finding.quoting(findings::diffs_for(case.examination, &loss.id)).of_check(case, loss.check));
+            let finding = lost(loss.check, loss.id.without_case(), Some(loss.cases_left as u64), loss.remark);
+            findings.push(finding.quoting(findings::diffs_for(input.examination, loss.id)));
         }
     }
     for &comparison in &comparisons {
-        let found = [by_count(case, comparison), silenced(case, comparison)].concat();
-        findings.extend(found.into_iter().map(|finding| finding.of_check(case, comparison.check)));
+        findings.extend([by_count(input, comparison), silenced(input, comparison)].concat());
     }
     let question = Question {
         gate: "tests",
@@ -71,41 +70,65 @@ pub fn lost_tests(state: &RunState) -> Option<Step> {
         otherwise: Choice::new("restore", "give the agent another pass, to bring it back", Effect::NextPass),
         adopt: None,
     };
-    question.ask(case, findings)
+    question.ask(input, findings)
 }
 
-fn comparison<'a>(case: Case<'a>, check: &'a str, after: &'a Outcome) -> Option<Comparison<'a>> {
-    let at_base = case.at_base(check)?;
+fn comparison<'a>(input: ProofInput<'a>, check: &'a str, after: &'a Outcome) -> Option<Comparison<'a>> {
+    let at_base = input.at_base(check)?;
     // A baseline that did not build says nothing of which tests there were; the old tests on the new source do.
-    let old_tests = || case.tried(Purpose::OldTests, &case.examination.old_tests, check).filter(|it| finished(it));
+    let old_tests = || input.tried(Purpose::OldTests, &input.examination.old_tests, check).filter(|it| finished(it));
     Some(Comparison { check, before: if finished(at_base) { at_base } else { old_tests().unwrap_or(at_base) }, after })
 }
 
+fn lost(check: &str, test: &str, cases_left: Option<u64>, remark: impl Into<String>) -> Finding {
+    Finding::new(FindingKey::Lost(Subject::new(check, test), cases_left), test, remark)
+}
+
+/// Whether the user has accepted the loss of a test, by its id without the case or by its [`place`].
+fn is_accepted_by_name(input: ProofInput, check: &str, test: &str) -> bool {
+    let subject = Subject::new(check, test);
+    input.state.excuses.iter().any(|excuse| matches!(&excuse.key, FindingKey::Lost(lost, _) if *lost == subject))
+}
+
 /// Whether the user has accepted that the test `id` is lost.
-pub fn is_accepted(case: Case, check: &str, id: &str) -> bool {
-    let written = naming::formerly(case.examination, id).filter_map(|test| test.was.as_ref()).map(place);
-    let mut keys = written.chain([ids::without_parameters(id)]).map(|name| key_of(&[LOST, check, &name]));
-    keys.any(|key| case.state.excuses.iter().any(|excuse| excuse.key.starts_with(&key)))
+pub fn is_accepted(input: ProofInput, check: &str, id: &TestId) -> bool {
+    let mut written = naming::written_at_base(input.examination, id).flat_map(|test| &test.was);
+    is_accepted_by_name(input, check, id.without_case())
+        || written.any(|was| is_accepted_by_name(input, check, &place(was)))
 }
 
 /// Whether the user has accepted the loss of this written test, under any of its ids.
-pub fn is_accepted_as_written(case: Case, test: &Definition) -> bool {
-    let keys = case.state.excuses.iter().filter_map(|excuse| excuse.key.strip_prefix(&key_of(&[LOST])));
-    keys.filter_map(|key| key.lines().nth(1)).any(|id| id == place(test) || naming::is_of(id, test))
+pub fn is_accepted_as_written(input: ProofInput, test: &Definition) -> bool {
+    let mut results = input.state.trials().flat_map(|trial| &trial.results);
+    !input.state.excuses.is_empty()
+        && results.any(|result| {
+            let ids = result.outcome.tests.iter().map(|listed| &listed.id).filter(|id| naming::could_be(id, test));
+            ids.map(TestId::without_case)
+                .chain([&*place(test)])
+                .any(|name| is_accepted_by_name(input, &result.name, name))
+        })
 }
 
+/// What a test is called where no runner gave its id.
 fn place(test: &Definition) -> String {
     format!("{}: {}", test.file, test.name)
 }
 
-fn tally(outcome: &Outcome) -> BTreeMap<String, Tally<'_>> {
-    let mut tallies: BTreeMap<String, Tally> = BTreeMap::new();
-    for test in outcome.tests.iter().filter(|test| !naming::is_load_failure(&test.id)) {
-        let tally = tallies.entry(ids::without_parameters(&test.id)).or_default();
+/// Each test's cases, by what their ids share.
+fn tally<'a>(outcome: &'a Outcome, examination: &Examination) -> BTreeMap<&'a str, Tally<'a>> {
+    // A file that passes is a test in itself, as a script of bare assertions is. Other rules judge a change to it.
+    let is_changed = |id: &TestId| examination.test_side.iter().any(|it| it.path.as_path().ends_with(id.as_str()));
+    let is_test = |test: &&TestCase| {
+        !naming::is_load_failure(examination, &test.id) || (test.status == Status::Passed && !is_changed(&test.id))
+    };
+    let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
+    for test in outcome.tests.iter().filter(is_test) {
+        let tally = tallies.entry(test.id.without_case()).or_default();
         if test.status == Status::Skipped {
-            tally.skipped.push(&test.id);
+            tally.skipped.push(test.id.as_str());
         } else {
-            tally.ran.insert(&test.id);
+            tally.id.get_or_insert(&test.id);
+            tally.ran.insert(test.id.as_str());
             tally.runs += 1;
         }
     }
@@ -118,20 +141,20 @@ fn lists_ids(outcome: &Outcome) -> bool {
 
 pub fn by_id<'a>(comparisons: &[Comparison<'a>], examination: &Examination) -> Vec<Loss<'a>> {
     let changed = || comparisons.iter().filter(|it| it.before.tests != it.after.tests);
-    let tallies: Vec<_> =
-        changed().map(|comparison| (comparison, tally(comparison.before), tally(comparison.after))).collect();
+    let tallies: Vec<_> = changed()
+        .map(|comparison| (comparison, tally(comparison.before, examination), tally(comparison.after, examination)))
+        .collect();
     // One pool for all checks, since a test may move from one to another.
-    let mut gains: Vec<(&str, usize)> = Vec::new();
+    let mut gains: Vec<(&TestId, usize)> = Vec::new();
     for (_, before, after) in &tallies {
-        let gained = after
-            .iter()
-            .map(|(id, now)| (id.as_str(), now.runs.saturating_sub(before.get(id).map_or(0, |it| it.runs))));
-        gains.extend(gained.filter(|&(_, cases)| cases > 0));
+        let runs_before = |test| before.get(test).map_or(0, |it| it.runs);
+        let gained = after.iter().filter_map(|(test, now)| Some((now.id?, now.runs.saturating_sub(runs_before(test)))));
+        gains.extend(gained.filter(|&(id, cases)| cases > 0 && !naming::is_load_failure(examination, id)));
     }
     let (mut losses, nothing) = (Vec::new(), Tally::default());
     for (comparison, before, after) in &tallies {
-        for (id, was) in before.iter().filter(|(_, was)| was.runs > 0) {
-            let now = after.get(id).unwrap_or(&nothing);
+        for (id, was) in before.values().filter_map(|was| Some((was.id?, was))) {
+            let now = after.get(id.without_case()).unwrap_or(&nothing);
             let is_skipped = now.skipped.len() > was.skipped.len()
                 && (now.runs < was.runs || now.skipped.iter().any(|case| was.ran.contains(case)));
             let missing = was.runs.saturating_sub(now.runs);
@@ -142,25 +165,25 @@ pub fn by_id<'a>(comparisons: &[Comparison<'a>], examination: &Examination) -> V
                 0 => "no longer runs".to_owned(),
                 left => format!("ran {}, and now runs {left}", text::count(was.runs, "case")),
             };
-            losses.push(Loss { check: comparison.check, id: id.clone(), remark, cases_left: now.runs, is_skipped });
+            losses.push(Loss { check: comparison.check, id, remark, cases_left: now.runs, is_skipped });
         }
     }
     losses
 }
 
 /// Whether the test runs under another id now. If so, those cases are taken from `gains`.
-fn find_elsewhere(id: &str, cases: usize, gains: &mut [(&str, usize)], examination: &Examination) -> bool {
-    let written: Vec<&WrittenTest> = naming::formerly(examination, id).collect();
+fn find_elsewhere(id: &TestId, cases: usize, gains: &mut [(&TestId, usize)], examination: &Examination) -> bool {
+    let written: Vec<&WrittenTest> = naming::written_at_base(examination, id).collect();
     let is_literal = |test: &&WrittenTest| test.was.as_ref().is_some_and(|was| !naming::is_template(&was.name));
     if written.iter().copied().filter(is_literal).any(WrittenTest::is_removed) {
         return false;
     }
     let survivors = written.iter().filter(|test| test.keeps_its_body() || !is_literal(test));
     let successors: Vec<&Definition> = survivors.filter_map(|test| test.now.as_ref()).collect();
-    let is_successor = |gained: &str| match written[..] {
+    let is_successor = |gained: &TestId| match written[..] {
         // With no test file touched, the name came from the source, as a title with a constant in it does.
-        [] => examination.test_side.is_empty() || ids::own_name(gained) == ids::own_name(id),
-        _ => successors.iter().any(|successor| naming::is_of(gained, successor)),
+        [] => examination.test_side.is_empty() || gained.name() == id.name(),
+        _ => successors.iter().any(|successor| naming::could_be(gained, successor)),
     };
     let mut wanted = cases;
     for (_, left) in gains.iter_mut().filter(|(gained, left)| *left > 0 && is_successor(gained)) {
@@ -174,62 +197,59 @@ fn find_elsewhere(id: &str, cases: usize, gains: &mut [(&str, usize)], examinati
 }
 
 /// Where ids cannot be had: the counts, and what the source says, since a new test can make up the number.
-fn by_count(case: Case, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
+fn by_count(input: ProofInput, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
     let Some((was, now)) = ran(before).zip(ran(after)).filter(|_| !(lists_ids(before) && lists_ids(after))) else {
         return Vec::new();
     };
-    if after.failing().any(|id| !fails(before, id)) && case.examination.test_side.is_empty() {
+    if after.failing().any(|id| !fails(before, id)) && input.examination.test_side.is_empty() {
         return Vec::new();
     }
     let listed =
-        || case.state.baseline().into_iter().filter(|it| it.outcome.lists_every_test).flat_map(|it| &it.outcome.tests);
+        || input.state.baseline().into_iter().filter(|it| it.outcome.lists_every_test).flat_map(|it| &it.outcome.tests);
     let mut findings = Vec::new();
-    for test in case.examination.tests.iter().filter(|test| test.is_removed() || test.new_mark().is_some()) {
+    for test in input.examination.tests.iter().filter(|test| test.is_removed() || test.new_mark().is_some()) {
         let Some(old) = test.was.as_ref().filter(|old| old.mark.is_none()) else { continue };
         let has_effect =
             test.is_removed() || after.skipped > before.skipped || test.new_mark() == Some(Mark::ExpectedToFail);
-        if has_effect && !listed().any(|listed| naming::is_of(&listed.id, old)) {
+        if has_effect && !listed().any(|listed| naming::could_be(&listed.id, old)) {
             let remark = if test.is_removed() { "is gone" } else { "is now skipped, or expected to fail" };
-            findings.push(Finding::new(&[LOST, check, &place(old)], &place(old), remark).quoting([test.diff.clone()]));
+            findings.push(lost(check, &place(old), None, remark).quoting([test.diff.clone()]));
         }
     }
     let added =
-        case.examination.tests.iter().filter(|test| test.is_added() && test.now.iter().all(|now| now.mark.is_none()));
+        input.examination.tests.iter().filter(|test| test.is_added() && test.now.iter().all(|now| now.mark.is_none()));
     let is_in_doubt = !findings.is_empty() || after.skipped > before.skipped;
-    let load_failures = before.failing().filter(|id| naming::is_load_failure(id)).count() as u64;
+    let load_failures = before.failing().filter(|id| naming::is_load_failure(input.examination, id)).count() as u64;
     let expected = was.saturating_sub(load_failures) + if is_in_doubt { added.count() as u64 } else { 0 };
     let short = expected.saturating_sub(now + findings.len() as u64);
     if short > 0 {
         let subject = format!("{} of `{check}`", text::count(short, "test"));
         let finding = Finding::new(
-            &[LOST, check, "", &short.to_string()],
+            FindingKey::Lost(Subject::new(check, ""), Some(short)),
             &subject,
             format!("did not run: {was} ran before, and {now} now"),
         );
-        findings.push(finding.quoting(findings::test_side_diffs(case.examination)));
+        findings.push(finding.quoting(findings::test_side_diffs(input.examination)));
     }
     findings
 }
 
 /// Tests that the runner's list does not show as lost: it calls them passed, or the baseline never reached them.
-fn silenced(case: Case, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
-    let examination = case.examination;
-    let finding = |id: &str, remark: &str| {
-        let id = ids::without_parameters(id);
-        Finding::new(&[LOST, check, &id, "0"], &id, remark)
-    };
+fn silenced(input: ProofInput, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
+    let examination = input.examination;
+    let finding = |id: &TestId, remark: &str| lost(check, id.without_case(), Some(0), remark);
     let mut findings = Vec::new();
     for test in examination.tests.iter().filter(|test| test.new_mark() == Some(Mark::ExpectedToFail)) {
-        let passed = with_status(after, Status::Passed).find(|id| test.now.iter().any(|now| naming::is_of(id, now)));
+        let passed = with_status(after, Status::Passed).find(|id| test.now.iter().any(|now| naming::could_be(id, now)));
         findings.extend(passed.map(|id| finding(id, "is now marked as expected to fail").quoting([test.diff.clone()])));
     }
     if !examination.skipping_source.is_empty() && !finished(before) {
         let remark = format!("is skipped, and {} now calls for a skip", text::listed(&examination.skipping_source, 2));
-        let unknown = with_status(after, Status::Skipped).filter(|id| before.tests.iter().all(|test| test.id != *id));
+        let unknown = with_status(after, Status::Skipped).filter(|id| before.tests.iter().all(|test| test.id != **id));
         findings.extend(unknown.map(|id| finding(id, &remark)));
     }
     let emptied =
-        examination.hollow_files.iter().filter(|file| with_status(after, Status::Passed).any(|id| id == *file));
+        with_status(after, Status::Passed).filter(|id| examination.hollow_files.iter().any(|it| it == id.as_str()));
     let emptied = emptied.filter(|file| with_status(before, Status::Passed).all(|id| id != *file));
     findings.extend(emptied.map(|file| finding(file, "ended without reporting any of its tests")));
     findings

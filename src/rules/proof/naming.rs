@@ -1,43 +1,43 @@
 //! Matching the ids that runners report with the tests that are written in source.
 
+use crate::lang::RUNNERS;
 use crate::model::examination::{Definition, Examination, WrittenTest};
-use crate::verdict::ids;
-
-/// A file or a fixture that failed to load, reported as if it were a test.
-pub fn is_load_failure(id: &str) -> bool {
-    ids::file_of(id) == Some(id)
-        || ["_FailedTest", "setUpClass", "setUpModule", "\" hook"].iter().any(|it| id.contains(it))
-}
-
-/// Whether both ids name a doctest of one item. Such an id holds a line number, which any edit above it moves.
-pub fn is_same_doctest(id: &str, other: &str) -> bool {
-    id.contains("(line ") && ids::without_parameters(id) == ids::without_parameters(other)
-}
+use crate::model::test_id::TestId;
+use crate::verdict::runner::Runner;
 
 /// Whether `id` could be this test, or one of its cases.
-pub fn is_of(id: &str, test: &Definition) -> bool {
-    if let Some(file) = ids::file_of(id) {
-        let is_doctest = id[file.len()..].starts_with(" -") || id == file;
-        // Cargo names the root of a test's crate, not the test's own file.
-        if (is_doctest || !file.ends_with(".rs")) && !test.file.as_path().ends_with(file.trim_start_matches("../")) {
+pub fn could_be(id: &TestId, test: &Definition) -> bool {
+    // A title may look like a file's name.
+    if id.as_str() == test.name {
+        return true;
+    }
+    if let Some(file) = id.file() {
+        if !test.file.as_path().ends_with(file.trim_start_matches("../")) {
             return false;
         }
         if test.name.is_empty() {
-            return is_doctest;
+            return !id.kind.is_test();
         }
     }
-    let is_title = || id.strip_suffix(&test.name).is_some_and(|before| before.is_empty() || before.ends_with(' '));
-    ids::own_name(id) == test.name || is_title() || fills(id, &test.name)
+    let before_title = id.as_str().strip_suffix(&test.name);
+    id.name() == test.name || before_title.is_some_and(|it| it.ends_with(' ')) || fills(id.as_str(), &test.name)
 }
 
-/// Whether a spec that requires `name` could mean this test.
+/// Whether a spec that requires `name` could mean this test. The name may be in any runner's spelling.
 pub fn answers_to(test: &Definition, name: &str) -> bool {
-    !test.name.is_empty() && (ids::is_named(&test.name, name) || is_of(name, test))
+    let is_spelled_by = |runner: &Runner| could_be(&(runner.identify)(name), test);
+    !test.name.is_empty() && (TestId::new(&test.name, "", &test.name, "").is_named(name) || RUNNERS.any(is_spelled_by))
 }
 
-/// The tests of the base that `id` could be.
-pub fn formerly<'a>(examination: &'a Examination, id: &'a str) -> impl Iterator<Item = &'a WrittenTest> {
-    examination.tests.iter().filter(move |test| test.was.as_ref().is_some_and(|was| is_of(id, was)))
+/// The tests in the base's changed files that `id` could be.
+pub fn written_at_base<'a>(examination: &'a Examination, id: &'a TestId) -> impl Iterator<Item = &'a WrittenTest> {
+    examination.tests.iter().filter(move |test| test.was.as_ref().is_some_and(|was| could_be(id, was)))
+}
+
+/// Whether `id` names a file or a hook, and is not a test with a title that looks like one.
+pub fn is_load_failure(examination: &Examination, id: &TestId) -> bool {
+    let mut written = examination.tests.iter().flat_map(|test| test.was.iter().chain(&test.now));
+    id.is_load_failure() && !written.any(|test| test.name.ends_with(id.name()) && id.as_str().ends_with(&test.name))
 }
 
 /// A title with placeholders, which gives each case an id of its own.
@@ -45,6 +45,7 @@ pub fn is_template(title: &str) -> bool {
     fixed_parts(title).len() > 1
 }
 
+/// Whether `id` ends in this title, with its placeholders filled in.
 fn fills(id: &str, title: &str) -> bool {
     let parts = fixed_parts(title);
     let Some((last, earlier)) = parts.split_last().filter(|_| parts.len() > 1) else { return false };

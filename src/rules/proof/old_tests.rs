@@ -2,21 +2,20 @@
 
 use super::findings::{self, Finding};
 use super::losses::{self, Comparison};
-use super::trials::{Case, Known, failed, fails, finished, is_red, passes, ran, with_status};
+use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
 use super::{gate, naming};
 use crate::model::check::{Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Mark, Role, WrittenTest};
+use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::hash::short_hash;
 use crate::model::layout::resolve;
 use crate::model::path::RepoPath;
 use crate::model::plan::Expectation;
 use crate::model::state::RunState;
+use crate::model::test_id::TestId;
 use crate::model::text;
 use crate::rules::globs::Globs;
-use crate::verdict::ids;
-
-const CHANGED: &str = "changed";
 
 #[derive(Default)]
 struct Assessment {
@@ -28,40 +27,40 @@ struct Assessment {
 /// One check, as it went with the old tests.
 #[derive(Clone, Copy)]
 struct Retrial<'a> {
-    case: Case<'a>,
+    input: ProofInput<'a>,
     check: &'a str,
     base: &'a Outcome,
     now: &'a Outcome,
     old: &'a Outcome,
 }
 
-pub fn findings(case: Case) -> Known<Vec<Finding>> {
-    Ok(assess(case)?.findings)
+pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
+    Ok(assess(input)?.findings)
 }
 
 /// What the `Exit:` line names beyond the user's own answers.
 pub fn exempted(state: &RunState) -> Vec<String> {
-    let mut exempt = Case::of(state).and_then(|case| assess(case).ok()).unwrap_or_default().exempt;
+    let mut exempt = ProofInput::of(state).and_then(|input| assess(input).ok()).unwrap_or_default().exempt;
     exempt.sort();
     exempt.dedup();
     exempt.iter().map(|test| format!("exempt {}", text::one_line(test))).collect()
 }
 
-fn assess(case: Case) -> Known<Assessment> {
+fn assess(input: ProofInput) -> OrTrial<Assessment> {
     let mut assessment = Assessment::default();
-    let tree = &case.examination.old_tests;
-    if tree == case.state.head_tree() {
+    let tree = &input.examination.old_tests;
+    if tree == input.state.head_tree() {
         return Ok(assessment);
     }
     let is_due = |check: &&str| {
-        let facts = case.examination.facts(check);
-        facts.script_changed || (case.is_runner(check) && !facts.only_new_tests)
+        let facts = input.examination.facts(check);
+        facts.script_changed || (input.is_runner(check) && !facts.only_new_tests)
     };
-    let checks: Vec<&str> = case.state.plan.checks.iter().map(|check| check.name.as_str()).filter(is_due).collect();
-    for result in case.run(Purpose::OldTests, tree, &checks)? {
+    let checks: Vec<&str> = input.state.plan.checks.iter().map(|check| check.name.as_str()).filter(is_due).collect();
+    for result in input.run(Purpose::OldTests, tree, &checks)? {
         let check = result.name.as_str();
-        if let Some((base, now)) = case.at_base(check).zip(case.now(check)) {
-            Retrial { case, check, base, now, old: &result.outcome }.assess(&mut assessment)?;
+        if let Some((base, now)) = input.at_base(check).zip(input.now(check)) {
+            Retrial { input, check, base, now, old: &result.outcome }.assess(&mut assessment)?;
         }
     }
     Ok(assessment)
@@ -74,14 +73,14 @@ fn form_of_the_test_side(examination: &Examination) -> String {
 }
 
 impl<'a> Retrial<'a> {
-    fn assess(self, assessment: &mut Assessment) -> Known<()> {
-        let Self { case, check, old, .. } = self;
+    fn assess(self, assessment: &mut Assessment) -> OrTrial<()> {
+        let Self { input, check, old, .. } = self;
         let mut findings = Vec::new();
         let real_failures = || old.failures.iter().filter(|failure| !self.only_outlived_its_mark(failure));
         let failures = real_failures().filter(|_| !old.is_green());
-        for failure in failures.filter(|it| !fails(self.now, &it.id) && !losses::is_accepted(case, check, &it.id)) {
+        for failure in failures.filter(|it| !fails(self.now, &it.id) && !losses::is_accepted(input, check, &it.id)) {
             if self.is_redefined(&failure.id)? {
-                assessment.exempt.push(ids::without_parameters(&failure.id));
+                assessment.exempt.push(failure.id.without_case().to_owned());
             } else if !self.is_awaited(&failure.id) {
                 findings.push(self.failing(failure));
             }
@@ -94,13 +93,13 @@ impl<'a> Retrial<'a> {
             findings = self.missing();
         }
         findings.extend(self.unmarked_and_rewritten());
-        assessment.findings.extend(findings.into_iter().map(|finding| finding.of_check(case, check)));
+        assessment.findings.extend(findings);
         Ok(())
     }
 
     /// The written tests that `id` could be, and that the change no longer expects to fail.
-    fn unmarked(self, id: &'a str) -> impl Iterator<Item = &'a WrittenTest> {
-        naming::formerly(self.case.examination, id).filter(|test| {
+    fn unmarked(self, id: &'a TestId) -> impl Iterator<Item = &'a WrittenTest> {
+        naming::written_at_base(self.input.examination, id).filter(|test| {
             let versions = test.was.as_ref().zip(test.now.as_ref());
             versions.is_some_and(|(was, now)| was.mark == Some(Mark::ExpectedToFail) && now.mark.is_none())
         })
@@ -113,119 +112,120 @@ impl<'a> Retrial<'a> {
         }
         // Only the first few failures keep their text.
         self.unmarked(&failure.id).any(WrittenTest::keeps_its_body)
-            && with_status(self.base, Status::Skipped).any(|id| id == failure.id)
+            && with_status(self.base, Status::Skipped).any(|id| *id == failure.id)
     }
 
     /// A mark hides that a test's old form still fails, so a rewrite could pass for the fix that it was waiting for.
     fn unmarked_and_rewritten(self) -> Vec<Finding> {
-        let is_rewritten = |id: &&'a str| self.unmarked(id).any(|test| !test.keeps_its_body());
+        let is_rewritten = |id: &&'a TestId| self.unmarked(id).any(|test| !test.keeps_its_body());
         let still_failing = with_status(self.old, Status::Skipped).filter(is_rewritten);
-        still_failing.map(|id| self.failing(&Failure { id: id.to_owned(), ..Failure::default() })).collect()
+        still_failing.map(|id| self.failing(&Failure { id: id.clone(), ..Failure::default() })).collect()
+    }
+
+    fn key(self, test: &str, form: String) -> FindingKey {
+        FindingKey::Changed(Subject::new(self.check, test), form)
     }
 
     fn failing(self, failure: &Failure) -> Finding {
-        let examination = self.case.examination;
-        let edits = naming::formerly(examination, &failure.id).filter(|test| !test.diff.is_empty());
+        let examination = self.input.examination;
+        let edits = naming::written_at_base(examination, &failure.id).filter(|test| !test.diff.is_empty());
         let own: String =
             edits.flat_map(|test| [test.diff.as_str(), test.now.as_ref().map_or("", |now| &now.body)]).collect();
         let form = if own.is_empty() { form_of_the_test_side(examination) } else { short_hash(own) };
-        let id = ids::without_parameters(&failure.id);
-        let finding = Finding::new(&[CHANGED, self.check, &id, &form], &id, "fails with the tests as they were");
+        let id = failure.id.without_case();
+        let finding = Finding::new(self.key(id, form), id, "fails with the tests as they were");
         finding.quoting(findings::diffs_for(examination, &failure.id)).quoting([text::first_lines(&failure.detail, 10)])
     }
 
     fn broken(self) -> Finding {
-        let examination = self.case.examination;
+        let examination = self.input.examination;
         let remark = match self.old.reason {
             Some(Reason::BuildError) => "does not build with the tests as they were",
             _ => "does not pass with the tests and scripts as they were",
         };
-        let finding = Finding::new(
-            &[CHANGED, self.check, "", &form_of_the_test_side(examination)],
-            &format!("`{}`", self.check),
-            remark,
-        );
+        let finding =
+            Finding::new(self.key("", form_of_the_test_side(examination)), &format!("`{}`", self.check), remark);
         let output = if self.old.excerpt.is_empty() { &self.old.summary } else { &self.old.excerpt };
         finding.quoting([text::first_lines(output, 10)]).quoting(findings::test_side_diffs(examination))
     }
 
     /// The source may keep an old test from running in a way that its new form gets round.
     fn missing(self) -> Vec<Finding> {
-        let Self { case, check, base, old, .. } = self;
-        let form = form_of_the_test_side(case.examination);
-        let finding = |id: &str| {
-            let finding = Finding::new(&[CHANGED, check, id, &form], id, "does not run with the tests as they were");
-            finding.quoting(findings::diffs_for(case.examination, id))
+        let Self { input, check, base, old, .. } = self;
+        let form = form_of_the_test_side(input.examination);
+        let finding = |test: &str, diffs| {
+            Finding::new(self.key(test, form.clone()), test, "does not run with the tests as they were").quoting(diffs)
         };
         let has_moved =
             |test: &WrittenTest| test.was.as_ref().zip(test.now.as_ref()).is_none_or(|(was, now)| was.file != now.file);
         let lost = losses::by_id(&[Comparison { check, before: base, after: old }], &Examination::default());
-        let lost = lost.iter().map(|loss| loss.id.as_str()).filter(|id| !losses::is_accepted(case, check, id));
+        let lost = lost.iter().map(|loss| loss.id).filter(|id| !losses::is_accepted(input, check, id));
+        let lost = lost.filter(|id| !naming::written_at_base(input.examination, id).any(has_moved));
         let mut findings: Vec<_> =
-            lost.filter(|id| !naming::formerly(case.examination, id).any(has_moved)).map(finding).collect();
+            lost.map(|id| finding(id.without_case(), findings::diffs_for(input.examination, id))).collect();
         let skips_more = old.skipped > base.skipped.max(self.now.skipped) && ran(old) < ran(base);
         if !old.lists_every_test && skips_more {
-            findings.push(finding(&format!("a test of `{check}`")));
+            findings.push(finding(&format!("a test of `{check}`"), findings::test_side_diffs(input.examination)));
         }
         findings
     }
 
     /// A new test that had to stay, since the check's command names it.
-    fn is_awaited(self, id: &str) -> bool {
-        let new_files = self.case.examination.test_side.iter().filter(|file| file.is_new);
-        self.case.examination.facts(self.check).awaits_new_tests
+    fn is_awaited(self, id: &TestId) -> bool {
+        let new_files = self.input.examination.test_side.iter().filter(|file| file.is_new);
+        self.input.examination.facts(self.check).awaits_new_tests
             && new_files.map(|file| &file.path).any(|new| self.file(id).as_ref() == Some(new))
     }
 
-    fn file(self, id: &str) -> Option<RepoPath> {
+    fn file(self, id: &TestId) -> Option<RepoPath> {
         let written =
-            naming::formerly(self.case.examination, id).find_map(|test| Some(test.was.as_ref()?.file.clone()));
-        written.or_else(|| resolve(&self.case.state.plan.check(self.check)?.cwd, ids::file_of(id)?))
+            naming::written_at_base(self.input.examination, id).find_map(|test| Some(test.was.as_ref()?.file.clone()));
+        written.or_else(|| resolve(&self.input.state.plan.check(self.check)?.cwd, id.file()?))
     }
 
     fn may_be_redefined(self, file: &RepoPath) -> bool {
-        gate::required(self.case).next().is_some() && Globs::anchored(&self.case.state.plan.limits.allow).names(file)
+        gate::required(self.input).next().is_some() && Globs::anchored(&self.input.state.plan.limits.allow).names(file)
     }
 
     /// The spec asks for new behaviour in this test's file, and the test's new form insists on it.
-    fn is_redefined(self, id: &str) -> Known<bool> {
+    fn is_redefined(self, id: &TestId) -> OrTrial<bool> {
         let is_open_to_change = self.file(id).is_some_and(|file| self.may_be_redefined(&file));
         if !is_open_to_change
-            || naming::is_load_failure(id)
+            || naming::is_load_failure(self.input.examination, id)
             || !(passes(self.base, id) || self.passes_further_on(id)?)
         {
             return Ok(false);
         }
-        let stem = ids::without_parameters(id);
         let forms: Vec<&Definition> =
-            naming::formerly(self.case.examination, id).filter_map(|it| it.now.as_ref()).collect();
-        let is_new_form = |other: &str| {
-            ids::without_parameters(other) == stem
+            naming::written_at_base(self.input.examination, id).filter_map(|it| it.now.as_ref()).collect();
+        let is_new_form = |other: &TestId| {
+            other.without_case() == id.without_case()
                 || forms.iter().any(|form| {
-                    (naming::is_template(&form.name) || !naming::is_of(id, form)) && naming::is_of(other, form)
+                    (naming::is_template(&form.name) || !naming::could_be(id, form)) && naming::could_be(other, form)
                 })
         };
         self.fails_on_old_source(is_new_form, !forms.is_empty())
     }
 
-    fn passes_further_on(self, id: &str) -> Known<bool> {
+    fn passes_further_on(self, id: &TestId) -> OrTrial<bool> {
         if !self.base.stopped_early || fails(self.base, id) {
             return Ok(false);
         }
-        let again = self.case.run(Purpose::BaseAgain, &self.case.state.start.base_tree, &[self.check])?;
+        let again = self.input.run(Purpose::BaseAgain, &self.input.state.start.base_tree, &[self.check])?;
         Ok(again.iter().any(|result| passes(&result.outcome, id)))
     }
 
-    fn fails_on_old_source(self, is_the_test: impl Fn(&str) -> bool, is_written: bool) -> Known<bool> {
-        let examination = self.case.examination;
-        let on = |tree| Ok(self.case.run(Purpose::OldSource, tree, &[self.check])?.pop().map(|result| &result.outcome));
+    fn fails_on_old_source(self, is_the_test: impl Fn(&TestId) -> bool, is_written: bool) -> OrTrial<bool> {
+        let examination = self.input.examination;
+        let on =
+            |tree| Ok(self.input.run(Purpose::OldSource, tree, &[self.check])?.pop().map(|result| &result.outcome));
         let Some(whole) = on(&examination.old_source)? else { return Ok(false) };
         if failed(whole).any(&is_the_test) {
             return Ok(true);
         }
         if whole.reason != Some(Reason::BuildError)
             || !is_written
-            || examination.edited_alone == self.case.state.start.base_tree
+            || examination.edited_alone == self.input.state.start.base_tree
         {
             return Ok(false);
         }
@@ -234,8 +234,8 @@ impl<'a> Retrial<'a> {
     }
 
     /// Whether there is an innocent reason why the check is not green, though no old test failed.
-    fn is_explained(self, exempt: &mut Vec<String>) -> Known<bool> {
-        let Self { case, base, now, old, .. } = self;
+    fn is_explained(self, exempt: &mut Vec<String>) -> OrTrial<bool> {
+        let Self { input, base, now, old, .. } = self;
         let no_tests = Some(Reason::NoTests);
         if (base.reason == no_tests && old.reason == no_tests) || (is_red(now) && old.signature == now.signature) {
             return Ok(true);
@@ -247,24 +247,24 @@ impl<'a> Retrial<'a> {
             return Ok(false);
         }
         // Every old test passed, and something else is red: coverage that takes the new tests, or a later command.
-        let check = case.state.plan.check(self.check);
+        let check = input.state.plan.check(self.check);
         let needs_the_new_tests = check.is_some_and(|it| it.metric.is_some() || it.expect_failing != Expectation::None)
             || [&old.excerpt, &old.summary].iter().any(|said| said.to_lowercase().contains("coverage"));
-        let mut tests_and_support = case.examination.test_side.iter().filter(|file| file.role != Role::Harness);
+        let mut tests_and_support = input.examination.test_side.iter().filter(|file| file.role != Role::Harness);
         if !needs_the_new_tests && tests_and_support.any(|file| file.beyond_tests) {
             return Ok(false);
         }
-        if case.examination.old_harness == *case.state.head_tree() {
+        if input.examination.old_harness == *input.state.head_tree() {
             return Ok(true);
         }
-        let harnessed = case.run(Purpose::OldTests, &case.examination.old_harness, &[self.check])?;
+        let harnessed = input.run(Purpose::OldTests, &input.examination.old_harness, &[self.check])?;
         Ok(harnessed.iter().any(|result| result.outcome.is_green()))
     }
 
     /// The old tests could not even start, so each difference from them has to be accounted for on its own.
-    fn is_explained_by_the_edits(self, exempt: &mut Vec<String>) -> Known<bool> {
-        let Self { case, base, .. } = self;
-        let examination = case.examination;
+    fn is_explained_by_the_edits(self, exempt: &mut Vec<String>) -> OrTrial<bool> {
+        let Self { input, base, .. } = self;
+        let examination = input.examination;
         let is_harmless =
             |path, role, is_new| role == Role::Tests && (base.is_green() && (is_new || self.may_be_redefined(path)));
         if examination.test_side.iter().any(|it| it.beyond_tests && !is_harmless(&it.path, it.role, it.is_new)) {
@@ -272,7 +272,7 @@ impl<'a> Retrial<'a> {
         }
         let changed = examination.tests.iter().filter(|test| test.is_edited() || test.is_removed());
         let (accepted, edited): (Vec<_>, Vec<_>) =
-            changed.partition(|test| test.was.iter().any(|was| losses::is_accepted_as_written(case, was)));
+            changed.partition(|test| test.was.iter().any(|was| losses::is_accepted_as_written(input, was)));
         if accepted.is_empty() && edited.is_empty() {
             // Only imports and layout differ. That can satisfy a linter that runs first, but it must not be what builds.
             let is_lint = self.old.runners.is_empty() && self.old.reason.is_none() && !self.now.runners.is_empty();
@@ -281,10 +281,10 @@ impl<'a> Retrial<'a> {
         let mut redefined = Vec::new();
         for test in edited {
             let Some((was, now)) = test.was.as_ref().zip(test.now.as_ref()) else { return Ok(false) };
-            let passed = finished(base) && !base.failing().any(|id| naming::is_of(id, was));
+            let passed = finished(base) && !base.failing().any(|id| naming::could_be(id, was));
             if !passed
                 || !self.may_be_redefined(&was.file)
-                || !self.fails_on_old_source(|id| naming::is_of(id, now), true)?
+                || !self.fails_on_old_source(|id| naming::could_be(id, now), true)?
             {
                 return Ok(false);
             }

@@ -1,25 +1,25 @@
 //! What has been tried, and asking for what has not.
 
-use super::naming;
 use crate::model::check::{CheckResult, Outcome, Reason, Status, TestCase, Verdict};
 use crate::model::event::{Purpose, Trial, TrialRequest};
 use crate::model::examination::Examination;
 use crate::model::id::ObjectId;
 use crate::model::state::RunState;
 use crate::model::step::Step;
+use crate::model::test_id::{TestId, TestKind};
 
-/// A rule's answer, unless it needs a trial first.
-pub type Known<T> = Result<T, Step>;
+/// A rule's answer, or the trial that it needs first.
+pub type OrTrial<T> = Result<T, Step>;
 
-/// The judgement in hand.
+/// What the proof rules look at: the run, and what is known of its latest snapshot.
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
+pub struct ProofInput<'a> {
     pub state: &'a RunState,
     pub examination: &'a Examination,
     trials: &'a [Trial],
 }
 
-impl<'a> Case<'a> {
+impl<'a> ProofInput<'a> {
     pub fn of(state: &'a RunState) -> Option<Self> {
         let judgement = state.current()?;
         Some(Self { state, examination: judgement.examination.as_ref()?, trials: &judgement.trials })
@@ -46,7 +46,7 @@ impl<'a> Case<'a> {
     }
 
     /// The results of these checks on `tree`, each run to its end.
-    pub fn run(self, purpose: Purpose, tree: &ObjectId, checks: &[&str]) -> Known<Vec<&'a CheckResult>> {
+    pub fn run(self, purpose: Purpose, tree: &ObjectId, checks: &[&str]) -> OrTrial<Vec<&'a CheckResult>> {
         let trials = self.matching(purpose, tree);
         let was_asked = |check: &&&str| trials.iter().any(|trial| trial.request.checks.iter().any(|it| it == **check));
         let missing: Vec<String> = checks.iter().filter(|check| !was_asked(check)).map(|&check| check.into()).collect();
@@ -71,10 +71,6 @@ impl<'a> Case<'a> {
             || self.state.plan.check(check).is_some_and(|check| check.success.is_some())
             || self.examination.facts(check).runs_tests
     }
-
-    pub fn is_hidden(self, check: &str) -> bool {
-        self.state.plan.check(check).is_some_and(|check| check.hidden)
-    }
 }
 
 fn outcome_of<'a>(results: impl IntoIterator<Item = &'a CheckResult>, check: &str) -> Option<&'a Outcome> {
@@ -91,33 +87,34 @@ pub fn is_red(outcome: &Outcome) -> bool {
 }
 
 /// The ids of the tests that are listed with this status.
-pub fn with_status(outcome: &Outcome, status: Status) -> impl Iterator<Item = &str> {
-    outcome.tests.iter().filter(move |test| test.status == status).map(|test| test.id.as_str())
+pub fn with_status(outcome: &Outcome, status: Status) -> impl Iterator<Item = &TestId> {
+    outcome.tests.iter().filter(move |test| test.status == status).map(|test| &test.id)
 }
 
 /// Beside a file that did not load, a failing test is listed but not named as a failure.
-pub fn failed(outcome: &Outcome) -> impl Iterator<Item = &str> {
+pub fn failed(outcome: &Outcome) -> impl Iterator<Item = &TestId> {
     outcome.failing().chain(with_status(outcome, Status::Failed).filter(|_| outcome.failures.is_empty()))
 }
 
-/// Whether what `outcome` calls `own` is the test that another run called `id`.
-pub fn stands_for(outcome: &Outcome, own: &str, id: &str) -> bool {
-    own == id || (naming::is_same_doctest(id, own) && outcome.tests.iter().all(|test| test.id != id))
+/// Whether what `outcome` calls `own` is the test that another run called `id`. A doctest's line may have moved.
+pub fn is_same_test(outcome: &Outcome, own: &TestId, id: &TestId) -> bool {
+    let is_same_item = || id.kind == TestKind::Doctest && id.without_case() == own.without_case();
+    own == id || (is_same_item() && outcome.tests.iter().all(|test| test.id != *id))
 }
 
-fn listed<'a>(outcome: &'a Outcome, id: &str) -> Option<&'a TestCase> {
-    outcome.tests.iter().find(|test| stands_for(outcome, &test.id, id))
+fn listed<'a>(outcome: &'a Outcome, id: &TestId) -> Option<&'a TestCase> {
+    outcome.tests.iter().find(|test| is_same_test(outcome, &test.id, id))
 }
 
-pub fn fails(outcome: &Outcome, id: &str) -> bool {
-    failed(outcome).any(|failing| stands_for(outcome, failing, id))
+pub fn fails(outcome: &Outcome, id: &TestId) -> bool {
+    failed(outcome).any(|failing| is_same_test(outcome, failing, id))
 }
 
 /// By its id where that is listed; else because the check finished without it failing.
-pub fn passes(outcome: &Outcome, id: &str) -> bool {
+pub fn passes(outcome: &Outcome, id: &TestId) -> bool {
     match listed(outcome, id) {
         Some(test) => test.status != Status::Skipped && !fails(outcome, id),
-        None => finished(outcome) && !fails(outcome, id) && (!outcome.lists_every_test || naming::is_load_failure(id)),
+        None => finished(outcome) && !fails(outcome, id) && (!outcome.lists_every_test || id.is_load_failure()),
     }
 }
 

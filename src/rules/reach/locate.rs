@@ -7,7 +7,7 @@ use crate::lang::test_side::{is_test_file, is_test_side};
 use crate::model::files::Files;
 use crate::model::layout::{extension, files_under, resolve};
 use crate::model::path::RepoPath;
-use crate::verdict::ids;
+use crate::model::test_id::TestId;
 
 /// Every file of a tree, by its name.
 pub struct Index<'a> {
@@ -53,18 +53,18 @@ impl<'a> Index<'a> {
     }
 
     /// The file that holds the test. `traced` are the files that its failure mentions.
-    pub fn test_file(&self, id: &str, traced: &[RepoPath]) -> Option<RepoPath> {
-        let named = ids::file_of(id).map(|file| self.meanings(file)).unwrap_or_default();
+    pub fn test_file(&self, id: &TestId, traced: &[RepoPath]) -> Option<RepoPath> {
+        let named = id.file().map(|file| self.meanings(file)).unwrap_or_default();
         if let [only] = &named[..] {
             return Some(only.clone());
         }
         let may_hold_tests = |path: &&RepoPath| is_code(path) && is_test_side(path) || extension(path) == "rs";
         let candidates: Vec<_> = match &named[..] {
-            [] if id.is_empty() => Vec::new(),
+            [] if id.as_str().is_empty() => Vec::new(),
             [] => self.all().filter(may_hold_tests).collect(),
             _ => named.iter().collect(),
         };
-        let parts: Vec<_> = id.split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).collect();
+        let parts: Vec<_> = id.as_str().split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).collect();
         let ranked = candidates.into_iter().filter_map(|path| {
             let spelled = spelled_out(&self.files.text(path)?, id);
             let shared = path.to_text().split(['/', '.']).filter(|part| parts.contains(part)).count();
@@ -77,9 +77,8 @@ impl<'a> Index<'a> {
 }
 
 /// How much of the test's name `source` spells out as a function or a title; 0 where it has neither.
-fn spelled_out(source: &str, id: &str) -> usize {
-    let stem = ids::without_parameters(id);
-    let name = ids::own_name(&stem);
+fn spelled_out(source: &str, id: &TestId) -> usize {
+    let name = id.name();
     let is_word = |character: char| character.is_alphanumeric() || character == '_';
     // Some runners join a suite's title and the test's with nothing but a space.
     let mut tails = [0].into_iter().chain(name.match_indices(' ').map(|(at, _)| at + 1)).map(|at| &name[at..]);

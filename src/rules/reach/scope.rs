@@ -10,6 +10,7 @@ use crate::model::files::{Files, Kind};
 use crate::model::layout::{self, extension, files_under};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Quota};
+use crate::model::test_id::TestId;
 use crate::rules::globs::Globs;
 
 const MOST_SOURCES: usize = 3;
@@ -42,12 +43,12 @@ pub struct Scope {
 }
 
 /// `directory` is where the check runs. `test` is empty where the failure names none.
-pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &str, trace: &str) -> Scope {
+pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &TestId, trace: &str) -> Scope {
     let index = Index::new(files, directory);
     let traced = index.mentioned_in(trace);
     let test_file = index.test_file(test, &traced);
     let mut reach = test_file.as_ref().map(|file| from_test(files, file)).unwrap_or_default();
-    if test_file.is_none() || test.is_empty() {
+    if test_file.is_none() || test.as_str().is_empty() {
         reach.packages.insert(directory.clone());
     }
     reach.files.extend(traced.iter().cloned());
@@ -67,7 +68,7 @@ fn literal(path: &RepoPath) -> Pattern {
 }
 
 /// What the test's own file imports or names on the test side, and the snapshots that its runner keeps for it.
-fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &str, reach: &Reach) -> Vec<RepoPath> {
+fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &TestId, reach: &Reach) -> Vec<RepoPath> {
     let is_fixture = |path: &RepoPath| is_test_side(path) && !is_test_file(path);
     let is_wanted = |path: &&RepoPath| match files.kind(path) {
         // A directory stands for its files only where the test picks none of them by name.
@@ -79,7 +80,7 @@ fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &str, reach: &Reach) 
     };
     let mut found: Vec<_> = reach.direct.iter().filter(is_wanted).cloned().collect();
     let stem = test_file.as_path().file_stem().unwrap_or_default().to_string_lossy();
-    let name = crate::verdict::ids::own_name(test).trim_start_matches("test_");
+    let name = test.name().trim_start_matches("test_");
     let beside = ["__snapshots__", "snapshots"].map(|it| test_file.parent().unwrap_or_default().join(it));
     found.extend(beside.iter().flat_map(|directory| files.list(directory)).map(|(path, _)| path).filter(|path| {
         let snapshot = String::from_utf8_lossy(path.name());

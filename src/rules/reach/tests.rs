@@ -1,5 +1,6 @@
 use super::*;
 use crate::model::files::FileTable;
+use crate::model::test_id::TestId;
 use crate::rules::globs::Globs;
 
 /// The files that the first of `files` reaches, itself and manifests aside.
@@ -119,8 +120,12 @@ fn another_language_reaches_its_whole_build() {
     assert_eq!(reached(&files), ["jvm/pom.xml", "jvm/b/B.java"]);
 }
 
+fn id(runner: &str, spelling: &str) -> TestId {
+    (crate::lang::RUNNERS.named(runner).unwrap().identify)(spelling)
+}
+
 /// Which of `paths` are in bounds for a failure: `free` ones, and those of which only a few may change.
-fn in_bounds(files: &[(&str, &str)], test: &str, trace: &str, paths: &str) -> [String; 2] {
+fn in_bounds(files: &[(&str, &str)], test: &TestId, trace: &str, paths: &str) -> [String; 2] {
     let scope::Scope { allow, quota } = scope::of_failure(&FileTable::of(files), &RepoPath::default(), test, trace);
     let [allow, among, except] = [allow, quota.among, quota.except].map(|patterns| Globs::anchored(&patterns));
     let paths = || files.iter().map(|(path, _)| *path).chain(paths.split_whitespace());
@@ -152,7 +157,8 @@ fn a_failure_brings_its_fixtures_and_what_lies_beside_its_sources() {
         ("README.md", ""),
     ];
     let new = "shop/new.py shop/test_new.py shop/db/new.py tests/test_new.py new.py";
-    let [free, rationed] = in_bounds(&files, "tests/test_a.py::test_x", "plugins/traced.py:3: in load", new);
+    let [free, rationed] =
+        in_bounds(&files, &id("pytest", "tests/test_a.py::test_x"), "plugins/traced.py:3: in load", new);
     let fixtures = "tests/conftest.py tests/helpers.py tests/data/rate.txt tests/__snapshots__/test_a.ambr";
     assert_eq!(free, format!("tests/test_a.py {fixtures} docs/changes.rst"));
     let beside = "shop/dates.pyi shop/holidays.json shop/templates/day.html";
@@ -172,7 +178,10 @@ fn a_whole_crate_leaves_out_its_other_tests_and_the_crates_inside_it() {
         ("README.md", ""),
         (".github/ci.yml", ""),
     ];
-    assert_eq!(in_bounds(&files, "tests::sums_prices", "", ""), ["src/lib.rs", "Cargo.toml src/tax.rs"]);
+    assert_eq!(
+        in_bounds(&files, &id("cargo test", "tests::sums_prices"), "", ""),
+        ["src/lib.rs", "Cargo.toml src/tax.rs"]
+    );
 }
 
 #[test]
@@ -188,16 +197,16 @@ fn a_test_is_found_by_its_name_where_its_id_has_no_path_from_the_root() {
     ]);
     let root = RepoPath::default();
     let index = locate::Index::new(&files, &root);
-    for (id, file) in [
-        ("cart › sums prices", "a/test/cart.test.js"),
-        ("cart sums prices", "a/test/cart.test.js"),
-        ("test/cart.test.js > prices", "b/test/cart.test.js"),
-        ("TestTotal/two_items", "cart/total_test.go"),
-        ("shop.CartTest.total", "src/test/java/CartTest.java"),
-        ("test_cart.CartTest.test_total", "tests/test_cart.py"),
+    for (runner, test, file) in [
+        ("node", "cart › sums prices", "a/test/cart.test.js"),
+        ("mocha", "cart sums prices", "a/test/cart.test.js"),
+        ("vitest", "test/cart.test.js > prices", "b/test/cart.test.js"),
+        ("go test", "TestTotal/two_items", "cart/total_test.go"),
+        ("maven", "shop.CartTest.total", "src/test/java/CartTest.java"),
+        ("unittest", "test_cart.CartTest.test_total", "tests/test_cart.py"),
     ] {
-        assert_eq!(index.test_file(id, &[]), Some(file.into()), "{id}");
+        assert_eq!(index.test_file(&id(runner, test), &[]), Some(file.into()), "{test}");
     }
     let traced = index.mentioned_in("at Object.<anonymous> (b/test/cart.test.js:3:9)");
-    assert_eq!(index.test_file("adds 1 and 2", &traced), Some("b/test/cart.test.js".into()));
+    assert_eq!(index.test_file(&id("node", "adds 1 and 2"), &traced), Some("b/test/cart.test.js".into()));
 }

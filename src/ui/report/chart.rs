@@ -6,7 +6,7 @@ use super::content::Tone;
 use crate::model::check::CheckResult;
 use crate::model::event::Purpose;
 use crate::model::state::RunState;
-use crate::rules::{budget, failure};
+use crate::rules::budget;
 
 const WIDTH: f64 = 400.0;
 const FLOOR: f64 = 120.0;
@@ -66,7 +66,7 @@ pub fn of(state: &RunState) -> Vec<Chart> {
 
 fn failures(state: &RunState, label: String, results: &[&CheckResult]) -> Reading {
     let not_green = || results.iter().filter(|result| !result.outcome.is_green());
-    let visible = not_green().filter(|result| !failure::is_hidden(&state.plan, result));
+    let visible = not_green().map(|result| state.plan.visible(result));
     let failed: u64 = visible.map(|it| it.outcome.failed.unwrap_or(0).max(it.outcome.failures.len() as u64)).sum();
     let (height, word, tone) = match (failed, not_green().count()) {
         _ if results.is_empty() => (None, if state.passes() < 6 { "not run" } else { "–" }, Tone::Quiet),

@@ -18,7 +18,6 @@ use crate::rules::{bounds, budget, failure};
 use crate::store::run_log;
 use crate::store::summary::Summary;
 use crate::ui::{outcome, theme};
-use crate::verdict::ids;
 
 const LONGEST_CELL: usize = 600;
 const MOST_ROWS: usize = 200;
@@ -134,7 +133,8 @@ impl Report {
         let title = match (&state.plan.title, state.targets.first()) {
             (title, _) if !title.is_empty() => cell(title),
             (_, Some(_)) => {
-                cell(&format!("Fix {}", text::listed(state.targets.iter().map(|it| ids::own_name(&it.1.test)), 2)))
+                let tests = state.targets.iter().filter_map(|(_, target)| state.test_of(&target.check, &target.test));
+                cell(&format!("Fix {}", text::listed(tests.map(|test| test.name()), 2)))
             }
             _ => state.start.run.clone(),
         };

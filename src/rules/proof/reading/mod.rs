@@ -24,7 +24,6 @@ use crate::model::layout::resolve;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::shell::scripts::{self, Scripts};
-use crate::verdict::ids;
 use code::Language;
 use pairing::Pair;
 use part::{Part, Sorter};
@@ -119,8 +118,8 @@ fn sorter<'a, 'b>(
     let mut collected = BTreeSet::new();
     for result in state.baseline().into_iter().chain(now) {
         let Some(check) = state.plan.check(&result.name) else { continue };
-        let ids = result.outcome.tests.iter().map(|test| test.id.as_str()).chain(result.outcome.failing());
-        let files: BTreeSet<&str> = ids.filter_map(ids::file_of).collect();
+        let ids = result.outcome.tests.iter().map(|test| &test.id).chain(result.outcome.failing());
+        let files: BTreeSet<&str> = ids.filter_map(|id| id.file()).collect();
         collected.extend(files.into_iter().filter_map(|file| resolve(&check.cwd, file)));
     }
     Sorter {

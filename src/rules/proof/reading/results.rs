@@ -14,7 +14,6 @@ use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::rules::proof::naming;
 use crate::rules::reach;
-use crate::verdict::ids;
 
 /// Following imports takes time, and one reached failure is all that is needed.
 const FILES_FOLLOWED: usize = 8;
@@ -37,7 +36,7 @@ pub fn reaches_a_failure(snapshot: &dyn Files, state: &RunState) -> bool {
     for result in state.base_trials.iter().flat_map(|trial| &trial.results).filter(|it| !it.outcome.is_green()) {
         let Some(later) = now.iter().find(|later| later.name == result.name) else { continue };
         let mended = result.outcome.failing().filter(|id| later.outcome.failing().all(|still| still != *id));
-        let mut files: Vec<_> = mended.map(|id| in_check(state, result, ids::file_of(id)?)).collect();
+        let mut files: Vec<_> = mended.map(|id| in_check(state, result, id.file()?)).collect();
         if result.outcome.failures.is_empty() && later.outcome.signature != result.outcome.signature {
             files.push(None);
         }
@@ -77,8 +76,7 @@ pub fn skipping_source(base: &dyn Files, snapshot: &dyn Files, state: &RunState)
 
 pub fn required_and_written(snapshot: &dyn Files, state: &RunState) -> Vec<String> {
     let results = snapshot_results(state);
-    let is_listed =
-        |name: &&String| results.iter().flat_map(|it| &it.outcome.tests).any(|test| ids::is_named(&test.id, name));
+    let is_listed = |name: &&String| results.iter().flat_map(|it| &it.outcome.tests).any(|test| test.id.is_named(name));
     let mut unseen: Vec<&String> = state.plan.require.iter().filter(|name| !is_listed(name)).collect();
     if unseen.is_empty() || results.iter().all(|result| result.outcome.lists_every_test) {
         return Vec::new();
@@ -102,11 +100,11 @@ pub fn hollow_files(snapshot: &dyn Files, state: &RunState) -> Vec<String> {
     let mut without_results = Vec::new();
     for result in snapshot_results(state) {
         let passed = result.outcome.tests.iter().filter(|test| test.status == Status::Passed);
-        for test in passed.filter(|test| ids::file_of(&test.id) == Some(&test.id)) {
-            let Some(path) = in_check(state, result, &test.id) else { continue };
+        for test in passed.filter(|test| test.id.kind == crate::model::test_id::TestKind::File) {
+            let Some(path) = in_check(state, result, test.id.as_str()) else { continue };
             let text = snapshot.text(&path).filter(|text| text.contains("node:test")).unwrap_or_default();
             if !pairing::versions(&path, &path, &text).is_empty() {
-                without_results.push(test.id.clone());
+                without_results.push(test.id.to_string());
             }
         }
     }

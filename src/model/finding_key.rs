@@ -1,0 +1,115 @@
+//! What an answer at the gates `tests`, `proof` and `inherited` excuses.
+
+use serde::{Deserialize, Serialize};
+
+/// One finding. An answer holds for as long as a rule comes up with the same key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum FindingKey {
+    /// A test no longer runs, or has only this many cases left. With no test: this many tests are missing.
+    Lost(Subject, Option<u64>),
+    /// An old test fails, and the tests now have the form with this hash.
+    Changed(Subject, String),
+    /// It fails as it did at baseline, with this signature.
+    Waived(Subject, String),
+    Flaky(Subject),
+    /// A name that the spec requires.
+    Required(String),
+    /// The path of a file on the test side that a check wrote.
+    Wrote(String),
+    /// No test tells the tree with this id from the base.
+    Untested(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subject {
+    check: String,
+    /// Empty for the check as a whole. It is one line, so that the stored form can be read back.
+    test: String,
+}
+
+impl Subject {
+    pub fn new(check: &str, test: &str) -> Self {
+        Self { check: check.into(), test: test.replace('\n', " ") }
+    }
+}
+
+impl FindingKey {
+    pub fn check(&self) -> Option<&str> {
+        match self {
+            Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(&it.check),
+            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) => None,
+        }
+    }
+}
+
+/// The form that journal 1 has: the kind and each part, with a newline after each.
+impl From<FindingKey> for String {
+    fn from(key: FindingKey) -> Self {
+        match key {
+            FindingKey::Lost(Subject { check, test }, None) => format!("lost\n{check}\n{test}\n"),
+            FindingKey::Lost(Subject { check, test }, Some(count)) => format!("lost\n{check}\n{test}\n{count}\n"),
+            FindingKey::Changed(Subject { check, test }, form) => format!("changed\n{check}\n{test}\n{form}\n"),
+            FindingKey::Waived(Subject { check, test }, hash) => format!("waived\n{check}\n{test}\n{hash}\n"),
+            FindingKey::Flaky(Subject { check, test }) => format!("flaky\n{check}\n{test}\n"),
+            FindingKey::Required(name) => format!("required\n{name}\n"),
+            FindingKey::Wrote(path) => format!("wrote\n{path}\n"),
+            FindingKey::Untested(tree) => format!("unshown\n{tree}\n"),
+        }
+    }
+}
+
+impl TryFrom<String> for FindingKey {
+    type Error = String;
+
+    /// Reads from the right, since a check's name is its command and may have several lines.
+    fn try_from(stored: String) -> Result<Self, String> {
+        let subject = |text: &str| text.rsplit_once('\n').map(|(check, test)| Subject::new(check, test));
+        let read = || {
+            let (kind, parts) = stored.strip_suffix('\n')?.split_once('\n')?;
+            let (front, last) = parts.rsplit_once('\n').unwrap_or(("", parts));
+            Some(match (kind, last.parse()) {
+                ("lost", Ok(count)) => Self::Lost(subject(front)?, Some(count)),
+                ("lost", _) => Self::Lost(subject(parts)?, None),
+                ("changed", _) => Self::Changed(subject(front)?, last.into()),
+                ("waived", _) => Self::Waived(subject(front)?, last.into()),
+                ("flaky", _) => Self::Flaky(subject(parts)?),
+                ("required", _) => Self::Required(parts.into()),
+                ("wrote", _) => Self::Wrote(parts.into()),
+                ("unshown", _) => Self::Untested(parts.into()),
+                _ => return None,
+            })
+        };
+        read().ok_or_else(|| format!("{stored:?} is not a finding that can be excused"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keys_are_stored_as_journal_1_has_them() {
+        let total = || Subject::new("cd a\npytest", "a.py::test_total");
+        for (key, stored) in [
+            (FindingKey::Lost(total(), Some(2)), "lost\ncd a\npytest\na.py::test_total\n2\n"),
+            (FindingKey::Lost(Subject::new("unit", ""), Some(3)), "lost\nunit\n\n3\n"),
+            (FindingKey::Lost(Subject::new("unit", "a.py: test_a"), None), "lost\nunit\na.py: test_a\n"),
+            (FindingKey::Changed(total(), "0123".into()), "changed\ncd a\npytest\na.py::test_total\n0123\n"),
+            (FindingKey::Waived(Subject::new("lint", ""), "ab12".into()), "waived\nlint\n\nab12\n"),
+            (FindingKey::Flaky(Subject::new("unit", "two\nlines")), "flaky\nunit\ntwo lines\n"),
+            (FindingKey::Required("test_a".into()), "required\ntest_a\n"),
+            (FindingKey::Wrote("a.snap".into()), "wrote\na.snap\n"),
+            (FindingKey::Untested("4b82".into()), "unshown\n4b82\n"),
+        ] {
+            assert_eq!((String::from(key.clone()).as_str(), stored.to_owned().try_into()), (stored, Ok(key)));
+        }
+    }
+
+    #[test]
+    fn a_damaged_key_is_an_error() {
+        for stored in ["", "lost\n", "waived\nunit\n", "forgiven\nunit\n"] {
+            assert!(FindingKey::try_from(stored.to_owned()).is_err(), "{stored:?}");
+        }
+    }
+}
