@@ -9,6 +9,7 @@ use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
+use crate::shell::line;
 use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
 use crate::sys::relocation::Relocation;
@@ -113,21 +114,31 @@ impl Site<'_> {
         entries.flatten().filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| relative(&entry)).collect()
     }
 
-    /// The words of every check's command.
+    /// The words of every check's command, where `NAME=value` and `--option=value` are two words.
     pub fn check_words(&self) -> Vec<String> {
-        self.plan.checks.iter().flat_map(|check| words(&check.run.to_string())).collect()
+        let env = Environment::default();
+        let commands = self.plan.checks.iter().flat_map(|check| expanded_commands(&check.run.to_string(), &env));
+        commands.flatten().flat_map(|word| word.split('=').map(String::from).collect::<Vec<_>>()).collect()
     }
 }
 
-/// A shell command's words, apart from operators and from the names of assignments and options.
-pub fn words(command: &str) -> Vec<String> {
-    let mut words: Vec<String> = Vec::new();
-    for word in shlex::split(command).unwrap_or_default() {
-        if words.ends_with(&["sh".into(), "-c".into()]) || words.ends_with(&["bash".into(), "-c".into()]) {
-            words.extend(self::words(&word));
-        } else {
-            words.extend(word.split([';', '&', '|', '(', ')', '=']).filter(|part| !part.is_empty()).map(String::from));
-        }
-    }
-    words
+/// Each simple command in `script`, as its words and then the values that it assigns, with `~` and variables filled in.
+pub fn expanded_commands(script: &str, env: &Environment) -> Vec<Vec<String>> {
+    let mut env = env.clone();
+    // The shell sets the first two itself. The third is a list of tools, and never one path.
+    ["PWD", "OLDPWD", "PATH"].into_iter().for_each(|name| env.set(name, "."));
+    // What the grammar cannot read may still run, so its words are read without the syntax around them.
+    let bare = || line::commands(&format!(": {}", script.replace(|it| "\"'`()[]{};&|<>#\\\n".contains(it), " ")));
+    let commands = line::commands(script).or_else(bare).into_iter().flatten().map(|command| {
+        let words = command.words.iter().map(|word| (None, word));
+        let values =
+            command.assignments.iter().flat_map(|(name, values)| values.iter().map(move |it| (Some(name), it)));
+        let expanded = words.chain(values).map(|(name, word)| {
+            let value = word.expand(|variable| Some(env.get(variable)?.to_string_lossy().into_owned()));
+            name.into_iter().for_each(|name| env.set(name, &value));
+            value
+        });
+        expanded.collect()
+    });
+    commands.collect()
 }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::check_run::CheckRun;
-use super::provision_record::ProvisionRecord;
-use super::site::{Provisioned, Site};
+pub use super::check_run::{CheckRun, CheckSetting, remove_stale};
+pub use super::provision_record::{ProvisionRecord, RefreshPolicy, SetupRun, stamp};
+pub use super::site::{Provisioned, Role, Site, expanded_commands, from_the_checkout};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
@@ -31,11 +31,6 @@ pub trait Toolchain: Sync {
     /// Once the files are copied: makes what cannot be copied, and points the environment at the worktree.
     fn provision(&self, _site: &Site, _record: &mut ProvisionRecord, _provisioned: &mut Provisioned) -> Result<()> {
         Ok(())
-    }
-
-    /// The pieces of one line of a manifest that may be the path of a dependency.
-    fn dependency_paths<'a>(&self, line: &'a str) -> Vec<&'a str> {
-        line.split(['"', '\'']).collect()
     }
 
     /// Sets variables for `setup` alone.

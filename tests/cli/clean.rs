@@ -45,6 +45,53 @@ fn what_was_copied_goes_unless_a_person_changed_it() {
     assert_eq!(in_worktree(&project, &run, "find . -type f | sort"), "./data/b\n./data/c");
 }
 
+/// A manual run whose worktree has copies, and files from `setup`, of which git ignores only some.
+fn provisioned_run() -> (Project, Ran) {
+    let project = Project::red();
+    project.commit(&[(".gitignore", "data/\n.env\nmade.txt\n")]);
+    let settings = "copy = ['data/', '.env', 'key.pem']\nsetup = 'echo x > made.txt; echo x > generated.txt'";
+    let spec = project.quick_spec(settings);
+    project.write(&[("data/a", "a"), ("data/b", "b"), (".env", "A=1"), ("key.pem", "k")]);
+    let run = project.json(&["start", spec, "--manual"]).exits(GREEN);
+    (project, run)
+}
+
+const RECORD: &str = ".git/worktrees/total/loop/prepared.json";
+
+/// The fixtures are never recorded again: they are what version 0.1 left on users' disks.
+#[test]
+fn a_worktree_that_version_0_1_provisioned_is_finished_and_cleaned() {
+    let (project, run) = provisioned_run();
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/provisioned-v1");
+    project.sh(&format!("cp '{}'/*.json $(dirname {RECORD})", fixtures.display()));
+    in_worktree(&project, &run, &format!("sleep 0.05; echo mine > data/b; echo A=2 > .env; sleep 0.05; {FIX}"));
+    project.plain(&["step"]).exits(GREEN);
+    project.plain(&["clean"]).exits(GREEN);
+    assert_eq!(project.sh("git diff --name-only main loop/total"), "cart/total.py");
+    assert_eq!(in_worktree(&project, &run, "find . -type f | sort"), "./.env\n./data/b");
+}
+
+#[test]
+fn an_edit_to_a_copy_is_kept_although_the_record_was_written_again() {
+    let (project, run) = provisioned_run();
+    in_worktree(&project, &run, "sleep 0.05; echo mine > data/b; sleep 0.05");
+    project.sh(&format!("echo >> {RECORD}"));
+    project.plain(&["stop"]);
+    project.plain(&["clean", "total"]).exits(GREEN);
+    assert_eq!(in_worktree(&project, &run, "find . -type f"), "./data/b");
+}
+
+#[test]
+fn with_a_damaged_record_no_copy_is_committed_or_deleted() {
+    let (project, run) = provisioned_run();
+    in_worktree(&project, &run, FIX);
+    project.sh(&format!(": > {RECORD}"));
+    project.plain(&["step"]).exits(INCONCLUSIVE).says("prepared.json");
+    project.plain(&["clean", "total"]).exits(INCONCLUSIVE).says("prepared.json");
+    assert_eq!(project.sh("git diff --name-only main loop/total"), "");
+    assert_eq!(in_worktree(&project, &run, "cat key.pem"), "k");
+}
+
 #[test]
 fn a_recycled_worktree_shows_nothing_of_its_last_tenant() {
     let listing = "find . ! -name .git -exec ls -ld {} + | awk '{ print $1, $2, $NF }' | sort; git ls-files -v; git status --porcelain --ignored";

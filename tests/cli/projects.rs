@@ -236,6 +236,63 @@ fn a_check_that_names_the_checkout_gives_no_verdict() {
 }
 
 #[test]
+fn the_checkout_is_recognised_however_a_check_spells_it() {
+    let mut project = Project::red();
+    project.commit(&[(".gitignore", "tools/\n")]);
+    project.sh("ln -s $PWD ~/link; ln -s $PWD/cart tracked-link; git add tracked-link; git commit -qm link");
+    project.write(&[("tools/lint.sh", "")]);
+    project.env.insert("PROJECT".into(), project.root.clone().into());
+    for script in [
+        "cd ~/../cart && pytest",
+        "cd \"$HOME/link\"",
+        "git -C ${PROJECT} status",
+        "make -C$PROJECT",
+        "make -C ${UNSET:-/}$PROJECT",
+        "bash -c 'unknown-runner --root=$PROJECT/cart'",
+        "PYTHONPATH=lib:$PROJECT pytest",
+        "above=~/..; pytest $above/cart",
+        "cd; cd link",
+        "cd ~/.. && python3 cart/cart/total.py",
+        "pytest $PROJECT/tests/test_*.py",
+        "pytest $PROJECT/cart/total.py::test_a",
+        "cd tracked-link",
+        "pytest $PROJECT; if",
+    ] {
+        in_checker(&project, script).exits(INCONCLUSIVE).says("the checkout's code");
+    }
+    project.env.insert("PWD".into(), project.root.clone().into());
+    project.env.insert("PYTHONPATH".into(), project.root.clone().into());
+    let path = format!("{}/cart:{}", project.root.display(), project.env["PATH"].display());
+    project.env.insert("PATH".into(), path.into());
+    let harmless = "echo $PWD/cart $PYTHONPATH ~; PATH=bin:$PATH sh $PROJECT/tools/lint.sh; cat $PROJECT/README.md";
+    in_checker(&project, harmless).exits(GREEN);
+}
+
+#[test]
+fn a_checker_whose_record_is_damaged_starts_again() {
+    let project = workspace();
+    in_checker(&project, "test -e node_modules").exits(GREEN);
+    project.sh("rm -r node_modules; : > .git/worktrees/checker-1/loop/prepared.json");
+    in_checker(&project, "test ! -e node_modules -a -e packages/total/node_modules/off").exits(GREEN);
+}
+
+#[test]
+fn setup_and_the_checks_build_in_one_directory_and_the_agent_in_another() {
+    let mut project = Project::red();
+    project.commit(&[("Cargo.toml", "")]);
+    project.env.insert("CARGO_TARGET_DIR".into(), project.scratch.join("target").into());
+    let note = "echo $CARGO_TARGET_DIR >> $SCRATCH/$(basename $PWD)";
+    project
+        .start(&format!("setup = '{note}'\ncheck = \"{note}; {QUICK_CHECK}\""), &[&format!("{note}; {FIX}")])
+        .exits(GREEN);
+    for worktree in ["checker-1", "total"] {
+        let own = project.root.join(format!(".git/worktrees/{worktree}/loop/cargo-target"));
+        assert!(project.count(worktree) > 1);
+        assert_eq!(project.sh(&format!("sort -u $SCRATCH/{worktree}")), own.to_str().unwrap());
+    }
+}
+
+#[test]
 fn cargo_finds_a_dependency_beside_the_repository_and_shares_no_builds() {
     let manifest = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
     let mut project = Project::with(&[

@@ -215,6 +215,13 @@ fn a_report_counts_only_if_it_was_written_during_the_run() {
 }
 
 #[test]
+fn a_report_that_cannot_be_read_gives_no_verdict() {
+    // Even root cannot read a directory as a file.
+    let script = "import json, os; os.makedirs(json.loads(os.environ['GIT_LOOP_PROBE'])['reports'] + '/1.pytest')";
+    Project::green().plain(&["check", "--", "python3", "-c", script]).exits(INCONCLUSIVE).says("1.pytest");
+}
+
+#[test]
 fn jobs_caps_workers_but_not_over_the_projects_own_setting() {
     let project = Project::with(&[
         (".gitloop.toml", "jobs = 3\n"),

@@ -13,7 +13,7 @@ use crate::model::exit::Code;
 use crate::model::hash::hash_parts;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
-use crate::shell::chain;
+use crate::shell::{chain, line};
 use crate::sys::disk;
 use crate::sys::environment::Environment;
 use crate::sys::stat::{self, Stat};
@@ -33,7 +33,7 @@ impl<'a> Instruments<'a> {
     /// `None` for a command that can start no runner. `scratch` is a private directory that outlasts the check.
     pub fn prepare(setting: CheckSetting<'a>, scratch: &Path, env: &Environment) -> Result<Option<Self>> {
         let command = setting.check.run.clone();
-        let program = chain::plain_words(&command).and_then(|words| words.into_iter().next());
+        let program = line::plain_words(&command).and_then(|words| words.into_iter().next());
         if program.is_some_and(|program| lang::is_known(|facts| facts.programs_that_run_no_code, program)) {
             return Ok(None);
         }
@@ -132,7 +132,7 @@ fn install_probes(scratch: &Path) -> Result<PathBuf> {
 
 /// Rewrites `tests && more` so that `more` runs after failing tests, and the whole still fails.
 fn run_every_step(command: &CommandLine, directory: &Path) -> Option<CommandLine> {
-    let steps = chain::steps(command).filter(|_| chain::goes_on_after_tests(command))?;
+    let steps = line::steps(command).filter(|_| chain::goes_on_after_tests(command))?;
     let directory = shell_word(&directory.to_string_lossy());
     let steps = steps.into_iter().map(|step| match chain::runs_tests(step) {
         true => format!("{step} || git_loop_status=$?"),

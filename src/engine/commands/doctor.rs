@@ -14,9 +14,11 @@ use crate::lang::site::Provisioned;
 use crate::model::agent::Agent;
 use crate::model::files::Files;
 use crate::model::health::Finding;
+use crate::model::names::Names;
 use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::progress::Unobserved;
 use crate::model::text::{listed, shell_word};
+use crate::shell::line;
 use crate::store::binding::Label;
 use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
@@ -107,11 +109,10 @@ fn agent(plan: &Plan, root: &Path) -> Result<Finding> {
 
 /// Those that can be looked for: not the shell's own words, nor what comes after it has changed its own PATH.
 fn programs(command: &CommandLine) -> Vec<String> {
-    const OWN: &str = "cd set unset exit exec eval trap wait read command ulimit umask if then else elif fi for while \
-        until do done case esac : ! { }";
+    const OWN: Names = Names("cd set unset exit exec eval trap wait read command ulimit umask : [[");
     let programs =
-        command.programs().into_iter().take_while(|word| !["source", ".", "export"].contains(&word.as_str()));
-    programs.filter(|word| !OWN.split(' ').any(|own| own == word) && !word.contains(['$', '~', '<', '>'])).collect()
+        line::programs(command).into_iter().take_while(|word| !["source", ".", "export"].contains(&word.as_str()));
+    programs.filter(|word| !OWN.has(word)).collect()
 }
 
 fn worktree(workspace: &Workspace, plan: &Plan) -> Result<(Checker, Provisioned)> {
@@ -151,7 +152,7 @@ fn check(check: &Check, workspace: &Workspace, worktree: &Path, env: &Environmen
     if !directory.is_dir() {
         return fail(format!("HEAD has no directory {}", check.cwd), "commit it, or correct `cwd`");
     }
-    let words = check.run.words();
+    let words = line::words(&check.run);
     let find = |program: &str, directory: &Path| which::which_in(program, env.get("PATH"), directory);
     // After a `cd`, there is no telling where a relative path starts.
     let is_traceable = |program: &&String| !program.contains('/') || !words.iter().any(|word| word == "cd");

@@ -2,15 +2,14 @@
 
 pub mod ctest;
 
-use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
-use crate::shell::chain::plain_words;
+use crate::shell::line::plain_words;
 use crate::verdict::runner::Runner;
 
 pub struct C;

@@ -8,13 +8,13 @@ pub mod tap;
 
 use std::path::PathBuf;
 
-use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
+use crate::shell::line;
 use crate::sys::disk::entries;
 use crate::verdict::runner::Runner;
 
@@ -62,10 +62,15 @@ impl Toolchain for Generic {
     /// The usual places, and any that the command names.
     fn junit_reports(&self, run: &CheckRun) -> Vec<(Option<&'static Runner>, PathBuf)> {
         const USUAL: Names = Names("junit.xml report.xml test-results.xml test-results test-reports reports");
-        let command = run.setting.check.run.to_string();
-        let words = command.split(|it: char| it.is_whitespace() || "=:'\";>".contains(it));
-        let given = words.filter(|word| word.ends_with(".xml")).map(|word| run.setting.directory.join(word));
-        let places = given.chain(USUAL.iter().map(|name| run.setting.directory.join(name)));
+        let commands = line::commands(&run.setting.check.run.to_string()).unwrap_or_default();
+        let words = commands.iter().flat_map(|it| {
+            let values = it.assignments.iter().flat_map(|(_, values)| values);
+            it.words.iter().chain(values).chain(it.redirections.iter().map(|(_, target)| target))
+        });
+        // As in `--junitxml=a.xml` and `--logger "junit;LogFilePath=a.xml"`.
+        let given = words.flat_map(|word| word.text.split(['=', ':', ';', ' '])).filter(|it| it.ends_with(".xml"));
+        let within = |name: &str| run.setting.directory.join(name);
+        let places = given.map(within).chain(USUAL.iter().map(within));
         places.flat_map(|place| [entries(&place), vec![place]]).flatten().map(|file| (None, file)).collect()
     }
 }

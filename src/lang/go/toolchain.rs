@@ -2,15 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::lang::check_run::CheckRun;
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::sys::dirs;
 
 impl Toolchain for super::Go {
-    fn dependency_paths<'a>(&self, line: &'a str) -> Vec<&'a str> {
-        line.split(['"', ' ', '\t']).collect()
-    }
-
     fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
         // Setting the variable hides what `go env -w` saved, so that has to go into it.
         if run.env.get("GOFLAGS").is_none_or(|flags| flags.is_empty()) {

@@ -1,15 +1,14 @@
 //! For a `file:` dependency, pnpm and yarn install a copy of the checkout's directory rather than a link to it.
 
-use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
 
 use crate::lang::site::Site;
 use crate::model::layout::resolve;
 use crate::model::path::RepoPath;
-use crate::sys::disk;
-use crate::sys::mirror::mirror;
+use crate::sys::mirror::{CopyRule, mirror};
 use crate::sys::relocation::real;
 
 /// Puts the worktree's own files in each such copy.
@@ -29,16 +28,9 @@ pub fn refresh(site: &Site, brought: &[RepoPath]) -> Result<()> {
             let copy = places.into_iter().find(|place| place.is_dir()).map(|place| real(&place));
             let (Some(source), Some(copy)) = (source.filter(|source| source.is_dir()), copy) else { continue };
             let inside = copy.strip_prefix(&site.relocation.worktree).map(RepoPath::from);
-            if !inside.is_ok_and(|inside| brought.iter().any(|ours| inside.is_within(ours))) {
-                continue;
-            }
-            let entries = [&source, &copy].into_iter().flat_map(fs::read_dir).flatten().flatten();
-            let names: BTreeSet<_> = entries.map(|entry| entry.file_name()).collect();
-            for name in names.iter().filter(|name| *name != "node_modules") {
-                match source.join(name).exists() {
-                    true => mirror(&source.join(name), &copy.join(name), site.relocation, &|_| None)?,
-                    false => disk::remove(&copy.join(name))?,
-                }
+            if inside.is_ok_and(|inside| brought.iter().any(|ours| inside.is_within(ours))) {
+                let rule = |it: &Path| it.ends_with("node_modules").then_some(CopyRule::Never);
+                mirror(&real(&source), &copy, site.relocation, &rule)?;
             }
         }
     }

@@ -6,13 +6,11 @@ use std::{fs, io};
 use anyhow::Result;
 
 use super::{local_packages, yarn};
-use crate::lang::check_run::CheckRun;
-use crate::lang::provision_record::ProvisionRecord;
-use crate::lang::site::{Provisioned, Site};
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Site, Toolchain};
 use crate::model::error::Problem;
 use crate::model::names::Names;
 use crate::model::plan::Check;
+use crate::shell::line;
 use crate::sys::environment::Environment;
 use crate::sys::mirror::CopyRule;
 use crate::sys::relocation::{Relocation, real, replace_path};
@@ -54,11 +52,6 @@ impl Toolchain for super::JavaScript {
         local_packages::refresh(site, &provisioned.copied)
     }
 
-    fn dependency_paths<'a>(&self, line: &'a str) -> Vec<&'a str> {
-        let path = |it: &'a str| ["file:", "link:", "portal:"].iter().find_map(|kind| it.strip_prefix(kind));
-        line.split(['"', '\'']).map(|string| path(string).unwrap_or(string)).collect()
-    }
-
     fn before_setup(&self, env: &mut Environment) {
         // These would install git hooks, which a worktree shares with the checkout.
         env.set("HUSKY", "0");
@@ -84,7 +77,8 @@ impl Toolchain for super::JavaScript {
     }
 
     fn diagnose(&self, check: &Check, worktree: &Path, _: &Environment) -> Option<Problem> {
-        let manager = check.run.programs().into_iter().find(|program| Names("npm pnpm yarn bun npx").has(program))?;
+        let manager =
+            line::programs(&check.run).into_iter().find(|program| Names("npm pnpm yarn bun npx").has(program))?;
         let manifest = fs::read_to_string(worktree.join(check.cwd.as_path()).join("package.json")).ok()?;
         let mut above = check.cwd.lineage().map(|directory| worktree.join(directory.as_path()));
         let is_installed = above.any(|it| it.join("node_modules").exists() || it.join(".pnp.cjs").exists());

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::{gradle, maven};
-use crate::lang::check_run::{CheckRun, remove_stale};
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, Toolchain, remove_stale};
 use crate::model::names::Names;
 use crate::sys::disk::entries;
 use crate::verdict::runner::Runner;

@@ -6,15 +6,13 @@ use anyhow::Result;
 
 use super::bytecode;
 use super::virtualenv::{self, extensions};
-use crate::lang::check_run::CheckRun;
-use crate::lang::provision_record::ProvisionRecord;
-use crate::lang::site::{Provisioned, Role, Site, words};
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Role, Site, Toolchain, expanded_commands};
 use crate::model::error::Problem;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
 use crate::model::text::shell_word;
+use crate::shell::line;
 use crate::sys::environment::Environment;
 use crate::sys::mirror::CopyRule;
 use crate::sys::tool::Tool;
@@ -49,7 +47,7 @@ impl Toolchain for super::Python {
 
     /// The sources of built extensions, and the file in `pip install -r requirements/test.txt`.
     fn setup_inputs(&self, site: &Site) -> Vec<RepoPath> {
-        let words: Vec<_> = site.plan.setup.iter().flat_map(|command| words(command)).collect();
+        let words = expanded_commands(&site.plan.setup.join("\n"), &Environment::default()).concat();
         let lists = words.windows(2).filter(|pair| matches!(&*pair[0], "-r" | "--requirement"));
         lists.map(|pair| pair[1].as_str().into()).chain(extensions::sources(site)).collect()
     }
@@ -72,7 +70,7 @@ impl Toolchain for super::Python {
 
     fn diagnose(&self, check: &Check, worktree: &Path, env: &Environment) -> Option<Problem> {
         const FIND: &str = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))";
-        let (words, directory) = (check.run.words(), worktree.join(check.cwd.as_path()));
+        let (words, directory) = (line::words(&check.run), worktree.join(check.cwd.as_path()));
         let [python, _, module] = words.first_chunk().filter(|[it, flag, _]| it.contains("python") && flag == "-m")?;
         let program = which::which_in(python, env.get("PATH"), &directory).ok()?;
         let is_there = Tool::new(&program, &directory, env).args(["-c", FIND, module]).output().ok()?.status.success();

@@ -3,11 +3,10 @@
 pub mod minitest;
 pub mod rspec;
 
-use crate::lang::check_run::CheckRun;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
 use crate::model::text::shell_word;
 use crate::verdict::runner::Runner;

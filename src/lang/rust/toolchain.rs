@@ -9,14 +9,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::crates;
-use crate::lang::check_run::{CheckRun, CheckSetting, remove_stale};
-use crate::lang::provision_record::ProvisionRecord;
-use crate::lang::site::{Provisioned, Site};
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, CheckSetting, ProvisionRecord, Provisioned, Site, Toolchain, remove_stale};
 use crate::model::hash::short_hash;
 use crate::model::names::Names;
 use crate::model::plan::CommandLine;
-use crate::shell::chain;
+use crate::shell::parser::parse;
 use crate::sys::dirs;
 use crate::sys::disk::{Disk, entries};
 use crate::sys::environment::Environment;
@@ -41,8 +38,8 @@ impl Toolchain for super::Rust {
     }
 
     fn before_check(&self, run: &mut CheckRun) -> Result<()> {
-        if !run.setting.is_shown {
-            run.command = without_quiet(run.command.clone());
+        if let (CommandLine::Shell(script), false) = (&mut run.command, run.setting.is_shown) {
+            remove_quiet(script);
         }
         run.env.set_default("NEXTEST_STATUS_LEVEL", "skip");
         // Under its progress bar nextest ends no line, and leaves that to the terminal's wrapping.
@@ -89,17 +86,16 @@ fn isolate(root: &Path, directory: &Path, own: Option<&Path>, env: &mut Environm
 }
 
 /// `cargo test -q` prints a dot where it would name a test, and no variable undoes that.
-fn without_quiet(command: CommandLine) -> CommandLine {
-    let CommandLine::Shell(text) = &command else { return command };
-    let louder = |step: &str| {
-        let words: Vec<_> = step.split(' ').filter(|word| !["-q", "--quiet"].contains(word)).collect();
-        let mut program = words.iter().filter(|word| !word.contains('=') && !word.starts_with('+'));
-        let is_cargo_test = program.next() == Some(&"cargo") && program.next() == Some(&"test");
-        let is_plain = !step.contains(['\'', '"', '|', ';', '\n', '&']);
-        if is_cargo_test && is_plain { words.join(" ") } else { step.to_owned() }
-    };
-    let steps = chain::steps(&command).unwrap_or(vec![text]);
-    CommandLine::Shell(steps.into_iter().map(louder).collect::<Vec<_>>().join(" && "))
+fn remove_quiet(script: &mut String) {
+    // In a pipe or a substitution, something else reads the output.
+    let commands = parse(script).into_iter().flat_map(|it| it.commands).filter(|command| command.within.is_empty());
+    for command in commands.rev() {
+        let names = command.words.iter().map(|word| word.text.as_str()).filter(|word| !word.starts_with(['+', '-']));
+        if names.take(2).eq(["cargo", "test"]) {
+            let flags = command.words.iter().filter(|word| Names("-q --quiet").has(&word.text));
+            flags.rev().for_each(|flag| script.replace_range(flag.range.clone(), ""));
+        }
+    }
 }
 
 /// Cargo's configuration files, strongest first, each with the directory that its paths start from.

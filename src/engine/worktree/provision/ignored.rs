@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::lang::facts::Facts;
-use crate::lang::provision_record::ProvisionRecord;
-use crate::lang::site::{Provisioned, Role, Site};
+use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site};
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::names::Names;
 use crate::model::path::RepoPath;

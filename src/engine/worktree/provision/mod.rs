@@ -15,9 +15,8 @@ use anyhow::Result;
 use crate::engine::workspace::{Workspace, declared_outputs};
 use crate::git::snapshot::{Outputs, SizeLimit};
 use crate::git::worktree::Worktree;
-use crate::lang::provision_record::{ProvisionRecord, RefreshPolicy};
-use crate::lang::site::{Provisioned, Role, Site};
 use crate::lang::test_side::is_test_side;
+use crate::lang::toolchain::{ProvisionRecord, Provisioned, RefreshPolicy, Role, Site};
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -26,7 +25,6 @@ use crate::model::progress::Observer;
 use crate::rules::question;
 use crate::sys::relocation::Relocation;
 pub use ignored::learn_secrets;
-use setup::Setup;
 
 /// What a worktree needs in order to be provisioned.
 #[derive(Clone, Copy)]
@@ -79,18 +77,18 @@ pub fn provision(
     outside::refuse_commands_that_name_the_checkout(site)?;
     outside::link_path_dependencies(site, &mut record)?;
 
-    let (setup, is_first) = (Setup::of(site), is_first_use(root));
+    let (commands, is_first) = (setup::commands(site), is_first_use(root));
     record.refresh_policy = match role {
         Role::Maker => RefreshPolicy::KeepEdits,
-        Role::Checker if setup.commands != record.setup.commands => RefreshPolicy::Compare,
-        Role::Checker if !setup.commands.is_empty() => RefreshPolicy::FollowSource,
+        Role::Checker if commands != record.setup.commands => RefreshPolicy::Compare,
+        Role::Checker if !commands.is_empty() => RefreshPolicy::FollowSource,
         Role::Checker if is_first => RefreshPolicy::Compare,
         Role::Checker => RefreshPolicy::UndoEdits,
     };
     let mut provisioned = bring_files(site, &mut record)?;
-    let is_setup_due = setup.is_due(site, &mut record);
+    let is_setup_due = setup::is_due(site, &commands, &mut record);
     if is_setup_due {
-        match setup.run(context, worktree, &mut record, &provisioned.env, setup_may_fail) {
+        match setup::run(context, worktree, &mut record, &provisioned.env, setup_may_fail) {
             // Nobody asked for this install, so where it cannot be done the checkout's dependencies have to serve.
             Err(ProvisionError::SetupFailed(_)) if plan.setup.is_empty() => {
                 record.refresh_policy = RefreshPolicy::Compare;

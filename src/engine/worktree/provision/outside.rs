@@ -5,11 +5,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::lang::facts::Facts;
-use crate::lang::provision_record::{ProvisionRecord, stamp};
-use crate::lang::site::{Site, from_the_checkout, words};
-use crate::lang::toolchain::Toolchain;
-use crate::lang::{self, TOOLCHAINS};
+use crate::lang;
+use crate::lang::toolchain::{ProvisionRecord, Site, expanded_commands, from_the_checkout, stamp};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::path::RepoPath;
@@ -28,74 +25,85 @@ pub fn redirected_search_paths(relocation: &Relocation) -> Environment {
     env
 }
 
+/// Any program may take the project's code from a path that it is given, so every word counts, as the shell expands it.
 pub fn refuse_commands_that_name_the_checkout(site: &Site) -> Result<()> {
-    for word in site.plan.checks.iter().flat_map(|check| words(&check.run.to_string())) {
-        let path = site.relocation.within(Path::new(&word)).filter(|path| !site.is_ignored(path));
-        if path.is_some_and(|path| holds_code(site, &path)) {
-            let hint = "a check starts in the worktree, so give the path from the repository's root";
-            return Err(from_the_checkout(format!("the check names {word}")).hint(hint).into());
+    let env = redirected_search_paths(site.relocation);
+    for check in &site.plan.checks {
+        let mut directory = site.in_worktree(&check.cwd);
+        for words in expanded_commands(&check.run.to_string(), &env) {
+            // Also the paths in `-C/shop`, `--root=/shop`, `lib:/shop/src` and `/shop/test_a.py::test_b`.
+            let parts = words.iter().flat_map(|word| word.split(['=', ':']).chain([word.as_str()]));
+            let mut paths = parts.map(|part| part.strip_prefix('-').and_then(|it| it.get(1..)).unwrap_or(part));
+            if let Some(path) = paths.find(|path| is_the_checkouts_code(site, &directory.join(path))) {
+                let hint = "a check starts in the worktree, so give the path from the repository's root";
+                return Err(from_the_checkout(format!("the check names {path}")).hint(hint).into());
+            }
+            match &words[..] {
+                [program] if program == "cd" => directory = env.get("HOME").unwrap_or_default().into(),
+                [program, .., to] if program == "cd" || program == "pushd" => directory.push(to),
+                _ => {}
+            }
         }
     }
     Ok(())
 }
 
-/// Whether a program that is given `path` may take the project's code from there.
-fn holds_code(site: &Site, path: &RepoPath) -> bool {
-    let ours = site.in_worktree(path);
-    ours.is_dir() || ours.exists() && (lang::is_code(path) || lang::is_manifest(path))
+/// Not so an ignored tool, a file of settings or data, or a file that only the checkout has.
+fn is_the_checkouts_code(site: &Site, path: &Path) -> bool {
+    let Some(path) = site.relocation.within(path).filter(|path| !site.is_ignored(path)) else { return false };
+    let (ours, is_pattern) = (site.in_worktree(&path), path.as_bytes().contains(&b'*'));
+    is_pattern || ours.is_dir() || ours.exists() && (lang::is_code(&path) || lang::is_manifest(&path))
 }
 
 /// Makes `../library` in a manifest mean, from the worktree, what it means from the checkout.
 pub fn link_path_dependencies(site: &Site, record: &mut ProvisionRecord) -> Result<()> {
-    let top = || lang::facts().flat_map(|facts| site.top_files(facts.path_manifests));
-    // A member's new dependency shows in the workspace's lockfile.
-    let lockfiles = |manifest: RepoPath| {
-        let known = lang::facts().flat_map(|facts| facts.lockfiles).find(|(it, _)| it.as_bytes() == manifest.name());
-        let (names, file) = (known.into_iter().flat_map(|(_, names)| names.iter()), site.in_worktree(&manifest));
-        names.map(|name| file.with_file_name(name)).chain([file.clone()]).collect::<Vec<_>>()
-    };
-    let watched: Vec<_> = top().flat_map(lockfiles).collect();
-    let now = stamp(&watched);
-    if watched.is_empty() || record.manifests == now {
+    let top: Vec<_> = lang::facts().flat_map(|facts| site.top_files(facts.path_manifests)).collect();
+    // A new dependency of a workspace's member shows in the lockfile.
+    let lockfiles = lang::facts().flat_map(|facts| facts.lockfiles).flat_map(|(_, names)| site.top_files(*names));
+    let now = stamp(top.iter().cloned().chain(lockfiles).map(|file| site.in_worktree(&file)));
+    if top.is_empty() || record.manifests == now {
         return Ok(());
     }
-    let nearby = site.nearby_files(&|path| lang::is_known(|facts| facts.path_manifests, path.name()));
-    for (facts, &toolchain) in lang::facts().zip(TOOLCHAINS) {
-        let at_the_root = facts.path_manifests.iter().map(RepoPath::from);
-        for manifest in nearby.iter().filter(|it| facts.path_manifests.has(it.name())).cloned().chain(at_the_root) {
-            // An ignored one has yet to be brought.
-            let is_ignored = site.checkout_ignored.contains(&manifest);
-            let file = if is_ignored { site.in_checkout(&manifest) } else { site.in_worktree(&manifest) };
-            // Paths in `.cargo/config.toml` start at the directory that holds `.cargo`.
-            let directory = manifest.parents().find(|it| !it.name().starts_with(b".")).unwrap_or_default();
-            for path in outward_paths(toolchain, &file) {
-                link(site, facts, &manifest, &directory.as_path().join(path))?;
-            }
-        }
+    let mut manifests = site.nearby_files(&|path| lang::is_known(|facts| facts.path_manifests, path.name()));
+    manifests.extend(manifest_names().map(RepoPath::from));
+    for manifest in manifests {
+        // An ignored one has yet to be brought.
+        let is_ignored = site.checkout_ignored.contains(&manifest);
+        let file = if is_ignored { site.in_checkout(&manifest) } else { site.in_worktree(&manifest) };
+        // Paths in `.cargo/config.toml` start at the directory that holds `.cargo`.
+        let directory = manifest.parents().find(|it| !it.name().starts_with(b".")).unwrap_or_default();
+        outward_paths(&file).iter().try_for_each(|path| link(site, &manifest, &directory.as_path().join(path)))?;
     }
     record.manifests = now;
     Ok(())
 }
 
-/// The paths in a manifest that are absolute or start by going up.
-fn outward_paths(toolchain: &dyn Toolchain, manifest: &Path) -> Vec<String> {
+fn manifest_names() -> impl Iterator<Item = &'static str> {
+    lang::facts().flat_map(|facts| facts.path_manifests.iter())
+}
+
+/// The paths in a manifest that are absolute or start by going up. They are in quotes, unless their line has none.
+fn outward_paths(manifest: &Path) -> Vec<String> {
     let text = fs::read_to_string(manifest).unwrap_or_default();
     let lines = text.lines().map(str::trim).filter(|line| !line.starts_with('#') && !line.starts_with("//"));
-    let paths = lines.flat_map(|line| toolchain.dependency_paths(line));
+    let strings = lines.flat_map(|line| line.split(if line.contains(['"', '\'']) { ['"', '\''] } else { [' ', '\t'] }));
+    let paths = strings.map(|it| ["file:", "link:", "portal:"].iter().fold(it, |it, kind| it.trim_start_matches(kind)));
     paths.filter(|path| path.starts_with("../") || path.starts_with('/') && path.len() > 2).map(String::from).collect()
 }
 
 /// `path` is absolute, or from the repository's root.
-fn link(site: &Site, language: &Facts, manifest: &RepoPath, path: &Path) -> Result<()> {
+fn link(site: &Site, manifest: &RepoPath, path: &Path) -> Result<()> {
     let relocation = site.relocation;
     let (theirs, ours) = (without_dots(&relocation.checkout.join(path)), without_dots(&relocation.worktree.join(path)));
-    let is_project = lang::facts().flat_map(|it| it.path_manifests.iter()).any(|name| theirs.join(name).is_file());
+    let is_project = manifest_names().any(|name| theirs.join(name).is_file());
     if ours.starts_with(&relocation.worktree) || !is_project {
         return Ok(());
     }
     if let Some(inside) = relocation.within(&theirs) {
-        // Such a language reaches it through a link among its packages, and the copy of that link leads to the worktree.
-        if site.is_ignored(&inside) || !language.package_directories.is_empty() {
+        // A link among the copied packages leads to it, and that link is pointed at the worktree.
+        let is_linked =
+            |it: &lang::facts::Facts| it.path_manifests.has(manifest.name()) && !it.package_directories.is_empty();
+        if site.is_ignored(&inside) || lang::facts().any(is_linked) {
             return Ok(());
         }
         let why = format!("{manifest} depends on {}", theirs.display());
@@ -121,11 +129,6 @@ fn link(site: &Site, language: &Facts, manifest: &RepoPath, path: &Path) -> Resu
         .or_else(|error| if real(ours) == real(theirs) { Ok(()) } else { Err(error) })
         .with_context(|| format!("cannot link {} to {}", ours.display(), theirs.display()))?;
     // It may have path dependencies of its own.
-    for (facts, &toolchain) in lang::facts().zip(TOOLCHAINS) {
-        let manifests = facts.path_manifests.iter().map(|name| relocation.checkout.join(path).join(name));
-        for next in manifests.flat_map(|file| outward_paths(toolchain, &file)) {
-            link(site, language, manifest, &path.join(next))?;
-        }
-    }
-    Ok(())
+    let mut further = manifest_names().flat_map(|name| outward_paths(&relocation.checkout.join(path).join(name)));
+    further.try_for_each(|next| link(site, manifest, &path.join(next)))
 }

@@ -8,8 +8,7 @@ use anyhow::Result;
 use super::{Context, ProvisionError};
 use crate::git::snapshot::SizeLimit;
 use crate::git::worktree::Worktree;
-use crate::lang::provision_record::{ProvisionRecord, SetupRun, stamp};
-use crate::lang::site::{Role, Site};
+use crate::lang::toolchain::{ProvisionRecord, Role, SetupRun, Site, stamp};
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::check::Ending;
 use crate::model::error::Problem;
@@ -23,74 +22,67 @@ use crate::store::output::last_words;
 use crate::sys::environment::Environment;
 use crate::sys::process::Job;
 
-pub struct Setup {
-    pub commands: Vec<String>,
+/// The plan's. Without one, a checker installs from each lockfile that differs from the checkout's.
+pub fn commands(site: &Site) -> Vec<String> {
+    if !site.plan.setup.is_empty() || site.role == Role::Maker {
+        return site.plan.setup.clone();
+    }
+    let installers: Vec<_> = lang::facts().flat_map(|facts| facts.installers).collect();
+    let mut commands = Vec::new();
+    for entry in site.checkout_ignored {
+        let Some(directory) = entry.parent() else { continue };
+        for (sign, lockfile, command) in &installers {
+            let is_installed = sign.split('/').next().is_some_and(|name| name.as_bytes() == entry.name())
+                && site.in_checkout(&directory.join(sign)).exists();
+            if is_installed && differs(site, &directory.join(lockfile)) {
+                commands.push(format!("cd ./{} && {command}", shell_word(&directory.to_text())));
+            }
+        }
+    }
+    commands
 }
 
-impl Setup {
-    /// The plan's. Without one, a checker installs from each lockfile that differs from the checkout's.
-    pub fn of(site: &Site) -> Self {
-        if !site.plan.setup.is_empty() || site.role == Role::Maker {
-            return Self { commands: site.plan.setup.clone() };
-        }
-        let installers: Vec<_> = lang::facts().flat_map(|facts| facts.installers).collect();
-        let mut commands = Vec::new();
-        for entry in site.checkout_ignored {
-            let Some(directory) = entry.parent() else { continue };
-            for (sign, lockfile, command) in &installers {
-                let is_installed = sign.split('/').next().is_some_and(|name| name.as_bytes() == entry.name())
-                    && site.in_checkout(&directory.join(sign)).exists();
-                if is_installed && differs(site, &directory.join(lockfile)) {
-                    commands.push(format!("cd ./{} && {command}", shell_word(&directory.to_text())));
-                }
-            }
-        }
-        Self { commands }
+/// Whether `commands` have yet to run on these lockfiles. If so, they go on record as the next to [`run`].
+pub fn is_due(site: &Site, commands: &[String], record: &mut ProvisionRecord) -> bool {
+    let last = &mut record.setup;
+    let paths = in_worktree(site, &last.lockfiles);
+    let old_stamp = std::mem::replace(&mut last.stamp, stamp(&paths));
+    let is_done = last.commands == commands
+        && !last.content.is_empty()
+        && (old_stamp == last.stamp || last.content == digest(&paths));
+    if !is_done {
+        *last = SetupRun { commands: commands.to_vec(), ..SetupRun::default() };
     }
+    !is_done && !commands.is_empty()
+}
 
-    /// Whether it has to run, as it has unless the same commands last ran on the same lockfiles.
-    pub fn is_due(&self, site: &Site, record: &mut ProvisionRecord) -> bool {
-        let last = &mut record.setup;
-        let paths = in_worktree(site, &last.lockfiles);
-        let old_stamp = std::mem::replace(&mut last.stamp, stamp(&paths));
-        let is_done = last.commands == self.commands
-            && !last.content.is_empty()
-            && (old_stamp == last.stamp || last.content == digest(&paths));
-        if !is_done {
-            *last = SetupRun { commands: self.commands.clone(), ..SetupRun::default() };
+pub fn run(
+    context: Context<'_>,
+    worktree: &mut Worktree,
+    record: &mut ProvisionRecord,
+    env: &Environment,
+    may_fail: bool,
+) -> Result<(), ProvisionError> {
+    let tree = worktree.snapshots.take(SizeLimit::HoldBackLarge)?.tree;
+    record.setup_output.before_setup = Some((tree, worktree.snapshots.manifest().ignored()));
+    record.setup_output.setup = context.plan.setup.clone();
+    record.save()?;
+    let mut env = env.clone();
+    TOOLCHAINS.iter().for_each(|toolchain| toolchain.before_setup(&mut env));
+    let ran = record.setup.commands.iter().try_for_each(|command| {
+        context.observer.progress(Progress::Doing(&format!("setup: {command}")));
+        let line = CommandLine::Shell(command.into());
+        let job = Job::new(&line, worktree.root(), &env, context.plan.timeout);
+        let (ending, said) = last_words(Job { spare_detached: true, locks: vec![&worktree.lock], ..job })?;
+        if ending == Ending::Code(0) || may_fail {
+            return Ok(());
         }
-        !is_done && !self.commands.is_empty()
-    }
-
-    pub fn run(
-        &self,
-        context: Context<'_>,
-        worktree: &mut Worktree,
-        record: &mut ProvisionRecord,
-        env: &Environment,
-        may_fail: bool,
-    ) -> Result<(), ProvisionError> {
-        let tree = worktree.snapshots.take(SizeLimit::HoldBackLarge)?.tree;
-        record.setup_output.before_setup = Some((tree, worktree.snapshots.manifest().ignored()));
-        record.setup_output.setup = context.plan.setup.clone();
-        record.save()?;
-        let mut env = env.clone();
-        TOOLCHAINS.iter().for_each(|toolchain| toolchain.before_setup(&mut env));
-        let ran = self.commands.iter().try_for_each(|command| {
-            context.observer.progress(Progress::Doing(&format!("setup: {command}")));
-            let line = CommandLine::Shell(command.into());
-            let job = Job::new(&line, worktree.root(), &env, context.plan.timeout);
-            let (ending, said) = last_words(Job { spare_detached: true, locks: vec![&worktree.lock], ..job })?;
-            if ending == Ending::Code(0) || may_fail {
-                return Ok(());
-            }
-            let message = format!("setup `{command}` {ending}\n{}", last_lines(&said, 20));
-            let hint = "make that command work in a fresh clone, and try again";
-            Err(ProvisionError::SetupFailed(Problem::new(Code::Inconclusive, message.trim_end()).hint(hint)))
-        });
-        let recorded = record_output(worktree, record, |_| true);
-        ran.and(recorded.map_err(Into::into))
-    }
+        let message = format!("setup `{command}` {ending}\n{}", last_lines(&said, 20));
+        let hint = "make that command work in a fresh clone, and try again";
+        Err(ProvisionError::SetupFailed(Problem::new(Code::Inconclusive, message.trim_end()).hint(hint)))
+    });
+    let recorded = record_output(worktree, record, |_| true);
+    ran.and(recorded.map_err(Into::into))
 }
 
 /// Notes what `setup` made, however it ended. Of the tracked files that it rewrote, it puts back the chosen ones.

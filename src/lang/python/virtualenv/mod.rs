@@ -13,8 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::lang::provision_record::{ProvisionRecord, stamp};
-use crate::lang::site::{Provisioned, Role, Site, from_the_checkout};
+use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site, from_the_checkout, stamp};
 use crate::model::hash::hash_parts;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -125,8 +124,10 @@ fn search(site: &Site, own: &[RepoPath], has_manifest: bool) -> Vec<Interpreter>
 
     own.iter().for_each(|place| _ = add(at_place(place), Use::InPlace));
     add(at(variable("UV_PROJECT_ENVIRONMENT")), Use::ByUv);
-    for program in words.iter().filter_map(|word| program_path(site, word)) {
-        add(at(program.ancestors().nth(2).map(PathBuf::from)), Use::ByPath);
+    // Programs that a check names from outside the worktree, such as `~/venvs/shop/bin/pytest`.
+    let directories = words.iter().filter_map(|word| Path::new(word).parent());
+    for bin in directories.filter(|it| it.is_absolute() && it.ends_with("bin") && !it.starts_with(site.worktree)) {
+        add(at(bin.parent().map(PathBuf::from)), Use::ByPath);
     }
     let mut has_active = add(at(variable("VIRTUAL_ENV")), Use::Active);
     if !has_active {
@@ -157,13 +158,6 @@ fn search(site: &Site, own: &[RepoPath], has_manifest: bool) -> Vec<Interpreter>
     let apart = runners.filter(is_new).map(|it| Interpreter { uses: vec![Use::ByPath], ..it });
     found.extend(apart);
     found
-}
-
-/// The program that a word of a check names, where it does so from outside the worktree.
-fn program_path(site: &Site, word: &str) -> Option<PathBuf> {
-    let from_home = ["~/", "$HOME/", "${HOME}/"].iter().find_map(|home| word.strip_prefix(home));
-    let path = from_home.map_or_else(|| Some(word.into()), |rest| Some(std::env::home_dir()?.join(rest)))?;
-    (path.is_absolute() && !path.starts_with(site.worktree) && path.parent()?.ends_with("bin")).then_some(path)
 }
 
 /// Whether an ignored file is part of a package: a version module, a built extension, a compiled catalogue.
