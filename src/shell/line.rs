@@ -47,6 +47,9 @@ pub fn programs(line: &CommandLine) -> Vec<String> {
 
 /// The words of a line that is one command, with no shell syntax but quotes and leading assignments.
 pub fn plain_words(line: &CommandLine) -> Option<Vec<String>> {
+    if let CommandLine::Words(words) = line {
+        return Some(words.clone());
+    }
     let [command] = &parse(&line.to_string())?.commands[..] else { return None };
     let is_plain = command.within.is_empty() && command.redirections.is_empty() && command.followed_by.is_none();
     (is_plain && command.words.iter().all(|word| word.is_literal())).then(|| words(line))
