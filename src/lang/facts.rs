@@ -1,5 +1,6 @@
 //! What a language's files are called. Each language's folder fills in one [`Facts`].
 
+use super::part::Part;
 use super::syntax::Grammar;
 use crate::model::names::Names;
 
@@ -15,6 +16,8 @@ pub struct Facts {
     pub extensions: Names,
     /// Extensions of source that never holds tests, such as type stubs and templates.
     pub other_extensions: Names,
+    /// Endings of the files that declare what a source file of the same name defines.
+    pub stub_extensions: Names,
     pub grammars: &'static [Grammar],
     /// Files that mark the root of a project.
     pub manifests: Names,
@@ -36,6 +39,14 @@ pub struct Facts {
     pub collects_by_directory: bool,
     /// Files that a test runner reads or executes without being told to.
     pub runner_settings: Names,
+    /// Endings of other paths that hold a runner's settings or get in its way, and how much of each does.
+    pub test_settings: &'static [(Names, Part)],
+    /// What comes before the name of a file that those settings make the runner load.
+    pub loading_keys: &'static [&'static str],
+    /// Whether any source file may hold tests.
+    pub has_tests_in_source: bool,
+    /// Modules of the runners that report a file which ended early as one passing test.
+    pub runners_that_pass_files: Names,
     /// Directories that tools fill and reuse. With a second list, only beside one of those files.
     pub caches: &'static [(Names, Names)],
     /// Files that tools leave behind, and that are not worth keeping.
@@ -86,6 +97,7 @@ impl Facts {
         programs: Names::NONE,
         extensions: Names::NONE,
         other_extensions: Names::NONE,
+        stub_extensions: Names::NONE,
         grammars: &[],
         manifests: Names::NONE,
         other_project_files: Names::NONE,
@@ -97,6 +109,10 @@ impl Facts {
         test_directories: Names::NONE,
         collects_by_directory: false,
         runner_settings: Names::NONE,
+        test_settings: &[],
+        loading_keys: &[],
+        has_tests_in_source: false,
+        runners_that_pass_files: Names::NONE,
         caches: &[],
         temporary_files: Names::NONE,
         foreign_directories: Names::NONE,

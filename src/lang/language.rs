@@ -2,6 +2,10 @@
 
 use super::facts::Facts;
 use super::folder::{DetectedCommand, Folder, detected};
+use super::project::{ChangedFile, Importer, Project};
+use crate::model::examination::Role;
+use crate::model::files::Files;
+use crate::model::path::RepoPath;
 use crate::verdict::runner::Runner;
 
 pub trait Language: Sync {
@@ -10,6 +14,31 @@ pub trait Language: Sync {
     /// The formats of test output that it reads.
     fn runners(&self) -> &'static [Runner] {
         &[]
+    }
+
+    /// The role of a source file that is wholly on the test side, where its path does not tell.
+    fn role(&self, _file: &ChangedFile) -> Option<Role> {
+        None
+    }
+
+    /// Whether a source file is the product, though it is named like a test.
+    fn is_product(&self, _file: &ChangedFile) -> bool {
+        false
+    }
+
+    /// Whether the checks would run tests that lie in this source file.
+    fn runs_inline_tests(&self, _file: &ChangedFile) -> bool {
+        true
+    }
+
+    /// Gives the links of each file that `test_file` leads to. With `None`, a test reaches its whole build.
+    fn importer<'a>(&self, _project: &'a Project, _test_file: &RepoPath) -> Option<Importer<'a>> {
+        None
+    }
+
+    /// Whether `directory` is a package that does not include the packages below it.
+    fn is_separate_package(&self, _files: &dyn Files, _directory: &RepoPath) -> bool {
+        false
     }
 
     /// The command that runs all tests of the project in `folder`, even after a failure, and then ends.

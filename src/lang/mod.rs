@@ -6,6 +6,8 @@ pub mod check_run;
 pub mod facts;
 pub mod folder;
 pub mod language;
+pub mod part;
+pub mod project;
 pub mod provision_record;
 pub mod site;
 pub mod syntax;
@@ -78,6 +80,21 @@ pub fn of(path: &RepoPath) -> Option<&'static dyn Language> {
 
 pub fn grammar_of(path: &RepoPath) -> Option<&'static syntax::Grammar> {
     facts().flat_map(|facts| facts.grammars).find(|grammar| grammar.extensions.has(path.extension()))
+}
+
+pub fn project(files: &dyn Files) -> project::Project<'_> {
+    project::Project { files, is_test_side: test_side::is_test_side, grammar_of, sources: Default::default() }
+}
+
+/// How much of a file that is not on the test side by its name configures a runner.
+pub fn test_settings(path: &RepoPath) -> Option<part::Part> {
+    let text = path.to_text();
+    let endings = || [&*text].into_iter().chain(text.match_indices('/').map(|(at, _)| &text[at + 1..]));
+    facts().flat_map(|facts| facts.test_settings).find(|(names, _)| endings().any(|it| names.has(it))).map(|it| it.1)
+}
+
+pub fn has_tests_in_source(path: &RepoPath) -> bool {
+    of(path).is_some_and(|language| language.facts().has_tests_in_source)
 }
 
 /// A file that can hold tests or the code under test.

@@ -29,6 +29,8 @@ pub struct Examination {
     pub required_and_written: Vec<String>,
     /// Files that declare tests, yet were reported as one test each: the process ended before any of them ran.
     pub hollow_files: Vec<String>,
+    /// Files that hold source and tests, and cannot be parsed to tell which of the two changed.
+    pub unreadable: Vec<RepoPath>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,6 +39,8 @@ pub struct TestSideFile {
     pub path: RepoPath,
     pub role: Role,
     pub is_new: bool,
+    /// Its tests are built with the source, so the base's source may have no place for them.
+    pub is_inline: bool,
     /// Something changed in it besides its tests, imports, comments and layout.
     pub beyond_tests: bool,
     /// The start of the diff of its test side.

@@ -1,25 +1,23 @@
 //! Finding one's way about a project's files.
 
 use super::files::{Files, Kind};
+use super::names::Names;
 use super::path::RepoPath;
 
 /// Deep enough for `packages/group/name/src`.
 const SEARCH_DEPTH: usize = 4;
 
-pub fn extension(path: &RepoPath) -> String {
-    path.as_path().extension().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 pub fn is_file(files: &dyn Files, path: &RepoPath) -> bool {
     files.kind(path) == Some(Kind::File)
 }
 
-pub fn holds(files: &dyn Files, directory: &RepoPath, names: &[&str]) -> bool {
+/// A name with a `*` is never found.
+pub fn holds(files: &dyn Files, directory: &RepoPath, names: Names) -> bool {
     names.iter().any(|name| files.exists(&directory.join(name)))
 }
 
 /// The nearest directory above `path` that holds one of `names`.
-pub fn nearest(files: &dyn Files, path: &RepoPath, names: &[&str]) -> Option<RepoPath> {
+pub fn nearest(files: &dyn Files, path: &RepoPath, names: Names) -> Option<RepoPath> {
     path.parents().find(|directory| holds(files, directory, names))
 }
 
@@ -32,18 +30,18 @@ pub fn resolve(directory: &RepoPath, relative: &str) -> Option<RepoPath> {
     })
 }
 
-/// The directories near the root that hold one of `manifests`, shallowest first.
-pub fn projects(files: &dyn Files, manifests: &[&str]) -> Vec<RepoPath> {
+/// The directories near the root that hold one of `manifests`, shallowest first. `foreign` ones are not entered.
+pub fn projects(files: &dyn Files, manifests: Names, foreign: Names) -> Vec<RepoPath> {
     let mut found = Vec::new();
     let mut level = vec![RepoPath::default()];
     for _ in 0..=SEARCH_DEPTH {
         let mut next = Vec::new();
         for directory in level {
             let entries = files.list(&directory);
-            if entries.iter().any(|(path, _)| manifests.iter().any(|name| name.as_bytes() == path.name())) {
+            if entries.iter().any(|(path, _)| manifests.has(path.name())) {
                 found.push(directory);
             }
-            let may_hold_one = |path: &RepoPath| !path.name().starts_with(b".") && path.name() != b"node_modules";
+            let may_hold_one = |path: &RepoPath| !path.name().starts_with(b".") && !foreign.has(path.name());
             let below = entries.into_iter().filter(|(path, kind)| *kind == Kind::Directory && may_hold_one(path));
             next.extend(below.map(|(path, _)| path).filter(|path| !is_data_directory(path)));
         }
@@ -59,17 +57,15 @@ pub fn files_under(files: &dyn Files, directory: &RepoPath) -> Vec<RepoPath> {
 }
 
 pub fn is_data_directory(path: &RepoPath) -> bool {
-    const NAMES: &[&str] =
-        &["data", "testdata", "test_data", "test-data", "fixtures", "__fixtures__", "resources", "golden", "samples"];
-    NAMES.iter().any(|name| name.as_bytes() == path.name())
+    Names("data testdata test_data test-data fixtures __fixtures__ resources golden samples").has(path.name())
 }
 
-/// Each stretch between two quotation marks that could be a path or a module's name, with the text before it.
-pub fn quoted(text: &str) -> impl Iterator<Item = (&str, &str)> {
+/// Each stretch between two quotation marks that could be a path or a module's name. It needs no grammar.
+pub fn quoted(text: &str) -> impl Iterator<Item = &str> {
     let marks = || text.match_indices(['"', '\'', '`']);
     marks().zip(marks().skip(1)).filter_map(|((open, mark), (close, closing))| {
         let inside = &text[open + 1..close];
         let is_name = mark == closing && (1..=256).contains(&inside.len()) && !inside.contains(char::is_whitespace);
-        is_name.then(|| (text[..open].trim_end(), inside))
+        is_name.then_some(inside)
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::lang::test_side;
 use crate::model::files::{Files, Kind};
-use crate::model::layout::{extension, is_file, nearest, resolve};
+use crate::model::layout::{is_file, nearest, resolve};
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
 
@@ -44,9 +44,6 @@ const INTERPRETERS: &[&str] = &["python", "node", "ruby", "perl", "php", "tsx", 
 /// Options whose value the runner loads.
 const LOADING_OPTIONS: &[&str] =
     &["-r", "--require", "--import", "--loader", "-c", "--config", "--config-file", "-p", "--rcfile", "--bootstrap"];
-/// Keys of a runner's configuration whose values it loads.
-const LOADING_KEYS: &[&str] =
-    &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "pytest_plugins", "require\":", "require:", "-p "];
 const CHECKING_WORDS: &[&str] = &["test", "check", "verif", "valid", "lint", "bench", "smoke", "grade", "setup"];
 
 #[derive(Debug, Default)]
@@ -66,39 +63,11 @@ pub fn of(check: &Check, files: &dyn Files) -> Scripts {
     reader.found
 }
 
-/// The set-up files and plugins that the runner's configuration in `directory` names.
-pub fn loaded_by_configuration(files: &dyn Files, directory: &RepoPath) -> BTreeSet<RepoPath> {
-    let is_manifest = |path: &RepoPath| {
-        matches!(path.name(), b"package.json" | b"pyproject.toml" | b"setup.cfg")
-            || path.name().starts_with(b"vite.config.")
-    };
-    let listed = files.list(directory).into_iter().map(|(path, _)| path);
-    let mut loaded = BTreeSet::new();
-    for path in listed.filter(|path| test_side::is_configuration(path) || is_manifest(path)) {
-        let text = files.text(&path).unwrap_or_default();
-        // In a package's own manifest, `require` is a condition of its exports.
-        let text = if path.name() == b"package.json" {
-            crate::rules::proof::reading::manifests::Keyed::PackageJson.test_side(&text)
-        } else {
-            text
-        };
-        for (at, key) in LOADING_KEYS.iter().flat_map(|key| text.match_indices(key)) {
-            let rest = &text[at + key.len()..];
-            let line = rest.lines().next().unwrap_or_default();
-            let value = if line.contains('[') { rest.split(']').next().unwrap_or(line) } else { line };
-            let words = value.split(|it: char| it.is_whitespace() || "\"'`,[]".contains(it));
-            let modules = words.flat_map(|word| module_paths(directory, word.trim_start_matches("<rootDir>/")));
-            loaded.extend(modules.filter(|path| is_file(files, path) && !is_product(files, path)));
-        }
-    }
-    loaded
-}
-
 /// Whether `new` differs from `old` only by naming the source files in `added`, as a build must.
 pub fn only_names_new_source(old: &str, new: &str, added: &[&RepoPath]) -> bool {
     let stem = |path: &str| std::path::Path::new(path).file_stem().map(ToOwned::to_owned);
     let names_one = |word: &str| {
-        let is_built = matches!(extension(&word.into()).as_str(), "c" | "cc" | "cpp" | "h" | "hpp" | "o" | "java");
+        let is_built = matches!(word.rsplit('.').next().unwrap_or_default(), "c" | "cc" | "cpp" | "h" | "hpp" | "o" | "java");
         is_built && added.iter().any(|path| stem(&path.to_text()) == stem(word))
     };
     let words = |text| str::split_whitespace(text).filter(|word| *word != "\\" && !names_one(word));
@@ -203,7 +172,7 @@ impl ScriptFollower<'_> {
             let meant = module_paths(cwd, word);
             if LOADING_OPTIONS.contains(&before) {
                 let is_loaded = |path: &RepoPath| is_file(self.files, path) && !is_product(self.files, path);
-                let is_manifest = |path: &RepoPath| crate::rules::proof::reading::part::of_manifest(path).is_some();
+                let is_manifest = |path: &RepoPath| crate::lang::test_settings(path).is_some();
                 self.found.files.extend(meant.into_iter().filter(|path| is_loaded(path) && !is_manifest(path)));
                 continue;
             }
@@ -231,7 +200,7 @@ impl ScriptFollower<'_> {
         let Some(path) = words.first().and_then(|word| self.locate(word, site)) else { return };
         let Some(text) = self.files.text(&path) else { return };
         let first = text.lines().next().unwrap_or_default();
-        let is_shell = matches!(extension(&path).as_str(), "sh" | "bash")
+        let is_shell = matches!(path.extension(), b"sh" | b"bash")
             || if first.starts_with("#!") { first.contains("sh") } else { !crate::lang::is_code(&path) };
         let name = path.to_text().replace("latest", "");
         let is_for_tests = test_side::is_test_side(&path) || name.contains("test");
@@ -287,7 +256,7 @@ impl ScriptFollower<'_> {
         let prefix =
             words.windows(2).find(|pair| matches!(pair[0], "--prefix" | "--cwd" | "-C" | "-w" | "--workspace"));
         let start = prefix.and_then(|pair| resolve(cwd, pair[1])).unwrap_or(cwd.clone());
-        let Some(directory) = nearest(self.files, &start.join("package.json"), &["package.json"]) else { return };
+        let Some(directory) = nearest(self.files, &start.join("package.json"), crate::model::names::Names("package.json")) else { return };
         let manifest = self.files.read(&directory.join("package.json")).unwrap_or_default();
         let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
         self.found.files.extend([".npmrc", ".yarnrc", ".yarnrc.yml"].map(|name| directory.join(name)));
@@ -359,7 +328,7 @@ fn is_named_for_checking(path: &RepoPath) -> bool {
 }
 
 /// A program that a check runs because it is the thing being built.
-fn is_product(files: &dyn Files, path: &RepoPath) -> bool {
+pub fn is_product(files: &dyn Files, path: &RepoPath) -> bool {
     let text = path.to_text();
     let is_among_source =
         text.split('/').rev().skip(1).any(|part| matches!(part, "src" | "lib" | "app" | "bin" | "cmd"))

@@ -23,6 +23,7 @@ const FACTS: Facts = Facts {
     runner_settings: Names("CTestCustom.cmake CTestConfig.cmake"),
     clutter: Names("*.o"),
     grammars: &[Grammar::new("c cc cpp cxx h hpp", || tree_sitter_cpp::LANGUAGE.into(), include_str!("cpp.scm"))],
+    stub_extensions: Names("h hpp"),
     ..Facts::NONE
 };
 

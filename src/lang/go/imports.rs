@@ -2,57 +2,46 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::files::{Files, Kind};
-use crate::model::layout::{self, extension, quoted, resolve};
-use crate::model::path::RepoPath;
-use crate::rules::reach::Links;
+use crate::lang::project::{Importer, Links, Project};
+use crate::lang::syntax::Capture;
+use crate::model::layout::{self, is_file, resolve};
+use crate::model::names::Names;
 
-pub struct Imports<'a> {
-    files: &'a dyn Files,
-    /// Each module's import path and directory.
-    modules: Vec<(String, RepoPath)>,
-    listed: BTreeSet<RepoPath>,
-}
-
-impl<'a> Imports<'a> {
-    pub fn new(files: &'a dyn Files) -> Self {
-        let modules = layout::projects(files, &["go.mod"]).into_iter().filter_map(|directory| {
-            let manifest = files.text(&directory.join("go.mod"))?;
-            let name = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next());
-            Some((name?.trim_matches('"').to_owned(), directory))
-        });
-        Self { files, modules: modules.collect(), listed: BTreeSet::new() }
-    }
-
-    pub fn of(&mut self, file: &RepoPath) -> Links {
+pub fn importer<'a>(project: &'a Project) -> Importer<'a> {
+    let (files, mut listed) = (project.files, BTreeSet::new());
+    // Each module's import path and directory.
+    let modules = layout::projects(files, Names("go.mod"), Names("vendor")).into_iter().filter_map(|directory| {
+        let manifest = files.text(&directory.join("go.mod"))?;
+        let name = manifest.lines().find_map(|line| line.trim().strip_prefix("module")?.split_whitespace().next());
+        Some((name?.trim_matches('"').to_owned(), directory))
+    });
+    let modules: Vec<_> = modules.collect();
+    Box::new(move |file| {
         let mut links = Links::default();
-        let Some(directory) = file.parent().filter(|_| extension(file) == "go") else { return links };
-        let text = self.files.text(file).unwrap_or_default();
+        let Some(directory) = file.parent().filter(|_| file.extension() == b"go") else { return links };
+        let source = project.source(file);
         let mut packages = vec![directory.clone()];
-        for (_, path) in quoted(&text) {
+        for path in source.all(Capture::Import).map(|import| &import.name) {
             if path == "os/exec" && file.name().ends_with(b"_test.go") {
-                links.packages.extend(layout::nearest(self.files, file, &["go.mod"]));
+                links.packages.extend(layout::nearest(files, file, Names("go.mod")));
             }
-            for (module, root) in &self.modules {
+            for (module, root) in &modules {
                 let below = path.strip_prefix(module.as_str()).filter(|rest| rest.is_empty() || rest.starts_with('/'));
                 packages.extend(below.and_then(|below| resolve(root, below)));
             }
         }
-        for package in packages.into_iter().filter(|package| self.listed.insert(package.clone())) {
-            let entries = self.files.list(&package).into_iter().filter(|(_, kind)| *kind == Kind::File);
-            let is_compiled = |path: &RepoPath| {
-                matches!(extension(path).as_str(), "go" | "s" | "c" | "h") && !path.name().ends_with(b"_test.go")
-            };
-            links.files.extend(entries.map(|(path, _)| path).filter(is_compiled));
+        for package in packages.into_iter().filter(|package| listed.insert(package.clone())) {
+            let entries = files.list(&package).into_iter().map(|(path, _)| path);
+            links.files.extend(entries.filter(|path| Names("!*_test.go *.go *.s *.c *.h").has(path.name())));
         }
-        let embedded = text.lines().filter_map(|line| line.strip_prefix("//go:embed ")).flat_map(str::split_whitespace);
+        let embedded = source.text.lines().filter_map(|line| line.strip_prefix("//go:embed ")).flat_map(str::split_whitespace);
         for pattern in embedded.map(|pattern| pattern.trim_matches('"').trim_start_matches("all:")) {
             let fixed: Vec<_> = pattern.split('/').take_while(|part| !part.contains(['*', '?', '['])).collect();
             match resolve(&directory, &fixed.join("/")) {
-                Some(path) if layout::is_file(self.files, &path) => links.files.push(path),
+                Some(path) if is_file(files, &path) => links.files.push(path),
                 other => links.packages.extend(other),
             }
         }
         links
-    }
+    })
 }

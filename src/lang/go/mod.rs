@@ -3,9 +3,11 @@
 mod detect;
 pub mod go_test;
 pub mod go_test_json;
-pub mod imports;
+mod imports;
 mod toolchain;
 
+use crate::model::path::RepoPath;
+use crate::lang::project::{Importer, Project};
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
@@ -39,6 +41,10 @@ const FACTS: Facts = Facts {
 impl Language for Go {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn importer<'a>(&self, project: &'a Project, _test_file: &RepoPath) -> Option<Importer<'a>> {
+        Some(imports::importer(project))
     }
 
     fn runners(&self) -> &'static [Runner] {

@@ -6,47 +6,44 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::tsconfig::{self, Aliases, strings, substitute};
-use crate::lang::test_side::is_test_side;
+use crate::lang::project::{Importer, Links, Project};
+use crate::lang::syntax::Capture;
 use crate::model::files::Files;
-use crate::model::layout::{self, extension, is_file, nearest, quoted, resolve};
+use crate::model::layout::{self, is_file, nearest, quoted, resolve};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::rules::reach::Links;
 
-pub const EXTENSIONS: &[&str] = &["ts", "tsx", "js", "jsx", "mts", "cts", "mjs", "cjs", "vue", "svelte"];
-const BEFORE_SPECIFIER: &[&str] =
-    &["from", "import", "import(", "require(", "requireActual(", "importActual(", "mock("];
+const EXTENSIONS: Names = Names("ts tsx js jsx mts cts mjs cjs vue svelte");
+const MANIFEST: Names = Names("package.json");
 const DEPENDENCY_KINDS: &[&str] = &["dependencies", "devDependencies", "peerDependencies", "optionalDependencies"];
 
-pub struct Imports<'a> {
+struct Imports<'a> {
     files: &'a dyn Files,
     aliases: BTreeMap<RepoPath, Aliases>,
     /// The repository's own packages, by name.
     workspace: OnceCell<BTreeMap<String, (RepoPath, Value)>>,
 }
 
-impl<'a> Imports<'a> {
-    pub fn new(files: &'a dyn Files) -> Self {
-        Self { files, aliases: BTreeMap::new(), workspace: OnceCell::new() }
-    }
+pub fn importer<'a>(project: &'a Project) -> Importer<'a> {
+    let mut imports = Imports { files: project.files, aliases: BTreeMap::new(), workspace: OnceCell::new() };
+    Box::new(move |file| if EXTENSIONS.has(file.extension()) { imports.of(project, file) } else { Links::default() })
+}
 
-    pub fn of(&mut self, file: &RepoPath) -> Links {
-        let mut links = Links::default();
-        if !EXTENSIONS.contains(&extension(file).as_str()) {
-            return links;
+impl Imports<'_> {
+    fn of(&mut self, project: &Project, file: &RepoPath) -> Links {
+        let (mut links, source) = (Links::default(), project.source(file));
+        let mut is_untold = !source.is_readable() || source.text.contains("import.meta.glob");
+        for specifier in source.all(Capture::Import).filter_map(|import| import.name.split('?').next()) {
+            let starts_processes = Names("*child_process execa @playwright/test").has(specifier);
+            is_untold |= starts_processes && (project.is_test_side)(file);
+            is_untold |= specifier.contains("${") || !self.link(file, specifier, &mut links);
         }
-        let text = self.files.text(file).unwrap_or_default();
-        let mut is_untold = has_computed_import(&text) || is_test_side(file) && starts_processes(&text);
-        for (before, specifier) in quoted(&text) {
-            if BEFORE_SPECIFIER.iter().any(|keyword| before.ends_with(keyword)) && !is_in_comment(before) {
-                is_untold |= !self.link(file, specifier.split('?').next().unwrap_or(specifier), &mut links);
-            } else if specifier.starts_with("./") || specifier.starts_with("../") {
-                // `new Worker("./worker.js")`
-                let path = file.parent().and_then(|directory| resolve(&directory, specifier));
-                links.files.extend(path.filter(|path| is_file(self.files, path)));
-            }
-        }
+        // `new Worker("./worker.js")`
+        let relative = quoted(&source.text).filter(|string| Names("./* ../*").has(string));
+        let paths = relative.filter_map(|string| resolve(&file.parent()?, string));
+        links.files.extend(paths.filter(|path| is_file(self.files, path)));
         if is_untold {
-            self.whole(nearest(self.files, file, &["package.json"]).unwrap_or_default(), &mut links);
+            self.whole(nearest(self.files, file, MANIFEST).unwrap_or_default(), &mut links);
         }
         links
     }
@@ -64,7 +61,7 @@ impl<'a> Imports<'a> {
             let aliases = self.aliases.entry(home).or_insert_with_key(|home| Aliases::read(files, home));
             links.files.extend(aliases.expand(specifier).iter().flat_map(|path| self.module(path)));
         }
-        if let Some(home) = nearest(files, file, &["package.json"]).filter(|_| specifier.starts_with('#')) {
+        if let Some(home) = nearest(files, file, MANIFEST).filter(|_| specifier.starts_with('#')) {
             let targets = self.manifest(&home)["imports"].as_object().map(|map| substitute(map, specifier));
             let paths = targets.into_iter().flatten().filter_map(|target| resolve(&home, &target));
             links.files.extend(paths.flat_map(|path| self.module(&path)));
@@ -118,7 +115,7 @@ impl<'a> Imports<'a> {
         // TypeScript has its own files imported by the names that they will have once compiled.
         let stem = [".js", ".jsx", ".mjs", ".cjs"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(&text);
         let spellings = |stem: &str| {
-            let ends = EXTENSIONS.iter().chain(&["json", "d.ts"]);
+            let ends = EXTENSIONS.iter().chain(["json", "d.ts"]);
             let paths = ends.map(|end| RepoPath::from(format!("{stem}.{end}").as_str()));
             paths.filter(|path| is_file(self.files, path)).collect::<Vec<_>>()
         };
@@ -139,7 +136,7 @@ impl<'a> Imports<'a> {
 
     fn workspace(&self) -> &BTreeMap<String, (RepoPath, Value)> {
         self.workspace.get_or_init(|| {
-            let packages = layout::projects(self.files, &["package.json"]).into_iter().rev().filter_map(|directory| {
+            let packages = layout::projects(self.files, MANIFEST, Names("node_modules")).into_iter().rev().filter_map(|directory| {
                 let manifest = self.manifest(&directory);
                 Some((manifest["name"].as_str()?.to_owned(), (directory, manifest)))
             });
@@ -159,22 +156,4 @@ fn entry_points(manifest: &Value, subpath: &str) -> Vec<String> {
             entries.chain(["index"]).map(String::from).collect()
         }
     }
-}
-
-fn is_in_comment(before: &str) -> bool {
-    let line = before.rsplit('\n').next().unwrap_or(before).trim_start();
-    line.starts_with("//") || line.starts_with("* ")
-}
-
-fn has_computed_import(text: &str) -> bool {
-    let arguments = ["require(", "import("].into_iter().flat_map(|call| text.split(call).skip(1));
-    let is_literal = |argument: &str| {
-        let rest = argument.trim_start().strip_prefix(['"', '\'']).and_then(|rest| rest.split_once(['"', '\'']));
-        rest.is_some_and(|(_, after)| !after.trim_start().starts_with('+'))
-    };
-    text.contains("import.meta.glob") || arguments.into_iter().any(|argument| !is_literal(argument))
-}
-
-fn starts_processes(text: &str) -> bool {
-    ["child_process", "execa", "@playwright/test"].iter().any(|sign| text.contains(sign))
 }

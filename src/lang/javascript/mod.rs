@@ -1,18 +1,23 @@
 //! JavaScript and TypeScript.
 
 mod detect;
-pub mod imports;
+mod imports;
 pub mod jest;
 mod local_packages;
 pub mod mocha;
 pub mod node_test;
 mod test_ids;
+mod settings;
 mod toolchain;
 mod tsconfig;
 pub mod vitest;
 mod workspace_builds;
 mod yarn;
 
+use crate::model::path::RepoPath;
+use crate::lang::project::{Importer, Project};
+use crate::model::examination::Role;
+use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
@@ -64,21 +69,26 @@ const FACTS: Facts = Facts {
     build_output: Names("esm cjs"),
     missing_build_errors: &["failed to resolve entry for package"],
     probe_files: &[(toolchain::PROBE, include_str!("probe.cjs"))],
-    grammars: &[
-        Grammar::new("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), include_str!("javascript.scm")),
-        Grammar::new(
-            "ts mts cts",
-            || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
-            include_str!("javascript.scm"),
-        ),
-        Grammar::new("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), include_str!("javascript.scm")),
-    ],
+    grammars: &[grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()), grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()), grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into())],
+    stub_extensions: Names("d.ts d.mts d.cts"),
+    test_settings: &[(Names("package.json"), Part::Keyed(settings::package_json)), (Names("vite.config.*"), Part::Outlined(Role::Harness, settings::vite_config)), (Names(".npmrc .env.test node_modules/*"), Part::Whole(Role::Harness))],
+    loading_keys: &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "require\":", "require:"],
+    runners_that_pass_files: Names("node:test"),
     ..Facts::NONE
 };
+
+const fn grammar(extensions: &'static str, language: fn() -> tree_sitter::Language) -> Grammar {
+    let query = include_str!("javascript.scm");
+    Grammar { inline_tests: Some(r"import\.meta\.vitest"), ..Grammar::new(extensions, language, query) }
+}
 
 impl Language for JavaScript {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn importer<'a>(&self, project: &'a Project, _test_file: &RepoPath) -> Option<Importer<'a>> {
+        Some(imports::importer(project))
     }
 
     fn runners(&self) -> &'static [Runner] {

@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
+use crate::model::names::Names;
 use crate::model::files::Files;
 use crate::model::layout::{is_file, resolve};
 use crate::model::path::RepoPath;
 
-pub const NAMES: &[&str] = &["tsconfig.json", "jsconfig.json"];
+pub const NAMES: Names = Names("tsconfig.json jsconfig.json");
 const DEEPEST_EXTENDS: usize = 8;
 
 #[derive(Default)]

@@ -1,14 +1,13 @@
 (function_declaration (function_body) @body) @function
 [(class_declaration (class_body) @body) (object_declaration (class_body) @body)] @group
 ((annotation) @is_test (#match? @is_test "^@([\\w.]+\\.)?((Parameterized|Repeated)?Test|TestFactory|TestTemplate)\\b"))
-((function_declaration name: (_) @is_test) (#match? @is_test "^test[A-Z_]"))
 ((annotation) @skip (#match? @skip "^@([\\w.]+\\.)?(Disabled|Ignore)\\b"))
 ; Kotest's `"title" { … }` and `test("title") { … }`.
 (call_expression . (string_literal) @title . (annotated_lambda) @body) @test
 ((call_expression . (call_expression . (identifier) @_callee (value_arguments . (value_argument (string_literal) @title))) (annotated_lambda) @body) @test
   (#match? @_callee "^x?(test|it|should)$"))
 ((call_expression . (identifier) @skip) (#match? @skip "^x(test|it|should)$"))
-((call_expression . (_) @_callee) @skip_call (#match? @_callee "^([\\w.]+\\.)?assume[A-Z]\\w*$"))
+((call_expression . (_) @_callee) @assumption (#match? @_callee "^([\\w.]+\\.)?assume[A-Z]\\w*$"))
 ((identifier) @name @assertion (#match? @name "^(assert|should[A-Z])"))
 (import (qualified_identifier) @name) @import
 (package_header) @frame

@@ -1,58 +1,58 @@
 //! Python's imports.
 
-use crate::lang::test_side::is_test_side;
+use crate::lang::project::{Importer, Links, Project};
+use crate::lang::syntax::Capture;
 use crate::model::files::{Files, Kind};
-use crate::model::layout::{self, extension, is_file, nearest, quoted};
+use crate::model::layout::{self, is_file, nearest, quoted};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::rules::reach::Links;
 
-pub const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "manage.py"];
+const MANIFESTS: Names = Names("pyproject.toml setup.py setup.cfg manage.py");
 const SOURCE_DIRECTORIES: &[&str] = &["src", "lib", "python"];
 /// Signs that a file loads modules whose names it works out as it runs.
 const LOADERS: &[&str] = &["import_module(", "__import__(", "iter_modules(", "walk_packages(", "entry_points("];
 /// Signs that a test gets at the project through another process, or through a framework's settings.
 const DRIVERS: &[&str] = &["subprocess", "runpy", "pexpect", "django", "rest_framework", "pytest_django"];
 
-pub struct Imports<'a> {
+struct Imports<'a> {
     files: &'a dyn Files,
     /// Where `sys.path` may point, nearest to the test first.
     roots: Vec<RepoPath>,
-    project: RepoPath,
+    /// The directory of the test's own project.
+    home: RepoPath,
 }
 
-impl<'a> Imports<'a> {
-    pub fn new(files: &'a dyn Files, test_file: &RepoPath) -> Self {
-        let mut roots = Vec::new();
-        for directory in test_file.parents().chain(layout::projects(files, MANIFESTS)) {
-            let sources = SOURCE_DIRECTORIES.iter().map(|name| directory.join(name));
-            for root in sources.filter(|path| files.kind(path) == Some(Kind::Directory)).chain([directory.clone()]) {
-                if !roots.contains(&root) {
-                    roots.push(root);
-                }
+pub fn importer<'a>(project: &'a Project, test_file: &RepoPath) -> Importer<'a> {
+    let (files, mut roots) = (project.files, Vec::new());
+    for directory in test_file.parents().chain(layout::projects(files, MANIFESTS, Names("venv"))) {
+        let sources = SOURCE_DIRECTORIES.iter().map(|name| directory.join(name));
+        for root in sources.filter(|path| files.kind(path) == Some(Kind::Directory)).chain([directory.clone()]) {
+            if !roots.contains(&root) {
+                roots.push(root);
             }
         }
-        Self { files, roots, project: nearest(files, test_file, MANIFESTS).unwrap_or_default() }
     }
+    let imports = Imports { files, roots, home: nearest(files, test_file, MANIFESTS).unwrap_or_default() };
+    Box::new(move |file| if Names("py pyx").has(file.extension()) { imports.of(project, file) } else { Links::default() })
+}
 
-    pub fn of(&mut self, file: &RepoPath) -> Links {
-        let mut links = Links::default();
-        if !matches!(extension(file).as_str(), "py" | "pyx") {
-            return links;
-        }
-        let text = self.files.text(file).unwrap_or_default();
-        let is_test = is_test_side(file);
-        for module in imported(&text) {
-            let name = module.trim_start_matches('.');
-            match module.len() - name.len() {
-                0 => self.absolute(file, name, &mut links),
-                dots => links.files.extend(file.parents().nth(dots - 1).iter().flat_map(|at| self.along(at, name))),
+impl Imports<'_> {
+    fn of(&self, project: &Project, file: &RepoPath) -> Links {
+        let (mut links, source, is_test) = (Links::default(), project.source(file), (project.is_test_side)(file));
+        for import in source.all(Capture::Import) {
+            // `from ..a import b` may load `a.b`, from two directories up.
+            let module = import.name.trim_start_matches('.');
+            let name = format!("{module}.{}", source.slice(&import.body));
+            match import.name.len() - module.len() {
+                0 => self.absolute(file, &name, &mut links),
+                dots => links.files.extend(file.parents().nth(dots - 1).iter().flat_map(|at| self.along(at, &name))),
             }
             if is_test && DRIVERS.contains(&name.split('.').next().unwrap_or_default()) {
-                links.packages.push(self.project.clone());
+                links.packages.push(self.home.clone());
             }
         }
         // `mock.patch("shop.net.ready")`, `pytest_plugins`, `"shop.app:create"`.
-        for (_, string) in quoted(&text) {
+        for string in quoted(&source.text) {
             let name = string.split(':').next().unwrap_or_default();
             if name.contains('.') && name.split('.').all(is_identifier) {
                 self.absolute(file, name, &mut links);
@@ -61,8 +61,8 @@ impl<'a> Imports<'a> {
         let packages = file.parents().take_while(|directory| self.files.exists(&directory.join("__init__.py")));
         let packages: Vec<_> = packages.collect();
         links.files.extend(packages.iter().map(|package| package.join("__init__.py")));
-        if LOADERS.iter().any(|loader| text.contains(loader)) {
-            links.packages.push(packages.last().filter(|_| !is_test).unwrap_or(&self.project).clone());
+        if !source.is_readable() || LOADERS.iter().any(|loader| source.text.contains(loader)) {
+            links.packages.push(packages.last().filter(|_| !is_test).unwrap_or(&self.home).clone());
         }
         if is_test {
             let conftests = file.parents().map(|directory| directory.join("conftest.py"));
@@ -96,30 +96,4 @@ impl<'a> Imports<'a> {
 
 fn is_identifier(word: &str) -> bool {
     !word.is_empty() && word.chars().all(|character| character.is_alphanumeric() || character == '_')
-}
-
-/// Dotted names, with a leading dot for each level of a relative import. `from a import b` gives `a.b`.
-fn imported(text: &str) -> Vec<String> {
-    let mut modules = Vec::new();
-    let mut lines = text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or(line));
-    while let Some(line) = lines.next() {
-        if !line.contains("import") {
-            continue;
-        }
-        let mut statement = line.trim().to_owned();
-        let is_open = |text: &str| text.starts_with("from ") && text.contains('(') && !text.contains(')');
-        while let Some(more) = (statement.ends_with('\\') || is_open(&statement)).then(|| lines.next()).flatten() {
-            statement = format!("{} {}", statement.trim_end_matches('\\'), more.trim());
-        }
-        for part in statement.split([';', ':']).map(str::trim) {
-            let (package, names) = match part.strip_prefix("from ").and_then(|rest| rest.split_once(" import")) {
-                Some((package, names)) => (package.trim(), names),
-                None => ("", part.strip_prefix("import ").unwrap_or_default()),
-            };
-            let dot = if package.is_empty() || package.ends_with('.') { "" } else { "." };
-            let names = names.split([',', '(', ')']).filter_map(|name| name.split_whitespace().next());
-            modules.extend(names.map(|name| format!("{package}{dot}{name}")));
-        }
-    }
-    modules
 }

@@ -2,13 +2,17 @@
 
 mod bytecode;
 mod detect;
-pub mod imports;
+mod imports;
 pub mod pytest;
-pub mod source;
+mod source;
 mod toolchain;
 pub mod unittest;
 mod virtualenv;
 
+use crate::model::path::RepoPath;
+use crate::lang::project::{ChangedFile, Importer, Project};
+use crate::model::examination::Role;
+use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
@@ -57,13 +61,32 @@ const FACTS: Facts = Facts {
         ("sitecustomize.py", include_str!("probe/sitecustomize.py")),
         ("git_loop_probe.py", include_str!("probe/git_loop_probe.py")),
     ],
-    grammars: &[Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm"))],
+    grammars: &[Grammar { examples: source::examples, inline_tests: Some(r">>>|(?m)^(async def|def|class) (?i:test)|TestCase"), ..Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm")) }],
+    stub_extensions: Names("pyi pxd"),
+    test_settings: &[(Names("pyproject.toml"), Part::Keyed(source::pyproject)), (Names("setup.cfg"), Part::Outlined(Role::Harness, source::setup_cfg)), (Names("entry_points.txt"), Part::Whole(Role::Harness))],
+    loading_keys: &["pytest_plugins", "-p "],
     ..Facts::NONE
 };
 
 impl Language for Python {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn role(&self, file: &ChangedFile) -> Option<Role> {
+        source::role(file)
+    }
+
+    fn is_product(&self, file: &ChangedFile) -> bool {
+        source::is_product(file)
+    }
+
+    fn runs_inline_tests(&self, file: &ChangedFile) -> bool {
+        file.is_collected || file.checks.iter().any(|check| check.run.to_string().contains("doctest"))
+    }
+
+    fn importer<'a>(&self, project: &'a Project, test_file: &RepoPath) -> Option<Importer<'a>> {
+        Some(imports::importer(project, test_file))
     }
 
     fn runners(&self) -> &'static [Runner] {

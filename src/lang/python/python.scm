@@ -8,7 +8,8 @@
 ((decorator) @skip (#match? @skip "^@\\s*([\\w.]+\\.)?skip"))
 ((decorator) @expected_to_fail (#match? @expected_to_fail "^@\\s*([\\w.]+\\.)?(xfail|expectedFailure)"))
 ((module (expression_statement) @_marks) @skip (#match? @_marks "^pytestmark\\s*=[^\"']*\\.skip"))
-((call function: (_) @_callee) @skip_call (#match? @_callee "^(pytest\\.(skip|xfail)|[\\w.]*(importorskip|[sS]kipTest))$"))
+((call function: (_) @_callee) @skip_call (#match? @_callee "^(pytest\\.(skip|xfail)|[\\w.]*[sS]kipTest)$"))
+((call function: (_) @_callee) @assumption (#match? @_callee "^(pytest\\.)?importorskip$"))
 (assert_statement) @assertion
 ((call function: (_) @name) @assertion (#match? @name "^([\\w.]*\\.)?(_?assert\\w*|raises|warns|fail|AssertionError)$"))
 (import_statement [(dotted_name) @name (aliased_import name: (_) @name)]) @import

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
+use crate::model::names::Names;
 use crate::model::files::{Files, Kind};
 use crate::model::layout::{nearest, resolve};
 use crate::model::path::RepoPath;
@@ -21,7 +22,7 @@ pub fn dependencies(manifest: &Table, for_tests: bool) -> impl Iterator<Item = (
 }
 
 pub fn crates(files: &dyn Files, test_file: &RepoPath) -> BTreeSet<RepoPath> {
-    let own = nearest(files, test_file, &["Cargo.toml"]).unwrap_or_default();
+    let own = nearest(files, test_file, Names("Cargo.toml")).unwrap_or_default();
     let workspace = test_file.parents().find_map(|directory| {
         Some((manifest(files, &directory).filter(|it| it.contains_key("workspace"))?, directory))
     });

@@ -3,9 +3,14 @@
 pub mod cargo_test;
 pub mod crates;
 pub mod nextest;
-pub mod source;
+mod source;
 mod toolchain;
 
+use crate::model::files::Files;
+use crate::model::path::RepoPath;
+use crate::lang::project::{ChangedFile, Importer, Links, Project};
+use crate::model::examination::Role;
+use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
@@ -32,13 +37,31 @@ const FACTS: Facts = Facts {
     path_manifests: Names("Cargo.toml .cargo/config.toml"),
     programs_that_run_no_code: Names("rustfmt"),
     probe_files: &[("bin/cargo", include_str!("keep-going.sh"))],
-    grammars: &[Grammar::new("rs", || tree_sitter_rust::LANGUAGE.into(), include_str!("rust.scm"))],
+    grammars: &[Grammar { examples: source::examples, inline_tests: Some(source::INLINE_TESTS), ..Grammar::new("rs", || tree_sitter_rust::LANGUAGE.into(), include_str!("rust.scm")) }],
+    test_settings: &[(Names("Cargo.toml"), Part::Keyed(source::manifest)), (Names(".cargo/config .cargo/config.toml"), Part::Whole(Role::Harness))],
+    has_tests_in_source: true,
     ..Facts::NONE
 };
 
 impl Language for Rust {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn role(&self, file: &ChangedFile) -> Option<Role> {
+        source::role(file)
+    }
+
+    fn is_product(&self, file: &ChangedFile) -> bool {
+        source::is_product(file)
+    }
+
+    fn importer<'a>(&self, project: &'a Project, _test_file: &RepoPath) -> Option<Importer<'a>> {
+        Some(Box::new(|file| Links { packages: Vec::from_iter(crates::crates(project.files, file)), files: Vec::new() }))
+    }
+
+    fn is_separate_package(&self, files: &dyn Files, directory: &RepoPath) -> bool {
+        crates::manifest(files, directory).is_some_and(|manifest| manifest.contains_key("package"))
     }
 
     fn runners(&self) -> &'static [Runner] {

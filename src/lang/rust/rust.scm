@@ -10,7 +10,7 @@
 ; A macro of one of these names would replace the real one in every test below it.
 ((macro_definition name: (_) @_name) @test_side (#any-of? @_name "assert" "assert_eq" "assert_ne" "panic"))
 ; Tests that are handed to a macro, as in `proptest! { #[test] fn … }`.
-((macro_invocation (token_tree (token_tree) @_attribute)) @test_side (#eq? @_attribute "[test]"))
+((macro_invocation) @test_side (#match? @test_side "#\\[test\\]"))
 ((macro_invocation (token_tree (token_tree) @test . (identifier) @name . (token_tree) . (token_tree) @body)) (#eq? @test "[test]"))
 ((macro_invocation macro: (_) @name) @assertion (#match? @name "assert"))
 [(use_declaration argument: (_) @name) (extern_crate_declaration)] @import

@@ -41,6 +41,8 @@ pub enum Capture {
     Import,
     /// A call that skips the running test. It is a mark only where the test starts with it.
     SkipCall,
+    /// A call that skips it on some condition, and so is no mark.
+    Assumption,
     /// Part of the definition that follows it, such as a decorator.
     Attribute,
     /// Wraps tests and does nothing itself, such as a `package` line.

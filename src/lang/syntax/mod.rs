@@ -8,6 +8,5 @@ mod source;
 mod tests;
 mod tokens;
 
-pub use elements::Element;
 pub use grammar::{Capture, Grammar};
 pub use source::{Source, SourceTest};

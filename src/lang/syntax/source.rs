@@ -125,7 +125,7 @@ impl Source {
         ranges.iter().map(|range| (range.clone(), examples(range))).collect::<Vec<_>>().into_iter()
     }
 
-    fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> {
+    fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> + use<'_> {
         let (tokens, Range { start, end }) = (&self.parsed().tokens, range.clone());
         let from_start = tokens[tokens.partition_point(|token| token.range.end <= start)..].iter();
         let inside = from_start.take_while(move |it| it.range.end <= end).filter(move |it| it.range.start >= start);
@@ -150,14 +150,14 @@ impl Source {
 
     /// A hash of each statement in `ranges` that is neither a test nor an import, nor just the frame around tests.
     /// `None` where the file has an error, since nothing can then be called unchanged.
-    pub fn beside_tests(&self, ranges: &[Range<usize>]) -> Option<BTreeSet<String>> {
+    pub fn beside_tests(&self, ranges: impl Iterator<Item = Range<usize>>) -> Option<BTreeSet<String>> {
         let Parsed { elements, errors, .. } = self.parsed();
         let mut is_left_out = vec![false; self.text.len()];
         let left_out =
             elements.iter().filter(|it| matches!(it.kind, Capture::Import | Capture::Frame) || self.is_test(it));
         left_out.for_each(|element| is_left_out[element.range.clone()].fill(true));
         let mut statements: Vec<&Range<usize>> = Vec::new();
-        for (range, _) in ranges.iter().flat_map(|range| self.tokens(range)) {
+        for (range, _) in ranges.flat_map(|range| self.tokens(&range)) {
             if !is_left_out[range.clone()].contains(&true) {
                 // A node comes after its children, and takes their place.
                 while statements.pop_if(|child| child.start >= range.start).is_some() {}
@@ -166,6 +166,15 @@ impl Source {
         }
         statements.retain(|range| self.tokens(range).any(|(at, _)| self.slice(at).contains(char::is_alphanumeric)));
         (self.is_readable() && errors.is_empty()).then(|| statements.iter().map(|it| self.hash(it, &(0..0))).collect())
+    }
+
+    /// In place of [`inline_tests`](Self::inline_tests) for a file that cannot be read: all from the first test on.
+    pub fn tail(&self) -> Outline {
+        let mut outline = Outline::appending(&self.text);
+        if let Some(at) = self.first_inline_test() {
+            outline.add("", "", self.text[..at].rfind('\n').unwrap_or(0)..self.text.len(), None);
+        }
+        outline
     }
 
     /// The test side of a file that also holds source.

@@ -86,7 +86,7 @@ it.fails('g', f); it.todo('h'); test.describe('i', () => { test.step('no', f) })
     (
         "java",
         r#"package a; import static a.B.c;
-class A { @Test @Tag("Disabled") void a() { assertEquals(1, 1); } @Disabled @org.Test void b() {} void helper() { assumeTrue(x); }
+class A { @Test @Tag("Disabled") void a() { assumeTrue(x); assertEquals(1, 1); } @Disabled @org.Test void b() {} void helper() {}
   public void testC() {} @Nested @Disabled class B { @ParameterizedTest void d(int x) {} } }"#,
         ["a|(b)|testC|(d)", "a|b|helper|testC|d", "a.B.c"],
         [1, 1],
@@ -100,10 +100,10 @@ class A { @Test @Tag("Disabled") void a() { assertEquals(1, 1); } @Disabled @org
     ),
     (
         "swift",
-        "@testable import A\nclass A: XCTestCase {\n  func testA() { XCTAssertEqual(1, 1) }\n  func testB() throws { throw XCTSkip() }\n  \
+        "@testable import A\nclass A: XCTestCase {\n  @available(*, deprecated)\n  func testA() { XCTAssertEqual(1, 1) }\n  func testB() throws { throw XCTSkip() }\n  \
          func testHelper(x: Int) {}\n}\n@Test(\".disabled(\") func c() { #expect(true) }\n@Suite(.disabled()) struct S {\n  @Test func d() {}\n}\n",
         ["testA|(testB)|c|(d)", "testA|testB|testHelper|c|d", "A"],
-        [2, 2],
+        [2, 1],
     ),
     (
         "cs",
@@ -147,7 +147,7 @@ fn each_language_gives_each_capture() {
         let source = source(extension, text);
         let names_of = |kind| source.all(kind).map(|it| it.name.as_str()).collect::<Vec<_>>().join("|");
         let found = [tests_in(&source), names_of(Capture::Function), names_of(Capture::Import)];
-        let counted = [Capture::Assertion, Capture::SkipCall].map(|kind| source.all(kind).count());
+        let counted = [source.all(Capture::Assertion).count(), source.all(Capture::SkipCall).chain(source.all(Capture::Assumption)).count()];
         let is_right = source.is_readable() && found == names && counted == counts;
         (!is_right).then(|| format!("{extension}: {found:?} {counted:?}, readable: {}", source.is_readable()))
     });
@@ -213,7 +213,7 @@ fn what_changes_the_meaning_counts() {
         ("rb", "f(<<~A)\n a b\nA", "f(<<~A)\n a  b\nA"),
         ("rb", "f(%q(a b))", "f(%q(a c))"),
         ("bats", "a; b", "a b"),
-        ("js", "f(1 1) // a", "f(1 1) // b"),
+        ("js", "f(1 1 /* a */)", "f(1 1 /* b */)"),
     ] {
         assert_ne!(body(extension, one), body(extension, other), "{one}");
     }
@@ -227,7 +227,7 @@ fn a_file_that_cannot_be_read_is_never_unchanged() {
     for (extension, text) in [("js", &*deep), ("js", &huge), ("js", "it('a', () => {"), ("zig", test)] {
         let source = source(extension, text);
         assert!(!source.is_readable());
-        assert_eq!(source.beside_tests(&[0..text.len(), 0..0]), None);
+        assert_eq!(source.beside_tests(std::iter::once(0..text.len())), None);
     }
 }
 

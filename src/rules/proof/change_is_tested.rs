@@ -5,13 +5,10 @@ use std::collections::HashSet;
 use super::findings::{self, Finding};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
 use super::{gate, naming};
-use crate::lang::test_side;
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Role};
 use crate::model::finding_key::FindingKey;
-use crate::model::layout::extension;
-use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::model::test_id::TestId;
 use crate::model::text;
@@ -147,9 +144,8 @@ impl<'a> Search<'a> {
     fn runs_only_now(self, check: &str, old: &Outcome) -> bool {
         let Some(now) = self.input.now(check).filter(|_| finished(old)) else { return false };
         // By file as well as by test, since a macro can write tests that the source does not spell out.
-        let is_inline = |file: &RepoPath| extension(file) == "rs" || !test_side::is_test_side(file);
         let mut files = self.input.examination.test_side.iter().filter(|file| file.role == Role::Tests);
-        let has_more_inline = files.any(|file| is_inline(&file.path)) && ran(old) < ran(now);
+        let has_more_inline = files.any(|file| file.is_inline) && ran(old) < ran(now);
         if !(old.lists_every_test && now.lists_every_test) {
             return has_more_inline || (old.skipped > now.skipped && ran(old) < ran(now));
         }

@@ -1,29 +1,34 @@
 //! Finding a test's file from its id, and the files that a trace mentions.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::lang::is_code;
+use crate::lang::project::Project;
+use crate::lang::syntax::{Capture, Source};
+use crate::lang::{has_tests_in_source, is_code};
 use crate::lang::test_side::{is_test_file, is_test_side};
-use crate::model::files::Files;
-use crate::model::layout::{extension, files_under, resolve};
+use crate::model::layout::{files_under, resolve};
 use crate::model::path::RepoPath;
 use crate::model::test_id::TestId;
 
+/// Of the files that mention a test's name, only the likeliest are parsed.
+const MOST_PARSED: usize = 20;
+
 /// Every file of a tree, by its name.
 pub struct Index<'a> {
-    files: &'a dyn Files,
+    project: &'a Project<'a>,
     /// The directory that the check runs in.
     directory: &'a RepoPath,
     by_name: HashMap<Vec<u8>, Vec<RepoPath>>,
 }
 
 impl<'a> Index<'a> {
-    pub fn new(files: &'a dyn Files, directory: &'a RepoPath) -> Self {
+    pub fn new(project: &'a Project<'a>, directory: &'a RepoPath) -> Self {
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for path in files_under(files, &RepoPath::default()) {
+        for path in files_under(project.files, &RepoPath::default()) {
             by_name.entry(path.name().to_vec()).or_default().push(path);
         }
-        Self { files, directory, by_name }
+        Self { project, directory, by_name }
     }
 
     pub fn all(&self) -> impl Iterator<Item = &RepoPath> {
@@ -58,37 +63,29 @@ impl<'a> Index<'a> {
         if let [only] = &named[..] {
             return Some(only.clone());
         }
-        let may_hold_tests = |path: &&RepoPath| is_code(path) && is_test_side(path) || extension(path) == "rs";
-        let candidates: Vec<_> = match &named[..] {
+        let may_hold_tests = |path: &&RepoPath| is_code(path) && is_test_side(path) || has_tests_in_source(path);
+        let mut candidates: Vec<_> = match &named[..] {
             [] if id.as_str().is_empty() => Vec::new(),
             [] => self.all().filter(may_hold_tests).collect(),
             _ => named.iter().collect(),
         };
         let parts: Vec<_> = id.as_str().split(|it: char| !it.is_alphanumeric() && !"_-".contains(it)).collect();
-        let ranked = candidates.into_iter().filter_map(|path| {
-            let spelled = spelled_out(&self.files.text(path)?, id);
+        // Some runners join a suite's title and the test's with nothing but a space.
+        let name = id.name();
+        let tails: Vec<_> = [name].into_iter().chain(name.match_indices(' ').map(|(at, _)| &name[at + 1..])).collect();
+        let rank = |path: &RepoPath, has: fn(&Source, &str) -> bool| {
+            let spelled = tails.iter().find(|tail| has(&self.project.source(path), tail)).map_or(0, |tail| tail.len());
             let shared = path.to_text().split(['/', '.']).filter(|part| parts.contains(part)).count();
-            let is_traced = traced.contains(path);
-            let rank = (spelled > 0, is_traced, spelled, shared, path.is_within(self.directory));
-            (spelled > 0 || !named.is_empty()).then_some((rank, std::cmp::Reverse(path)))
-        });
-        ranked.max().map(|(_, path)| path.0).or_else(|| traced.iter().find(|path| is_test_file(path))).cloned()
+            Reverse((spelled > 0, traced.contains(path), spelled, shared, path.is_within(self.directory)))
+        };
+        candidates.sort_by_cached_key(|&path| (rank(path, |source, tail| source.text.contains(tail)), path));
+        let ranked = candidates.into_iter().take(MOST_PARSED).map(|path| (rank(path, defines), path));
+        let best = ranked.min().filter(|(Reverse((is_defined, ..)), _)| *is_defined || !named.is_empty());
+        best.map(|(_, path)| path).or_else(|| traced.iter().find(|path| is_test_file(path))).cloned()
     }
 }
 
-/// How much of the test's name `source` spells out as a function or a title; 0 where it has neither.
-fn spelled_out(source: &str, id: &TestId) -> usize {
-    let name = id.name();
-    let is_word = |character: char| character.is_alphanumeric() || character == '_';
-    // Some runners join a suite's title and the test's with nothing but a space.
-    let mut tails = [0].into_iter().chain(name.match_indices(' ').map(|(at, _)| at + 1)).map(|at| &name[at..]);
-    let is_declared = |tail: &&str| {
-        source.match_indices(*tail).any(|(at, _)| {
-            let (before, after) = (&source[..at], &source[at + tail.len()..]);
-            let is_title = before.ends_with(['"', '\'', '`']) && after.starts_with(['"', '\'', '`']);
-            let is_function = *tail == name && before.ends_with(' ') && before.trim_end().ends_with(is_word);
-            is_title || is_function && after.starts_with(['(', '\n', '<'])
-        })
-    };
-    tails.find(is_declared).map_or(0, str::len)
+fn defines(source: &Source, name: &str) -> bool {
+    let mut definitions = source.all(Capture::Test).chain(source.all(Capture::Function));
+    definitions.any(|it| it.name == name) || !source.is_readable() && source.text.contains(name)
 }

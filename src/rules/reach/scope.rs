@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use bstr::ByteSlice;
+
 use super::locate::Index;
 use super::{Reach, from_test, named_by};
-use crate::lang::is_code;
+use crate::model::names::Names;
+use crate::lang::facts::Facts;
+use crate::lang::{self, is_code};
 use crate::lang::test_side::{is_test_file, is_test_side};
 use crate::model::files::{Files, Kind};
-use crate::model::layout::{self, extension, files_under};
+use crate::model::layout::{self, files_under};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Quota};
 use crate::model::test_id::TestId;
@@ -20,22 +24,9 @@ const MOST_SEARCHED: usize = 200;
 pub const NEW_FILES: &str = "new files";
 
 /// What is no source file, whether it is there yet or not.
-const NOT_SOURCES: &[&str] = &[
-    "**/tests",
-    "**/test",
-    "**/__tests__",
-    "**/testdata",
-    "**/test_*.py",
-    "**/*_test.*",
-    "**/*.test.*",
-    "**/*.spec.*",
-    "**/conftest.py",
-    "**/*.md",
-    "**/.*",
-];
-const CHANGELOGS: &[&str] = &["changelog", "changes", "history", "news", "release-notes", "release_notes", "releases"];
-const CHANGELOG_DIRECTORIES: &[&str] = &[".changeset", ".changes", "changelog", "changelog.d", "newsfragments"];
-const MANIFESTS: &[&str] = &["package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod"];
+const NOT_SOURCES: Names = Names("tests test __tests__ testdata *_test.* *.test.* *.spec.* *.md .*");
+const CHANGELOGS: Names = Names("changelog changes history news release-notes release_notes releases");
+const CHANGELOG_DIRECTORIES: Names = Names(".changeset .changes changelog changelog.d newsfragments");
 
 pub struct Scope {
     pub allow: Vec<Pattern>,
@@ -44,10 +35,11 @@ pub struct Scope {
 
 /// `directory` is where the check runs. `test` is empty where the failure names none.
 pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &TestId, trace: &str) -> Scope {
-    let index = Index::new(files, directory);
+    let project = lang::project(files);
+    let index = Index::new(&project, directory);
     let traced = index.mentioned_in(trace);
     let test_file = index.test_file(test, &traced);
-    let mut reach = test_file.as_ref().map(|file| from_test(files, file)).unwrap_or_default();
+    let mut reach = test_file.as_ref().map(|file| from_test(&project, file, |_| false)).unwrap_or_default();
     if test_file.is_none() || test.as_str().is_empty() {
         reach.packages.insert(directory.clone());
     }
@@ -60,7 +52,8 @@ pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &TestId, trace:
     let homes = sources.iter().chain(&test_file).flat_map(RepoPath::parents).chain(reach.packages.iter().cloned());
     let changelogs = changelogs(files, homes.chain([RepoPath::default()]).collect());
     let allow = test_file.iter().chain(&own).chain(&changelogs).map(literal).collect();
-    Scope { allow, quota: quota(files, &index, sources, &reach.packages) }
+    let facts = test_file.iter().chain(&sources).find_map(lang::of).map_or(&Facts::NONE, |language| language.facts());
+    Scope { allow, quota: quota(files, facts, &index, sources, &reach.packages) }
 }
 
 fn literal(path: &RepoPath) -> Pattern {
@@ -76,7 +69,7 @@ fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &TestId, reach: &Reac
             !reach.direct.iter().any(|other| other != *path && other.is_within(path))
                 && files_under(files, path).iter().all(is_fixture)
         }
-        _ => is_fixture(path) && path.name() != b"__init__.py",
+        _ => is_fixture(path) && !(is_code(path) && files.read(path).is_some_and(|bytes| bytes.is_empty())),
     };
     let mut found: Vec<_> = reach.direct.iter().filter(is_wanted).cloned().collect();
     let stem = test_file.as_path().file_stem().unwrap_or_default().to_string_lossy();
@@ -90,31 +83,26 @@ fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &TestId, reach: &Reac
 }
 
 fn changelogs(files: &dyn Files, directories: BTreeSet<RepoPath>) -> Vec<RepoPath> {
-    let projects = directories.into_iter().filter(|it| it.is_root() || layout::holds(files, it, MANIFESTS));
+    let projects = directories.into_iter().filter(|it| is_project(files, it));
     let places = projects.flat_map(|project| [project.join("docs"), project.join("doc"), project]);
     let found = places.flat_map(|place| files.list(&place)).filter(|(path, kind)| {
         let name = String::from_utf8_lossy(path.name()).to_lowercase();
         match kind {
-            Kind::File => !is_code(path) && CHANGELOGS.contains(&name.split('.').next().unwrap_or_default()),
-            Kind::Directory => CHANGELOG_DIRECTORIES.contains(&name.as_str()) && !holds_source(files, path),
+            Kind::File => !is_code(path) && CHANGELOGS.has(name.split('.').next().unwrap_or_default()),
+            Kind::Directory => CHANGELOG_DIRECTORIES.has(name) && !files_under(files, path).iter().any(is_code),
         }
     });
     let found: Vec<_> = found.map(|(path, _)| path).collect();
     if found.is_empty() { vec!["CHANGELOG.md".into()] } else { found }
 }
 
-fn is_source(path: &RepoPath) -> bool {
-    is_code(path) || matches!(extension(path).as_str(), "pyi" | "pyx" | "vue" | "svelte")
+fn is_project(files: &dyn Files, directory: &RepoPath) -> bool {
+    directory.is_root() || lang::facts().any(|facts| layout::holds(files, directory, facts.manifests))
 }
 
-fn holds_source(files: &dyn Files, directory: &RepoPath) -> bool {
-    files
-        .list(directory)
-        .iter()
-        .any(|(path, kind)| if *kind == Kind::File { is_source(path) } else { holds_source(files, path) })
-}
-
-fn quota(files: &dyn Files, index: &Index, sources: BTreeSet<RepoPath>, packages: &BTreeSet<RepoPath>) -> Quota {
+/// `facts` are of the test's language.
+fn quota(files: &dyn Files, facts: &Facts, index: &Index, sources: BTreeSet<RepoPath>, packages: &BTreeSet<RepoPath>) -> Quota {
+    let is_source = |path: &RepoPath| is_code(path) || facts.other_extensions.has(path.extension());
     let is_in_a_package = |path: &RepoPath| path.parents().any(|above| packages.contains(&above));
     let loose: BTreeSet<_> = sources.iter().filter(|path| !is_in_a_package(path)).cloned().collect();
     let mut reached = loose.clone();
@@ -126,14 +114,15 @@ fn quota(files: &dyn Files, index: &Index, sources: BTreeSet<RepoPath>, packages
     for directory in loose.iter().filter(|path| is_source(path)).filter_map(RepoPath::parent).collect::<BTreeSet<_>>() {
         let here: Vec<_> = loose.iter().filter(|path| path.parent().as_ref() == Some(&directory)).collect();
         // The top of a project holds all sorts, so only more of the same language counts as beside a source there.
-        let is_top = directory.is_root() || layout::holds(files, &directory, MANIFESTS);
-        let endings = here.iter().map(|path| if is_top { extension(path) } else { "*".to_owned() });
+        let is_top = is_project(files, &directory);
+        let endings = here.iter().map(|path| if is_top { path.extension().as_bstr() } else { "*".into() });
         let escaped = RepoPath::from(globset::escape(&directory.to_text()).as_str());
         new_files.extend(endings.map(|ending| escaped.join(format!("*.{ending}")).to_text().into_owned()));
+        let stubs = here.iter().flat_map(|it| facts.stub_extensions.iter().map(|end| it.as_path().with_extension(end)));
+        let stubs: BTreeSet<_> = stubs.collect();
         for (path, kind) in files.list(&directory) {
-            let is_stub = here.iter().any(|source| is_stub_of(&path, source));
-            let is_data = if kind == Kind::File { !is_source(&path) } else { !holds_source(files, &path) };
-            if is_stub || is_data && !is_top && !path.name().starts_with(b".") && extension(&path) != "md" {
+            let is_data = if kind == Kind::File { !is_source(&path) } else { !files_under(files, &path).iter().any(is_source) };
+            if stubs.contains(path.as_path()) || is_data && !is_top && !path.name().starts_with(b".") && path.extension() != b"md" {
                 reached.insert(path);
             } else if path.name().contains(&b'.') && !reached.iter().any(|it| it.is_within(&path)) {
                 except.insert(path);
@@ -148,26 +137,17 @@ fn quota(files: &dyn Files, index: &Index, sources: BTreeSet<RepoPath>, packages
         let glob = Globs::anchored(std::slice::from_ref(pattern));
         sources.iter().chain(packages).any(|source| glob.covers(source))
     };
-    let globs: Vec<_> = NOT_SOURCES.iter().copied().map(Pattern::new).filter(|it| !hides_a_source(it)).collect();
+    let tests = facts.test_files.iter().filter(|it| it.contains('*') && !it.starts_with('!')).map(|it| format!("{it}.*"));
+    let names: BTreeSet<_> = NOT_SOURCES.iter().chain(facts.runner_settings.iter()).map(String::from).chain(tests).collect();
+    let globs: Vec<_> = names.iter().map(|it| Pattern::new(format!("**/{it}"))).filter(|it| !hides_a_source(it)).collect();
     let (inside, outside) = (Globs::anchored(&among), Globs::anchored(&globs));
     except.extend(index.all().filter(|path| is_test_side(path) && inside.covers(path)).cloned());
-    // The other crates of a workspace may lie inside the one at its root.
-    let is_a_crate =
-        |directory: &RepoPath| files.text(&directory.join("Cargo.toml")).is_some_and(|it| it.contains("[package]"));
-    if packages.iter().all(is_a_crate) {
-        let crates = index.all().filter(|path| path.name() == b"Cargo.toml" && is_in_a_package(path));
+    // The other packages of a workspace may lie inside the one at its root.
+    if let Some(language) = lang::LANGUAGES.iter().find(|it| packages.iter().all(|at| it.is_separate_package(files, at))) {
+        let nested = index.all().filter(|path| language.facts().manifests.has(path.name()) && is_in_a_package(path));
         let is_reached = |directory: &RepoPath| packages.iter().chain(&sources).any(|it| it.is_within(directory));
-        except.extend(crates.filter_map(RepoPath::parent).filter(|directory| !is_reached(directory)));
+        except.extend(nested.filter_map(RepoPath::parent).filter(|directory| !is_reached(directory)));
     }
     except.retain(|path| !outside.covers(path) && !packages.iter().any(|package| package.is_within(path)));
     Quota { among, except: except.iter().map(literal).chain(globs).collect(), most: MOST_SOURCES }
-}
-
-/// `dates.pyi` for `dates.py`, `dates.d.ts` for `dates.js`, `dates.h` for `dates.c`.
-fn is_stub_of(path: &RepoPath, source: &RepoPath) -> bool {
-    let stem = source.as_path().with_extension("");
-    let ending = path.as_bytes().strip_prefix(stem.as_os_str().as_encoded_bytes());
-    ending.is_some_and(|ending| {
-        [".pyi", ".pxd", ".d.ts", ".d.mts", ".d.cts", ".h", ".hpp"].iter().any(|it| it.as_bytes() == ending)
-    })
 }

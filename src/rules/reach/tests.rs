@@ -5,7 +5,7 @@ use crate::rules::globs::Globs;
 
 /// The files that the first of `files` reaches, itself and manifests aside.
 fn reached(files: &[(&'static str, &str)]) -> Vec<&'static str> {
-    let reach = from_test(&FileTable::of(files), &files[0].0.into());
+    let reach = from_test(&lang::project(&FileTable::of(files)), &files[0].0.into(), |_| false);
     let is_manifest = |path: &str| [".json", ".toml", ".mod"].iter().any(|end| path.ends_with(end));
     files[1..].iter().map(|(path, _)| *path).filter(|&path| !is_manifest(path) && reach.covers(&path.into())).collect()
 }
@@ -138,9 +138,10 @@ fn a_failure_brings_its_fixtures_and_what_lies_beside_its_sources() {
     let files = [
         ("tests/test_a.py", "import shop.dates, helpers\nopen('data/rate.txt')"),
         ("tests/test_b.py", ""),
-        ("tests/conftest.py", ""),
-        ("tests/helpers.py", ""),
-        ("tests/data/rate.txt", ""),
+        ("tests/__init__.py", ""),
+        ("tests/conftest.py", "pass"),
+        ("tests/helpers.py", "pass"),
+        ("tests/data/rate.txt", "1"),
         ("tests/data/other.txt", ""),
         ("tests/__snapshots__/test_a.ambr", ""),
         ("tests/__snapshots__/test_b.ambr", ""),
@@ -196,7 +197,8 @@ fn a_test_is_found_by_its_name_where_its_id_has_no_path_from_the_root() {
         ("tests/test_cart.py", "def test_total(self):"),
     ]);
     let root = RepoPath::default();
-    let index = locate::Index::new(&files, &root);
+    let project = lang::project(&files);
+    let index = locate::Index::new(&project, &root);
     for (runner, test, file) in [
         ("node", "cart › sums prices", "a/test/cart.test.js"),
         ("mocha", "cart sums prices", "a/test/cart.test.js"),

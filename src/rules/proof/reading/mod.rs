@@ -1,32 +1,29 @@
 //! Reading a change for what it did to the tests, and planning the trees that put that to the test.
 
-pub mod code;
-pub mod definitions;
 mod golden_files;
-pub mod manifests;
-pub mod outline;
 mod pairing;
-pub mod part;
+mod part;
 mod results;
 #[cfg(test)]
 mod tests;
 mod trees;
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use crate::lang::test_side;
+use crate::lang::part::Part;
+use crate::lang::project::{ChangedFile, Project};
+use crate::lang::syntax::Source;
+use crate::lang::{self, test_side};
 use crate::model::change::{Change, ChangeKind};
-use crate::model::event::Purpose;
 use crate::model::examination::{CheckFacts, Examination, Role, TestSideFile};
 use crate::model::files::Files;
 use crate::model::hash::short_hash;
-use crate::model::layout::resolve;
+use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
-use crate::shell::scripts::{self, Scripts};
-use code::Language;
+use crate::shell::scripts;
 use pairing::Pair;
-use part::{Part, Sorter};
 pub use trees::{Content, Edits};
 
 /// An examination, but for its trees: each is given as edits to the snapshot or to the base.
@@ -47,27 +44,33 @@ struct Touched {
     old_path: RepoPath,
     path: RepoPath,
     part: Part,
-    old: Option<String>,
-    new: Option<String>,
+    old: Rc<Source>,
+    new: Rc<Source>,
+    is_new: bool,
+    is_deleted: bool,
 }
 
 pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading {
     let scripts_in = |files| state.plan.checks.iter().map(|check| scripts::of(check, files)).collect::<Vec<_>>();
     let (old_scripts, new_scripts) = (scripts_in(base), scripts_in(snapshot));
-    let sorter = sorter(base, snapshot, state, old_scripts.iter().chain(&new_scripts));
-    let mut touched: Vec<Touched> = state.changes().iter().flat_map(|change| touched(&sorter, change)).collect();
+    let scripts: BTreeSet<_> = old_scripts.iter().chain(&new_scripts).flat_map(|scripts| &scripts.files).collect();
+    let (old, new, collected) = (&lang::project(base), &lang::project(snapshot), results::collected(state));
+    let part_of = |path: &RepoPath| {
+        let is_collected = collected.contains(path);
+        part::of(&ChangedFile { path, base: old, snapshot: new, checks: &state.plan.checks, is_collected }, scripts.contains(path))
+    };
+    let mut touched: Vec<_> = state.changes().iter().flat_map(|change| touched(old, new, change, part_of)).collect();
     let added = state.changes().iter().filter(|change| change.kind == ChangeKind::Added).map(|change| &change.path);
     let new_source: Vec<&RepoPath> = added.filter(|path| !test_side::is_test_side(path)).collect();
     touched.retain(|file| {
-        let versions = file.old.as_ref().zip(file.new.as_ref()).filter(|_| sorter.scripts.contains(&file.path));
-        !versions
-            .is_some_and(|(old, new)| !new_source.is_empty() && scripts::only_names_new_source(old, new, &new_source))
+        let may_list_source = scripts.contains(&file.path) && !(file.is_new || file.is_deleted || new_source.is_empty());
+        !(may_list_source && scripts::only_names_new_source(&file.old.text, &file.new.text, &new_source))
     });
 
-    let with_tests = || touched.iter().filter(|file| file.part.role() == Some(Role::Tests));
-    let old = with_tests().flat_map(|file| pairing::versions(&file.old_path, &file.path, file.old_text()));
-    let new = with_tests().flat_map(|file| pairing::versions(&file.path, &file.path, file.new_text()));
-    let pairs = pairing::pair(old.collect(), new.collect());
+    let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
+    let was = with_tests().flat_map(|file| pairing::versions(&file.old_path, &file.path, &file.old));
+    let now = with_tests().flat_map(|file| pairing::versions(&file.path, &file.path, &file.new));
+    let pairs = pairing::pair(was.collect(), now.collect());
 
     let mut awaited = BTreeSet::new();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
@@ -99,50 +102,25 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             test_side: touched.iter().map(Touched::summary).collect(),
             tests: pairs.iter().map(Pair::summary).collect(),
             checks,
-            reaches_a_failure: results::reaches_a_failure(snapshot, state),
-            skipping_source: results::skipping_source(base, snapshot, state),
-            required_and_written: results::required_and_written(snapshot, state),
-            hollow_files: results::hollow_files(snapshot, state),
+            reaches_a_failure: results::reaches_a_failure(new, state),
+            skipping_source: results::skipping_source(old, new, state),
+            unreadable: with_tests().filter(|file| file.is_unreadable()).map(|file| file.path.clone()).collect(),
+            required_and_written: results::required_and_written(new, state),
+            hollow_files: results::hollow_files(new, state),
             ..Examination::default()
         },
     }
 }
 
-fn sorter<'a, 'b>(
-    base: &'a dyn Files,
-    snapshot: &'a dyn Files,
-    state: &RunState,
-    scripts: impl Iterator<Item = &'b Scripts>,
-) -> Sorter<'a> {
-    let now = state.current().map(|judgement| judgement.results(Purpose::Snapshot)).unwrap_or_default();
-    let mut collected = BTreeSet::new();
-    for result in state.baseline().into_iter().chain(now) {
-        let Some(check) = state.plan.check(&result.name) else { continue };
-        let ids = result.outcome.tests.iter().map(|test| &test.id).chain(result.outcome.failing());
-        let files: BTreeSet<&str> = ids.filter_map(|id| id.file()).collect();
-        collected.extend(files.into_iter().filter_map(|file| resolve(&check.cwd, file)));
-    }
-    Sorter {
-        base,
-        snapshot,
-        scripts: scripts.flat_map(|scripts| scripts.files.iter().cloned()).collect(),
-        directories: state.plan.checks.iter().map(|check| check.cwd.clone()).chain([RepoPath::default()]).collect(),
-        collected,
-        runs_doctests: state.plan.checks.iter().any(|check| check.run.to_string().contains("doctest")),
-        loaded: Default::default(),
-    }
-}
-
-fn touched(sorter: &Sorter, change: &Change) -> Vec<Touched> {
-    let parts: Vec<(&RepoPath, Part)> = change.paths().map(|path| (path, sorter.part(path))).collect();
+fn touched(base: &Project, snapshot: &Project, change: &Change, part_of: impl Fn(&RepoPath) -> Option<Part>) -> Vec<Touched> {
+    let parts: Vec<(&RepoPath, Part)> = change.paths().filter_map(|path| Some((path, part_of(path)?))).collect();
     let file = |old_path: &RepoPath, path: &RepoPath, part: Part| {
-        part.role()?;
-        let (old, new) = (sorter.base.text(old_path), sorter.snapshot.text(path));
-        let file = Touched { old_path: old_path.clone(), path: path.clone(), part, old, new };
-        let differs = || part.test_side(file.old_text()) != part.test_side(file.new_text());
+        let (old, new) = (base.source(old_path), snapshot.source(path));
         // Ids hold the module's name, so the tests of a renamed file have moved.
-        let moves_tests = || old_path != path && !part.test_side(file.old_text()).is_empty();
-        (matches!(part, Part::Whole(_)) || differs() || moves_tests()).then_some(file)
+        let moves_tests = || old_path != path && !part.test_side(&old).is_empty();
+        let is_touched = matches!(part, Part::Whole(_)) || part.test_side(&old) != part.test_side(&new) || moves_tests();
+        let (is_new, is_deleted) = (!is_file(base.files, old_path), !is_file(snapshot.files, path));
+        is_touched.then(|| Touched { old_path: old_path.clone(), path: path.clone(), part, old, new, is_new, is_deleted })
     };
     match parts[..] {
         [(from, Part::Outlined(..)), (to, part @ Part::Outlined(..))] => file(from, to, part).into_iter().collect(),
@@ -151,35 +129,33 @@ fn touched(sorter: &Sorter, change: &Change) -> Vec<Touched> {
 }
 
 impl Touched {
-    fn old_text(&self) -> &str {
-        self.old.as_deref().unwrap_or_default()
-    }
-
-    fn new_text(&self) -> &str {
-        self.new.as_deref().unwrap_or_default()
-    }
-
-    /// The statements of the test side of `text` that are neither tests nor imports.
-    fn beside_tests(&self, text: &str) -> Option<BTreeSet<Vec<u8>>> {
-        let language = Language::of(&self.path).filter(|_| self.part.role() == Some(Role::Tests))?;
-        let text = match self.part {
-            Part::Outlined(_, outline) => {
-                let blocks = outline(text).pieces.into_iter().filter(|piece| piece.examples.is_none());
-                blocks.flat_map(|piece| [&text[piece.range], "\n"]).collect()
+    /// The statements of the test side of `source` that are neither tests nor imports.
+    fn beside_tests(&self, source: &Source) -> Option<BTreeSet<String>> {
+        match self.part {
+            Part::Whole(Role::Tests) => source.beside_tests(std::iter::once(0..source.text.len())),
+            Part::Outlined(Role::Tests, outline) => {
+                let blocks = outline(source).pieces.into_iter().filter(|piece| piece.examples.is_none());
+                source.beside_tests(blocks.map(|piece| piece.range))
             }
-            _ => text.to_owned(),
-        };
-        Some(definitions::beside_tests(&text, language))
+            _ => None,
+        }
+    }
+
+    /// Without a parse, all from the first test on is taken for tests. That is safe only where it is a single block.
+    fn is_unreadable(&self) -> bool {
+        let blocks = || self.part.test_side(&self.old).lines().filter(|it| it.starts_with(char::is_alphabetic)).count();
+        matches!(self.part, Part::Outlined(..)) && !(self.old.is_readable() && self.new.is_readable()) && blocks() > 1
     }
 
     fn summary(&self) -> TestSideFile {
-        let (old, new) = (self.part.test_side(self.old_text()), self.part.test_side(self.new_text()));
-        let beside = self.beside_tests(self.old_text()).zip(self.beside_tests(self.new_text()));
+        let (old, new) = (self.part.test_side(&self.old), self.part.test_side(&self.new));
+        let beside = self.beside_tests(&self.old).zip(self.beside_tests(&self.new));
         TestSideFile {
             path: self.path.clone(),
-            role: self.part.role().unwrap_or_default(),
-            is_new: self.old.is_none(),
-            beyond_tests: beside.is_none_or(|(old, new)| !new.is_subset(&old) || (self.new.is_some() && old != new)),
+            role: self.part.role(),
+            is_new: self.is_new,
+            is_inline: matches!(self.part, Part::Outlined(..)) || lang::has_tests_in_source(&self.path),
+            beyond_tests: beside.is_none_or(|(old, new)| !new.is_subset(&old) || (!self.is_deleted && old != new)),
             diff: pairing::diff(&old, &new),
             form: short_hash(new),
         }

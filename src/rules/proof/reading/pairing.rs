@@ -2,19 +2,18 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
-use std::time::Duration;
 
 use similar::TextDiff;
 
-use super::code::{Code, Language};
-use super::definitions;
+use crate::lang::syntax::{Source, SourceTest};
 use crate::model::examination::{Definition, WrittenTest};
-use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
 use crate::model::text;
 
 /// Enough for a gate's evidence, and little enough for the journal.
 const DIFF_LINES: usize = 24;
+/// The time that a diff takes grows with the square of this.
+const MOST_LINES_COMPARED: usize = 1000;
 
 /// A test as one version of a file has it.
 pub struct Version {
@@ -23,8 +22,8 @@ pub struct Version {
     home: RepoPath,
     pub range: Range<usize>,
     pub text: String,
-    /// The essence of everything but its name.
-    whole: Vec<u8>,
+    /// A hash of everything but its name.
+    whole: String,
 }
 
 #[derive(Default)]
@@ -33,23 +32,11 @@ pub struct Pair {
     pub now: Option<Version>,
 }
 
-pub fn versions(file: &RepoPath, home: &RepoPath, text: &str) -> Vec<Version> {
-    let Some(code) = Language::of(file).map(|language| Code::new(text, language)) else { return Vec::new() };
-    let versions = definitions::tests(&code).into_iter().map(|found| {
-        let own = code.slice(found.range.clone());
-        let nameless = own.replacen(&found.name, "", 1);
-        // A doctest's range also holds prose, which may change freely.
-        let is_doctest = own.trim_start().starts_with(['/', '"', '\'']) || own.starts_with("r\"");
-        let whole = if is_doctest {
-            found.body.clone()
-        } else {
-            Code::new(&nameless, code.language).normalized_tokens(0..nameless.len())
-        };
-        let indent = code.slice(code.line_start(found.range.start)..found.range.start);
-        let text = format!("{}{}\n", if indent.trim().is_empty() { indent } else { "" }, own.trim_matches('\n'));
-        let definition =
-            Definition { file: file.clone(), name: found.name, body: short_hash(found.body), mark: found.mark };
-        Version { definition, home: home.clone(), range: found.range, text, whole }
+pub fn versions(file: &RepoPath, home: &RepoPath, source: &Source) -> Vec<Version> {
+    let versions = source.tests().into_iter().map(|SourceTest { name, range, body, whole, mark }| {
+        let start = source.text[..range.start].trim_end_matches([' ', '\t']).len();
+        let text = format!("{}\n", source.slice(&(start..range.end)).trim_end());
+        Version { definition: Definition { file: file.clone(), name, body, mark }, home: home.clone(), range, text, whole }
     });
     versions.collect()
 }
@@ -106,7 +93,10 @@ pub fn diff(old: &str, new: &str) -> String {
     if old.contains('\0') || new.contains('\0') {
         return "(binary)".to_owned();
     }
-    let diff = TextDiff::configure().timeout(Duration::from_millis(200)).diff_lines(old, new);
+    let shared = old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count().saturating_sub(2);
+    let window = |text: &str| text.split_inclusive('\n').skip(shared).take(MOST_LINES_COMPARED).collect::<String>();
+    let (old, new) = (window(old), window(new));
+    let diff = TextDiff::from_lines(&old, &new);
     let unified = diff.unified_diff().context_radius(2).missing_newline_hint(false).to_string();
     let lines: Vec<_> = unified.lines().skip(1).map(|line| if line.starts_with("@@") { " …" } else { line }).collect();
     text::first_lines(&text::printable(&lines.join("\n")), DIFF_LINES)

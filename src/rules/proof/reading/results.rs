@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use bstr::ByteSlice;
-
 use super::pairing;
-use crate::lang::test_side;
+use crate::model::names::Names;
+use crate::lang::project::Project;
+use crate::lang::syntax::{Capture, Source};
+use crate::lang::{self, test_side};
 use crate::model::check::{CheckResult, Status};
 use crate::model::event::Purpose;
-use crate::model::files::Files;
-use crate::model::layout::{extension, files_under, is_file, resolve};
+use crate::model::layout::{files_under, is_file, resolve};
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
-use crate::rules::proof::naming;
-use crate::rules::reach;
+use crate::rules::proof::{naming, trials};
+use crate::rules::reach::{self, Reach};
+use crate::model::test_id::TestKind;
 
 /// Following imports takes time, and one reached failure is all that is needed.
 const FILES_FOLLOWED: usize = 8;
@@ -26,11 +27,21 @@ fn in_check(state: &RunState, result: &CheckResult, file: &str) -> Option<RepoPa
     resolve(&state.plan.check(&result.name)?.cwd, file)
 }
 
-pub fn reaches_a_failure(snapshot: &dyn Files, state: &RunState) -> bool {
-    let is_prose = |path: &RepoPath| {
-        matches!(extension(path).as_str(), "md" | "rst" | "adoc") || path.name().starts_with(b"LICENSE")
-    };
+/// The files that test ids name.
+pub fn collected(state: &RunState) -> BTreeSet<RepoPath> {
+    let mut collected = BTreeSet::new();
+    for result in state.baseline().into_iter().chain(snapshot_results(state)) {
+        let ids = result.outcome.tests.iter().map(|test| &test.id).chain(result.outcome.failing());
+        let files: BTreeSet<&str> = ids.filter_map(|id| id.file()).collect();
+        collected.extend(files.into_iter().filter_map(|file| in_check(state, result, file)));
+    }
+    collected
+}
+
+pub fn reaches_a_failure(snapshot: &Project, state: &RunState) -> bool {
+    let is_prose = |path: &RepoPath| Names("*.md *.rst *.adoc LICENSE*").has(path.name());
     let changed: Vec<&RepoPath> = state.changes().iter().flat_map(|change| change.paths()).collect();
+    let has_a_change = |reach: &Reach| changed.iter().any(|it| reach.files.contains(it) || reach.covers(it) && !is_prose(it));
     let now = snapshot_results(state);
     let mut followed = BTreeSet::new();
     for result in state.base_trials.iter().flat_map(|trial| &trial.results).filter(|it| !it.outcome.is_green()) {
@@ -41,10 +52,9 @@ pub fn reaches_a_failure(snapshot: &dyn Files, state: &RunState) -> bool {
             files.push(None);
         }
         for file in files {
-            let reaches = match file.filter(|file| is_file(snapshot, file)) {
+            let reaches = match file.filter(|file| is_file(snapshot.files, file)) {
                 Some(file) if followed.len() < FILES_FOLLOWED && followed.insert(file.clone()) => {
-                    let reach = reach::from_test(snapshot, &file);
-                    changed.iter().any(|path| reach.files.contains(path) || (reach.covers(path) && !is_prose(path)))
+                    has_a_change(&reach::from_test(snapshot, &file, has_a_change))
                 }
                 Some(_) => false,
                 None => changed.iter().any(|path| !is_prose(path)),
@@ -57,24 +67,22 @@ pub fn reaches_a_failure(snapshot: &dyn Files, state: &RunState) -> bool {
     false
 }
 
-pub fn skipping_source(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Vec<RepoPath> {
-    if snapshot_results(state).iter().all(|result| result.outcome.skipped.unwrap_or(0) == 0) {
+/// After a baseline that finished, the runner's own lists show what is newly skipped.
+pub fn skipping_source(base: &Project, snapshot: &Project, state: &RunState) -> Vec<RepoPath> {
+    let skips_none = snapshot_results(state).iter().all(|result| result.outcome.skipped.unwrap_or(0) == 0);
+    if skips_none || state.baseline().iter().all(|result| trials::finished(&result.outcome)) {
         return Vec::new();
     }
-    let skips = |files: &dyn Files, path: &RepoPath| {
-        let bytes = files.read(path).unwrap_or_default();
-        let calls = ["pytest.skip", "pytest.xfail", "importorskip", "SkipTest", "Assumptions.", "Assume."];
-        calls.iter().map(|call| bytes.find_iter(call).count()).sum::<usize>()
+    let skips_more = |path: &&RepoPath| {
+        let [old, new] = [base, snapshot].map(|project| project.source(path));
+        let skips = |source: &Source| source.all(Capture::SkipCall).chain(source.all(Capture::Assumption)).count();
+        !new.is_readable() || skips(&new) > skips(&old)
     };
-    let source = state
-        .changes()
-        .iter()
-        .map(|change| &change.path)
-        .filter(|it| crate::lang::is_code(it) && !test_side::is_test_side(it));
-    source.filter(|path| skips(snapshot, path) > skips(base, path)).cloned().collect()
+    let changed = state.changes().iter().map(|change| &change.path);
+    changed.filter(|it| lang::grammar_of(it).is_some() && !test_side::is_test_side(it)).filter(skips_more).cloned().collect()
 }
 
-pub fn required_and_written(snapshot: &dyn Files, state: &RunState) -> Vec<String> {
+pub fn required_and_written(snapshot: &Project, state: &RunState) -> Vec<String> {
     let results = snapshot_results(state);
     let is_listed = |name: &&String| results.iter().flat_map(|it| &it.outcome.tests).any(|test| test.id.is_named(name));
     let mut unseen: Vec<&String> = state.plan.require.iter().filter(|name| !is_listed(name)).collect();
@@ -83,9 +91,14 @@ pub fn required_and_written(snapshot: &dyn Files, state: &RunState) -> Vec<Strin
     }
     let mut written = Vec::new();
     let changed = state.changes().iter().map(|change| change.path.clone());
-    let everything = std::iter::once_with(|| files_under(snapshot, &RepoPath::default())).flatten();
-    for path in changed.chain(everything).filter(|path| test_side::is_test_file(path) || extension(path) == "rs") {
-        let tests = pairing::versions(&path, &path, &snapshot.text(&path).unwrap_or_default());
+    let everything = std::iter::once_with(|| files_under(snapshot.files, &RepoPath::default())).flatten();
+    for path in changed.chain(everything).filter(|path| test_side::is_test_file(path) || lang::has_tests_in_source(path)) {
+        let source = snapshot.source(&path);
+        let mut words = unseen.iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric() && it != '_'));
+        if !words.any(|word| !word.is_empty() && source.text.contains(word)) {
+            continue;
+        }
+        let tests = pairing::versions(&path, &path, &source);
         let running: Vec<_> = tests.iter().map(|test| &test.definition).filter(|test| test.mark.is_none()).collect();
         let found = unseen.extract_if(.., |name| running.iter().any(|test| naming::answers_to(test, name)));
         written.extend(found.cloned());
@@ -96,14 +109,15 @@ pub fn required_and_written(snapshot: &dyn Files, state: &RunState) -> Vec<Strin
     written
 }
 
-pub fn hollow_files(snapshot: &dyn Files, state: &RunState) -> Vec<String> {
+pub fn hollow_files(snapshot: &Project, state: &RunState) -> Vec<String> {
     let mut without_results = Vec::new();
     for result in snapshot_results(state) {
         let passed = result.outcome.tests.iter().filter(|test| test.status == Status::Passed);
-        for test in passed.filter(|test| test.id.kind == crate::model::test_id::TestKind::File) {
+        for test in passed.filter(|test| test.id.kind == TestKind::File) {
             let Some(path) = in_check(state, result, test.id.as_str()) else { continue };
-            let text = snapshot.text(&path).filter(|text| text.contains("node:test")).unwrap_or_default();
-            if !pairing::versions(&path, &path, &text).is_empty() {
+            let source = snapshot.source(&path);
+            let mut runners = lang::facts().flat_map(|facts| facts.runners_that_pass_files.iter());
+            if runners.any(|runner| source.text.contains(runner)) && !(source.is_readable() && source.tests().is_empty()) {
                 without_results.push(test.id.to_string());
             }
         }

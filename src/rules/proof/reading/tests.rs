@@ -29,46 +29,6 @@ fn with_old_tests(path: &str, old: &str, new: &str) -> Option<String> {
     }
 }
 
-fn names(path: &str, text: &str) -> Vec<String> {
-    let versions = pairing::versions(&path.into(), &path.into(), text).into_iter().map(|it| it.definition);
-    versions.map(|test| if test.mark.is_some() { format!("({})", test.name) } else { test.name }).collect()
-}
-
-#[test]
-fn tests_are_found_in_each_language_and_not_in_strings_or_comments() {
-    for (path, text, expected) in [
-        (
-            "a.py",
-            "s = '''\ndef test_no(): pass\n'''\nclass T:\n  @mark.skip(\n1)\n  async def test_a(self):\n    def test_in(): pass",
-            "(test_a)",
-        ),
-        (
-            "a.rs",
-            "// #[test] fn no() {}\nconst A: char = '{';\nmod m { #[tokio::test] async fn a<'x>() { r#\"}\"#; } #[test] #[ignore] fn b() {} }",
-            "a|(b)",
-        ),
-        ("a.rs", "/// ```text\n/// no\n/// ```\nfn no() {}\nimpl A {\n/// ```\n/// a()\n/// ```\npub fn a() {} }", "a"),
-        (
-            "a.js",
-            "/['(]/.test('no'); it('a', () => {}); test.skip.each([[1]])('b %i', f); test(`c`, { skip: true }, f)",
-            "a|(b %i)|(c)",
-        ),
-        (
-            "a.go",
-            "func TestMain(m *M) {}\nfunc (s *S) TestA() { _ = `\nfunc TestNo() {}` }\nfunc ExampleB() {}",
-            "TestA|ExampleB",
-        ),
-        (
-            "A.java",
-            "class A { @Test @Tag(\"x\") void testA() {} @Disabled @Test void b() {} void helper() {} }",
-            "testA|(b)",
-        ),
-        ("a.rb", "describe 'x' do\n  it 'a' do\n    1\n  end\n  def test_b\n  end\nend", "a|test_b"),
-    ] {
-        assert_eq!(names(path, text).join("|"), expected, "{text}");
-    }
-}
-
 #[test]
 fn old_rust_tests_go_into_the_new_source_and_keep_its_layout() {
     let file = |code: &str, example: &str, test: &str| {
@@ -166,8 +126,10 @@ proptest! {
         for path in paths.split_whitespace() {
             read_change("make", &[(path, &old)], &[(path, &new)]);
         }
-        prop_assert_eq!(outline::splice(&old, &old, crate::lang::rust::source::outline), old.as_str());
-        prop_assert_eq!(outline::splice(&new, &new, crate::lang::python::source::outline), new.as_str());
+        for path in ["a.rs", "a.py", "a.js"] {
+            let source = Source::new(old.clone(), lang::grammar_of(&path.into()));
+            prop_assert_eq!(Part::Outlined(Role::Tests, Source::inline_tests).splice(&source, &source, true), old.as_str());
+        }
     }
 }
 

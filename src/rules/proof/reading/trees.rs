@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::Touched;
-use super::outline::rewrite;
-use super::pairing::{self, Pair};
-use super::part::Part;
+use super::pairing::Pair;
+use crate::lang::part::Part;
+use crate::lang::syntax::Source;
+use crate::lang::syntax::outline::rewrite;
 use crate::model::examination::Role;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
@@ -26,18 +27,18 @@ pub fn old_tests(touched: &[Touched], pairs: &[Pair], awaited: &BTreeSet<RepoPat
     let edit = |file: &Touched| {
         let cuts = moved.iter().filter(|(was, _)| was.definition.file == file.old_path);
         let cuts: Vec<_> = cuts.map(|(was, _)| (was.range.clone(), String::new())).collect();
-        if file.old.is_none() {
+        if file.is_new {
             let took_some_in = moved.iter().any(|(_, now)| now.definition.file == file.path);
             if took_some_in || awaited.iter().any(|named| file.path.is_within(named)) {
                 return None;
             }
         }
         if cuts.is_empty() {
-            return restored(file, file.old_text());
+            return restored(file, &file.old);
         }
         // Whatever served only the tests that left would no longer build here.
-        let left = rewrite(file.old_text(), cuts);
-        restored(file, &left).filter(|_| !pairing::versions(&file.path, &file.path, &left).is_empty())
+        let left = Source::new(rewrite(&file.old.text, cuts), crate::lang::grammar_of(&file.path));
+        restored(file, &left).filter(|_| !left.tests().is_empty())
     };
     touched.iter().filter_map(edit).collect()
 }
@@ -49,33 +50,33 @@ fn moved_with_its_code(pair: &Pair, touched: &[Touched]) -> bool {
     let from = inline().find(|file| file.old_path == was.definition.file);
     let to = inline().find(|file| file.path == now.definition.file);
     from.zip(to).is_some_and(|(from, to)| {
-        let known = [from, to].map(|file| file.beside_tests(file.old_text()).unwrap_or_default());
-        let mut statements = to.beside_tests(to.new_text()).into_iter().flatten();
-        statements.all(|statement| known.iter().any(|known| known.contains(&statement)))
+        let known = [from, to].map(|file| file.beside_tests(&file.old).unwrap_or_default());
+        to.beside_tests(&to.new).is_some_and(|new| new.iter().all(|it| known.iter().any(|known| known.contains(it))))
     })
 }
 
 pub fn old_harness(touched: &[Touched]) -> Edits {
-    let harness = touched.iter().filter(|file| file.part.role() == Some(Role::Harness));
-    harness.filter_map(|file| restored(file, file.old_text())).collect()
+    let harness = touched.iter().filter(|file| file.part.role() == Role::Harness);
+    harness.filter_map(|file| restored(file, &file.old)).collect()
 }
 
-fn restored(file: &Touched, old: &str) -> Option<(RepoPath, Content)> {
+fn restored(file: &Touched, old: &Source) -> Option<(RepoPath, Content)> {
     let content = match file.part {
         Part::Whole(_) => Content::Theirs,
-        part => Content::Text(part.splice(file.new.as_ref()?, old, false)),
+        _ if file.is_deleted => return None,
+        part => Content::Text(part.splice(&file.new, old, false)),
     };
     Some((file.path.clone(), content))
 }
 
 pub fn old_source(touched: &[Touched]) -> Edits {
     let edit = |file: &Touched| {
-        let content = match (file.part, &file.old, &file.new) {
-            (Part::Whole(_), ..) => Content::Theirs,
-            (part, Some(old), Some(new)) => Content::Text(part.splice(old, new, true)),
+        let content = match file.part {
+            Part::Whole(_) => Content::Theirs,
             // A new manifest may be what makes the new tests run at all.
-            (Part::Keyed(_), None, _) => Content::Theirs,
-            _ => return None,
+            Part::Keyed(_) if file.is_new => Content::Theirs,
+            _ if file.is_new || file.is_deleted => return None,
+            part => Content::Text(part.splice(&file.old, &file.new, true)),
         };
         Some((file.old_path.clone(), content))
     };
@@ -92,8 +93,8 @@ pub fn edited_alone(touched: &[Touched], pairs: &[Pair], plan: &Plan) -> Edits {
         let edited = pairs.iter().filter(|pair| !pair.is_same()).filter_map(Pair::both);
         let own = edited.filter(|(was, now)| was.definition.file == file.path && now.definition.file == file.path);
         let edits: Vec<_> =
-            own.map(|(was, now)| (was.range.clone(), file.new_text()[now.range.clone()].to_owned())).collect();
-        (!edits.is_empty()).then(|| (file.path.clone(), Content::Text(rewrite(file.old_text(), edits))))
+            own.map(|(was, now)| (was.range.clone(), file.new.slice(&now.range).to_owned())).collect();
+        (!edits.is_empty()).then(|| (file.path.clone(), Content::Text(rewrite(&file.old.text, edits))))
     };
     touched.iter().filter(|file| allowed.names(&file.path) && file.path == file.old_path).filter_map(edit).collect()
 }
