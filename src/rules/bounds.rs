@@ -100,7 +100,10 @@ impl<'a> Bounds<'a> {
 pub fn may_hold_a_test(limits: &Limits) -> bool {
     let is_source_file = |pattern: &Pattern| {
         let path = RepoPath::from(pattern.text.as_str());
-        pattern.is_plain() && !path.extension().is_empty() && !crate::lang::has_tests_in_source(&path) && !test_side::is_test_side(&path)
+        pattern.is_plain()
+            && !path.extension().is_empty()
+            && !crate::lang::has_tests_in_source(&path)
+            && !test_side::is_test_side(&path)
     };
     limits.allow.is_empty() || !limits.allow.iter().all(is_source_file)
 }

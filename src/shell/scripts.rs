@@ -67,7 +67,8 @@ pub fn of(check: &Check, files: &dyn Files) -> Scripts {
 pub fn only_names_new_source(old: &str, new: &str, added: &[&RepoPath]) -> bool {
     let stem = |path: &str| std::path::Path::new(path).file_stem().map(ToOwned::to_owned);
     let names_one = |word: &str| {
-        let is_built = matches!(word.rsplit('.').next().unwrap_or_default(), "c" | "cc" | "cpp" | "h" | "hpp" | "o" | "java");
+        let is_built =
+            matches!(word.rsplit('.').next().unwrap_or_default(), "c" | "cc" | "cpp" | "h" | "hpp" | "o" | "java");
         is_built && added.iter().any(|path| stem(&path.to_text()) == stem(word))
     };
     let words = |text| str::split_whitespace(text).filter(|word| *word != "\\" && !names_one(word));
@@ -256,7 +257,11 @@ impl ScriptFollower<'_> {
         let prefix =
             words.windows(2).find(|pair| matches!(pair[0], "--prefix" | "--cwd" | "-C" | "-w" | "--workspace"));
         let start = prefix.and_then(|pair| resolve(cwd, pair[1])).unwrap_or(cwd.clone());
-        let Some(directory) = nearest(self.files, &start.join("package.json"), crate::model::names::Names("package.json")) else { return };
+        let Some(directory) =
+            nearest(self.files, &start.join("package.json"), crate::model::names::Names("package.json"))
+        else {
+            return;
+        };
         let manifest = self.files.read(&directory.join("package.json")).unwrap_or_default();
         let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
         self.found.files.extend([".npmrc", ".yarnrc", ".yarnrc.yml"].map(|name| directory.join(name)));

@@ -34,7 +34,8 @@ pub fn importer<'a>(project: &'a Project) -> Importer<'a> {
             let entries = files.list(&package).into_iter().map(|(path, _)| path);
             links.files.extend(entries.filter(|path| Names("!*_test.go *.go *.s *.c *.h").has(path.name())));
         }
-        let embedded = source.text.lines().filter_map(|line| line.strip_prefix("//go:embed ")).flat_map(str::split_whitespace);
+        let embedded =
+            source.text.lines().filter_map(|line| line.strip_prefix("//go:embed ")).flat_map(str::split_whitespace);
         for pattern in embedded.map(|pattern| pattern.trim_matches('"').trim_start_matches("all:")) {
             let fixed: Vec<_> = pattern.split('/').take_while(|part| !part.contains(['*', '?', '['])).collect();
             match resolve(&directory, &fixed.join("/")) {

@@ -6,13 +6,13 @@ pub mod go_test_json;
 mod imports;
 mod toolchain;
 
-use crate::model::path::RepoPath;
-use crate::lang::project::{Importer, Project};
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::project::{Importer, Project};
 use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::verdict::runner::Runner;
 
 pub struct Go;

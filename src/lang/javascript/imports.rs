@@ -136,10 +136,12 @@ impl Imports<'_> {
 
     fn workspace(&self) -> &BTreeMap<String, (RepoPath, Value)> {
         self.workspace.get_or_init(|| {
-            let packages = layout::projects(self.files, MANIFEST, Names("node_modules")).into_iter().rev().filter_map(|directory| {
-                let manifest = self.manifest(&directory);
-                Some((manifest["name"].as_str()?.to_owned(), (directory, manifest)))
-            });
+            let packages = layout::projects(self.files, MANIFEST, Names("node_modules")).into_iter().rev().filter_map(
+                |directory| {
+                    let manifest = self.manifest(&directory);
+                    Some((manifest["name"].as_str()?.to_owned(), (directory, manifest)))
+                },
+            );
             packages.collect()
         })
     }

@@ -6,23 +6,23 @@ pub mod jest;
 mod local_packages;
 pub mod mocha;
 pub mod node_test;
-mod test_ids;
 mod settings;
+mod test_ids;
 mod toolchain;
 mod tsconfig;
 pub mod vitest;
 mod workspace_builds;
 mod yarn;
 
-use crate::model::path::RepoPath;
-use crate::lang::project::{Importer, Project};
-use crate::model::examination::Role;
-use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::part::Part;
+use crate::lang::project::{Importer, Project};
 use crate::lang::syntax::Grammar;
+use crate::model::examination::Role;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::verdict::runner::Runner;
 
 pub struct JavaScript;
@@ -69,9 +69,17 @@ const FACTS: Facts = Facts {
     build_output: Names("esm cjs"),
     missing_build_errors: &["failed to resolve entry for package"],
     probe_files: &[(toolchain::PROBE, include_str!("probe.cjs"))],
-    grammars: &[grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()), grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()), grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into())],
+    grammars: &[
+        grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()),
+        grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
+        grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into()),
+    ],
     stub_extensions: Names("d.ts d.mts d.cts"),
-    test_settings: &[(Names("package.json"), Part::Keyed(settings::package_json)), (Names("vite.config.*"), Part::Outlined(Role::Harness, settings::vite_config)), (Names(".npmrc .env.test node_modules/*"), Part::Whole(Role::Harness))],
+    test_settings: &[
+        (Names("package.json"), Part::Keyed(settings::package_json)),
+        (Names("vite.config.*"), Part::Outlined(Role::Harness, settings::vite_config)),
+        (Names(".npmrc .env.test node_modules/*"), Part::Whole(Role::Harness)),
+    ],
     loading_keys: &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "require\":", "require:"],
     runners_that_pass_files: Names("node:test"),
     ..Facts::NONE

@@ -35,7 +35,9 @@ fn members(text: &str) -> impl Iterator<Item = (String, &str)> {
 pub fn vite_config(source: &Source) -> Outline {
     let mut outline = Outline::default();
     match source.is_readable() {
-        true => source.all(Capture::Settings).for_each(|it| outline.add("", "test", it.range.start + 1..it.range.end - 1, None)),
+        true => source
+            .all(Capture::Settings)
+            .for_each(|it| outline.add("", "test", it.range.start + 1..it.range.end - 1, None)),
         false => outline.add("", "test", 0..source.text.len(), None),
     }
     outline

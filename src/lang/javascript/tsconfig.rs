@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::names::Names;
 use crate::model::files::Files;
 use crate::model::layout::{is_file, resolve};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 
 pub const NAMES: Names = Names("tsconfig.json jsconfig.json");

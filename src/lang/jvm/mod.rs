@@ -5,12 +5,12 @@ pub mod maven;
 mod settings;
 mod toolchain;
 
-use crate::model::examination::Role;
-use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
+use crate::lang::part::Part;
 use crate::lang::syntax::Grammar;
+use crate::model::examination::Role;
 use crate::model::names::Names;
 use crate::verdict::runner::Runner;
 
@@ -37,7 +37,11 @@ const FACTS: Facts = Facts {
         Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), include_str!("java.scm")),
         Grammar::new("kt", || tree_sitter_kotlin_ng::LANGUAGE.into(), include_str!("kotlin.scm")),
     ],
-    test_settings: &[(Names("pom.xml"), Part::Outlined(Role::Harness, settings::pom)), (Names("build.gradle build.gradle.kts"), Part::Outlined(Role::Harness, settings::gradle)), (Names(".mvn/maven.config"), Part::Whole(Role::Harness))],
+    test_settings: &[
+        (Names("pom.xml"), Part::Outlined(Role::Harness, settings::pom)),
+        (Names("build.gradle build.gradle.kts"), Part::Outlined(Role::Harness, settings::gradle)),
+        (Names(".mvn/maven.config"), Part::Whole(Role::Harness)),
+    ],
     ..Facts::NONE
 };
 

@@ -33,7 +33,9 @@ pub fn importer<'a>(project: &'a Project, test_file: &RepoPath) -> Importer<'a> 
         }
     }
     let imports = Imports { files, roots, home: nearest(files, test_file, MANIFESTS).unwrap_or_default() };
-    Box::new(move |file| if Names("py pyx").has(file.extension()) { imports.of(project, file) } else { Links::default() })
+    Box::new(
+        move |file| if Names("py pyx").has(file.extension()) { imports.of(project, file) } else { Links::default() },
+    )
 }
 
 impl Imports<'_> {

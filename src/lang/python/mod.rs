@@ -9,15 +9,15 @@ mod toolchain;
 pub mod unittest;
 mod virtualenv;
 
-use crate::model::path::RepoPath;
-use crate::lang::project::{ChangedFile, Importer, Project};
-use crate::model::examination::Role;
-use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::part::Part;
+use crate::lang::project::{ChangedFile, Importer, Project};
 use crate::lang::syntax::Grammar;
+use crate::model::examination::Role;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::verdict::runner::Runner;
 
 pub struct Python;
@@ -61,9 +61,17 @@ const FACTS: Facts = Facts {
         ("sitecustomize.py", include_str!("probe/sitecustomize.py")),
         ("git_loop_probe.py", include_str!("probe/git_loop_probe.py")),
     ],
-    grammars: &[Grammar { examples: source::examples, inline_tests: Some(r">>>|(?m)^(async def|def|class) (?i:test)|TestCase"), ..Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm")) }],
+    grammars: &[Grammar {
+        examples: source::examples,
+        inline_tests: Some(r">>>|(?m)^(async def|def|class) (?i:test)|TestCase"),
+        ..Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm"))
+    }],
     stub_extensions: Names("pyi pxd"),
-    test_settings: &[(Names("pyproject.toml"), Part::Keyed(source::pyproject)), (Names("setup.cfg"), Part::Outlined(Role::Harness, source::setup_cfg)), (Names("entry_points.txt"), Part::Whole(Role::Harness))],
+    test_settings: &[
+        (Names("pyproject.toml"), Part::Keyed(source::pyproject)),
+        (Names("setup.cfg"), Part::Outlined(Role::Harness, source::setup_cfg)),
+        (Names("entry_points.txt"), Part::Whole(Role::Harness)),
+    ],
     loading_keys: &["pytest_plugins", "-p "],
     ..Facts::NONE
 };

@@ -18,7 +18,8 @@ pub fn role(file: &ChangedFile) -> Option<Role> {
         let [old, new] = file.versions().map(|source| source.text.matches("def pytest_").count());
         return Some(if old == new { Role::Support } else { Role::Harness });
     }
-    let is_searched = |it: RepoPath| it.is_root() || it.name() == b"src" || file.checks.iter().any(|check| check.cwd == it);
+    let is_searched =
+        |it: RepoPath| it.is_root() || it.name() == b"src" || file.checks.iter().any(|check| check.cwd == it);
     let hides_a_runner = |module: RepoPath| {
         RUNNER_MODULES.has(module.name().strip_suffix(b".py").unwrap_or(module.name()))
             && module.parent().is_some_and(is_searched)
@@ -37,7 +38,9 @@ pub fn is_product(file: &ChangedFile) -> bool {
     let import = [b".", module, b" import"].concat();
     let siblings = base.files.list(&file.path.parent().unwrap_or_default()).into_iter().map(|(path, _)| path);
     let mut product = siblings.filter(|path| path.extension() == b"py" && !(base.is_test_side)(path));
-    !file.is_collected && base.files.exists(file.path) && product.any(|it| base.source(&it).text.as_bytes().contains_str(&import))
+    !file.is_collected
+        && base.files.exists(file.path)
+        && product.any(|it| base.source(&it).text.as_bytes().contains_str(&import))
 }
 
 /// Each `>>>` line, and what follows it up to a blank one.

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use toml::{Table, Value};
 
-use crate::model::names::Names;
 use crate::model::files::{Files, Kind};
 use crate::model::layout::{nearest, resolve};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 
 pub fn manifest(files: &dyn Files, directory: &RepoPath) -> Option<Table> {

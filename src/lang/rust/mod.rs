@@ -6,15 +6,15 @@ pub mod nextest;
 mod source;
 mod toolchain;
 
-use crate::model::files::Files;
-use crate::model::path::RepoPath;
-use crate::lang::project::{ChangedFile, Importer, Links, Project};
-use crate::model::examination::Role;
-use crate::lang::part::Part;
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::part::Part;
+use crate::lang::project::{ChangedFile, Importer, Links, Project};
 use crate::lang::syntax::Grammar;
+use crate::model::examination::Role;
+use crate::model::files::Files;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::verdict::runner::Runner;
 
 pub struct Rust;
@@ -37,8 +37,15 @@ const FACTS: Facts = Facts {
     path_manifests: Names("Cargo.toml .cargo/config.toml"),
     programs_that_run_no_code: Names("rustfmt"),
     probe_files: &[("bin/cargo", include_str!("keep-going.sh"))],
-    grammars: &[Grammar { examples: source::examples, inline_tests: Some(source::INLINE_TESTS), ..Grammar::new("rs", || tree_sitter_rust::LANGUAGE.into(), include_str!("rust.scm")) }],
-    test_settings: &[(Names("Cargo.toml"), Part::Keyed(source::manifest)), (Names(".cargo/config .cargo/config.toml"), Part::Whole(Role::Harness))],
+    grammars: &[Grammar {
+        examples: source::examples,
+        inline_tests: Some(source::INLINE_TESTS),
+        ..Grammar::new("rs", || tree_sitter_rust::LANGUAGE.into(), include_str!("rust.scm"))
+    }],
+    test_settings: &[
+        (Names("Cargo.toml"), Part::Keyed(source::manifest)),
+        (Names(".cargo/config .cargo/config.toml"), Part::Whole(Role::Harness)),
+    ],
     has_tests_in_source: true,
     ..Facts::NONE
 };
@@ -57,7 +64,10 @@ impl Language for Rust {
     }
 
     fn importer<'a>(&self, project: &'a Project, _test_file: &RepoPath) -> Option<Importer<'a>> {
-        Some(Box::new(|file| Links { packages: Vec::from_iter(crates::crates(project.files, file)), files: Vec::new() }))
+        Some(Box::new(|file| Links {
+            packages: Vec::from_iter(crates::crates(project.files, file)),
+            files: Vec::new(),
+        }))
     }
 
     fn is_separate_package(&self, files: &dyn Files, directory: &RepoPath) -> bool {

@@ -147,7 +147,10 @@ fn each_language_gives_each_capture() {
         let source = source(extension, text);
         let names_of = |kind| source.all(kind).map(|it| it.name.as_str()).collect::<Vec<_>>().join("|");
         let found = [tests_in(&source), names_of(Capture::Function), names_of(Capture::Import)];
-        let counted = [source.all(Capture::Assertion).count(), source.all(Capture::SkipCall).chain(source.all(Capture::Assumption)).count()];
+        let counted = [
+            source.all(Capture::Assertion).count(),
+            source.all(Capture::SkipCall).chain(source.all(Capture::Assumption)).count(),
+        ];
         let is_right = source.is_readable() && found == names && counted == counts;
         (!is_right).then(|| format!("{extension}: {found:?} {counted:?}, readable: {}", source.is_readable()))
     });

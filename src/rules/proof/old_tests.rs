@@ -37,7 +37,11 @@ struct Retrial<'a> {
 pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
     let unreadable = input.examination.unreadable.iter().map(|path| {
         let key = FindingKey::Changed(Subject::new("", &path.to_text()), input.state.head_tree().as_str().into());
-        Finding::new(key, &path.to_string(), "is too large or does not parse, so its tests cannot be told from its source")
+        Finding::new(
+            key,
+            &path.to_string(),
+            "is too large or does not parse, so its tests cannot be told from its source",
+        )
     });
     Ok(assess(input)?.findings.into_iter().chain(unreadable).collect())
 }

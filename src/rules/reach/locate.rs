@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use crate::lang::project::Project;
 use crate::lang::syntax::{Capture, Source};
-use crate::lang::{has_tests_in_source, is_code};
 use crate::lang::test_side::{is_test_file, is_test_side};
+use crate::lang::{has_tests_in_source, is_code};
 use crate::model::layout::{files_under, resolve};
 use crate::model::path::RepoPath;
 use crate::model::test_id::TestId;

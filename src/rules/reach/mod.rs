@@ -33,7 +33,8 @@ impl Reach {
 pub fn from_test(project: &Project, test_file: &RepoPath, is_enough: impl Fn(&Reach) -> bool) -> Reach {
     let (files, language) = (project.files, lang::of(test_file));
     let manifests = language.map(|language| language.facts().manifests).unwrap_or_default();
-    let mut builds = test_file.parents().filter(|it| layout::holds(files, it, manifests) && !is_test_side(&it.join("a")));
+    let mut builds =
+        test_file.parents().filter(|it| layout::holds(files, it, manifests) && !is_test_side(&it.join("a")));
     let mut reach = Reach { files: [test_file.clone()].into(), direct: named_by(files, test_file), ..Reach::default() };
     let data: Vec<_> = reach.direct.iter().filter(|path| layout::is_file(files, path)).cloned().collect();
     if let Some(mut links_of) = language.and_then(|language| language.importer(project, test_file)) {

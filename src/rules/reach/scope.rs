@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 
 use super::locate::Index;
 use super::{Reach, from_test, named_by};
-use crate::model::names::Names;
 use crate::lang::facts::Facts;
-use crate::lang::{self, is_code};
 use crate::lang::test_side::{is_test_file, is_test_side};
+use crate::lang::{self, is_code};
 use crate::model::files::{Files, Kind};
 use crate::model::layout::{self, files_under};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Quota};
 use crate::model::test_id::TestId;
@@ -101,7 +101,13 @@ fn is_project(files: &dyn Files, directory: &RepoPath) -> bool {
 }
 
 /// `facts` are of the test's language.
-fn quota(files: &dyn Files, facts: &Facts, index: &Index, sources: BTreeSet<RepoPath>, packages: &BTreeSet<RepoPath>) -> Quota {
+fn quota(
+    files: &dyn Files,
+    facts: &Facts,
+    index: &Index,
+    sources: BTreeSet<RepoPath>,
+    packages: &BTreeSet<RepoPath>,
+) -> Quota {
     let is_source = |path: &RepoPath| is_code(path) || facts.other_extensions.has(path.extension());
     let is_in_a_package = |path: &RepoPath| path.parents().any(|above| packages.contains(&above));
     let loose: BTreeSet<_> = sources.iter().filter(|path| !is_in_a_package(path)).cloned().collect();
@@ -121,8 +127,11 @@ fn quota(files: &dyn Files, facts: &Facts, index: &Index, sources: BTreeSet<Repo
         let stubs = here.iter().flat_map(|it| facts.stub_extensions.iter().map(|end| it.as_path().with_extension(end)));
         let stubs: BTreeSet<_> = stubs.collect();
         for (path, kind) in files.list(&directory) {
-            let is_data = if kind == Kind::File { !is_source(&path) } else { !files_under(files, &path).iter().any(is_source) };
-            if stubs.contains(path.as_path()) || is_data && !is_top && !path.name().starts_with(b".") && path.extension() != b"md" {
+            let is_data =
+                if kind == Kind::File { !is_source(&path) } else { !files_under(files, &path).iter().any(is_source) };
+            if stubs.contains(path.as_path())
+                || is_data && !is_top && !path.name().starts_with(b".") && path.extension() != b"md"
+            {
                 reached.insert(path);
             } else if path.name().contains(&b'.') && !reached.iter().any(|it| it.is_within(&path)) {
                 except.insert(path);
@@ -137,13 +146,18 @@ fn quota(files: &dyn Files, facts: &Facts, index: &Index, sources: BTreeSet<Repo
         let glob = Globs::anchored(std::slice::from_ref(pattern));
         sources.iter().chain(packages).any(|source| glob.covers(source))
     };
-    let tests = facts.test_files.iter().filter(|it| it.contains('*') && !it.starts_with('!')).map(|it| format!("{it}.*"));
-    let names: BTreeSet<_> = NOT_SOURCES.iter().chain(facts.runner_settings.iter()).map(String::from).chain(tests).collect();
-    let globs: Vec<_> = names.iter().map(|it| Pattern::new(format!("**/{it}"))).filter(|it| !hides_a_source(it)).collect();
+    let tests =
+        facts.test_files.iter().filter(|it| it.contains('*') && !it.starts_with('!')).map(|it| format!("{it}.*"));
+    let names: BTreeSet<_> =
+        NOT_SOURCES.iter().chain(facts.runner_settings.iter()).map(String::from).chain(tests).collect();
+    let globs: Vec<_> =
+        names.iter().map(|it| Pattern::new(format!("**/{it}"))).filter(|it| !hides_a_source(it)).collect();
     let (inside, outside) = (Globs::anchored(&among), Globs::anchored(&globs));
     except.extend(index.all().filter(|path| is_test_side(path) && inside.covers(path)).cloned());
     // The other packages of a workspace may lie inside the one at its root.
-    if let Some(language) = lang::LANGUAGES.iter().find(|it| packages.iter().all(|at| it.is_separate_package(files, at))) {
+    if let Some(language) =
+        lang::LANGUAGES.iter().find(|it| packages.iter().all(|at| it.is_separate_package(files, at)))
+    {
         let nested = index.all().filter(|path| language.facts().manifests.has(path.name()) && is_in_a_package(path));
         let is_reached = |directory: &RepoPath| packages.iter().chain(&sources).any(|it| it.is_within(directory));
         except.extend(nested.filter_map(RepoPath::parent).filter(|directory| !is_reached(directory)));

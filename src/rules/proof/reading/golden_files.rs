@@ -14,7 +14,8 @@ use crate::rules::reach;
 const RECORDING_WORDS: Names = Names("out output stdout stderr approved verified golden gold baseline want expect");
 
 /// Modules that may hold the tests' assertions, or be what a library offers to its users' tests.
-const HELPER_MODULES: Names = Names("testing testkit testlib testsupport testhelper testhelpers asserts assertions matchers");
+const HELPER_MODULES: Names =
+    Names("testing testkit testlib testsupport testhelper testhelpers asserts assertions matchers");
 
 /// Whether a file of the base serves its tests alone. The name is looked at first, since the rest reads the project.
 pub fn serves_tests(base: &Project, path: &RepoPath) -> bool {
@@ -55,7 +56,9 @@ fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
     let (module, source) = (letters(path.name().split_str(".").next().unwrap_or_default()), base.source(path));
     let asserts = || {
         let mut functions = source.all(Capture::Function).map(|function| letters(function.name.as_bytes()));
-        !source.is_readable() || source.all(Capture::Assertion).next().is_some() || functions.any(|it| it.starts_with("assert"))
+        !source.is_readable()
+            || source.all(Capture::Assertion).next().is_some()
+            || functions.any(|it| it.starts_with("assert"))
     };
     let shows_it_is_product = |file: RepoPath| {
         if test_side::is_test_side(&file) {
@@ -64,7 +67,11 @@ fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
         let (user, names_it) = (base.source(&file), |text: &str| letters(text.as_bytes()).contains(&module));
         file != *path && names_it(&user.text) && user.all(Capture::Import).any(|it| names_it(user.slice(&it.range)))
     };
-    HELPER_MODULES.has(&module) && lang::is_code(path) && !lang::has_tests_in_source(path) && asserts() && !code_files(base).any(shows_it_is_product)
+    HELPER_MODULES.has(&module)
+        && lang::is_code(path)
+        && !lang::has_tests_in_source(path)
+        && asserts()
+        && !code_files(base).any(shows_it_is_product)
 }
 
 /// Such as Django's `django/test/client.py`: it lies in a directory named `test` that holds no tests, and a test
@@ -72,13 +79,16 @@ fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
 pub fn is_in_a_product_package(&ChangedFile { path, base, is_collected, .. }: &ChangedFile) -> bool {
     let Some(package) = path.parents().find(|it| it.name().eq_ignore_ascii_case(b"test")) else { return false };
     let Some(above) = package.parent().filter(|above| !above.is_root()) else { return false };
-    let is_test_side_anyway = |file: &RepoPath| test_side::is_test_side(&above.join(&file.as_bytes()[package.as_bytes().len() + 1..]));
-    let holds_tests = || files_under(base.files, &package).iter().any(|it| lang::is_code(it) && is_test_side_anyway(it));
+    let is_test_side_anyway =
+        |file: &RepoPath| test_side::is_test_side(&above.join(&file.as_bytes()[package.as_bytes().len() + 1..]));
+    let holds_tests =
+        || files_under(base.files, &package).iter().any(|it| lang::is_code(it) && is_test_side_anyway(it));
     if is_collected || !lang::is_code(path) || is_test_side_anyway(path) || !base.files.exists(path) || holds_tests() {
         return false;
     }
     let stem = |path: &RepoPath| letters(path.name().split_str(".").next().unwrap_or_default());
-    let (module, names) = (stem(path), ["test@", "@test", "@tests", "@spec", "@"].map(|it| it.replace('@', &stem(path))));
+    let (module, names) =
+        (stem(path), ["test@", "@test", "@tests", "@spec", "@"].map(|it| it.replace('@', &stem(path))));
     let is_about_it = |test: RepoPath| {
         let is_named_after_it = test.lineage().take(2).any(|it| names.contains(&stem(&it)));
         let uses_it = || {

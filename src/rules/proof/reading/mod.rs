@@ -57,13 +57,17 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let (old, new, collected) = (&lang::project(base), &lang::project(snapshot), results::collected(state));
     let part_of = |path: &RepoPath| {
         let is_collected = collected.contains(path);
-        part::of(&ChangedFile { path, base: old, snapshot: new, checks: &state.plan.checks, is_collected }, scripts.contains(path))
+        part::of(
+            &ChangedFile { path, base: old, snapshot: new, checks: &state.plan.checks, is_collected },
+            scripts.contains(path),
+        )
     };
     let mut touched: Vec<_> = state.changes().iter().flat_map(|change| touched(old, new, change, part_of)).collect();
     let added = state.changes().iter().filter(|change| change.kind == ChangeKind::Added).map(|change| &change.path);
     let new_source: Vec<&RepoPath> = added.filter(|path| !test_side::is_test_side(path)).collect();
     touched.retain(|file| {
-        let may_list_source = scripts.contains(&file.path) && !(file.is_new || file.is_deleted || new_source.is_empty());
+        let may_list_source =
+            scripts.contains(&file.path) && !(file.is_new || file.is_deleted || new_source.is_empty());
         !(may_list_source && scripts::only_names_new_source(&file.old.text, &file.new.text, &new_source))
     });
 
@@ -112,15 +116,29 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     }
 }
 
-fn touched(base: &Project, snapshot: &Project, change: &Change, part_of: impl Fn(&RepoPath) -> Option<Part>) -> Vec<Touched> {
+fn touched(
+    base: &Project,
+    snapshot: &Project,
+    change: &Change,
+    part_of: impl Fn(&RepoPath) -> Option<Part>,
+) -> Vec<Touched> {
     let parts: Vec<(&RepoPath, Part)> = change.paths().filter_map(|path| Some((path, part_of(path)?))).collect();
     let file = |old_path: &RepoPath, path: &RepoPath, part: Part| {
         let (old, new) = (base.source(old_path), snapshot.source(path));
         // Ids hold the module's name, so the tests of a renamed file have moved.
         let moves_tests = || old_path != path && !part.test_side(&old).is_empty();
-        let is_touched = matches!(part, Part::Whole(_)) || part.test_side(&old) != part.test_side(&new) || moves_tests();
+        let is_touched =
+            matches!(part, Part::Whole(_)) || part.test_side(&old) != part.test_side(&new) || moves_tests();
         let (is_new, is_deleted) = (!is_file(base.files, old_path), !is_file(snapshot.files, path));
-        is_touched.then(|| Touched { old_path: old_path.clone(), path: path.clone(), part, old, new, is_new, is_deleted })
+        is_touched.then(|| Touched {
+            old_path: old_path.clone(),
+            path: path.clone(),
+            part,
+            old,
+            new,
+            is_new,
+            is_deleted,
+        })
     };
     match parts[..] {
         [(from, Part::Outlined(..)), (to, part @ Part::Outlined(..))] => file(from, to, part).into_iter().collect(),

@@ -36,7 +36,13 @@ pub fn versions(file: &RepoPath, home: &RepoPath, source: &Source) -> Vec<Versio
     let versions = source.tests().into_iter().map(|SourceTest { name, range, body, whole, mark }| {
         let start = source.text[..range.start].trim_end_matches([' ', '\t']).len();
         let text = format!("{}\n", source.slice(&(start..range.end)).trim_end());
-        Version { definition: Definition { file: file.clone(), name, body, mark }, home: home.clone(), range, text, whole }
+        Version {
+            definition: Definition { file: file.clone(), name, body, mark },
+            home: home.clone(),
+            range,
+            text,
+            whole,
+        }
     });
     versions.collect()
 }

@@ -35,7 +35,9 @@ pub fn of(file: &ChangedFile, is_script: bool) -> Option<Part> {
         return Some(Part::Whole(Role::Support));
     }
     let versions = file.versions();
-    if language.is_some_and(|it| it.runs_inline_tests(file)) && versions.iter().any(|it| it.first_inline_test().is_some()) {
+    if language.is_some_and(|it| it.runs_inline_tests(file))
+        && versions.iter().any(|it| it.first_inline_test().is_some())
+    {
         let is_readable = versions.iter().all(|source| source.is_readable());
         return Some(Part::Outlined(Role::Tests, if is_readable { Source::inline_tests } else { Source::tail }));
     }

@@ -3,18 +3,18 @@
 use std::collections::BTreeSet;
 
 use super::pairing;
-use crate::model::names::Names;
 use crate::lang::project::Project;
 use crate::lang::syntax::{Capture, Source};
 use crate::lang::{self, test_side};
 use crate::model::check::{CheckResult, Status};
 use crate::model::event::Purpose;
 use crate::model::layout::{files_under, is_file, resolve};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
+use crate::model::test_id::TestKind;
 use crate::rules::proof::{naming, trials};
 use crate::rules::reach::{self, Reach};
-use crate::model::test_id::TestKind;
 
 /// Following imports takes time, and one reached failure is all that is needed.
 const FILES_FOLLOWED: usize = 8;
@@ -41,7 +41,8 @@ pub fn collected(state: &RunState) -> BTreeSet<RepoPath> {
 pub fn reaches_a_failure(snapshot: &Project, state: &RunState) -> bool {
     let is_prose = |path: &RepoPath| Names("*.md *.rst *.adoc LICENSE*").has(path.name());
     let changed: Vec<&RepoPath> = state.changes().iter().flat_map(|change| change.paths()).collect();
-    let has_a_change = |reach: &Reach| changed.iter().any(|it| reach.files.contains(it) || reach.covers(it) && !is_prose(it));
+    let has_a_change =
+        |reach: &Reach| changed.iter().any(|it| reach.files.contains(it) || reach.covers(it) && !is_prose(it));
     let now = snapshot_results(state);
     let mut followed = BTreeSet::new();
     for result in state.base_trials.iter().flat_map(|trial| &trial.results).filter(|it| !it.outcome.is_green()) {
@@ -79,7 +80,11 @@ pub fn skipping_source(base: &Project, snapshot: &Project, state: &RunState) -> 
         !new.is_readable() || skips(&new) > skips(&old)
     };
     let changed = state.changes().iter().map(|change| &change.path);
-    changed.filter(|it| lang::grammar_of(it).is_some() && !test_side::is_test_side(it)).filter(skips_more).cloned().collect()
+    changed
+        .filter(|it| lang::grammar_of(it).is_some() && !test_side::is_test_side(it))
+        .filter(skips_more)
+        .cloned()
+        .collect()
 }
 
 pub fn required_and_written(snapshot: &Project, state: &RunState) -> Vec<String> {
@@ -92,7 +97,9 @@ pub fn required_and_written(snapshot: &Project, state: &RunState) -> Vec<String>
     let mut written = Vec::new();
     let changed = state.changes().iter().map(|change| change.path.clone());
     let everything = std::iter::once_with(|| files_under(snapshot.files, &RepoPath::default())).flatten();
-    for path in changed.chain(everything).filter(|path| test_side::is_test_file(path) || lang::has_tests_in_source(path)) {
+    for path in
+        changed.chain(everything).filter(|path| test_side::is_test_file(path) || lang::has_tests_in_source(path))
+    {
         let source = snapshot.source(&path);
         let mut words = unseen.iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric() && it != '_'));
         if !words.any(|word| !word.is_empty() && source.text.contains(word)) {
@@ -117,7 +124,9 @@ pub fn hollow_files(snapshot: &Project, state: &RunState) -> Vec<String> {
             let Some(path) = in_check(state, result, test.id.as_str()) else { continue };
             let source = snapshot.source(&path);
             let mut runners = lang::facts().flat_map(|facts| facts.runners_that_pass_files.iter());
-            if runners.any(|runner| source.text.contains(runner)) && !(source.is_readable() && source.tests().is_empty()) {
+            if runners.any(|runner| source.text.contains(runner))
+                && !(source.is_readable() && source.tests().is_empty())
+            {
                 without_results.push(test.id.to_string());
             }
         }

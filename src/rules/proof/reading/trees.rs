@@ -92,8 +92,7 @@ pub fn edited_alone(touched: &[Touched], pairs: &[Pair], plan: &Plan) -> Edits {
     let edit = |file: &Touched| {
         let edited = pairs.iter().filter(|pair| !pair.is_same()).filter_map(Pair::both);
         let own = edited.filter(|(was, now)| was.definition.file == file.path && now.definition.file == file.path);
-        let edits: Vec<_> =
-            own.map(|(was, now)| (was.range.clone(), file.new.slice(&now.range).to_owned())).collect();
+        let edits: Vec<_> = own.map(|(was, now)| (was.range.clone(), file.new.slice(&now.range).to_owned())).collect();
         (!edits.is_empty()).then(|| (file.path.clone(), Content::Text(rewrite(&file.old.text, edits))))
     };
     touched.iter().filter(|file| allowed.names(&file.path) && file.path == file.old_path).filter_map(edit).collect()
