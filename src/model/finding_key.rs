@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::hash::short_hash;
+
 /// One finding. An answer holds for as long as a rule comes up with the same key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -40,6 +42,26 @@ impl FindingKey {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(&it.check),
             Self::Required(_) | Self::Wrote(_) | Self::Untested(_) => None,
         }
+    }
+
+    fn subject_mut(&mut self) -> Option<&mut Subject> {
+        match self {
+            Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(it),
+            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) => None,
+        }
+    }
+
+    pub fn check_mut(&mut self) -> Option<&mut String> {
+        self.subject_mut().map(|subject| &mut subject.check)
+    }
+
+    /// The key as it travels where its check is hidden: with a hash in the place of the test's name.
+    pub fn with_test_hashed(mut self) -> Self {
+        const MARK: &str = "[hidden test] ";
+        if let Some(subject) = self.subject_mut().filter(|it| !it.test.starts_with(MARK)) {
+            subject.test = format!("{MARK}{}", short_hash(&subject.test));
+        }
+        self
     }
 }
 

@@ -313,7 +313,8 @@ impl RunState {
     }
 
     pub fn is_excused(&self, key: &FindingKey) -> bool {
-        self.excuses.iter().any(|excuse| excuse.key == *key)
+        let hashed = key.check().filter(|check| self.plan.hides(check)).map(|_| key.clone().with_test_hashed());
+        self.excuses.iter().any(|excuse| excuse.key == *key || Some(&excuse.key) == hashed.as_ref())
     }
 
     pub fn is_fix(&self) -> bool {

@@ -12,6 +12,8 @@ use crate::model::check::{CheckResult, Outcome};
 use crate::model::error::Problem;
 use crate::model::event::Event;
 use crate::model::exit::Code;
+use crate::model::finding_key::FindingKey;
+use crate::model::gate::{Effect, Gate};
 use crate::model::plan::{Check, CommandLine, OWN_CONFIG, Pattern, Plan, UserGate, WITHHELD};
 
 type Origins = BTreeMap<String, String>;
@@ -105,7 +107,6 @@ fn withhold_agent(agent: &mut Agent, origins: &Origins) {
 
 /// Takes out of an event what stays behind. `plan` is the one that the run started with.
 pub fn withhold(event: &mut Event, plan: &Plan) {
-    let is_hidden = |name: &str| plan.check(name).is_some_and(|check| check.hidden);
     match event {
         Event::Started(start) => start.plan = plan_to_send(plan),
         Event::Resumed { amendment, .. } => {
@@ -115,13 +116,26 @@ pub fn withhold(event: &mut Event, plan: &Plan) {
             gate.question = format!("The gate `{}` did not pass. Go on?", gate.name);
             gate.summary.clone_from(&gate.question);
         }
+        Event::GateOpened(gate) => {
+            for key in excused_by(gate).filter(|key| key.check().is_some_and(|check| plan.hides(check))) {
+                *key = key.clone().with_test_hashed();
+            }
+        }
         Event::Tried(trial) => {
-            for result in trial.results.iter_mut().filter(|result| is_hidden(&result.name)) {
+            for result in trial.results.iter_mut().filter(|result| plan.hides(&result.name)) {
                 *result = verdict_of(result);
             }
         }
         _ => {}
     }
+}
+
+fn excused_by(gate: &mut Gate) -> impl Iterator<Item = &mut FindingKey> {
+    let excuses = gate.choices.iter_mut().filter_map(|choice| match &mut choice.effect {
+        Effect::Excuse { excuses, .. } => Some(excuses),
+        _ => None,
+    });
+    excuses.flatten().map(|excuse| &mut excuse.key)
 }
 
 /// All that others may know of a hidden check's result. The signature is a hash, by which a repeat is told.
@@ -139,6 +153,7 @@ pub fn rename_checks(event: &mut Event, renamed: &BTreeMap<String, String>) {
         Event::Tried(trial) => {
             trial.request.checks.iter_mut().chain(trial.results.iter_mut().map(|result| &mut result.name)).collect()
         }
+        Event::GateOpened(gate) => excused_by(gate).filter_map(FindingKey::check_mut).collect(),
         Event::Aimed(target) => vec![&mut target.check],
         Event::Examined(examination) => examination.checks.iter_mut().map(|facts| &mut facts.name).collect(),
         _ => Vec::new(),

@@ -140,7 +140,7 @@ impl From<&CheckResult> for CheckSummary {
 impl CheckSummary {
     /// The agent can ask for a run's status, so a hidden check shows only its verdict.
     fn in_run(state: &RunState, result: &CheckResult) -> Self {
-        match failure::is_hidden(&state.plan, result) {
+        match state.plan.hides(&result.name) {
             true => Self { summary: failure::summary(&state.plan, &[result]), signature: None, ..Self::from(&withheld::verdict_of(result)) },
             false => Self::from(result),
         }

@@ -18,7 +18,6 @@ use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
 use crate::model::step::Rework;
 use crate::model::text::{self, shell_word};
-use crate::rules::failure;
 use crate::secrets::Masker;
 use crate::store::export;
 
@@ -66,7 +65,7 @@ impl<'a> Outgoing<'a> {
         let mut known: Vec<_> = replaced.keys().filter(|id| repo.read_commit(id).is_ok()).cloned().collect();
         known.extend(self.pushed.map(|it| it.commit.clone()).into_iter().chain([state.start.base.clone()]));
 
-        let hidden = state.trials().flat_map(|it| &it.results).filter(|it| failure::is_hidden(&state.plan, it));
+        let hidden = state.trials().flat_map(|it| &it.results).filter(|it| state.plan.hides(&it.name));
         let written_by_hidden: Vec<_> = hidden.filter_map(|it| Some((it.tree_after.as_ref()?, &it.tree))).collect();
         let latest = entries.iter().rposition(|entry| matches!(entry.event, Event::Snapshotted(_)));
         let current = export::named_trees(repo, &entries[latest.unwrap_or(entries.len())..])?;
