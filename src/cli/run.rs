@@ -209,7 +209,11 @@ pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
 /// An answer that is repeated after a kill was meant for the gate before, so it must not settle the next.
 fn refuse_unshown_gate(record: &Record, console: Console) -> Result<()> {
     let Some(gate) = record.state.gate.as_ref().filter(|_| record.has_unshown_gate()) else { return Ok(()) };
-    console.say(&format!("{}\n\n{}", ui::gate::describe(&record.state, gate), ui::gate::answer_commands(&record.state, gate)));
+    console.say(&format!(
+        "{}\n\n{}",
+        ui::gate::describe(&record.state, gate),
+        ui::gate::answer_commands(&record.state, gate)
+    ));
     record.mark_gate_shown();
     let problem = Problem::new(Code::Gate, format!("nobody had seen this {} gate, so it is not answered", gate.name));
     Err(problem.hint("read it, and answer again").into())

@@ -47,7 +47,8 @@ fn learn_commands(repo: &Repo, start: &Start, commands: &[String]) {
     // If the settings cannot be read, every key counts as private.
     let committed = LazyCell::new(|| {
         let tree = committed_base(repo, start).and_then(|base| repo.tree_of(&base));
-        let read = |files: &dyn Files| start.plan.limits.protected.iter().filter_map(|it| files.read(it)).flatten().collect();
+        let read =
+            |files: &dyn Files| start.plan.limits.protected.iter().filter_map(|it| files.read(it)).flatten().collect();
         tree.and_then(|tree| repo.read_files(&tree, read)).unwrap_or(Vec::new())
     });
     let is_committed = |value: &str| committed.contains_str(value);
@@ -91,7 +92,11 @@ pub fn note_secrets_in(repo: &Repo, run: &RunDirectory, old: &ObjectId, new: &Ob
         if repo.blob_size(&blob)? <= LARGEST_SEARCHED {
             let mut known = masker.known_in(&repo.read_blob(&blob)?);
             known.dedup_by_key(|(_, name)| *name);
-            found.extend(known.into_iter().map(|(bytes, name)| Sighting { name: name.into(), blob: blob.clone(), bytes }));
+            found.extend(known.into_iter().map(|(bytes, name)| Sighting {
+                name: name.into(),
+                blob: blob.clone(),
+                bytes,
+            }));
         }
     }
     if found.is_empty() {
@@ -106,7 +111,9 @@ pub fn note_secrets_in(repo: &Repo, run: &RunDirectory, old: &ObjectId, new: &Ob
 /// The masker for all of a run that leaves the machine: reports, and what `push` sends.
 pub fn for_others(workspace: &Workspace, record: &Record) -> Result<Masker> {
     let (repo, plan) = (workspace.for_run(&record.directory).checkout, &record.state.start.plan);
-    for Sighting { name, blob, bytes } in sightings(&record.directory)?.into_iter().filter(|it| repo.has_object(&it.blob)) {
+    for Sighting { name, blob, bytes } in
+        sightings(&record.directory)?.into_iter().filter(|it| repo.has_object(&it.blob))
+    {
         let content = repo.read_blob(&blob)?;
         secrets::update(|secrets| secrets.add(&name, &content.get(bytes).unwrap_or_default().to_str_lossy()));
     }
@@ -120,7 +127,9 @@ pub fn for_others(workspace: &Workspace, record: &Record) -> Result<Masker> {
         let path = path.to_string_lossy().trim_end_matches('/').to_owned();
         (!path.is_empty()).then(|| Private::Directory { path, shown: shown.into() })
     });
-    Ok(secrets::masker_with([plan, &record.state.plan].into_iter().flat_map(private_commands).chain(directories).collect()))
+    Ok(secrets::masker_with(
+        [plan, &record.state.plan].into_iter().flat_map(private_commands).chain(directories).collect(),
+    ))
 }
 
 /// The commands that stay behind, for where a message or an agent quotes one.
@@ -131,9 +140,10 @@ fn private_commands(plan: &Plan) -> Vec<Private> {
     let shown: Vec<_> = plan.checks.iter().filter(|it| !it.hidden).map(|check| check.run.to_string()).collect();
     // A bare program's name, or a part of what is sent or shown anyway, gives nothing away.
     let is_telling = |it: &String| it.contains([' ', '/']) && !sent.iter().any(|other| other.contains(it));
-    let private = withheld::commands(plan).into_iter().filter(is_telling).filter_map(|command| match is_hidden(&command) {
-        true => (!shown.iter().any(|it| it.contains(&command))).then_some(Private::HiddenCommand(command)),
-        false => (!plan.prose.contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() }),
-    });
+    let private =
+        withheld::commands(plan).into_iter().filter(is_telling).filter_map(|command| match is_hidden(&command) {
+            true => (!shown.iter().any(|it| it.contains(&command))).then_some(Private::HiddenCommand(command)),
+            false => (!plan.prose.contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() }),
+        });
     private.collect()
 }

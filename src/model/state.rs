@@ -133,10 +133,12 @@ impl RunState {
                 self.start = (**start).clone();
                 self.started_at = entry.at;
             }
-            Event::Tried(trial) => match self.judgements.last_mut().filter(|_| trial.request.purpose != Purpose::Baseline) {
-                Some(judgement) => judgement.trials.push(trial.clone()),
-                None => self.base_trials.push(trial.clone()),
-            },
+            Event::Tried(trial) => {
+                match self.judgements.last_mut().filter(|_| trial.request.purpose != Purpose::Baseline) {
+                    Some(judgement) => judgement.trials.push(trial.clone()),
+                    None => self.base_trials.push(trial.clone()),
+                }
+            }
             Event::Aimed(target) => self.aim(target),
             Event::PassBegan { .. } => self.phase = Phase::AgentWorking,
             Event::AgentRan(turn) => self.turn(turn),

@@ -112,7 +112,9 @@ pub fn withhold(event: &mut Event, plan: &Plan) {
         Event::Resumed { amendment, .. } => {
             amendment.agent.iter_mut().for_each(|agent| withhold_agent(agent, &amendment.origins));
         }
-        Event::GateOpened(gate) if plan.gates.iter().any(|it| it.name == gate.name && is_own_gate(&plan.origins, it)) => {
+        Event::GateOpened(gate)
+            if plan.gates.iter().any(|it| it.name == gate.name && is_own_gate(&plan.origins, it)) =>
+        {
             gate.question = format!("The gate `{}` did not pass. Go on?", gate.name);
             gate.summary.clone_from(&gate.question);
         }
@@ -232,7 +234,8 @@ fn restore_keys(plan: &mut Plan, local: &[String]) {
 pub fn require_checks(plan: &Plan) -> Result<(), Problem> {
     let table = |kind: &str, name: &str| format!("a [{kind}.{name}] table");
     let checks = plan.checks.iter().enumerate().filter(|(_, check)| is_withheld(check));
-    let checks = checks.map(|(index, it)| if it.name == numbered(index) { "`check`".into() } else { table("checks", &it.name) });
+    let checks =
+        checks.map(|(index, it)| if it.name == numbered(index) { "`check`".into() } else { table("checks", &it.name) });
     let gates = plan.gates.iter().filter(|gate| gate.run == WITHHELD).map(|gate| table("gates", &gate.name));
     let lacking: Vec<String> = checks.chain(gates).collect();
     if lacking.is_empty() {
@@ -247,9 +250,11 @@ pub fn require_checks(plan: &Plan) -> Result<(), Problem> {
 /// Fails where a hidden check does not run here as it did elsewhere, as when its command is known and its script is not.
 pub fn require_same_start(elsewhere: &[&CheckResult], here: &[CheckResult]) -> Result<(), Problem> {
     let kind = |result: &CheckResult| (result.outcome.verdict, result.outcome.reason);
-    let differs = |ours: &&CheckResult| elsewhere.iter().any(|theirs| theirs.name == ours.name && kind(theirs) != kind(ours));
+    let differs =
+        |ours: &&CheckResult| elsewhere.iter().any(|theirs| theirs.name == ours.name && kind(theirs) != kind(ours));
     let Some(result) = here.iter().find(differs) else { return Ok(()) };
-    let message = format!("the hidden check `{}` does not give on the base what it gave where the run started", result.name);
+    let message =
+        format!("the hidden check `{}` does not give on the base what it gave where the run started", result.name);
     Err(Problem::new(Code::Inconclusive, message).hint("bring the files that it needs to this machine, and resume"))
 }
 

@@ -30,9 +30,15 @@ const ESCAPED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').r
 /// Text that is no secret here, and must still not leave the machine.
 #[derive(Clone, Debug)]
 pub enum Private {
-    Directory { path: String, shown: String },
+    Directory {
+        path: String,
+        shown: String,
+    },
     /// A command from the user's own config.
-    OwnCommand { command: String, shown: String },
+    OwnCommand {
+        command: String,
+        shown: String,
+    },
     HiddenCommand(String),
 }
 
@@ -130,7 +136,9 @@ impl Secrets {
 impl Private {
     fn text(&self) -> &str {
         match self {
-            Self::Directory { path: text, .. } | Self::OwnCommand { command: text, .. } | Self::HiddenCommand(text) => text,
+            Self::Directory { path: text, .. } | Self::OwnCommand { command: text, .. } | Self::HiddenCommand(text) => {
+                text
+            }
         }
     }
 
@@ -276,7 +284,9 @@ impl Masker {
             let stands_alone = || starts_a_word(before) && !after.first().is_some_and(is_name_part);
             match *needle {
                 // A short word turns up inside a name or a hash by chance.
-                Needle::Value(_) if range.len() < PIECE && bytes[range.clone()].iter().all(is_name_part) => stands_alone(),
+                Needle::Value(_) if range.len() < PIECE && bytes[range.clone()].iter().all(is_name_part) => {
+                    stands_alone()
+                }
                 Needle::Private(index) => match &self.private[index] {
                     Private::Directory { path, .. } => is_whole_path(before, path, after),
                     _ => true,
@@ -335,7 +345,9 @@ impl MaskedStream {
         self.held.extend_from_slice(chunk);
         let longest = self.masker.finder.as_ref().map_or(0, AhoCorasick::max_pattern_len).max(LONGEST_PIECED);
         let mut cut = chunk.rfind_byte(b'\n').map_or(0, |at| start + at + 1);
-        if let Some(key) = self.held[..cut].rfind("-----BEGIN ").filter(|&at| !self.held[at..cut].contains_str("-----END ")) {
+        if let Some(key) =
+            self.held[..cut].rfind("-----BEGIN ").filter(|&at| !self.held[at..cut].contains_str("-----END "))
+        {
             cut = self.held[..key].rfind_byte(b'\n').map_or(0, |at| at + 1);
         }
         if self.held.len() - cut > LONGEST_HELD + 2 * longest {

@@ -160,7 +160,8 @@ impl Secrets {
     pub fn spare(&mut self, name: &str) {
         let name = name.trim_matches([';', '&', '|', '(', ')']);
         self.known.retain(|it| {
-            let is_passed = || it.value == name && secrecy(&it.name) == Secrecy::Password && !name.chars().all(char::is_alphabetic);
+            let is_passed =
+                || it.value == name && secrecy(&it.name) == Secrecy::Password && !name.chars().all(char::is_alphabetic);
             !name.contains(&it.value) || it.is_unmistakable() || it.is_typed || is_passed()
         });
     }

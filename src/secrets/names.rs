@@ -32,7 +32,9 @@ fn lists(table: &str, word: &str) -> bool {
 }
 
 fn ends_in(table: &str, word: &str) -> bool {
-    table.split(' ').any(|ending| word.ends_with(ending) || word.strip_suffix('s').is_some_and(|it| it.ends_with(ending)))
+    table
+        .split(' ')
+        .any(|ending| word.ends_with(ending) || word.strip_suffix('s').is_some_and(|it| it.ends_with(ending)))
 }
 
 /// `clientSecret` and `CLIENT_SECRET_2` both give the words `client` and `secret`.

@@ -64,7 +64,9 @@ fn value_after<'a>(before: &str, name: &str, after: &'a str) -> Option<&'a str> 
     let after_colon = spaced.strip_prefix(':').filter(|value| is_quoted || value.starts_with([' ', '"', '\'']));
     let assigned = ["=>", ":=", "="].iter().find_map(|sign| spaced.strip_prefix(sign)).or(after_colon);
     let takes_next_word = match name {
-        "password" | "requirepass" => matches!(before.split_whitespace().next(), None | Some("machine" | "login" | "default")),
+        "password" | "requirepass" => {
+            matches!(before.split_whitespace().next(), None | Some("machine" | "login" | "default"))
+        }
         _ => name.starts_with("--") || matches!(name, "Bearer" | "Basic"),
     };
     let written = assigned.or((takes_next_word && spaced.len() < rest.len()).then_some(spaced))?;

@@ -21,7 +21,9 @@ pub fn is_token(value: &str) -> bool {
 /// It has a long stretch of letters and digits in which both occur, which no word or version number has.
 pub fn is_opaque(value: &str) -> bool {
     let mixes = |part: &str| part.contains(char::is_numeric) && part.contains(char::is_alphabetic);
-    value.split(|it: char| !it.is_ascii_alphanumeric()).any(|part| part.len() >= 12 && mixes(part) && !is_camel_case(part))
+    value
+        .split(|it: char| !it.is_ascii_alphanumeric())
+        .any(|part| part.len() >= 12 && mixes(part) && !is_camel_case(part))
 }
 
 /// Two thirds of it are capitalised words, as in `TestParsesV2Header`.
@@ -56,9 +58,13 @@ pub fn is_object_id(value: &str) -> bool {
 pub fn is_ordinary(value: &str) -> bool {
     let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start)) && !is_random(&value[1..]);
     let is_number = value.len() < 10 && value.parse::<f64>().is_ok();
-    let is_variable = value.strip_prefix('$').is_some_and(|name| name.chars().all(|it| it.is_ascii_alphabetic() || it == '_') || !name.contains(|it: char| it.is_lowercase() || it == '$'));
+    let is_variable = value.strip_prefix('$').is_some_and(|name| {
+        name.chars().all(|it| it.is_ascii_alphabetic() || it == '_')
+            || !name.contains(|it: char| it.is_lowercase() || it == '$')
+    });
     let is_reference = is_variable || ["${", "$(", "{{", "%(", "`"].iter().any(|start| value.starts_with(start));
-    let is_template = [('{', '}'), ('<', '>'), ('*', '*')].iter().any(|it| value.starts_with(it.0) && value.ends_with(it.1));
+    let is_template =
+        [('{', '}'), ('<', '>'), ('*', '*')].iter().any(|it| value.starts_with(it.0) && value.ends_with(it.1));
     let is_armour = value.starts_with("-----") && value.ends_with("-----") && value.len() < 50;
     let is_placeholder = PLACEHOLDERS.split(' ').any(|word| word.eq_ignore_ascii_case(value));
     value.len() < 6

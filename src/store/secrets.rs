@@ -12,9 +12,9 @@ use bstr::ByteSlice;
 use serde_json::Value;
 
 use crate::lang;
-use crate::model::path::RepoPath;
 use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::event::Event;
+use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::secrets::{Masker, Private, Secrets, is_object_id, stand_in};
 
@@ -78,7 +78,8 @@ pub fn learn(source: &Path, depth: usize) {
     if !known().sources.insert(source.to_owned()) {
         return;
     }
-    let entries = walkdir::WalkDir::new(source).follow_links(true).max_depth(depth).sort_by_file_name().into_iter().flatten();
+    let entries =
+        walkdir::WalkDir::new(source).follow_links(true).max_depth(depth).sort_by_file_name().into_iter().flatten();
     update(|secrets| {
         for (index, file) in entries.filter(|entry| entry.file_type().is_file()).enumerate() {
             // What we cannot read, no check or agent can print.

@@ -141,7 +141,11 @@ impl CheckSummary {
     /// The agent can ask for a run's status, so a hidden check shows only its verdict.
     fn in_run(state: &RunState, result: &CheckResult) -> Self {
         match state.plan.hides(&result.name) {
-            true => Self { summary: failure::summary(&state.plan, &[result]), signature: None, ..Self::from(&withheld::verdict_of(result)) },
+            true => Self {
+                summary: failure::summary(&state.plan, &[result]),
+                signature: None,
+                ..Self::from(&withheld::verdict_of(result))
+            },
             false => Self::from(result),
         }
     }

@@ -161,8 +161,11 @@ fn start_supervisor() -> Result<(Child, UnixStream)> {
 /// A command that was typed with a variable's secret in it is on record with `[secret=NAME]` in its place.
 fn unmasked(text: &str, spell: fn(&str, String) -> String) -> Result<String> {
     let (mut whole, mut rest) = (String::new(), text);
-    while let Some((before, (name, after))) = rest.split_once("[secret=").and_then(|it| Some((it.0, it.1.split_once(']')?))) {
-        let value = std::env::var(name).with_context(|| format!("it held a key, which is not on record; set ${name} to it"))?;
+    while let Some((before, (name, after))) =
+        rest.split_once("[secret=").and_then(|it| Some((it.0, it.1.split_once(']')?)))
+    {
+        let value =
+            std::env::var(name).with_context(|| format!("it held a key, which is not on record; set ${name} to it"))?;
         whole += before;
         whole += &spell(&whole, value);
         rest = after;

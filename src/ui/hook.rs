@@ -129,7 +129,9 @@ pub fn restored(outcome: &anyhow::Result<Option<std::path::PathBuf>>) {
             "{stopped}, so it is back, in {}.\nTo judge what was committed meanwhile: git loop hook run",
             file.display()
         ),
-        Err(error) => format!("{stopped}, and it cannot be put back: {error:#}\nOnce that is mended, any git loop command puts it back."),
+        Err(error) => format!(
+            "{stopped}, and it cannot be put back: {error:#}\nOnce that is mended, any git loop command puts it back."
+        ),
     };
     super::console::to_stderr(&paint(theme::WARY, said));
 }

@@ -149,7 +149,10 @@ fn a_file_that_was_taken_back_is_in_no_commit_and_the_run_still_travels() {
     let spec = project.quick_spec("allow = ['cart/']");
     add_remote(&project);
     let first = format!("echo diary-1 > notes.txt; echo diary-2 > cart/draft; {}", attempt(2));
-    let agent = format!("if [ $GIT_LOOP_PASS = 1 ]; then {}; else rm -f cart/draft; {FIX}; fi", first.replace("diary-", "diary'-'"));
+    let agent = format!(
+        "if [ $GIT_LOOP_PASS = 1 ]; then {}; else rm -f cart/draft; {FIX}; fi",
+        first.replace("diary-", "diary'-'")
+    );
     project.json(&["start", spec, "--agent-cmd", &agent]).gate("bounds");
     project.answer("revert").exits(GREEN);
     project.plain(&["push"]).exits(0);
@@ -172,7 +175,9 @@ fn a_file_that_is_about_to_be_reverted_is_left_out() {
     let project = Project::red();
     let spec = project.quick_spec("");
     add_remote(&project);
-    project.json(&["start", spec, "--agent-cmd", project.agent(&[&format!("{FIX}; echo diary > notes.txt")])]).gate("bounds");
+    project
+        .json(&["start", spec, "--agent-cmd", project.agent(&[&format!("{FIX}; echo diary > notes.txt")])])
+        .gate("bounds");
     project.plain(&["answer", "revert", "--why", "no", "--later"]).exits(0);
     project.plain(&["push"]).exits(0);
     assert!(!remote_text(&project).contains("diary"));
@@ -221,7 +226,8 @@ fn every_file_that_is_brought_gives_up_its_secrets() {
     project.sh("mkdir local; for n in $(seq 150); do echo > local/$n; done");
     project.write(&[("local/large", &large), ("local/z/b/c/d/e.yml", &last)]);
     project.write(&[("local.properties", &unasked[0]), (".bundle/config", &unasked[1])]);
-    let check = format!("cat local/large local/z/b/c/d/e.yml local.properties .bundle/config | grep -o 'pl.*'; {QUICK_CHECK}");
+    let check =
+        format!("cat local/large local/z/b/c/d/e.yml local.properties .bundle/config | grep -o 'pl.*'; {QUICK_CHECK}");
     let spec = project.spec(&format!("copy = ['local']\ncheck = \"{check}\""));
     add_remote(&project);
     project.json(&["start", spec, "--agent-cmd", project.agent(&[FIX])]).exits(GREEN);
@@ -256,7 +262,9 @@ fn the_password_in_a_remotes_url_is_neither_printed_nor_kept() {
     project.quick_start("", &[FIX]).exits(GREEN);
     add_remote(&project);
     let url = "https://ci:otter@example.invalid/cart.git";
-    project.sh(&format!("git config --global protocol.https.allow never; git config --global url.$SCRATCH/remote.git.insteadOf {url}"));
+    project.sh(&format!(
+        "git config --global protocol.https.allow never; git config --global url.$SCRATCH/remote.git.insteadOf {url}"
+    ));
     project.sh("git update-ref refs/loop/remotes/https---ci-otter-example-invalid-cart-git/total HEAD");
     let said = ["push", "fetch"].map(|command| project.json(&[command, "--remote", url]).exits(0).text()).concat();
     assert!(!(said + &project.sh("git for-each-ref; find .git")).contains("otter"));

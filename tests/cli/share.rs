@@ -148,7 +148,9 @@ fn the_action_starts_a_run_and_resumes_it_once_it_is_answered() {
 fn green_with_remote() -> Project {
     let project = Project::red();
     project.quick_start("", &[FIX]).exits(GREEN);
-    project.sh("git init -q --bare $SCRATCH/remote.git; git remote add origin $SCRATCH/remote.git; git push -q origin main");
+    project.sh(
+        "git init -q --bare $SCRATCH/remote.git; git remote add origin $SCRATCH/remote.git; git push -q origin main",
+    );
     project
 }
 
@@ -190,7 +192,9 @@ fn the_action_keeps_a_run_that_the_remote_refuses() {
     let inputs = format!("LOOP_COMMAND=start LOOP_SPEC=$SCRATCH/outside.md LOOP_AGENT_CMD=\"{agent}\"");
     let ran = ci.attempt(&format!("{github} {inputs} '{}/scripts/action'", env!("CARGO_MANIFEST_DIR")));
     assert!(!ran.exits(RED).says("no workflows").says("[error]a").text().contains("##["));
-    assert!(ci.sh("cat $SCRATCH/summary").contains("cart/total.py") && !ci.sh("cat $SCRATCH/output").contains("forged"));
+    assert!(
+        ci.sh("cat $SCRATCH/summary").contains("cart/total.py") && !ci.sh("cat $SCRATCH/output").contains("forged")
+    );
 
     let bundle = ci.sh("sed -n 's/^bundle=//p' $SCRATCH/output");
     laptop.plain(&["fetch", "--remote", &bundle]).exits(0).says("outside-7-1: green");

@@ -78,7 +78,9 @@ fn yaml_past_the_limits_is_refused_however_it_is_split() {
         block(&format!("a: {}{}\n", "[".repeat(40), "]".repeat(40))),
         block("").repeat(300),
     ] {
-        read_under_limits(&project, &format!("# T\n{body}")).exits(USAGE).says("a spec's YAML may come to 20000 values");
+        read_under_limits(&project, &format!("# T\n{body}"))
+            .exits(USAGE)
+            .says("a spec's YAML may come to 20000 values");
     }
 }
 

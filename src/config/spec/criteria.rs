@@ -101,8 +101,8 @@ fn in_row(reading: &Reading, header: &[SpecText], cells: &[SpecText]) -> Vec<Str
     let mut names = Vec::new();
     for (title, cell) in header.iter().zip(cells) {
         let (wording, column_lane) = (title.wording(), languages::of_label(title.plain()));
-        let is_tests = wording.has("test|tests")
-            && wording.unknown_words(&[TEST_COLUMN]) <= usize::from(column_lane.is_some());
+        let is_tests =
+            wording.has("test|tests") && wording.unknown_words(&[TEST_COLUMN]) <= usize::from(column_lane.is_some());
         if !is_tests && !wording.has(PROOF_COLUMN) && column_lane.is_none() {
             continue;
         }

@@ -129,7 +129,11 @@ fn take_title(blocks: &mut [Block]) -> Option<String> {
 }
 
 /// A YAML or JSON code block that sets limits is read like front matter, as a part of the section that it stands in.
-fn with_data_blocks(document: &Document, blocks: Vec<Block>, yaml_size: &mut yaml::Size) -> Result<Vec<Block>, Problem> {
+fn with_data_blocks(
+    document: &Document,
+    blocks: Vec<Block>,
+    yaml_size: &mut yaml::Size,
+) -> Result<Vec<Block>, Problem> {
     const BELOW_HEADINGS: usize = 10;
     let mut all = Vec::new();
     for block in blocks {

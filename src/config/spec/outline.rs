@@ -166,7 +166,8 @@ impl<'a> Builder<'a> {
             || source.get(range.start + width..).is_some_and(|inner| inner.starts_with('/'));
         let delimiter = if is_path { source.get(range.start..range.start + width).unwrap_or_default() } else { "" };
         let so_far = self.line.text.mask();
-        let opens_line = !is_path && so_far.len() < REACH && !so_far.contains(|it: char| it.is_alphabetic() || it == '`');
+        let opens_line =
+            !is_path && so_far.len() < REACH && !so_far.contains(|it: char| it.is_alphabetic() || it == '`');
         self.emphases.push((delimiter, opens_line));
         self.text(range.start).push(delimiter);
     }

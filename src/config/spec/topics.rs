@@ -116,8 +116,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     const ALSO: &str = "expected|likely|affected|affects|target|targets|planned|impacted|include|included|source|test|\
         production|stay|remain|keep|without|asking|out|set|patterns|need|else|other|under|ever|access|permissions|lock|safe|ok";
     let known = [FILLER, PLACES, CHANGING, PERMITTED, FORBIDDEN, LEFT_OUT, NEGATION, BOUNDS, ALSO];
-    let (has_place, has_verb, unknown_words) =
-        (title.has(PLACES), title.has(CHANGING), title.unknown_words(&known));
+    let (has_place, has_verb, unknown_words) = (title.has(PLACES), title.has(CHANGING), title.unknown_words(&known));
     let is_negated = title.has(NEGATION);
     // "Ask before changing" is a denial, since the `bounds` gate asks.
     if title.is("ask first") || (has_place && title.has("approval|ask first") && !title.has("without|no")) {

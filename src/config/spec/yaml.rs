@@ -78,9 +78,16 @@ fn parse(text: &str, size: &mut Size) -> Result<Result<Spanned<Node>, serde_saph
 }
 
 /// `None` where the text is no mapping. Broken YAML is an error only if it `must_be_read` and would have set a limit.
-pub fn blocks(document: &Document, at: usize, text: &str, must_be_read: bool, size: &mut Size) -> Result<Option<Vec<Block>>, Problem> {
+pub fn blocks(
+    document: &Document,
+    at: usize,
+    text: &str,
+    must_be_read: bool,
+    size: &mut Size,
+) -> Result<Option<Vec<Block>>, Problem> {
     let place = |line: u64| document.below(at, (line as usize).saturating_sub(1));
-    let too_much = |limits| document.problem(at, limits).hint("move the data to a file of its own, and name that in the text");
+    let too_much =
+        |limits| document.problem(at, limits).hint("move the data to a file of its own, and name that in the text");
     match parse(text, size).map_err(too_much)? {
         Ok(root) if matches!(root.value, Node::Map(_)) => {
             let mut blocks = Vec::new();

@@ -161,7 +161,10 @@ impl<'a> Outgoing<'a> {
             for delta in repo.diff_trees(&repo.tree_of(&self.committed_base)?, &state.start.base_tree)? {
                 if let Some(secret) = self.secret_in(&delta)? {
                     private.insert(delta.path, format!("is uncommitted, and holds {secret}"));
-                } else if delta.old.is_none() && !tracked.contains(delta.path.as_bytes()) && !self.is_included(&delta.path) {
+                } else if delta.old.is_none()
+                    && !tracked.contains(delta.path.as_bytes())
+                    && !self.is_included(&delta.path)
+                {
                     private.insert(delta.path, "is untracked, and --dirty took it".to_owned());
                 }
             }

@@ -15,7 +15,9 @@ use crate::git::snapshot::SizeLimit;
 use crate::model::error::Problem;
 use crate::model::event::{End, Entry, Event};
 use crate::model::exit::Exit;
+use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
 use crate::model::progress::Unobserved;
 use crate::model::state::{Phase, RunState};
 use crate::model::text::{self, shell_word};
@@ -26,8 +28,6 @@ use crate::store::journal::Journal;
 use crate::store::record::{self, Record};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
-use crate::model::path::RepoPath;
-use crate::model::hash::short_hash;
 
 const RUNS: &str = "refs/loop/runs";
 
@@ -133,7 +133,9 @@ impl<'a> Remote<'a> {
             let before = self.runs.clone();
             if self.refresh(Some(there)).is_err() || self.runs == before {
                 let problem = Problem::refused(format!("{} did not take the run\n{said}", self.name));
-                return Err(problem.hint("the run is still whole in this repository; push again once that is mended").into());
+                return Err(problem
+                    .hint("the run is still whole in this repository; push again once that is mended")
+                    .into());
             }
         }
     }

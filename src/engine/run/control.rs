@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::driver::Driver;
-use crate::engine::workspace::{Workspace, ignored_in};
 use crate::engine::masking;
+use crate::engine::workspace::{Workspace, ignored_in};
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
 use crate::model::event::Event;

@@ -7,11 +7,11 @@ use std::thread::JoinHandle;
 use anyhow::{Context as _, Result};
 
 use super::{examine, fix_target, trial, turn};
-use crate::engine::{hook, masking};
 use crate::engine::workspace::{Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::{Context, provision};
+use crate::engine::{hook, masking};
 use crate::git::snapshot::{SizeLimit, Untracked};
 use crate::lang::site::{Provisioned, Role};
 use crate::model::error::Problem;

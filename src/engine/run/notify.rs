@@ -19,7 +19,9 @@ const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Runs the plan's command, if it has one, in the checkout and with `json` on stdin.
 pub fn send(workspace: &Workspace, state: &RunState, json: impl FnOnce() -> String) -> Result<()> {
-    let Some(command) = state.plan.notify.clone().filter(|it| it != WITHHELD).map(CommandLine::Shell) else { return Ok(()) };
+    let Some(command) = state.plan.notify.clone().filter(|it| it != WITHHELD).map(CommandLine::Shell) else {
+        return Ok(());
+    };
     let mut env = Environment::default();
     env.set("GIT_LOOP_RUN", &state.start.run);
     let job = Job::new(&command, workspace.checkout.root(), &env, PATIENCE);
