@@ -10,10 +10,12 @@ use super::check::CheckResult;
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
 use super::examination::Examination;
 use super::exit::Exit;
+use super::finding_key::FindingKey;
 use super::gate::{Answer, Choice, Effect, Excuse, Gate};
 use super::id::ObjectId;
 use super::plan::Plan;
 use super::step::Rework;
+use super::test_id::TestId;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunState {
@@ -131,10 +133,12 @@ impl RunState {
                 self.start = (**start).clone();
                 self.started_at = entry.at;
             }
-            Event::Tried(trial) => match self.judgements.last_mut() {
-                Some(judgement) => judgement.trials.push(trial.clone()),
-                None => self.base_trials.push(trial.clone()),
-            },
+            Event::Tried(trial) => {
+                match self.judgements.last_mut().filter(|_| trial.request.purpose != Purpose::Baseline) {
+                    Some(judgement) => judgement.trials.push(trial.clone()),
+                    None => self.base_trials.push(trial.clone()),
+                }
+            }
             Event::Aimed(target) => self.aim(target),
             Event::PassBegan { .. } => self.phase = Phase::AgentWorking,
             Event::AgentRan(turn) => self.turn(turn),
@@ -279,6 +283,12 @@ impl RunState {
         self.base_trials.iter().chain(self.judgements.iter().flat_map(|judgement| &judgement.trials))
     }
 
+    /// The id of the test that `fix` is after, unless its target is a check as a whole.
+    pub fn test_of(&self, check: &str, spelling: &str) -> Option<&TestId> {
+        let results = self.trials().flat_map(|trial| &trial.results).filter(|result| result.name == check);
+        results.flat_map(|result| result.outcome.failing()).find(|id| id.as_str() == spelling)
+    }
+
     /// The results on the latest snapshot that was checked, else the baseline's.
     pub fn latest_results(&self) -> Vec<&CheckResult> {
         let mut checked = self.judgements.iter().rev().map(|judgement| judgement.results(Purpose::Snapshot));
@@ -304,8 +314,9 @@ impl RunState {
         self.end.as_ref().map(|end| end.exit).or(self.gate.as_ref().map(|_| Exit::Gate))
     }
 
-    pub fn is_excused(&self, key: &str) -> bool {
-        self.excuses.iter().any(|excuse| excuse.key == key)
+    pub fn is_excused(&self, key: &FindingKey) -> bool {
+        let hashed = key.check().filter(|check| self.plan.hides(check)).map(|_| key.clone().with_test_hashed());
+        self.excuses.iter().any(|excuse| excuse.key == *key || Some(&excuse.key) == hashed.as_ref())
     }
 
     pub fn is_fix(&self) -> bool {

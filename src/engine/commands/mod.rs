@@ -6,5 +6,6 @@ pub mod clean;
 pub mod disk_usage;
 pub mod doctor;
 pub mod land;
+mod outgoing;
 pub mod review;
 pub mod share;
