@@ -151,7 +151,7 @@ impl Outcome {
     }
 }
 
-/// What follows the command's name in a sentence.
+/// Completes a sentence that starts with the command's name.
 impl std::fmt::Display for Ending {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

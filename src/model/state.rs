@@ -1,4 +1,4 @@
-//! A run's events, folded.
+//! A run's state, as its events have left it.
 
 use std::time::Duration;
 
@@ -37,11 +37,11 @@ pub struct RunState {
     pub limit: Option<UsageLimit>,
     /// A turn did work and reported no cost, and the user has not resumed since.
     pub cost_is_unknown: bool,
-    /// Time spent going on, up to the last event. Waiting for a person does not count.
+    /// Time spent working, up to the last event. Waiting for a person does not count.
     pub worked: Duration,
     /// When `worked` was last brought up to date, while the run is going on.
     pub working_since: Option<Timestamp>,
-    /// What `fix` has aimed at, with the passes used by then; the last is the current one.
+    /// The targets of `fix`, with the passes used by then; the last is the current one.
     pub targets: Vec<(u32, Target)>,
     pub gate: Option<Gate>,
     pub remarks: Vec<Remark>,
@@ -70,7 +70,7 @@ pub struct Judgement {
     pub snapshot: Snapshot,
     pub examination: Option<Examination>,
     pub trials: Vec<Trial>,
-    /// The user's gates that have run, each with its evidence while it stands in the way.
+    /// The user's gates that have run. One that fired has its output, until the user says to continue.
     pub user_gates: Vec<(String, Option<String>)>,
 }
 
@@ -112,7 +112,7 @@ impl RunState {
     pub fn apply(&mut self, entry: &Entry) {
         self.updated_at = entry.at;
         self.apply_event(entry);
-        // Before these, the run may have lain dead for any length of time.
+        // Any time may have passed before these with no process at work, so it does not count.
         match &entry.event {
             Event::Noted { .. } => return,
             Event::Resumed { .. } | Event::Ended(End { exit: Exit::Stopped, .. }) => {}

@@ -1,4 +1,4 @@
-//! A spec's criteria, set against what their tests did.
+//! A spec's criteria, and how the tests that they name went.
 
 use crate::model::check::{CheckResult, Status};
 use crate::model::plan::{Criterion, Plan};

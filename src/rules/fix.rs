@@ -37,7 +37,7 @@ impl Candidate<'_> {
     }
 }
 
-/// Follows a usable baseline.
+/// The first target, chosen from a usable baseline.
 pub fn first_target(state: &RunState) -> Step {
     let baseline = state.baseline();
     let failing = failing(&state.plan, &baseline);
@@ -98,7 +98,7 @@ fn without_the_wanted_test(state: &RunState, name: &str, failing: &[Candidate]) 
     end(Exit::Inconclusive, format!(", at the baseline. {why}{others}"))
 }
 
-/// Follows a target that is mended and proven. `None` means that all is green.
+/// The next step once a target is mended and proven. `None` means that all is green.
 pub fn after_target(state: &RunState) -> Option<Step> {
     let results = state.latest_results();
     let failing = failing(&state.plan, &results);
@@ -157,7 +157,7 @@ pub fn brief(state: &RunState) -> String {
     paragraphs.join("\n\n")
 }
 
-/// The last time that a test failed with something to show for it.
+/// The test's latest failure that has any text.
 pub fn failure_of<'a>(state: &'a RunState, check: &str, test: &str) -> Option<&'a Failure> {
     let trials = state.trials().rev().filter(|it| matches!(it.request.purpose, Purpose::Baseline | Purpose::Snapshot));
     let results = trials.flat_map(|trial| &trial.results).filter(|result| result.name == check);

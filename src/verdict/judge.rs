@@ -1,12 +1,13 @@
 //! Green, red or inconclusive, from the sessions, the exit code and the check's own conditions.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::excerpt;
 use super::patterns::PatternMatches;
 use super::reader::CommandQueries;
 use super::session::{Counts, FailedTest, Session, Trouble};
 use super::signature::Masks;
+use crate::model::check::Verdict::{Green, Inconclusive, Red};
 use crate::model::check::{Ending, Failure, Outcome, Reason, Status, Verdict};
 use crate::model::hash::hash_parts;
 use crate::model::plan::{Check, Expectation};
@@ -16,8 +17,10 @@ use crate::model::text::{clip, listed, one_line};
 /// How a command of several steps was run.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Steps {
+    /// So failing tests may have kept later steps from running.
     AsWritten,
     AllRan,
+    /// All ran, and one that runs no tests failed.
     AnotherFailed,
 }
 
@@ -44,32 +47,27 @@ struct Decision {
 
 pub fn judge(evidence: Evidence) -> Outcome {
     let mut outcome = evidence.facts();
-    let mut decision = evidence.rule(&outcome);
-    outcome.only_tests_failed =
-        decision.verdict == Verdict::Red && decision.reason.is_none() && evidence.only_tests_failed();
+    let mut decision = evidence.decide(&outcome);
+    outcome.only_tests_failed = decision.verdict == Red && decision.reason.is_none() && evidence.only_tests_failed();
     if let Expectation::Exactly(names) = &evidence.check.expect_failing {
-        decision = evidence.hold_to_expectation(names, &outcome, decision);
+        decision = evidence.with_expected_failures(names, &outcome, decision);
     }
     let missed = evidence.missed_metric();
-    outcome.only_tests_failed &= missed.is_none() && decision.verdict == Verdict::Red && decision.cause.is_empty();
-    if decision.verdict == Verdict::Green {
+    outcome.only_tests_failed &= missed.is_none() && decision.verdict == Red && decision.cause.is_empty();
+    if decision.verdict == Green {
         if !evidence.patterns.has_succeeded {
             let pattern = evidence.check.success.as_deref().unwrap_or_default();
             let summary = format!("exit 0, but no output matches `{pattern}`");
-            decision = Decision { cause: "no match".into(), ..Decision::new(Verdict::Red, None, summary) };
+            decision = Decision { cause: "no match".into(), ..Decision::new(Red, None, summary) };
         } else if let Some(missed) = missed {
             decision = missed;
         }
     }
-    if decision.verdict != Verdict::Green {
+    if decision.verdict != Green {
         evidence.explain(&decision, &mut outcome);
     }
-    Outcome {
-        verdict: decision.verdict,
-        reason: decision.reason,
-        summary: clip(&one_line(&decision.summary), 400),
-        ..outcome
-    }
+    let Decision { verdict, reason, summary, .. } = decision;
+    Outcome { verdict, reason, summary: clip(&one_line(&summary), 400), ..outcome }
 }
 
 impl Decision {
@@ -77,13 +75,14 @@ impl Decision {
         Self { verdict, reason, summary, cause: String::new() }
     }
 
-    fn ours(verdict: Verdict, reason: Option<Reason>, summary: String) -> Self {
+    /// For a summary that is our own finding and not in the output.
+    fn found(verdict: Verdict, reason: Option<Reason>, summary: String) -> Self {
         Self { cause: summary.clone(), ..Self::new(verdict, reason, summary) }
     }
 }
 
 impl Evidence<'_> {
-    fn runs(&self) -> impl Iterator<Item = &Session> {
+    fn test_runs(&self) -> impl Iterator<Item = &Session> {
         self.sessions.iter().filter(|session| !session.runner.name.is_empty())
     }
 
@@ -92,22 +91,20 @@ impl Evidence<'_> {
     }
 
     fn cut_off(&self) -> Option<&Session> {
-        self.runs().find(|session| session.summary.is_none() && session.trouble < Some(Trouble::Crash))
+        self.test_runs().find(|session| session.summary.is_none() && session.trouble < Some(Trouble::Crash))
     }
 
-    /// All that holds whatever the verdict is.
+    /// The counts, tests and failures, which do not depend on the verdict.
     fn facts(&self) -> Outcome {
-        let names = |only_reported: bool| {
-            let mut names: Vec<String> = Vec::new();
-            for session in self.runs().filter(|session| session.is_reported || !only_reported) {
-                if !names.iter().any(|name| name == session.runner.name) {
-                    names.push(session.runner.name.to_owned());
-                }
-            }
-            names
+        let names = |only_reported: bool| -> Vec<String> {
+            let mut seen = HashSet::new();
+            let names =
+                self.test_runs().filter(|it| it.is_reported || !only_reported).map(|session| session.runner.name);
+            names.filter(|name| seen.insert(*name)).map(String::from).collect()
         };
         let runners = names(false);
-        let counts = if runners.is_empty() { Counts::default() } else { Counts::sum(self.runs().map(Session::counts)) };
+        let counts =
+            if runners.is_empty() { Counts::default() } else { Counts::sum(self.test_runs().map(Session::counts)) };
         let is_listed = |session: &Session| {
             session.summary.is_some() && (session.is_listed || session.counts() == Counts::of(&session.cases))
         };
@@ -116,12 +113,12 @@ impl Evidence<'_> {
         let listed: HashMap<_, _> = failed.map(|test| (test.id.as_str(), &test.id)).collect();
         let at_baseline: HashMap<_, _> =
             self.baseline.iter().flat_map(|it| &it.failures).map(|failure| (failure.id.as_str(), failure)).collect();
-        let faults = self.sessions.iter().flat_map(|session| session.faults.iter().map(|it| (session.runner, it)));
-        let failures = faults.enumerate().map(|(number, (runner, fault))| {
-            let id = (runner.identify)(&fault.id);
-            let detail = (number < excerpt::DETAILED).then(|| excerpt::detail(fault.detail.lines(), self.masks));
+        let failures = self.sessions.iter().flat_map(|session| session.failures.iter().map(|it| (session.runner, it)));
+        let failures = failures.enumerate().map(|(number, (runner, failure))| {
+            let id = (runner.identify)(&failure.id);
+            let detail = (number < excerpt::DETAILED).then(|| excerpt::detail(failure.detail.lines(), self.masks));
             Failure {
-                signature: self.signature(&id, fault, at_baseline.get(id.as_str()).copied()),
+                signature: self.signature(&id, failure, at_baseline.get(id.as_str()).copied()),
                 id: listed.get(id.as_str()).map_or(id, |&with_title| with_title.clone()),
                 detail: detail.unwrap_or_default(),
             }
@@ -135,7 +132,7 @@ impl Evidence<'_> {
             passed: counts.passed,
             failed: counts.failed,
             skipped: counts.skipped,
-            lists_every_test: !runners.is_empty() && self.runs().all(is_listed),
+            lists_every_test: !runners.is_empty() && self.test_runs().all(is_listed),
             stopped_early: skipped_steps || self.sessions.iter().any(|session| session.stopped_early),
             metric: self.patterns.value,
             reported: names(true),
@@ -158,22 +155,21 @@ impl Evidence<'_> {
         stored.map_or(own, |old| old.signature.clone())
     }
 
-    fn rule(&self, facts: &Outcome) -> Decision {
-        use Verdict::{Green, Inconclusive, Red};
+    fn decide(&self, facts: &Outcome) -> Decision {
         let code = match self.ending {
             Ending::Code(code) => code,
             Ending::TimedOut => {
                 let limit = humantime::format_duration(self.check.timeout);
-                return Decision::ours(Inconclusive, Some(Reason::Timeout), format!("timed out after {limit}"));
+                return Decision::found(Inconclusive, Some(Reason::Timeout), format!("timed out after {limit}"));
             }
-            Ending::Cancelled => return Decision::ours(Inconclusive, Some(Reason::Incomplete), "ended early".into()),
+            Ending::Cancelled => return Decision::found(Inconclusive, Some(Reason::Incomplete), "ended early".into()),
             Ending::Signal(signal) => {
-                return Decision::ours(Red, Some(Reason::Incomplete), format!("killed by signal {signal}"));
+                return Decision::found(Red, Some(Reason::Incomplete), format!("killed by signal {signal}"));
             }
         };
         let is_failing = self.sessions.iter().any(Session::is_failing);
         if self.has(Trouble::BuildError)
-            || (self.has(Trouble::Suspicion) && !matches!(code, 0 | 126 | 127) && !is_failing)
+            || (self.has(Trouble::PossibleBuildError) && !matches!(code, 0 | 126 | 127) && !is_failing)
         {
             return Decision::new(Red, Some(Reason::BuildError), self.trouble_line());
         }
@@ -183,7 +179,7 @@ impl Evidence<'_> {
         if let Some(session) = self.cut_off().filter(|session| session.is_announced) {
             let verdict = if code != 0 || is_failing { Red } else { Inconclusive };
             let summary = format!("{} started and did not finish (exit {code})", session.runner.name);
-            return Decision::ours(verdict, Some(Reason::Incomplete), summary);
+            return Decision::found(verdict, Some(Reason::Incomplete), summary);
         }
         if is_failing {
             return Decision::new(Red, None, self.summary_line());
@@ -204,14 +200,14 @@ impl Evidence<'_> {
             return Decision { cause: format!("exit {code}"), ..Decision::new(Red, reason, summary) };
         }
         let is_cached = self.sessions.iter().any(|session| session.is_cached);
-        if let Some(summary) = self.silence_since_baseline(facts, is_cached) {
-            return Decision::ours(Inconclusive, Some(Reason::Incomplete), summary);
+        if let Some(summary) = self.runner_gone_silent(facts, is_cached) {
+            return Decision::found(Inconclusive, Some(Reason::Incomplete), summary);
         }
         let summary = if facts.runners.is_empty() { "exit 0".into() } else { self.summary_line() };
         Decision::new(Green, is_cached.then_some(Reason::Cached), summary)
     }
 
-    fn silence_since_baseline(&self, facts: &Outcome, is_cached: bool) -> Option<String> {
+    fn runner_gone_silent(&self, facts: &Outcome, is_cached: bool) -> Option<String> {
         let baseline = self.baseline?;
         if let Some(runner) = baseline.runners.iter().find(|runner| !facts.runners.contains(runner)) {
             return Some(format!("{runner} reported at baseline, and gave no summary now"));
@@ -223,7 +219,7 @@ impl Evidence<'_> {
     /// The line that says that a program is missing, which wrappers and pipes hide from the exit code.
     fn missing_program(&self, code: i32) -> Option<String> {
         let is_certain = matches!(code, 126 | 127);
-        if !is_certain && self.runs().next().is_some() {
+        if !is_certain && self.test_runs().next().is_some() {
             return None;
         }
         let command = self.check.run.to_string();
@@ -243,29 +239,29 @@ impl Evidence<'_> {
 
     fn only_tests_failed(&self) -> bool {
         let is_accounted = |session: &Session| {
-            let named = session.faults.len() as u64;
+            let named = session.failures.len() as u64;
             let failed = session.counts().failed.unwrap_or(0);
             !session.is_failing() || (named > 0 && (session.is_listed || named >= failed))
         };
         self.steps != Steps::AnotherFailed
             && !matches!(self.ending, Ending::Code(126 | 127))
-            && self.sessions.iter().any(|session| !session.faults.is_empty())
-            && self.sessions.iter().all(|session| session.trouble <= Some(Trouble::Suspicion) && is_accounted(session))
+            && self.sessions.iter().any(|session| !session.failures.is_empty())
+            && self
+                .sessions
+                .iter()
+                .all(|session| session.trouble <= Some(Trouble::PossibleBuildError) && is_accounted(session))
     }
 
-    fn hold_to_expectation(&self, names: &[String], facts: &Outcome, decision: Decision) -> Decision {
-        let is_plain =
-            decision.verdict != Verdict::Inconclusive && matches!(decision.reason, None | Some(Reason::Cached));
+    fn with_expected_failures(&self, names: &[String], facts: &Outcome, decision: Decision) -> Decision {
+        let is_plain = decision.verdict != Inconclusive && matches!(decision.reason, None | Some(Reason::Cached));
         if names.is_empty() && facts.runners.is_empty() && is_plain {
             // A command that must fail, and has no tests to name.
             return match decision.verdict {
-                Verdict::Red => {
-                    Decision::new(Verdict::Green, None, format!("failed as expected: {}", decision.summary))
-                }
-                _ => Decision::ours(Verdict::Red, None, "expected to fail, and did not".into()),
+                Red => Decision::new(Green, None, format!("failed as expected: {}", decision.summary)),
+                _ => Decision::found(Red, None, "expected to fail, and did not".into()),
             };
         }
-        if !is_plain || names.is_empty() || (decision.verdict == Verdict::Red && !facts.only_tests_failed) {
+        if !is_plain || names.is_empty() || (decision.verdict == Red && !facts.only_tests_failed) {
             return decision;
         }
         let expected: Vec<_> = facts.failing().filter(|id| names.iter().any(|name| id.is_named(name))).collect();
@@ -274,14 +270,14 @@ impl Evidence<'_> {
         let unexpected: Vec<_> = facts.failing().filter(|id| !is_expected(id)).collect();
         let missing: Vec<_> = names.iter().filter(|name| !facts.failing().any(|id| id.is_named(name))).collect();
         if !unexpected.is_empty() {
-            Decision::new(Verdict::Red, None, format!("{}; not expected: {}", decision.summary, listed(unexpected, 3)))
+            Decision::new(Red, None, format!("{}; not expected: {}", decision.summary, listed(unexpected, 3)))
         } else if !missing.is_empty() {
-            Decision::ours(Verdict::Red, None, format!("expected to fail, and did not: {}", listed(missing, 3)))
+            Decision::found(Red, None, format!("expected to fail, and did not: {}", listed(missing, 3)))
         } else if facts.stopped_early {
             let summary = "stopped at an expected failure, so later tests never ran";
-            Decision::ours(Verdict::Inconclusive, Some(Reason::Incomplete), summary.into())
+            Decision::found(Inconclusive, Some(Reason::Incomplete), summary.into())
         } else {
-            Decision::new(Verdict::Green, None, format!("failed as expected: {}", decision.summary))
+            Decision::new(Green, None, format!("failed as expected: {}", decision.summary))
         }
     }
 
@@ -289,11 +285,11 @@ impl Evidence<'_> {
         let metric = self.check.metric.as_ref()?;
         let Some(value) = self.patterns.value else {
             let summary = format!("no number in the output matches `{}`", metric.pattern);
-            return Some(Decision { cause: "no number".into(), ..Decision::new(Verdict::Red, None, summary) });
+            return Some(Decision { cause: "no number".into(), ..Decision::new(Red, None, summary) });
         };
         let below = metric.at_least.filter(|&least| value < least).map(|least| format!("at least {least}"));
         let goal = below.or(metric.at_most.filter(|&most| value > most).map(|most| format!("at most {most}")))?;
-        Some(Decision::ours(Verdict::Red, None, format!("the metric is {value}, and must be {goal}")))
+        Some(Decision::found(Red, None, format!("the metric is {value}, and must be {goal}")))
     }
 
     /// Fills in the excerpt and the signature.
@@ -302,7 +298,7 @@ impl Evidence<'_> {
         signed.sort_unstable();
         signed.extend([decision.cause.clone(), format!("{:?}", outcome.failed)]);
         signed.extend(outcome.metric.map(|value| value.to_string()));
-        let is_troubled = |it: &&Session| it.trouble > Some(Trouble::Suspicion) && !it.notes.is_blank();
+        let is_troubled = |it: &&Session| it.trouble > Some(Trouble::PossibleBuildError) && !it.notes.is_blank();
         let notes = || self.sessions.iter().filter(is_troubled).flat_map(|session| session.notes.lines());
         let mut parts = vec![if decision.cause.is_empty() { String::new() } else { decision.summary.clone() }];
         let is_explained = outcome.failures.iter().any(|failure| !failure.detail.is_empty())
@@ -314,10 +310,10 @@ impl Evidence<'_> {
             signed.extend(self.masks.normalized_unordered(notes()));
         } else if !is_explained {
             output = excerpt::of_output(self.text.lines(), self.masks);
-            // A test run's own chatter varies too much to sign.
+            // What tests print varies too much for a signature, so only what follows the last session is used.
             if outcome.failures.is_empty() && self.cut_off().is_none() && decision.cause != decision.summary {
                 let lines: Vec<_> = self.text.lines().map(|line| line.get(..2000).unwrap_or(line)).collect();
-                let from = self.runs().map(|session| session.span.1 as usize).max().unwrap_or(0).min(lines.len());
+                let from = self.test_runs().map(|session| session.span.1 as usize).max().unwrap_or(0).min(lines.len());
                 let lines = if from < lines.len() { &lines[from..] } else { &lines[..] };
                 signed.extend(self.masks.normalized_unordered(lines.iter().rev().take(2000).copied()));
             }
@@ -328,8 +324,8 @@ impl Evidence<'_> {
         parts.retain(|part| !part.is_empty());
         outcome.excerpt = if parts.is_empty() { decision.summary.clone() } else { parts.join("\n\n") };
         outcome.signature = hash_parts(signed);
-        if is_broken && decision.verdict == Verdict::Red {
-            // With part of the suite unheard, a list of failing tests would mislead.
+        if is_broken && decision.verdict == Red {
+            // Part of the suite never ran, so a list of failing tests would mislead.
             outcome.failures.clear();
         }
     }
@@ -343,7 +339,7 @@ impl Evidence<'_> {
             return self.trouble_line();
         };
         let mut line = summary.line.clone();
-        let all = Counts::sum(self.runs().map(Session::counts));
+        let all = Counts::sum(self.test_runs().map(Session::counts));
         if all.total().is_some() && all != session.counts() {
             line = format!("{line} (in all: {})", all.describe());
         }

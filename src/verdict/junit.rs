@@ -43,8 +43,7 @@ pub fn read(writer: Option<&'static Runner>, runners: &Runners, xml: &[u8], sess
             Event::Start(tag) => {
                 match (tag.name().as_ref(), &mut case) {
                     ("testsuites" | "testsuite", _) if *runner == RUNNER => {
-                        let wrote_it = |known: &&Runner| (known.wrote_junit)(&|name| attribute(&tag, name));
-                        runner = runners.all.iter().copied().find(wrote_it).unwrap_or(runner);
+                        runner = runners.find(|it| (it.wrote_junit)(&|name| attribute(&tag, name))).unwrap_or(runner);
                     }
                     ("testsuites" | "testsuite", _) => {}
                     _ if depth == 0 => return,
@@ -99,7 +98,7 @@ fn add(cases: Vec<Case>, is_whole: bool, session: &mut Session) {
             if is_load_error {
                 session.troubled(Trouble::BuildError)
             } else {
-                session.another_fault(&id)
+                session.another_failure(&id)
             }
             let first = message.lines().next().filter(|first| !detail.contains(first.trim()));
             session.capture_all(printable(&[first.map_or("", |_| &message), &detail].join("\n")).lines());

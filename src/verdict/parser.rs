@@ -41,6 +41,11 @@ pub fn count_after(text: &str, label: &str) -> Option<u64> {
     Some(leading_number(text.split_once(label)?.1.trim_start())?.0)
 }
 
+/// The status that `word` means, given the runner's words for passed, failed and skipped.
+pub fn status_of(word: &str, words: [&str; 3]) -> Option<Status> {
+    Some([Status::Passed, Status::Failed, Status::Skipped][words.iter().position(|it| *it == word)?])
+}
+
 /// `text` from `12) text`.
 pub fn numbered(text: &str) -> Option<&str> {
     leading_number(text)?.1.strip_prefix(") ")

@@ -35,7 +35,7 @@ pub fn read(runner: &'static Runner, json: &[u8]) -> Session {
     let Ok(report) = serde_json::from_slice::<Report>(json) else { return session };
     for test in report.tests {
         if test.status == Status::Failed {
-            session.another_fault(&test.id);
+            session.another_failure(&test.id);
             session.capture_all(printable(&test.detail).lines());
         }
         session.titled_case(test.id, test.title.as_deref(), test.status);

@@ -10,7 +10,7 @@ use super::lines::{Line, Splitter, Transcript};
 use super::parser::Parser;
 use super::patterns::PatternMatches;
 use super::probe_report;
-use super::reconcile::{self, Reports};
+use super::reconcile::{Reports, reconcile};
 use super::runner::{Runner, Runners};
 use super::session::Log;
 use super::signature::Masks;
@@ -103,7 +103,7 @@ impl OutputReader {
         let is_only = |runner: &str| (self.queries.is_only)(&self.check.run, runner);
         judge::judge(Evidence {
             check: &self.check,
-            sessions: reconcile::settle(sessions, self.reports, is_only, &self.masks),
+            sessions: reconcile(sessions, self.reports, is_only, &self.masks),
             queries: &self.queries,
             text: &text,
             patterns: &patterns,

@@ -16,7 +16,12 @@ pub struct Reports {
 }
 
 /// `is_only` says whether the command starts the runner of that name and nothing else.
-pub fn settle(sessions: Vec<Session>, reports: Reports, is_only: impl Fn(&str) -> bool, masks: &Masks) -> Vec<Session> {
+pub fn reconcile(
+    sessions: Vec<Session>,
+    reports: Reports,
+    is_only: impl Fn(&str) -> bool,
+    masks: &Masks,
+) -> Vec<Session> {
     let mut sessions = without_look_alikes(sessions);
     if let [report] = &reports.probed[..]
         && is_only(report.runner.name)
@@ -36,6 +41,7 @@ pub fn settle(sessions: Vec<Session>, reports: Reports, is_only: impl Fn(&str) -
     sessions
 }
 
+/// Drops what only looks like a session: stray lines, and whole runs that a test printed.
 fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
     sessions.retain(|session| session.is_announced || session.summary.is_some() || session.trouble.is_some());
     sessions.sort_by_key(|session| (session.span.0, std::cmp::Reverse(session.span.1)));
@@ -88,12 +94,12 @@ fn join(text: &mut Session, report: Session) {
     }
     if report.is_listed {
         text.cases = report.cases;
-        let mut printed: HashMap<_, _> = text.take_faults().into_iter().map(|it| (it.id, it.detail)).collect();
-        text.faults = report.faults;
+        let mut printed: HashMap<_, _> = text.take_failures().into_iter().map(|it| (it.id, it.detail)).collect();
+        text.failures = report.failures;
         let prints_more = text.runner.prints_more_than_it_reports;
-        for fault in text.faults.iter_mut().filter(|fault| prints_more || fault.detail.is_blank()) {
-            if let Some(detail) = printed.remove(&fault.id).filter(|detail| !detail.is_blank()) {
-                fault.detail = detail;
+        for failure in text.failures.iter_mut().filter(|failure| prints_more || failure.detail.is_blank()) {
+            if let Some(detail) = printed.remove(&failure.id).filter(|detail| !detail.is_blank()) {
+                failure.detail = detail;
             }
         }
     }
@@ -137,22 +143,23 @@ fn join_junit(sessions: &mut Vec<Session>, report: Session) {
     sessions.sort_by_key(|session| session.span.0);
 }
 
+/// Makes the failures and the list of tests agree with the summary, and their ids relative.
 fn tidy(session: &mut Session, masks: &Masks) {
     if session.summary.as_ref().is_some_and(|summary| !summary.is_failing) {
         // These were look-alikes, or passed on a retry.
-        session.take_faults();
+        session.take_failures();
         session.cases.retain(|case| case.status != Status::Failed);
     }
-    if session.trouble == Some(Trouble::Suspicion) && session.summary.is_some() {
+    if session.trouble == Some(Trouble::PossibleBuildError) && session.summary.is_some() {
         session.trouble = None;
     }
     let listed: HashSet<_> =
         session.cases.iter().filter(|case| case.status == Status::Failed).map(|case| &case.id).collect();
     let unlisted: Vec<_> =
-        session.faults.iter().map(|fault| &fault.id).filter(|id| !listed.contains(id)).cloned().collect();
+        session.failures.iter().map(|failure| &failure.id).filter(|id| !listed.contains(id)).cloned().collect();
     unlisted.into_iter().for_each(|id| session.case(id, Status::Failed));
     let ids = session.cases.iter_mut().map(|case| &mut case.id);
-    for id in ids.chain(session.faults.iter_mut().map(|fault| &mut fault.id)).filter(|id| id.contains('/')) {
+    for id in ids.chain(session.failures.iter_mut().map(|failure| &mut failure.id)).filter(|id| id.contains('/')) {
         *id = masks.relative(id);
     }
 }

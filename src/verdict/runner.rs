@@ -21,6 +21,8 @@ pub struct Runner {
     pub printed_counts: PrintedCounts,
     /// Its text says more about a failure than its report does, such as a diff.
     pub prints_more_than_it_reports: bool,
+    /// A TAP stream that ends with `# tests 6` and the like is taken to be this runner's.
+    pub ends_tap_with_a_tally: bool,
     /// Whether this failure's text only says that a test passed, though it is marked as expected to fail.
     pub is_unexpected_pass: fn(&str) -> bool,
     /// Whether it wrote the `<testsuite>` that has these attributes.
@@ -68,6 +70,7 @@ impl Runner {
         identify: method_id,
         printed_counts: PrintedCounts::Exact,
         prints_more_than_it_reports: false,
+        ends_tap_with_a_tally: false,
         is_unexpected_pass: |_| false,
         wrote_junit: |_| false,
         junit_id: |_, _| None,
@@ -108,11 +111,15 @@ impl Runners {
     }
 
     pub fn named(&self, name: &str) -> Option<&'static Runner> {
-        self.all.iter().copied().find(|runner| runner.name == name)
+        self.find(|runner| runner.name == name)
+    }
+
+    pub fn find(&self, holds: impl Fn(&Runner) -> bool) -> Option<&'static Runner> {
+        self.all.iter().copied().find(|runner| holds(runner))
     }
 
     pub fn any(&self, holds: impl Fn(&Runner) -> bool) -> bool {
-        self.all.iter().any(|runner| holds(runner))
+        self.find(holds).is_some()
     }
 
     /// Journals of 0.1.0 have only the spelling of each id, and do not say which of the check's runners it came from.

@@ -8,7 +8,7 @@ use crate::model::text::clip;
 
 // Limits that keep memory bounded whatever is printed. Counts come from summaries, so they stay right past these.
 const MOST_CASES: usize = 1_000_000;
-const MOST_FAULTS: usize = 20_000;
+const MOST_FAILURES: usize = 20_000;
 const MOST_SESSIONS: usize = 20_000;
 const MOST_NESTED: usize = 64;
 const MOST_BYTES: usize = 48 << 20;
@@ -35,8 +35,8 @@ pub struct Summary {
 /// What is wrong with a session apart from its failing tests, mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trouble {
-    /// It would be a build error, if the command fails and nothing else explains that.
-    Suspicion,
+    /// A line that looks like a build error. It counts if the command fails and nothing else explains that.
+    PossibleBuildError,
     /// Such as a coverage threshold or an unhandled error.
     Other,
     Crash,
@@ -76,20 +76,20 @@ pub struct Session {
     /// The runner was seen to start, so a missing summary means that it was cut off.
     pub is_announced: bool,
     pub summary: Option<Summary>,
-    /// The summary stood where the runner prints its own, so no test printed it.
+    /// The summary is where the runner prints its own, so no test printed it.
     pub is_sure: bool,
     pub cases: Vec<PrintedCase>,
-    /// `cases` is known to be whole, whatever the counts say.
+    /// `cases` is known to be complete, whatever the counts say.
     pub is_listed: bool,
     /// The runner's report was read, and not only its text.
     pub is_reported: bool,
-    pub faults: Vec<FailedTest>,
+    pub failures: Vec<FailedTest>,
     pub trouble: Option<Trouble>,
     /// What was printed about `trouble`.
     pub notes: BoundedLines,
     pub stopped_early: bool,
     pub is_cached: bool,
-    fault_numbers: HashMap<String, usize>,
+    failure_numbers: HashMap<String, usize>,
     capture: Capture,
     bytes: usize,
 }
@@ -187,8 +187,8 @@ impl Session {
     }
 
     pub fn is_failing(&self) -> bool {
-        self.trouble > Some(Trouble::Suspicion)
-            || self.summary.as_ref().map_or(!self.faults.is_empty(), |summary| summary.is_failing)
+        self.trouble > Some(Trouble::PossibleBuildError)
+            || self.summary.as_ref().map_or(!self.failures.is_empty(), |summary| summary.is_failing)
     }
 
     pub fn case(&mut self, id: impl Into<String>, status: Status) {
@@ -201,6 +201,12 @@ impl Session {
             self.bytes += id.len() + title.map_or(0, str::len);
             self.cases.push(PrintedCase { id, status, title: title.map(String::from) });
         }
+    }
+
+    /// A test's result. If it failed, what is captured next is about it.
+    pub fn result(&mut self, id: &str, status: Status) {
+        self.case(id, status);
+        if status == Status::Failed { self.failure(id) } else { self.stop_capture() }
     }
 
     pub(super) fn tests(&self) -> impl Iterator<Item = TestCase> {
@@ -223,32 +229,32 @@ impl Session {
     }
 
     /// Names a failing test, or returns to one of that name. What is captured next is about it.
-    pub fn fault(&mut self, id: &str) {
-        match self.fault_numbers.get(id) {
+    pub fn failure(&mut self, id: &str) {
+        match self.failure_numbers.get(id) {
             Some(&number) => self.capture = Capture::FailedTest(number),
-            None => self.another_fault(id),
+            None => self.another_failure(id),
         }
     }
 
-    /// Like [`Self::fault`], for runners where two tests may share a name.
-    pub fn another_fault(&mut self, id: &str) {
+    /// Like [`Self::failure`], for runners where two tests may share a name.
+    pub fn another_failure(&mut self, id: &str) {
         self.capture = Capture::Nothing;
-        if self.faults.len() < MOST_FAULTS {
+        if self.failures.len() < MOST_FAILURES {
             let id = clip(id, KEPT_WIDTH);
-            self.capture = Capture::FailedTest(self.faults.len());
-            self.fault_numbers.insert(id.clone(), self.faults.len());
-            self.faults.push(FailedTest { id, detail: BoundedLines::default() });
+            self.capture = Capture::FailedTest(self.failures.len());
+            self.failure_numbers.insert(id.clone(), self.failures.len());
+            self.failures.push(FailedTest { id, detail: BoundedLines::default() });
         }
     }
 
-    pub fn has_fault(&self, id: &str) -> bool {
-        self.fault_numbers.contains_key(id)
+    pub fn has_failure(&self, id: &str) -> bool {
+        self.failure_numbers.contains_key(id)
     }
 
-    pub fn take_faults(&mut self) -> Vec<FailedTest> {
-        self.fault_numbers.clear();
+    pub fn take_failures(&mut self) -> Vec<FailedTest> {
+        self.failure_numbers.clear();
         self.capture = Capture::Nothing;
-        std::mem::take(&mut self.faults)
+        std::mem::take(&mut self.failures)
     }
 
     /// What is captured next is about the trouble.
@@ -271,7 +277,7 @@ impl Session {
         let text = match self.capture {
             Capture::Notes => Some(&mut self.notes),
             Capture::FailedTest(number) if self.bytes < MOST_BYTES => {
-                self.faults.get_mut(number).map(|it| &mut it.detail)
+                self.failures.get_mut(number).map(|it| &mut it.detail)
             }
             _ => None,
         };
@@ -294,7 +300,7 @@ impl Session {
     /// Puts the binary or package before each id, since names repeat across those.
     pub fn qualify(&mut self, prefix: &str) {
         let ids = self.cases.iter_mut().map(|case| &mut case.id);
-        ids.chain(self.faults.iter_mut().map(|fault| &mut fault.id)).for_each(|id| id.insert_str(0, prefix));
+        ids.chain(self.failures.iter_mut().map(|failure| &mut failure.id)).for_each(|id| id.insert_str(0, prefix));
     }
 
     pub fn close(&mut self, summary: Summary) {
@@ -366,18 +372,18 @@ impl Log {
         }
     }
 
-    /// A summary that a test may have printed. It stands only if no better one follows.
-    pub fn suggest(&mut self, summary: Summary) {
+    /// A summary that a test may have printed. It is used only if no later one replaces it.
+    pub fn tentative_summary(&mut self, summary: Summary) {
         let number = self.line_number;
         let session = self.session();
         session.summary = Some(summary);
         session.span.1 = number;
     }
 
-    /// A summary out of its place. Where the runner was seen to start, that can fail a session but not pass one.
-    pub fn doubt(&mut self, summary: Summary) {
+    /// A summary that is not where the runner prints its own. If the runner was seen to start, only a failing one counts.
+    pub fn misplaced_summary(&mut self, summary: Summary) {
         if summary.is_failing || !self.is_announced() {
-            self.suggest(summary);
+            self.tentative_summary(summary);
         }
     }
 
@@ -387,7 +393,7 @@ impl Log {
     }
 
     pub fn close_if(&mut self, is_sure: bool, summary: Summary) {
-        if is_sure { self.close(summary) } else { self.doubt(summary) }
+        if is_sure { self.close(summary) } else { self.misplaced_summary(summary) }
     }
 
     /// Ends the innermost session as it stands.
@@ -410,12 +416,12 @@ impl Log {
 
     fn keep(&mut self, mut session: Session) {
         if self.bytes > MOST_BYTES {
-            session.faults.iter_mut().for_each(|fault| fault.detail = BoundedLines::default());
+            session.failures.iter_mut().for_each(|failure| failure.detail = BoundedLines::default());
             session.notes = BoundedLines::default();
         }
         if self.bytes > 2 * MOST_BYTES {
             (session.cases, session.is_listed) = (Vec::new(), false);
-            session.take_faults();
+            session.take_failures();
         }
         self.bytes += session.bytes + session.cases.len() * size_of::<PrintedCase>();
         let is_plain_pass = session.is_sure && !session.is_failing();

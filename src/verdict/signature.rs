@@ -38,7 +38,7 @@ impl Masks {
     /// What is left of a failure's text once all that varies between runs of it is gone.
     pub fn normalized<'a>(&self, lines: impl Iterator<Item = &'a str>) -> Vec<String> {
         let lines: Vec<_> = lines.collect();
-        essential(&lines, self.runners)
+        statement(&lines, self.runners)
             .into_iter()
             .map(|line| self.mask(line))
             .filter(|line| !line.is_empty())
@@ -76,7 +76,7 @@ fn without_root(text: &str, root: &str) -> String {
 }
 
 /// The lines that state the failure, without source, stack and what the test printed.
-fn essential<'a>(lines: &[&'a str], runners: &Runners) -> Vec<&'a str> {
+fn statement<'a>(lines: &[&'a str], runners: &Runners) -> Vec<&'a str> {
     let is_captured = |line: &&str| line.starts_with('-') && line.contains(" Captured ");
     let mut lines = &lines[..lines.iter().position(is_captured).unwrap_or(lines.len())];
     let marked: Vec<_> = lines.iter().filter_map(|line| line.strip_prefix("E  ")).collect();
@@ -168,13 +168,13 @@ fn mask_place(found: &Captures, runners: &Runners) -> String {
     if !["/tmp/", "/var/tmp/", "/var/folders/", "/private/"].iter().any(|temporary| path.starts_with(temporary)) {
         return format!("{quote}{}", path.split_once("/deps/").map_or(path, |(directory, _)| directory));
     }
-    let is_made_up = |part: &str| {
+    let is_random = |part: &str| {
         let stem = part.trim_start_matches('.').split('.').next().unwrap_or_default();
         let stem = if stem == "tmp" { part } else { stem };
         let has_noise = stem.chars().skip(1).any(|it| it.is_ascii_digit() || it.is_ascii_uppercase());
         let is_known = stem.starts_with("tmp") || runners.any(|runner| runner.temporary_names.has(stem));
         stem.len() > 5 && (has_noise || is_known)
     };
-    let parts = path.split('/').filter(|part| !is_made_up(part) && !part.bytes().all(|byte| byte.is_ascii_digit()));
+    let parts = path.split('/').filter(|part| !is_random(part) && !part.bytes().all(|byte| byte.is_ascii_digit()));
     format!("{quote}{}", parts.collect::<Vec<_>>().join("/"))
 }

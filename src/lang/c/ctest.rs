@@ -51,7 +51,7 @@ impl Parser for CtestParser {
         } else if self.is_in_list && line.indent() > 0 {
             let name = line.body.split_once(" - ").and_then(|(_, rest)| rest.rsplit_once(" ("));
             if let Some((session, (name, _))) = log.ended().zip(name) {
-                session.fault(name);
+                session.failure(name);
             }
         } else if line.body.starts_with("Start ") || (text.starts_with("test ") && starts_with_digit(&text[5..])) {
             log.stop_capture();
@@ -79,13 +79,8 @@ impl CtestParser {
             _ => Status::Failed,
         };
         let printed = self.printed.remove(&number).unwrap_or_default();
-        let session = log.session();
-        session.stop_capture();
-        session.case(name, status);
-        if status == Status::Failed {
-            session.fault(name);
-            [word].into_iter().chain(printed.lines()).for_each(|line| session.capture(line));
-        }
+        log.session().result(name, status);
+        [word].into_iter().chain(printed.lines()).for_each(|line| log.capture(line));
     }
 }
 

@@ -46,12 +46,7 @@ impl Parser for VstestParser {
         } else if starts_with_any(body, ["Test Run Aborted", "The active test run was aborted"]) {
             log.session().troubled_by(Trouble::Crash, body);
         } else if let Some((id, status)) = result(line) {
-            let session = log.session();
-            session.stop_capture();
-            session.case(id, status);
-            if status == Status::Failed {
-                session.fault(id);
-            }
+            log.session().result(id, status);
         } else if body.starts_with("[xUnit.net") || body == "Standard Output Messages:" {
             log.stop_capture();
         } else {
@@ -86,12 +81,8 @@ impl VstestParser {
 /// VSTest's `  Failed Name [3 ms]`, or the platform's `failed Name (3ms)`.
 fn result<'a>(line: &Line<'a>) -> Option<(&'a str, Status)> {
     let (word, rest) = line.body.split_once(' ')?;
-    let status = match word {
-        "Passed" | "passed" => Status::Passed,
-        "Failed" | "failed" => Status::Failed,
-        "Skipped" | "skipped" => Status::Skipped,
-        _ => return None,
-    };
+    let status =
+        status_of(word, ["Passed", "Failed", "Skipped"]).or(status_of(word, ["passed", "failed", "skipped"]))?;
     let timed = rest
         .rsplit_once(" [")
         .filter(|_| rest.ends_with("s]"))

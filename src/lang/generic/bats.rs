@@ -17,14 +17,12 @@ impl Parser for BatsParser {
     fn read(&mut self, line: &Line, log: &mut Log) {
         let text = line.text;
         if let Some(title) = text.strip_prefix(" ✓ ") {
-            log.session().stop_capture();
-            log.session().case(title, Status::Passed);
+            log.session().result(title, Status::Passed);
         } else if let Some(title) = text.strip_prefix(" ✗ ") {
-            log.session().another_fault(title);
+            log.session().another_failure(title);
             log.session().case(title, Status::Failed);
         } else if let Some((title, _)) = text.strip_prefix(" - ").and_then(|rest| rest.split_once(" (skipped")) {
-            log.session().stop_capture();
-            log.session().case(title, Status::Skipped);
+            log.session().result(title, Status::Skipped);
         } else if let Some((total, rest)) = leading_number(text)
             && starts_with_any(rest, [" test, ", " tests, "])
             && rest.contains(" failure")

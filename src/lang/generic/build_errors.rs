@@ -31,7 +31,8 @@ impl Parser for BuildErrorsParser {
         if text.starts_with("error: could not compile") {
             self.rustc.trouble = Some(trouble);
             log.add(std::mem::take(&mut self.rustc));
-        } else if trouble > Trouble::Suspicion || self.suspected_at.is_none_or(|at| at + 20 < log.line_number) {
+        } else if trouble > Trouble::PossibleBuildError || self.suspected_at.is_none_or(|at| at + 20 < log.line_number)
+        {
             self.suspected_at = Some(log.line_number);
             let mut session = Session::new(&RUNNER);
             session.troubled_by(trouble, text);
@@ -66,7 +67,7 @@ fn trouble(line: &Line) -> Option<Trouble> {
             ["Error: Cannot find module", "Error [ERR_MODULE_NOT_FOUND]", "PHP Parse error", "Parse error: "],
         )
         || (text.len() > 20 && names_a_broken_source(text));
-    is_suspect.then_some(Trouble::Suspicion)
+    is_suspect.then_some(Trouble::PossibleBuildError)
 }
 
 /// Lines that start with a place, as C, Swift, C#, TypeScript, Ruby and PHP print them.

@@ -1,6 +1,5 @@
 //! The Test Anything Protocol, as bats, node, tape and many others print it.
 
-use crate::lang::javascript::node_test::{self, Tally};
 use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
@@ -36,6 +35,16 @@ struct Yaml {
     /// Inside a key that says nothing about the failure.
     is_skipping: bool,
     is_in_stack: bool,
+}
+
+/// A closing block of lines such as `# tests 6` and `# pass 5`.
+#[derive(Default)]
+pub struct Tally {
+    pub tests: u64,
+    pub suites: u64,
+    passed: u64,
+    pub failed: u64,
+    skipped: u64,
 }
 
 impl Parser for TapParser {
@@ -79,7 +88,7 @@ impl Parser for TapParser {
             self.close(log);
         } else if !log.is_announced() && self.counts[1] > 0 && self.counts.iter().sum::<u64>() > 1 {
             // The plan was cut off, as by `tail`.
-            log.suggest(self.summary());
+            log.tentative_summary(self.summary());
         }
     }
 }
@@ -128,15 +137,15 @@ impl TapParser {
             && (self.plan.is_some() || !log.is_announced())
             && let Some(tally) = Tally::read(&mut self.tally, comment)
         {
-            let session = log.session();
-            (session.runner, session.is_listed) = (&node_test::RUNNER, session.is_announced);
+            let (runner, session) = (tallying_runner(log), log.session());
+            (session.runner, session.is_listed) = (runner, session.is_announced);
             log.close(tally.summary("#").failing_if(self.has_failed_suite));
             *self = Self::default();
             return;
         }
         self.has_thrown |= comment.starts_with("Node.js v");
         log.capture(comment);
-        let has_broken_setup = |log: &mut Log| log.session().has_fault("setup_file failed");
+        let has_broken_setup = |log: &mut Log| log.session().has_failure("setup_file failed");
         if (comment.contains("syntax error") || comment.contains("No such file")) && has_broken_setup(log) {
             log.session().trouble = Some(Trouble::BuildError);
         }
@@ -173,7 +182,7 @@ impl TapParser {
 
     fn settle(&mut self, yaml: Option<Yaml>, log: &mut Log) {
         let Some((id, title, status)) = self.held.take() else { return };
-        let session = log.session();
+        let (identify, session) = (tallying_runner(log).identify, log.session());
         let lines = || yaml.iter().flat_map(|yaml| &yaml.lines);
         if yaml.as_ref().is_some_and(|yaml| yaml.is_suite) {
             self.has_failed_suite |= status == Status::Failed;
@@ -184,17 +193,53 @@ impl TapParser {
             return;
         }
         if status == Status::Failed {
-            match yaml {
-                Some(_) => node_test::fail(session, &id, std::mem::take(&mut self.has_thrown)),
-                None => session.another_fault(&id),
-            }
             if yaml.is_some() {
+                fail(session, &identify(&id), std::mem::take(&mut self.has_thrown));
                 session.capture_all(lines().map(String::as_str));
+            } else {
+                session.another_failure(&id);
             }
         }
         self.counts[status as usize] += 1;
         session.titled_case(id, Some(&title), status);
     }
+}
+
+impl Tally {
+    /// Takes one line of the block, and gives the whole at its last.
+    pub fn read(tally: &mut Option<Self>, entry: &str) -> Option<Self> {
+        let (label, rest) = entry.split_once(' ')?;
+        let (count, _) = leading_number(rest)?;
+        match (label, tally.as_mut()) {
+            ("tests", _) => *tally = Some(Self { tests: count, ..Self::default() }),
+            ("suites", Some(tally)) => tally.suites = count,
+            ("pass", Some(tally)) => tally.passed = count,
+            ("fail" | "cancelled", Some(tally)) => tally.failed = tally.failed.saturating_add(count),
+            ("skipped" | "todo", Some(tally)) => tally.skipped = tally.skipped.saturating_add(count),
+            ("duration_ms", _) => return tally.take(),
+            _ => {}
+        }
+        None
+    }
+
+    pub fn summary(&self, mark: &str) -> Summary {
+        let Self { tests, passed, failed, skipped, .. } = *self;
+        let line = format!("{mark} tests {tests} {mark} pass {passed} {mark} fail {failed} {mark} skipped {skipped}");
+        Summary::new(&line, Counts::new(passed, failed, skipped))
+    }
+}
+
+/// A whole file fails under its own path when it does not load, or when its process dies.
+pub fn fail(session: &mut Session, id: &TestId, has_thrown: bool) {
+    if id.kind == TestKind::File {
+        session.trouble = session.trouble.max(Some(if has_thrown { Trouble::BuildError } else { Trouble::Crash }));
+    } else {
+        session.another_failure(id.as_str());
+    }
+}
+
+fn tallying_runner(log: &Log) -> &'static Runner {
+    log.runners.find(|runner| runner.ends_tap_with_a_tally).unwrap_or(&RUNNER)
 }
 
 /// `not ok 4 - title # TODO why`.

@@ -55,7 +55,7 @@ impl Parser for GoTestParser {
             log.stop_capture();
         } else if starts_with_any(text, ["panic: ", "fatal error: "]) && !self.has_panicked {
             self.has_panicked = true;
-            if log.session().faults.is_empty() || !self.running.is_empty() {
+            if log.session().failures.is_empty() || !self.running.is_empty() {
                 log.session().take_notes();
             }
             log.capture(text);
@@ -72,7 +72,7 @@ impl Parser for GoTestParser {
     fn end(&mut self, log: &mut Log) {
         self.accept_doubted(log);
         // A test binary that was run directly prints no package line.
-        let has_results = log.is_announced() || !log.session().faults.is_empty();
+        let has_results = log.is_announced() || !log.session().failures.is_empty();
         if let Some(passed) = self.closing.filter(|_| self.running.is_empty() && has_results) {
             let counts = counts(log.session(), self.is_verbose);
             log.close(Summary::new(if passed { "PASS" } else { "FAIL" }, counts));
@@ -105,13 +105,8 @@ impl GoTestParser {
             None => return,
         };
         (self.doubted, self.has_panicked) = (None, false);
-        let session = log.session();
-        session.stop_capture();
-        session.case(name, status);
-        if status == Status::Failed {
-            session.fault(name);
-            printed.lines().for_each(|line| session.capture(line));
-        }
+        log.session().result(name, status);
+        printed.lines().for_each(|line| log.capture(line));
     }
 
     fn accept_doubted(&mut self, log: &mut Log) {
@@ -134,7 +129,7 @@ impl GoTestParser {
         }
         let session = log.session();
         let mut outside = std::mem::take(&mut self.outside);
-        if text.starts_with("FAIL") && session.faults.is_empty() && session.notes.is_blank() {
+        if text.starts_with("FAIL") && session.failures.is_empty() && session.notes.is_blank() {
             session.notes = std::mem::take(&mut outside);
         } else if !outside.lines().any(|line| line.starts_with("# ")) {
             // A compiler's errors may come long before their package's line; the rest is of no more use.
@@ -160,7 +155,7 @@ pub fn conclude(session: &mut Session, text: &str, is_verbose: bool, has_running
     session.is_cached = rest.starts_with("(cached)");
     if rest.ends_with(" failed]") {
         session.trouble = Some(Trouble::BuildError);
-    } else if word == "FAIL" && session.faults.is_empty() {
+    } else if word == "FAIL" && session.failures.is_empty() {
         session.trouble = Some(Trouble::Crash);
     } else if word == "ok" && has_running_tests {
         session.is_announced = true;
@@ -184,13 +179,7 @@ fn result<'a>(line: &Line<'a>) -> Option<(&'a str, Status)> {
     // A test's last words may lack their newline.
     let body = line.body.ends_with("s)").then_some(line.body)?;
     let (word, rest) = body.strip_prefix("--- ").or_else(|| Some(body.split_once("--- ")?.1))?.split_once(' ')?;
-    let status = match word {
-        "PASS:" => Status::Passed,
-        "FAIL:" => Status::Failed,
-        "SKIP:" => Status::Skipped,
-        _ => return None,
-    };
-    Some((without_duration(rest), status))
+    Some((without_duration(rest), status_of(word, ["PASS:", "FAIL:", "SKIP:"])?))
 }
 
 /// The word, the package and the rest of `ok  \tpackage\t0.1s`.

@@ -47,12 +47,7 @@ impl Parser for GoTestJsonParser {
         if event.package.is_empty() || self.packages.len() > 1000 {
             return;
         }
-        let status = match event.action.as_str() {
-            "pass" => Some(Status::Passed),
-            "fail" => Some(Status::Failed),
-            "skip" => Some(Status::Skipped),
-            _ => None,
-        };
+        let status = status_of(&event.action, ["pass", "fail", "skip"]);
         if let Some(status) = status.filter(|_| event.test.is_empty()) {
             let package = self.packages.remove(&event.package).unwrap_or_default();
             return log.add(self.close(package, &event.package, status, line.text));
@@ -60,11 +55,8 @@ impl Parser for GoTestJsonParser {
         let package = self.packages.entry(event.package).or_default();
         if let Some(status) = status {
             let printed = package.running.remove(&event.test).unwrap_or_default();
-            if status == Status::Failed {
-                package.session.fault(&event.test);
-                package.session.capture_all(printed.lines());
-            }
-            package.session.case(event.test, status);
+            package.session.result(&event.test, status);
+            package.session.capture_all(printed.lines());
         } else if event.action == "run" && package.running.len() < 100_000 && !event.test.starts_with("Benchmark") {
             package.running.insert(event.test, BoundedLines::default());
         } else if go_test::package_line(output).is_some() && event.test.is_empty() {

@@ -48,7 +48,7 @@ impl Parser for JestParser {
         } else if let Some(summary) = summary(text, suites.as_deref()) {
             self.tests = suites.is_some().then(|| summary.clone());
             if !suites.is_some_and(|suites| suites.contains(" of ")) || summary.is_failing {
-                log.doubt(summary);
+                log.misplaced_summary(summary);
             }
         } else if tests.is_some() && text.starts_with("Snapshots: ") {
             self.tests = tests;
@@ -91,7 +91,7 @@ impl JestParser {
                     log.announce().take_notes();
                     log.capture(line.text);
                 }
-                _ => log.session().fault(&self.id(title)),
+                _ => log.session().failure(&self.id(title)),
             }
         } else if let Some(outline) = self.outline.as_mut().filter(|_| line.indent() >= 2) {
             let status = match line.body.split_once(' ') {

@@ -97,7 +97,7 @@ impl MochaParser {
         let session = log.session();
         let ticks = Counts::of(&session.cases).passed;
         if !(if failed > 0 { has_details } else { ticks == Some(0) || ticks >= Some(passed) }) {
-            return log.suggest(summary);
+            return log.tentative_summary(summary);
         }
         // Ticks alone could be anyone's; now that they add up, what lies between them came from tests.
         session.is_announced = passed > 0 && ticks == Some(passed);
@@ -118,7 +118,7 @@ impl MochaParser {
         if let Some(mut title) = details.title.take() {
             title.extend([if title.is_empty() { "" } else { " " }, first.unwrap_or(line.body)]);
             if title.ends_with(':') || line.is_blank() || title.len() > 2000 {
-                session.another_fault(title.trim_end().strip_suffix(':').unwrap_or(&title));
+                session.another_failure(title.trim_end().strip_suffix(':').unwrap_or(&title));
             } else {
                 details.title = Some(title);
             }

@@ -1,6 +1,7 @@
 //! The spec reporter of `node --test`. Its TAP reporter is read by `tap`.
 
 use super::test_ids;
+use crate::lang::generic::tap::{self, Tally};
 use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
@@ -11,6 +12,7 @@ pub const RUNNER: Runner = Runner {
     },
     parser: parser::<NodeTestParser>(),
     identify: |id| if test_ids::is_whole_file(id) { TestId::of_file(id) } else { titled(id, " › ") },
+    ends_tap_with_a_tally: true,
     foreign_frames: Names("node: node_modules/ (<anonymous>)"),
     path_extensions: test_ids::SCRIPT_EXTENSIONS,
     varying_number: Some(r"\(node:"),
@@ -31,16 +33,6 @@ pub struct NodeTestParser {
     recalled: Option<Vec<FailedTest>>,
 }
 
-/// The closing block, which both reporters print.
-#[derive(Default)]
-pub struct Tally {
-    tests: u64,
-    suites: u64,
-    passed: u64,
-    failed: u64,
-    skipped: u64,
-}
-
 impl Parser for NodeTestParser {
     fn read(&mut self, line: &Line, log: &mut Log) {
         if self.recalled.is_some() && self.read_recalled(line, log) {
@@ -51,7 +43,7 @@ impl Parser for NodeTestParser {
                 self.close(&tally, log);
             }
         } else if line.text == "✖ failing tests:" {
-            self.recalled = log.ended().map(|session| session.faults.clone());
+            self.recalled = log.ended().map(|session| session.failures.clone());
         } else if let Some((title, status)) = result(line.body) {
             let is_parent = self.outline.leave(line.indent()).is_some_and(|opened| opened == title);
             let id = self.outline.id(line.indent(), title, " › ");
@@ -63,7 +55,7 @@ impl Parser for NodeTestParser {
                 return self.parents.push((id, status));
             }
             if status == Status::Failed {
-                fail(session, &id, std::mem::take(&mut self.has_thrown));
+                tap::fail(session, &(RUNNER.identify)(&id), std::mem::take(&mut self.has_thrown));
             }
             session.titled_case(id, Some(title), status);
         } else if let Some(title) = line.body.strip_prefix("▶ ") {
@@ -85,10 +77,10 @@ impl NodeTestParser {
         session.is_listed = (session.cases.len() + parents.len()) as u64 == tally.tests + tally.suites;
         let failed_parents = parents.iter().filter(|(_, status)| *status == Status::Failed).count();
         // The text does not tell a suite from a test with subtests, but the count of failures may.
-        let are_tests = (session.faults.len() + failed_parents) as u64 == tally.failed;
+        let are_tests = (session.failures.len() + failed_parents) as u64 == tally.failed;
         for (id, status) in parents {
             if status == Status::Failed && are_tests {
-                session.another_fault(&id);
+                session.another_failure(&id);
             }
             session.case(id, status);
         }
@@ -101,13 +93,14 @@ impl NodeTestParser {
         let (Some(session), Some(waiting)) = (log.ended(), &mut self.recalled) else { return false };
         if let Some((title, status)) = result(line.text).filter(|_| starts_with_any(line.text, ["✖", "⚠"])) {
             session.stop_capture();
-            let is_it =
-                |fault: &FailedTest| fault.id.strip_suffix(title).is_some_and(|it| it.is_empty() || it.ends_with("› "));
+            let is_it = |failure: &FailedTest| {
+                failure.id.strip_suffix(title).is_some_and(|it| it.is_empty() || it.ends_with("› "))
+            };
             match waiting.iter().position(is_it).map(|at| waiting.remove(at)) {
                 // Older versions have printed it already, under the test.
-                Some(fault) if fault.detail.is_blank() => session.fault(&fault.id),
+                Some(failure) if failure.detail.is_blank() => session.failure(&failure.id),
                 None if status == Status::Failed && session.trouble.is_none() && !session.is_announced => {
-                    session.another_fault(title);
+                    session.another_failure(title);
                 }
                 None if status == Status::Failed && session.trouble.is_none() => {
                     session.troubled(Trouble::Other);
@@ -121,39 +114,6 @@ impl NodeTestParser {
             self.recalled = None;
         }
         self.recalled.is_some()
-    }
-}
-
-impl Tally {
-    /// Takes one line of the block, and gives the whole at its last.
-    pub fn read(tally: &mut Option<Self>, entry: &str) -> Option<Self> {
-        let (label, rest) = entry.split_once(' ')?;
-        let (count, _) = leading_number(rest)?;
-        match (label, tally.as_mut()) {
-            ("tests", _) => *tally = Some(Self { tests: count, ..Self::default() }),
-            ("suites", Some(tally)) => tally.suites = count,
-            ("pass", Some(tally)) => tally.passed = count,
-            ("fail" | "cancelled", Some(tally)) => tally.failed = tally.failed.saturating_add(count),
-            ("skipped" | "todo", Some(tally)) => tally.skipped = tally.skipped.saturating_add(count),
-            ("duration_ms", _) => return tally.take(),
-            _ => {}
-        }
-        None
-    }
-
-    pub fn summary(&self, mark: &str) -> Summary {
-        let Self { tests, passed, failed, skipped, .. } = *self;
-        let line = format!("{mark} tests {tests} {mark} pass {passed} {mark} fail {failed} {mark} skipped {skipped}");
-        Summary::new(&line, Counts::new(passed, failed, skipped))
-    }
-}
-
-/// A whole file fails under its own path when it does not load, or when its process dies.
-pub fn fail(session: &mut Session, id: &str, has_thrown: bool) {
-    if test_ids::is_whole_file(id) {
-        session.trouble = session.trouble.max(Some(if has_thrown { Trouble::BuildError } else { Trouble::Crash }));
-    } else {
-        session.another_fault(id);
     }
 }
 

@@ -51,7 +51,7 @@ impl Parser for VitestParser {
             }
             self.is_listing = true;
             let id = without_project(title);
-            log.session().fault(id);
+            log.session().failure(id);
             self.sharing.truncate(200);
             self.sharing.push(id.to_owned());
         } else if !self.read_counts(line, log) {
@@ -89,7 +89,7 @@ impl VitestParser {
                 let summary = Summary::new(text, counts).failing_if(files.is_some());
                 let due = tally.rsplit_once('(').and_then(|(_, due)| due.trim_end_matches(')').parse().ok());
                 log.session().stopped_early = summary.is_failing && due > counts.total();
-                log.doubt(summary.clone());
+                log.misplaced_summary(summary.clone());
                 self.block = Some(summary);
             }
             ("Errors" | "Type Errors", Some(block)) if starts_with_digit(tally) => {
@@ -126,7 +126,7 @@ impl VitestParser {
         match self.sharing.as_slice() {
             [] | [_] => log.capture(line.text),
             sharing => sharing.iter().for_each(|id| {
-                log.session().fault(id);
+                log.session().failure(id);
                 log.capture(line.text);
             }),
         }

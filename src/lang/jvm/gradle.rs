@@ -59,11 +59,7 @@ impl Parser for GradleParser {
         if let Some(task) = text.strip_prefix("> Task ") {
             self.read_task(text, task, log);
         } else if let Some((id, status)) = result(text) {
-            let session = log.session();
-            session.case(id, status);
-            if status == Status::Failed {
-                session.fault(id);
-            }
+            log.session().result(id, status);
         } else if let Some((total, rest)) = leading_number(text)
             && starts_with_any(rest, [" test completed, ", " tests completed, "])
         {
@@ -145,37 +141,15 @@ impl GradleParser {
 }
 
 fn is_test_task(path: &str) -> bool {
-    const OTHERS: [&str; 18] = [
-        "compile",
-        "process",
-        "generate",
-        "pre",
-        "merge",
-        "package",
-        "bundle",
-        "assemble",
-        "lint",
-        "ksp",
-        "kapt",
-        "link",
-        "javaPre",
-        "checkstyle",
-        "pmd",
-        "spotbugs",
-        "detekt",
-        "ktlint",
-    ];
-    let name = path.rsplit(':').next().unwrap_or(path);
-    name == "test" || (name.ends_with("Test") && !starts_with_any(name, OTHERS))
+    const OTHERS: Names = Names(
+        "compile* process* generate* pre* merge* package* bundle* assemble* lint* ksp* kapt* link* javaPre* \
+        checkstyle* pmd* spotbugs* detekt* ktlint*",
+    );
+    let name = last_part(path, ":");
+    name == "test" || (name.ends_with("Test") && !OTHERS.has(name))
 }
 
 fn result(text: &str) -> Option<(&str, Status)> {
     let (id, word) = text.rsplit_once(' ')?;
-    let status = match word {
-        "PASSED" => Status::Passed,
-        "FAILED" => Status::Failed,
-        "SKIPPED" => Status::Skipped,
-        _ => return None,
-    };
-    id.contains(" > ").then_some((id, status))
+    id.contains(" > ").then_some((id, status_of(word, ["PASSED", "FAILED", "SKIPPED"])?))
 }

@@ -56,7 +56,9 @@ impl Parser for MavenParser {
             "COMPILATION ERROR :" => self.compiler = Some(Session::default()),
             _ if text.starts_with("Tests run: ") && line.indent() == 0 => self.read_counts(line.text, log),
             _ if labelled.is_some() && text.starts_with("Failed to execute goal") => self.read_goal(line.text, log),
-            _ if text.ends_with("<<< FAILURE!") || text.ends_with("<<< ERROR!") => log.session().fault(&self.id(text)),
+            _ if text.ends_with("<<< FAILURE!") || text.ends_with("<<< ERROR!") => {
+                log.session().failure(&self.id(text))
+            }
             _ if labelled.is_none() && line.is_blank() => log.stop_capture(),
             _ if labelled.is_none() => log.capture(line.text),
             _ => self.read_labelled(line.text, text, log),
@@ -103,14 +105,14 @@ impl MavenParser {
             session.stopped_early = true;
         } else if self.section == Section::Flakes && !text.starts_with("Run ") {
             let (flaky, session) = (self.id(text), log.session());
-            for fault in session.take_faults().into_iter().filter(|fault| fault.id != flaky) {
-                session.fault(&fault.id);
-                session.capture_all(fault.detail.lines());
+            for failure in session.take_failures().into_iter().filter(|failure| failure.id != flaky) {
+                session.failure(&failure.id);
+                session.capture_all(failure.detail.lines());
             }
         } else if self.section == Section::Failures && line.starts_with("[ERROR]   ") && self.class.is_empty() {
             // The start was cut off, so this list is all there is.
             let (test, message) = text.split_once(' ').unwrap_or((text, ""));
-            log.session().fault(test.split([':', '>']).next().unwrap_or(test).trim_end_matches('-'));
+            log.session().failure(test.split([':', '>']).next().unwrap_or(test).trim_end_matches('-'));
             log.session().capture_all([message]);
         }
     }
@@ -118,14 +120,13 @@ impl MavenParser {
     /// `CartTest.total` from `total(shop.CartTest)`, `shop.CartTest.total` or a bare `total`.
     fn id(&self, text: &str) -> String {
         let title = text.split("Time elapsed").next().unwrap_or(text).trim_end_matches([' ', '-']);
-        let simple = |class: &str| class.rsplit('.').next().unwrap_or_default().to_owned();
         let (path, parameters) = title.split_at(title.find(['(', '[', '{']).unwrap_or(title.len()));
         match (path.rsplit_once('.'), title.strip_suffix(')').and_then(|title| title.rsplit_once('('))) {
-            (Some((class, method)), _) => format!("{}.{method}{parameters}", simple(class)),
+            (Some((class, method)), _) => format!("{}.{method}{parameters}", last_part(class, ".")),
             (None, Some((method, class))) if class == self.class || class.contains('.') => {
-                format!("{}.{method}", simple(class))
+                format!("{}.{method}", last_part(class, "."))
             }
-            _ => format!("{}.{title}", simple(&self.class)),
+            _ => format!("{}.{title}", last_part(&self.class, ".")),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Parser for PhpunitParser {
                     .or(title[at..].find(" (").filter(|_| title.contains(" set #")))
             };
             let values = title.find(" with data ").and_then(|at| Some(at + after_name(at)?));
-            log.session().another_fault(&title[..values.unwrap_or(title.len())]);
+            log.session().another_failure(&title[..values.unwrap_or(title.len())]);
         } else if matches!(text, "--" | "FAILURES!" | "ERRORS!") {
             log.stop_capture();
         } else if !self.has_finished && !line.is_blank() {

@@ -109,10 +109,10 @@ impl Parser for PytestParser {
         let [passed, failed, skipped] = self.state.marks;
         if self.state.reached_end && !self.state.has_header && log.session().summary.is_none() {
             let counts = Counts::new(passed, failed, skipped);
-            log.suggest(Summary::new(&counts.describe(), counts));
+            log.tentative_summary(Summary::new(&counts.describe(), counts));
         }
         if log.session().summary.is_some() {
-            self.state.name_faults(log.session());
+            self.state.name_failures(log.session());
         }
     }
 }
@@ -150,9 +150,9 @@ impl PytestParser {
             false => (is_whole || state.was_interrupted) && (state.has_header || !is_framed),
         };
         if !is_sure {
-            return log.doubt(summary);
+            return log.misplaced_summary(summary);
         }
-        state.name_faults(log.session());
+        state.name_failures(log.session());
         if state.was_interrupted && !summary.is_failing {
             log.announce().summary = None;
             log.leave();
@@ -174,7 +174,7 @@ impl State {
                 }
                 Some(title) => {
                     let phase = title.strip_prefix("ERROR at ").and_then(|rest| rest.split_once(" of "));
-                    log.session().another_fault(phase.map_or(title, |(_, title)| title));
+                    log.session().another_failure(phase.map_or(title, |(_, title)| title));
                 }
                 None if text.starts_with("[gw") || text.contains("- generated xml file: ") => {}
                 None => log.capture(text),
@@ -231,7 +231,7 @@ impl State {
             None => (text, None),
         };
         if let Some((id, status)) = verbose(shown).filter(|_| percent.is_some() || self.has_header) {
-            self.marks[mark_number(status)] += 1;
+            self.marks[status as usize] += 1;
             self.reached_end |= percent == Some("100") || (percent.is_none() && text.contains("[100%]"));
             return log.announce().case(id, status);
         }
@@ -256,7 +256,7 @@ impl State {
     }
 
     /// Failures are headed by a title such as `Class.test`; only the closing list or `-v` gives their ids.
-    fn name_faults(&mut self, session: &mut Session) {
+    fn name_failures(&mut self, session: &mut Session) {
         session.cases.sort_by_key(|case| case.status == Status::Failed);
         session.keep_last_of_each_case();
         let mut failed = std::mem::take(&mut self.failed);
@@ -268,15 +268,15 @@ impl State {
             return;
         }
         let mut titled = HashMap::<_, VecDeque<_>>::new();
-        for fault in session.take_faults() {
-            titled.entry(fault.id).or_default().push_back(fault.detail);
+        for failure in session.take_failures() {
+            titled.entry(failure.id).or_default().push_back(failure.detail);
         }
         for (id, message) in failed {
             let name = id.split_once("::").map_or(id.as_str(), |(_, name)| name);
             let (path, parameters) = name.split_at(name.find('[').unwrap_or(name.len()));
             let titles = [path.replace("::", ".") + parameters, format!("[doctest] {name}")];
             let detail = titles.iter().find_map(|title| titled.get_mut(title)?.pop_front());
-            session.fault(&id);
+            session.failure(&id);
             match detail {
                 Some(detail) => session.capture_all(detail.lines()),
                 None => session.capture_all([message.as_str()]),
@@ -320,14 +320,6 @@ fn status(word: &str) -> Option<Status> {
         "FAILED" | "ERROR" => Some(Status::Failed),
         "SKIPPED" | "XFAIL" => Some(Status::Skipped),
         _ => word.starts_with("SUBFAIL").then_some(Status::Failed),
-    }
-}
-
-fn mark_number(status: Status) -> usize {
-    match status {
-        Status::Passed => 0,
-        Status::Failed => 1,
-        Status::Skipped => 2,
     }
 }
 

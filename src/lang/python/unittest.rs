@@ -59,7 +59,7 @@ impl Parser for UnittestParser {
             if title.contains("unittest.loader.") {
                 return log.session().troubled(Trouble::BuildError);
             }
-            return log.session().another_fault(&id(title).map_or(title.to_owned(), |(id, rest)| id + rest));
+            return log.session().another_failure(&id(title).map_or(title.to_owned(), |(id, rest)| id + rest));
         }
         if let Some(id) = verbose(text) {
             self.running = Some(id);

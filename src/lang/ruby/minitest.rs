@@ -24,7 +24,7 @@ impl Parser for MinitestParser {
         if std::mem::take(&mut self.is_before_name) && text.ends_with(':') {
             let name = text.trim_end_matches(':');
             let (id, place) = name.rsplit_once(" [").filter(|_| name.ends_with(']')).unwrap_or((name, ""));
-            log.session().fault(id);
+            log.session().failure(id);
             log.capture(place.trim_end_matches(']'));
         } else if text == "# Running:" {
             *self = Self::default();

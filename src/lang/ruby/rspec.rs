@@ -35,7 +35,7 @@ impl Parser for RspecParser {
             let tested = Counts::out_of(total, count_before(text, &["failure"]), count_before(text, &["pending"]));
             let session = log.session();
             session.trouble = session.trouble.filter(|_| errors > 0).or((errors > 0).then_some(Trouble::Other));
-            self.needs_list = session.faults.is_empty();
+            self.needs_list = session.failures.is_empty();
             log.close_if(is_after_time, Summary::new(text, Counts::sum([tested, Counts::new(0, errors, 0)])));
         } else if text.starts_with("Finished in ") && text.contains("files took") {
             (self.is_after_time, self.is_in_failures) = (true, false);
@@ -49,10 +49,10 @@ impl Parser for RspecParser {
         } else if text == "Failures:" {
             self.is_in_failures = true;
         } else if let Some(title) = numbered(line.body).filter(|_| self.is_in_failures && line.indent() == 2) {
-            log.session().another_fault(title);
+            log.session().another_failure(title);
         } else if let Some((_, title)) = text.strip_prefix("rspec ").and_then(|rest| rest.split_once(" # ")) {
             if let Some(session) = log.ended().filter(|_| self.needs_list) {
-                session.another_fault(title);
+                session.another_failure(title);
             }
         } else if self.is_in_failures && line.indent() == 0 && !line.is_blank() {
             log.stop_capture();

@@ -92,7 +92,7 @@ impl Parser for CargoTestParser {
             log.stop_capture();
         } else if let Some(name) = text.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
             binary.is_in_list = false;
-            log.session().fault(name);
+            log.session().failure(name);
         } else if binary.is_in_list && line.indent() == 4 && binary.listed.len() < 20_000 {
             binary.listed.push(line.body.to_owned());
         } else if binary.is_past_tests {
@@ -119,14 +119,14 @@ impl CargoTestParser {
         let is_whole = self.binary.expected.is_none_or(|expected| counts.total() == Some(expected));
         let is_listed = self.binary.expected.is_none() || !self.binary.listed.is_empty();
         if !(if summary.is_failing { is_listed } else { is_whole }) {
-            return log.doubt(summary);
+            return log.misplaced_summary(summary);
         }
         let binary = std::mem::replace(&mut self.binary, self.outer.pop().unwrap_or_default());
         let session = log.session();
-        let mut details = session.take_faults();
+        let mut details = session.take_failures();
         for name in &binary.listed {
-            session.fault(name);
-            if let Some(at) = details.iter().position(|fault| fault.id == *name) {
+            session.failure(name);
+            if let Some(at) = details.iter().position(|failure| failure.id == *name) {
                 session.capture_all(details.remove(at).detail.lines());
             }
         }
@@ -178,7 +178,7 @@ fn read_progress(text: &str, log: &mut Log) {
     }
     // With `--nocapture` a panic is printed as it happens.
     if let Some((name, _)) = rest.strip_prefix("thread '").and_then(|rest| rest.split_once('\'')) {
-        log.session().fault(name);
+        log.session().failure(name);
     }
     if rest != "FAILED" {
         log.capture(rest);

@@ -64,12 +64,14 @@ impl NextestParser {
         let session = if self.is_recalling { log.ended() } else { Some(log.session()) };
         let Some(session) = session else { return };
         session.stop_capture();
-        let is_known = session.has_fault(&id);
+        let is_known = session.has_failure(&id);
         if status == Some(Status::Failed) {
-            session.fault(&id);
+            session.failure(&id);
             // Only the last try counts, however many there were.
-            if let Some(fault) = session.faults.iter_mut().rev().find(|fault| fault.id == id && !self.is_recalling) {
-                fault.detail = Default::default();
+            if let Some(failure) =
+                session.failures.iter_mut().rev().find(|failure| failure.id == id && !self.is_recalling)
+            {
+                failure.detail = Default::default();
             }
             if word != "FAIL" && !self.is_recalling {
                 session.capture(word);
@@ -88,14 +90,14 @@ impl NextestParser {
         let counts = Counts::new(count_before(tally, &["passed"]), failed, count_before(tally, &["skipped"]));
         let summary = Summary::new(body, counts);
         if self.expected.is_some_and(|expected| Some(expected) != due) {
-            return log.doubt(summary);
+            return log.misplaced_summary(summary);
         }
         let session = log.session();
         session.keep_last_of_each_case();
-        for fault in session.take_faults() {
-            if session.cases.iter().any(|case| case.status == Status::Failed && case.id == fault.id) {
-                session.fault(&fault.id);
-                session.capture_all(fault.detail.lines());
+        for failure in session.take_failures() {
+            if session.cases.iter().any(|case| case.status == Status::Failed && case.id == failure.id) {
+                session.failure(&failure.id);
+                session.capture_all(failure.detail.lines());
             }
         }
         session.stopped_early = ran.contains('/');

@@ -23,25 +23,18 @@ impl Parser for SwiftTestingParser {
         } else if let Some((total, rest)) = event.strip_prefix("run with ").and_then(leading_number) {
             let has_failed = rest.contains(" failed after ");
             let listed = Counts::of(&log.session().cases);
-            let named = (log.session().faults.len() as u64).max(listed.failed.unwrap_or(0));
+            let named = (log.session().failures.len() as u64).max(listed.failed.unwrap_or(0));
             let issues = || count_after(rest, "seconds with").unwrap_or(1).min(total);
-            let failed = if !has_failed {
-                0
-            } else if named > 0 {
-                named
-            } else {
-                issues()
-            };
+            let failed = u64::from(has_failed) * if named > 0 { named } else { issues() };
             let counts = Counts::out_of(total, failed, listed.skipped.unwrap_or(0));
             log.close(Summary::new(line.body, counts).failing_if(has_failed));
         } else if let Some((name, issue)) = event.split_once(" recorded an issue") {
-            log.session().fault(id(name));
+            log.session().failure(id(name));
             log.capture(issue.trim_start().trim_start_matches("at "));
         } else if let Some((name, _)) = event.split_once(" passed after ") {
             log.session().case(id(name), Status::Passed);
         } else if let Some((name, _)) = event.split_once(" failed after ") {
-            log.session().fault(id(name));
-            log.session().case(id(name), Status::Failed);
+            log.session().result(id(name), Status::Failed);
         } else if let Some(name) =
             event.split_once(" skipped: ").map(|(name, _)| name).or(event.strip_suffix(" skipped."))
         {

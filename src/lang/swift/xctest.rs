@@ -28,17 +28,12 @@ impl Parser for XctestParser {
                 }
             }
         } else if let Some((name, state)) = body.strip_prefix("Test Case '").and_then(|rest| rest.split_once("' ")) {
-            let status = match state.split([' ', '.']).next() {
-                Some("passed") => Status::Passed,
-                Some("failed") => Status::Failed,
-                Some("skipped") => Status::Skipped,
-                _ => return self.running = Some(id(name)),
+            let word = state.split([' ', '.']).next().unwrap_or(state);
+            let Some(status) = status_of(word, ["passed", "failed", "skipped"]) else {
+                return self.running = Some(id(name));
             };
-            if status == Status::Failed {
-                log.session().fault(&id(name));
-            }
-            log.session().stop_capture();
-            log.session().case(id(name), status);
+            log.session().result(&id(name), status);
+            log.stop_capture();
             self.running = None;
         } else if let Some((total, rest)) = body.strip_prefix("Executed ").and_then(leading_number)
             && rest.contains(" unexpected)")
@@ -46,12 +41,12 @@ impl Parser for XctestParser {
             let skipped = if rest.contains(" skipped") { count_after(rest, "with") } else { None };
             // These are assertions, of which one test can fail several.
             let failures = count_after(rest, if skipped.is_some() { " and" } else { "with" }).unwrap_or(0);
-            let named = log.session().faults.len() as u64;
+            let named = log.session().failures.len() as u64;
             let failed = if named > 0 { named.min(failures) } else { failures.min(total.max(1)) };
             log.close_if(is_under_total, Summary::new(body, Counts::out_of(total, failed, skipped.unwrap_or(0))));
         } else if let Some(running) = &self.running {
             if body.contains(": error: ") {
-                log.session().fault(running);
+                log.session().failure(running);
             }
             log.capture(line.text);
         }

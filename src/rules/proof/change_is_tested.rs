@@ -1,4 +1,4 @@
-//! The change shows: some test tells the snapshot from the base.
+//! The change is tested: some test fails without it and passes with it.
 
 use std::collections::HashSet;
 
@@ -114,13 +114,15 @@ impl<'a> Search<'a> {
             checks = self.checks().collect();
         }
         let results = input.run(Purpose::OldSource, tree, &checks)?;
-        Ok(results.iter().any(|it| self.objects(&it.name, &it.outcome) || self.runs_only_now(&it.name, &it.outcome)))
+        Ok(results
+            .iter()
+            .any(|it| self.fails_on_old_source(&it.name, &it.outcome) || self.runs_only_now(&it.name, &it.outcome)))
     }
 
-    /// Whether the new tests turn down the base's source.
-    fn objects(self, check: &str, old: &Outcome) -> bool {
+    /// Whether a test that counts fails, or cannot be built, on the base's source.
+    fn fails_on_old_source(self, check: &str, old: &Outcome) -> bool {
         let Some((base, now)) = self.input.at_base(check).zip(self.input.now(check)) else { return false };
-        // What failed at baseline and was left alone has had its say, and may be a flake.
+        // A test that failed at baseline and was not edited has been considered already, and may be a flake.
         let is_fresh = |id: &TestId| !fails(base, id) || self.fresh_tests().any(|test| naming::could_be(id, test));
         if failed(old).any(|id| self.counts(id) && is_fresh(id) && !fails(now, id)) {
             return true;
@@ -140,7 +142,7 @@ impl<'a> Search<'a> {
         could_not_run && self.fresh_tests().any(|test| !ran_anyway(test))
     }
 
-    /// Whether a test passes on the snapshot that the base's source has no place for, or skips.
+    /// Whether a test passes on the snapshot that does not exist with the base's source, or is skipped there.
     fn runs_only_now(self, check: &str, old: &Outcome) -> bool {
         let Some(now) = self.input.now(check).filter(|_| finished(old)) else { return false };
         // By file as well as by test, since a macro can write tests that the source does not spell out.

@@ -21,7 +21,7 @@ struct CheckFailure<'a> {
     detail: &'a str,
 }
 
-fn faults<'a>(check: &'a str, outcome: &'a Outcome) -> Vec<CheckFailure<'a>> {
+fn failures_of<'a>(check: &'a str, outcome: &'a Outcome) -> Vec<CheckFailure<'a>> {
     if outcome.is_green() {
         return Vec::new();
     }
@@ -34,8 +34,8 @@ fn faults<'a>(check: &'a str, outcome: &'a Outcome) -> Vec<CheckFailure<'a>> {
         .collect()
 }
 
-fn all_faults<'a>(results: &[&'a CheckResult]) -> Vec<CheckFailure<'a>> {
-    results.iter().flat_map(|result| faults(&result.name, &result.outcome)).collect()
+fn all_failures<'a>(results: &[&'a CheckResult]) -> Vec<CheckFailure<'a>> {
+    results.iter().flat_map(|result| failures_of(&result.name, &result.outcome)).collect()
 }
 
 impl CheckFailure<'_> {
@@ -90,20 +90,20 @@ pub fn is_settled(state: &RunState) -> Result<bool, Step> {
     if state.plan.checks.iter().any(|check| input.now(&check.name).is_none()) {
         return Ok(false);
     }
-    let faults = all_faults(&input.results());
-    if faults.is_empty() {
+    let failures = all_failures(&input.results());
+    if failures.is_empty() {
         return Ok(true);
     }
-    let may_be_tolerated = |fault: &CheckFailure| {
-        fault.is_tolerated(input) || (state.is_fix() && !fault.must_pass(input) && fault.was_never_reached(input))
+    let may_be_tolerated = |failure: &CheckFailure| {
+        failure.is_tolerated(input) || (state.is_fix() && !failure.must_pass(input) && failure.was_never_reached(input))
     };
-    Ok(faults.iter().all(may_be_tolerated)
-        && is_whole(input, &faults)?
-        && faults.iter().all(|it| it.is_tolerated(input)))
+    Ok(failures.iter().all(may_be_tolerated)
+        && knows_every_failure(input, &failures)?
+        && failures.iter().all(|it| it.is_tolerated(input)))
 }
 
-/// Whether every failure is known, on the snapshot and as far as it matters on the base.
-fn is_whole(input: ProofInput, faults: &[CheckFailure]) -> OrTrial<bool> {
+/// Asks for a run to the end wherever a check stopped early: on the snapshot, and on the base where that matters.
+fn knows_every_failure(input: ProofInput, failures: &[CheckFailure]) -> OrTrial<bool> {
     let failing: Vec<_> = input.results().into_iter().filter(|result| !result.outcome.is_green()).collect();
     if failing.iter().any(|result| !is_red(&result.outcome)) {
         return Ok(false);
@@ -111,7 +111,8 @@ fn is_whole(input: ProofInput, faults: &[CheckFailure]) -> OrTrial<bool> {
     let cut_short: Vec<&str> =
         failing.iter().filter(|it| it.outcome.stopped_early).map(|it| it.name.as_str()).collect();
     input.run(Purpose::Snapshot, input.state.head_tree(), &cut_short)?;
-    let mut unreached: Vec<&str> = faults.iter().filter(|it| it.was_never_reached(input)).map(|it| it.check).collect();
+    let mut unreached: Vec<&str> =
+        failures.iter().filter(|it| it.was_never_reached(input)).map(|it| it.check).collect();
     unreached.dedup();
     input.run(Purpose::BaseAgain, &input.state.start.base_tree, &unreached)?;
     Ok(cut_short.is_empty())
@@ -119,23 +120,25 @@ fn is_whole(input: ProofInput, faults: &[CheckFailure]) -> OrTrial<bool> {
 
 pub fn inherited(state: &RunState) -> Option<Step> {
     let input = ProofInput::of(state)?;
-    let faults = all_faults(&input.results());
-    let open: Vec<CheckFailure> = faults.iter().copied().filter(|fault| !fault.is_tolerated(input)).collect();
+    let failures = all_failures(&input.results());
+    let open: Vec<CheckFailure> = failures.iter().copied().filter(|failure| !failure.is_tolerated(input)).collect();
     let could_be_old =
         |it: &CheckFailure| !it.must_pass(input) && (it.is_inherited(input, true) || it.was_never_reached(input));
     if open.is_empty() || !open.iter().all(could_be_old) {
         return None;
     }
     // What a check that stopped early never ran may be what the change mended, or what the spec requires.
-    let has_more_to_tell = input.results().iter().any(|result| result.outcome.stopped_early);
+    let stopped_early = input.results().iter().any(|result| result.outcome.stopped_early);
     let requires = gate::required(input).next().is_some();
-    let has_what_it_requires = requires && (has_more_to_tell || gate::unmet(input).is_empty());
-    if !(has_what_it_requires || state.is_audit() || got_no_further(state, &faults)) {
+    let has_what_it_requires = requires && (stopped_early || gate::unmet(input).is_empty());
+    if !(has_what_it_requires || state.is_audit() || same_failures_as_last_pass(state, &failures)) {
         return None;
     }
-    match is_whole(input, &faults).and_then(|is_whole| Ok(is_whole && did_something_for_a_test(input)?)) {
+    match knows_every_failure(input, &failures)
+        .and_then(|knows_every_failure| Ok(knows_every_failure && improves_a_test(input)?))
+    {
         Err(trial) => return Some(trial),
-        Ok(is_due) if !is_due || !open.iter().all(|fault| fault.is_inherited(input, true)) => return None,
+        Ok(is_due) if !is_due || !open.iter().all(|failure| failure.is_inherited(input, true)) => return None,
         Ok(_) => {}
     }
     let question = Question {
@@ -145,18 +148,19 @@ pub fn inherited(state: &RunState) -> Option<Step> {
         otherwise: Choice::retry(),
         adopt: None,
     };
-    question.ask(input, open.iter().map(|fault| fault.finding()).collect())
+    question.ask(input, open.iter().map(|failure| failure.finding()).collect())
 }
 
-fn got_no_further(state: &RunState, faults: &[CheckFailure]) -> bool {
+fn same_failures_as_last_pass(state: &RunState, failures: &[CheckFailure]) -> bool {
     let mut checked = state.earlier_passes().rev().map(|judgement| judgement.results(Purpose::Snapshot));
     let still_fails = |old: &CheckFailure| {
-        faults.iter().any(|new| (new.check, new.test, new.signature) == (old.check, old.test, old.signature))
+        failures.iter().any(|new| (new.check, new.test, new.signature) == (old.check, old.test, old.signature))
     };
-    checked.find(|results| !results.is_empty()).is_some_and(|last| all_faults(&last).iter().all(still_fails))
+    checked.find(|results| !results.is_empty()).is_some_and(|last| all_failures(&last).iter().all(still_fails))
 }
 
-fn did_something_for_a_test(input: ProofInput) -> OrTrial<bool> {
+/// Whether the change adds or edits a test, or makes one pass.
+fn improves_a_test(input: ProofInput) -> OrTrial<bool> {
     if input.examination.tests.iter().any(|test| test.is_added() || test.is_edited()) {
         return Ok(true);
     }

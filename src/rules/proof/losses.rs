@@ -61,7 +61,7 @@ pub fn lost_tests(state: &RunState) -> Option<Step> {
         }
     }
     for &comparison in &comparisons {
-        findings.extend([by_count(input, comparison), silenced(input, comparison)].concat());
+        findings.extend([by_count(input, comparison), unlisted_losses(input, comparison)].concat());
     }
     let question = Question {
         gate: "tests",
@@ -218,9 +218,9 @@ fn by_count(input: ProofInput, Comparison { check, before, after }: Comparison) 
     }
     let added =
         input.examination.tests.iter().filter(|test| test.is_added() && test.now.iter().all(|now| now.mark.is_none()));
-    let is_in_doubt = !findings.is_empty() || after.skipped > before.skipped;
+    let may_hide_a_loss = !findings.is_empty() || after.skipped > before.skipped;
     let load_failures = before.failing().filter(|id| naming::is_load_failure(input.examination, id)).count() as u64;
-    let expected = was.saturating_sub(load_failures) + if is_in_doubt { added.count() as u64 } else { 0 };
+    let expected = was.saturating_sub(load_failures) + if may_hide_a_loss { added.count() as u64 } else { 0 };
     let short = expected.saturating_sub(now + findings.len() as u64);
     if short > 0 {
         let subject = format!("{} of `{check}`", text::count(short, "test"));
@@ -235,7 +235,7 @@ fn by_count(input: ProofInput, Comparison { check, before, after }: Comparison) 
 }
 
 /// Tests that the runner's list does not show as lost: it calls them passed, or the baseline never reached them.
-fn silenced(input: ProofInput, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
+fn unlisted_losses(input: ProofInput, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
     let examination = input.examination;
     let finding = |id: &TestId, remark: &str| lost(check, id.without_case(), Some(0), remark);
     let mut findings = Vec::new();

@@ -20,13 +20,13 @@ use crate::rules::globs::Globs;
 #[derive(Default)]
 struct Assessment {
     findings: Vec<Finding>,
-    /// Tests whose meaning the spec lets the change redefine.
+    /// Changed tests that need no answer, because the spec allows the change.
     exempt: Vec<String>,
 }
 
 /// One check, as it went with the old tests.
 #[derive(Clone, Copy)]
-struct Retrial<'a> {
+struct OldTestsRun<'a> {
     input: ProofInput<'a>,
     check: &'a str,
     base: &'a Outcome,
@@ -68,28 +68,28 @@ fn assess(input: ProofInput) -> OrTrial<Assessment> {
     for result in input.run(Purpose::OldTests, tree, &checks)? {
         let check = result.name.as_str();
         if let Some((base, now)) = input.at_base(check).zip(input.now(check)) {
-            Retrial { input, check, base, now, old: &result.outcome }.assess(&mut assessment)?;
+            OldTestsRun { input, check, base, now, old: &result.outcome }.assess(&mut assessment)?;
         }
     }
     Ok(assessment)
 }
 
-/// An accepted change covers the tests as they were shown, and no later edit.
-fn form_of_the_test_side(examination: &Examination) -> String {
+/// Part of a finding's key, so that an answer covers the tests as they were shown and no later edit.
+fn test_side_hash(examination: &Examination) -> String {
     let forms = examination.test_side.iter().filter(|file| !file.is_new || file.role != Role::Tests);
     short_hash(forms.map(|file| format!("{} {}\n", file.path, file.form)).collect::<String>())
 }
 
-impl<'a> Retrial<'a> {
+impl<'a> OldTestsRun<'a> {
     fn assess(self, assessment: &mut Assessment) -> OrTrial<()> {
         let Self { input, check, old, .. } = self;
         let mut findings = Vec::new();
-        let real_failures = || old.failures.iter().filter(|failure| !self.only_outlived_its_mark(failure));
+        let real_failures = || old.failures.iter().filter(|failure| !self.is_unexpected_pass(failure));
         let failures = real_failures().filter(|_| !old.is_green());
         for failure in failures.filter(|it| !fails(self.now, &it.id) && !losses::is_accepted(input, check, &it.id)) {
             if self.is_redefined(&failure.id)? {
                 assessment.exempt.push(failure.id.without_case().to_owned());
-            } else if !self.is_awaited(&failure.id) {
+            } else if !self.is_named_by_the_command(&failure.id) {
                 findings.push(self.failing(failure));
             }
         }
@@ -114,7 +114,7 @@ impl<'a> Retrial<'a> {
     }
 
     /// The old test's body passes, and it is red only for having been expected to fail.
-    fn only_outlived_its_mark(self, failure: &'a Failure) -> bool {
+    fn is_unexpected_pass(self, failure: &'a Failure) -> bool {
         if !failure.detail.is_empty() {
             return crate::lang::RUNNERS.any(|runner| (runner.is_unexpected_pass)(&failure.detail));
         }
@@ -123,7 +123,7 @@ impl<'a> Retrial<'a> {
             && with_status(self.base, Status::Skipped).any(|id| *id == failure.id)
     }
 
-    /// A mark hides that a test's old form still fails, so a rewrite could pass for the fix that it was waiting for.
+    /// Tests that were marked as expected to fail, still fail in their old form, and were rewritten as the mark came off.
     fn unmarked_and_rewritten(self) -> Vec<Finding> {
         let is_rewritten = |id: &&'a TestId| self.unmarked(id).any(|test| !test.keeps_its_body());
         let still_failing = with_status(self.old, Status::Skipped).filter(is_rewritten);
@@ -139,7 +139,7 @@ impl<'a> Retrial<'a> {
         let edits = naming::written_at_base(examination, &failure.id).filter(|test| !test.diff.is_empty());
         let own: String =
             edits.flat_map(|test| [test.diff.as_str(), test.now.as_ref().map_or("", |now| &now.body)]).collect();
-        let form = if own.is_empty() { form_of_the_test_side(examination) } else { short_hash(own) };
+        let form = if own.is_empty() { test_side_hash(examination) } else { short_hash(own) };
         let id = failure.id.without_case();
         let finding = Finding::new(self.key(id, form), id, "fails with the tests as they were");
         finding.quoting(findings::diffs_for(examination, &failure.id)).quoting([text::first_lines(&failure.detail, 10)])
@@ -151,16 +151,15 @@ impl<'a> Retrial<'a> {
             Some(Reason::BuildError) => "does not build with the tests as they were",
             _ => "does not pass with the tests and scripts as they were",
         };
-        let finding =
-            Finding::new(self.key("", form_of_the_test_side(examination)), &format!("`{}`", self.check), remark);
+        let finding = Finding::new(self.key("", test_side_hash(examination)), &format!("`{}`", self.check), remark);
         let output = if self.old.excerpt.is_empty() { &self.old.summary } else { &self.old.excerpt };
         finding.quoting([text::first_lines(output, 10)]).quoting(findings::test_side_diffs(examination))
     }
 
-    /// The source may keep an old test from running in a way that its new form gets round.
+    /// Old tests that the new source keeps from running, though their new forms run.
     fn missing(self) -> Vec<Finding> {
         let Self { input, check, base, old, .. } = self;
-        let form = form_of_the_test_side(input.examination);
+        let form = test_side_hash(input.examination);
         let finding = |test: &str, diffs| {
             Finding::new(self.key(test, form.clone()), test, "does not run with the tests as they were").quoting(diffs)
         };
@@ -178,8 +177,8 @@ impl<'a> Retrial<'a> {
         findings
     }
 
-    /// A new test that had to stay, since the check's command names it.
-    fn is_awaited(self, id: &TestId) -> bool {
+    /// A test in a new file, which stayed among the old tests because the check's command names that file.
+    fn is_named_by_the_command(self, id: &TestId) -> bool {
         let new_files = self.input.examination.test_side.iter().filter(|file| file.is_new);
         self.input.examination.facts(self.check).awaits_new_tests
             && new_files.map(|file| &file.path).any(|new| self.file(id).as_ref() == Some(new))
@@ -195,12 +194,12 @@ impl<'a> Retrial<'a> {
         gate::required(self.input).next().is_some() && Globs::anchored(&self.input.state.plan.limits.allow).names(file)
     }
 
-    /// The spec asks for new behaviour in this test's file, and the test's new form insists on it.
+    /// The spec allows this test's file by name, and the test's new form fails on the base's source.
     fn is_redefined(self, id: &TestId) -> OrTrial<bool> {
         let is_open_to_change = self.file(id).is_some_and(|file| self.may_be_redefined(&file));
         if !is_open_to_change
             || naming::is_load_failure(self.input.examination, id)
-            || !(passes(self.base, id) || self.passes_further_on(id)?)
+            || !(passes(self.base, id) || self.passes_in_a_full_baseline(id)?)
         {
             return Ok(false);
         }
@@ -215,7 +214,7 @@ impl<'a> Retrial<'a> {
         self.fails_on_old_source(is_new_form, !forms.is_empty())
     }
 
-    fn passes_further_on(self, id: &TestId) -> OrTrial<bool> {
+    fn passes_in_a_full_baseline(self, id: &TestId) -> OrTrial<bool> {
         if !self.base.stopped_early || fails(self.base, id) {
             return Ok(false);
         }

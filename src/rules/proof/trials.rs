@@ -34,7 +34,7 @@ impl<'a> ProofInput<'a> {
         outcome_of(self.results(), check)
     }
 
-    /// The fullest account of a check on the base: the baseline, unless that stopped early and was run again.
+    /// A check's result on the base: the baseline, or the run to the end if the baseline stopped early.
     pub fn at_base(self, check: &str) -> Option<&'a Outcome> {
         let baseline = outcome_of(self.state.baseline(), check)?;
         let again = || self.tried(Purpose::BaseAgain, &self.state.start.base_tree, check);
@@ -77,7 +77,7 @@ fn outcome_of<'a>(results: impl IntoIterator<Item = &'a CheckResult>, check: &st
     results.into_iter().filter(|result| result.name == check).last().map(|result| &result.outcome)
 }
 
-/// Every test that the check found had its turn.
+/// Whether the check got through all of its tests.
 pub fn finished(outcome: &Outcome) -> bool {
     !outcome.stopped_early && matches!(outcome.reason, None | Some(Reason::Cached | Reason::NoTests))
 }
