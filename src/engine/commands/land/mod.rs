@@ -343,7 +343,7 @@ impl Lander<'_, '_> {
 
         let is_no_worse = |merged: &&CheckResult| {
             let known =
-                |test: &str| own.iter().any(|own| own.name == merged.name && own.outcome.failing().any(|it| it == test));
+                |test| own.iter().any(|own| own.name == merged.name && own.outcome.failing().any(|it| it == test));
             merged.outcome.is_green() || (merged.outcome.only_tests_failed && merged.outcome.failing().all(known))
         };
         let worse: Vec<_> = trial.results.iter().filter(|result| !is_no_worse(result)).collect();
