@@ -57,7 +57,7 @@ pub struct Facts {
     pub hook_installer_files: Names,
     /// The usual test command of a project that has the file, in order of preference.
     pub test_commands: &'static [(&'static str, &'static str)],
-    /// Endings of the ignored paths, other than lockfiles, that any worktree needs, such as a version pin.
+    /// Ignored paths, other than lockfiles, that any worktree needs, such as a version pin.
     pub build_inputs: Names,
     /// Directories of installed packages that are always copied, and never hold the project's own files.
     pub package_directories: Names,
@@ -69,7 +69,7 @@ pub struct Facts {
     pub path_manifests: Names,
     /// Variables that list places where code is looked for.
     pub search_path_variables: Names,
-    /// Endings of ignored paths that no test misses: logs, reports, and what editors leave. So are hidden names.
+    /// Ignored paths that no test misses, besides hidden ones: logs, reports, and what editors leave.
     pub clutter: Names,
     /// Hidden names that are not clutter, since a test may need them.
     pub hidden_settings: Names,

@@ -239,7 +239,9 @@ fn a_check_that_names_the_checkout_gives_no_verdict() {
 fn the_checkout_is_recognised_however_a_check_spells_it() {
     let mut project = Project::red();
     project.commit(&[(".gitignore", "tools/\n")]);
-    project.sh("ln -s $PWD ~/link; ln -s $PWD/cart tracked-link; git add tracked-link; git commit -qm link");
+    project.sh(
+        "ln -s $PWD ~/link; ln -s $PWD/cart tracked-link; install /dev/null verify; git add -A; git commit -qm link",
+    );
     project.write(&[("tools/lint.sh", "")]);
     project.env.insert("PROJECT".into(), project.root.clone().into());
     for script in [
@@ -256,6 +258,7 @@ fn the_checkout_is_recognised_however_a_check_spells_it() {
         "pytest $PROJECT/tests/test_*.py",
         "pytest $PROJECT/cart/total.py::test_a",
         "cd tracked-link",
+        "$PROJECT/verify",
         "pytest $PROJECT; if",
     ] {
         in_checker(&project, script).exits(INCONCLUSIVE).says("the checkout's code");
@@ -279,7 +282,6 @@ fn a_checker_whose_record_is_damaged_starts_again() {
 #[test]
 fn setup_and_the_checks_build_in_one_directory_and_the_agent_in_another() {
     let mut project = Project::red();
-    project.commit(&[("Cargo.toml", "")]);
     project.env.insert("CARGO_TARGET_DIR".into(), project.scratch.join("target").into());
     let note = "echo $CARGO_TARGET_DIR >> $SCRATCH/$(basename $PWD)";
     project

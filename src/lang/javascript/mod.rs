@@ -52,7 +52,7 @@ const FACTS: Facts = Facts {
     foreign_directories: Names("node_modules"),
     hook_installer_files: Names("package.json .husky"),
     // Yarn's Plug'n'Play keeps its files in place of `node_modules`.
-    build_inputs: Names(".nvmrc .pnp.cjs .pnp.js .pnp.loader.mjs .pnp.data.json .yarn .yarn/*"),
+    build_inputs: Names(".nvmrc .pnp.cjs .pnp.js .pnp.loader.mjs .pnp.data.json .yarn/*"),
     package_directories: Names("node_modules"),
     install_records: &[("node_modules", Names(".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml"))],
     installers: &[

@@ -28,8 +28,7 @@ impl Toolchain for super::Rust {
     fn provision(&self, site: &Site, _: &mut ProvisionRecord, provisioned: &mut Provisioned) -> Result<()> {
         // There it is deleted along with the worktree.
         let own = site.memo.join("cargo-target");
-        for manifest in site.top_files(super::FACTS.manifests) {
-            let directory = site.in_worktree(&manifest).with_file_name("");
+        for directory in site.working_directories().iter().map(|directory| site.in_worktree(directory)) {
             if isolate(site.worktree, &directory, Some(&own), &mut provisioned.env).contains(&own) {
                 provisioned.build_directory = Some(own.clone());
             }

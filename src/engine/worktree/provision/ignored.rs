@@ -140,7 +140,7 @@ fn is_package_directory(path: &RepoPath) -> bool {
 fn is_dependency(path: &RepoPath, source: &Path) -> bool {
     is_package_directory(path)
         || lang::is_lockfile(path)
-        || ends_with_known(|facts| facts.build_inputs, path)
+        || is_listed(|facts| facts.build_inputs, path)
         || install_records(path, source).any(|record| record.exists())
 }
 
@@ -152,12 +152,15 @@ fn install_records(path: &RepoPath, root: &Path) -> impl Iterator<Item = PathBuf
 }
 
 fn is_clutter(path: &RepoPath) -> bool {
-    ends_with_known(|facts| facts.clutter, path)
+    is_listed(|facts| facts.clutter, path)
         || path.name().starts_with(b".") && !lang::is_known(|facts| facts.hidden_settings, path.name())
 }
 
-/// Whether the chosen list has the last part of `path`, or its last two, and so on.
-fn ends_with_known(list: fn(&Facts) -> Names, path: &RepoPath) -> bool {
-    let starts = memchr::memchr_iter(b'/', path.as_bytes()).map(|slash| slash + 1);
-    starts.chain([0]).any(|start| lang::is_known(list, &path.as_bytes()[start..]))
+/// The list holds names (`*.log`), endings (`vendor/bundle`), and directories with all that is in them (`.idea/*`).
+fn is_listed(list: fn(&Facts) -> Names, path: &RepoPath) -> bool {
+    lang::facts().flat_map(|facts| list(facts).iter()).any(|pattern| match pattern.split_once('/') {
+        None => Names(pattern).has(path.name()),
+        Some((directory, "*")) => path.as_path().iter().any(|part| part == directory),
+        Some(_) => path.as_path().ends_with(pattern),
+    })
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::lang;
+use crate::lang::facts::Facts;
 use crate::lang::toolchain::{ProvisionRecord, Site, expanded_commands, from_the_checkout, stamp};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -13,6 +14,7 @@ use crate::model::path::RepoPath;
 use crate::sys::disk;
 use crate::sys::environment::Environment;
 use crate::sys::relocation::{Relocation, real, without_dots};
+use crate::sys::stat::Stat;
 
 /// direnv and the like often point lists of places where code is looked for into the checkout.
 pub fn redirected_search_paths(relocation: &Relocation) -> Environment {
@@ -48,11 +50,12 @@ pub fn refuse_commands_that_name_the_checkout(site: &Site) -> Result<()> {
     Ok(())
 }
 
-/// Not so an ignored tool, a file of settings or data, or a file that only the checkout has.
+/// An ignored tool, a file of settings or data, and a file that only the checkout has do not count.
 fn is_the_checkouts_code(site: &Site, path: &Path) -> bool {
     let Some(path) = site.relocation.within(path).filter(|path| !site.is_ignored(path)) else { return false };
-    let (ours, is_pattern) = (site.in_worktree(&path), path.as_bytes().contains(&b'*'));
-    is_pattern || ours.is_dir() || ours.exists() && (lang::is_code(&path) || lang::is_manifest(&path))
+    // Directories are executable too.
+    let holds_code = |ours: Stat| ours.is_executable() || lang::is_code(&path) || lang::is_manifest(&path);
+    path.as_bytes().contains(&b'*') || Stat::of(&site.in_worktree(&path)).is_some_and(holds_code)
 }
 
 /// Makes `../library` in a manifest mean, from the worktree, what it means from the checkout.
@@ -101,8 +104,7 @@ fn link(site: &Site, manifest: &RepoPath, path: &Path) -> Result<()> {
     }
     if let Some(inside) = relocation.within(&theirs) {
         // A link among the copied packages leads to it, and that link is pointed at the worktree.
-        let is_linked =
-            |it: &lang::facts::Facts| it.path_manifests.has(manifest.name()) && !it.package_directories.is_empty();
+        let is_linked = |it: &Facts| it.path_manifests.has(manifest.name()) && !it.package_directories.is_empty();
         if site.is_ignored(&inside) || lang::facts().any(is_linked) {
             return Ok(());
         }

@@ -8,13 +8,14 @@ mod interpreter;
 mod write;
 
 use std::env::split_paths;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site, from_the_checkout, stamp};
-use crate::model::hash::hash_parts;
+use crate::model::hash::short_hash;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::sys::environment::Environment;
@@ -71,17 +72,15 @@ fn known_interpreters(record: &ProvisionRecord) -> KnownInterpreters {
 fn discover(site: &Site, record: &mut ProvisionRecord) -> Result<Vec<Interpreter>> {
     let own: Vec<_> = site.checkout_ignored.iter().filter_map(|entry| virtualenv_at(site, entry)).collect();
     let manifests = site.top_files(MANIFESTS);
+    let words = site.check_words();
     let inputs = |interpreters: &[Interpreter]| {
         let variables = ["PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT", "PYENV_VERSION"].map(std::env::var_os);
         let sites = stamp(interpreters.iter().flat_map(|interpreter| &interpreter.sites));
-        hash_parts([
-            format!("{:?}", (&site.relocation.checkout, &own, &manifests, variables, site.check_words())),
-            sites,
-        ])
+        short_hash(format!("{:?}", (site.checkout, &own, &manifests, variables, &words, sites)))
     };
     let mut found = known_interpreters(record);
     if found.inputs != inputs(&found.interpreters) {
-        found.interpreters = search(site, &own, !manifests.is_empty());
+        found.interpreters = search(site, &own, &words, !manifests.is_empty());
         for interpreter in &mut found.interpreters {
             let redirections = Redirections::of(interpreter, site.relocation);
             (interpreter.roots, interpreter.stuck) = (redirections.roots, redirections.stuck);
@@ -103,7 +102,7 @@ fn virtualenv_at(site: &Site, entry: &RepoPath) -> Option<RepoPath> {
     }
 }
 
-fn search(site: &Site, own: &[RepoPath], has_manifest: bool) -> Vec<Interpreter> {
+fn search(site: &Site, own: &[RepoPath], words: &[String], has_manifest: bool) -> Vec<Interpreter> {
     let mut found: Vec<Interpreter> = Vec::new();
     let mut add = |interpreter: Option<Interpreter>, role: Use| {
         let Some(interpreter) = interpreter else { return false };
@@ -118,7 +117,6 @@ fn search(site: &Site, own: &[RepoPath], has_manifest: bool) -> Vec<Interpreter>
     let at_place = |place: &RepoPath| {
         Interpreter::of_virtualenv(&site.in_checkout(place)).map(|it| Interpreter { place: Some(place.clone()), ..it })
     };
-    let words = site.check_words();
     let variable = |name: &str| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let at = |prefix: Option<PathBuf>| Interpreter::of_virtualenv(&prefix?);
 
@@ -153,10 +151,9 @@ fn search(site: &Site, own: &[RepoPath], has_manifest: bool) -> Vec<Interpreter>
     }
     // The runner may be a link into yet another virtualenv, as pipx makes.
     let runner = words.iter().find(|word| *word == "pytest").and_then(|word| which::which(word).ok());
-    let runners = runner.and_then(|runner| at(real(&runner).ancestors().nth(2).map(PathBuf::from)));
+    let its_own = runner.and_then(|runner| at(real(&runner).ancestors().nth(2).map(PathBuf::from)));
     let is_new = |new: &Interpreter| found.iter().all(|known| real(&known.prefix) != new.prefix);
-    let apart = runners.filter(is_new).map(|it| Interpreter { uses: vec![Use::ByPath], ..it });
-    found.extend(apart);
+    found.extend(its_own.filter(is_new).map(|it| Interpreter { uses: vec![Use::ByPath], ..it }));
     found
 }
 
@@ -200,9 +197,7 @@ pub fn make_virtualenvs(site: &Site, record: &mut ProvisionRecord, env: &mut Env
             Some(place) if !site.has_room_for(place) => continue,
             Some(place) => site.relocation.worktree.join(place.as_path()),
             None if interpreter.uses == [Use::ByPath] => continue,
-            None => site
-                .memo
-                .join(format!("venv-{}", &hash_parts([interpreter.prefix.as_os_str().as_encoded_bytes()])[..8])),
+            None => site.memo.join(format!("venv-{}", &short_hash(interpreter.prefix.as_os_str().as_bytes())[..8])),
         };
         let key = interpreter.place.as_ref().map_or_else(|| prefix.to_string_lossy(), RepoPath::to_text);
         let sources = [&interpreter.sites[..], &interpreter.scripts[..]].concat();
