@@ -173,7 +173,8 @@ fn git_gets_no_copy_of_an_untracked_file() {
     project.json(&["start", spec, "--agent-cmd", FIX]).exits(GREEN);
     project.plain(&["land"]).exits(GREEN);
 
-    let stored = "git cat-file --batch-all-objects --batch | grep -a ^secret; find .git -size +1000k; grep -rl ^secret .git ~";
+    let stored =
+        "git cat-file --batch-all-objects --batch | grep -a ^secret; find .git -size +1000k; grep -rl ^secret .git ~";
     assert_eq!(project.sh(&format!("set +e; {stored}; true")), "");
     project.sh("git fsck --full --strict; git gc -q; git fsck; git gc -q --prune=now");
 }

@@ -199,7 +199,10 @@ fn list_accounts_for_the_disk_and_clean_all_frees_it() {
     let parts = |ran: Ran| {
         ran["disk"].as_array().unwrap().iter().map(|it| it["what"].to_string()).collect::<Vec<_>>().join(" ")
     };
-    assert_eq!(parts(project.json(&["list", "--disk"])), r#""runs' worktrees" "checkers" "scratch" "records" "checks' output""#);
+    assert_eq!(
+        parts(project.json(&["list", "--disk"])),
+        r#""runs' worktrees" "checkers" "scratch" "records" "checks' output""#
+    );
     assert_eq!(parts(project.json(&["clean", "--all"])), r#""files set aside" "records""#);
     assert_eq!(worktrees(&project), 0);
 }
@@ -327,7 +330,9 @@ fn an_edited_copy_outlasts_later_copying() {
 fn a_submodule_stays_for_any_file_but_an_ignored_cache() {
     for (file, is_kept) in [("__pycache__/a.pyc", false), (".env", true), (".coverage.toml", true)] {
         let project = Project::red();
-        project.sh("git init -q ../lib; cd ../lib; printf '.env\\n__pycache__\\n' > .gitignore; git add -A; git commit -qm a");
+        project.sh(
+            "git init -q ../lib; cd ../lib; printf '.env\\n__pycache__\\n' > .gitignore; git add -A; git commit -qm a",
+        );
         project.sh("git -c protocol.file.allow=always submodule -q add ../lib");
         let run = project.quick_start("", &[FIX]).exits(GREEN);
         in_worktree(&project, &run, &format!("cd lib; mkdir __pycache__; echo by hand > {file}"));

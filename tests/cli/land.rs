@@ -339,7 +339,10 @@ fn a_commit_made_during_a_hook_is_landed_on() {
         let teammate = format!("echo x >> README.md; git add {add}; git commit -qm teammate");
         land_while(&project, slow_hook, &teammate).exits(GREEN);
         assert_landed_once(&project);
-        assert_eq!(project.sh("git log -2 --format=%s; git diff --name-only HEAD loop/total"), "Add up exactly\nteammate\nREADME.md");
+        assert_eq!(
+            project.sh("git log -2 --format=%s; git diff --name-only HEAD loop/total"),
+            "Add up exactly\nteammate\nREADME.md"
+        );
         assert_eq!(project.sh("git show --format= --name-only HEAD^").contains("total.py"), add == "-u");
     }
 }
@@ -405,7 +408,8 @@ fn a_run_that_was_reverted_lands_again() {
 #[test]
 fn a_fetched_green_is_checked_here_before_it_lands() {
     let ci = Project::red();
-    let spec = ci.spec(r#"check = "echo >> $SCRATCH/checked; test ! -e $SCRATCH/broken && grep -q '+ 0' cart/total.py""#);
+    let spec =
+        ci.spec(r#"check = "echo >> $SCRATCH/checked; test ! -e $SCRATCH/broken && grep -q '+ 0' cart/total.py""#);
     let remote = ci.scratch.join("remote.git").display().to_string();
     ci.sh(&format!("git clone -q --bare . '{remote}'; git remote add origin '{remote}'"));
     ci.json(&["start", spec, "--agent-cmd", FIX]).exits(GREEN);

@@ -15,10 +15,10 @@ use super::provision::outputs;
 use super::set_aside::{DisposableMarker, set_aside};
 use super::spares;
 use crate::engine::workspace::{Workspace, declared_outputs};
-use crate::git::{Mode, Repo};
 use crate::git::diff::lines_by_size;
 use crate::git::snapshot::{SizeLimit, Taken, Tracking};
 use crate::git::worktree::Worktree;
+use crate::git::{Mode, Repo};
 use crate::lang::provision_record::ProvisionRecord;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::error::Problem;
@@ -310,7 +310,10 @@ impl Maker {
         if !uncommitted.is_empty() {
             let to = set_aside(&workspace.layout, &state.start.run, self.root(), &uncommitted)?;
             let files = text::listed(uncommitted, 5);
-            observer.progress(Progress::Notice(&format!("{files}, in the way and in no commit, moved to {}", to.display())));
+            observer.progress(Progress::Notice(&format!(
+                "{files}, in the way and in no commit, moved to {}",
+                to.display()
+            )));
         }
         self.worktree.restore(tree, paths)
     }
@@ -339,7 +342,9 @@ pub fn unjudged_edits(workspace: &Workspace, run: &RunDirectory, state: &RunStat
 /// The files that commits on the run's branch have changed since its last snapshot.
 pub fn unjudged_commits(checkout: &Repo, state: &RunState) -> Result<Vec<RepoPath>> {
     match checkout.branch_tip(&state.start.branch) {
-        Some(tip) if tip != *state.head() && checkout.merge_base(&tip, state.head())?.as_ref() == Some(state.head()) => {
+        Some(tip)
+            if tip != *state.head() && checkout.merge_base(&tip, state.head())?.as_ref() == Some(state.head()) =>
+        {
             checkout.differing_paths(state.head_tree(), &checkout.tree_of(&tip)?)
         }
         _ => Ok(Vec::new()),

@@ -14,9 +14,8 @@ use crate::sys::stat::Stat;
 /// Whether `path` is a cache, or lies in one, to go by names and markers. That alone is no reason to delete it.
 pub fn looks_like_a_cache(repo: &Repo, path: &RepoPath) -> bool {
     let files = &Disk(repo.root());
-    let is_marked = |it: &RepoPath| {
-        disk::has_cache_tag(&repo.root().join(it.as_path())) || lang::has_cache_marker(files, it)
-    };
+    let is_marked =
+        |it: &RepoPath| disk::has_cache_tag(&repo.root().join(it.as_path())) || lang::has_cache_marker(files, it);
     path.lineage().any(|it| !it.is_root() && (lang::is_made_by_a_tool(files, &it) || is_marked(&it)))
 }
 

@@ -150,8 +150,10 @@ impl UntrackedSorter<'_> {
         if self.provisioned.covers(path) || self.held_back.contains(path) || !(is_cache || is_output) {
             return false;
         }
-        let written_by_checks = self.checkers.iter().filter(|(checker, tree)| matches!(checker.entry(tree, path), Ok(None)));
-        let mut theirs = written_by_checks.map(|(checker, _)| checker.root().join(path.as_path())).filter(|it| it.is_file());
+        let written_by_checks =
+            self.checkers.iter().filter(|(checker, tree)| matches!(checker.entry(tree, path), Ok(None)));
+        let mut theirs =
+            written_by_checks.map(|(checker, _)| checker.root().join(path.as_path())).filter(|it| it.is_file());
         match is_cache || self.is_agents(&ours) {
             true => self.learned_outputs.contains(path) || theirs.next().is_some(),
             false => theirs.any(|theirs| disk::have_same_content(&ours, &theirs)),
@@ -160,7 +162,8 @@ impl UntrackedSorter<'_> {
 
     fn is_agents(&self, path: &Path) -> bool {
         let is_in_a_turn = |stat: Stat| self.turns.iter().any(|turn| turn.contains(&stat.ctime));
-        let is_agents = |it: walkdir::DirEntry| it.file_type().is_dir() || Stat::of(it.path()).is_some_and(is_in_a_turn);
+        let is_agents =
+            |it: walkdir::DirEntry| it.file_type().is_dir() || Stat::of(it.path()).is_some_and(is_in_a_turn);
         WalkDir::new(path).follow_root_links(false).into_iter().all(|entry| entry.is_ok_and(is_agents))
     }
 

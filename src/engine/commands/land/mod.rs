@@ -78,7 +78,8 @@ pub fn land(driver: &mut Driver<'_>, checkout: &std::sync::Arc<Repo>, request: &
         if error.is::<Problem>() || !transaction.is_half_done() {
             return error;
         }
-        let hint = format!("the landing is half done; to finish it, repeat: git loop land {}", shell_word(&state.start.run));
+        let hint =
+            format!("the landing is half done; to finish it, repeat: git loop land {}", shell_word(&state.start.run));
         Problem::usage(format!("{error:#}")).hint(hint).into()
     })
 }
@@ -312,7 +313,8 @@ impl Lander<'_, '_> {
             let Some(refusal) = refusal else { break };
             let fixed = transaction.with_files_on_disk(&tree, own_files())?;
             if fixed == tree || runs == MOST_HOOK_RUNS {
-                let by_hand = format!("or commit it by hand: git merge --squash {}", shell_word(&self.state.start.branch));
+                let by_hand =
+                    format!("or commit it by hand: git merge --squash {}", shell_word(&self.state.start.branch));
                 return Err(refusal.hint(by_hand).into());
             }
             tree = fixed;
@@ -325,7 +327,8 @@ impl Lander<'_, '_> {
         let tree = checkout.edit_tree(&tree, &edits?)?;
         if tree != staged {
             let others = text::listed(checkout.differing_paths(&tree, &staged)?, 5);
-            transaction.notice(&format!("the pre-commit hook also staged {others}; only the run's files are committed"));
+            transaction
+                .notice(&format!("the pre-commit hook also staged {others}; only the run's files are committed"));
             committer.stage(&tree)?;
         }
         Ok(tree)
@@ -338,7 +341,8 @@ impl Lander<'_, '_> {
         let checks = state.plan.checks.iter().map(|check| check.name.clone()).collect();
         let thorough = own.iter().any(|result| !result.outcome.is_green());
         let request = TrialRequest { purpose: Purpose::Merged, tree: tree.clone(), checks, thorough };
-        let trial = self.driver.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
+        let trial =
+            self.driver.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
         self.driver.observer.progress(Progress::Doing(""));
 
         let is_no_worse = |merged: &&CheckResult| {
@@ -350,7 +354,8 @@ impl Lander<'_, '_> {
         if worse.is_empty() {
             return Ok(());
         }
-        let message = format!("{how}, {} is not green\n{}", state.start.run, failure::describe(&state.plan, &worse, 30));
+        let message =
+            format!("{how}, {} is not green\n{}", state.start.run, failure::describe(&state.plan, &worse, 30));
         Err(Problem::refused(message).hint("nothing has landed; start a new run from here, or merge by hand").into())
     }
 }

@@ -158,13 +158,15 @@ impl<'a> LandTransaction<'a> {
         let mut found = Vec::new();
         for delta @ Delta { path, old, new } in deltas {
             let in_index = staged.as_ref().map_or(Ok(old.clone()), |staged| repo.file(staged, path))?;
-            let (found_on_disk, by_a_hook) = (repo.file(&on_disk, path)?, by_hooks.as_ref().map(|it| repo.file(it, path)));
+            let (found_on_disk, by_a_hook) =
+                (repo.file(&on_disk, path)?, by_hooks.as_ref().map(|it| repo.file(it, path)));
             let by_a_hook = by_a_hook.transpose()?;
             let is_expected = |item: &Option<Item>| item == old || item == new || Some(item) == by_a_hook.as_ref();
             if !is_expected(&in_index) || !(is_expected(&found_on_disk) || was_cut_off && self.is_torn(delta)) {
                 in_the_way.insert(path.clone());
             }
-            let [on_disk_before, staged_before] = if was_cut_off { [old.clone(), old.clone()] } else { [found_on_disk.clone(), in_index] };
+            let [on_disk_before, staged_before] =
+                if was_cut_off { [old.clone(), old.clone()] } else { [found_on_disk.clone(), in_index] };
             found.push(LandedPath { delta: delta.clone(), on_disk: found_on_disk, on_disk_before, staged_before });
         }
         self.refuse_to_overwrite(in_the_way).map(|()| found)
@@ -233,7 +235,8 @@ impl<'a> LandTransaction<'a> {
     fn write_files(&self, files: &Entries) -> Result<()> {
         let index = self.scratch.join("files-index");
         [&index, &index.with_added_extension("lock")].into_iter().try_for_each(|file| disk::remove(file))?;
-        let git = |args: &[&str]| Git::with_plain_index(self.repo.root(), args).index(&index).with_own_umask().unbroken();
+        let git =
+            |args: &[&str]| Git::with_plain_index(self.repo.root(), args).index(&index).with_own_umask().unbroken();
         self.repo.write_files(files, git)
     }
 
@@ -341,7 +344,9 @@ impl<'a> LandTransaction<'a> {
         }
         // Only stat data is missing, which the next `git status` fills in if the index is locked now.
         self.repo.git(&["update-index", "-q", "--refresh"]).with_own_umask().unbroken().output()?;
-        for Delta { path, new, .. } in self.repo.diff_trees(&self.repo.tree_of(&parent)?, &self.repo.tree_of(commit)?)? {
+        for Delta { path, new, .. } in
+            self.repo.diff_trees(&self.repo.tree_of(&parent)?, &self.repo.tree_of(commit)?)?
+        {
             // Left behind, a submodule would show as a change that undoes the run's.
             let Some(pointer) = new.filter(|item| item.mode == Mode::Submodule) else { continue };
             let Ok(submodule) = Repo::open(&self.repo.root().join(path.as_path())) else { continue };
