@@ -5,6 +5,7 @@ use clap::Args;
 use serde_json::json;
 
 use super::args::RunArg;
+use super::planning;
 use super::share::{self, TrustArg};
 use crate::engine::commands::clean::{self, Cleaned};
 use crate::engine::commands::{disk_usage, land};
@@ -50,8 +51,11 @@ pub fn land(args: LandArgs, console: Console) -> Result<Code> {
     let terminal = Terminal::new(console.json);
     let mut driver = Driver::open(&workspace, workspace.find_run(args.run.run.as_deref())?, &terminal)?;
     land::check_is_landable(&driver.record.state, &workspace.checkout)?;
-    if !driver.record.state.landed || args.trust.trust {
-        share::approve(&driver.record, args.trust.trust, console)?;
+    // A run that has landed needs no approval to be told so.
+    if driver.record.state.landed && !args.trust.trust {
+        planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
+    } else {
+        share::make_ready(&mut driver, args.trust.trust, console)?;
     }
     let request = land::Request { message: args.message.as_deref(), as_judged: args.as_judged };
     let landed = land::land(&mut driver, &workspace.checkout, &request);
