@@ -141,7 +141,8 @@ proptest! {
         autocrlf in prop::bool::weighted(0.2),
     ) {
         // As the program does when it starts, since a tree may name a file that was only hashed.
-        git2::opts::strict_object_creation(false);
+        // SAFETY: no other test uses libgit2 in this process.
+        unsafe { git2::opts::strict_object_creation(false) };
         let project = Project::with(&[]);
         // This process has the real home directory, so the repository's own settings must override it.
         project.sh("git config core.excludesFile /dev/null; git config core.attributesFile /dev/null");
