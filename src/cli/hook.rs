@@ -57,7 +57,7 @@ pub struct InstallArgs {
 }
 
 pub fn hook(command: HookCommand, console: Console) -> Result<Code> {
-    let repo = Repo::discover()?;
+    let repo = Repo::discover_as_git_does()?;
     match command {
         HookCommand::Install(args) => {
             let flags = Flags { allow: args.allow, deny: args.deny, budget: args.budget, ..Flags::default() };

@@ -130,5 +130,8 @@ fn describe(cleaned: &Cleaned) -> String {
             said += &format!("\n  in no commit, so {label}: {paths}");
         }
     }
+    if !cleaned.saved.is_empty() {
+        said += &format!("\n  stashed or left behind by the agent, so saved as: {}", cleaned.saved.join(", "));
+    }
     said
 }

@@ -13,8 +13,17 @@ use crate::sys::lock::Lock;
 use crate::sys::tool::Tool;
 
 /// Our own work runs none of the user's hooks, starts no daemon and descends into no submodule.
-const QUIET_SETTINGS: [&str; 5] =
-    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "submodule.recurse=false", "gc.auto=0"];
+const QUIET_SETTINGS: [&str; 8] = [
+    "core.hooksPath=/dev/null",
+    // Hooks that are defined in the config are in no directory. These are the events that our commands cause.
+    "hook.post-index-change.enabled=false",
+    "hook.reference-transaction.enabled=false",
+    "hook.post-checkout.enabled=false",
+    "core.fsmonitor=false",
+    "core.safecrlf=false",
+    "submodule.recurse=false",
+    "gc.auto=0",
+];
 
 /// An index of our own is whole, and in one file. An LFS file that cannot be had stays a pointer, as in the checkout.
 const PLAIN_INDEX_SETTINGS: [&str; 5] = [
@@ -37,12 +46,16 @@ pub struct Git {
 impl Git {
     /// For our own work.
     pub fn new(directory: &Path, args: &[&str]) -> Self {
-        Self::with_settings(directory, &QUIET_SETTINGS, args)
+        Self::with_more_settings(directory, &[], args)
+    }
+
+    pub(super) fn with_more_settings(directory: &Path, settings: &[&str], args: &[&str]) -> Self {
+        Self::with_settings(directory, &[&QUIET_SETTINGS[..], settings].concat(), args)
     }
 
     /// For work on an index that is ours, whatever form the user's takes.
     pub fn with_plain_index(directory: &Path, args: &[&str]) -> Self {
-        Self::with_settings(directory, &[&QUIET_SETTINGS[..], &PLAIN_INDEX_SETTINGS, &MEMORY_SETTINGS].concat(), args)
+        Self::with_more_settings(directory, &[&PLAIN_INDEX_SETTINGS[..], &MEMORY_SETTINGS].concat(), args)
     }
 
     /// As if the user had typed it: with their hooks, their signing and their umask.
@@ -74,6 +87,11 @@ impl Git {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.tool.env(name, value);
         self
+    }
+
+    /// Has git use this git directory, whatever the worktree's `.git` file says.
+    pub(super) fn in_worktree(self, git_dir: &Path, root: &Path) -> Self {
+        self.env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root)
     }
 
     pub fn index(self, file: &Path) -> Self {
@@ -126,6 +144,22 @@ impl Git {
     pub fn interactively(mut self) -> Result<ExitStatus> {
         self.tool.interactively()
     }
+}
+
+/// The condition of an `includeIf` that holds in this git directory or, after a final slash, in any under it.
+pub fn in_git_dir(git_dir: &Path) -> String {
+    let escape = |it: char| if matches!(it, '*' | '?' | '[' | '\\') { format!("\\{it}") } else { it.to_string() };
+    format!("gitdir:{}", git_dir.to_string_lossy().chars().map(escape).collect::<String>())
+}
+
+/// Has any git that runs with `env` read the config `file` where [`in_git_dir`] holds.
+///
+/// It is set as `git -c` would. Codex can strip variables with `KEY` in their name, and git dies on a
+/// `GIT_CONFIG_COUNT` without its `GIT_CONFIG_KEY_0`.
+pub fn include_in(env: &mut Environment, git_dir: &Path, file: &Path) {
+    let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+    let (key, value) = (format!("includeIf.{}.path", in_git_dir(git_dir)), file.to_string_lossy());
+    env.append("GIT_CONFIG_PARAMETERS", " ", format!("{}={}", quoted(&key), quoted(&value)));
 }
 
 /// The fields of `-z` output.

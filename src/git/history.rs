@@ -105,14 +105,6 @@ impl Repo {
         })
     }
 
-    /// Every value of a key, in order.
-    pub fn config_values(&self, key: &str) -> Result<Vec<String>> {
-        let mut values = Vec::new();
-        let config = self.inner().config()?;
-        config.multivar(key, None)?.for_each(|entry| values.push(entry.value_bytes().to_str_lossy().into_owned()))?;
-        Ok(values)
-    }
-
     /// The full name of the local or remote branch that `typed` names.
     pub fn branch_named(&self, typed: &str) -> Option<String> {
         let inner = self.inner();

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use bstr::ByteSlice;
 
 use super::command::{Git, fields};
-use super::{Item, Mode, Repo};
+use super::{Item, Mode, Repo, private};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 
@@ -95,11 +95,21 @@ impl Repo {
 
     /// The worktree's index or, in a hook, the one that git is about to commit.
     pub fn index_being_committed(&self) -> std::path::PathBuf {
-        self.root().join(std::env::var_os("GIT_INDEX_FILE").unwrap_or_else(|| self.git_dir().join("index").into()))
+        let is_private = private::usual_git_dir(self.root()).is_some_and(|it| it == self.git_dir());
+        let git_dir = if is_private { &self.private_directory() } else { self.git_dir() };
+        self.root().join(std::env::var_os("GIT_INDEX_FILE").unwrap_or_else(|| git_dir.join("index").into()))
     }
 
     /// The tree that committing this index file would give.
     pub fn staged_tree(&self, index: &Path) -> Result<ObjectId> {
+        let private = self.private_directory();
+        if index.starts_with(&private) {
+            // The staged files are among the private repository's objects.
+            let write = self.git(&["write-tree"]).index(index).env("GIT_OBJECT_DIRECTORY", private.join("objects"));
+            let tree = ObjectId::new(write.text()?);
+            ensure!(self.import(&private, [&tree].into_iter())?, "git cannot read the staged files");
+            return Ok(tree);
+        }
         let head = self.head_tree()?;
         let args = ["diff-index", "--cached", "--raw", "-z", "--no-abbrev", "--ita-invisible-in-index"];
         let output =

@@ -28,7 +28,7 @@ impl IndexWriter {
     /// Points `branch` at `commit` and HEAD at `branch`, whatever was done to either meanwhile.
     pub fn settle_on(&self, branch: &str, commit: &ObjectId) -> Result<()> {
         self.repo.unlock_branch(branch)?;
-        self.repo.set_branch(branch, commit)?;
+        self.repo.moving_own_branch(branch, || self.repo.set_branch(branch, commit))?;
         disk::remove(&self.repo.git_dir().join("HEAD.lock"))?;
         self.repo.attach_head(branch)
     }
@@ -38,8 +38,9 @@ impl IndexWriter {
         self.repo.detach_head(commit)
     }
 
-    /// Makes the index hold `tree`, which is what the files on disk amount to.
+    /// Makes the index hold `tree`, which is what the files on disk amount to, and drops what an agent staged.
     pub fn reset(&self, tree: &ObjectId) -> Result<()> {
+        disk::remove(&self.repo.private_index())?;
         let is_on_disk_as_said =
             |delta: &Delta| delta.new.is_some() == Stat::of(&self.repo.root().join(delta.path.as_path())).is_some();
         match self.few_changes_to(tree).filter(|deltas| deltas.iter().all(is_on_disk_as_said)) {
@@ -55,8 +56,9 @@ impl IndexWriter {
         add.env("GIT_LITERAL_PATHSPECS", "1").paths(paths).run().map(drop)
     }
 
+    /// Without the ctime, which moves whenever the private repository takes or drops its link to the file.
     fn index_stat(&self) -> String {
-        format!("{:?}", Stat::of(&self.repo.git_dir().join("index")))
+        format!("{:?}", Stat::of(&self.repo.git_dir().join("index")).map(|stat| Stat { ctime: 0, ..stat }))
     }
 
     /// How the index differs from `tree`, where nobody else has written it.
@@ -89,7 +91,7 @@ impl IndexWriter {
     }
 
     fn git(&self, args: &[&str]) -> Git {
-        Git::with_plain_index(self.repo.root(), args)
+        self.repo.git_with_plain_index(args)
     }
 
     fn write(&self, git: Git, tree: &ObjectId) -> Result<()> {

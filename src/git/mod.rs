@@ -4,12 +4,18 @@
 //! LFS, so it is never given an index or a working tree.
 
 pub mod command;
+mod config;
 pub mod diff;
 pub mod history;
 mod index;
 mod index_writer;
 mod objects;
 mod patch;
+pub mod private;
+mod private_refs;
+mod private_settings;
+mod private_work;
+mod refs_version;
 mod repair;
 mod repo;
 pub mod snapshot;

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
-use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags};
+use git2::{ErrorCode, Oid, Repository, RepositoryOpenFlags, Signature};
 
 use super::command::Git;
+use super::config::Config;
+use super::private;
 use crate::model::error::Problem;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -15,16 +17,15 @@ use crate::sys::{disk, user};
 /// One worktree of a repository.
 pub struct Repo {
     inner: Mutex<Repository>,
-    config: Mutex<Settings>,
+    config: Config,
     root: PathBuf,
     git_dir: PathBuf,
     common_dir: PathBuf,
 }
 
-struct Settings(git2::Config);
-
-// SAFETY: a config snapshot is immutable and tied to no thread; the mutex round it allows one user at a time.
-unsafe impl Send for Settings {}
+/// Extensions that libgit2 does not know, and that change nothing of what we ask of it. `compatObjectFormat` is not
+/// among them: git fails on any object that is written without an entry in its table of the two hashes.
+const HARMLESS_EXTENSIONS: [&str; 4] = ["partialclone", "relativeworktrees", "preciousobjects", "submodulepathconfig"];
 
 impl From<Oid> for ObjectId {
     fn from(oid: Oid) -> Self {
@@ -32,12 +33,30 @@ impl From<Oid> for ObjectId {
     }
 }
 
+fn open_exactly(path: &Path) -> Result<Repository, git2::Error> {
+    Repository::open_ext(path, RepositoryOpenFlags::NO_SEARCH, [""; 0])
+}
+
 impl Repo {
-    /// The repository that git would use here. Call it first, before any thread starts.
+    /// The user's repository, also in a worktree of ours that leads to its private one for now. Call this or
+    /// [`discover_as_git_does`](Self::discover_as_git_does) first, before any thread starts.
     pub fn discover() -> Result<Self> {
+        Self::find(|here| {
+            let root = here.ancestors().find(|directory| directory.join(".git").exists())?;
+            let (git_dir, named) = (private::usual_git_dir(root)?, std::env::var_os("GIT_DIR"));
+            named.is_none_or(|named| here.join(named) == private::directory_in(&git_dir)).then_some(git_dir)
+        })
+    }
+
+    /// For a hook, which is about the index and the objects of the git that calls it, even a private repository's.
+    pub fn discover_as_git_does() -> Result<Self> {
+        Self::find(|_| None)
+    }
+
+    fn find(other_git_dir: impl FnOnce(&Path) -> Option<PathBuf>) -> Result<Self> {
         // SAFETY: no other thread is using libgit2 yet.
         unsafe {
-            git2::opts::set_extensions(&["partialclone", "relativeworktrees", "preciousobjects"])?;
+            git2::opts::set_extensions(&HARMLESS_EXTENSIONS)?;
             // Git does not hash what it reads either, and a partial clone's trees name blobs that are not here.
             git2::opts::strict_hash_verification(false);
             git2::opts::strict_object_creation(false);
@@ -45,18 +64,24 @@ impl Repo {
             git2::opts::set_mwindow_mapped_limit(16 << 20)?;
         }
         let here = std::env::current_dir().context("cannot read the current directory")?;
-        let mut opened = Repository::open_from_env();
+        let other_git_dir = other_git_dir(&here);
+        let open = || other_git_dir.as_deref().map_or_else(Repository::open_from_env, open_exactly);
+        let mut opened = open();
         if opened.as_ref().is_err_and(|error| error.code() == ErrorCode::Owner) {
             // Git knows more ways than libgit2 to declare a directory safe, and has the better message.
             Git::new(&here, &["rev-parse", "--git-dir"]).run()?;
             // SAFETY: as above.
             unsafe { git2::opts::set_verify_owner_validation(false)? };
-            opened = Repository::open_from_env();
+            opened = open();
         }
         let repo = match opened {
             Err(error) if error.code() == ErrorCode::NotFound => {
                 let message = format!("{} is not in a git repository", here.display());
                 return Err(Problem::usage(message).hint("go to your project, or make one here: git init").into());
+            }
+            Err(error) if error.message().starts_with("unsupported extension") => {
+                let message = format!("this repository needs what git loop cannot do: {}", error.message());
+                return Err(Problem::usage(message).hint("work in a clone that is made without that extension").into());
             }
             opened => {
                 let mut inner = opened.context("cannot open the git repository")?;
@@ -74,12 +99,13 @@ impl Repo {
         if let Some(bits) = repo.shared_bits() {
             user::share(bits);
         }
+        disk::never_recreate(repo.common_dir());
         Ok(repo)
     }
 
-    /// The worktree whose root is exactly `root`.
+    /// The worktree whose root is exactly `root`. One of ours is never opened as its private repository.
     pub fn open(root: &Path) -> Result<Self> {
-        let opened = Repository::open_ext(root, RepositoryOpenFlags::NO_SEARCH, [""; 0]);
+        let opened = open_exactly(private::usual_git_dir(root).as_deref().unwrap_or(root));
         Self::wrap(opened.with_context(|| format!("cannot open the repository at {}", root.display()))?)
     }
 
@@ -89,10 +115,10 @@ impl Repo {
             Problem::usage("this is a bare repository, with no files to work on")
                 .hint("go to one of its worktrees, or add one: git worktree add ../work")
         })?;
-        let config =
-            Settings(inner.config().and_then(|mut config| config.snapshot()).context("cannot read git's config")?);
         let (git_dir, common_dir) = (tidy(inner.path()), tidy(inner.commondir()));
-        Ok(Self { inner: Mutex::new(inner), config: Mutex::new(config), root, git_dir, common_dir })
+        let config = Config::read(&inner, |args| Git::with_settings(&root, &[], args).in_worktree(&git_dir, &root));
+        let config = config.context("cannot read git's config")?;
+        Ok(Self { inner: Mutex::new(inner), config, root, git_dir, common_dir })
     }
 
     pub(super) fn inner(&self) -> MutexGuard<'_, Repository> {
@@ -122,23 +148,39 @@ impl Repo {
     }
 
     pub fn git(&self, args: &[&str]) -> Git {
-        Git::new(&self.root, args)
+        self.pinned(Git::new(&self.root, args))
     }
 
-    fn setting<T>(&self, read: impl FnOnce(&git2::Config) -> Result<T, git2::Error>) -> Option<T> {
-        read(&self.config.lock().ok()?.0).ok()
+    /// For work on an index that is ours, whatever form the user's takes.
+    pub(super) fn git_with_plain_index(&self, args: &[&str]) -> Git {
+        self.pinned(Git::with_plain_index(&self.root, args))
+    }
+
+    /// Without the settings that our own work adds.
+    pub(super) fn git_as_configured(&self, args: &[&str]) -> Git {
+        self.pinned(Git::with_settings(&self.root, &[], args))
+    }
+
+    /// A linked worktree's `.git` may lead to its private repository, or to one that an agent made in its place.
+    fn pinned(&self, git: Git) -> Git {
+        if self.git_dir == self.common_dir { git } else { git.in_worktree(&self.git_dir, &self.root) }
     }
 
     pub fn config(&self, key: &str) -> Option<String> {
-        self.setting(|config| config.get_string(key))
+        self.config.values(key).next_back()
+    }
+
+    /// Every value of a key, in order.
+    pub fn config_values(&self, key: &str) -> Vec<String> {
+        self.config.values(key).collect()
     }
 
     pub fn config_flag(&self, key: &str) -> Option<bool> {
-        self.setting(|config| config.get_bool(key))
+        self.config.flag(key)
     }
 
     pub fn config_path(&self, key: &str) -> Option<PathBuf> {
-        self.setting(|config| config.get_path(key)).map(|path| self.root.join(path))
+        self.config.path(key).map(|path| self.root.join(path))
     }
 
     /// The permission bits that `core.sharedRepository` asks for.
@@ -240,7 +282,8 @@ impl Repo {
     pub fn commit(&self, tree: &ObjectId, parents: &[&ObjectId], message: &str) -> Result<ObjectId> {
         let write = || -> Result<Oid> {
             let inner = self.inner();
-            let author = inner.signature().or_else(|_| git2::Signature::now("git loop", "git-loop@localhost"))?;
+            let [name, email] = ["user.name", "user.email"].map(|key| self.config(key).unwrap_or_default());
+            let author = Signature::now(&name, &email).or_else(|_| Signature::now("git loop", "git-loop@localhost"))?;
             let parents: Result<Vec<_>> = parents.iter().map(|id| Ok(inner.find_commit(Self::oid(id)?)?)).collect();
             let (parents, tree) = (parents?, inner.find_tree(Self::oid(tree)?)?);
             Ok(inner.commit(None, &author, &author, message, &tree, &parents.iter().collect::<Vec<_>>())?)

@@ -6,7 +6,7 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use super::command::{Git, fields};
+use super::command::fields;
 use super::diff::SNIFFED;
 use super::snapshot::{SizeLimit, Taken};
 use super::worktree::Worktree;
@@ -46,11 +46,13 @@ impl Worktree {
 
     /// The files that the index has and `tree` lacks; `None` where git cannot read the index.
     fn staged_additions(&self, tree: &ObjectId) -> Result<Option<BTreeSet<RepoPath>>> {
-        if let Some(deltas) = self.index_writer().changes_to(tree) {
+        let agents_index = self.repo().agents_index();
+        if let Some(deltas) = self.index_writer().changes_to(tree).filter(|_| agents_index.is_none()) {
             return Ok(Some(deltas.into_iter().filter(|it| it.new.is_none()).map(|it| it.path).collect()));
         }
         let args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A"];
-        let output = Git::with_plain_index(self.root(), &args).args([tree.as_str(), "--"]).output()?;
+        let diff = self.repo().git_with_plain_index(&args).args([tree.as_str(), "--"]);
+        let output = agents_index.iter().fold(diff, |diff, index| diff.index(index)).output()?;
         Ok(output.status.success().then(|| fields(&output.stdout).map(RepoPath::from).collect()))
     }
 

@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::command::Git;
 use super::{Delta, Item, Mode, Repo, index};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -204,7 +203,7 @@ impl Repo {
     /// Uses a scratch index that holds the old entries, since `text=auto` leaves alone a file that had CRLF before.
     fn store_through_git(&self, files: &BTreeMap<&RepoPath, Option<Item>>) -> Result<Vec<(RepoPath, Item)>> {
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-        let git = |args: &[&str]| Git::with_plain_index(self.root(), args).index(&scratch.path().join("index"));
+        let git = |args: &[&str]| self.git_with_plain_index(args).index(&scratch.path().join("index"));
         self.stage(&files.iter().map(|(&path, old)| (path.clone(), old.clone())).collect::<Vec<_>>(), git)?;
         git(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]).paths(files.keys().copied()).run()?;
         Ok(index::parse_staged(&git(&["ls-files", "--stage", "-z"]).run()?).collect())

@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 
 use super::command::Git;
 use super::index_writer::IndexWriter;
+use super::private_work::HOLDS_WORK;
 use super::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking, Untracked};
 use super::{Item, Mode, Repo};
 use crate::model::id::ObjectId;
@@ -71,9 +72,16 @@ impl Repo {
         self.own_git_dirs().filter_map(registration).collect()
     }
 
-    /// Makes git forget a worktree of ours. Its files stay.
+    /// Makes git forget a worktree of ours. Its files stay, and what only its private repository holds is saved.
     pub fn unregister_worktree(&self, root: &Path) -> Result<()> {
-        self.own_worktrees().iter().filter(|it| it.root == root).try_for_each(|it| disk::remove(&it.git_dir))
+        self.own_worktrees().iter().filter(|it| it.root == root).try_for_each(|it| self.unregister(it))
+    }
+
+    fn unregister(&self, worktree: &Registration) -> Result<()> {
+        self.save_private_work(worktree)?;
+        // First, so that what a kill leaves of the private repository is not taken for damaged work.
+        disk::remove(&worktree.git_dir.join(HOLDS_WORK))?;
+        disk::remove(&worktree.git_dir)
     }
 
     /// Our worktree at `root`, if it is whole and belongs to this repository.
@@ -101,11 +109,9 @@ impl Repo {
             disk::rename(root, &aside)?;
         }
         disk::remove(root)?;
-        let args =
-            ["worktree", "add", "--quiet", "-ff", "--no-checkout", "--detach", "--lock", "--reason", LOCK_REASON];
-        let git =
-            Git::with_settings(self.root(), &["core.hooksPath=/dev/null", "worktree.useRelativePaths=false"], &args);
-        git.arg(root).arg(commit).holding(&turn)?.unbroken().run()?;
+        let add = Git::with_more_settings(self.root(), &["worktree.useRelativePaths=false"], &["worktree", "add"]);
+        let add = add.args(["--quiet", "-ff", "--no-checkout", "--detach", "--lock", "--reason", LOCK_REASON]);
+        add.arg(root).arg(commit).holding(&turn)?.unbroken().run()?;
         if aside.exists() {
             disk::remove(&aside.join(".git"))?;
             disk::rename(&root.join(".git"), &aside.join(".git"))?;
@@ -231,7 +237,7 @@ impl Worktree {
         let stored = paths.iter().filter(|path| !unstored.contains(path));
         let files: Result<Vec<_>> = stored.map(|it| Ok((it.clone(), self.repo().entry(tree, it)?))).collect();
         disk::remove(&self.repo().git_dir().join("index.lock"))?;
-        self.repo().write_files(&files?, |args| Git::with_plain_index(self.root(), args))?;
+        self.repo().write_files(&files?, |args| self.repo().git_with_plain_index(args))?;
         self.repo().fill_submodules(tree, &self.submodule_sources, Some(paths))
     }
 
@@ -244,16 +250,14 @@ impl Worktree {
         IndexWriter { repo: self.snapshots.repo.clone(), lock: self.lock.clone() }
     }
 
-    /// Moves the files to `to` with what is known about them, and makes git forget the worktree.
+    /// Moves the files to `to` with what is known about them. The caller then unregisters the worktree.
     pub fn retire(mut self, to: &Path) -> Result<()> {
         self.snapshots.save();
-        let (root, git_dir) = (self.root().to_owned(), self.repo().git_dir().to_owned());
         for (name, file) in self.knowledge().into_iter().filter(|(_, file)| file.exists()) {
             disk::create_directory(to)?;
             fs::copy(&file, to.join(name)).with_context(|| format!("cannot copy {}", file.display()))?;
         }
-        disk::rename(&root, &to.join("files"))?;
-        disk::remove(&git_dir)
+        disk::rename(self.root(), &to.join("files"))
     }
 
     /// Takes over what is known about the files that [`retire`](Self::retire) left in `from`, once they are moved here.

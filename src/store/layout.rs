@@ -174,6 +174,11 @@ impl RunDirectory {
         self.path.join("sightings.json")
     }
 
+    /// Held by the agent itself, even where it outlives every process of ours.
+    pub fn agent_lock(&self) -> PathBuf {
+        self.path.join("agent.lock")
+    }
+
     /// Asks the driver to end the run.
     pub fn stop_request(&self) -> PathBuf {
         self.path.join("stop")

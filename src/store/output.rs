@@ -12,7 +12,7 @@ use super::secrets;
 use crate::model::check::Ending;
 use crate::secrets::MaskedStream;
 use crate::sys::disk;
-use crate::sys::process::Job;
+use crate::sys::process::Listener;
 
 /// Of longer output, the first and the last this many bytes are kept.
 const HALF: usize = 10_000_000;
@@ -40,9 +40,9 @@ impl Tail {
 }
 
 /// Runs a command of which only the ending, and the end of its output, matter.
-pub fn last_words(job: Job<'_>) -> Result<(Ending, String)> {
+pub fn last_words(run: impl FnOnce(&mut Listener<'_>) -> Result<Ending>) -> Result<(Ending, String)> {
     let mut tail = Tail::new(16 * 1024);
-    let ending = job.run(&mut |_, chunk| {
+    let ending = run(&mut |_, chunk| {
         tail.push(chunk);
         ControlFlow::Continue(())
     })?;

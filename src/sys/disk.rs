@@ -5,11 +5,14 @@ use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
+
+static NEVER_RECREATED: OnceLock<PathBuf> = OnceLock::new();
 
 /// The files under a directory, ignored ones included.
 pub struct Disk<'a>(pub &'a Path);
@@ -69,7 +72,53 @@ fn replace_as(path: &Path, content: &[u8], mode: Option<u32>) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Writes a small file in place, where [`replace`] would cost a trip to the disk. Whatever else has its name, such as
+/// a link or a directory, is removed first. After a kill it is as before, or new with perhaps blank lines at its end.
+pub fn overwrite(path: &Path, content: &[u8]) -> Result<()> {
+    let is_plain = |it: &fs::Metadata| it.is_file() && it.nlink() == 1 && it.mode() & 0o600 == 0o600;
+    let old_length = path.symlink_metadata().ok().filter(is_plain).map(|it| it.len() as usize);
+    match old_length {
+        Some(length) if length == content.len() && fs::read(path).is_ok_and(|found| found == content) => return Ok(()),
+        Some(_) => {}
+        None => remove(path)?,
+    }
+    let mut padded = content.to_vec();
+    padded.resize(content.len().max(old_length.unwrap_or(0)), b'\n');
+    let write = || -> io::Result<()> {
+        let mut file = fs::File::options().write(true).create(true).truncate(false).open(path)?;
+        file.write_all(&padded)?;
+        if padded.len() > content.len() { file.set_len(content.len() as u64) } else { Ok(()) }
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// For a file that nobody writes in place. Some file systems have no hard links.
+pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    remove(to)?;
+    let linked = fs::hard_link(from, to).or_else(|_| fs::copy(from, to).map(drop));
+    linked.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+/// Makes `path` a directory that we can write, whatever somebody has put in its place. Its parent must exist.
+pub fn reclaim_directory(path: &Path, mode: u32) -> Result<()> {
+    let reclaimed = match path.symlink_metadata() {
+        Ok(found) if found.is_dir() && found.mode() & 0o700 == 0o700 => Ok(()),
+        Ok(found) if found.is_dir() => fs::set_permissions(path, fs::Permissions::from_mode(found.mode() | 0o700)),
+        _ => remove(path).map(|()| fs::DirBuilder::new().mode(mode).create(path))?,
+    };
+    reclaimed.with_context(|| format!("cannot create {}", path.display()))
+}
+
+/// From now on nothing is created under `directory` once it is gone. Otherwise a repository that is moved while we
+/// run would come back as a few empty folders, and moving it back would put it inside them.
+pub fn never_recreate(directory: &Path) {
+    NEVER_RECREATED.get_or_init(|| directory.to_owned());
+}
+
 pub fn create_directory(path: &Path) -> Result<()> {
+    if let Some(gone) = NEVER_RECREATED.get().filter(|it| path.starts_with(it) && !it.exists()) {
+        bail!("{} has been moved or deleted", gone.display());
+    }
     fs::create_dir_all(path).with_context(|| format!("cannot create {}", path.display()))
 }
 

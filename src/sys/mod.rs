@@ -16,6 +16,7 @@ pub mod scan;
 pub mod signal;
 pub mod stat;
 pub mod supervisor;
+pub mod survivor;
 pub mod thread;
 pub mod tool;
 pub mod user;

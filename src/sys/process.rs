@@ -43,6 +43,10 @@ pub struct Job<'a> {
     pub spare_detached: bool,
     /// Stay held until the command is gone, even if we are killed.
     pub locks: Vec<&'a Lock>,
+    /// A file, and the content that it gets back once the command is gone, even if we are killed.
+    pub restore: Option<(PathBuf, Vec<u8>)>,
+    /// A lock that the command itself holds, by which [`survivor::end`](super::survivor::end) finds it.
+    pub presence: Option<&'a Lock>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,8 +74,8 @@ pub fn own_program() -> Result<PathBuf> {
 
 impl<'a> Job<'a> {
     pub fn new(command: &'a CommandLine, directory: &'a Path, env: &'a Environment, timeout: Duration) -> Self {
-        let (wiring, locks) = (Wiring::Merged, Vec::new());
-        Self { command, directory, env, input: None, timeout, wiring, spare_detached: false, locks }
+        let (wiring, locks, restore, presence) = (Wiring::Merged, Vec::new(), None, None);
+        Self { command, directory, env, input: None, timeout, wiring, spare_detached: false, locks, restore, presence }
     }
 
     /// Returns when the command and what it started are gone. An interrupt ends them, and is an error.
@@ -111,7 +115,9 @@ impl<'a> Job<'a> {
             env.set(name, unmasked(value, as_it_is)?);
         }
         ensure!(self.directory.is_dir(), "there is no such directory");
-        let order = Order { words, directory: self.directory.into(), env, spare_detached: self.spare_detached };
+        let restore = self.restore.map(|(file, content)| (file.into(), content));
+        let (spare_detached, has_presence) = (self.spare_detached, self.presence.is_some());
+        let order = Order { words, directory: self.directory.into(), env, spare_detached, restore, has_presence };
 
         let (reader, out) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
         let mut outputs = vec![(Stream::Out, reader)];
@@ -133,7 +139,8 @@ impl<'a> Job<'a> {
         };
 
         let streams = [input.as_fd(), out.as_fd(), err.as_fd()];
-        let descriptors: Vec<_> = streams.into_iter().chain(self.locks.iter().map(|it| it.as_fd())).collect();
+        let locks = self.locks.iter().chain(&self.presence).map(|it| it.as_fd());
+        let descriptors: Vec<_> = streams.into_iter().chain(locks).collect();
         let (supervisor, socket) =
             WAITING.lock().ok().and_then(|mut it| it.take()).map_or_else(start_supervisor, Ok)?;
         order.send(&socket, &descriptors)?;

@@ -5,6 +5,8 @@ use std::path::Path;
 use rustix::fs::FileType;
 use serde::{Deserialize, Serialize};
 
+use crate::model::hash::hash_parts;
+
 pub const SECOND: i64 = 1_000_000_000;
 
 /// Has ctime as well as mtime and size: a file that is edited and then restored by `cp -p` gets its old mtime back,
@@ -67,6 +69,14 @@ impl Stat {
     pub fn is_backdated(&self) -> bool {
         self.ctime.saturating_sub(self.mtime) > SECOND / 20
     }
+}
+
+/// Differs once any of these files has been made, written or removed. Links are followed.
+pub fn stamp(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
+    hash_parts(paths.into_iter().map(|path| {
+        let stat = rustix::fs::stat(path.as_ref()).ok().map(Stat::from);
+        format!("{:?} {stat:?}", path.as_ref())
+    }))
 }
 
 /// The time by the clock that stamps files, which on Linux lags the precise one by up to a tick.

@@ -24,7 +24,7 @@ use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
 use super::environment::Environment;
-use super::{descendants, signal, tool};
+use super::{descendants, disk, signal, survivor, tool};
 
 /// The program name that tells `main` to be a supervisor.
 pub const NAME: &str = "loop-supervisor";
@@ -42,6 +42,9 @@ pub(super) struct Order {
     pub directory: OsString,
     pub env: Environment,
     pub spare_detached: bool,
+    pub restore: Option<(OsString, Vec<u8>)>,
+    /// The last of the locks is for the command to inherit.
+    pub has_presence: bool,
 }
 
 enum News {
@@ -58,10 +61,12 @@ pub fn main() -> anyhow::Result<()> {
     descendants::adopt_orphans();
     signal::catch()?;
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (Order { words, directory, env, spare_detached }, mut locks) = Order::receive(&socket)?;
+    let (Order { words, directory, env, spare_detached, restore, has_presence }, mut locks) = Order::receive(&socket)?;
     let (program, arguments) = words.split_first().context("no command")?;
     let streams: Vec<_> = locks.drain(..locks.len().min(3)).collect();
     let [input, out, err] = <[OwnedFd; 3]>::try_from(streams).ok().context("no streams")?;
+    let presence = locks.pop_if(|_| has_presence).map(File::from);
+    presence.iter().try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
 
     let spawned = {
         let mut command = Command::new(program);
@@ -79,6 +84,7 @@ pub fn main() -> anyhow::Result<()> {
         }
     };
     drop(err);
+    presence.into_iter().for_each(|lock| survivor::record(&lock, child));
     let _ = socket.write_all(&child.as_raw_nonzero().get().to_le_bytes());
 
     let (sender, news) = mpsc::channel();
@@ -97,6 +103,10 @@ pub fn main() -> anyhow::Result<()> {
         end_group(child, &news);
     } else {
         end_all(child, &news);
+    }
+    if let Some((file, content)) = restore {
+        // Whoever uses the file next does this again, and reports a failure.
+        let _ = disk::overwrite(file.as_ref(), &content);
     }
     drop(locks);
     Ok(socket.write_all(&ending.unwrap_or(-libc::SIGTERM).to_le_bytes())?)

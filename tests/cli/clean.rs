@@ -105,7 +105,7 @@ fn a_recycled_worktree_shows_nothing_of_its_last_tenant() {
         ),
         ("mkdir own; echo '*' > own/.gitignore; git init -q nested; rm pytest.ini", true),
         ("chmod 700 cart", false),
-        ("git update-index --skip-worktree README.md", false),
+        ("git update-index --skip-worktree README.md", true),
     ] {
         let run = project.json(&["start", spec, "--agent-cmd", &format!("{FIX}; {marks}")]);
         project.plain(&["clean", run.string("run")]).exits(GREEN);

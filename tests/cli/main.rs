@@ -12,6 +12,7 @@ mod gates;
 pub mod harness;
 mod hook;
 mod init;
+mod isolation;
 mod kills;
 mod land;
 mod leaks;

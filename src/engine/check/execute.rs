@@ -9,6 +9,8 @@ use anyhow::Result;
 use super::instrument::Instruments;
 use super::output_paths::Relocator;
 use crate::engine::workspace::Workspace;
+use crate::engine::worktree::isolation;
+use crate::git::private::Occupant;
 use crate::git::snapshot::{SizeLimit, Snapshots};
 use crate::lang::check_run::CheckSetting;
 use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
@@ -165,12 +167,16 @@ impl CheckRunner<'_> {
         let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
         let mut file = output_file.map(OutputFile::new);
         let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
-        let ending = job.run(&mut |_, chunk| {
+        let mut listener = |_, chunk: &[u8]| {
             reader.feed(chunk);
             file.iter_mut().for_each(|file| file.push(chunk));
             relocator.iter_mut().for_each(|it| self.observer.progress(Progress::Output(&it.pass(chunk))));
             ControlFlow::Continue(())
-        });
+        };
+        let ending = match self.place {
+            Place::Shared => job.run(&mut listener),
+            Place::Checker { .. } => isolation::run(&self.snapshots.repo, Occupant::Check, job, &mut listener),
+        };
         relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
         let ending = ending?;
         instruments.map_or(Ok(()), |instruments| instruments.collect(&mut reader))?;

@@ -31,6 +31,8 @@ pub struct Cleaned {
     pub kept: Vec<String>,
     /// The agent's files that are in no commit, where they are now.
     pub set_aside: Vec<String>,
+    /// The refs that now hold what the agent had stashed, or had committed and left behind.
+    pub saved: Vec<String>,
 }
 
 /// Whether this user has a worktree for the run, or part of one.
@@ -51,6 +53,7 @@ pub fn clean(driver: &mut Driver<'_>) -> Result<Cleaned> {
     }
     cleaned.kept = disposable.clear()?.iter().map(|path| shown(root.join(path.as_path()))).collect();
     checkout.unregister_worktree(&root)?;
+    cleaned.saved = checkout.saved_work(&root)?;
     disk::remove(&workspace.layout.agent_scratch(&run.name))?;
     if had_worktree && driver.record.state.cleaned.is_none() {
         driver.append(Event::Cleaned { head: driver.record.state.head().clone() })?;

@@ -7,33 +7,35 @@ use anyhow::Result;
 use super::shim::{OURS, Shim, Slot};
 use super::{measure, wiring};
 use crate::git::Repo;
+use crate::git::command::include_in;
+use crate::git::private::PrivateRepository;
 use crate::model::state::RunState;
 use crate::rules::question;
 use crate::store::binding::{Binding, Finding};
 use crate::sys::disk;
 use crate::sys::environment::Environment;
 
-/// Returns `env`, with a setting that holds in the maker's worktree and in no other repository.
+/// Returns `env`, with a setting that holds in the maker's private repository and in no other.
 pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Environment> {
-    // Git removes this along with the worktree.
-    let directory = &maker.git_dir().join("loop-hooks");
+    let private = PrivateRepository::prepare(maker)?;
+    let directory = &private.directory().join("loop-hooks");
     let orders = directory.join("orders.json");
     let (spec, limits) = (state.plan.spec.clone().unwrap_or_default(), state.plan.limits.clone());
     let binding = Binding { spec, limits, base: Some(state.start.base.clone()), everyone: true, ..Binding::default() };
-    disk::create_directory(directory)?;
+    disk::reclaim_directory(directory, 0o777)?;
     disk::replace(&orders, &binding.to_bytes()?)?;
 
-    let real = maker.config_path("core.hooksPath").unwrap_or_else(|| maker.common_dir().join("hooks"));
+    let real = [private.directory().join("hooks")].into_iter().chain(maker.config_path("core.hooksPath"));
+    let real: Vec<_> = real.collect();
     let shim = Shim { orders: Some(&orders), forwards: true };
-    let existing = wiring::forwarded(&real).chain([OURS[2]]).filter(|name| real.join(name).exists());
+    let existing = real
+        .iter()
+        .flat_map(|real| wiring::forwarded(real).chain([OURS[2]]).filter(move |name| real.join(name).exists()));
     for name in existing.chain([OURS[0], OURS[1]]) {
         disk::replace_program(&directory.join(name), shim.text(&Slot { directory, name })?.as_bytes())?;
     }
 
-    let count = env.get("GIT_CONFIG_COUNT").and_then(|count| count.to_str()?.parse().ok()).unwrap_or(0_usize);
-    env.set(&format!("GIT_CONFIG_KEY_{count}"), format!("includeIf.{}.path", wiring::in_git_dir(maker.git_dir())));
-    env.set(&format!("GIT_CONFIG_VALUE_{count}"), wiring::point_at(directory)?);
-    env.set("GIT_CONFIG_COUNT", (count + 1).to_string());
+    include_in(&mut env, private.directory(), &wiring::point_at(directory)?);
     Ok(env)
 }
 

@@ -23,7 +23,7 @@ pub use wiring::installed_shim;
 /// One finding for each binding that holds this author on this branch.
 pub fn judge(repo: &Repo) -> Result<Vec<Finding>> {
     let Some(branch) = repo.branch_being_committed_to() else { return Ok(Vec::new()) };
-    let values = repo.config_values(&Label::key(&branch))?;
+    let values = repo.config_values(&Label::key(&branch));
     let mut labels = values.iter().map(|value| Label::parse(&branch, value)).collect::<Result<Vec<_>>>()?;
     if labels.iter().any(|label| !label.everyone) {
         let author = author(repo, &labels)?;
@@ -38,13 +38,11 @@ pub fn judge(repo: &Repo) -> Result<Vec<Finding>> {
     labels.iter().map(judge).collect()
 }
 
-/// `git commit` tells its hook the author. Git is asked only where libgit2 may not see all of the config.
+/// `git commit` tells its hook the author. Otherwise git is asked, unless the config names one who is bound.
 fn author(repo: &Repo, labels: &[Label]) -> Result<String> {
     let configured = || {
-        let is_overridden =
-            ["GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT"].iter().any(|it| std::env::var_os(it).is_some());
         let email = repo.config("author.email").or_else(|| repo.config("user.email"))?;
-        (!is_overridden && labels.iter().any(|label| label.is_by(&email))).then_some(email)
+        labels.iter().any(|label| label.is_by(&email)).then_some(email)
     };
     std::env::var("GIT_AUTHOR_EMAIL").ok().or_else(configured).map_or_else(|| Ok(repo.author()?.1), Ok)
 }

@@ -12,7 +12,7 @@ use bstr::ByteSlice;
 
 use super::shim::{HookOwner, OURS, Shim, Slot, hook_owner};
 use crate::git::Repo;
-use crate::git::command::Git;
+use crate::git::command::{Git, in_git_dir};
 use crate::model::error::Problem;
 use crate::sys::disk;
 
@@ -88,12 +88,6 @@ pub fn forwarded(real: &Path) -> impl Iterator<Item = &'static str> {
 
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
-}
-
-/// The condition that holds in this git directory alone.
-pub fn in_git_dir(git_dir: &Path) -> String {
-    let escape = |it: char| if matches!(it, '*' | '?' | '[' | '\\') { format!("\\{it}") } else { it.to_string() };
-    format!("gitdir:{}", git_dir.to_string_lossy().chars().map(escape).collect::<String>())
 }
 
 /// Writes, inside `directory`, a config file that points git at it.

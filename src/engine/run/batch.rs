@@ -175,7 +175,7 @@ impl<'a> Batch<'a> {
         let env = Environment::default();
         // The child's own supervisors have decided what may stay, such as a build daemon.
         let job = Job { spare_detached: true, ..Job::new(&command, self.workspace.here.root(), &env, Duration::MAX) };
-        match last_words(job) {
+        match last_words(|listener| job.run(listener)) {
             Err(_) if signal::is_interrupted() => Ok(()),
             Ok((Ending::Code(code), said)) if code == Code::Usage as i32 => bail!("{}", last_lines(&said, 4)),
             Ok((Ending::Code(101 | 126 | 127), said)) => bail!("{}", last_lines(&said, 4)),

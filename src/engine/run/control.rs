@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::driver::Driver;
+use super::driver::{Driver, clear_up_after_a_kill};
 use crate::engine::masking;
 use crate::engine::workspace::{Workspace, ignored_in};
 use crate::model::agent::Turn;
@@ -130,9 +130,9 @@ pub fn note(workspace: &Workspace, run: RunDirectory, text: &str) -> Result<Reco
 pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<(Record, bool)> {
     let lock = ask_to_stop(&run);
     disk::remove(&run.stop_request())?;
-    // The agent of a driver that was killed holds this until it is gone.
-    drop(Lock::wait(&run.worktree_lock())?);
-    let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock?, &Unobserved);
+    let lock = lock?;
+    clear_up_after_a_kill(workspace, &run)?;
+    let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock, &Unobserved);
     let is_ours_to_end = matches!(driver.record.state.exit(), None | Some(Exit::Gate | Exit::Interrupted));
     if is_ours_to_end {
         driver.append(Event::Ended(decide::stopped(&driver.record.state)))?;

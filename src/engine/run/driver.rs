@@ -29,7 +29,7 @@ use crate::store::record::Record;
 use crate::store::shared_baseline::SharedBaseline;
 use crate::sys::lock::{Attempt, Lock};
 use crate::sys::thread::joined;
-use crate::sys::{disk, signal};
+use crate::sys::{disk, signal, survivor};
 
 /// Takes one run forward. It holds the run's lock, so there is one driver at a time.
 pub struct Driver<'a> {
@@ -50,6 +50,7 @@ pub fn claim(workspace: &Workspace, run: &RunDirectory) -> Result<Lock> {
     match Lock::attempt(&run.driver_lock())? {
         Attempt::Taken(lock) => {
             lock.announce(&run.name, workspace.here.root());
+            clear_up_after_a_kill(workspace, run)?;
             Ok(lock)
         }
         Attempt::Busy(holder) => {
@@ -58,6 +59,21 @@ pub fn claim(workspace: &Workspace, run: &RunDirectory) -> Result<Lock> {
             Err(problem.hint(format!("wait for it, or end it: git loop stop {}", shell_word(&run.name))).into())
         }
     }
+}
+
+/// Does what an agent's supervisor does, for when that was killed too. The caller holds the driver's lock.
+pub fn clear_up_after_a_kill(workspace: &Workspace, run: &RunDirectory) -> Result<()> {
+    if !run.last_worktree().exists() {
+        return Ok(());
+    }
+    // A supervisor that is still alive holds this until its command is gone.
+    let _worktree = Lock::wait(&run.worktree_lock())?;
+    if !survivor::end(&run.agent_lock())? {
+        let message = format!("a process that the agent of {} started is still running", run.name);
+        let find = format!("lsof {}", shell_word(&run.agent_lock().to_string_lossy()));
+        return Err(Problem::new(Code::Busy, message).hint(format!("find it, and end it: {find}")).into());
+    }
+    workspace.checkout.leave_private_repository(&workspace.layout.maker(run))
 }
 
 impl<'a> Driver<'a> {

@@ -26,7 +26,7 @@ pub fn send(workspace: &Workspace, state: &RunState, json: impl FnOnce() -> Stri
     env.set("GIT_LOOP_RUN", &state.start.run);
     let job = Job::new(&command, workspace.checkout.root(), &env, PATIENCE);
     let job = Job { input: Some((json() + "\n").into()), spare_detached: true, ..job };
-    match signal::despite_interrupt(|| last_words(job))? {
+    match signal::despite_interrupt(|| last_words(|listener| job.run(listener)))? {
         (Ending::Code(0), _) => Ok(()),
         (ending, said) => bail!("notify {ending}. {}", last_lines(&said, 3)),
     }

@@ -10,6 +10,8 @@ use jiff::{Timestamp, ZonedDateTime};
 use crate::agent::lines::Lines;
 use crate::agent::{Cause, Dialect, Launcher, Setting, StreamReader, edit_guard, next_try};
 use crate::engine::worktree::provision::Context;
+use crate::engine::worktree::isolation;
+use crate::git::private::Occupant;
 use crate::git::worktree::Worktree;
 use crate::model::agent::{Turn, Usage, UsageLimit};
 use crate::model::check::Ending;
@@ -20,6 +22,7 @@ use crate::rules::caps;
 use crate::store::live::LiveOutput;
 use crate::store::secrets;
 use crate::sys::environment::Environment;
+use crate::sys::lock::Lock;
 use crate::sys::process::{Job, Stream, Wiring};
 use crate::sys::{disk, signal};
 
@@ -38,6 +41,7 @@ struct TurnRunner<'a> {
     builds: Option<&'a Path>,
     observer: &'a dyn Observer,
     live: LiveOutput,
+    presence: Lock,
 }
 
 pub fn take_turn(
@@ -57,8 +61,8 @@ pub fn take_turn(
     let cache = &context.workspace.layout.private().join("agent-cache");
     let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
     live.add(&[format!("── pass {pass} ──")]);
-    let runner =
-        TurnRunner { state, worktree, launcher, env, scratch, cache, builds, observer: context.observer, live };
+    let presence = Lock::wait(&context.workspace.layout.run(&state.start.run).agent_lock())?;
+    let runner = TurnRunner { state, worktree, launcher, env, scratch, cache, builds, observer: context.observer, live, presence };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
     let (mut turn, is_session_lost) = runner.run(session)?;
     if is_session_lost {
@@ -158,11 +162,12 @@ impl TurnRunner<'_> {
             input: Some(secrets::masker().text(&brief(state)).as_bytes().into()),
             wiring: if dialect == Dialect::Text { Wiring::Merged } else { Wiring::Separate },
             locks: vec![&self.worktree.lock],
+            presence: Some(&self.presence),
             ..Job::new(&launch.command, root, &env, timeout)
         };
         let mut out = Lines::new(if dialect == Dialect::Text { LONGEST_LINE } else { LONGEST_EVENT });
         let mut err = Lines::new(LONGEST_LINE);
-        let ending = job.run(&mut |stream, chunk| {
+        let ending = isolation::run(self.worktree.repo(), Occupant::Agent, job, &mut |stream, chunk| {
             match stream {
                 Stream::Out => out.feed(chunk, &mut |line| reader.stdout(&String::from_utf8_lossy(line))),
                 Stream::Err => err.feed(chunk, &mut |line| reader.stderr(&String::from_utf8_lossy(line))),

@@ -16,6 +16,7 @@ use super::spares;
 use crate::engine::workspace::{Workspace, declared_outputs};
 use crate::git::Repo;
 use crate::git::diff::lines_by_size;
+use crate::git::private::PrivateRepository;
 use crate::git::snapshot::{SizeLimit, Taken, Tracking};
 use crate::git::worktree::Worktree;
 use crate::lang::provision_record::ProvisionRecord;
@@ -98,6 +99,10 @@ impl Maker {
                 worktree.snapshots.tracking = Tracking::Tree(start.base_tree.clone());
                 worktree.snapshots.save();
                 worktree.index_writer().settle_on(&start.branch, &tip)?;
+                if !state.plan.is_manual() {
+                    // Now, beside the baseline, rather than when the agent is due.
+                    PrivateRepository::prepare(worktree.repo())?;
+                }
                 worktree
             }
         };
@@ -160,19 +165,13 @@ impl Maker {
         }
     }
 
-    /// After an agent's `rm -rf .git` or `git init`, our own git commands would find some other repository.
+    /// The `.git` file may have been removed, or left leading to the private repository by a kill.
     fn mend_link(&self) -> Result<()> {
-        let path = self.root().join(".git");
-        let link = [b"gitdir: ", self.worktree.repo().git_dir().as_os_str().as_bytes(), b"\n"].concat();
         if !self.root().is_dir() {
             let message = format!("the run's worktree, {}, has been deleted", self.root().display());
             return Err(Problem::usage(message).hint("go on from the last snapshot: git loop resume").into());
         }
-        if std::fs::read(&path).is_ok_and(|found| found == link) {
-            return Ok(());
-        }
-        disk::remove(&path)?;
-        disk::replace(&path, &link)
+        self.worktree.repo().restore_link()
     }
 
     /// The text of the agent's question, if it left one.

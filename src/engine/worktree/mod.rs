@@ -1,5 +1,6 @@
 //! The worktrees that we own: making them, provisioning them and emptying them.
 
+pub mod isolation;
 pub mod maker;
 pub mod pool;
 pub mod provision;

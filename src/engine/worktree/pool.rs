@@ -82,6 +82,7 @@ impl Checker {
                 lock.mark_use();
                 let checkout = &workspace.checkout;
                 let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
+                repo.restore_link()?;
                 let (tree, submodule_sources) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
                 return Ok(Self {
                     worktree: Worktree::new(repo, &tree, declared_outputs(&[]), Arc::new(lock), submodule_sources),

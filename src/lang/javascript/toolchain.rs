@@ -53,9 +53,6 @@ impl Toolchain for super::JavaScript {
     }
 
     fn before_setup(&self, env: &mut Environment) {
-        // These would install git hooks, which a worktree shares with the checkout.
-        env.set("HUSKY", "0");
-        env.set("SKIP_INSTALL_SIMPLE_GIT_HOOKS", "1");
         // pnpm would ask before it replaces our copy, and nobody is there to answer.
         env.set_default("npm_config_confirm_modules_purge", "false");
     }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Context, ProvisionError};
+use crate::engine::worktree::isolation;
+use crate::git::private::Occupant;
 use crate::git::snapshot::SizeLimit;
 use crate::git::worktree::Worktree;
 use crate::lang::toolchain::{ProvisionRecord, Role, SetupRun, Site, stamp};
@@ -73,7 +75,8 @@ pub fn run(
         context.observer.progress(Progress::Doing(&format!("setup: {command}")));
         let line = CommandLine::Shell(command.into());
         let job = Job::new(&line, worktree.root(), &env, context.plan.timeout);
-        let (ending, said) = last_words(Job { spare_detached: true, locks: vec![&worktree.lock], ..job })?;
+        let job = Job { spare_detached: true, locks: vec![&worktree.lock], ..job };
+        let (ending, said) = last_words(|listener| isolation::run(worktree.repo(), Occupant::Setup, job, listener))?;
         if ending == Ending::Code(0) || may_fail {
             return Ok(());
         }
