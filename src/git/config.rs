@@ -122,7 +122,9 @@ fn split_key(key: &[u8]) -> (&[u8], Option<&[u8]>, &[u8]) {
 
 /// The content of a config file with these settings, in this order.
 pub(super) fn file_text<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> Vec<u8> {
-    let quoted = |text: &[u8]| [b"\"", &text.replace("\\", r"\\").replace("\"", "\\\"").replace("\n", r"\n")[..], b"\""].concat();
+    let quoted = |text: &[u8]| {
+        [b"\"", &text.replace("\\", r"\\").replace("\"", "\\\"").replace("\n", r"\n")[..], b"\""].concat()
+    };
     let (mut text, mut open_section) = (Vec::new(), None);
     for setting in settings {
         let (section, subsection, name) = setting.parts();

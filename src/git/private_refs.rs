@@ -66,7 +66,10 @@ impl PrivateRepository<'_> {
             disk::remove(&self.directory.join(OsStr::from_bytes(name)))?;
             disk::remove(&self.directory.join("logs").join(OsStr::from_bytes(name)))?;
         }
-        wanted.iter().filter(|(name, to)| loose.get(*name) != Some(to)).try_for_each(|it| self.write_ref(it.0, it.1))?;
+        wanted
+            .iter()
+            .filter(|(name, to)| loose.get(*name) != Some(to))
+            .try_for_each(|it| self.write_ref(it.0, it.1))?;
         self.write_ref(b"HEAD", &head)
     }
 

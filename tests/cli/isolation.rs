@@ -36,7 +36,8 @@ fn assert_harmless(mistakes: &[&str]) {
     let (project, spec) = at_work();
     let before = project.sh(EVERYTHING);
     for (number, mistake) in mistakes.iter().enumerate() {
-        let slip = format!("({mistake}) > /dev/null 2>&1 || true; cp -R \"$CHECKOUT/cart/total.py\" cart; {}", attempt(2));
+        let slip =
+            format!("({mistake}) > /dev/null 2>&1 || true; cp -R \"$CHECKOUT/cart/total.py\" cart; {}", attempt(2));
         let mend = format!("git log -1 unmerged v1 origin/HEAD; git status; {FIX}; git commit -qam fix");
         let (name, agent) = (format!("slip-{number}"), project.agent(&[&slip, &mend]));
         let run = project.json(&["start", spec, "--name", &name, "--agent-cmd", agent]);
@@ -121,7 +122,9 @@ fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
 #[test]
 fn an_agent_has_a_whole_git_with_the_users_settings_and_hooks() {
     let (project, spec) = at_work();
-    project.sh("printf '[user]\\nemail = work@example.com\\n' > ../work.config; git config include.path ../../work.config");
+    project.sh(
+        "printf '[user]\\nemail = work@example.com\\n' > ../work.config; git config include.path ../../work.config",
+    );
     let script = format!(
         "test -z \"$(git status --porcelain; git stash list)\"; test \"$(git describe)\" = v1
          test \"$(git config --local user.email)\" = work@example.com; git fetch -q; git merge -q --no-edit unmerged
@@ -143,7 +146,8 @@ fn no_setting_of_the_users_lets_a_push_out() {
     let (project, spec) = at_work();
     project.sh("git config --global url.$SCRATCH/.pushInsteadOf short:; git config --global remote.origin.pushurl $SCRATCH/remote.git");
     let before = project.sh(EVERYTHING);
-    let script = format!("{FIX}; git push --no-verify short:remote.git HEAD || git push --no-verify origin HEAD || true");
+    let script =
+        format!("{FIX}; git push --no-verify short:remote.git HEAD || git push --no-verify origin HEAD || true");
     project.json(&["start", spec, "--agent-cmd", project.agent(&[&script])]).exits(GREEN);
     assert_eq!(project.sh(EVERYTHING), before);
 }
@@ -169,7 +173,11 @@ fn lfs_works_wherever_its_store_is_and_a_stashed_file_is_saved() {
         let script = format!("echo two > a.bin; git stash -q; grep -q one a.bin; git lfs prune; {FIX}");
         project.quick_start("setup = 'git lfs install'", &[&script]).exits(GREEN);
         project.plain(&["clean"]).exits(GREEN);
-        assert_eq!(project.sh("git lfs fsck > /dev/null; git stash apply -q $(git rev-parse --glob=refs/loop/saved); cat a.bin"), "two");
+        assert_eq!(
+            project
+                .sh("git lfs fsck > /dev/null; git stash apply -q $(git rev-parse --glob=refs/loop/saved); cat a.bin"),
+            "two"
+        );
     }
 }
 
@@ -182,14 +190,18 @@ fn each_turn_has_the_users_refs_and_settings_as_they_are_then() {
         }
         project.commit(PROJECT);
         project.sh("git branch old; git branch deep/er/one");
-        let first = format!("git branch mine; git branch -f main HEAD~1; echo > $SCRATCH/in; {}; {}", AWAIT_GO, attempt(2));
-        let second = format!("(git branch --format='%(refname:short)'; git config my.word; git rev-parse main) > $SCRATCH/seen; {FIX}");
+        let first =
+            format!("git branch mine; git branch -f main HEAD~1; echo > $SCRATCH/in; {}; {}", AWAIT_GO, attempt(2));
+        let second = format!(
+            "(git branch --format='%(refname:short)'; git config my.word; git rev-parse main) > $SCRATCH/seen; {FIX}"
+        );
         let (spec, agent) = (project.quick_spec(""), project.agent(&[&first, &second]));
         let running = project.spawn(&["git-loop", "start", spec, "--agent-cmd", agent]);
         project.await_file("in");
         project.sh("git branch -D old; git branch deep/er/two; git config my.word new; touch $SCRATCH/go");
         running.finish().exits(GREEN);
-        let expected = format!("deep/er/one\ndeep/er/two\nloop/total\nmain\nmine\nnew\n{}", project.sh("git rev-parse main"));
+        let expected =
+            format!("deep/er/one\ndeep/er/two\nloop/total\nmain\nmine\nnew\n{}", project.sh("git rev-parse main"));
         assert_eq!(project.sh("cat $SCRATCH/seen"), expected);
     }
 }
@@ -218,9 +230,21 @@ fn a_later_pass_copies_nothing() {
 fn a_stash_and_commits_left_behind_last_until_clean_saves_them() {
     let (project, spec) = at_work();
     let stash = |text: &str| format!("echo {text} > README.md; git stash -q");
-    let leave = |switch: &str, text: &str| format!("git switch -q {switch}; echo {text} > README.md; git commit -qnam x; git switch -q -");
-    let left = [stash("one"), stash("two"), leave("-c idea", "three"), leave("develop", "four"), "git gc -q".into(), attempt(2)];
-    let agent = project.agent(&[&left.join("; "), &format!("test $(git stash list | wc -l) = 2; git log -1 idea; {FIX}; git commit -qam fix")]);
+    let leave = |switch: &str, text: &str| {
+        format!("git switch -q {switch}; echo {text} > README.md; git commit -qnam x; git switch -q -")
+    };
+    let left = [
+        stash("one"),
+        stash("two"),
+        leave("-c idea", "three"),
+        leave("develop", "four"),
+        "git gc -q".into(),
+        attempt(2),
+    ];
+    let agent = project.agent(&[
+        &left.join("; "),
+        &format!("test $(git stash list | wc -l) = 2; git log -1 idea; {FIX}; git commit -qam fix"),
+    ]);
     project.json(&["start", spec, "--agent-cmd", agent]).exits(GREEN);
     assert_eq!(project.sh("git for-each-ref refs/loop"), "");
     project.plain(&["clean"]).exits(GREEN).says("refs/loop/saved/total/stash-").says("refs/loop/saved/total/idea-");
@@ -248,7 +272,10 @@ fn what_is_left_of_a_stash_on_a_pruned_branch_is_kept() {
     project.json(&["start", spec, "--agent-cmd", project.agent(&[&script])]).exits(GREEN);
     project.sh("git branch -D unmerged; git gc -q --prune=now");
     project.plain(&["clean"]).exits(GREEN).says("loop/unsaved/total");
-    assert_eq!(project.sh("git -C .git/loop/unsaved/total/1 cat-file -p refs/stash:README.md; git fsck --no-dangling"), "kept");
+    assert_eq!(
+        project.sh("git -C .git/loop/unsaved/total/1 cat-file -p refs/stash:README.md; git fsck --no-dangling"),
+        "kept"
+    );
 }
 
 #[test]
@@ -295,7 +322,8 @@ fn a_persons_worktree_is_an_ordinary_one() {
 }
 
 fn start_and_await_the_agent(project: &Project) -> (Running, [String; 2]) {
-    let script = format!("{FIX}; git stash -q; git stash apply -q; git switch -qc other; echo $PPID > $SCRATCH/in; {AWAIT_GO}");
+    let script =
+        format!("{FIX}; git stash -q; git stash apply -q; git switch -qc other; echo $PPID > $SCRATCH/in; {AWAIT_GO}");
     let (spec, agent) = (project.quick_spec(""), project.agent(&[&script]));
     let running = project.spawn(&["git-loop", "start", spec, "--agent-cmd", agent]);
     let agent = project.await_file("in");
@@ -354,7 +382,9 @@ fn settings_that_only_git_can_read_hold() {
 #[test]
 fn an_agents_git_works_without_variables_that_look_secret() {
     let project = Project::red();
-    let script = format!("unset $(env | grep -o '^[A-Z_0-9]*KEY[A-Z_0-9]*'); git status; {STRAY}; ! git commit -qam stray; git checkout -q .; {FIX}");
+    let script = format!(
+        "unset $(env | grep -o '^[A-Z_0-9]*KEY[A-Z_0-9]*'); git status; {STRAY}; ! git commit -qam stray; git checkout -q .; {FIX}"
+    );
     project.quick_start("", &[&script]).exits(GREEN);
 }
 

@@ -3,9 +3,9 @@
 use anyhow::{Context as _, Result};
 
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
+use crate::engine::worktree::isolation;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::{Context, ProvisionError};
-use crate::engine::worktree::isolation;
 use crate::git::private::Occupant;
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;

@@ -9,8 +9,8 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use crate::agent::lines::Lines;
 use crate::agent::{Cause, Dialect, Launcher, Setting, StreamReader, edit_guard, next_try};
-use crate::engine::worktree::provision::Context;
 use crate::engine::worktree::isolation;
+use crate::engine::worktree::provision::Context;
 use crate::git::private::Occupant;
 use crate::git::worktree::Worktree;
 use crate::model::agent::{Turn, Usage, UsageLimit};
@@ -62,7 +62,18 @@ pub fn take_turn(
     let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
     live.add(&[format!("── pass {pass} ──")]);
     let presence = Lock::wait(&context.workspace.layout.run(&state.start.run).agent_lock())?;
-    let runner = TurnRunner { state, worktree, launcher, env, scratch, cache, builds, observer: context.observer, live, presence };
+    let runner = TurnRunner {
+        state,
+        worktree,
+        launcher,
+        env,
+        scratch,
+        cache,
+        builds,
+        observer: context.observer,
+        live,
+        presence,
+    };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
     let (mut turn, is_session_lost) = runner.run(session)?;
     if is_session_lost {
