@@ -76,7 +76,7 @@ pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan
         let source = checkout.join(entry.as_path());
         // A virtualenv may be called `.env` too.
         let is_settings = lang::is_known(|facts| facts.hidden_settings, entry.name()) && source.is_file();
-        if is_settings || ends_with_known(|facts| facts.build_inputs, entry) {
+        if is_settings || is_listed(|facts| facts.build_inputs, entry) {
             learn_secrets_of(checkout, entry);
         } else if asks && !lang::is_cache(&Disk(checkout), entry) {
             let is_asked = asked.covers(entry, source.is_dir());
@@ -92,10 +92,10 @@ pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan
 /// Installed packages and caches hold other people's code. A tool's own directory has its settings at the top.
 fn learn_secrets_of(checkout: &Path, path: &RepoPath) {
     let source = checkout.join(path.as_path());
-    if ends_with_known(|facts| facts.build_inputs, path) {
+    if is_listed(|facts| facts.build_inputs, path) {
         secrets::learn(
             &source,
-            usize::from(!path.parents().any(|it| ends_with_known(|facts| facts.build_inputs, &it))),
+            usize::from(!path.parents().any(|it| is_listed(|facts| facts.build_inputs, &it))),
         );
     } else if !is_dependency(path, &source) && !lang::is_cache(&Disk(checkout), path) {
         secrets::learn(&source, usize::MAX);
