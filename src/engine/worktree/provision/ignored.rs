@@ -93,10 +93,7 @@ pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan
 fn learn_secrets_of(checkout: &Path, path: &RepoPath) {
     let source = checkout.join(path.as_path());
     if is_listed(|facts| facts.build_inputs, path) {
-        secrets::learn(
-            &source,
-            usize::from(!path.parents().any(|it| is_listed(|facts| facts.build_inputs, &it))),
-        );
+        secrets::learn(&source, usize::from(!path.parents().any(|it| is_listed(|facts| facts.build_inputs, &it))));
     } else if !is_dependency(path, &source) && !lang::is_cache(&Disk(checkout), path) {
         secrets::learn(&source, usize::MAX);
     }
