@@ -44,16 +44,24 @@ impl Worktree {
         self.snapshots.take(size)
     }
 
-    /// The files that the index has and `tree` lacks; `None` where git cannot read the index.
+    /// The files that a person or the agent has staged, and `tree` lacks; `None` where git cannot read an index.
     fn staged_additions(&self, tree: &ObjectId) -> Result<Option<BTreeSet<RepoPath>>> {
-        let agents_index = self.repo().agents_index();
-        if let Some(deltas) = self.index_writer().changes_to(tree).filter(|_| agents_index.is_none()) {
-            return Ok(Some(deltas.into_iter().filter(|it| it.new.is_none()).map(|it| it.path).collect()));
+        let (mut added, mut indexes) = (BTreeSet::new(), Vec::from_iter(self.repo().agents_index()));
+        match self.index_writer().changes_to(tree) {
+            // The agent's index began as a copy of ours, so what it lacks of that, the agent has unstaged.
+            Some(_) if !indexes.is_empty() => {}
+            Some(deltas) => added.extend(deltas.into_iter().filter(|it| it.new.is_none()).map(|it| it.path)),
+            None => indexes.push(self.repo().git_dir().join("index")),
         }
-        let args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A"];
-        let diff = self.repo().git_with_plain_index(&args).args([tree.as_str(), "--"]);
-        let output = agents_index.iter().fold(diff, |diff, index| diff.index(index)).output()?;
-        Ok(output.status.success().then(|| fields(&output.stdout).map(RepoPath::from).collect()))
+        for index in indexes {
+            let args = ["diff-index", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A"];
+            let output = self.repo().git_with_plain_index(&args).args([tree.as_str(), "--"]).index(&index).output()?;
+            if !output.status.success() {
+                return Ok(None);
+            }
+            added.extend(fields(&output.stdout).map(RepoPath::from));
+        }
+        Ok(Some(added))
     }
 
     /// Whether more than its name says so: its directory is tagged as a cache, or it is binary, as bytecode is.

@@ -296,7 +296,7 @@ fn a_staged_file_lands_whatever_its_name() {
         let project = Project::red();
         project.commit(&[("build.gradle", "")]);
         if is_manual {
-            let run = project.json(&["start", project.quick_spec("allow = ['.']"), "--manual"]).exits(GREEN);
+            let run = project.json(&["start", project.quick_spec("allow = ['.']\nsetup = 'true'"), "--manual"]).exits(GREEN);
             in_worktree(&project, &run, &format!("{stage}; {}", attempt(2)));
             project.plain(&["step"]).exits(RED);
             project.plain(&["clean", "total"]).exits(GREEN);

@@ -313,9 +313,9 @@ impl Lander<'_, '_> {
             let Some(refusal) = refusal else { break };
             let fixed = transaction.with_files_on_disk(&tree, own_files())?;
             if fixed == tree || runs == MOST_HOOK_RUNS {
-                let by_hand =
-                    format!("or commit it by hand: git merge --squash {}", shell_word(&self.state.start.branch));
-                return Err(refusal.hint(by_hand).into());
+                let (run, branch) = (shell_word(&self.state.start.run), shell_word(&self.state.start.branch));
+                let refusal = refusal.hint(format!("to have the agent mend it: git loop resume {run} --why TEXT"));
+                return Err(refusal.hint(format!("or commit it by hand: git merge --squash {branch}")).into());
             }
             tree = fixed;
         }
