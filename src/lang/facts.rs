@@ -49,6 +49,8 @@ pub struct Facts {
     pub runners_that_pass_files: Names,
     /// Directories that tools fill and reuse. With a second list, only beside one of those files.
     pub caches: &'static [(Names, Names)],
+    /// Files that mark the directory which holds them as a cache, whatever its name.
+    pub cache_markers: Names,
     /// Files that tools leave behind, and that are not worth keeping.
     pub temporary_files: Names,
     /// Directories of other people's code or of build output, where we do not look for projects.
@@ -57,7 +59,7 @@ pub struct Facts {
     pub hook_installer_files: Names,
     /// The usual test command of a project that has the file, in order of preference.
     pub test_commands: &'static [(&'static str, &'static str)],
-    /// Endings of the ignored paths, other than lockfiles, that any worktree needs, such as a version pin.
+    /// Ignored paths, other than lockfiles, that any worktree needs, such as a version pin.
     pub build_inputs: Names,
     /// Directories of installed packages that are always copied, and never hold the project's own files.
     pub package_directories: Names,
@@ -69,7 +71,7 @@ pub struct Facts {
     pub path_manifests: Names,
     /// Variables that list places where code is looked for.
     pub search_path_variables: Names,
-    /// Endings of ignored paths that no test misses: logs, reports, and what editors leave. So are hidden names.
+    /// Ignored paths that no test misses, besides hidden ones: logs, reports, and what editors leave.
     pub clutter: Names,
     /// Hidden names that are not clutter, since a test may need them.
     pub hidden_settings: Names,
@@ -114,6 +116,7 @@ impl Facts {
         has_tests_in_source: false,
         runners_that_pass_files: Names::NONE,
         caches: &[],
+        cache_markers: Names::NONE,
         temporary_files: Names::NONE,
         foreign_directories: Names::NONE,
         hook_installer_files: Names::NONE,

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 
-use super::driver::Driver;
+use super::driver::{Driver, clear_up_after_a_kill};
 use crate::engine::masking;
 use crate::engine::workspace::{Workspace, ignored_in};
+use crate::engine::worktree::maker;
 use crate::model::agent::Turn;
 use crate::model::error::Problem;
 use crate::model::event::Event;
@@ -78,8 +79,10 @@ impl Driver<'_> {
             let problem = Problem::usage(format!("{} has already landed", state.start.run));
             return Err(problem.hint("start a new run for further changes: git loop start SPEC").into());
         }
-        let is_at_rest =
-            state.gate.is_some() || state.landed || (state.exit() == Some(Exit::Green) && state.cleaned.is_some());
+        let is_cleaned_green = state.exit() == Some(Exit::Green) && state.cleaned.is_some();
+        let is_at_rest = state.gate.is_some()
+            || state.landed
+            || (is_cleaned_green && maker::unjudged_commits(&self.workspace.checkout, state)?.is_empty());
         if is_bare && is_at_rest {
             return Ok(());
         }
@@ -130,9 +133,9 @@ pub fn note(workspace: &Workspace, run: RunDirectory, text: &str) -> Result<Reco
 pub fn stop(workspace: &Workspace, run: RunDirectory) -> Result<(Record, bool)> {
     let lock = ask_to_stop(&run);
     disk::remove(&run.stop_request())?;
-    // The agent of a driver that was killed holds this until it is gone.
-    drop(Lock::wait(&run.worktree_lock())?);
-    let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock?, &Unobserved);
+    let lock = lock?;
+    clear_up_after_a_kill(workspace, &run)?;
+    let mut driver = Driver::new(workspace.clone(), Record::open(run)?, lock, &Unobserved);
     let is_ours_to_end = matches!(driver.record.state.exit(), None | Some(Exit::Gate | Exit::Interrupted));
     if is_ours_to_end {
         driver.append(Event::Ended(decide::stopped(&driver.record.state)))?;

@@ -59,7 +59,12 @@ pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Resul
     let (source, copy) = (site.in_checkout(path), site.in_worktree(path));
     let [sources, copies] =
         [&source, &copy].map(|root| [root.clone()].into_iter().chain(install_records(path, root)).collect::<Vec<_>>());
+    let writes = (record.has_copy(&path.to_text()) && site.may_hold_work(path)).then(|| record.writes.clone());
     record.refresh(&path.to_text(), &sources, &copies, || {
+        // The copy's stamp does not show an edit deep inside a directory.
+        if writes.is_some_and(|writes| writes.miss_a_file_in(&copy)) {
+            return Ok(());
+        }
         // A link to packages that other projects share would let a write through, so the packages themselves come.
         let shared =
             Some(real(&source)).filter(|it| is_package_directory(path) && site.relocation.within(it).is_none());
@@ -76,7 +81,7 @@ pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan
         let source = checkout.join(entry.as_path());
         // A virtualenv may be called `.env` too.
         let is_settings = lang::is_known(|facts| facts.hidden_settings, entry.name()) && source.is_file();
-        if is_settings || ends_with_known(|facts| facts.build_inputs, entry) {
+        if is_settings || is_listed(|facts| facts.build_inputs, entry) {
             learn_secrets_of(checkout, entry);
         } else if asks && !lang::is_cache(&Disk(checkout), entry) {
             let is_asked = asked.covers(entry, source.is_dir());
@@ -92,11 +97,8 @@ pub fn learn_secrets(checkout: &Path, checkout_ignored: &[RepoPath], plan: &Plan
 /// Installed packages and caches hold other people's code. A tool's own directory has its settings at the top.
 fn learn_secrets_of(checkout: &Path, path: &RepoPath) {
     let source = checkout.join(path.as_path());
-    if ends_with_known(|facts| facts.build_inputs, path) {
-        secrets::learn(
-            &source,
-            usize::from(!path.parents().any(|it| ends_with_known(|facts| facts.build_inputs, &it))),
-        );
+    if is_listed(|facts| facts.build_inputs, path) {
+        secrets::learn(&source, usize::from(!path.parents().any(|it| is_listed(|facts| facts.build_inputs, &it))));
     } else if !is_dependency(path, &source) && !lang::is_cache(&Disk(checkout), path) {
         secrets::learn(&source, usize::MAX);
     }
@@ -161,7 +163,7 @@ fn is_package_directory(path: &RepoPath) -> bool {
 fn is_dependency(path: &RepoPath, source: &Path) -> bool {
     is_package_directory(path)
         || lang::is_lockfile(path)
-        || ends_with_known(|facts| facts.build_inputs, path)
+        || is_listed(|facts| facts.build_inputs, path)
         || install_records(path, source).any(|record| record.exists())
 }
 
@@ -173,12 +175,15 @@ fn install_records(path: &RepoPath, root: &Path) -> impl Iterator<Item = PathBuf
 }
 
 fn is_clutter(path: &RepoPath) -> bool {
-    ends_with_known(|facts| facts.clutter, path)
+    is_listed(|facts| facts.clutter, path)
         || path.name().starts_with(b".") && !lang::is_known(|facts| facts.hidden_settings, path.name())
 }
 
-/// Whether the chosen list has the last part of `path`, or its last two, and so on.
-fn ends_with_known(list: fn(&Facts) -> Names, path: &RepoPath) -> bool {
-    let starts = memchr::memchr_iter(b'/', path.as_bytes()).map(|slash| slash + 1);
-    starts.chain([0]).any(|start| lang::is_known(list, &path.as_bytes()[start..]))
+/// The list holds names (`*.log`), endings (`vendor/bundle`), and directories with all that is in them (`.idea/*`).
+fn is_listed(list: fn(&Facts) -> Names, path: &RepoPath) -> bool {
+    lang::facts().flat_map(|facts| list(facts).iter()).any(|pattern| match pattern.split_once('/') {
+        None => Names(pattern).has(path.name()),
+        Some((directory, "*")) => path.as_path().iter().any(|part| part == directory),
+        Some(_) => path.as_path().ends_with(pattern),
+    })
 }

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{Context, ProvisionError};
+use crate::engine::worktree::isolation;
+use crate::git::private::Occupant;
 use crate::git::snapshot::SizeLimit;
 use crate::git::worktree::Worktree;
 use crate::lang::toolchain::{ProvisionRecord, Role, SetupRun, Site, stamp};
@@ -69,11 +71,13 @@ pub fn run(
     record.save()?;
     let mut env = env.clone();
     TOOLCHAINS.iter().for_each(|toolchain| toolchain.before_setup(&mut env));
+    let began = record.now()?;
     let ran = record.setup.commands.iter().try_for_each(|command| {
         context.observer.progress(Progress::Doing(&format!("setup: {command}")));
         let line = CommandLine::Shell(command.into());
         let job = Job::new(&line, worktree.root(), &env, context.plan.timeout);
-        let (ending, said) = last_words(Job { spare_detached: true, locks: vec![&worktree.lock], ..job })?;
+        let job = Job { spare_detached: true, locks: vec![&worktree.lock], ..job };
+        let (ending, said) = last_words(|listener| isolation::run(worktree.repo(), Occupant::Setup, job, listener))?;
         if ending == Ending::Code(0) || may_fail {
             return Ok(());
         }
@@ -81,7 +85,7 @@ pub fn run(
         let hint = "make that command work in a fresh clone, and try again";
         Err(ProvisionError::SetupFailed(Problem::new(Code::Inconclusive, message.trim_end()).hint(hint)))
     });
-    let recorded = record_output(worktree, record, |_| true);
+    let recorded = record.note_writes_since(began).and_then(|()| record_output(worktree, record, |_| true));
     ran.and(recorded.map_err(Into::into))
 }
 
@@ -103,7 +107,7 @@ pub fn record_output(
         made.extend(new.into_iter().map(|delta| delta.path).chain(after.held_back.into_iter().map(|(path, _)| path)));
         record.setup_output.made_by_setup.extend(made);
     }
-    record.finish()
+    record.save()
 }
 
 /// Notes the files that decide what `setup` installs, some of which may not be there yet.
