@@ -15,4 +15,6 @@ pub mod globs;
 pub mod proof;
 pub mod question;
 pub mod reach;
+#[cfg(test)]
+mod tests;
 pub mod union_merge;

@@ -26,4 +26,5 @@ mod shells;
 mod specs;
 mod survival;
 mod trust;
+mod upgrade;
 mod watch;

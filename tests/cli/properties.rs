@@ -247,16 +247,28 @@ fn keeps(stored: &Value, now: &Value) -> bool {
 #[test]
 fn journals_of_version_1_open_whole() {
     let mut kinds = BTreeSet::new();
-    for (name, passes) in [("spec", 3), ("fix", 1)] {
+    for (name, exit, passes) in [
+        ("spec", Exit::Green, 3),
+        ("fix", Exit::Green, 1),
+        ("tests-gate", Exit::Gate, 1),
+        ("proof-gate", Exit::Gate, 1),
+        ("waived", Exit::Green, 1),
+        ("fix-cap", Exit::Cap, 1),
+    ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/journals/v1-{name}.jsonl"));
-        kinds.extend(replay_every_prefix(&path, |state, _| drop(decide(state))));
+        kinds.extend(replay_every_prefix(&path, |state, next| {
+            // What the rules decided then, they decide now.
+            if let (Step::Record(event), Some(next)) = (decide(state), next) {
+                assert_eq!(kind(&event), kind(next), "{name}");
+            }
+        }));
         let entries = Journal::open(&path).unwrap().entries;
         for (line, entry) in fs::read_to_string(&path).unwrap().lines().skip(1).zip(&entries) {
             assert!(keeps(&serde_json::from_str(line).unwrap(), &serde_json::to_value(entry).unwrap()), "{line}");
         }
         let state = RunState::replay(&entries);
-        assert_eq!((state.exit(), state.passes(), decide(&state)), (Some(Exit::Green), passes, Step::Rest));
-        assert!(render_run_log(&entries).contains("\nExit: green"));
+        assert_eq!((state.exit(), state.passes(), decide(&state)), (Some(exit), passes, Step::Rest));
+        assert!(render_run_log(&entries).contains(&format!("\nExit: {}", exit.name())));
     }
     assert_eq!(kinds.len(), 17, "{kinds:?}");
 }

@@ -73,6 +73,8 @@ impl CheckFailure<'_> {
             input.state.targets.iter().map(|(_, target)| target).filter(|target| target.check == self.check);
         let is_required = |id: &TestId| gate::required(input).any(|name| id.is_named(name));
         match self.test {
+            // A hidden check is a target as a whole, since its tests may not be named.
+            Some(test) if input.state.plan.hides(self.check) => is_required(test) || targets.next().is_some(),
             Some(test) => is_required(test) || targets.any(|target| target.test == test.as_str()),
             None => targets.next().is_some() || failing().any(is_required),
         }
