@@ -17,7 +17,8 @@ fn begun_by_the_release(name: &str) -> Project {
     let (project, fixture) = (Project::empty(), fixture.display());
     project.sh(&format!(
         "git init -q; git fast-import --quiet < '{fixture}.history'; git reset -q --hard
-        mkdir -p .git/loop/runs/{run}; cp '{fixture}.jsonl' .git/loop/runs/{run}/journal.jsonl"
+        mkdir -p .git/loop/runs/{run}; cp '{fixture}.jsonl' .git/loop/runs/{run}/journal.jsonl
+        printf {run} > .git/loop/latest-$(id -u)"
     ));
     project
 }
