@@ -172,6 +172,15 @@ fn a_warm_checker_follows_the_checkouts_dependencies_and_copies_only_what_change
 }
 
 #[test]
+fn copied_packages_name_the_worktree_and_bring_no_tools_cache() {
+    let project = workspace();
+    project.sh("mkdir node_modules/.bin node_modules/.cache; echo $PWD/lib | tee node_modules/.bin/a > node_modules/.modules.yaml");
+    let names_the_worktree = "test $(sort -u node_modules/.bin/a node_modules/.modules.yaml) = $PWD/lib";
+    in_checker(&project, &format!("{names_the_worktree}; mkdir node_modules/.cache")).exits(GREEN);
+    in_checker(&project, "test -d node_modules/.cache").exits(GREEN);
+}
+
+#[test]
 fn a_dependency_that_the_agent_adds_is_installed_for_the_checker() {
     let project = Project::with(&[
         (".gitignore", "node_modules\n"),
@@ -255,7 +264,7 @@ fn the_checkout_is_recognised_however_a_check_spells_it() {
         "above=~/..; pytest $above/cart",
         "cd; cd link",
         "cd ~/.. && python3 cart/cart/total.py",
-        "pytest $PROJECT/tests/test_*.py",
+        "pytest ~/link/cart/test_*.py",
         "pytest $PROJECT/cart/total.py::test_a",
         "cd tracked-link",
         "$PROJECT/verify",

@@ -104,7 +104,8 @@ fn configs(directory: &Path, env: &Environment) -> Vec<(PathBuf, toml::Table)> {
         let text = ["config", "config.toml"].iter().find_map(|name| fs::read_to_string(place.join(name)).ok())?;
         Some((place.parent()?.to_owned(), text.contains("-dir").then(|| text.parse().ok())??))
     };
-    directory.ancestors().map(|directory| directory.join(".cargo")).chain(home).filter_map(read).collect()
+    let places = directory.ancestors().map(|directory| directory.join(".cargo")).chain(home);
+    places.filter(|place| place.is_dir()).filter_map(read).collect()
 }
 
 /// The files are the user's, so it is cargo's record of the build that goes.

@@ -1,7 +1,7 @@
 //! Variables, commands and manifests that lead out of the worktree.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -52,19 +52,25 @@ pub fn refuse_commands_that_name_the_checkout(site: &Site) -> Result<()> {
 
 /// An ignored tool, a file of settings or data, and a file that only the checkout has do not count.
 fn is_the_checkouts_code(site: &Site, path: &Path) -> bool {
-    let Some(path) = site.relocation.within(path).filter(|path| !site.is_ignored(path)) else { return false };
+    // A pattern stands for the directory in which it starts.
+    let path: PathBuf = path.iter().take_while(|part| !part.as_encoded_bytes().contains(&b'*')).collect();
+    let inside = if path.exists() { site.relocation.within(&path) } else { None };
+    let Some(path) = inside.filter(|path| !site.is_ignored(path)) else { return false };
     // Directories are executable too.
     let holds_code = |ours: Stat| ours.is_executable() || lang::is_code(&path) || lang::is_manifest(&path);
-    path.as_bytes().contains(&b'*') || Stat::of(&site.in_worktree(&path)).is_some_and(holds_code)
+    Stat::of(&site.in_worktree(&path)).is_some_and(holds_code)
 }
 
 /// Makes `../library` in a manifest mean, from the worktree, what it means from the checkout.
 pub fn link_path_dependencies(site: &Site, record: &mut ProvisionRecord) -> Result<()> {
     let top: Vec<_> = lang::facts().flat_map(|facts| site.top_files(facts.path_manifests)).collect();
+    if top.is_empty() {
+        return Ok(());
+    }
     // A new dependency of a workspace's member shows in the lockfile.
     let lockfiles = lang::facts().flat_map(|facts| facts.lockfiles).flat_map(|(_, names)| site.top_files(*names));
-    let now = stamp(top.iter().cloned().chain(lockfiles).map(|file| site.in_worktree(&file)));
-    if top.is_empty() || record.manifests == now {
+    let now = stamp(top.into_iter().chain(lockfiles).map(|file| site.in_worktree(&file)));
+    if record.manifests == now {
         return Ok(());
     }
     let mut manifests = site.nearby_files(&|path| lang::is_known(|facts| facts.path_manifests, path.name()));
