@@ -12,7 +12,7 @@ use super::{Needs, Request, detect, file, spec};
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
-use crate::model::plan::{Check, OWN_CONFIG, Plan};
+use crate::model::plan::{Check, OWN_CONFIG, PROJECT, Plan};
 use crate::model::text::{nearest, one_line};
 
 pub fn resolve(request: Request) -> Result<Plan> {
@@ -235,7 +235,7 @@ impl Levels {
             AgentChoice::Named(name) => {
                 plan.origins.extend(model.as_ref().map(|model| ("model".to_owned(), model.origin.clone())));
                 let definition = self.0.iter().find_map(|level| level.agents.get(&name)).cloned();
-                let origin = definition.as_ref().map(|it| if it.is_private { OWN_CONFIG } else { "the project" });
+                let origin = definition.as_ref().map(|it| if it.is_private { OWN_CONFIG } else { PROJECT });
                 plan.origins.extend(origin.map(|origin| (format!("agents.{name}"), origin.to_owned())));
                 Agent::Named(NamedAgent { name, model: model.map(|it| it.value), args: args.to_vec(), definition })
             }

@@ -11,7 +11,7 @@ use super::workspace::{Workspace, ignored_in};
 use super::worktree::pool;
 use super::worktree::provision::learn_secrets;
 use crate::git::Repo;
-use crate::model::event::{Event, Start};
+use crate::model::event::{Entry, Event, Start};
 use crate::model::files::Files;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -20,7 +20,7 @@ use crate::rules::withheld;
 use crate::secrets::{Masker, Private};
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
-use crate::store::secrets;
+use crate::store::{export, secrets};
 use crate::sys::{dirs, disk};
 
 /// A larger file is not searched on every pass, but only when it is pushed.
@@ -42,15 +42,17 @@ pub fn committed_base(repo: &Repo, start: &Start) -> Result<ObjectId> {
     }
 }
 
+/// The text of the spec and the project's config, as far as they are committed. What cannot be read counts as private.
+fn committed_settings(repo: &Repo, start: &Start) -> Vec<u8> {
+    let paths = &start.plan.limits.protected;
+    let read = |files: &dyn Files| paths.iter().filter_map(|path| files.read(path)).flatten().collect();
+    let tree = committed_base(repo, start).and_then(|base| repo.tree_of(&base));
+    tree.and_then(|tree| repo.read_files(&tree, read)).unwrap_or_default()
+}
+
 /// Takes in the keys that are typed in `commands`.
 fn learn_commands(repo: &Repo, start: &Start, commands: &[String]) {
-    // If the settings cannot be read, every key counts as private.
-    let committed = LazyCell::new(|| {
-        let tree = committed_base(repo, start).and_then(|base| repo.tree_of(&base));
-        let read =
-            |files: &dyn Files| start.plan.limits.protected.iter().filter_map(|it| files.read(it)).flatten().collect();
-        tree.and_then(|tree| repo.read_files(&tree, read)).unwrap_or(Vec::new())
-    });
+    let committed = LazyCell::new(|| committed_settings(repo, start));
     let is_committed = |value: &str| committed.contains_str(value);
     secrets::update(|secrets| commands.iter().for_each(|command| secrets.add_command(command, &is_committed)));
 }
@@ -108,9 +110,17 @@ pub fn note_secrets_in(repo: &Repo, run: &RunDirectory, old: &ObjectId, new: &Ob
     disk::replace(&run.sightings(), &serde_json::to_vec(&all)?)
 }
 
-/// The masker for all of a run that leaves the machine: reports, and what `push` sends.
-pub fn for_others(workspace: &Workspace, record: &Record) -> Result<Masker> {
-    let (repo, plan) = (workspace.for_run(&record.directory).checkout, &record.state.start.plan);
+/// A run as it may leave the machine, in a report or by `push`.
+pub struct MaskedRun {
+    pub entries: Vec<Entry>,
+    /// For the run's files.
+    pub masker: Masker,
+}
+
+pub fn for_others(workspace: &Workspace, record: &Record) -> Result<MaskedRun> {
+    let (repo, start) = (workspace.for_run(&record.directory).checkout, &record.state.start);
+    let settings = committed_settings(&repo, start);
+    let [plan, restored] = [&start.plan, &record.state.plan].map(|plan| withheld::with_origins(plan, &settings));
     for Sighting { name, blob, bytes } in
         sightings(&record.directory)?.into_iter().filter(|it| repo.has_object(&it.blob))
     {
@@ -127,9 +137,8 @@ pub fn for_others(workspace: &Workspace, record: &Record) -> Result<Masker> {
         let path = path.to_string_lossy().trim_end_matches('/').to_owned();
         (!path.is_empty()).then(|| Private::Directory { path, shown: shown.into() })
     });
-    Ok(secrets::masker_with(
-        [plan, &record.state.plan].into_iter().flat_map(private_commands).chain(directories).collect(),
-    ))
+    let masker = secrets::masker_with([&plan, &restored].into_iter().flat_map(private_commands).chain(directories).collect());
+    Ok(MaskedRun { entries: export::for_others(record.entries(), &plan, &masker)?, masker })
 }
 
 /// The commands that stay behind, for where a message or an agent quotes one.

@@ -12,6 +12,8 @@ use super::path::RepoPath;
 pub const WITHHELD: &str = "[withheld]";
 /// The user's own config, within their directory of configs.
 pub const OWN_CONFIG: &str = "git-loop/config.toml";
+/// The origin of a table that is in the spec or the repository's config.
+pub const PROJECT: &str = "the project";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 

@@ -1,5 +1,6 @@
 //! All that a plan would run, or hand to what it runs: what a person must see before they trust someone else's.
 
+use super::withheld;
 use crate::model::agent::Agent;
 use crate::model::plan::Plan;
 
@@ -7,6 +8,7 @@ pub fn listed(plan: &Plan) -> Vec<(&'static str, String)> {
     let mut commands = Vec::new();
     commands.extend(plan.setup.iter().map(|command| ("setup", command.clone())));
     commands.extend(plan.checks.iter().map(|check| match check.cwd.is_root() {
+        _ if withheld::is_withheld(check) => ("check", format!("{}  (not pushed; it comes from your settings)", check.name)),
         true => ("check", check.run.to_string()),
         false => ("check", format!("{}  (in {}/)", check.run, check.cwd)),
     }));

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use bstr::ByteSlice;
 use regex::Regex;
 
 use crate::model::agent::{Agent, AgentDefinition};
@@ -14,7 +15,7 @@ use crate::model::event::Event;
 use crate::model::exit::Code;
 use crate::model::finding_key::FindingKey;
 use crate::model::gate::{Effect, Gate};
-use crate::model::plan::{Check, CommandLine, OWN_CONFIG, Pattern, Plan, UserGate, WITHHELD};
+use crate::model::plan::{Check, CommandLine, OWN_CONFIG, PROJECT, Pattern, Plan, UserGate, WITHHELD};
 
 type Origins = BTreeMap<String, String>;
 
@@ -22,7 +23,22 @@ fn is_own(origins: &Origins, key: &str) -> bool {
     origins.get(key).is_some_and(|origin| origin.contains(OWN_CONFIG))
 }
 
-/// Version 0.1 did not record where a table came from, so there every table counts as the user's own.
+/// Version 0.1 did not record where a table came from. One that the project's own `settings` have is the project's,
+/// since those outrank the user's config.
+pub fn with_origins(plan: &Plan, settings: &[u8]) -> Plan {
+    let checks = plan.checks.iter().map(|check| format!("checks.{}", check.name));
+    let gates = plan.gates.iter().map(|gate| format!("gates.{}", gate.name));
+    let agent = plan.agent.iter().map(|agent| format!("agents.{}", agent.label()));
+    let mut plan = plan.clone();
+    for key in checks.chain(gates).chain(agent) {
+        if settings.lines().any(|line| line.trim_start().starts_with_str(format!("[{key}]"))) {
+            plan.origins.entry(key).or_insert_with(|| PROJECT.to_owned());
+        }
+    }
+    plan
+}
+
+/// What has no origin on record counts as the user's own.
 fn may_be_own(origins: &Origins, key: &str) -> bool {
     !origins.contains_key(key) || is_own(origins, key)
 }
@@ -36,7 +52,7 @@ fn is_table(check: &Check) -> bool {
     !check.name.contains("[secret") && !check.name.contains(&check.run.to_string())
 }
 
-fn is_withheld(check: &Check) -> bool {
+pub fn is_withheld(check: &Check) -> bool {
     matches!(&check.run, CommandLine::Shell(command) if command == WITHHELD)
 }
 
@@ -50,7 +66,7 @@ pub fn agent_commands(agent: &Agent) -> Vec<String> {
         Agent::Manual => Vec::new(),
         Agent::Command(command) => vec![command.clone()],
         Agent::Named(agent) => {
-            let table = agent.definition.iter().flat_map(|it| it.run.iter().cloned().chain([it.args.join(" ")]));
+            let table = agent.definition.iter().flat_map(|it| it.run.iter().chain(&it.program).cloned().chain([it.args.join(" ")]));
             table.chain([agent.args.join(" ")]).filter(|it| !it.is_empty()).collect()
         }
     }
@@ -108,7 +124,8 @@ fn withhold_agent(agent: &mut Agent, origins: &Origins) {
 /// Takes out of an event what stays behind. `plan` is the one that the run started with.
 pub fn withhold(event: &mut Event, plan: &Plan) {
     match event {
-        Event::Started(start) => start.plan = plan_to_send(plan),
+        // The names of the user's uncommitted files are no part of the run.
+        Event::Started(start) => (start.plan, start.left_out) = (plan_to_send(plan), Vec::new()),
         Event::Resumed { amendment, .. } => {
             amendment.agent.iter_mut().for_each(|agent| withhold_agent(agent, &amendment.origins));
         }

@@ -6,15 +6,19 @@ use bstr::ByteSlice;
 
 use super::names::{Secrecy, secrecy};
 
-const TOKEN_PREFIXES: &str = "sk- sk_live_ sk_test_ rk_live_ whsec_ ghp_ gho_ ghs_ ghu_ ghr_ github_pat_ glpat- xoxb- \
-    xoxp- xapp- AKIA ASIA AIza ya29. pypi- npm_ hf_ gsk_ xai- SG. dop_v1_ shpat_ eyJ";
+#[rustfmt::skip]
+const TOKEN_PREFIXES: &[&str] = &[
+    "sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "ghp_", "gho_", "ghs_", "ghu_", "ghr_",
+    "github_pat_", "glpat-", "xoxb-", "xoxp-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "pypi-",
+    "npm_", "hf_", "gsk_", "xai-", "SG.", "dop_v1_", "shpat_", "eyJ",
+];
 const PLACEHOLDERS: &str = "password secret changeme example default testing development production staging postgres \
     mariadb localhost disabled enabled required optional undefined placeholder unused bearer public private";
 const SHORTEST_RANDOM: usize = 16;
 
 /// A well-known kind of token, such as `ghp_…`. A name like `sk-learn-pipeline-v2` has no part that is long enough.
 pub fn is_token(value: &str) -> bool {
-    let mut rests = TOKEN_PREFIXES.split(' ').filter_map(|prefix| value.strip_prefix(prefix));
+    let mut rests = TOKEN_PREFIXES.iter().filter_map(|prefix| value.strip_prefix(prefix));
     value.len() >= 20 && !value.contains(' ') && rests.any(|rest| is_opaque(rest) || is_random(rest))
 }
 
@@ -123,15 +127,16 @@ pub fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
 
 /// The random values that follow a secret's name, as in `api_key: …` or `Bearer …`.
 pub fn labelled_keys(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    long_words(text, |byte| is_token_part(byte) || matches!(byte, b'+' | b'/')).filter_map(|(start, word)| {
+    let words = long_words(text, |byte| is_token_part(byte) || matches!(byte, b'+' | b'/'));
+    words.filter(|(_, word)| !word.starts_with('/') && is_random(word)).filter_map(|(start, word)| {
         let before = text[start.saturating_sub(80)..start].to_str_lossy();
         let label = before.trim_end_matches([' ', '"', '\'', '\\', '=', ':']);
         let name = label.rsplit(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '-').next()?;
-        let is_scheme = matches!(name, "Bearer" | "Basic");
+        let is_scheme = ["bearer", "basic"].iter().any(|scheme| name.eq_ignore_ascii_case(scheme));
         let is_assigned = before[label.len()..].contains(['=', ':']) || name.starts_with("--");
         // A bare `key` is any entry of a map.
-        let is_labelled = || is_scheme || is_assigned && name != "key" && secrecy(name) >= Secrecy::Likely;
-        (is_random(word) && !word.starts_with('/') && is_labelled()).then(|| start..start + word.len())
+        let is_labelled = is_scheme || is_assigned && name != "key" && secrecy(name) >= Secrecy::Likely;
+        is_labelled.then(|| start..start + word.len())
     })
 }
 

@@ -40,14 +40,13 @@ fn first_plan(entries: &[Entry]) -> Result<Plan> {
     }
 }
 
-/// The entries with no secret, no path of this machine, and nothing that is [withheld].
-pub fn for_others(entries: &[Entry], masker: &Masker) -> Result<Vec<Entry>> {
-    let plan = first_plan(entries)?;
-    let sent = withheld::plan_to_send(&plan).checks.into_iter().map(|check| masker.command_to_send(&check.name));
+/// The entries with no secret, no path of this machine, and nothing that is [withheld]. The run began with `plan`.
+pub fn for_others(entries: &[Entry], plan: &Plan, masker: &Masker) -> Result<Vec<Entry>> {
+    let sent = withheld::plan_to_send(plan).checks.into_iter().map(|check| masker.command_to_send(&check.name));
     let names: BTreeMap<_, _> = plan.checks.iter().map(|check| check.name.clone()).zip(sent).collect();
     let clean = |entry: &Entry| {
         let mut event = entry.event.clone();
-        withheld::withhold(&mut event, &plan);
+        withheld::withhold(&mut event, plan);
         withheld::rename_checks(&mut event, &names);
         Ok(Entry { at: entry.at, event: masked_for_others(&event, masker)? })
     };

@@ -95,7 +95,7 @@ fn your_own_config_stays_here_and_another_machine_uses_its_own() {
 #[test]
 fn a_journal_of_version_0_1_loses_its_tables_too() {
     let project = Project::red();
-    let spec = project.quick_spec("");
+    let spec = project.quick_spec("[gates.first]\nrun = 'true of-the-project'");
     add_remote(&project);
     own_config(&project, OWN);
     project.agent(&[FIX]);
@@ -103,6 +103,7 @@ fn a_journal_of_version_0_1_loses_its_tables_too() {
     project.sh(r#"sed -i.bak -E 's/"(agents|gates)\.[a-z]*":"[^"]*",//g' .git/loop/runs/total/journal.jsonl"#);
     assert!(!project.read(".git/loop/runs/total/journal.jsonl").contains("gates.second"));
     assert_stays_here(&project, &["mine-"]);
+    assert!(project.sh("git -C $SCRATCH/remote.git show refs/loop/runs/total:journal.jsonl").contains("of-the-project"));
 }
 
 /// A run whose spec is on no remote, and whose hidden tests fail as they did before the change.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::engine::masking;
+use crate::engine::masking::{self, MaskedRun};
 use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 use crate::model::change::Change;
@@ -15,9 +15,8 @@ use crate::model::review::Review;
 use crate::model::state::RunState;
 use crate::model::text;
 use crate::rules::budget;
-use crate::secrets::Masker;
 use crate::store::record::Record;
-use crate::store::{export, secrets};
+use crate::store::secrets;
 
 /// The most that one diff shows.
 #[derive(Clone, Copy)]
@@ -37,13 +36,13 @@ const LINES_OF_AN_UNCOUNTED_FILE: usize = 40;
 pub struct Reviewer<'a> {
     record: &'a Record,
     repo: Arc<Repo>,
-    masker: Masker,
+    masked: MaskedRun,
 }
 
 impl<'a> Reviewer<'a> {
     pub fn new(workspace: &Workspace, record: &'a Record) -> Result<Self> {
         let repo = workspace.for_run(&record.directory).checkout;
-        Ok(Self { record, repo, masker: masking::for_others(workspace, record)? })
+        Ok(Self { record, repo, masked: masking::for_others(workspace, record)? })
     }
 
     pub fn review(&self) -> Result<Review> {
@@ -55,8 +54,7 @@ impl<'a> Reviewer<'a> {
         };
         let snapshots = state.judgements.len();
         let steps = (snapshots.saturating_sub(MOST_STEPS)..snapshots).filter(|_| snapshots > 1).filter_map(step);
-        let entries = export::for_others(self.record.entries(), &self.masker)?
-            .into_iter()
+        let entries = self.masked.entries.iter()
             .map(|entry| Ok(Entry { at: entry.at, event: secrets::with_each_text(&entry.event, text::printable)? }));
         Ok(Review { entries: entries.collect::<Result<_>>()?, diff: self.whole_diff(), steps: steps.collect() })
     }
@@ -82,9 +80,9 @@ impl<'a> Reviewer<'a> {
                 patch.lines.clear();
                 patch.notes.push("not shown, since it holds a private key".into());
             }
-            patch.name = self.masker.name(&patch.name);
+            patch.name = self.masked.masker.name(&patch.name);
             for line in &mut patch.lines {
-                line.text = text::clip(&spelled_out(&self.masker.text(&line.text)), LONGEST_LINE);
+                line.text = text::clip(&spelled_out(&self.masked.masker.text(&line.text)), LONGEST_LINE);
             }
             lines_left = lines_left.saturating_sub(patch.lines.len());
             files[index] = patch;

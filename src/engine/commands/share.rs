@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 
 use super::clean;
 use super::outgoing::{Outgoing, Pushed};
-use crate::engine::masking;
+use crate::engine::masking::{self, MaskedRun};
 use crate::engine::run::driver::{Driver, claim};
 use crate::engine::run::start;
 use crate::engine::workspace::Workspace;
@@ -22,7 +22,7 @@ use crate::model::state::{Phase, RunState};
 use crate::model::text::{self, shell_word};
 use crate::rules::{commands, decide};
 use crate::secrets::{Masker, Secrets};
-use crate::store::export;
+use crate::store::{self, export};
 use crate::store::journal::Journal;
 use crate::store::record::{self, Record};
 use crate::sys::disk;
@@ -65,7 +65,10 @@ impl<'a> Remote<'a> {
         run.map_or(Ok(()), start::check_name)?;
         let mut secrets = Secrets::default();
         let urls = ["url", "pushurl"].map(|key| repo.config(&format!("remote.{address}.{key}")));
-        urls.iter().flatten().chain([&address]).for_each(|url| secrets.add_setting("URL", url));
+        for url in urls.iter().flatten().chain([&address]) {
+            secrets.add_variable("URL", url);
+            store::secrets::update(|known| known.add_variable("URL", url));
+        }
         let masker = secrets.masker("");
         let name = masker.text(&without_login(&address)).into_owned();
         let lock = Lock::wait(&workspace.layout.shared().join(format!("remote-{}.lock", short_hash(&name))))?;
@@ -122,9 +125,9 @@ impl<'a> Remote<'a> {
     /// Sends the run and its branch under the name `there`, unless somebody else has taken it further.
     /// `included` files are sent even where they look private.
     pub fn push(&mut self, record: &Record, there: &str, included: &[RepoPath]) -> Result<Transfer> {
-        let masker = masking::for_others(self.workspace, record)?;
+        let masked = masking::for_others(self.workspace, record)?;
         loop {
-            let said = match self.try_to_push(record, there, included, &masker)? {
+            let said = match self.try_to_push(record, there, included, &masked)? {
                 Ok(transfer) => return Ok(transfer),
                 Err(said) => said,
             };
@@ -145,7 +148,7 @@ impl<'a> Remote<'a> {
         record: &Record,
         there: &str,
         included: &[RepoPath],
-        masker: &Masker,
+        masked: &MaskedRun,
     ) -> Result<Result<Transfer, String>> {
         let (repo, state, here) = (&self.workspace.checkout, &record.state, &record.directory.name);
         let branch = state.start.branch.strip_suffix(here.as_str()).unwrap_or("loop/").to_owned() + there;
@@ -162,8 +165,8 @@ impl<'a> Remote<'a> {
                 return Ok(sent.map(|()| Transfer::UpToDate));
             }
         }
-        let mut entries = export::for_others(&ours, masker)?;
-        let replaced = Outgoing::new(repo, state, masker, included, pushed.as_ref())?.replacements(&entries)?;
+        let mut entries = export::portable(&masked.entries);
+        let replaced = Outgoing::new(repo, state, &masked.masker, included, pushed.as_ref())?.replacements(&entries)?;
         export::replace_objects(&mut entries, &replaced)?;
         export::rename(&mut entries, there, &branch);
         let head = replaced.get(state.head()).unwrap_or(state.head());
