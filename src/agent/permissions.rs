@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::stream::Dialect;
 use crate::model::plan::Check;
 use crate::model::text::shell_word;
+use crate::shell::parser::{Script, parse};
 
 /// The rules that let the checks run, in the form that this CLI takes. `None` where it needs or takes none.
 pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
@@ -69,41 +70,16 @@ fn allowed_commands(checks: &[Check]) -> Vec<String> {
 
 /// Whether words added at the end would reach the one program that it runs.
 pub fn is_simple(script: &str) -> bool {
-    simple_commands(script).len() == 1 && !script.contains(" #") && !script.trim_end().ends_with([';', '&', ')'])
+    let ends_in_a_word = |script: &Script| script.comments.is_empty() && script.commands[0].within.is_empty();
+    parse(script).is_some_and(|script| script.commands.len() == 1 && ends_in_a_word(&script))
+        && !script.trim_end().ends_with([';', '&'])
 }
 
 /// Each command of a script as it is written there, up to its first redirection.
 fn simple_commands(script: &str) -> Vec<String> {
-    let mut commands = vec![String::new()];
-    let (mut quote, mut previous, mut is_escaped, mut is_redirected) = (None, ' ', false, false);
-    for character in script.replace("\\\n", "").chars() {
-        let current = commands.last_mut().expect("there is always one");
-        let is_bare = quote.is_none() && !is_escaped;
-        match character {
-            '&' if matches!(previous, '>' | '<') && is_bare => {}
-            '&' | '|' | ';' | '\n' | '(' | ')' if is_bare => {
-                commands.push(String::new());
-                is_redirected = false;
-            }
-            '<' | '>' if is_bare => {
-                if !is_redirected && (current.ends_with(" 1") || current.ends_with(" 2")) {
-                    current.pop();
-                }
-                is_redirected = true;
-            }
-            _ if is_redirected => {}
-            _ => current.push(character),
-        }
-        match character {
-            '\'' | '"' if is_bare => quote = Some(character),
-            _ if quote == Some(character) && !is_escaped => quote = None,
-            _ => {}
-        }
-        is_escaped = character == '\\' && !is_escaped && quote != Some('\'');
-        previous = character;
-    }
-    let commands = commands.iter().map(|command| command.trim_end_matches('$').trim().to_owned());
-    commands.filter(|command| !command.is_empty() && !command.starts_with('#')).collect()
+    let Some(parsed) = parse(script) else { return vec![script.to_owned()] };
+    let commands = parsed.commands.into_iter().filter(|command| !command.words.is_empty());
+    commands.map(|command| script[command.range].replace("\\\n", "")).collect()
 }
 
 #[cfg(test)]

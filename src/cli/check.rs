@@ -16,6 +16,7 @@ use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::text::{self, shell_word};
+use crate::shell::line;
 use crate::store::summary::CheckSummary;
 use crate::sys::process::{self, Wiring};
 use crate::sys::signal;
@@ -91,7 +92,8 @@ fn choose(args: &CheckArgs, plan: &Plan, here: &Repo) -> Result<Vec<Check>> {
         };
         let typed = Check { cwd: here.current_directory(), timeout: plan.timeout, ..Check::new(run) };
         // The same command is the same check, so it takes the same lock.
-        let twin = configured().find(|check| check.cwd == typed.cwd && check.run.words() == typed.run.words());
+        let twin =
+            configured().find(|check| check.cwd == typed.cwd && line::words(&check.run) == line::words(&typed.run));
         return Ok(vec![Check { lock: twin.map(|twin| twin.lock.clone()).unwrap_or_default(), ..typed }]);
     }
     if args.names.is_empty() {

@@ -3,6 +3,7 @@
 use super::part::Part;
 use super::syntax::Grammar;
 use crate::model::names::Names;
+use crate::shell::programs::Programs;
 
 #[derive(Debug)]
 pub struct Facts {
@@ -12,6 +13,12 @@ pub struct Facts {
     pub spec_words: Names,
     /// Programs whose name alone shows that a command is about this language.
     pub programs: Names,
+    /// What its programs do with their arguments.
+    pub commands: Programs,
+    /// Files that make a directory part of the product, wherever it lies.
+    pub package_markers: Names,
+    /// Extensions of the sources and objects that a Makefile lists one by one.
+    pub listed_in_builds: Names,
     /// Extensions of the files that can hold tests or the code under test.
     pub extensions: Names,
     /// Extensions of source that never holds tests, such as type stubs and templates.
@@ -95,6 +102,9 @@ impl Facts {
         name: "",
         spec_words: Names::NONE,
         programs: Names::NONE,
+        commands: Programs::NONE,
+        package_markers: Names::NONE,
+        listed_in_builds: Names::NONE,
         extensions: Names::NONE,
         other_extensions: Names::NONE,
         stub_extensions: Names::NONE,

@@ -6,6 +6,7 @@ use super::project::{ChangedFile, Importer, Project};
 use crate::model::examination::Role;
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
+use crate::shell::programs::{Call, Tasks};
 use crate::verdict::runner::Runner;
 
 pub trait Language: Sync {
@@ -39,6 +40,16 @@ pub trait Language: Sync {
     /// Whether `directory` is a package that does not include the packages below it.
     fn is_separate_package(&self, _files: &dyn Files, _directory: &RepoPath) -> bool {
         false
+    }
+
+    /// What one of its task runners would run. `None` for any other program.
+    fn tasks(&self, _call: &Call) -> Option<Tasks> {
+        None
+    }
+
+    /// The files that a command's `word` may stand for after `option`, such as those of a module.
+    fn files_named(&self, _option: &str, _word: &str) -> Vec<String> {
+        Vec::new()
     }
 
     /// The command that runs all tests of the project in `folder`, even after a failure, and then ends.

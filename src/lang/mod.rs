@@ -3,6 +3,7 @@
 //! A language's folder implements [`Language`] and [`Toolchain`]. It never imports this file, which imports it.
 
 pub mod check_run;
+pub mod commands;
 pub mod facts;
 pub mod folder;
 pub mod language;
@@ -23,7 +24,6 @@ use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
-use crate::shell::chain;
 use crate::verdict::runner::Runners;
 use crate::verdict::{CommandQueries, OutputReader};
 use facts::Facts;
@@ -59,7 +59,7 @@ pub static RUNNERS: LazyLock<Runners> = LazyLock::new(|| Runners::new(LANGUAGES.
 
 /// A reader of the check's output that knows every language's runners.
 pub fn output_reader(check: &Check, roots: &[&Path]) -> anyhow::Result<OutputReader> {
-    let queries = CommandQueries { is_only: chain::is_only, goes_on_after_tests: chain::goes_on_after_tests };
+    let queries = CommandQueries { is_only: commands::is_only, goes_on_after_tests: commands::goes_on_after_tests };
     OutputReader::new(check, roots, &RUNNERS, queries)
 }
 

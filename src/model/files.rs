@@ -30,6 +30,23 @@ pub trait Files {
     }
 }
 
+/// A project without any file.
+pub struct NoFiles;
+
+impl Files for NoFiles {
+    fn kind(&self, _path: &RepoPath) -> Option<Kind> {
+        None
+    }
+
+    fn read(&self, _path: &RepoPath) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn list(&self, _directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
+        Vec::new()
+    }
+}
+
 /// Files held in memory, by path.
 #[cfg(test)]
 #[derive(Clone, Debug, Default)]

@@ -30,6 +30,20 @@ pub fn resolve(directory: &RepoPath, relative: &str) -> Option<RepoPath> {
     })
 }
 
+/// The existing paths that a shell's pattern matches from `directory`.
+pub fn matching(files: &dyn Files, directory: &RepoPath, pattern: &str) -> Vec<RepoPath> {
+    let step = |paths: Vec<RepoPath>, part: &str| match globset::Glob::new(part) {
+        Ok(glob) if part.contains(['*', '?', '[', '{']) => {
+            let (glob, entries) = (glob.compile_matcher(), paths.iter().flat_map(|path| files.list(path)));
+            entries.map(|(path, _)| path).filter(|path| glob.is_match(&*String::from_utf8_lossy(path.name()))).collect()
+        }
+        _ => paths.iter().filter_map(|path| resolve(path, part)).collect(),
+    };
+    let found =
+        if pattern.starts_with('/') { Vec::new() } else { pattern.split('/').fold(vec![directory.clone()], step) };
+    found.into_iter().filter(|path| path.is_root() || files.exists(path)).collect()
+}
+
 /// The directories near the root that hold one of `manifests`, shallowest first. `foreign` ones are not entered.
 pub fn projects(files: &dyn Files, manifests: Names, foreign: Names) -> Vec<RepoPath> {
     let mut found = Vec::new();

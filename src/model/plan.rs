@@ -111,6 +111,9 @@ pub struct Check {
     /// Unique in its plan: the key of `[checks.NAME]`, else the command itself.
     pub name: String,
     pub run: CommandLine,
+    /// It comes from a `bash` block, so bash runs it in place of `sh`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub bash: bool,
     pub lock: LockScope,
     pub cwd: RepoPath,
     /// Empty means the whole tree.
@@ -302,6 +305,7 @@ impl Check {
         Self {
             name: run.to_string(),
             run,
+            bash: false,
             lock: LockScope::Repo,
             cwd: RepoPath::default(),
             inputs: Vec::new(),
@@ -321,32 +325,6 @@ impl Check {
 impl Default for Check {
     fn default() -> Self {
         Self::shell("")
-    }
-}
-
-impl CommandLine {
-    /// The command's words, the same whether it was given as a string, as words, or as words that start `sh -c`.
-    pub fn words(&self) -> Vec<String> {
-        let split =
-            |script: &str| shlex::split(&script.replace('\n', " ; ")).unwrap_or_else(|| vec![script.to_owned()]);
-        match self {
-            Self::Shell(script) => split(script),
-            Self::Words(words) => match &words[..] {
-                [shell, flag, script] if shell == "sh" && flag == "-c" => split(script),
-                _ => words.clone(),
-            },
-        }
-    }
-
-    /// The first word of each command in it, as far as that can be told without a shell.
-    pub fn programs(&self) -> Vec<String> {
-        let words = self.words();
-        let commands = words.split_inclusive(|word| word.ends_with([';', '&', '|']));
-        let first_words = commands.filter_map(|command| command.iter().find(|word| !word.contains('=')));
-        first_words
-            .map(|word| word.trim_matches([';', '&', '|', '(', ')']).to_owned())
-            .filter(|it| !it.is_empty())
-            .collect()
     }
 }
 

@@ -1,9 +1,13 @@
 //! Reading shell commands.
 
-pub mod chain;
 pub mod line;
+mod make;
 pub mod parser;
+pub mod programs;
 pub mod scripts;
+mod state;
+mod streams;
 #[cfg(test)]
 mod tests;
+mod unparsed;
 pub mod word;

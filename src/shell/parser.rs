@@ -24,7 +24,7 @@ pub struct Command {
     pub assignments: Vec<(String, Vec<Word>)>,
     /// The program and its arguments. Empty for a command that only assigns.
     pub words: Vec<Word>,
-    /// Each operator, without its descriptor, and its target. That of `<<` is the here-document.
+    /// Each operator, such as `2>`, and its target. That of `<<` is the here-document.
     pub redirections: Vec<(String, Word)>,
     /// Without the redirections at its end.
     pub range: Range<usize>,
@@ -44,6 +44,38 @@ pub enum Construct {
     Loop,
     /// `{ }`, `if` or `case`.
     Group,
+}
+
+impl Command {
+    /// Empty where it only assigns.
+    pub fn program(&self) -> &str {
+        self.words.first().map_or("", |word| &word.text)
+    }
+
+    pub fn texts(&self) -> Vec<String> {
+        self.words.iter().map(|word| word.text.clone()).collect()
+    }
+
+    pub fn is_piped(&self) -> bool {
+        self.followed_by.as_deref() == Some("|")
+    }
+
+    pub fn is_within(&self, construct: &Construct) -> bool {
+        self.within.iter().any(|(it, _)| it == construct)
+    }
+
+    /// The innermost function that it is part of.
+    pub fn function(&self) -> Option<&str> {
+        self.within
+            .iter()
+            .rev()
+            .find_map(|(it, _)| if let Construct::Function(name) = it { Some(&**name) } else { None })
+    }
+
+    /// The `for f in a b` of a loop, which gives `f` each value in turn.
+    pub fn is_loop_head(&self) -> bool {
+        self.range.is_empty()
+    }
 }
 
 /// `None` if `text` has a syntax error, is unfinished, or is nested too deeply.
@@ -80,10 +112,14 @@ struct Walker<'a> {
 
 impl<'a> Walker<'a> {
     fn visit(&mut self, node: Node<'a>, depth: usize) -> Option<()> {
-        (depth < MAX_DEPTH).then_some(())?;
+        // The grammar lets the target of `a >` stand on the next line, where the shell sees an error.
+        let lacks_a_target = node.kind() == "file_redirect" && self.text[node.byte_range()].contains(">\n");
+        if depth >= MAX_DEPTH || lacks_a_target {
+            return None;
+        }
         let (first, outside) = (self.script.commands.len(), self.within.len());
         self.within.extend(self.construct(node));
-        let mut body = first..first;
+        let (mut body, body_node) = (first..first, node.child_by_field_name("body"));
         for child in children(node) {
             let is_operator = !node.kind().ends_with("_expression") && node.kind() != "case_item";
             match child.kind() {
@@ -93,7 +129,7 @@ impl<'a> Walker<'a> {
                 _ => {}
             }
             self.visit(child, depth + 1)?;
-            if node.child_by_field_name("body") == Some(child) {
+            if body_node == Some(child) {
                 body.end = self.script.commands.len();
             }
         }
@@ -180,12 +216,15 @@ impl<'a> Walker<'a> {
 
     fn add_redirection(&self, command: &mut Command, node: Node) {
         let parts = children(node);
-        let Some(operator) = parts.iter().find(|part| !part.is_named()).map(Node::kind) else { return };
+        let Some(operator) = parts.iter().find(|part| !part.is_named()) else { return };
+        let operator = self.text[node.start_byte()..operator.end_byte()].trim();
         if node.kind() == "heredoc_redirect" {
             command.words.extend(self.words(node, "argument"));
             for part in parts {
                 match part.kind() {
-                    "heredoc_body" => command.redirections.push(("<<".into(), Word::verbatim(part, self.text))),
+                    "heredoc_body" => command
+                        .redirections
+                        .push(("<<".into(), Word::verbatim(&self.text[part.byte_range()], part.byte_range()))),
                     "file_redirect" => self.add_redirection(command, part),
                     _ => {}
                 }

@@ -1,330 +1,61 @@
-//! What a check's command executes, followed through shell scripts, Makefiles and `package.json`.
+//! Whether a command runs tests, and which tracked scripts it reaches.
+//!
+//! Any program that we do not know may be a wrapper. So a command's words are read from left to right until one names
+//! a test runner, or a program that is known not to run its arguments.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use crate::lang::test_side;
-use crate::model::files::{Files, Kind};
-use crate::model::layout::{is_file, nearest, resolve};
+use super::line::{SHELLS, file_name};
+use super::parser::{Command, Construct, parse};
+use super::programs::{Call, Languages};
+use super::state::ShellState;
+use super::{make, streams, unparsed};
+use crate::model::files::Files;
+use crate::model::layout::{files_under, is_file, resolve};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::model::plan::Check;
 
-/// Words after which the program is still to come.
-const WRAPPERS: &[&str] = &[
-    "if",
-    "then",
-    "else",
-    "elif",
-    "do",
-    "while",
-    "until",
-    "!",
-    "{",
-    "exec",
-    "time",
-    "env",
-    "nice",
-    "command",
-    "timeout",
-    "xvfb-run",
-    "npx",
-    "uv",
-    "poetry",
-    "pipenv",
-    "pdm",
-    "hatch",
-    "bundle",
-    "run",
-    "cross-env",
-    "c8",
-    "nyc",
-    "coverage",
-];
-const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh"];
-const INTERPRETERS: &[&str] = &["python", "node", "ruby", "perl", "php", "tsx", "ts-node", "deno", "lua", "pwsh"];
-/// Options whose value the runner loads.
-const LOADING_OPTIONS: &[&str] =
-    &["-r", "--require", "--import", "--loader", "-c", "--config", "--config-file", "-p", "--rcfile", "--bootstrap"];
-const CHECKING_WORDS: &[&str] = &["test", "check", "verif", "valid", "lint", "bench", "smoke", "grade", "setup"];
+/// Past this many scripts, tasks and functions inside each other, or this many commands, every script counts as reached.
+const MAX_DEPTH: usize = 40;
+const MAX_COMMANDS: usize = 50_000;
+
+/// The shell's own commands. Later in a line, these words are more likely the names of services or tasks.
+const BUILTINS: Names = Names("test [ [[ echo printf export local declare readonly unset set read type exit return");
+/// Options whose value a runner or a linter loads.
+const LOADING_OPTIONS: Names =
+    Names("-r --require --import --loader -c --config --config-file -p --rcfile --bootstrap");
+const CHECKING_WORDS: Names = Names("test check verif valid lint bench smoke grade setup");
+/// Stands for the command's input, as in `find -exec`.
+const INPUT: &str = "{}";
 
 #[derive(Debug, Default)]
 pub struct Scripts {
     /// Files that decide what the check does. Some may not exist, but would be used if they did.
     pub files: BTreeSet<RepoPath>,
-    /// The text of each `package.json` script that runs.
+    /// The text of each script of a manifest, such as `package.json`, that runs.
     pub package_scripts: Vec<String>,
     /// Paths that the commands' other words could mean.
     pub arguments: BTreeSet<RepoPath>,
     pub runs_tests: bool,
 }
 
-pub fn of(check: &Check, files: &dyn Files) -> Scripts {
-    let mut reader = ScriptFollower { files, found: Scripts::default(), seen: BTreeSet::new() };
-    reader.shell(&check.run.to_string(), Site::at(&check.cwd));
-    reader.found
+pub fn of(command: &str, cwd: &RepoPath, files: &dyn Files, languages: &Languages) -> Scripts {
+    let mut follower =
+        Follower { files, languages, found: Scripts::default(), seen: BTreeSet::new(), depth: 0, commands: 0 };
+    follower.script(command, ShellState { cwd: cwd.clone(), home: cwd.clone(), ..ShellState::default() });
+    if follower.commands > MAX_COMMANDS {
+        let mut scripts = files_under(files, &RepoPath::default());
+        scripts.retain(|path| follower.looks_like_a_script(path) && !is_product(files, languages, path));
+        follower.found.files.extend(scripts);
+    }
+    follower.found
 }
 
-/// Whether `new` differs from `old` only by naming the source files in `added`, as a build must.
-pub fn only_names_new_source(old: &str, new: &str, added: &[&RepoPath]) -> bool {
-    let stem = |path: &str| std::path::Path::new(path).file_stem().map(ToOwned::to_owned);
-    let names_one = |word: &str| {
-        let is_built =
-            matches!(word.rsplit('.').next().unwrap_or_default(), "c" | "cc" | "cpp" | "h" | "hpp" | "o" | "java");
-        is_built && added.iter().any(|path| stem(&path.to_text()) == stem(word))
-    };
-    let words = |text| str::split_whitespace(text).filter(|word| *word != "\\" && !names_one(word));
-    words(old).eq(words(new))
-}
-
-struct ScriptFollower<'a> {
-    files: &'a dyn Files,
-    found: Scripts,
-    /// Files, and targets in them, that have been followed.
-    seen: BTreeSet<(RepoPath, String)>,
-}
-
-/// Where a command stands.
-#[derive(Clone)]
-struct Site {
-    cwd: RepoPath,
-    /// The script's own directory, which a path that starts with a variable may mean.
-    home: RepoPath,
-    /// The script is itself a test, so a program that it feeds or loads is what is being tested.
-    is_in_a_test: bool,
-    /// So is a program whose output is kept or compared.
-    is_compared: bool,
-}
-
-impl Site {
-    fn at(cwd: &RepoPath) -> Self {
-        Self { cwd: cwd.clone(), home: cwd.clone(), is_in_a_test: false, is_compared: false }
-    }
-}
-
-impl ScriptFollower<'_> {
-    fn shell(&mut self, text: &str, mut site: Site) {
-        let mut text = text.replace("\\\n", " ").replace("||", ";").replace("2>&1", "").replace("$(MAKE)", "make");
-        for own_directory in ["$(dirname \"$0\")", "$(dirname $0)", "$(dirname \"${BASH_SOURCE[0]}\")"] {
-            text = text.replace(own_directory, "$HERE");
-        }
-        let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-        for pipeline in lines.flat_map(|line| line.split([';', '&'])) {
-            let mut readers = pipeline.split('|').skip(1).filter_map(|next| next.split_whitespace().next());
-            let is_compared = readers.any(|reader| matches!(reader, "grep" | "diff" | "cmp"));
-            let mut is_substituted = false;
-            for command in pipeline.split(['|', '(', ')', '`']) {
-                let words: Vec<&str> = command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
-                let is_kept = command.contains(" >") && !command.contains("/dev/null") && !command.contains(".log");
-                site.is_compared = is_compared || is_substituted || is_kept;
-                self.command(&words, &mut site);
-                is_substituted = command.ends_with(['$', '<']);
-            }
-        }
-    }
-
-    fn command(&mut self, words: &[&str], site: &mut Site) {
-        let is_lead = |word: &&str| {
-            WRAPPERS.contains(word)
-                || word.contains('=')
-                || word.starts_with(|it: char| it == '-' || it.is_ascii_digit())
-        };
-        let words_before = words.iter().take_while(|word| is_lead(word)).count();
-        let Some((&program, rest)) = words[words_before..].split_first() else { return };
-        let operands: Vec<&str> = rest.iter().copied().filter(|word| !word.starts_with('-')).collect();
-        let name = program.rsplit('/').next().unwrap_or(program);
-        let has_inline_script = rest.first().is_some_and(|it| it.starts_with('-') && it.ends_with('c'));
-        let cwd = &site.cwd.clone();
-        self.options(words, cwd);
-        match name.trim_end_matches(|it: char| it.is_ascii_digit() || (it == '.' && name != ".")) {
-            "cd" => site.cwd = operands.first().and_then(|to| self.locate(to, site)).unwrap_or(cwd.clone()),
-            "make" | "gmake" => self.make(rest, cwd, &["GNUmakefile", "makefile", "Makefile"]),
-            "just" => self.make(rest, cwd, &["justfile", "Justfile", ".justfile"]),
-            "npm" | "yarn" | "pnpm" | "bun" | "run-s" | "run-p" | "npm-run-all" => self.package(&operands, rest, cwd),
-            "rake" => self.found.files.extend([cwd.join("Rakefile")]),
-            "task" => self.found.files.extend([cwd.join("Taskfile.yml"), cwd.join("Taskfile.yaml")]),
-            "tox" => self.found.files.extend([cwd.join("tox.ini"), cwd.join("tox.toml")]),
-            "nox" => self.found.files.extend([cwd.join("noxfile.py")]),
-            "for" => self.found.runs_tests |= rest.iter().any(|word| test_side::is_test_side(&(*word).into())),
-            "source" | "." => self.execute(&operands, &Site { is_compared: site.is_in_a_test, ..site.clone() }),
-            shell if SHELLS.contains(&shell) && has_inline_script => self.command(&rest[1..], site),
-            shell if SHELLS.contains(&shell) => self.execute(&operands, site),
-            interpreter if INTERPRETERS.contains(&interpreter) => match rest.iter().position(|word| *word == "-m") {
-                Some(at) => {
-                    let module = rest.get(at + 1).into_iter().flat_map(|name| module_paths(cwd, name));
-                    self.found.files.extend(module.filter(|path| !site.is_compared && !is_product(self.files, path)));
-                }
-                None if rest.contains(&"--test") => {}
-                None => self.execute(&operands, site),
-            },
-            _ if program.contains('/') || crate::lang::is_code(&program.into()) => {
-                self.execute(&words[words_before..], site)
-            }
-            _ => {}
-        }
-    }
-
-    fn options(&mut self, words: &[&str], cwd: &RepoPath) {
-        let words: Vec<&str> =
-            words.iter().flat_map(|word| word.split('=')).map(|word| word.trim_matches(['"', '\''])).collect();
-        for pair in words.windows(2) {
-            let (before, word) = (pair[0], pair[1].split("::").next().unwrap_or_default());
-            if word.starts_with('-') || word.is_empty() {
-                continue;
-            }
-            let meant = module_paths(cwd, word);
-            if LOADING_OPTIONS.contains(&before) {
-                let is_loaded = |path: &RepoPath| is_file(self.files, path) && !is_product(self.files, path);
-                let is_manifest = |path: &RepoPath| crate::lang::test_settings(path).is_some();
-                self.found.files.extend(meant.into_iter().filter(|path| is_loaded(path) && !is_manifest(path)));
-                continue;
-            }
-            // Expected output that the command compares with.
-            let is_expected = |path: &&RepoPath| {
-                test_side::is_test_side(path) && !crate::lang::is_code(path) && is_file(self.files, path)
-            };
-            self.found.files.extend(meant.iter().filter(is_expected).cloned());
-            self.found.arguments.extend(meant);
-            self.found.arguments.extend((before == "--test").then(|| cwd.join(format!("tests/{word}.rs"))));
-        }
-    }
-
-    fn locate(&self, word: &str, site: &Site) -> Option<RepoPath> {
-        if !word.starts_with('$') {
-            return resolve(&site.cwd, word).filter(|_| !word.starts_with('/'));
-        }
-        let rest = word.split_once('/').map_or("", |(_, rest)| rest);
-        let starts = [&site.home, &site.cwd, &RepoPath::default()];
-        starts.iter().filter_map(|from| resolve(from, rest)).find(|path| self.files.exists(path))
-    }
-
-    /// `words` are a file and its arguments.
-    fn execute(&mut self, words: &[&str], site: &Site) {
-        let Some(path) = words.first().and_then(|word| self.locate(word, site)) else { return };
-        let Some(text) = self.files.text(&path) else { return };
-        let first = text.lines().next().unwrap_or_default();
-        let is_shell = matches!(path.extension(), b"sh" | b"bash")
-            || if first.starts_with("#!") { first.contains("sh") } else { !crate::lang::is_code(&path) };
-        let name = path.to_text().replace("latest", "");
-        let is_for_tests = test_side::is_test_side(&path) || name.contains("test");
-        self.found.runs_tests |= is_for_tests;
-        let is_fed = words.len() > 1;
-        let is_subject = site.is_compared
-            || (site.is_in_a_test && is_fed && !name.starts_with("scripts/"))
-            || (is_product(self.files, &path) && (!is_shell || is_fed || site.is_in_a_test));
-        if is_subject && !is_for_tests && !is_named_for_checking(&path) {
-            return;
-        }
-        self.found.files.insert(path.clone());
-        if is_shell && self.seen.insert((path.clone(), String::new())) {
-            let is_in_a_test = is_for_tests || name.contains("check") || name.contains("verif");
-            self.shell(&text, Site { home: path.parent().unwrap_or_default(), is_in_a_test, ..site.clone() });
-        }
-    }
-
-    fn make(&mut self, words: &[&str], cwd: &RepoPath, names: &[&str]) {
-        let value = |option: &str| words.windows(2).find(|pair| pair[0] == option).map(|pair| pair[1]);
-        let cwd = value("-C").and_then(|directory| resolve(cwd, directory)).unwrap_or(cwd.clone());
-        let names = value("-f").map_or(names.to_vec(), |name| vec![name]);
-        let candidates: Vec<RepoPath> = names.iter().filter_map(|name| resolve(&cwd, name)).collect();
-        self.found.files.extend(candidates.iter().cloned());
-        let Some(mut text) = candidates.iter().find_map(|path| self.files.text(path)) else { return };
-        let includes = text.lines().filter_map(|line| line.trim_start_matches('-').strip_prefix("include "));
-        for included in
-            includes.flat_map(str::split_whitespace).filter_map(|name| resolve(&cwd, name)).collect::<Vec<_>>()
-        {
-            text.extend(["\n", &self.files.text(&included).unwrap_or_default()]);
-            self.found.files.insert(included);
-        }
-        let rules = make_rules(&text);
-        let is_target =
-            |word: &&str| !word.starts_with('-') && !word.contains('=') && rules.iter().any(|rule| rule.makes(word));
-        let mut targets: Vec<String> = words.iter().copied().filter(is_target).map(str::to_owned).collect();
-        if targets.is_empty() {
-            targets.extend(rules.iter().find(|rule| !rule.targets.starts_with('.')).map(|rule| rule.targets.clone()));
-        }
-        while let Some(target) = targets.pop() {
-            if !self.seen.insert((cwd.clone(), format!("make {target}"))) {
-                continue;
-            }
-            for rule in rules.iter().filter(|rule| rule.makes(&target)) {
-                self.found.runs_tests |= target.starts_with("test");
-                targets.extend(rule.needs.split_whitespace().map(str::to_owned));
-                rule.recipe.iter().for_each(|line| self.shell(line, Site::at(&cwd)));
-            }
-        }
-    }
-
-    fn package(&mut self, operands: &[&str], words: &[&str], cwd: &RepoPath) {
-        let prefix =
-            words.windows(2).find(|pair| matches!(pair[0], "--prefix" | "--cwd" | "-C" | "-w" | "--workspace"));
-        let start = prefix.and_then(|pair| resolve(cwd, pair[1])).unwrap_or(cwd.clone());
-        let Some(directory) =
-            nearest(self.files, &start.join("package.json"), crate::model::names::Names("package.json"))
-        else {
-            return;
-        };
-        let manifest = self.files.read(&directory.join("package.json")).unwrap_or_default();
-        let manifest: serde_json::Value = serde_json::from_slice(&manifest).unwrap_or_default();
-        self.found.files.extend([".npmrc", ".yarnrc", ".yarnrc.yml"].map(|name| directory.join(name)));
-        for name in operands.iter().map(|&name| if name == "t" { "test" } else { name }) {
-            for name in ["pre", "", "post"].map(|stage| format!("{stage}{name}")) {
-                if let Some(script) = manifest["scripts"][&name].as_str()
-                    && self.seen.insert((directory.clone(), name.clone()))
-                {
-                    self.found.runs_tests |= name.starts_with("test");
-                    self.found.package_scripts.push(script.to_owned());
-                    self.shell(script, Site::at(&directory));
-                }
-            }
-        }
-    }
-}
-
-struct Rule {
-    targets: String,
-    needs: String,
-    recipe: Vec<String>,
-}
-
-impl Rule {
-    fn makes(&self, target: &str) -> bool {
-        self.targets == target || self.targets.split_whitespace().any(|own| own == target)
-    }
-}
-
-fn make_rules(text: &str) -> Vec<Rule> {
-    let mut rules: Vec<Rule> = Vec::new();
-    let mut variables: Vec<(String, String)> = Vec::new();
-    for line in text.replace("\\\n", " ").lines().filter(|line| !line.starts_with('#')) {
-        let line = variables.iter().rev().fold(line.to_owned(), |line, (name, value)| {
-            // Variables that double each other would otherwise grow without limit.
-            if line.len() > 10_000 { line } else { line.replace(name, value) }
-        });
-        let assignment = line.split_once('=').map(|(name, value)| (name.trim_end_matches([':', '?', '+', ' ']), value));
-        if line.starts_with(['\t', ' ']) {
-            let command = line.trim_start_matches(['\t', ' ', '@', '-', '+']).replace("$$", "$");
-            rules.last_mut().into_iter().for_each(|rule| rule.recipe.push(command.clone()));
-        } else if let Some((name, value)) = assignment.filter(|(name, _)| !name.contains(':')) {
-            variables.push((format!("$({name})"), value.trim().to_owned()));
-        } else if let Some((targets, rest)) = line.split_once(':') {
-            let (needs, command) = rest.split_once(';').unwrap_or((rest, ""));
-            rules.push(Rule {
-                targets: targets.trim().to_owned(),
-                needs: needs.to_owned(),
-                recipe: vec![command.to_owned()],
-            });
-        }
-    }
-    rules
-}
-
-/// The files that `word` could mean: a path, a JavaScript module, or a dotted Python one.
-fn module_paths(directory: &RepoPath, word: &str) -> Vec<RepoPath> {
-    if word.is_empty() || word.starts_with('/') {
-        return Vec::new();
-    }
-    let spellings =
-        [word.to_owned(), format!("{word}.js"), format!("{word}.ts"), format!("{}.py", word.replace('.', "/"))];
-    spellings.iter().filter_map(|spelling| resolve(directory, spelling)).collect()
+/// A program that a check runs because it is the thing being built.
+pub fn is_product(files: &dyn Files, languages: &Languages, path: &RepoPath) -> bool {
+    let is_among_source = path.parents().any(|directory| Names("src lib app bin cmd").has(directory.name()));
+    (is_among_source || (languages.is_in_a_package)(files, path)) && !is_named_for_checking(path)
 }
 
 fn is_named_for_checking(path: &RepoPath) -> bool {
@@ -332,11 +63,302 @@ fn is_named_for_checking(path: &RepoPath) -> bool {
     CHECKING_WORDS.iter().any(|word| text.contains(word)) || text.split(['/', '.', '-', '_']).any(|word| word == "ci")
 }
 
-/// A program that a check runs because it is the thing being built.
-pub fn is_product(files: &dyn Files, path: &RepoPath) -> bool {
-    let text = path.to_text();
-    let is_among_source =
-        text.split('/').rev().skip(1).any(|part| matches!(part, "src" | "lib" | "app" | "bin" | "cmd"))
-            || path.parent().is_some_and(|package| files.kind(&package.join("__init__.py")) == Some(Kind::File));
-    is_among_source && !is_named_for_checking(path)
+/// Who would run the next word of a command.
+#[derive(Clone, Copy, PartialEq)]
+enum Starter {
+    /// It is the first word.
+    System,
+    Shell,
+    /// `source`, which shares the shell's variables and functions.
+    SameShell,
+    Launcher,
+    Unknown,
 }
+
+struct Follower<'a> {
+    files: &'a dyn Files,
+    languages: &'a Languages,
+    found: Scripts,
+    /// Scripts and functions that have been read, each with the state that it was read in.
+    seen: BTreeSet<String>,
+    depth: usize,
+    commands: usize,
+}
+
+impl Follower<'_> {
+    fn script(&mut self, text: &str, mut state: ShellState) {
+        if self.is_new(text, &state) {
+            self.run(&commands_of(text), &mut state);
+        }
+    }
+
+    fn is_new(&mut self, text: &str, state: &ShellState) -> bool {
+        let is_used =
+            |(name, _): &(&String, _)| *name == "@" || (!name.starts_with(char::is_numeric) && text.contains(*name));
+        let variables: Vec<_> = state.variables.iter().filter(is_used).map(|(_, values)| values.last()).collect();
+        self.seen.insert(format!("{:?}", (text, &state.cwd, &state.home, state.is_compared, variables)))
+    }
+
+    fn run(&mut self, commands: &[Command], state: &mut ShellState) {
+        self.depth += 1;
+        self.commands += if self.depth > MAX_DEPTH { MAX_COMMANDS + 1 } else { 0 };
+        let (start, mut last_round) = (state.clone(), 0);
+        for round in 0.. {
+            if round > last_round || self.commands > MAX_COMMANDS {
+                break;
+            }
+            self.commands += commands.len();
+            *state = ShellState { round, last_round, ..start.clone() };
+            // Where each `cd` went, and the part of the script for which that holds.
+            let mut directories = vec![(0..usize::MAX, start.cwd.clone())];
+            for command in commands {
+                directories.retain(|(scope, _)| scope.contains(&command.range.start));
+                state.cwd = directories.last().map_or(&start.cwd, |(_, directory)| directory).clone();
+                state.is_compared = start.is_compared || streams::is_compared(command, commands);
+                state.input = streams::input(command, commands, state, self.files, self.languages);
+                state.input.extend_from_slice(&start.input);
+                self.command(command, commands, state, &mut directories);
+            }
+            last_round = state.last_round;
+        }
+        self.depth -= 1;
+    }
+
+    fn command(
+        &mut self,
+        command: &Command,
+        all: &[Command],
+        state: &mut ShellState,
+        directories: &mut Vec<(Range<usize>, RepoPath)>,
+    ) {
+        if let Some(name) = command.function().filter(|name| !state.functions.contains_key(*name)) {
+            state.functions.insert(name.into(), all.iter().filter(|it| it.function() == Some(name)).cloned().collect());
+        }
+        state.assign(command, self.languages);
+        let words = state.expand(&command.words, self.languages);
+        let listed = command.assignments.iter().filter(|_| command.is_loop_head()).flat_map(|(_, values)| values);
+        self.found.runs_tests |=
+            listed.into_iter().any(|word| (self.languages.is_test_side)(&word.text.as_str().into()));
+        let Some((program, rest)) = words.split_first() else { return };
+        self.note_arguments(&words, state);
+        match program.as_str() {
+            "cd" | "popd" if rest.is_empty() || rest == ["-"] => drop(directories.pop()),
+            "cd" | "pushd" => {
+                let to = rest.last().map_or("", String::as_str);
+                let is_scope = |it: &Construct| {
+                    matches!(it, Construct::Subshell | Construct::Substitution | Construct::Function(_))
+                };
+                let scope =
+                    command.within.iter().rfind(|(it, _)| is_scope(it)).map_or(0..usize::MAX, |it| it.1.clone());
+                let mut found = state.locate(self.files, to);
+                found.retain(|path| !is_file(self.files, path));
+                directories
+                    .extend(state.choose(&found).or(resolve(&state.cwd, to)).map(|directory| (scope, directory)));
+            }
+            "eval" => self.script(&rest.join(" "), state.clone()),
+            "find" => self.scan(rest.splitn(2, |word| word.starts_with("-exec")).nth(1).unwrap_or_default(), state),
+            name if BUILTINS.has(name) || (name == "command" && rest.first().is_some_and(|it| it == "-v")) => {}
+            name => match state.functions.get(name).cloned() {
+                // A call from its own body means the program of that name, or adds nothing.
+                Some(body) if command.function() != Some(name) => {
+                    let mut state = state.with_arguments(rest);
+                    let text: Vec<_> = body.iter().flat_map(Command::texts).collect();
+                    if self.is_new(&text.join(" "), &state) {
+                        self.run(&body, &mut state);
+                    }
+                }
+                _ => self.scan(&words, state),
+            },
+        }
+    }
+
+    fn scan(&mut self, words: &[String], state: &mut ShellState) {
+        let (mut starter, mut before) = (Starter::System, "");
+        for (at, word) in words.iter().enumerate() {
+            let option = std::mem::replace(&mut before, word);
+            let (rest, is_value) = (&words[at + 1..], takes_a_value(option) || word.starts_with('-'));
+            let word = match word.split_once('=') {
+                Some((option, value)) if option.starts_with('-') => value,
+                Some((name, _)) if !name.contains([' ', '/']) && starter != Starter::Shell => continue,
+                _ if word.starts_with('-') || Names("run exec").has(word) => continue,
+                _ => word,
+            };
+            if starter == Starter::Launcher && option == "-m" {
+                let modules = (self.languages.files_named)(&state.cwd, option, word).into_iter();
+                self.found
+                    .files
+                    .extend(modules.filter(|it| !state.is_compared && !is_product(self.files, self.languages, it)));
+            }
+            let is_loaded = starter == Starter::Launcher && LOADING_OPTIONS.has(option);
+            let was_run = !is_loaded && self.run_word(word, rest, starter, is_value, state);
+            let name = file_name(word);
+            let lists = |list, arguments| self.languages.lists(list, name, arguments);
+            let next = &rest[..rest.len().min(1)];
+            let runs_tests = lists(|it| it.test_runners, rest);
+            let only_reads = !runs_tests && (lists(|it| it.linters, next) || lists(|it| it.utilities, next));
+            let is_launcher = lists(|it| it.launchers, &[]);
+            self.found.runs_tests |= runs_tests;
+            let has_tasks = self.tasks(name, rest, runs_tests, state);
+            starter = match starter {
+                _ if (runs_tests || only_reads) && !is_value && !was_run => return,
+                _ if was_run || has_tasks || only_reads => Starter::Unknown,
+                Starter::System if matches!(word, "." | "source") => Starter::SameShell,
+                _ if SHELLS.has(name) => Starter::Shell,
+                _ if is_launcher => Starter::Launcher,
+                Starter::Launcher if is_value || word == "*" => starter,
+                Starter::Shell | Starter::SameShell => starter,
+                _ => Starter::Unknown,
+            };
+        }
+        self.run_word(INPUT, &[], starter, false, state);
+    }
+
+    /// Follows a word that may name a script, or be one. Returns whether it did.
+    fn run_word(
+        &mut self,
+        word: &str,
+        rest: &[String],
+        starter: Starter,
+        is_value: bool,
+        state: &mut ShellState,
+    ) -> bool {
+        if word == INPUT || is_only_wildcards(word) {
+            let starter = if starter == Starter::System { Starter::Unknown } else { starter };
+            for word in
+                state.input.iter().filter(|word| !word.contains(char::is_whitespace) || starter == Starter::Shell)
+            {
+                self.run_word(word, rest, starter, true, &mut ShellState { input: Vec::new(), ..state.clone() });
+            }
+            return false;
+        }
+        let mut paths = state.locate(self.files, word);
+        paths.retain(|path| is_file(self.files, path));
+        if paths.is_empty() && word.contains(char::is_whitespace) && starter != Starter::Launcher {
+            self.script(word, state.with_arguments(rest));
+            return starter == Starter::Shell;
+        }
+        let name = file_name(word);
+        let is_named_as_a_test = name.replace("latest", "").contains("test") && (self.languages.is_code)(&name.into());
+        self.found.runs_tests |= is_named_as_a_test && (starter != Starter::Unknown || name.ends_with(".sh"));
+        // A pattern may come from a variable, as in `bin/$name`, and then matches more than is run.
+        let starter = if is_only_wildcards(name) { Starter::Unknown } else { starter };
+        paths.retain(|path| match starter {
+            Starter::Shell | Starter::SameShell => true,
+            Starter::System => word.contains('/') || (self.languages.is_code)(path),
+            Starter::Launcher => !is_value || (self.languages.is_code)(path) || self.looks_like_a_script(path),
+            Starter::Unknown => {
+                self.looks_like_a_script(path) || (word.starts_with("./") && path.extension().is_empty())
+            }
+        });
+        let may_be_wrappers: Vec<_> = paths.iter().map(|path| self.execute(path, word, rest, starter, state)).collect();
+        // Its arguments have been followed into it, or are what it is fed.
+        state.is_compared |= may_be_wrappers.contains(&false);
+        !paths.is_empty()
+    }
+
+    /// What a wrapper could run, rather than only read.
+    fn looks_like_a_script(&self, path: &RepoPath) -> bool {
+        let is_among_tools =
+            path.parents().any(|it| Names("ci .ci .github scripts script tools hack").has(it.as_bytes()));
+        Names("sh bash").has(path.extension())
+            || (is_among_tools && (self.languages.is_code)(path))
+            || self.files.read(path).is_some_and(|bytes| bytes.starts_with(b"#!"))
+    }
+
+    /// Returns whether the file is on the test side and cannot be read, so that it may run its arguments.
+    fn execute(&mut self, path: &RepoPath, word: &str, arguments: &[String], starter: Starter, state: &mut ShellState) -> bool {
+        // Such as each of `tests/*.sh`: a test that a loop collects, and no part of what runs the tests.
+        let is_collected = file_name(word).contains('*') && (self.languages.is_test_side)(path);
+        let text = self.files.text(path).unwrap_or_default();
+        let is_shell = matches!(starter, Starter::Shell | Starter::SameShell)
+            || match text.lines().next().and_then(|line| line.strip_prefix("#!")) {
+                Some(line) => line.split(['/', ' ']).any(|word| SHELLS.has(word)),
+                None => Names("sh bash").has(path.extension()) || (path.extension().is_empty() && !text.contains('\0')),
+            };
+        let name = path.to_text().replace("latest", "");
+        let is_for_tests = (self.languages.is_test_side)(path) || name.contains("test");
+        self.found.runs_tests |= is_for_tests;
+        let is_fed = !arguments.is_empty();
+        let is_subject = state.is_compared
+            || (state.is_in_a_test && (starter == Starter::SameShell || (is_fed && !name.starts_with("scripts/"))))
+            || (is_product(self.files, self.languages, path) && (!is_shell || is_fed || state.is_in_a_test));
+        // Hundreds of tests must not use up the commands that we read.
+        if (is_subject && !is_for_tests && !is_named_for_checking(path)) || (is_collected && self.commands > MAX_COMMANDS / 10) {
+            return false;
+        }
+        self.found.files.extend((!is_collected).then(|| path.clone()));
+        if starter == Starter::SameShell && state.sourced.insert(path.clone()) {
+            let mut after = ShellState { home: path.parent().unwrap_or_default(), ..state.clone() };
+            self.run(&commands_of(&text), &mut after);
+            (state.variables, state.functions, state.sourced) = (after.variables, after.functions, after.sourced);
+        } else if is_shell && starter != Starter::SameShell {
+            let is_in_a_test = is_for_tests || name.contains("check") || name.contains("verif");
+            let (home, fresh) = (path.parent().unwrap_or_default(), state.with_arguments(arguments));
+            let (functions, sourced) = Default::default();
+            self.script(&text, ShellState { home, is_in_a_test, is_compared: false, functions, sourced, ..fresh });
+        }
+        !is_shell && !is_for_tests
+    }
+
+    /// Follows a task runner into its tasks. Returns whether it has any that we can read.
+    fn tasks(&mut self, program: &str, arguments: &[String], is_test_runner: bool, state: &ShellState) -> bool {
+        let call = Call { files: self.files, directory: &state.cwd, program, arguments };
+        let (found, unread) =
+            (make::tasks(&call).or_else(|| (self.languages.tasks)(&call)), self.languages.task_files(program));
+        if found.is_none() && unread.is_none() {
+            return false;
+        }
+        let found = found.unwrap_or_default();
+        let is_named_for_tests = |name: &String| name.starts_with("test") || name == "verify";
+        self.found.runs_tests |= found.tasks.is_empty() && arguments.iter().any(is_named_for_tests);
+        self.found.files.extend(found.files);
+        for path in unread.iter().flat_map(|names| names.iter()).map(|name| state.cwd.join(name)) {
+            // We cannot tell which of its tasks run, so unless all are checks, only scripts named for checking count.
+            let text = self.files.text(&path).unwrap_or_default();
+            self.run(&unparsed::commands(&text), &mut ShellState { is_compared: !is_test_runner, ..state.clone() });
+            self.found.files.insert(path);
+        }
+        for task in &found.tasks {
+            self.found.runs_tests |= task.name.starts_with("test") && !task.name.contains('.');
+            for script in &task.scripts {
+                if found.are_in_a_manifest && !self.found.package_scripts.contains(script) {
+                    self.found.package_scripts.push(script.clone());
+                }
+                let (cwd, home, variables) = (task.directory.clone(), task.directory.clone(), state.variables.clone());
+                self.script(script, ShellState { cwd, home, variables, ..ShellState::default() });
+            }
+        }
+        !found.tasks.is_empty()
+    }
+
+    /// Settings that a command loads, expected output that it compares with, and the other paths that it names.
+    fn note_arguments(&mut self, words: &[String], state: &ShellState) {
+        let loads = !words.iter().any(|word| self.languages.lists(|it| it.utilities, file_name(word), words));
+        let words: Vec<&str> = words.iter().flat_map(|word| word.split('=')).collect();
+        for pair in words.windows(2).filter(|pair| !pair[1].starts_with('-')) {
+            let mut meant =
+                (self.languages.files_named)(&state.cwd, pair[0], pair[1].split("::").next().unwrap_or_default());
+            let is_loaded = loads && LOADING_OPTIONS.has(pair[0]);
+            self.found.arguments.extend(meant.iter().filter(|_| !is_loaded).cloned());
+            meant.retain(|path| is_file(self.files, path));
+            self.found.files.extend(meant.into_iter().filter(|path| match is_loaded {
+                true => !is_product(self.files, self.languages, path),
+                false => (self.languages.is_test_side)(path) && !(self.languages.is_code)(path),
+            }));
+        }
+    }
+
+}
+
+fn commands_of(text: &str) -> Vec<Command> {
+    parse(text).map_or_else(|| unparsed::commands(text), |script| script.commands)
+}
+
+fn is_only_wildcards(word: &str) -> bool {
+    word.contains(['*', '?']) && !word.contains(char::is_alphanumeric)
+}
+
+fn takes_a_value(option: &str) -> bool {
+    option.starts_with('-') && !option.contains('=') && !matches!(option, "--" | "-m")
+}
+

@@ -18,7 +18,7 @@ fn shown(command: &Command) -> String {
 fn a_script_gives_its_simple_commands_without_quotes() {
     for (script, expected) in [
         (r#"CI=1 pytest -k 'a && b' "x \" y" a\ b"#, vec![r#"CI=1,pytest,-k,a && b,x " y,a b"#]),
-        ("a && b 2>&1 | c >out -v || d &", vec!["a,&&", "b,>&1,|", "c,-v,>out,||", "d,&"]),
+        ("a && b 2>&1 | c >out -v || d &", vec!["a,&&", "b,2>&1,|", "c,-v,>out,||", "d,&"]),
         ("go test \\\n ./... # all", vec!["go,test,./..."]),
         (r#"echo "is $(cat "a b") $X" `pwd`"#, vec!["cat,a b", "pwd", r#"echo,is $(cat "a b") $X,`pwd`"#]),
         ("for f in a *.sh; do sh $f; done <in", vec!["f=a+*.sh,<in", "sh,$f,<in"]),

@@ -41,9 +41,8 @@ impl Word {
         }
     }
 
-    pub(super) fn verbatim(node: Node, source: &str) -> Self {
-        let text = source[node.byte_range()].to_owned();
-        Self { template: text.clone(), text, range: node.byte_range(), expansions: Vec::new() }
+    pub(super) fn verbatim(text: &str, range: Range<usize>) -> Self {
+        Self { template: text.into(), text: text.into(), range, expansions: Vec::new() }
     }
 
     fn unquoted(node: Node, source: &str) -> Self {

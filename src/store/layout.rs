@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use crate::model::hash::{hash_parts, short_hash};
 use crate::model::plan::{Check, LockScope};
+use crate::shell::line;
 use crate::sys::{dirs, disk, user};
 
 #[derive(Clone, Debug)]
@@ -77,7 +78,7 @@ impl Layout {
 
     /// The same command in the same directory is the same check, whatever it is named and however it was typed.
     pub fn check_lock(&self, check: &Check, worktree: &Path) -> PathBuf {
-        let words = check.run.words();
+        let words = line::words(&check.run);
         let command = words.iter().map(String::as_bytes).chain([check.cwd.as_bytes()]);
         let parts: Vec<&[u8]> = match &check.lock {
             LockScope::Repo => command.collect(),

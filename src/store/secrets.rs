@@ -11,6 +11,7 @@ use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::event::Event;
 use crate::model::plan::Plan;
 use crate::secrets::{Masker, Secrets, holds_secret, stand_in};
+use crate::shell::line;
 
 /// Settings and keys are small. What is larger is data, or code.
 const LARGEST_FILE: u64 = 256 * 1024;
@@ -88,7 +89,7 @@ pub fn learn(source: &Path) {
 /// A word that the plan spells out is no secret, whatever variable holds it, and the agent has to be able to read it.
 pub fn spare_names_in(plan: &Plan) {
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-    let words = plan.checks.iter().flat_map(|check| check.run.words()).filter(|word| !word.contains(['=', '@']));
+    let words = plan.checks.iter().flat_map(|check| line::words(&check.run)).filter(|word| !word.contains(['=', '@']));
     let paths = plan.limits.allow.iter().map(|pattern| pattern.text.clone());
     if known.secrets.spare(words.chain(paths).chain(plan.require.iter().cloned())) {
         known.masker = known.secrets.masker().into();

@@ -32,6 +32,7 @@ pub struct Mention {
     is_in_prose: bool,
     pub is_bracketed: bool,
     pub language: Language,
+    is_bash: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -79,6 +80,7 @@ impl Place<'_> {
             said: self.said.and(said),
             is_in_prose: false,
             is_bracketed: false,
+            is_bash: false,
             language: languages::of_command(command),
         }
     }
@@ -172,7 +174,10 @@ fn in_code(reading: &Reading, language: &str, text: &str, place: Place) -> Vec<M
         let said = Said { is_alternative: place.said.is_alternative && order == 0, ..place.said };
         let said = said.and(Said { is_optional: is_demo, ..Said::default() });
         let place = Place { at: reading.document.below(place.at, command.line), said, ..place };
-        place.mention(&command.text, Said::by(&Wording::of(&command.comment)))
+        Mention {
+            is_bash: language == "bash",
+            ..place.mention(&command.text, Said::by(&Wording::of(&command.comment)))
+        }
     };
     commands.into_iter().enumerate().map(mention).collect()
 }
@@ -227,9 +232,9 @@ fn in_sentence(sentence: &SpecText, place: &Place, leads_item: bool) -> Vec<Ment
         let is_meant = match place.section.topic {
             _ if before.ends("not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip") => false,
             _ if is_in_note(sentence, &span) && !found.is_empty() => false,
-            Topic::Criteria => demands || (leads && shell::runs_tests(&command)),
+            Topic::Criteria => demands || (leads && shell::is_about_tests(&command)),
             _ if is_firm => demands || leads || is_run || leads_item,
-            _ => demands || ((leads || is_run) && shell::runs_tests(&command)),
+            _ => demands || ((leads || is_run) && shell::is_about_tests(&command)),
         };
         if is_known && is_meant {
             let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
@@ -305,6 +310,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mentions: Vec<Mention>)
         let must_fail = !passing.contains(mention.command.as_str());
         Check {
             expect_failing: if must_fail { Expectation::AsAtBaseline } else { Expectation::None },
+            bash: mention.is_bash,
             ..shell_check(&mention.command)
         }
     });
@@ -345,7 +351,7 @@ fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[Mention]) 
             name_it(),
         );
     }
-    let has_tests = chosen.iter().any(|mention| shell::runs_tests(&mention.command));
+    let has_tests = chosen.iter().any(|mention| shell::is_about_tests(&mention.command));
     let with_commands: HashSet<_> = chosen.iter().map(|mention| mention.section).collect();
     for (position, section) in sections.iter().enumerate() {
         let has_block = section.entries.iter().any(|entry| matches!(entry.block.shape, Shape::Code { .. }));

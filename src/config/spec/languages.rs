@@ -8,6 +8,8 @@ use crate::lang;
 use crate::lang::facts::Facts;
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
+use crate::shell::line::file_name;
+use crate::shell::parser::parse;
 
 pub type Language = Option<&'static Facts>;
 
@@ -17,9 +19,8 @@ fn known() -> impl Iterator<Item = &'static Facts> {
 }
 
 pub fn of_command(command: &str) -> Language {
-    let step = command.split("&&").find(|step| !step.trim_start().starts_with("cd "))?;
-    let is_launcher = |word: &&str| word.contains('=') || word.starts_with("python") || *word == "-m";
-    let program = step.split_whitespace().find(|word| !is_launcher(word))?.rsplit('/').next()?;
+    let step = parse(command)?.commands.into_iter().find(|step| step.program() != "cd")?.texts();
+    let program = file_name(if step.get(1).is_some_and(|it| it == "-m") { step.get(2) } else { step.first() }?);
     known().find(|facts| facts.programs.has(program))
 }
 

@@ -1,14 +1,13 @@
 //! Telling commands from prose, and cutting a code block into its commands.
 
 use super::wording::{Wording, is_in};
+use crate::lang;
+use crate::lang::commands::{PROGRAMS, runs_tests};
+use crate::model::names::Names;
+use crate::shell::line::{self, file_name};
+use crate::shell::parser::{Construct, Script, parse};
+use crate::shell::programs::Programs;
 
-const PROGRAMS: &str = "pytest|py.test|python|python3|py|uv|uvx|poetry|pdm|pipenv|hatch|tox|nox|ruff|mypy|pyright|black|\
-    flake8|pylint|isort|coverage|pip|pre-commit|npm|npx|pnpm|yarn|bun|bunx|deno|node|jest|vitest|mocha|tsc|tsx|eslint|\
-    prettier|biome|playwright|turbo|nx|ng|corepack|cargo|rustfmt|go|gofmt|golangci-lint|staticcheck|make|just|task|mise|\
-    cmake|ctest|ninja|meson|bazel|bazelisk|mvn|gradle|sbt|lein|swift|xcodebuild|swiftlint|dotnet|bundle|rake|rspec|ruby|\
-    rubocop|rails|php|composer|phpunit|mix|flutter|dart|zig|cabal|stack|dune|forge|godot|docker|docker-compose|podman|\
-    terraform|helm|nix|git|bash|sh|zsh|pwsh|powershell|shellcheck|bats|grep|rg|diff|test|cd|env|timeout|curl|true|false|\
-    java|julia|Rscript|actionlint|markdownlint|yamllint";
 const PROSE: &str = "the|a|an|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on";
 const SHELLS: &str =
     "sh|bash|zsh|shell|console|terminal|shell-session|shellsession|sh-session|fish|ksh|powershell|pwsh|ps1|cmd|bat";
@@ -25,7 +24,7 @@ pub fn is_shell(language: &str) -> bool {
     is_in(language, SHELLS)
 }
 
-/// The words from the program on.
+/// The words from the program on, in text that may as well be prose.
 fn words(command: &str) -> impl Iterator<Item = &str> {
     command.trim_start_matches(['(', '!', ' ']).split_whitespace().skip_while(|word| is_assignment(word))
 }
@@ -40,13 +39,15 @@ fn is_assignment(word: &str) -> bool {
 pub fn is_command(code: &str) -> bool {
     let mut words = words(code);
     let Some(program) = words.next() else { return false };
-    let name = program.rsplit('/').next().unwrap_or(program);
+    let name = file_name(program);
     let has_arguments = words.next().is_some();
     let is_script =
         name.ends_with(".sh") || program.contains("bin/") || (program.starts_with("./") && !name.contains('.'));
-    let is_known = is_in(name, PROGRAMS) || name.starts_with("python3.");
-    let runs_alone =
-        is_in(name, "pytest|tox|nox|make|jest|vitest|mocha|tsc|ctest|rspec|rake|phpunit|mypy|pyright|true|false");
+    let lists: [fn(&Programs) -> Names; 4] = [|it| it.launchers, |it| it.test_runners, |it| it.linters, |it| it.others];
+    let is_known = lists.into_iter().any(|list| PROGRAMS.lists(list, name, &[]))
+        || PROGRAMS.task_files(name).is_some()
+        || lang::is_known(|facts| facts.programs, name);
+    let runs_alone = PROGRAMS.lists(|it| it.complete_alone, name, &[]);
     (is_script && !name.is_empty())
         || (is_known && (has_arguments || runs_alone))
         || (has_arguments && program.starts_with("./"))
@@ -72,142 +73,100 @@ pub fn may_be_command(code: &str) -> bool {
         && words.all(|word| !is_in(word, PROSE) && !is_in(word, "=|==|->|=>|passed|failed"))
 }
 
-pub fn runs_tests(command: &str) -> bool {
-    let wording = Wording::of(command);
-    wording.has("test|tests|pytest|unittest|tox|nox|jest|vitest|mocha|nextest|ctest|rspec|phpunit|verify|ci|bats")
-        || wording.has("make check|run check|gradlew check|just check")
+/// Whether it runs tests, or its words speak of them.
+pub fn is_about_tests(command: &str) -> bool {
+    runs_tests(command) || Wording::of(command).has("test|tests|verify|ci|make check|run check|just check")
 }
 
 pub fn verifies(command: &str) -> bool {
-    const WORDS: &str =
-        "lint|build|check|checks|typecheck|gate|validate|clippy|vet|tsc|ruff|mypy|eslint|make|just|sh|grep|rg";
-    runs_tests(command) || Wording::of(command).has(WORDS)
+    let words: Vec<_> = Wording::of(command).words().map(String::from).collect();
+    is_about_tests(command)
+        || Wording::of(command).has("lint|build|check|checks|typecheck|gate|validate|make|just|sh|grep|rg")
+        || words.iter().any(|word| PROGRAMS.lists(|it| it.linters, word, &words))
 }
 
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
-    command.split(['&', ';', '|']).find_map(|step| {
-        let words: Vec<_> = words(step).collect();
-        match words.as_slice() {
+    let steps = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
+    steps.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
+        let words: Vec<_> = step.texts().into_iter().filter(|word| word != "run").collect();
+        let is_endless = |word: &str, argument: &[String]| PROGRAMS.lists(|it| it.endless, word, argument);
+        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["git", "push" | "commit" | "merge" | "rebase" | "reset" | "stash" | "checkout" | "switch" | "add", ..]
             | ["gh", "pr", "create" | "merge", ..]
-                if words[1] == "push" || !runs_tests(command) =>
+                if words[1] == "push" || !is_about_tests(command) =>
             {
                 Some("it changes the repository")
             }
-            ["npm" | "pnpm" | "yarn" | "bun", "run", "dev" | "start" | "serve" | "test:watch"]
-            | ["npm" | "pnpm" | "yarn" | "bun", "dev" | "start" | "serve" | "test:watch"] => Some("it never ends"),
-            _ => words.iter().any(|word| is_in(word, "--watch|--watchAll|runserver")).then_some("it never ends"),
+            [program, _] if is_endless(program, &words[1..]) => Some("it never ends"),
+            _ => words.iter().any(|word| is_endless(word, &[])).then_some("it never ends"),
         }
-        .filter(|_| !command.contains(" & ") && words.len() == step.split_whitespace().count())
     })
 }
 
 /// Each command stands alone, with the `cd` and `export` lines above it in front.
 pub fn commands(block: &str) -> Vec<Command> {
     let has_prompts = block.lines().any(|line| line.trim_start().starts_with("$ "));
-    let (mut commands, mut context) = (Vec::new(), Vec::<String>::new());
-    let (mut scanner, mut open, mut comment) = (Scanner::default(), None::<Command>, String::new());
-    for (number, raw) in block.lines().enumerate() {
-        let line = match (&open, raw.trim_start()) {
-            (Some(_), _) => raw.strip_prefix("> ").filter(|_| has_prompts).unwrap_or(raw),
-            (None, line) if has_prompts && !line.starts_with(['$', '#']) => continue,
-            (None, line) => ["$ ", "% ", "> "].iter().find_map(|prompt| line.strip_prefix(prompt)).unwrap_or(line),
-        };
-        let (code, remark) = scanner.scan(line);
-        if !remark.is_empty() {
-            comment.extend([remark.trim_start_matches('#').trim(), "\n"]);
-        }
-        if open.is_none() && code.trim().is_empty() {
+    let lines: Vec<_> = block.lines().collect();
+    let (mut commands, mut context, mut comment) = (Vec::new(), Vec::<String>::new(), String::new());
+    let (mut next, mut most_lines) = (0, 512);
+    while let Some(first) = lines.get(next).map(|line| line.trim_start()) {
+        let line = next;
+        next += 1;
+        if has_prompts && !first.starts_with(['$', '#']) {
             continue;
         }
-        let command = open.get_or_insert_with(|| Command { text: String::new(), line: number, comment: String::new() });
-        let is_joined = command.text.ends_with(' ');
-        command.text.push_str(if is_joined { code.trim_start() } else { code });
-        if scanner.is_open() {
-            command.text.push('\n');
-            continue;
+        let first = ["$ ", "% ", "> "].iter().find_map(|prompt| first.strip_prefix(prompt)).unwrap_or(first);
+        let more = lines[next..].iter().map(|line| line.strip_prefix("> ").filter(|_| has_prompts).unwrap_or(line));
+        let (mut text, script) = whole_command(first, more.take(most_lines)).unwrap_or_else(|| {
+            // A block of output would otherwise be searched to its end from each of its lines.
+            most_lines = (most_lines / 2).max(8);
+            let (code, remark) = first.split_once(" #").unwrap_or((first, ""));
+            comment.extend([remark, "\n"]);
+            (code.to_owned(), Script::default())
+        });
+        next += text.matches('\n').count();
+        for remark in script.comments.iter().rev() {
+            comment.extend([text.drain(remark.clone()).as_str().trim_start_matches('#').trim(), "\n"]);
         }
-        command.text.truncate(command.text.trim_end().len());
-        if command.text.ends_with(['\\', '|']) || command.text.ends_with("&&") {
-            command.text.truncate(command.text.trim_end_matches('\\').trim_end().len());
-            command.text.push(' ');
-            continue;
+        let text = on_one_line(text.trim(), &script);
+        if sets_context(&text) && context.len() < 32 {
+            context.push(text);
+        } else if !text.is_empty() {
+            // `cd a && make`, twice, means from the root each time.
+            let text = context.iter().chain([&text]).map(String::as_str).collect::<Vec<_>>().join(" && ");
+            commands.push(Command { text, line, comment: std::mem::take(&mut comment) });
         }
-        let Some(mut command) = open.take() else { continue };
-        if sets_context(&command.text) && context.len() < 32 {
-            context.push(command.text);
-            continue;
-        }
-        // `cd a && make`, twice, means from the root each time.
-        command.text = context.iter().chain([&command.text]).map(String::as_str).collect::<Vec<_>>().join(" && ");
-        commands.push(Command { comment: std::mem::take(&mut comment), ..command });
     }
-    commands.extend(open.map(|command| Command { text: command.text.trim_end().to_owned(), ..command }));
-    commands.retain(|command| !command.text.trim().is_empty());
     commands
 }
 
+/// The fewest lines, from `first` on, that a shell would take as a finished command.
+fn whole_command<'a>(first: &str, mut more: impl Iterator<Item = &'a str>) -> Option<(String, Script)> {
+    let mut text = first.to_owned();
+    loop {
+        if let Some(script) = parse(&text).filter(|_| !text.trim_end().ends_with('\\')) {
+            return Some((text, script));
+        }
+        text.extend(["\n", more.next()?]);
+    }
+}
+
+/// Joins lines that only continue each other.
+fn on_one_line(text: &str, script: &Script) -> String {
+    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let are_continued = lines.iter().rev().skip(1).all(|line| line.ends_with(['\\', '|']) || line.ends_with("&&"));
+    if !are_continued || script.commands.iter().flat_map(|it| &it.words).any(|word| word.text.contains('\n')) {
+        return text.to_owned();
+    }
+    lines.iter().map(|line| line.trim_end_matches('\\').trim_end()).collect::<Vec<_>>().join(" ")
+}
+
 fn sets_context(command: &str) -> bool {
-    let is_state = |step: &str| match step.split_whitespace().next() {
-        Some("cd" | "export" | "source" | "." | "set" | "unset") => true,
-        Some(word) => {
-            is_assignment(word) && (step.ends_with(')') || shlex::split(step).is_some_and(|all| all.len() == 1))
-        }
-        None => false,
-    };
-    !command.contains([';', '\n']) && command.split("&&").all(|step| is_state(step.trim()))
-}
-
-/// Follows quotes, here-documents and compound commands from line to line.
-#[derive(Default)]
-struct Scanner {
-    quote: Option<char>,
-    nesting: usize,
-    here_document: Option<String>,
-}
-
-impl Scanner {
-    fn is_open(&self) -> bool {
-        self.quote.is_some() || self.nesting > 0 || self.here_document.is_some()
-    }
-
-    /// A line's code and its comment.
-    fn scan<'a>(&mut self, line: &'a str) -> (&'a str, &'a str) {
-        if self.here_document.is_some() {
-            self.here_document.take_if(|end| end == line.trim());
-            return (line, "");
-        }
-        let (mut bare, mut end, mut is_escaped) = (String::new(), line.len(), false);
-        for (at, character) in line.char_indices() {
-            match (self.quote, character) {
-                _ if is_escaped => is_escaped = false,
-                (Some('"') | None, '\\') => is_escaped = true,
-                (Some(quote), _) => self.quote = self.quote.filter(|_| character != quote),
-                (None, '\'' | '"') => self.quote = Some(character),
-                (None, '#') if at == 0 || line[..at].ends_with([' ', '\t']) => {
-                    end = at;
-                    break;
-                }
-                (None, _) => bare.push(character),
-            }
-        }
-        let starts = bare
-            .split([';', '&', '|'])
-            .filter_map(|step| step.split_whitespace().find(|word| !is_in(word, "then|do|else")));
-        for word in starts {
-            self.nesting += usize::from(is_in(word, "if|for|while|until|case"));
-            self.nesting = self.nesting.saturating_sub(usize::from(is_in(word, "fi|done|esac")));
-        }
-        self.nesting =
-            (self.nesting + bare.matches(['(', '{']).count()).saturating_sub(bare.matches([')', '}']).count());
-        if bare.contains("<<") && !bare.contains("<<<") {
-            let word =
-                line.split_once("<<").and_then(|(_, rest)| rest.trim_start_matches('-').split_whitespace().next());
-            self.here_document = word.map(|word| word.trim_matches(['\'', '"']).to_owned());
-        }
-        line.split_at(end)
-    }
+    let Some(script) = parse(command).filter(|script| !script.steps.is_empty()) else { return false };
+    let mut steps = script.commands.iter().filter(|step| !step.is_within(&Construct::Substitution));
+    !command.ends_with(';')
+        && steps.all(|step| step.within.is_empty() && is_in(step.program(), "|cd|export|source|.|set|unset"))
 }
 
 #[cfg(test)]
@@ -223,6 +182,15 @@ mod tests {
                 "cd web\nexport CI=1\nnpm test\nnpm run lint",
                 vec!["cd web && export CI=1 && npm test", "cd web && export CI=1 && npm run lint"],
             ),
+            (
+                "pytest <file>\nruff check\nit's done\nmake # all",
+                vec!["pytest <file>", "ruff check", "it's done", "make"],
+            ),
+            (
+                "A=$(cd a; pwd)\nf() {\n  make # it's\n}\n(cd a)",
+                vec!["A=$(cd a; pwd) && f() {\n  make \n}", "A=$(cd a; pwd) && (cd a)"],
+            ),
+            ("$ make |\n> tee a\nok\n$ echo $((1 << 2))\n$ make", vec!["make | tee a", "echo $((1 << 2))", "make"]),
             ("cd a && make\ncd b && make", vec!["cd a && make", "cd b && make"]),
             ("for f in a b; do\n  sh $f\ndone\nmake", vec!["for f in a b; do\n  sh $f\ndone", "make"]),
             (

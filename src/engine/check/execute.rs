@@ -17,10 +17,11 @@ use crate::model::exit::Code;
 use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Check, Plan};
+use crate::model::plan::{Check, CommandLine, Plan};
 use crate::model::progress::{Observer, Progress};
 use crate::model::text;
 use crate::rules::globs::Globs;
+use crate::shell::line;
 use crate::store::output::OutputFile;
 use crate::sys::environment::Environment;
 use crate::sys::lock::{Attempt, Holder, Lock};
@@ -160,6 +161,12 @@ impl CheckRunner<'_> {
         if let Place::Checker { lock, .. } = self.place {
             locks.push(lock);
         }
+        let command = &match command {
+            CommandLine::Shell(script) if check.bash => {
+                CommandLine::Words(vec!["bash".into(), "-c".into(), script.clone()])
+            }
+            other => other.clone(),
+        };
         let job = Job { wiring, spare_detached: true, locks, ..Job::new(command, directory, &env, check.timeout) };
 
         let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
@@ -231,7 +238,8 @@ fn program_stat(program: &Path) -> Option<Stat> {
 
 /// The programs that the command starts by name, each as it is now.
 fn programs(check: &Check, directory: &Path, env: &Environment) -> Vec<(PathBuf, Option<Stat>)> {
-    let found =
-        check.run.programs().into_iter().filter_map(|name| which::which_in(name, env.get("PATH"), directory).ok());
+    let found = line::programs(&check.run)
+        .into_iter()
+        .filter_map(|name| which::which_in(name, env.get("PATH"), directory).ok());
     found.map(|program| (program.components().collect(), program_stat(&program))).collect()
 }

@@ -13,7 +13,7 @@ use crate::model::exit::Code;
 use crate::model::hash::hash_parts;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
-use crate::shell::{chain, line};
+use crate::shell::line;
 use crate::sys::disk;
 use crate::sys::environment::Environment;
 use crate::sys::stat::{self, Stat};
@@ -132,9 +132,9 @@ fn install_probes(scratch: &Path) -> Result<PathBuf> {
 
 /// Rewrites `tests && more` so that `more` runs after failing tests, and the whole still fails.
 fn run_every_step(command: &CommandLine, directory: &Path) -> Option<CommandLine> {
-    let steps = line::steps(command).filter(|_| chain::goes_on_after_tests(command))?;
+    let steps = line::steps(command).filter(|_| lang::commands::goes_on_after_tests(command))?;
     let directory = shell_word(&directory.to_string_lossy());
-    let steps = steps.into_iter().map(|step| match chain::runs_tests(step) {
+    let steps = steps.into_iter().map(|step| match lang::commands::runs_tests(step) {
         true => format!("{step} || git_loop_status=$?"),
         false => format!("{step} || {{ set -- $?; mkdir -p {directory}; : >{directory}/{OTHER_FAILURE}; exit $1; }}"),
     });

@@ -10,6 +10,7 @@ use crate::model::names::Names;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
 use crate::shell::line::plain_words;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct C;
@@ -24,6 +25,14 @@ const FACTS: Facts = Facts {
     clutter: Names("*.o"),
     grammars: &[Grammar::new("c cc cpp cxx h hpp", || tree_sitter_cpp::LANGUAGE.into(), include_str!("cpp.scm"))],
     stub_extensions: Names("h hpp"),
+    listed_in_builds: Names("c cc cpp h hpp o"),
+    commands: Programs {
+        test_runners: Names("ctest meson:test"),
+        utilities: Names("cc c++ cxx *gcc *g++ clang*"),
+        others: Names("cmake ninja meson"),
+        complete_alone: Names("ctest"),
+        ..Programs::NONE
+    },
     ..Facts::NONE
 };
 

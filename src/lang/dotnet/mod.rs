@@ -7,6 +7,7 @@ use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Dotnet;
@@ -21,6 +22,7 @@ const FACTS: Facts = Facts {
     test_files: Names("*Test *Tests"),
     runner_settings: Names("*.runsettings"),
     grammars: &[Grammar::new("cs", || tree_sitter_c_sharp::LANGUAGE.into(), include_str!("csharp.scm"))],
+    commands: Programs { test_runners: Names("dotnet:test"), ..Programs::NONE },
     ..Facts::NONE
 };
 

@@ -4,6 +4,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::shell::programs::Programs;
 
 pub struct Elixir;
 
@@ -16,6 +17,7 @@ const FACTS: Facts = Facts {
     lockfiles: &[("mix.exs", Names("mix.lock"))],
     test_files: Names("*_test"),
     test_commands: &[("mix.exs", "mix test")],
+    commands: Programs { launchers: Names("elixir"), test_runners: Names("mix:test"), ..Programs::NONE },
     ..Facts::NONE
 };
 

@@ -15,6 +15,7 @@ use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
 use crate::shell::line;
+use crate::shell::programs::Programs;
 use crate::sys::disk::entries;
 use crate::verdict::runner::Runner;
 
@@ -41,6 +42,22 @@ const FACTS: Facts = Facts {
         prepare: bats::as_bash,
         ..Grammar::new("sh bats", || tree_sitter_bash::LANGUAGE.into(), include_str!("bash.scm"))
     }],
+    commands: Programs {
+        launchers: Names("perl lua pwsh powershell julia Rscript"),
+        test_runners: Names("bats"),
+        linters: Names("shellcheck shfmt actionlint markdownlint yamllint bash:-n sh:-n"),
+        utilities: Names(
+            "cat cp mv rm ln ls mkdir touch chmod install tar head tail wc sort cut tr sed tee grep rg diff cmp \
+            stat dirname basename realpath readlink which git:add git:diff git:grep git:log git:ls-files git:status",
+        ),
+        task_files: &[(Names("task"), Names("Taskfile.yml Taskfile.yaml"))],
+        endless: Names("--watch"),
+        others: Names(
+            "make just mise bazel bazelisk flutter dart zig cabal stack dune forge godot docker docker-compose podman \
+            terraform helm nix git bash sh zsh grep rg diff test cd env timeout curl true false",
+        ),
+        complete_alone: Names("make true false"),
+    },
     ..Facts::NONE
 };
 

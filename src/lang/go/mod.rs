@@ -13,6 +13,7 @@ use crate::lang::project::{Importer, Project};
 use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Go;
@@ -35,6 +36,11 @@ const FACTS: Facts = Facts {
     programs_that_run_no_code: Names("gofmt"),
     probe_files: &[("bin/go", include_str!("keep-going.sh"))],
     grammars: &[Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), include_str!("go.scm"))],
+    commands: Programs {
+        test_runners: Names("go:test"),
+        linters: Names("gofmt golangci-lint staticcheck go:vet"),
+        ..Programs::NONE
+    },
     ..Facts::NONE
 };
 

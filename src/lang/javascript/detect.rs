@@ -4,6 +4,9 @@ use serde_json::Value;
 
 use super::workspace_builds;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
+use crate::model::plan::CommandLine;
+use crate::shell::line;
+use crate::shell::parser::parse;
 
 const MANIFEST: &str = "package.json";
 
@@ -20,7 +23,10 @@ pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
 
 fn tests(folder: &Folder, package: &Value, manager: &'static str) -> Option<DetectedCommand> {
     let (command, flags) = match test_script(package) {
-        Some(script) => match (manager, script.split_whitespace().collect::<Vec<_>>().as_slice()) {
+        Some(script) => match (
+            manager,
+            line::words(&CommandLine::Shell(script.into())).iter().map(String::as_str).collect::<Vec<_>>().as_slice(),
+        ) {
             ("pnpm", ["pnpm", "-r" | "--recursive", "test"] | ["pnpm", "-r" | "--recursive", "run", "test"]) => {
                 every_member(folder, manager)?
             }
@@ -92,11 +98,8 @@ fn without_script(package: &Value, manager: &str) -> Option<DetectedCommand> {
 
 /// What makes a script's runner name each test, run them all, and end. Added words reach only its last command.
 fn flags(script: &str) -> Vec<&'static str> {
-    let last = script.rsplit(['&', ';', '|']).next().unwrap_or_default();
-    let words: Vec<_> = last.split_whitespace().collect();
-    let runs = |name: &str| {
-        words.iter().any(|word| word.rsplit('/').next().is_some_and(|it| it.trim_end_matches(".js") == name))
-    };
+    let words = parse(script).and_then(|mut script| script.commands.pop()).unwrap_or_default().texts();
+    let runs = |name: &str| words.iter().any(|word| line::file_name(word).trim_end_matches(".js") == name);
     let has = |flag: &str| words.iter().any(|word| word.split('=').next() == Some(flag));
     let wanted: &[(bool, &'static str)] = if runs("vitest") {
         &[(!has("run") && !has("--run"), "--run"), (!has("--reporter"), "--reporter=verbose")]

@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript.
 
+mod commands;
 mod detect;
 mod imports;
 pub mod jest;
@@ -23,6 +24,7 @@ use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
+use crate::shell::programs::{Call, Tasks};
 use crate::verdict::runner::Runner;
 
 pub struct JavaScript;
@@ -82,6 +84,7 @@ const FACTS: Facts = Facts {
     ],
     loading_keys: &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "require\":", "require:"],
     runners_that_pass_files: Names("node:test"),
+    commands: commands::PROGRAMS,
     ..Facts::NONE
 };
 
@@ -97,6 +100,14 @@ impl Language for JavaScript {
 
     fn importer<'a>(&self, project: &'a Project, _test_file: &RepoPath) -> Option<Importer<'a>> {
         Some(imports::importer(project))
+    }
+
+    fn files_named(&self, _option: &str, word: &str) -> Vec<String> {
+        vec![format!("{word}.js"), format!("{word}.ts")]
+    }
+
+    fn tasks(&self, call: &Call) -> Option<Tasks> {
+        commands::tasks(call)
     }
 
     fn runners(&self) -> &'static [Runner] {

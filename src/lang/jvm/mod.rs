@@ -12,6 +12,7 @@ use crate::lang::part::Part;
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::names::Names;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Jvm;
@@ -42,6 +43,16 @@ const FACTS: Facts = Facts {
         (Names("build.gradle build.gradle.kts"), Part::Outlined(Role::Harness, settings::gradle)),
         (Names(".mvn/maven.config"), Part::Whole(Role::Harness)),
     ],
+    listed_in_builds: Names("java"),
+    commands: Programs {
+        test_runners: Names(
+            "mvn:test mvn:verify mvnw:test mvnw:verify gradle:test* gradle:*:test gradle:check gradlew:test* \
+            gradlew:*:test gradlew:check",
+        ),
+        utilities: Names("javac kotlinc"),
+        others: Names("java sbt lein"),
+        ..Programs::NONE
+    },
     ..Facts::NONE
 };
 

@@ -1,5 +1,6 @@
 //! PHP.
 
+mod commands;
 pub mod phpunit;
 
 use crate::lang::facts::Facts;
@@ -7,6 +8,7 @@ use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::shell::programs::{Call, Tasks};
 use crate::verdict::runner::Runner;
 
 pub struct Php;
@@ -25,12 +27,17 @@ const FACTS: Facts = Facts {
     test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
     install_records: &[("vendor", Names("autoload.php composer"))],
     grammars: &[Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), include_str!("php.scm"))],
+    commands: commands::PROGRAMS,
     ..Facts::NONE
 };
 
 impl Language for Php {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    fn tasks(&self, call: &Call) -> Option<Tasks> {
+        commands::tasks(call)
     }
 
     fn runners(&self) -> &'static [Runner] {

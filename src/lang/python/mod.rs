@@ -18,6 +18,7 @@ use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Python;
@@ -73,6 +74,17 @@ const FACTS: Facts = Facts {
         (Names("entry_points.txt"), Part::Whole(Role::Harness)),
     ],
     loading_keys: &["pytest_plugins", "-p "],
+    package_markers: Names("__init__.py"),
+    commands: Programs {
+        launchers: Names("python python2* python3* pypy3 py uv uvx poetry pdm pipenv hatch coverage"),
+        test_runners: Names("pytest py.test unittest tox nox manage.py:test"),
+        linters: Names("ruff mypy pyright black flake8 pylint isort"),
+        utilities: Names("pip pip3 py_compile compileall uv:add poetry:add"),
+        task_files: &[(Names("tox"), Names("tox.ini tox.toml")), (Names("nox"), Names("noxfile.py"))],
+        endless: Names("runserver"),
+        others: Names("pip pre-commit"),
+        complete_alone: Names("pytest tox nox mypy pyright"),
+    },
     ..Facts::NONE
 };
 
@@ -95,6 +107,10 @@ impl Language for Python {
 
     fn importer<'a>(&self, project: &'a Project, test_file: &RepoPath) -> Option<Importer<'a>> {
         Some(imports::importer(project, test_file))
+    }
+
+    fn files_named(&self, _option: &str, word: &str) -> Vec<String> {
+        [".py", "/__main__.py"].map(|end| word.replace('.', "/") + end).into()
     }
 
     fn runners(&self) -> &'static [Runner] {

@@ -9,6 +9,7 @@ use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
 use crate::model::text::shell_word;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Ruby;
@@ -30,6 +31,15 @@ const FACTS: Facts = Facts {
     search_path_variables: Names("RUBYLIB BUNDLE_GEMFILE"),
     probe_files: &[("probe.rb", include_str!("probe.rb"))],
     grammars: &[Grammar::new("rb", || tree_sitter_ruby::LANGUAGE.into(), include_str!("ruby.scm"))],
+    commands: Programs {
+        launchers: Names("ruby bundle"),
+        test_runners: Names("rspec rails:test rake:spec"),
+        linters: Names("rubocop ruby:-c"),
+        task_files: &[(Names("rake"), Names("Rakefile"))],
+        others: Names("rails"),
+        complete_alone: Names("rspec rake"),
+        ..Programs::NONE
+    },
     ..Facts::NONE
 };
 

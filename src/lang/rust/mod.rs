@@ -15,6 +15,7 @@ use crate::model::examination::Role;
 use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Rust;
@@ -47,6 +48,11 @@ const FACTS: Facts = Facts {
         (Names(".cargo/config .cargo/config.toml"), Part::Whole(Role::Harness)),
     ],
     has_tests_in_source: true,
+    commands: Programs {
+        test_runners: Names("cargo:test cargo:nextest"),
+        linters: Names("rustfmt cargo:clippy"),
+        ..Programs::NONE
+    },
     ..Facts::NONE
 };
 
@@ -72,6 +78,10 @@ impl Language for Rust {
 
     fn is_separate_package(&self, files: &dyn Files, directory: &RepoPath) -> bool {
         crates::manifest(files, directory).is_some_and(|manifest| manifest.contains_key("package"))
+    }
+
+    fn files_named(&self, option: &str, word: &str) -> Vec<String> {
+        Vec::from_iter((option == "--test").then(|| format!("tests/{word}.rs")))
     }
 
     fn runners(&self) -> &'static [Runner] {

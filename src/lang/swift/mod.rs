@@ -8,6 +8,7 @@ use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Swift;
@@ -23,6 +24,11 @@ const FACTS: Facts = Facts {
     caches: &[(Names(".build"), Names("Package.swift"))],
     test_commands: &[("Package.swift", "swift test")],
     grammars: &[Grammar::new("swift", || tree_sitter_swift::LANGUAGE.into(), include_str!("swift.scm"))],
+    commands: Programs {
+        test_runners: Names("swift:test xcodebuild:test"),
+        linters: Names("swiftlint"),
+        ..Programs::NONE
+    },
     ..Facts::NONE
 };
 

@@ -22,7 +22,6 @@ use crate::model::hash::short_hash;
 use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
-use crate::shell::scripts;
 use pairing::Pair;
 pub use trees::{Content, Edits};
 
@@ -51,7 +50,8 @@ struct Touched {
 }
 
 pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading {
-    let scripts_in = |files| state.plan.checks.iter().map(|check| scripts::of(check, files)).collect::<Vec<_>>();
+    let scripts_in =
+        |files| state.plan.checks.iter().map(|check| lang::commands::scripts(check, files)).collect::<Vec<_>>();
     let (old_scripts, new_scripts) = (scripts_in(base), scripts_in(snapshot));
     let scripts: BTreeSet<_> = old_scripts.iter().chain(&new_scripts).flat_map(|scripts| &scripts.files).collect();
     let (old, new, collected) = (&lang::project(base), &lang::project(snapshot), results::collected(state));
@@ -68,7 +68,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     touched.retain(|file| {
         let may_list_source =
             scripts.contains(&file.path) && !(file.is_new || file.is_deleted || new_source.is_empty());
-        !(may_list_source && scripts::only_names_new_source(&file.old.text, &file.new.text, &new_source))
+        !(may_list_source && lang::commands::only_names_new_source(&file.old.text, &file.new.text, &new_source))
     });
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);

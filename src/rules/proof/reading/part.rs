@@ -10,7 +10,6 @@ use crate::lang::{self, test_side};
 use crate::model::examination::Role;
 use crate::model::layout::{is_file, resolve};
 use crate::model::path::RepoPath;
-use crate::shell::scripts;
 
 /// `None` for the product. `is_script` is set where a check executes the file.
 pub fn of(file: &ChangedFile, is_script: bool) -> Option<Part> {
@@ -69,5 +68,5 @@ fn is_loaded_by_settings(&ChangedFile { path, base, checks, .. }: &ChangedFile) 
         named.any(|named| named.is_some_and(|named| named == *path || named == module))
     };
     let is_named = |directory| base.files.list(directory).iter().any(|(settings, _)| names_it(directory, settings));
-    is_file(base.files, path) && !scripts::is_product(base.files, path) && directories.iter().any(is_named)
+    is_file(base.files, path) && !lang::commands::is_product(base.files, path) && directories.iter().any(is_named)
 }
