@@ -266,7 +266,14 @@ impl Follower<'_> {
     }
 
     /// Returns whether the file is on the test side and cannot be read, so that it may run its arguments.
-    fn execute(&mut self, path: &RepoPath, word: &str, arguments: &[String], starter: Starter, state: &mut ShellState) -> bool {
+    fn execute(
+        &mut self,
+        path: &RepoPath,
+        word: &str,
+        arguments: &[String],
+        starter: Starter,
+        state: &mut ShellState,
+    ) -> bool {
         // Such as each of `tests/*.sh`: a test that a loop collects, and no part of what runs the tests.
         let is_collected = file_name(word).contains('*') && (self.languages.is_test_side)(path);
         let text = self.files.text(path).unwrap_or_default();
@@ -283,7 +290,9 @@ impl Follower<'_> {
             || (state.is_in_a_test && (starter == Starter::SameShell || (is_fed && !name.starts_with("scripts/"))))
             || (is_product(self.files, self.languages, path) && (!is_shell || is_fed || state.is_in_a_test));
         // Hundreds of tests must not use up the commands that we read.
-        if (is_subject && !is_for_tests && !is_named_for_checking(path)) || (is_collected && self.commands > MAX_COMMANDS / 10) {
+        if (is_subject && !is_for_tests && !is_named_for_checking(path))
+            || (is_collected && self.commands > MAX_COMMANDS / 10)
+        {
             return false;
         }
         self.found.files.extend((!is_collected).then(|| path.clone()));
@@ -347,7 +356,6 @@ impl Follower<'_> {
             }));
         }
     }
-
 }
 
 fn commands_of(text: &str) -> Vec<Command> {
@@ -361,4 +369,3 @@ fn is_only_wildcards(word: &str) -> bool {
 fn takes_a_value(option: &str) -> bool {
     option.starts_with('-') && !option.contains('=') && !matches!(option, "--" | "-m")
 }
-

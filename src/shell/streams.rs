@@ -10,7 +10,13 @@ use crate::model::layout::files_under;
 use crate::model::names::Names;
 
 /// What is redirected to `command`, and what commands such as `cat` and `find` name in its pipeline or loop.
-pub fn input(command: &Command, all: &[Command], state: &mut ShellState, files: &dyn Files, languages: &Languages) -> Vec<String> {
+pub fn input(
+    command: &Command,
+    all: &[Command],
+    state: &mut ShellState,
+    files: &dyn Files,
+    languages: &Languages,
+) -> Vec<String> {
     let around = command.within.iter().find(|(it, _)| matches!(it, Construct::Pipeline | Construct::Loop));
     let around = around.map_or(&command.range, |(_, range)| range);
     let mut input = Vec::new();
