@@ -137,7 +137,8 @@ pub fn for_others(workspace: &Workspace, record: &Record) -> Result<MaskedRun> {
         let path = path.to_string_lossy().trim_end_matches('/').to_owned();
         (!path.is_empty()).then(|| Private::Directory { path, shown: shown.into() })
     });
-    let masker = secrets::masker_with([&plan, &restored].into_iter().flat_map(private_commands).chain(directories).collect());
+    let masker =
+        secrets::masker_with([&plan, &restored].into_iter().flat_map(private_commands).chain(directories).collect());
     Ok(MaskedRun { entries: export::for_others(record.entries(), &plan, &masker)?, masker })
 }
 

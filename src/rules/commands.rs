@@ -8,7 +8,9 @@ pub fn listed(plan: &Plan) -> Vec<(&'static str, String)> {
     let mut commands = Vec::new();
     commands.extend(plan.setup.iter().map(|command| ("setup", command.clone())));
     commands.extend(plan.checks.iter().map(|check| match check.cwd.is_root() {
-        _ if withheld::is_withheld(check) => ("check", format!("{}  (not pushed; it comes from your settings)", check.name)),
+        _ if withheld::is_withheld(check) => {
+            ("check", format!("{}  (not pushed; it comes from your settings)", check.name))
+        }
         true => ("check", check.run.to_string()),
         false => ("check", format!("{}  (in {}/)", check.run, check.cwd)),
     }));

@@ -66,7 +66,10 @@ pub fn agent_commands(agent: &Agent) -> Vec<String> {
         Agent::Manual => Vec::new(),
         Agent::Command(command) => vec![command.clone()],
         Agent::Named(agent) => {
-            let table = agent.definition.iter().flat_map(|it| it.run.iter().chain(&it.program).cloned().chain([it.args.join(" ")]));
+            let table = agent
+                .definition
+                .iter()
+                .flat_map(|it| it.run.iter().chain(&it.program).cloned().chain([it.args.join(" ")]));
             table.chain([agent.args.join(" ")]).filter(|it| !it.is_empty()).collect()
         }
     }

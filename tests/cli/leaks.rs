@@ -103,7 +103,9 @@ fn a_journal_of_version_0_1_loses_its_tables_too() {
     project.sh(r#"sed -i.bak -E 's/"(agents|gates)\.[a-z]*":"[^"]*",//g' .git/loop/runs/total/journal.jsonl"#);
     assert!(!project.read(".git/loop/runs/total/journal.jsonl").contains("gates.second"));
     assert_stays_here(&project, &["mine-"]);
-    assert!(project.sh("git -C $SCRATCH/remote.git show refs/loop/runs/total:journal.jsonl").contains("of-the-project"));
+    assert!(
+        project.sh("git -C $SCRATCH/remote.git show refs/loop/runs/total:journal.jsonl").contains("of-the-project")
+    );
 }
 
 /// A run whose spec is on no remote, and whose hidden tests fail as they did before the change.

@@ -54,8 +54,10 @@ impl<'a> Reviewer<'a> {
         };
         let snapshots = state.judgements.len();
         let steps = (snapshots.saturating_sub(MOST_STEPS)..snapshots).filter(|_| snapshots > 1).filter_map(step);
-        let entries = self.masked.entries.iter()
-            .map(|entry| Ok(Entry { at: entry.at, event: secrets::with_each_text(&entry.event, text::printable)? }));
+        let entries =
+            self.masked.entries.iter().map(|entry| {
+                Ok(Entry { at: entry.at, event: secrets::with_each_text(&entry.event, text::printable)? })
+            });
         Ok(Review { entries: entries.collect::<Result<_>>()?, diff: self.whole_diff(), steps: steps.collect() })
     }
 

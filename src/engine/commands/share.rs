@@ -22,9 +22,9 @@ use crate::model::state::{Phase, RunState};
 use crate::model::text::{self, shell_word};
 use crate::rules::{commands, decide};
 use crate::secrets::{Masker, Secrets};
-use crate::store::{self, export};
 use crate::store::journal::Journal;
 use crate::store::record::{self, Record};
+use crate::store::{self, export};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
 
