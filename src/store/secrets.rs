@@ -17,6 +17,7 @@ use crate::model::event::Event;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::secrets::{Masker, Private, Secrets, is_object_id, stand_in};
+use crate::shell::line;
 
 /// Settings and keys are small and few. What is past either limit is data, where only a telling name marks a secret.
 const LARGEST_SETTINGS_FILE: u64 = 256 * 1024;
@@ -123,7 +124,7 @@ fn learn_file(secrets: &mut Secrets, path: &Path, may_be_settings: bool) -> std:
 
 /// A word that the plan spells out is no secret, whatever variable holds it, and the agent has to be able to read it.
 pub fn spare_names_in(plan: &Plan) {
-    let words = plan.checks.iter().flat_map(|check| check.run.words()).filter(|word| !word.contains(['=', '@']));
+    let words = plan.checks.iter().flat_map(|check| line::words(&check.run)).filter(|word| !word.contains(['=', '@']));
     let paths = plan.limits.allow.iter().map(|pattern| pattern.text.clone());
     update(|secrets| words.chain(paths).chain(plan.require.iter().cloned()).for_each(|name| secrets.spare(&name)));
     let mut known = known();

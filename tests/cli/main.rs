@@ -28,4 +28,5 @@ mod shells;
 mod specs;
 mod survival;
 mod trust;
+mod upgrade;
 mod watch;
