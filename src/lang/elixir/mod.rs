@@ -9,8 +9,8 @@ use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Site, Toolchain};
 use crate::model::names::Names;
-use crate::shell::programs::Programs;
 use crate::model::path::RepoPath;
+use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Elixir;
