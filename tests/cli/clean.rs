@@ -68,7 +68,8 @@ fn a_worktree_that_version_0_1_provisioned_is_finished_and_cleaned() {
     project.plain(&["step"]).exits(GREEN);
     project.plain(&["clean"]).exits(GREEN);
     assert_eq!(project.sh("git diff --name-only main loop/total"), "cart/total.py");
-    assert_eq!(in_worktree(&project, &run, "find . -type f | sort"), "./.env\n./data/b");
+    // That version's record cannot show that nobody has edited what `setup` made.
+    assert_eq!(in_worktree(&project, &run, "find . -type f | sort"), "./.env\n./data/b\n./generated.txt\n./made.txt");
 }
 
 #[test]
