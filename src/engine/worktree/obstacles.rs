@@ -1,6 +1,6 @@
 //! Finds the files that git would destroy in order to write others.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
@@ -27,10 +27,10 @@ pub fn obstacles<'a>(
     leaving: &BTreeSet<&RepoPath>,
 ) -> Result<BTreeSet<RepoPath>> {
     let root = repo.root();
-    let file = |path: &RepoPath| Stat::of(&root.join(path.as_path())).filter(|stat| !stat.is_directory());
+    let is_file = |path: &RepoPath| Stat::of(&root.join(path.as_path())).is_some_and(|stat| !stat.is_directory());
     let (mut found, mut caches) = (BTreeSet::new(), Vec::new());
     for path in paths {
-        if let Some(in_place) = path.lineage().filter(|it| !it.is_root() && file(it).is_some()).last() {
+        if let Some(in_place) = path.lineage().filter(|it| !it.is_root() && is_file(it)).last() {
             found.insert(in_place);
             continue;
         }
@@ -44,8 +44,12 @@ pub fn obstacles<'a>(
             }
         }
     }
-    // By inode, since on macOS a file that is being renamed from `Readme` to `README` answers to both names.
-    let leaving: HashSet<_> = leaving.iter().filter_map(|path| file(path)).map(|stat| stat.inode).collect();
-    found.retain(|path| !file(path).is_some_and(|stat| leaving.contains(&stat.inode)));
+    found.retain(|path| !leaving.contains(path));
+    // On macOS, a file that is being renamed from `Readme` to `README` answers to both names.
+    let by_lower_case: HashMap<_, _> = leaving.iter().map(|path| (path.to_text().to_lowercase(), path)).collect();
+    found.retain(|path| {
+        let namesake = by_lower_case.get(&path.to_text().to_lowercase());
+        !namesake.is_some_and(|it| disk::have_same_content(&root.join(path.as_path()), &root.join(it.as_path())))
+    });
     Ok(&found - &repo.ignored_among(&caches)?)
 }
