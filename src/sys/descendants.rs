@@ -37,12 +37,28 @@ fn processes_and_parents() -> Vec<(i32, i32)> {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn processes_and_parents() -> Vec<(i32, i32)> {
-    let listing = std::process::Command::new("/bin/ps").args(["-axo", "pid=,ppid="]).output();
-    let listing = listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+use listed_by_ps as processes_and_parents;
+
+/// It does not wait for `ps`: the supervisor reaps every child on another thread, so that wait would often fail.
+#[cfg(any(test, not(target_os = "linux")))]
+fn listed_by_ps() -> Vec<(i32, i32)> {
+    use std::process::{Command, Stdio};
+
+    let ps = Command::new("/bin/ps").args(["-axo", "pid=,ppid="]).stdout(Stdio::piped()).spawn();
+    let listing = ps.and_then(|ps| ps.stdout.map(std::io::read_to_string).transpose());
+    let listing = listing.ok().flatten().unwrap_or_default();
     let pair = |line: &str| {
         let (pid, parent) = line.trim().split_once(' ')?;
         Some((pid.parse().ok()?, parent.trim().parse().ok()?))
     };
     listing.lines().filter_map(pair).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ps_lists_this_process_with_its_parent() {
+        let ours = (std::process::id() as i32, std::os::unix::process::parent_id() as i32);
+        assert!(super::listed_by_ps().contains(&ours));
+    }
 }
