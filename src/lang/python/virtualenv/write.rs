@@ -13,6 +13,7 @@ use super::extensions::is_compiled;
 use super::interpreter::Interpreter;
 use crate::lang::python::Python;
 use crate::lang::toolchain::Toolchain;
+use crate::model::names::Names;
 use crate::model::text::shell_word;
 use crate::sys::disk::{entries, remove};
 use crate::sys::mirror::{CopyRule, mirror};
@@ -32,13 +33,7 @@ pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -
     }
     fs::create_dir_all(&site)?;
     if let Some(original) = copied {
-        // Compiled libraries are most of a virtualenv's gigabytes, and nobody edits one in place.
-        let rule = |it: &Path| if is_compiled(it) { Some(CopyRule::LinkIfLarge) } else { Python.copy_rule(it) };
-        mirror(original, &site, relocation, &rule)?;
-        // Data files, such as Jupyter's kernels.
-        for data in ["share", "etc"].into_iter().filter(|data| interpreter.prefix.join(data).is_dir()) {
-            mirror(&interpreter.prefix.join(data), &prefix.join(data), relocation, &|_| None)?;
-        }
+        copy_packages(interpreter, original, relocation, prefix)?;
     }
 
     let redirections = Redirections::of(interpreter, relocation);
@@ -53,18 +48,64 @@ pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -
     }
     redirections.replaced.keys().try_for_each(|name| remove(&site.join(name)))?;
     for (name, text) in &redirections.files {
-        write(&site.join(name), text.as_bytes(), 0o644)?;
+        let text = if is_the_projects { moved(text.as_bytes(), interpreter, prefix) } else { text.clone().into() };
+        write(&site.join(name), &text, 0o644)?;
     }
     for (name, target) in &redirections.links {
         link(target, &site.join(name))?;
     }
-    write(&prefix.join("pyvenv.cfg"), interpreter.config.as_bytes(), 0o644)?;
+    write(&prefix.join("pyvenv.cfg"), &moved_config(interpreter, prefix), 0o644)?;
     write(&prefix.join(".gitignore"), b"*\n", 0o644)?;
     link(Path::new("lib"), &prefix.join("lib64"))?;
-    write_scripts(interpreter, prefix)
+    write_scripts(interpreter, prefix, is_the_projects)
 }
 
-fn write_scripts(interpreter: &Interpreter, prefix: &Path) -> Result<()> {
+/// Copies `original`, its `site-packages`, and what packages keep beside that: data files and cloned sources.
+fn copy_packages(interpreter: &Interpreter, original: &Path, relocation: &Relocation, prefix: &Path) -> Result<()> {
+    let (site, their_site) = (interpreter.site_in(prefix), interpreter.site_in(&interpreter.prefix));
+    let rule = |path: &Path| match is_compiled(path) {
+        // Compiled libraries are most of a virtualenv's gigabytes, and nobody edits one in place.
+        true => Some(CopyRule::LinkIfLarge),
+        false => Python.copy_rule(path),
+    };
+    mirror(original, &site, relocation, &rule)?;
+    let (their_site, holds_the_checkout) =
+        (real(&their_site), relocation.checkout.starts_with(real(&interpreter.prefix)));
+    for directory in entries(&interpreter.prefix).into_iter().filter(|it| it.is_dir() && !it.is_symlink()) {
+        let name = directory.file_name().unwrap_or_default();
+        if Names(if holds_the_checkout { "share etc" } else { "!bin !lib64 *" }).has(name.as_encoded_bytes()) {
+            let rule = |path: &Path| if path == their_site { Some(CopyRule::Never) } else { rule(path) };
+            mirror(&directory, &prefix.join(name), relocation, &rule)?;
+        }
+    }
+    // Poetry lists the files of an install by absolute path, and deletes those before it installs again.
+    for list in entries(&site).iter().map(|package| package.join("RECORD")).filter(|list| list.is_file()) {
+        let text = fs::read(&list)?;
+        let moved = moved(&text, interpreter, prefix);
+        if moved != text {
+            write(&list, &moved, 0o644)?;
+        }
+    }
+    Ok(())
+}
+
+/// `text`, with each path in the user's virtualenv replaced by the same in ours.
+fn moved(text: &[u8], interpreter: &Interpreter, prefix: &Path) -> Vec<u8> {
+    let mut spellings = vec![interpreter.prefix.clone(), real(&interpreter.prefix)];
+    spellings.dedup();
+    spellings.iter().fold(text.to_vec(), |text, theirs| replace_path(&text, theirs, prefix))
+}
+
+/// The other lines name the base interpreter, which stays where it is.
+fn moved_config(interpreter: &Interpreter, prefix: &Path) -> Vec<u8> {
+    let line = |line: &str| match line.starts_with("command") {
+        true => moved(line.as_bytes(), interpreter, prefix),
+        false => line.into(),
+    };
+    interpreter.config.split_inclusive('\n').flat_map(line).collect()
+}
+
+fn write_scripts(interpreter: &Interpreter, prefix: &Path, is_copied: bool) -> Result<()> {
     let bin = prefix.join("bin");
     remove(&bin)?;
     fs::create_dir(&bin)?;
@@ -83,8 +124,10 @@ fn write_scripts(interpreter: &Interpreter, prefix: &Path) -> Result<()> {
             let body = &fs::read(&script)?[header.length..];
             write(&ours, &[shebang(&python).as_bytes(), body].concat(), 0o755)?;
         } else if is_own && name.to_string_lossy().contains("activate") {
-            let text = replace_path(&fs::read(&script)?, &interpreter.prefix, prefix);
-            write(&ours, &replace_path(&text, &real(&interpreter.prefix), prefix), 0o644)?;
+            write(&ours, &moved(&fs::read(&script)?, interpreter, prefix), 0o644)?;
+        } else if is_own && is_copied && !script.is_symlink() {
+            let content = fs::read(&script)?;
+            write(&ours, &if head.starts_with(b"#!") { moved(&content, interpreter, prefix) } else { content }, 0o755)?;
         } else if is_own {
             // Not a link, through which an upgrade would overwrite the original.
             let wrapper = format!("#!/bin/sh\nexec {} \"$@\"\n", shell_word(&script.to_string_lossy()));
