@@ -22,6 +22,8 @@ class Cli:
     edit: Callable[[str, str, str], list[Reply]]
     shell: Callable[[str], Call] | None
     home: dict[str, str] = field(default_factory=dict)
+    # Files in HOME by which a user forbids writing `notes.log`.
+    denial: dict[str, str] = field(default_factory=dict)
 
 
 def claude_edit(path: str, old: str, new: str) -> list[Reply]:
@@ -49,6 +51,14 @@ GEMINI_SETTINGS = {
     "general": {"enableAutoUpdate": False},
 }
 
+GEMINI_DENIAL = """\
+[[rule]]
+toolName = "write_file"
+argsPattern = "notes"
+decision = "deny"
+priority = 1
+"""
+
 CLIS = [
     Cli(
         name="claude",
@@ -60,6 +70,7 @@ CLIS = [
             "ANTHROPIC_API_KEY": KEY,
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         },
+        denial={".claude/settings.json": json.dumps({"permissions": {"deny": ["Edit(notes.log)"]}})},
         edit=claude_edit,
         shell=lambda command: Call("Bash", {"command": command}),
     ),
@@ -87,6 +98,7 @@ CLIS = [
                 for it in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
             },
         },
+        denial={".config/opencode/opencode.json": json.dumps({"permission": {"edit": {"*notes.log": "deny"}}})},
         edit=opencode_edit,
         shell=lambda command: Call("bash", {"command": command}),
     ),
@@ -97,6 +109,7 @@ CLIS = [
         model="gemini-3.8-flash",
         env={"GOOGLE_GEMINI_BASE_URL": "MOCK_URL", "GEMINI_API_KEY": KEY},
         home={".gemini/settings.json": json.dumps(GEMINI_SETTINGS)},
+        denial={".gemini/policies/mine.toml": GEMINI_DENIAL},
         edit=lambda path, _, new: [Call("write_file", {"file_path": path, "content": new})],
         shell=lambda command: Call("run_shell_command", {"command": command}),
     ),

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-use super::permissions;
 use super::preset::{Flag, PRESETS, Preset};
 use super::stream::Dialect;
+use super::{gemini_policies, permissions};
 use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::plan::{Check, CommandLine};
 use crate::model::text::{listed, nearest, one_line};
+use crate::sys::environment::Environment;
 
 const MODEL_VARIABLE: &str = "GIT_LOOP_MODEL";
 
@@ -25,6 +26,10 @@ pub struct Launcher {
 #[derive(Clone, Copy, Debug)]
 pub struct Setting<'a> {
     pub checks: &'a [Check],
+    /// A strict sandbox is in force, so the agent need not be held to the checks.
+    pub may_run_any_command: bool,
+    /// What the agent will run with.
+    pub env: &'a Environment,
     pub worktree: &'a Path,
     /// A directory of the run's own, outside the worktree.
     pub scratch: &'a Path,
@@ -42,6 +47,7 @@ pub struct Setting<'a> {
 #[derive(Debug, PartialEq)]
 pub struct Launch {
     pub command: CommandLine,
+    /// Besides those of the agent's table.
     pub env: Vec<(String, String)>,
     /// To be written first.
     pub files: Vec<(PathBuf, String)>,
@@ -108,18 +114,35 @@ impl Launcher {
         self.preset.map_or(&[], |preset| &preset.temporary_files)
     }
 
+    /// Where the agent keeps logins and sessions. A directory ends with `/`.
+    pub fn state(&self) -> &[String] {
+        self.preset.map_or(&[], |preset| &preset.state)
+    }
+
+    /// Whether the agent will run its commands in a sandbox of its own.
+    pub fn has_own_sandbox(&self) -> bool {
+        let switches = self.preset.map_or(&[][..], |preset| &preset.own_sandbox_unless);
+        let is_passed = |switch: &String| self.definition.args.iter().any(|word| word.contains(switch));
+        self.definition.run.is_none() && !switches.is_empty() && !switches.iter().any(is_passed)
+    }
+
+    /// The variables that the agent's table sets.
+    pub fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.definition.env.iter()
+    }
+
     /// Whether the user's own arguments have this flag.
     pub fn passes(&self, flag: &str) -> bool {
         self.definition.args.iter().any(|word| word.split('=').next() == Some(flag))
     }
 
-    pub fn launch(&self, setting: &Setting<'_>) -> Launch {
+    pub fn launch(&self, setting: &Setting<'_>) -> Result<Launch> {
         let mut launch = match (&self.definition.run, self.preset) {
-            (None, Some(preset)) => self.launch_preset(preset, setting),
+            (None, Some(preset)) => self.launch_preset(preset, setting)?,
             (run, _) => self.launch_command(run.as_deref().unwrap_or_default(), setting),
         };
-        launch.env.extend(self.definition.env.clone());
-        launch
+        launch.env.retain(|(name, _)| !self.definition.env.contains_key(name));
+        Ok(launch)
     }
 
     fn launch_command(&self, run: &str, setting: &Setting<'_>) -> Launch {
@@ -135,7 +158,16 @@ impl Launcher {
         Launch { command, env, files: Vec::new() }
     }
 
-    fn launch_preset(&self, preset: &Preset, setting: &Setting<'_>) -> Launch {
+    fn launch_preset(&self, preset: &Preset, setting: &Setting<'_>) -> Result<Launch> {
+        let mut user_policies = Vec::new();
+        if preset.dialect == Dialect::Gemini {
+            let paths = gemini_policies::of_the_user(setting.worktree, setting.env)?;
+            user_policies.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
+        }
+        let permissions = match setting.may_run_any_command {
+            true => permissions::for_any_command(preset.dialect),
+            false => permissions::for_checks(preset.dialect, setting.checks),
+        };
         let values = [
             ("{model}", self.definition.model.clone()),
             ("{session}", setting.session.map(str::to_owned)),
@@ -145,7 +177,8 @@ impl Launcher {
             ("{cache}", Some(setting.cache.to_string_lossy().into_owned())),
             ("{builds}", setting.builds.map(|builds| builds.to_string_lossy().into_owned())),
             ("{settings}", Some(permissions::claude_settings(setting.guard, setting.checks))),
-            ("{permissions}", permissions::for_checks(preset.dialect, setting.checks)),
+            ("{permissions}", permissions),
+            ("{user_policies}", Some(user_policies.join(",")).filter(|paths| !paths.is_empty())),
         ];
         let fill = |word: &String| match values.iter().find(|(placeholder, _)| word.contains(placeholder)) {
             Some((placeholder, value)) => value.as_ref().map(|value| word.replace(placeholder, value)),
@@ -159,7 +192,7 @@ impl Launcher {
         };
         let program = self.definition.program.iter().cloned().collect();
         let words = [program, words_of(&preset.options), arguments.clone(), words_of(&preset.closing)];
-        Launch {
+        Ok(Launch {
             command: CommandLine::Words(words.concat()),
             env: preset.env.iter().filter_map(|(name, value)| Some((name.clone(), fill(value)?))).collect(),
             files: preset
@@ -167,7 +200,7 @@ impl Launcher {
                 .iter()
                 .filter_map(|(name, text)| Some((setting.scratch.join(name), fill(text)?)))
                 .collect(),
-        }
+        })
     }
 }
 
@@ -209,6 +242,8 @@ mod tests {
         let (worktree, scratch) = (Path::new("/wt"), Path::new("/scratch"));
         let setting = Setting {
             checks: &checks,
+            may_run_any_command: false,
+            env: &Environment::default(),
             worktree,
             scratch,
             cache: scratch,
@@ -217,7 +252,7 @@ mod tests {
             session,
             cost_left: None,
         };
-        Launcher::named(agent).unwrap().launch(&setting)
+        Launcher::named(agent).unwrap().launch(&setting).unwrap()
     }
 
     fn line(agent: &NamedAgent, session: Option<&str>) -> String {

@@ -1,6 +1,7 @@
 //! How each agent CLI is started, and what its output means.
 
 pub mod edit_guard;
+mod gemini_policies;
 mod launch;
 pub mod lines;
 mod permissions;

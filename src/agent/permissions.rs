@@ -1,4 +1,6 @@
 //! The least that an agent needs: to edit its worktree, and to run the visible checks.
+//!
+//! No rule here may override a denial in the user's own settings for that agent.
 
 use serde_json::{Value, json};
 
@@ -6,6 +8,22 @@ use super::stream::Dialect;
 use crate::model::plan::Check;
 use crate::model::text::shell_word;
 use crate::shell::parser::{Script, parse};
+
+/// OpenCode allows what no rule mentions, and a rule of ours would replace the user's own for that tool.
+const OPENCODE_DENIALS: &str = r#""webfetch":"deny","websearch":"deny","external_directory":"deny""#;
+
+/// The lowest priority still outranks Gemini's defaults, and lets each of the user's own rules win.
+const GEMINI_SHELL_RULE: &str = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\npriority = 0\n";
+
+/// The rules that let any shell command run, for a strict sandbox.
+pub fn for_any_command(dialect: Dialect) -> Option<String> {
+    match dialect {
+        Dialect::Claude => Some("Bash".into()),
+        Dialect::Opencode => Some(format!("{{{OPENCODE_DENIALS}}}")),
+        Dialect::Gemini => Some(format!("{GEMINI_SHELL_RULE}allowRedirection = true\n")),
+        Dialect::Codex | Dialect::Aider | Dialect::Text => None,
+    }
+}
 
 /// The rules that let the checks run, in the form that this CLI takes. `None` where it needs or takes none.
 pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
@@ -19,15 +37,13 @@ pub fn for_checks(dialect: Dialect, checks: &[Check]) -> Option<String> {
             // Written out, since the last rule that matches wins and a JSON map would sort them.
             let rules = commands.iter().map(|command| format!(r#",{}:"allow""#, Value::from(format!("{command} *"))));
             let bash = format!(r#"{{"*":"deny"{}}}"#, rules.collect::<String>());
-            let rest = r#""webfetch":"deny","websearch":"deny","external_directory":"deny""#;
-            Some(format!(r#"{{"edit":"allow","bash":{bash},{rest}}}"#))
+            Some(format!(r#"{{"bash":{bash},{OPENCODE_DENIALS}}}"#))
         }
         Dialect::Gemini => {
             let redirects = checks.iter().any(|check| !check.hidden && check.run.to_string().contains(['<', '>']));
             let rules = commands.iter().map(|command| {
                 let prefix = toml::Value::from(command.as_str());
-                format!("[[rule]]\ntoolName = \"run_shell_command\"\ncommandPrefix = {prefix}\n")
-                    + &format!("decision = \"allow\"\npriority = 100\nallowRedirection = {redirects}\n")
+                format!("{GEMINI_SHELL_RULE}commandPrefix = {prefix}\nallowRedirection = {redirects}\n")
             });
             Some(rules.collect())
         }

@@ -23,6 +23,10 @@ pub struct Preset {
     pub files: BTreeMap<String, String>,
     /// Directories that it leaves in the worktree's root, and that are no part of its work.
     pub temporary_files: Vec<String>,
+    /// Where it keeps logins and sessions, which a sandbox must leave writable. A directory ends with `/`.
+    pub state: Vec<String>,
+    /// For one that runs its commands in a sandbox of its own: the words that switch that off.
+    pub own_sandbox_unless: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -12,6 +12,7 @@ use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Amendment, Pattern, Plan};
+use crate::model::sandbox::Sandbox;
 use crate::model::text;
 use crate::rules::withheld;
 use crate::store::secrets;
@@ -65,13 +66,16 @@ pub struct AgentArgs {
     /// The model for the agent to use
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
+    /// What the agent may write: protect, strict or off
+    #[arg(long, value_name = "MODE")]
+    pub sandbox: Option<Sandbox>,
     /// More arguments for the agent
     #[arg(last = true, value_name = "AGENT_ARGS")]
     pub agent_args: Vec<String>,
 }
 
 pub fn flags(agent: AgentArgs, limits: LimitArgs, rules: RuleArgs) -> Flags {
-    let AgentArgs { agent, agent_cmd, manual, model, agent_args } = agent;
+    let AgentArgs { agent, agent_cmd, manual, model, sandbox, agent_args } = agent;
     let LimitArgs { allow, budget, max_passes, max_cost, max_time } = limits;
     let RuleArgs { checks, deny, refactor } = rules;
     Flags {
@@ -88,6 +92,7 @@ pub fn flags(agent: AgentArgs, limits: LimitArgs, rules: RuleArgs) -> Flags {
         refactor,
         max_cost,
         max_time,
+        sandbox,
     }
 }
 

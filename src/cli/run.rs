@@ -14,10 +14,11 @@ use crate::config::Needs;
 use crate::engine::run::driver::Driver;
 use crate::engine::run::{control, notify, start};
 use crate::engine::workspace::Workspace;
+use crate::engine::worktree::sandbox;
 use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::{Code, Exit};
-use crate::model::plan::Plan;
+use crate::model::plan::{Amendment, Plan};
 use crate::rules::brief;
 use crate::store::record::Record;
 use crate::sys::signal;
@@ -147,6 +148,7 @@ pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args
         plan.stable = plan.stable.max(runs);
     }
     agent::validate(&plan)?;
+    plan.sandbox_in_force = Some(sandbox::in_force(plan.sandbox)?);
     Ok(plan)
 }
 
@@ -222,9 +224,11 @@ fn refuse_unshown_gate(record: &Record, console: Console) -> Result<()> {
 pub fn resume(args: ResumeArgs, console: Console) -> Result<Code> {
     take_over(args.run.run.as_deref(), args.trust.trust, console, |driver| {
         let (here, mut plan) = (&driver.workspace.here, driver.record.state.plan.clone());
-        let amendment = args.agent.successor(here, &plan, args.limits.amendment(here)?)?;
+        let amendment = Amendment { sandbox: args.agent.sandbox, ..args.limits.amendment(here)? };
+        let amendment = args.agent.successor(here, &plan, amendment)?;
         plan.amend(&amendment);
         agent::validate(&plan)?;
+        sandbox::in_force(plan.sandbox)?;
         driver.resume(args.why, amendment)
     })
 }

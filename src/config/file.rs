@@ -17,6 +17,7 @@ use crate::model::error::Problem;
 use crate::model::gate::BUILT_IN_GATES;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Expectation, LockScope, Metric, Pattern, UserGate};
+use crate::model::sandbox::Sandbox;
 use crate::model::text::nearest;
 
 type Result<T> = std::result::Result<T, Problem>;
@@ -47,6 +48,8 @@ struct File {
     max_cost: Written<Number>,
     max_time: Written<toml::Value>,
     notify: Written<String>,
+    sandbox: Written<toml::Value>,
+    writable: Written<List>,
     checks: Tables<CheckTable>,
     gates: Tables<GateTable>,
     answers: BTreeMap<String, Spanned<String>>,
@@ -168,6 +171,8 @@ impl TomlReader<'_> {
             max_cost: self.read(file.max_cost, |number| cost("max_cost", number.0))?,
             max_time: self.read(file.max_time, |value| duration("max_time", &value))?,
             notify: self.read(file.notify, Ok)?,
+            sandbox: self.read(file.sandbox, |value| sandbox(&value))?,
+            writable: self.read(file.writable, |paths| texts("writable", paths))?,
             gates: gates.collect::<Result<_>>()?,
             answers: answers.collect(),
             ..Settings::default()
@@ -318,6 +323,11 @@ pub fn cost(key: &str, dollars: f64) -> Result<f64> {
         return Err(Problem::usage(format!("`{key}` cannot be {dollars}")).hint("give US dollars above 0, such as 2.5"));
     }
     Ok(dollars)
+}
+
+fn sandbox(value: &toml::Value) -> Result<Sandbox> {
+    let typed = value.as_str().unwrap_or_default();
+    typed.parse().map_err(|hint: &str| Problem::usage(format!("`sandbox` cannot be {value}")).hint(hint))
 }
 
 fn duration(key: &str, value: &toml::Value) -> Result<Duration> {

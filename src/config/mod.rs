@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
+use crate::model::sandbox::Sandbox;
 pub use paths::patterns;
 pub use resolve::resolve;
 pub use source::{REPO_CONFIG, Source, repo_config, user_config};
@@ -36,6 +37,7 @@ pub struct Flags {
     pub refactor: bool,
     pub max_cost: Option<f64>,
     pub max_time: Option<Duration>,
+    pub sandbox: Option<Sandbox>,
 }
 
 pub struct Request<'a> {

@@ -40,6 +40,7 @@ pub fn resolve(request: Request) -> Result<Plan> {
     plan.notes = levels.remarks(request.needs)?;
     levels.fill_limits(&mut plan);
     levels.fill_settings(&mut plan);
+    levels.fill_sandbox(&mut plan);
     levels.fill_checks(&mut plan, own_levels);
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
     levels.fill_gates(&mut plan)?;
@@ -106,6 +107,7 @@ fn from_flags(request: &Request) -> Result<Settings> {
         refactor: flags.refactor.then_some(true).and_then(|refactor| given(refactor, "--refactor")),
         max_cost: max_cost.and_then(|dollars| given(dollars, "--max-cost")),
         max_time: flags.max_time.and_then(|time| given(time, "--max-time")),
+        sandbox: flags.sandbox.and_then(|sandbox| given(sandbox, "--sandbox")),
         ..Settings::default()
     })
 }
@@ -189,6 +191,21 @@ impl Levels {
         plan.max_cost = self.pick(origins, "max_cost", |level| &level.max_cost);
         plan.max_time = self.pick(origins, "max_time", |level| &level.max_time);
         plan.notify = self.pick(origins, "notify", |level| &level.notify).filter(|command| !command.trim().is_empty());
+    }
+
+    /// Of the files the strictest holds, so that a spec or a repository cannot undo the user's own setting.
+    fn fill_sandbox(&self, plan: &mut Plan) {
+        let strictest = || self.0.iter().rev().filter_map(|level| level.sandbox.as_ref()).max_by_key(|it| it.value);
+        if let Some(Given { value, origin }) = self.0[0].sandbox.as_ref().or_else(strictest) {
+            plan.sandbox = *value;
+            plan.origins.insert("sandbox".into(), origin.clone());
+        }
+        let lists: Vec<_> = self.0.iter().filter_map(|level| level.writable.as_ref()).collect();
+        plan.writable = unique(lists.iter().flat_map(|list| list.value.clone()), String::clone);
+        if !plan.writable.is_empty() {
+            let places: Vec<_> = lists.iter().map(|list| list.origin.as_str()).collect();
+            plan.origins.insert("writable".into(), places.join(", "));
+        }
     }
 
     /// The first `own_levels` are the flags and the spec.

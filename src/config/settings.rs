@@ -6,6 +6,7 @@ use std::time::Duration;
 use crate::model::agent::AgentDefinition;
 use crate::model::error::Problem;
 use crate::model::plan::{Check, Pattern, UserGate};
+use crate::model::sandbox::Sandbox;
 
 #[derive(Clone, Debug)]
 pub struct Given<T> {
@@ -48,6 +49,8 @@ pub struct Settings {
     pub max_cost: Setting<f64>,
     pub max_time: Setting<Duration>,
     pub notify: Setting<String>,
+    pub sandbox: Setting<Sandbox>,
+    pub writable: Setting<Vec<String>>,
     pub gates: Vec<Given<UserGate>>,
     /// By gate. They are checked once every level's gates are known.
     pub answers: BTreeMap<String, Given<String>>,

@@ -34,10 +34,17 @@ pub struct Worktree {
     pub submodule_sources: Vec<PathBuf>,
 }
 
-/// A worktree of ours, as git has it on record.
+/// A linked worktree, as git has it on record.
 pub struct Registration {
     pub root: PathBuf,
     pub git_dir: PathBuf,
+}
+
+impl Registration {
+    fn read(git_dir: PathBuf) -> Option<Self> {
+        let dot_git = git_dir.join(fs::read(git_dir.join("gitdir")).ok()?.trim_end().to_path().ok()?);
+        Some(Self { root: dot_git.parent()?.to_owned(), git_dir })
+    }
 }
 
 impl Repo {
@@ -65,11 +72,19 @@ impl Repo {
     }
 
     pub fn own_worktrees(&self) -> Vec<Registration> {
-        let registration = |git_dir: PathBuf| {
-            let dot_git = git_dir.join(fs::read(git_dir.join("gitdir")).ok()?.trim_end().to_path().ok()?);
-            Some(Registration { root: dot_git.parent()?.to_owned(), git_dir })
-        };
-        self.own_git_dirs().filter_map(registration).collect()
+        self.own_git_dirs().filter_map(Registration::read).collect()
+    }
+
+    /// The main worktree and every linked one, whoever made it.
+    pub fn worktree_roots(&self) -> Vec<PathBuf> {
+        let main = self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git")).map(Path::to_owned);
+        let linked = disk::entries(&self.common_dir().join("worktrees")).into_iter().filter_map(Registration::read);
+        main.into_iter().chain(linked.map(|it| it.root)).collect()
+    }
+
+    /// A directory for notes about this worktree, which goes when it does.
+    pub fn memo(&self) -> PathBuf {
+        self.git_dir().join("loop")
     }
 
     /// Makes git forget a worktree of ours. Its files stay, and what only its private repository holds is saved.
@@ -148,9 +163,8 @@ impl Worktree {
         self.repo().root()
     }
 
-    /// A directory for notes about this worktree, which goes when it does.
     pub fn memo(&self) -> PathBuf {
-        self.repo().git_dir().join("loop")
+        self.repo().memo()
     }
 
     /// Differs once the worktree has been removed and made again.

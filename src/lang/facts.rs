@@ -1,6 +1,7 @@
 //! What a language's files are called. Each language's folder fills in one [`Facts`].
 
 use super::part::Part;
+use super::sandbox_needs::SandboxNeeds;
 use super::syntax::Grammar;
 use crate::model::names::Names;
 use crate::shell::programs::Programs;
@@ -9,6 +10,7 @@ use crate::shell::programs::Programs;
 pub struct Facts {
     /// For messages, such as `Python`.
     pub name: &'static str,
+    pub sandbox: SandboxNeeds,
     /// What a spec may call the language, in lower case.
     pub spec_words: Names,
     /// Programs whose name alone shows that a command is about this language.
@@ -102,6 +104,7 @@ impl Facts {
     /// For filling in the fields that a language has no use for.
     pub const NONE: Self = Self {
         name: "",
+        sandbox: SandboxNeeds::NONE,
         spec_words: Names::NONE,
         programs: Names::NONE,
         commands: Programs::NONE,

@@ -10,6 +10,7 @@ pub mod language;
 pub mod part;
 pub mod project;
 pub mod provision_record;
+pub mod sandbox_needs;
 pub mod site;
 pub mod syntax;
 pub mod test_side;

@@ -21,6 +21,7 @@ use crate::model::hash::hash_parts;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
+use crate::sys::relocation::real;
 use crate::sys::stat::Stat;
 
 const FILE: &str = "prepared.json";
@@ -34,6 +35,8 @@ pub struct ProvisionRecord {
     pub brought: BTreeSet<RepoPath>,
     /// For each finished copy: the stamps of its source and of itself.
     copies: BTreeMap<String, [String; 2]>,
+    /// Directories of the user's that the worktree takes dependencies from, under the key of the step that found them.
+    pub shared: BTreeMap<String, Vec<PathBuf>>,
     pub setup: SetupRun,
     pub setup_output: SetupOutput,
     /// The stamp of the manifests when their path dependencies were last linked.
@@ -147,6 +150,19 @@ impl ProvisionRecord {
         path.lineage().any(|path| self.brought.contains(&path) || self.setup_output.made_by_setup.contains(&path))
     }
 
+    /// What an agent could write to change a verdict, although it is outside the worktree.
+    pub fn shared_dependencies(&self) -> impl Iterator<Item = PathBuf> {
+        self.shared.values().flatten().cloned()
+    }
+
+    /// All that we and `setup` made for the worktree at `root`. The key of a copy that lies elsewhere is its path.
+    pub fn made_paths(&self, root: &Path) -> BTreeSet<PathBuf> {
+        let inside = self.brought.iter().chain(&self.setup_output.made_by_setup).map(|path| root.join(path.as_path()));
+        // A snapshot may have put a link above one, and what that leads to is not ours.
+        let inside = inside.filter(|path| path.parent().is_some_and(|above| real(above) == above));
+        inside.chain(self.copies.keys().map(PathBuf::from).filter(|path| path.is_absolute())).collect()
+    }
+
     pub fn has_some_in(&self, directory: &RepoPath) -> bool {
         self.brought.iter().chain(&self.setup_output.made_by_setup).any(|path| path.is_within(directory))
     }
@@ -155,6 +171,7 @@ impl ProvisionRecord {
     pub fn keep_only(&mut self, site: &Site, wanted: BTreeSet<RepoPath>) -> Result<()> {
         for path in self.brought.difference(&wanted) {
             let copy = site.in_worktree(path);
+            self.shared.remove(&*path.to_text());
             let stamps = self.copies.remove(&*path.to_text());
             // A file that has changed since may be the agent's, or one that the snapshot tracks.
             let is_spare = site.role == Role::Checker && site.is_ignored(path);

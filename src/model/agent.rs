@@ -78,6 +78,9 @@ pub struct Turn {
     pub denied: Vec<String>,
     /// The id that resumes the agent's session.
     pub session: Option<String>,
+    /// The user's dependencies that were written meanwhile, where no sandbox could prevent that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changed_dependencies: Vec<String>,
     /// A usage limit cut the turn short, so the same pass goes on once it lifts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<UsageLimit>,

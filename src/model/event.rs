@@ -172,7 +172,7 @@ pub struct Snapshot {
     pub unchanged: bool,
     /// The text of `LOOP-QUESTION.md`.
     pub question: Option<String>,
-    /// For an unchanged pass: files that changed in the user's checkout meanwhile.
+    /// For an unchanged pass, or where no sandbox is to be had: files that changed in the user's checkout meanwhile.
     pub checkout_moved: Vec<RepoPath>,
 }
 

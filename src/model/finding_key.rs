@@ -1,4 +1,4 @@
-//! What an answer at the gates `tests`, `proof` and `inherited` excuses.
+//! What an answer at the gates `changed-dependencies`, `tests`, `proof` and `inherited` excuses.
 
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,8 @@ pub enum FindingKey {
     Wrote(String),
     /// No test tells the tree with this id from the base.
     Untested(String),
+    /// The user's dependencies changed during the turn with this index.
+    Dependencies(usize),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,14 +42,14 @@ impl FindingKey {
     pub fn check(&self) -> Option<&str> {
         match self {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(&it.check),
-            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) => None,
+            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) | Self::Dependencies(_) => None,
         }
     }
 
     fn subject_mut(&mut self) -> Option<&mut Subject> {
         match self {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(it),
-            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) => None,
+            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) | Self::Dependencies(_) => None,
         }
     }
 
@@ -77,6 +79,7 @@ impl From<FindingKey> for String {
             FindingKey::Required(name) => format!("required\n{name}\n"),
             FindingKey::Wrote(path) => format!("wrote\n{path}\n"),
             FindingKey::Untested(tree) => format!("unshown\n{tree}\n"),
+            FindingKey::Dependencies(turn) => format!("dependencies\n{turn}\n"),
         }
     }
 }
@@ -99,6 +102,7 @@ impl TryFrom<String> for FindingKey {
                 ("required", _) => Self::Required(parts.into()),
                 ("wrote", _) => Self::Wrote(parts.into()),
                 ("unshown", _) => Self::Untested(parts.into()),
+                ("dependencies", _) => Self::Dependencies(parts.parse().ok()?),
                 _ => return None,
             })
         };
@@ -123,6 +127,7 @@ mod tests {
             (FindingKey::Required("test_a".into()), "required\ntest_a\n"),
             (FindingKey::Wrote("a.snap".into()), "wrote\na.snap\n"),
             (FindingKey::Untested("4b82".into()), "unshown\n4b82\n"),
+            (FindingKey::Dependencies(2), "dependencies\n2\n"),
         ] {
             assert_eq!((String::from(key.clone()).as_str(), stored.to_owned().try_into()), (stored, Ok(key)));
         }

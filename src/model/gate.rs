@@ -8,10 +8,11 @@ use super::path::RepoPath;
 use super::plan::Amendment;
 
 /// The built-in gates and their choices, in the order shown. `ask` offers the agent's own list where it gave one.
-pub const BUILT_IN_GATES: [(&str, &[&str]); 8] = [
+pub const BUILT_IN_GATES: [(&str, &[&str]); 9] = [
     ("ask", &["retry", "stop"]),
     ("bounds", &["allow", "revert", "stop"]),
     ("budget", &["raise", "shrink", "stop"]),
+    ("changed-dependencies", &["continue", "stop"]),
     ("tests", &["accept", "restore", "stop"]),
     ("proof", &["accept", "retry", "stop"]),
     ("inherited", &["waive", "retry", "stop"]),

@@ -21,6 +21,7 @@ pub mod path;
 pub mod plan;
 pub mod progress;
 pub mod review;
+pub mod sandbox;
 pub mod state;
 pub mod step;
 pub mod test_id;

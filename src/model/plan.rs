@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::path::RepoPath;
+use super::sandbox::{InForce, Sandbox};
 
 /// Stands for a value that stayed on the machine from which the run was pushed. As a command, it fails.
 pub const WITHHELD: &str = "[withheld]";
@@ -57,6 +58,11 @@ pub struct Plan {
     pub max_cost: Option<f64>,
     pub max_time: Option<Duration>,
     pub notify: Option<String>,
+    pub sandbox: Sandbox,
+    /// How that was enforced where the run began. It is for display: each command finds out for itself.
+    pub sandbox_in_force: Option<InForce>,
+    /// Paths that the sandbox leaves writable: absolute, from `~/`, or from the checkout.
+    pub writable: Vec<String>,
     /// Where each setting came from, by its config key: `specs/a.md:12`, `--budget`, `default`.
     pub origins: BTreeMap<String, String>,
     /// What the user should know about how the plan was read, such as a language left out.
@@ -189,6 +195,8 @@ pub struct Amendment {
     pub max_cost: Option<f64>,
     pub max_time: Option<Duration>,
     pub agent: Option<Agent>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<Sandbox>,
     /// Where the agent's settings came from, as in [`Plan::origins`].
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub origins: BTreeMap<String, String>,
@@ -221,6 +229,9 @@ impl Default for Plan {
             max_cost: None,
             max_time: None,
             notify: None,
+            sandbox: Sandbox::default(),
+            sandbox_in_force: None,
+            writable: Vec::new(),
             origins: BTreeMap::new(),
             notes: Vec::new(),
         }
@@ -241,6 +252,7 @@ impl Plan {
         self.max_passes = amendment.max_passes.unwrap_or(self.max_passes);
         self.max_cost = amendment.max_cost.or(self.max_cost);
         self.max_time = amendment.max_time.or(self.max_time);
+        self.sandbox = amendment.sandbox.unwrap_or(self.sandbox);
         if amendment.agent.is_some() {
             self.agent.clone_from(&amendment.agent);
             self.origins.retain(|key, _| !is_about_the_agent(key));

@@ -27,5 +27,7 @@ pub fn listed(plan: &Plan) -> Vec<(&'static str, String)> {
     }));
     commands.extend(plan.notify.iter().map(|command| ("notify", command.clone())));
     commands.extend(plan.copy.iter().map(|pattern| ("copy", pattern.text.clone())));
+    commands.push(("sandbox", plan.sandbox.name().to_owned()));
+    commands.extend(plan.writable.iter().map(|path| ("writable", path.clone())));
     commands
 }

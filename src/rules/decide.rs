@@ -86,7 +86,7 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     let asked = || snapshot.question.as_ref().map(|asked| question::gate(asked, gates::agents_last_words(state)));
     let out_of_limits =
         || gates::bounds(limits, &snapshot.changes).or_else(|| gates::budget(limits, &snapshot.changes));
-    if let Some(gate) = asked().or_else(out_of_limits) {
+    if let Some(gate) = asked().or_else(out_of_limits).or_else(|| gates::changed_dependencies(state)) {
         return open(gate);
     }
     if snapshot.changes.iter().any(|change| change.held_back) {

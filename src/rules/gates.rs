@@ -1,12 +1,13 @@
 //! The gates about where a change went, how big it is, and whether it is getting anywhere.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::bounds::Bounds;
 use super::{budget, failure};
 use crate::model::change::Change;
 use crate::model::event::Purpose;
-use crate::model::gate::{Choice, Effect, Gate};
+use crate::model::finding_key::FindingKey;
+use crate::model::gate::{Choice, Effect, Excuse, Gate};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, UserGate};
 use crate::model::state::{Judgement, RunState};
@@ -121,6 +122,26 @@ pub fn agents_last_words(state: &RunState) -> String {
 pub fn denials(state: &RunState, pass: u32) -> String {
     let calls: String = state.turns_of(pass).flat_map(|turn| &turn.denied).map(|call| format!("  {call}\n")).collect();
     if calls.is_empty() { calls } else { format!("\n\nThe agent was denied:\n{}", text::first_lines(&calls, 5)) }
+}
+
+/// Asked before the checks run, so that they see whatever the user puts back.
+pub fn changed_dependencies(state: &RunState) -> Option<Gate> {
+    let key = FindingKey::Dependencies;
+    let turns = state.turns.iter().map(|(_, turn)| &turn.changed_dependencies).enumerate();
+    let open: Vec<_> = turns.filter(|(turn, changed)| !changed.is_empty() && !state.is_excused(&key(*turn))).collect();
+    let changed: BTreeSet<_> = open.iter().flat_map(|(_, changed)| changed.iter().map(String::as_str)).collect();
+    let summary = format!("{} changed during a turn", text::listed(&changed, 5));
+    let excuses = open.iter().map(|(turn, _)| Excuse { key: key(*turn), label: summary.clone() }).collect();
+    let go_on = Effect::Excuse { excuses, adopt: None };
+    (!open.is_empty()).then(|| Gate {
+        name: "changed-dependencies".into(),
+        summary,
+        question: "Your own dependencies changed while the agent worked. If that was not you, reinstall them first. \
+                   Go on?"
+            .into(),
+        evidence: text::first_lines(&Vec::from_iter(changed).join("\n"), FILES_SHOWN),
+        choices: vec![Choice::new("continue", "judge the change with them as they are now", go_on), Choice::stop()],
+    })
 }
 
 pub fn no_change(state: &RunState, judgement: &Judgement) -> Gate {

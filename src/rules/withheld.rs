@@ -102,6 +102,9 @@ pub fn plan_to_send(plan: &Plan) -> Plan {
     if is_own(origins, "copy") {
         sent.copy = vec![Pattern::new(WITHHELD)];
     }
+    if is_own(origins, "writable") {
+        sent.writable = vec![WITHHELD.into()];
+    }
     if is_own(origins, "notify") {
         sent.notify = Some(WITHHELD.into());
     }
@@ -191,7 +194,8 @@ pub fn rename_checks(event: &mut Event, renamed: &BTreeMap<String, String>) {
 pub fn is_incomplete(plan: &Plan) -> bool {
     let has_no_model = matches!(&plan.agent, Some(Agent::Named(agent)) if agent.model.as_deref() == Some(WITHHELD));
     let lacks = |command: &String| command == WITHHELD || command.contains("[secret=");
-    has_no_model || plan.copy.iter().any(|it| it.text == WITHHELD) || commands(plan).iter().any(lacks)
+    let lacks_paths = plan.copy.iter().any(|it| it.text == WITHHELD) || plan.writable == [WITHHELD];
+    has_no_model || lacks_paths || commands(plan).iter().any(lacks)
 }
 
 /// Fills in what was withheld from `local`, the plan that the same spec gives here. What that lacks stays withheld,
@@ -213,6 +217,9 @@ pub fn restore(plan: &mut Plan, local: &Plan) {
     }
     if plan.copy.iter().any(|pattern| pattern.text == WITHHELD) {
         plan.copy.clone_from(&local.copy);
+    }
+    if plan.writable == [WITHHELD] {
+        plan.writable.clone_from(&local.writable);
     }
     if plan.notify.as_deref() == Some(WITHHELD) {
         plan.notify.clone_from(&local.notify);

@@ -69,6 +69,10 @@ impl Table {
             }
             Event::Snapshotted(snapshot) => {
                 self.close("changed before it was judged");
+                if !snapshot.checkout_moved.is_empty() {
+                    let written = text::listed(&snapshot.checkout_moved, 20);
+                    self.push("CHECKOUT", format!("written during the turn: {written}"), "no part of the run");
+                }
                 let label =
                     if snapshot.reworked { "judged again".into() } else { format!("iteration {}", snapshot.pass) };
                 self.judgement(state, &label);

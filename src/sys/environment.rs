@@ -18,6 +18,10 @@ impl Environment {
         self.0.insert(name.to_owned(), Some(value.as_ref().to_owned()));
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.0.insert(name.to_owned(), None);
+    }
+
     /// Leaves alone a value that the user has set.
     pub fn set_default(&mut self, name: &str, value: impl AsRef<OsStr>) {
         if self.get(name).is_none() {

@@ -12,6 +12,8 @@ pub mod mirror;
 pub mod process;
 pub mod relocation;
 mod remove_directory;
+pub mod sandbox;
+pub mod sandbox_probe;
 pub mod scan;
 pub mod signal;
 pub mod stat;

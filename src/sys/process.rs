@@ -18,9 +18,12 @@ use rustix::process::{Pid, Signal};
 
 use super::environment::Environment;
 use super::lock::Lock;
+use super::sandbox::Confinement;
 use super::supervisor::{self, Order};
 use super::{signal, tool};
 use crate::model::check::Ending;
+use crate::model::error::Problem;
+use crate::model::exit::Code;
 use crate::model::plan::CommandLine;
 
 /// Enough to empty a pipe or a pseudo-terminal once the command is gone, and a limit on a daemon that writes on.
@@ -39,10 +42,12 @@ pub struct Job<'a> {
     pub input: Option<Vec<u8>>,
     pub timeout: Duration,
     pub wiring: Wiring,
-    /// When the command ends by itself, leave alone what it detached on purpose, such as Gradle's daemon.
+    /// When the command ends by itself, leave alone what it detached on purpose, such as a build daemon.
+    /// Nothing that started in a sandbox is spared, since it would serve the user's own builds from in there.
     pub spare_detached: bool,
     /// Stay held until the command is gone, even if we are killed.
     pub locks: Vec<&'a Lock>,
+    pub sandbox: Option<&'a Confinement>,
     /// A file, and the content that it gets back once the command is gone, even if we are killed.
     pub restore: Option<(PathBuf, Vec<u8>)>,
     /// A lock that the command itself holds, by which [`survivor::end`](super::survivor::end) finds it.
@@ -74,8 +79,20 @@ pub fn own_program() -> Result<PathBuf> {
 
 impl<'a> Job<'a> {
     pub fn new(command: &'a CommandLine, directory: &'a Path, env: &'a Environment, timeout: Duration) -> Self {
-        let (wiring, locks, restore, presence) = (Wiring::Merged, Vec::new(), None, None);
-        Self { command, directory, env, input: None, timeout, wiring, spare_detached: false, locks, restore, presence }
+        let (wiring, locks, restore, presence, sandbox) = (Wiring::Merged, Vec::new(), None, None, None);
+        Self {
+            command,
+            directory,
+            env,
+            input: None,
+            timeout,
+            wiring,
+            spare_detached: false,
+            locks,
+            restore,
+            presence,
+            sandbox,
+        }
     }
 
     /// Returns when the command and what it started are gone. An interrupt ends them, and is an error.
@@ -97,6 +114,10 @@ impl<'a> Job<'a> {
             let _ = rustix::process::kill_process_group(group, Signal::KILL);
         }
         signal::check()?;
+        if number(1) == Some(supervisor::NO_SANDBOX) {
+            let cause = String::from_utf8_lossy(&running.report[REPORT_LENGTH..]);
+            bail!(Problem::new(Code::Inconclusive, cause).hint("see what works here: git loop doctor"));
+        }
         Ok(match (cut_short?, number(1)) {
             (Some(ending), _) => ending,
             (None, Some(code @ 0..)) => Ending::Code(code),
@@ -116,8 +137,9 @@ impl<'a> Job<'a> {
         }
         ensure!(self.directory.is_dir(), "there is no such directory");
         let restore = self.restore.map(|(file, content)| (file.into(), content));
-        let (spare_detached, has_presence) = (self.spare_detached, self.presence.is_some());
-        let order = Order { words, directory: self.directory.into(), env, spare_detached, restore, has_presence };
+        let (sandbox, has_presence) = (self.sandbox.cloned(), self.presence.is_some());
+        let (directory, spare_detached) = (self.directory.into(), self.spare_detached && sandbox.is_none());
+        let order = Order { words, directory, env, spare_detached, sandbox, restore, has_presence };
 
         let (reader, out) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
         let mut outputs = vec![(Stream::Out, reader)];

@@ -24,10 +24,13 @@ use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 
 use super::environment::Environment;
+use super::sandbox::Confinement;
 use super::{descendants, disk, signal, survivor, tool};
 
 /// The program name that tells `main` to be a supervisor.
 pub const NAME: &str = "loop-supervisor";
+/// Reported in place of an ending, and followed by the cause, where the sandbox could not be entered.
+pub(super) const NO_SANDBOX: i32 = i32::MIN;
 const MOST_DESCRIPTORS: usize = 16;
 
 /// The time from TERM to KILL.
@@ -42,6 +45,7 @@ pub(super) struct Order {
     pub directory: OsString,
     pub env: Environment,
     pub spare_detached: bool,
+    pub sandbox: Option<Confinement>,
     pub restore: Option<(OsString, Vec<u8>)>,
     /// The last of the locks is for the command to inherit.
     pub has_presence: bool,
@@ -61,7 +65,19 @@ pub fn main() -> anyhow::Result<()> {
     descendants::adopt_orphans();
     signal::catch()?;
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (Order { words, directory, env, spare_detached, restore, has_presence }, mut locks) = Order::receive(&socket)?;
+    let (Order { words, directory, env, spare_detached, sandbox, restore, has_presence }, mut locks) =
+        Order::receive(&socket)?;
+    let mut words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
+    if let Some(sandbox) = sandbox {
+        match sandbox.apply(words, directory.as_ref()) {
+            Ok(confined) => words = confined,
+            Err(error) => {
+                drop(locks);
+                let numbers = [0, NO_SANDBOX].map(i32::to_le_bytes).concat();
+                return Ok(socket.write_all(&[numbers, format!("{error:#}").into_bytes()].concat())?);
+            }
+        }
+    }
     let (program, arguments) = words.split_first().context("no command")?;
     let streams: Vec<_> = locks.drain(..locks.len().min(3)).collect();
     let [input, out, err] = <[OwnedFd; 3]>::try_from(streams).ok().context("no streams")?;
@@ -78,7 +94,7 @@ pub fn main() -> anyhow::Result<()> {
         Err(error) => {
             let missing = error.kind() == io::ErrorKind::NotFound;
             let cause = if missing { "command not found".to_owned() } else { error.to_string() };
-            writeln!(File::from(err), "{program}: {cause}")?;
+            writeln!(File::from(err), "{}: {cause}", program.display())?;
             drop(locks);
             return Ok(socket.write_all(&[0, if missing { 127 } else { 126 }].map(i32::to_le_bytes).concat())?);
         }

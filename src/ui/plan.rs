@@ -53,6 +53,11 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
         "answers",
     ));
     rows.extend(plan.agent.iter().map(|agent| ("agent", agent.label().to_owned(), "agent")));
+    rows.extend(plan.sandbox_in_force.map(|in_force| match plan.is_manual() {
+        true => ("sandbox", format!("{in_force} (a manual agent is outside it)"), "sandbox"),
+        false => ("sandbox", in_force.to_string(), "sandbox"),
+    }));
+    rows.push(("writable", text::listed(&plan.writable, usize::MAX), "writable"));
     rows.extend(plan.max_cost.map(|cost| ("cost", format!("at most {}", dollars(cost)), "max_cost")));
     rows.extend(
         plan.max_time.map(|time| ("time", format!("at most {}", humantime::format_duration(time)), "max_time")),

@@ -163,6 +163,10 @@ impl Observer for Terminal {
                 };
                 let lines = format!("  ({} of {} lines)", budget::lines(limits, &snapshot.changes), limits.budget);
                 self.say(&field("changed", &(plain(changed) + &paint(theme::FAINT, lines))));
+                if !snapshot.checkout_moved.is_empty() {
+                    let written = format!("written meanwhile: {}", text::listed(&snapshot.checkout_moved, 8));
+                    self.say(&field("checkout", &paint(theme::WARY, written)));
+                }
             }
             Event::Answered(answer) => {
                 let gate = state.remarks.last().and_then(|remark| remark.answered.as_ref());

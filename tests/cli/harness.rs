@@ -153,7 +153,7 @@ impl Project {
     }
 
     pub fn spawn(&self, words: &[&str]) -> Running {
-        Running(Some(self.command(words).spawn().unwrap()))
+        Running::of(self.command(words))
     }
 
     /// Runs a script with `sh -e`, whatever comes of it.
@@ -243,6 +243,10 @@ impl Project {
 pub struct Running(Option<Child>);
 
 impl Running {
+    pub fn of(mut command: Command) -> Self {
+        Self(Some(command.spawn().unwrap()))
+    }
+
     pub fn pid(&self) -> String {
         self.0.as_ref().unwrap().id().to_string()
     }

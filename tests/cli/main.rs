@@ -22,6 +22,7 @@ mod report;
 mod repositories;
 mod runners;
 mod runs;
+mod sandbox;
 mod screens;
 mod share;
 mod shells;

@@ -65,6 +65,10 @@ impl Session {
             (format!(r"(?m), by {user}$"), ", by USER"),
             (format!(r"{user} +TIME"), "USER TIME"),
             (r"\buser +".to_owned(), "user "),
+            (
+                r"protect, (by (a mount namespace|[\w-]+)|not enforced here: writes are only detected)".into(),
+                "protect, HOW",
+            ),
             (r"(?m) +$".to_owned(), ""),
         ];
         let mask = |text: String, (pattern, with): &(String, &str)| {

@@ -10,6 +10,7 @@ use super::instrument::Instruments;
 use super::output_paths::Relocator;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::isolation;
+use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
 use crate::git::snapshot::{SizeLimit, Snapshots};
 use crate::lang::check_run::CheckSetting;
@@ -182,7 +183,13 @@ impl CheckRunner<'_> {
         };
         let ending = match self.place {
             Place::Shared => job.run(&mut listener),
-            Place::Checker { .. } => isolation::run(&self.snapshots.repo, Occupant::Check, job, &mut listener),
+            Place::Checker { .. } => isolation::run(
+                &self.snapshots.repo,
+                Occupant::Check,
+                Policy::new(self.workspace, self.plan),
+                job,
+                &mut listener,
+            ),
         };
         relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
         let ending = ending?;

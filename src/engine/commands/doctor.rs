@@ -9,6 +9,7 @@ use crate::engine::hook::installed_shim;
 use crate::engine::workspace::{Workspace, ignored_in};
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::Context;
+use crate::engine::worktree::sandbox;
 use crate::lang::TOOLCHAINS;
 use crate::lang::site::Provisioned;
 use crate::model::agent::Agent;
@@ -56,6 +57,7 @@ pub fn repository(workspace: &Workspace) -> Finding {
 /// The agent, the worktree and each check, reported as they are found, since `setup` may take a while.
 pub fn examine(workspace: &Workspace, plan: &Plan, report: &mut dyn FnMut(Finding)) -> Result<()> {
     report(agent(plan, workspace.here.root()).unwrap_or_else(|error| Finding::of_error("agent", &error)));
+    report(sandbox(plan).unwrap_or_else(|error| Finding::of_error("sandbox", &error)));
     if workspace.here.head().is_none() {
         return Ok(());
     }
@@ -105,6 +107,15 @@ fn agent(plan: &Plan, root: &Path) -> Result<Finding> {
         }
         _ => Finding::ok("agent", agent.label()),
     })
+}
+
+fn sandbox(plan: &Plan) -> Result<Finding> {
+    let in_force = sandbox::in_force(plan.sandbox)?;
+    if in_force.only_detects() {
+        let detail = format!("{in_force}\n{}", sandbox::obstacles(plan.sandbox)?);
+        return Ok(Finding::warn("sandbox", detail, sandbox::WAY_TO_A_SANDBOX));
+    }
+    Ok(Finding::ok("sandbox", in_force.to_string()))
 }
 
 /// Those that can be looked for: not the shell's own words, nor what comes after it has changed its own PATH.

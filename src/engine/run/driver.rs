@@ -7,10 +7,11 @@ use std::thread::JoinHandle;
 use anyhow::{Context as _, Result};
 
 use super::{examine, fix_target, trial, turn};
-use crate::engine::workspace::{Workspace, ignored_in, survey};
+use crate::engine::workspace::{Survey, Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::{Context, provision};
+use crate::engine::worktree::{dependency_watch, sandbox};
 use crate::engine::{hook, masking};
 use crate::git::snapshot::{SizeLimit, Untracked};
 use crate::lang::site::{Provisioned, Role};
@@ -283,7 +284,11 @@ impl<'a> Driver<'a> {
     pub fn with_checker<T>(&mut self, work: impl FnOnce(Context<'_>, &mut Checker, &Record) -> Result<T>) -> Result<T> {
         self.record.sync()?;
         let base = &self.record.state.start.base;
+        let was_idle = self.checker.as_ref().is_none_or(Checker::is_lent);
         let mut checker = Checker::take_again(self.checker.take(), &self.workspace, base, self.observer)?;
+        if was_idle && self.only_detects_writes()? {
+            dependency_watch::after_idle(&checker.worktree)?;
+        }
         checker.worktree.submodule_sources =
             vec![self.workspace.checkout.root().to_owned(), self.workspace.layout.maker(&self.record.directory)];
         checker.until_ready = self.maker.as_mut().and_then(|maker| maker.index_delay.take());
@@ -293,9 +298,24 @@ impl<'a> Driver<'a> {
         done
     }
 
+    fn only_detects_writes(&self) -> Result<bool> {
+        let state = &self.record.state;
+        Ok(!state.is_audit() && !state.plan.is_manual() && sandbox::in_force(state.plan.sandbox)?.only_detects())
+    }
+
+    fn lend_checker(&mut self) -> Result<()> {
+        if let Some(checker) = self.checker.as_ref().filter(|checker| !checker.is_lent())
+            && self.only_detects_writes()?
+        {
+            dependency_watch::before_idle(&checker.worktree)?;
+        }
+        self.checker.iter_mut().for_each(Checker::lend);
+        Ok(())
+    }
+
     /// Makes the worktree ready for whoever works in it next, and gives the checker back meanwhile.
     fn hand_over<T>(&mut self, work: impl FnOnce(Context<'_>, &Record, &Maker, Provisioned) -> Result<T>) -> Result<T> {
-        self.checker.iter_mut().for_each(Checker::lend);
+        self.lend_checker()?;
         self.record.sync()?;
         self.await_maker()?;
         let mut maker = self.maker.take().context("the run has no worktree")?;
@@ -325,6 +345,10 @@ impl<'a> Driver<'a> {
         self.check_room()?;
         let limit = turn.limit.clone();
         self.append(Event::AgentRan(turn))?;
+        if let Some(maker) = self.maker.as_ref().filter(|maker| dependency_watch::is_on_file(&maker.worktree)) {
+            self.record.sync()?;
+            dependency_watch::forget(&maker.worktree)?;
+        }
         let Some(limit) = limit else { return Ok(()) };
         self.record.publish()?;
         turn::wait_out(&limit, &self.record.state, self.observer)?;
@@ -354,13 +378,13 @@ impl<'a> Driver<'a> {
             return self.append(Event::Ended(decide::agent_failed(state, how)));
         }
         let mut snapshot = maker.snapshot(state, taken, false)?;
-        if did_nothing || snapshot.changes.is_empty() {
+        if did_nothing || snapshot.changes.is_empty() || self.only_detects_writes()? {
             snapshot.checkout_moved = self.written_in_checkout()?;
         }
         self.record_snapshot(snapshot)
     }
 
-    /// An agent that changed nothing may have been working in the wrong place.
+    /// An agent may have been working in the wrong place.
     fn written_in_checkout(&self) -> Result<Vec<RepoPath>> {
         let checkout = &self.workspace.checkout;
         let began = self
@@ -369,8 +393,9 @@ impl<'a> Driver<'a> {
             .iter()
             .rfind(|it| matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Started(_)));
         let began = began.map_or(0, |entry| entry.at.as_nanosecond() as i64) - crate::sys::stat::SECOND / 50;
-        let taken = survey(checkout, &self.record.state.plan.outputs, Untracked::HashOnly)?.taken;
+        let Survey { taken, ignored, .. } = survey(checkout, &self.record.state.plan.outputs, Untracked::HashOnly)?;
         let mut written = checkout.differing_paths(&checkout.head_tree()?, &taken.tree)?;
+        written.extend(ignored.into_iter().filter(|path| checkout.root().join(path.as_path()).is_file()));
         written.retain(|path| match crate::sys::stat::Stat::of(&checkout.root().join(path.as_path())) {
             Some(stat) => stat.ctime >= began,
             None => taken.touched.contains(path),
@@ -393,9 +418,10 @@ impl<'a> Driver<'a> {
     }
 
     fn close(&mut self) -> Result<()> {
+        let lent = signal::despite_interrupt(|| self.lend_checker());
         self.checker = None;
         self.await_maker()?;
-        self.maker.take().map_or(Ok(()), |maker| maker.close().map(drop))
+        self.maker.take().map_or(Ok(()), |maker| maker.close().map(drop)).and(lent)
     }
 }
 

@@ -6,6 +6,7 @@ use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
 use crate::engine::worktree::isolation;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::{Context, ProvisionError};
+use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
@@ -176,7 +177,9 @@ pub fn run_user_gate(context: Context<'_>, checker: &mut Checker, state: &RunSta
 
     let (command, worktree) = (CommandLine::Shell(gate.run.clone()), &checker.worktree);
     let job = Job { locks: vec![&worktree.lock], ..Job::new(&command, worktree.root(), &env, state.plan.timeout) };
-    let (ending, said) = last_words(|listener| isolation::run(worktree.repo(), Occupant::Check, job, listener))?;
+    let policy = Policy::new(context.workspace, context.plan);
+    let (ending, said) =
+        last_words(|listener| isolation::run(worktree.repo(), Occupant::Check, policy, job, listener))?;
     let said = said.replace(&format!("{}/", worktree.root().display()), "");
     let evidence = match ending {
         Ending::Code(0) => None,

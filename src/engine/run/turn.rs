@@ -9,13 +9,15 @@ use jiff::{Timestamp, ZonedDateTime};
 
 use crate::agent::lines::Lines;
 use crate::agent::{Cause, Dialect, Launcher, Setting, StreamReader, edit_guard, next_try};
-use crate::engine::worktree::isolation;
 use crate::engine::worktree::provision::Context;
+use crate::engine::worktree::sandbox::{self, AgentNeeds, Policy};
+use crate::engine::worktree::{dependency_watch, isolation};
 use crate::git::private::Occupant;
 use crate::git::worktree::Worktree;
 use crate::model::agent::{Turn, Usage, UsageLimit};
 use crate::model::check::Ending;
 use crate::model::progress::{Observer, Progress};
+use crate::model::sandbox::Sandbox;
 use crate::model::state::RunState;
 use crate::rules::brief::brief;
 use crate::rules::caps;
@@ -32,6 +34,7 @@ const LONGEST_LINE: usize = 4096;
 
 /// What stays the same when a turn is retried in a new session.
 struct TurnRunner<'a> {
+    context: Context<'a>,
     state: &'a RunState,
     worktree: &'a Worktree,
     launcher: Launcher,
@@ -39,7 +42,6 @@ struct TurnRunner<'a> {
     scratch: &'a Path,
     cache: &'a Path,
     builds: Option<&'a Path>,
-    observer: &'a dyn Observer,
     live: LiveOutput,
     presence: Lock,
 }
@@ -55,6 +57,7 @@ pub fn take_turn(
     let pass = state.passes() + 1;
     env.set("GIT_LOOP_RUN", &state.start.run);
     env.set("GIT_LOOP_PASS", pass.to_string());
+    launcher.variables().for_each(|(name, value)| env.set(name, secrets::agent_variable(name, value)));
     context.observer.progress(Progress::Doing(&format!("pass {pass}: the agent is working")));
 
     let scratch = &context.workspace.layout.agent_scratch(&state.start.run);
@@ -62,24 +65,17 @@ pub fn take_turn(
     let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
     live.add(&[format!("── pass {pass} ──")]);
     let presence = Lock::wait(&context.workspace.layout.run(&state.start.run).agent_lock())?;
-    let runner = TurnRunner {
-        state,
-        worktree,
-        launcher,
-        env,
-        scratch,
-        cache,
-        builds,
-        observer: context.observer,
-        live,
-        presence,
-    };
+    let runner = TurnRunner { context, state, worktree, launcher, env, scratch, cache, builds, live, presence };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
+    if sandbox::in_force(state.plan.sandbox)?.only_detects() {
+        dependency_watch::before_turn(worktree)?;
+    }
     let (mut turn, is_session_lost) = runner.run(session)?;
     if is_session_lost {
         context.observer.progress(Progress::Notice("the agent could not resume its session, so it starts a new one"));
         turn = runner.run(None)?.0;
     }
+    turn.changed_dependencies = dependency_watch::after_turn(worktree, context.workspace.checkout.root())?;
     Ok(turn)
 }
 
@@ -108,7 +104,7 @@ impl TurnRunner<'_> {
             usage: transcript.usage,
             denied: transcript.denied.clone(),
             session: transcript.session.clone().filter(|_| !transcript.usage.is_idle()),
-            limit: None,
+            ..Turn::default()
         };
         let cause = transcript.refusal.as_ref().map(|refusal| refusal.cause);
         match &transcript.refusal {
@@ -162,11 +158,24 @@ impl TurnRunner<'_> {
         }
         let cost_left = caps::cost_left(state);
         let (checks, scratch, cache) = (&state.plan.checks, self.scratch, self.cache);
-        let setting = Setting { checks, worktree: root, scratch, cache, builds, guard: &guard, session, cost_left };
-        let launch = self.launcher.launch(&setting);
+        let launch = self.launcher.launch(&Setting {
+            checks,
+            may_run_any_command: state.plan.sandbox == Sandbox::Strict,
+            env: &self.env,
+            worktree: root,
+            scratch,
+            cache,
+            builds,
+            guard: &guard,
+            session,
+            cost_left,
+        })?;
         launch.files.iter().try_for_each(|(path, text)| disk::replace(path, text.as_bytes()))?;
         let mut env = self.env.clone();
-        launch.env.iter().for_each(|(name, value)| env.set(name, secrets::agent_variable(name, value)));
+        launch.env.iter().for_each(|(name, value)| env.set(name, value));
+        let (own_state, has_own_sandbox) = (self.launcher.state(), self.launcher.has_own_sandbox());
+        let needs = AgentNeeds { state: own_state, directories: &[scratch, cache], has_own_sandbox };
+        let policy = Policy { agent: needs, ..Policy::new(self.context.workspace, &state.plan) };
 
         let timeout = caps::time_left(state, Timestamp::now()).unwrap_or(Duration::MAX).min(state.plan.agent_timeout);
         let job = Job {
@@ -178,7 +187,7 @@ impl TurnRunner<'_> {
         };
         let mut out = Lines::new(if dialect == Dialect::Text { LONGEST_LINE } else { LONGEST_EVENT });
         let mut err = Lines::new(LONGEST_LINE);
-        let ending = isolation::run(self.worktree.repo(), Occupant::Agent, job, &mut |stream, chunk| {
+        let ending = isolation::run(self.worktree.repo(), Occupant::Agent, policy, job, &mut |stream, chunk| {
             match stream {
                 Stream::Out => out.feed(chunk, &mut |line| reader.stdout(&String::from_utf8_lossy(line))),
                 Stream::Err => err.feed(chunk, &mut |line| reader.stderr(&String::from_utf8_lossy(line))),
@@ -196,7 +205,7 @@ impl TurnRunner<'_> {
     fn show(&self, reader: &mut StreamReader) {
         let lines = reader.take_lines();
         self.live.add(&lines);
-        lines.iter().for_each(|line| self.observer.progress(Progress::AgentSaid(line)));
+        lines.iter().for_each(|line| self.context.observer.progress(Progress::AgentSaid(line)));
     }
 }
 

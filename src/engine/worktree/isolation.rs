@@ -2,19 +2,29 @@
 
 use anyhow::Result;
 
+use super::sandbox::Policy;
 use crate::git::Repo;
 use crate::git::private::{Occupant, PrivateRepository};
 use crate::model::check::Ending;
 use crate::model::error::Problem;
 use crate::sys::process::{Job, Listener};
 
-/// Runs `job` while git in `worktree` leads to its private repository. The caller holds the worktree's lock.
-pub fn run(worktree: &Repo, occupant: Occupant, job: Job<'_>, listener: &mut Listener<'_>) -> Result<Ending> {
+/// Runs `job` in its sandbox, while git in `worktree` leads to its private repository. The caller holds the
+/// worktree's lock.
+pub fn run(
+    worktree: &Repo,
+    occupant: Occupant,
+    policy: Policy<'_>,
+    job: Job<'_>,
+    listener: &mut Listener<'_>,
+) -> Result<Ending> {
     let mut private = PrivateRepository::prepare(worktree)?;
     let mut env = job.env.clone();
     private.refuse_pushes(&mut env);
+    let sandbox = policy.confine(worktree, occupant, &mut env)?;
     private.enter(occupant)?;
-    let ending = Job { env: &env, restore: Some(worktree.usual_link()), ..job }.run(listener);
+    let ending =
+        Job { env: &env, sandbox: sandbox.as_ref(), restore: Some(worktree.usual_link()), ..job }.run(listener);
 
     if !worktree.common_dir().exists() {
         let message = format!("{} was moved or deleted while a command ran", worktree.common_dir().display());

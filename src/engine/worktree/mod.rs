@@ -1,10 +1,12 @@
 //! The worktrees that we own: making them, provisioning them and emptying them.
 
+pub mod dependency_watch;
 pub mod isolation;
 pub mod maker;
 pub mod obstacles;
 pub mod pool;
 pub mod provision;
+pub mod sandbox;
 pub mod set_aside;
 pub mod spares;
 pub mod untracked;

@@ -50,6 +50,10 @@ impl Checker {
         Self::take_again(None, workspace, base, observer)
     }
 
+    pub fn is_lent(&self) -> bool {
+        self.lent.is_some()
+    }
+
     /// Lets others use it, and keeps what we know of its files: the next scan finds whatever they change.
     pub fn lend(&mut self) {
         if self.lent.is_none() {

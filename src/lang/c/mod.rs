@@ -4,6 +4,7 @@ pub mod ctest;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
@@ -17,6 +18,7 @@ pub struct C;
 
 const FACTS: Facts = Facts {
     name: "C",
+    sandbox: SandboxNeeds::caches("${CCACHE_DIR:-~/.ccache} ${CONAN_HOME:-~/.conan2}"),
     extensions: Names("c cc cpp cxx h hpp"),
     other_extensions: Names("mm cmake"),
     manifests: Names("CMakeLists.txt meson.build"),

@@ -4,6 +4,7 @@ pub mod vstest;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::{DaemonVariable, SandboxNeeds};
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
@@ -14,6 +15,16 @@ pub struct Dotnet;
 
 const FACTS: Facts = Facts {
     name: ".NET",
+    sandbox: SandboxNeeds {
+        caches: Names(
+            "~/.nuget/ ${NUGET_PACKAGES} ${DOTNET_CLI_HOME:-~}/.dotnet/ ${XDG_DATA_HOME:-~/.local/share}/NuGet/",
+        ),
+        daemons: &[
+            DaemonVariable::Set("MSBUILDDISABLENODEREUSE", "1"),
+            DaemonVariable::Set("DOTNET_CLI_USE_MSBUILD_SERVER", "0"),
+            DaemonVariable::Set("UseSharedCompilation", "false"),
+        ],
+    },
     spec_words: Names("dotnet csharp"),
     programs: Names("dotnet"),
     extensions: Names("cs fs"),

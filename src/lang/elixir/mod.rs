@@ -8,6 +8,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Site, Toolchain};
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::shell::programs::Programs;
@@ -17,6 +18,7 @@ pub struct Elixir;
 
 const FACTS: Facts = Facts {
     name: "Elixir",
+    sandbox: SandboxNeeds::caches("${HEX_HOME:-~/.hex}/ ${MIX_HOME:-~/.mix}/"),
     spec_words: Names("elixir"),
     programs: Names("mix"),
     extensions: Names("ex exs"),

@@ -10,6 +10,7 @@ use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::project::{Importer, Project};
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -20,6 +21,7 @@ pub struct Go;
 
 const FACTS: Facts = Facts {
     name: "Go",
+    sandbox: SandboxNeeds::caches("${GOPATH:-~/go}/pkg/ ${GOMODCACHE}/ ${GOCACHE}/"),
     spec_words: Names("go golang"),
     programs: Names("go gofmt golangci-lint"),
     extensions: Names("go"),

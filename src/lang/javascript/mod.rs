@@ -20,6 +20,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::part::Part;
 use crate::lang::project::{Importer, Project};
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::names::Names;
@@ -31,6 +32,10 @@ pub struct JavaScript;
 
 const FACTS: Facts = Facts {
     name: "JavaScript",
+    sandbox: SandboxNeeds::caches(
+        "${npm_config_cache:-~/.npm}/ ${NPM_CONFIG_CACHE} ${XDG_DATA_HOME:-~/.local/share}/pnpm/store/ \
+         ~/Library/pnpm/store ${PNPM_HOME}/store ${YARN_CACHE_FOLDER} ~/.yarn/berry/ ~/.bun/install/cache ${DENO_DIR}",
+    ),
     spec_words: Names("javascript typescript node js ts"),
     programs: Names("npm npx pnpm yarn jest vitest tsc eslint"),
     extensions: Names("ts tsx js jsx mts cts mjs cjs"),

@@ -9,6 +9,7 @@ use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
 use crate::lang::part::Part;
+use crate::lang::sandbox_needs::{DaemonVariable, SandboxNeeds};
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::names::Names;
@@ -19,6 +20,16 @@ pub struct Jvm;
 
 const FACTS: Facts = Facts {
     name: "JVM",
+    sandbox: SandboxNeeds {
+        caches: Names(
+            "${GRADLE_USER_HOME:-~/.gradle}/ ~/.m2/repository/ ~/.m2/wrapper/ ~/.ivy2 ~/.sbt ~/.konan ~/.android",
+        ),
+        daemons: &[
+            DaemonVariable::Append("GRADLE_OPTS", r#""-Dorg.gradle.daemon.registry.base={directory}/gradle""#),
+            DaemonVariable::Append("GRADLE_OPTS", r#""-Dkotlin.daemon.options=runFilesPath={directory}/kotlin""#),
+            DaemonVariable::Set("MVND_DAEMON_STORAGE", "{directory}/mvnd"),
+        ],
+    },
     spec_words: Names("kotlin java jvm android gradle maven"),
     programs: Names("gradle gradlew mvn mvnw"),
     extensions: Names("java kt scala groovy"),

@@ -5,6 +5,7 @@ pub mod phpunit;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
@@ -15,6 +16,7 @@ pub struct Php;
 
 const FACTS: Facts = Facts {
     name: "PHP",
+    sandbox: SandboxNeeds::caches("${COMPOSER_CACHE_DIR} ${COMPOSER_HOME:-~/.composer}/cache"),
     spec_words: Names("php"),
     programs: Names("composer phpunit"),
     extensions: Names("php"),

@@ -14,6 +14,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::part::Part;
 use crate::lang::project::{ChangedFile, Importer, Project};
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::names::Names;
@@ -25,6 +26,7 @@ pub struct Python;
 
 const FACTS: Facts = Facts {
     name: "Python",
+    sandbox: SandboxNeeds::caches("${UV_CACHE_DIR}/ ${PIP_CACHE_DIR}/ ${POETRY_CACHE_DIR}/ ${PRE_COMMIT_HOME}/"),
     spec_words: Names("python"),
     programs: Names("pytest unittest tox uv poetry ruff mypy"),
     extensions: Names("py"),

@@ -5,6 +5,7 @@ pub mod rspec;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, Toolchain};
 use crate::model::names::Names;
@@ -16,6 +17,7 @@ pub struct Ruby;
 
 const FACTS: Facts = Facts {
     name: "Ruby",
+    sandbox: SandboxNeeds::caches("${BUNDLE_USER_CACHE:-~/.bundle/cache}/ ${GEM_SPEC_CACHE:-~/.gem/specs}"),
     spec_words: Names("ruby"),
     programs: Names("bundle rspec rake"),
     extensions: Names("rb"),

@@ -10,6 +10,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::part::Part;
 use crate::lang::project::{ChangedFile, Importer, Links, Project};
+use crate::lang::sandbox_needs::{DaemonVariable, SandboxNeeds};
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::files::Files;
@@ -22,6 +23,17 @@ pub struct Rust;
 
 const FACTS: Facts = Facts {
     name: "Rust",
+    sandbox: SandboxNeeds {
+        caches: Names(
+            "${CARGO_HOME:-~/.cargo}/registry/ ${CARGO_HOME:-~/.cargo}/git/ ${CARGO_HOME:-~/.cargo}/.package-cache \
+             ${CARGO_HOME:-~/.cargo}/.package-cache-mutate",
+        ),
+        daemons: &[
+            DaemonVariable::Set("SCCACHE_SERVER_PORT", "{port}"),
+            DaemonVariable::Unset("SCCACHE_SERVER_UDS"),
+            DaemonVariable::Set("SCCACHE_DIR", "{directory}/sccache"),
+        ],
+    },
     spec_words: Names("rust"),
     programs: Names("cargo"),
     extensions: Names("rs"),

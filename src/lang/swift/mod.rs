@@ -5,6 +5,7 @@ pub mod xctest;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
@@ -15,6 +16,7 @@ pub struct Swift;
 
 const FACTS: Facts = Facts {
     name: "Swift",
+    sandbox: SandboxNeeds::caches("~/.swiftpm/ ~/Library/org.swift.swiftpm ~/Library/Developer/Xcode/DerivedData"),
     spec_words: Names("swift ios"),
     programs: Names("swift xcodebuild swiftlint"),
     extensions: Names("swift"),

@@ -17,6 +17,9 @@ use crate::sys::disk::Disk;
 use crate::sys::mirror::mirror;
 use crate::sys::relocation::real;
 
+/// Deep enough for `@scope/name`.
+const PACKAGE_DEPTH: usize = 2;
+
 /// Chooses the files, and writes none.
 pub fn select(site: &Site, record: &mut ProvisionRecord) -> Result<Provisioned> {
     let (mut files, asked) = (Provisioned::default(), Asked::of(site.checkout, site.plan));
@@ -60,7 +63,9 @@ pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Resul
     let [sources, copies] =
         [&source, &copy].map(|root| [root.clone()].into_iter().chain(install_records(path, root)).collect::<Vec<_>>());
     let writes = (record.has_copy(&path.to_text()) && site.may_hold_work(path)).then(|| record.writes.clone());
-    record.refresh(&path.to_text(), &sources, &copies, || {
+    let (key, mut is_new) = (path.to_text(), false);
+    record.refresh(&key, &sources, &copies, || {
+        is_new = true;
         // The copy's stamp does not show an edit deep inside a directory.
         if writes.is_some_and(|writes| writes.miss_a_file_in(&copy)) {
             return Ok(());
@@ -69,8 +74,21 @@ pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Resul
         let shared =
             Some(real(&source)).filter(|it| is_package_directory(path) && site.relocation.within(it).is_none());
         let rule = |source: &Path| TOOLCHAINS.iter().find_map(|toolchain| toolchain.copy_rule(source));
-        mirror(&shared.unwrap_or(source), &copy, site.relocation, &rule).with_context(|| format!("cannot copy {path}"))
-    })
+        mirror(shared.as_ref().unwrap_or(&source), &copy, site.relocation, &rule)
+            .with_context(|| format!("cannot copy {path}"))
+    })?;
+    if (is_new || !record.shared.contains_key(&*key)) && source.is_dir() && is_dependency(path, &source) {
+        let linked = linked_packages(&copy, &site.relocation.worktree);
+        record.shared.insert(key.into_owned(), linked.chain([real(&source)]).collect());
+    }
+    Ok(())
+}
+
+/// The directories outside `worktree` to which links among the packages lead, as `npm link` makes them.
+fn linked_packages(packages: &Path, worktree: &Path) -> impl Iterator<Item = PathBuf> {
+    let entries = walkdir::WalkDir::new(packages).max_depth(PACKAGE_DEPTH).into_iter().flatten();
+    let targets = entries.filter(|entry| entry.path_is_symlink()).map(|link| real(link.path()));
+    targets.filter(move |target| target.is_dir() && !target.starts_with(worktree))
 }
 
 /// Has the secrets masked that are in the checkout's ignored settings, and in what `copy` and `.worktreeinclude` ask for.

@@ -16,6 +16,8 @@ use crate::sys::environment::Environment;
 use crate::sys::relocation::{Relocation, real, without_dots};
 use crate::sys::stat::Stat;
 
+const SHARED_KEY: &str = "path dependencies";
+
 /// direnv and the like often point lists of places where code is looked for into the checkout.
 pub fn redirected_search_paths(relocation: &Relocation) -> Environment {
     let mut env = Environment::default();
@@ -70,19 +72,23 @@ pub fn link_path_dependencies(site: &Site, record: &mut ProvisionRecord) -> Resu
     // A new dependency of a workspace's member shows in the lockfile.
     let lockfiles = lang::facts().flat_map(|facts| facts.lockfiles).flat_map(|(_, names)| site.top_files(*names));
     let now = stamp(top.into_iter().chain(lockfiles).map(|file| site.in_worktree(&file)));
-    if record.manifests == now {
+    if record.manifests == now && record.shared.contains_key(SHARED_KEY) {
         return Ok(());
     }
     let mut manifests = site.nearby_files(&|path| lang::is_known(|facts| facts.path_manifests, path.name()));
     manifests.extend(manifest_names().map(RepoPath::from));
+    let mut found = Vec::new();
     for manifest in manifests {
         // An ignored one has yet to be brought.
         let is_ignored = site.checkout_ignored.contains(&manifest);
         let file = if is_ignored { site.in_checkout(&manifest) } else { site.in_worktree(&manifest) };
         // Paths in `.cargo/config.toml` start at the directory that holds `.cargo`.
         let directory = manifest.parents().find(|it| !it.name().starts_with(b".")).unwrap_or_default();
-        outward_paths(&file).iter().try_for_each(|path| link(site, &manifest, &directory.as_path().join(path)))?;
+        for path in outward_paths(&file) {
+            link(site, &manifest, &directory.as_path().join(path), &mut found)?;
+        }
     }
+    record.shared.insert(SHARED_KEY.into(), found);
     record.manifests = now;
     Ok(())
 }
@@ -100,8 +106,8 @@ fn outward_paths(manifest: &Path) -> Vec<String> {
     paths.filter(|path| path.starts_with("../") || path.starts_with('/') && path.len() > 2).map(String::from).collect()
 }
 
-/// `path` is absolute, or from the repository's root.
-fn link(site: &Site, manifest: &RepoPath, path: &Path) -> Result<()> {
+/// `path` is absolute, or from the repository's root. Each dependency outside the checkout is added to `found`.
+fn link(site: &Site, manifest: &RepoPath, path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     let relocation = site.relocation;
     let (theirs, ours) = (without_dots(&relocation.checkout.join(path)), without_dots(&relocation.worktree.join(path)));
     let is_project = manifest_names().any(|name| theirs.join(name).is_file());
@@ -117,9 +123,19 @@ fn link(site: &Site, manifest: &RepoPath, path: &Path) -> Result<()> {
         let why = format!("{manifest} depends on {}", theirs.display());
         return Err(from_the_checkout(why).hint("write it as a relative path that stays in the repository").into());
     }
-    if real(&ours) == real(&theirs) {
+    if found.contains(&real(&theirs)) && real(&ours) == real(&theirs) {
         return Ok(());
     }
+    found.push(real(&theirs));
+    if real(&ours) != real(&theirs) {
+        make_link(relocation, manifest, &ours, &theirs)?;
+    }
+    // It may have path dependencies of its own.
+    let mut further = manifest_names().flat_map(|name| outward_paths(&relocation.checkout.join(path).join(name)));
+    further.try_for_each(|next| link(site, manifest, &path.join(next), found))
+}
+
+fn make_link(relocation: &Relocation, manifest: &RepoPath, ours: &Path, theirs: &Path) -> Result<()> {
     let is_in_our_directory = ours.ancestors().skip(1).any(|above| above.ends_with("git-loop"));
     if !is_in_our_directory || ours.exists() {
         let message = format!("{manifest} depends on {}, which a worktree cannot reach that way", theirs.display());
@@ -127,7 +143,7 @@ fn link(site: &Site, manifest: &RepoPath, path: &Path) -> Result<()> {
     }
     // The topmost link, so that the dependency's own `../` and its workspace work too.
     let apart = |(ours, theirs): &(&Path, &Path)| !ours.exists() && !relocation.checkout.starts_with(theirs);
-    let (ours, theirs) = ours.ancestors().zip(theirs.ancestors()).take_while(apart).last().unwrap_or((&ours, &theirs));
+    let (ours, theirs) = ours.ancestors().zip(theirs.ancestors()).take_while(apart).last().unwrap_or((ours, theirs));
     disk::create_directory(ours.parent().unwrap_or(ours))?;
     if ours.is_symlink() && !ours.exists() {
         disk::remove(ours)?;
@@ -135,8 +151,5 @@ fn link(site: &Site, manifest: &RepoPath, path: &Path) -> Result<()> {
     std::os::unix::fs::symlink(theirs, ours)
         // Another worktree beside this one may have got there first.
         .or_else(|error| if real(ours) == real(theirs) { Ok(()) } else { Err(error) })
-        .with_context(|| format!("cannot link {} to {}", ours.display(), theirs.display()))?;
-    // It may have path dependencies of its own.
-    let mut further = manifest_names().flat_map(|name| outward_paths(&relocation.checkout.join(path).join(name)));
-    further.try_for_each(|next| link(site, manifest, &path.join(next)))
+        .with_context(|| format!("cannot link {} to {}", ours.display(), theirs.display()))
 }

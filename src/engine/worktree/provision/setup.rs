@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Context, ProvisionError};
 use crate::engine::worktree::isolation;
+use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
 use crate::git::snapshot::SizeLimit;
 use crate::git::worktree::Worktree;
@@ -77,7 +78,9 @@ pub fn run(
         let line = CommandLine::Shell(command.into());
         let job = Job::new(&line, worktree.root(), &env, context.plan.timeout);
         let job = Job { spare_detached: true, locks: vec![&worktree.lock], ..job };
-        let (ending, said) = last_words(|listener| isolation::run(worktree.repo(), Occupant::Setup, job, listener))?;
+        let policy = Policy::new(context.workspace, context.plan);
+        let (ending, said) =
+            last_words(|listener| isolation::run(worktree.repo(), Occupant::Setup, policy, job, listener))?;
         if ending == Ending::Code(0) || may_fail {
             return Ok(());
         }

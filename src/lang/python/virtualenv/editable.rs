@@ -20,6 +20,8 @@ pub struct Redirections {
     /// Installed copies of the project's own packages, and the worktree's directory to import each from instead.
     pub replaced: BTreeMap<String, PathBuf>,
     pub roots: Vec<RepoPath>,
+    /// Where editable installs of other projects point.
+    pub linked: Vec<PathBuf>,
     pub stuck: Option<String>,
 }
 
@@ -49,10 +51,20 @@ impl Redirections {
     }
 }
 
+/// A package, or a directory of modules or packages. Import hooks name other paths too.
+fn is_python_code(directory: &Path) -> bool {
+    let is_importable = |it: &PathBuf| it.extension().is_some_and(|it| it == "py") || it.join("__init__.py").exists();
+    entries(directory).iter().any(is_importable)
+}
+
 impl SitePackagesReader<'_> {
     /// The same path in the worktree, if it is the project's own code. A virtualenv in the checkout is not that.
     fn redirect(&mut self, path: &Path) -> Option<PathBuf> {
-        let inside = self.relocation.within(path)?;
+        let Some(inside) = self.relocation.within(path) else {
+            let is_linked = path.is_absolute() && is_python_code(path) && !self.relocation.checkout.starts_with(path);
+            self.found.linked.extend(is_linked.then(|| path.to_owned()));
+            return None;
+        };
         let is_installed = self.interpreter.place.as_ref().is_some_and(|place| inside.is_within(place))
             || path.components().any(|part| part.as_os_str() == "site-packages");
         if is_installed {

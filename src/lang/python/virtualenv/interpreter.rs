@@ -60,6 +60,8 @@ pub struct Interpreter {
     pub place: Option<RepoPath>,
     /// Where its editable installs point in the checkout.
     pub roots: Vec<RepoPath>,
+    /// Where its editable installs of other projects point.
+    pub linked: Vec<PathBuf>,
     /// Why some of the project cannot be pointed at a worktree.
     pub stuck: Option<String>,
 }
@@ -85,10 +87,14 @@ impl Interpreter {
         })
     }
 
-    /// The one that `python` starts in `directory`.
-    pub fn on_the_path(directory: &Path) -> Option<Self> {
+    /// The one that `python` starts in `directory`. Without `may_ask`, only a virtualenv is found.
+    pub fn on_the_path(directory: &Path, may_ask: bool) -> Option<Self> {
         let executable = which::which("python").or_else(|_| which::which("python3")).ok()?;
-        executable.ancestors().nth(2).and_then(Self::of_virtualenv).or_else(|| Self::asked(&executable, directory))
+        executable
+            .ancestors()
+            .nth(2)
+            .and_then(Self::of_virtualenv)
+            .or_else(|| may_ask.then(|| Self::asked(&executable, directory))?)
     }
 
     fn asked(executable: &Path, directory: &Path) -> Option<Self> {
@@ -117,6 +123,13 @@ impl Interpreter {
     /// The `site-packages` of the worktree's virtualenv at `prefix`.
     pub fn site_in(&self, prefix: &Path) -> PathBuf {
         prefix.join("lib").join(&self.library).join("site-packages")
+    }
+
+    /// The directories that its packages come from.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let prefix = self.is_virtualenv.then_some(&self.prefix);
+        let others = self.sites.iter().chain(&self.linked).filter(|it| prefix.is_none_or(|own| !it.starts_with(own)));
+        prefix.into_iter().chain(others).cloned().collect()
     }
 
     /// Whether `package` is installed, or lies in a directory that a `.pth` file adds.

@@ -83,13 +83,13 @@ fn discover(site: &Site, record: &mut ProvisionRecord) -> Result<Vec<Interpreter
         found.interpreters = search(site, &own, &words, !manifests.is_empty());
         for interpreter in &mut found.interpreters {
             let redirections = Redirections::of(interpreter, site.relocation);
-            (interpreter.roots, interpreter.stuck) = (redirections.roots, redirections.stuck);
+            (interpreter.roots, interpreter.linked) = (redirections.roots, redirections.linked);
+            interpreter.stuck = redirections.stuck;
         }
-        let is_python = !manifests.is_empty() || !own.is_empty();
-        found.interpreters.retain(|interpreter| is_python || !interpreter.roots.is_empty());
         found.inputs = inputs(&found.interpreters);
         record.notes.insert(NOTE.into(), serde_json::to_value(&found)?);
     }
+    record.shared.insert(NOTE.into(), found.interpreters.iter().flat_map(Interpreter::sources).collect());
     Ok(found.interpreters)
 }
 
@@ -146,8 +146,8 @@ fn search(site: &Site, own: &[RepoPath], words: &[String], has_manifest: bool) -
         has_active = add(nearby.into_iter().next().or_else(kept_elsewhere), Use::Active);
     }
     let runs_python = words.iter().any(|word| word.starts_with("python") || word == "pytest");
-    if !has_active && (has_manifest || runs_python && !site.nearby_files(&|it| MANIFESTS.has(it.name())).is_empty()) {
-        add(Interpreter::on_the_path(site.checkout), Use::Active);
+    if !has_active {
+        add(Interpreter::on_the_path(site.checkout, has_manifest || runs_python), Use::Active);
     }
     // The runner may be a link into yet another virtualenv, as pipx makes.
     let runner = words.iter().find(|word| *word == "pytest").and_then(|word| which::which(word).ok());
@@ -191,16 +191,16 @@ pub fn make_virtualenvs(site: &Site, record: &mut ProvisionRecord, env: &mut Env
                 env.prepend("PYTHONPATH", ":", root.parent().filter(|_| is_package).unwrap_or(&root));
             }
         }
-        let is_redirected = interpreter.place.is_some() || !interpreter.roots.is_empty();
+        let needs_its_own = interpreter.is_virtualenv || !interpreter.roots.is_empty() || may_install;
         let prefix = match &interpreter.place {
-            _ if !is_redirected && !may_install && site.role == Role::Checker => continue,
+            _ if !needs_its_own && site.role == Role::Checker => continue,
             Some(place) if !site.has_room_for(place) => continue,
             Some(place) => site.relocation.worktree.join(place.as_path()),
             None if interpreter.uses == [Use::ByPath] => continue,
             None => site.memo.join(format!("venv-{}", &short_hash(interpreter.prefix.as_os_str().as_bytes())[..8])),
         };
         let key = interpreter.place.as_ref().map_or_else(|| prefix.to_string_lossy(), RepoPath::to_text);
-        let sources = [&interpreter.sites[..], &interpreter.scripts[..]].concat();
+        let sources = [&interpreter.sites[..], &interpreter.scripts[..], &[interpreter.prefix.join("pyvenv.cfg")]].concat();
         let mut copies = vec![prefix.join("bin/python")];
         // What `uv run` installs in a checker may stay: it checks for itself that it suits the tree.
         copies.extend((site.role == Role::Maker).then(|| interpreter.site_in(&prefix)));
