@@ -133,7 +133,11 @@ impl<'a> Policy<'a> {
     fn caches_and_state(self, env: &Environment) -> Vec<PathBuf> {
         let of_languages = lang::facts().flat_map(|facts| facts.sandbox.caches.iter());
         let known = ALWAYS_WRITABLE.iter().copied().chain(of_languages).map(|path| dirs::expand(path, env));
-        known.chain(self.agent.state.iter().map(|path| dirs::expand(path, env))).flatten().filter(|path| path.is_absolute()).collect()
+        known
+            .chain(self.agent.state.iter().map(|path| dirs::expand(path, env)))
+            .flatten()
+            .filter(|path| path.is_absolute())
+            .collect()
     }
 
     /// A command could not make them itself, in a read-only home directory.
@@ -146,7 +150,7 @@ impl<'a> Policy<'a> {
             let in_use =
                 lang::facts().filter(|facts| names.iter().any(|it| facts.manifests.has(it.as_encoded_bytes())));
             let caches = in_use.flat_map(|facts| facts.sandbox.caches.iter()).chain(ALWAYS_WRITABLE.iter().copied());
-needed.extend(caches.map(String::from));
+            needed.extend(caches.map(String::from));
         }
         let directories = needed.iter().filter(|path| path.ends_with('/')).filter_map(|path| dirs::expand(path, env));
         // One that cannot be made here could not be made without a sandbox either.

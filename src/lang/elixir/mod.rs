@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Site, Toolchain};
-use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::shell::programs::Programs;

@@ -200,7 +200,8 @@ pub fn make_virtualenvs(site: &Site, record: &mut ProvisionRecord, env: &mut Env
             None => site.memo.join(format!("venv-{}", &short_hash(interpreter.prefix.as_os_str().as_bytes())[..8])),
         };
         let key = interpreter.place.as_ref().map_or_else(|| prefix.to_string_lossy(), RepoPath::to_text);
-        let sources = [&interpreter.sites[..], &interpreter.scripts[..], &[interpreter.prefix.join("pyvenv.cfg")]].concat();
+        let sources =
+            [&interpreter.sites[..], &interpreter.scripts[..], &[interpreter.prefix.join("pyvenv.cfg")]].concat();
         let mut copies = vec![prefix.join("bin/python")];
         // What `uv run` installs in a checker may stay: it checks for itself that it suits the tree.
         copies.extend((site.role == Role::Maker).then(|| interpreter.site_in(&prefix)));
