@@ -50,7 +50,7 @@ pub struct CheckArgs {
 }
 
 pub fn check(args: CheckArgs, console: Console) -> Result<Code> {
-    let workspace = Workspace::discover()?;
+    let workspace = Workspace::discover_writable()?;
     process::warm_up();
     let here = &workspace.here;
     let needs = if args.command.is_empty() { Needs::Checks } else { Needs::Settings };

@@ -14,7 +14,7 @@ use crate::lang;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Pattern;
-use crate::model::text;
+use crate::model::{sandbox, text};
 use crate::rules::globs::Globs;
 use crate::store::layout::{Layout, RunDirectory};
 use crate::store::summary::Summary;
@@ -77,6 +77,20 @@ impl Workspace {
             Some(run) => workspace.for_run(&run),
             None => workspace,
         })
+    }
+
+    /// For `check`. In a sandbox the user's repository is read-only, so it works on the worktree's private one, and
+    /// shares only the checks' locks.
+    pub fn discover_writable() -> Result<Self> {
+        let users = Self::discover()?;
+        if std::env::var_os(sandbox::VARIABLE).is_none() {
+            return Ok(users);
+        }
+        let here = Arc::new(Repo::discover_as_git_does()?);
+        if here.git_dir() != users.here.private_directory() {
+            return Ok(users);
+        }
+        Ok(Self { layout: users.layout.with_private(users.here.memo().join("nested")), checkout: here.clone(), here })
     }
 
     /// The run whose worktree the command was typed in.

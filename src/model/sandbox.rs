@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+/// Holds the setting's name, for a command that runs in a sandbox.
+pub const VARIABLE: &str = "GIT_LOOP_SANDBOX";
+
 /// The `sandbox` setting, from weakest to strongest.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

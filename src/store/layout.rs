@@ -35,6 +35,10 @@ impl Layout {
         Ok(Self { shared: common_dir.join("loop"), private })
     }
 
+    pub fn with_private(self, private: PathBuf) -> Self {
+        Self { private, ..self }
+    }
+
     pub fn shared(&self) -> &Path {
         &self.shared
     }

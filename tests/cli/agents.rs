@@ -197,7 +197,7 @@ fn aiders_cache_is_no_part_of_the_change() {
 fn a_note_reaches_the_next_brief_and_the_log() {
     let project = Project::red();
     let noting = format!("git loop note 'mind the | cents'; {}", attempt(2));
-    let ran = project.quick_start("", &[&noting, FIX]).exits(GREEN);
+    let ran = project.quick_start("sandbox = 'off'", &[&noting, FIX]).exits(GREEN);
     assert!(!project.brief(1).contains("cents") && project.brief(2).contains("mind the | cents"));
     assert!(ran.rows("NOTE")[0].contains(r"mind the \| cents"));
     project.plain(&["note", "total", "too late"]).exits(USAGE).says("resume total --why");

@@ -12,7 +12,7 @@ use crate::lang;
 use crate::lang::provision_record::ProvisionRecord;
 use crate::model::error::Problem;
 use crate::model::plan::{OWN_CONFIG, Plan};
-use crate::model::sandbox::{InForce, Mechanism, Sandbox};
+use crate::model::sandbox::{InForce, Mechanism, Sandbox, VARIABLE};
 use crate::sys::environment::Environment;
 use crate::sys::sandbox::Confinement;
 use crate::sys::sandbox::access::{Access, Rules};
@@ -105,6 +105,8 @@ impl<'a> Policy<'a> {
             env.set("TMPDIR", &temporary);
             own.push(temporary);
         }
+        env.set(VARIABLE, self.plan.sandbox.name());
+        own.push(layout.check_locks());
         own.extend(self.agent.directories.iter().map(PathBuf::from));
         own.extend((occupant == Occupant::Check).then(|| layout.private().join("scratch")));
         let named = self.plan.writable.iter().filter_map(|path| dirs::expand(path, env));
