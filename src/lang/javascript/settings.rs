@@ -10,6 +10,9 @@ const TEST_KEYS: Names = Names("scripts jest vitest mocha ava tap c8 nyc");
 
 /// Member by member, since the order of the keys under `exports` has a meaning.
 pub fn package_json(host: &str, donor: &str, _forward: bool) -> String {
+    if serde_json::from_str::<IgnoredAny>(donor.trim_start_matches('\u{feff}')).is_err() {
+        return donor.to_owned();
+    }
     let kept = members(host).filter(|(name, _)| !TEST_KEYS.has(name));
     let given = members(donor).filter(|(name, _)| TEST_KEYS.has(name));
     let members: Vec<_> = kept.chain(given).map(|(_, member)| member).collect();

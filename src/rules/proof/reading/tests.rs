@@ -116,6 +116,56 @@ fn a_module_is_on_the_side_that_its_users_are() {
     );
 }
 
+#[test]
+fn a_package_named_test_is_the_product_where_tests_elsewhere_are_about_it() {
+    let files = [
+        ("tests/test_client/tests.py", "from web.test import Client, helpers"),
+        ("web/test/__init__.py", "from .client import Client"),
+        ("core/src/test/java/kit/MockServerTest.java", ""),
+        ("src/test/a.test.js", "import './server'"),
+        ("src/server.test.js", "import './test/server'"),
+    ];
+    let others = [
+        "web/test/client.py",
+        "web/test/helpers.py",
+        "core/src/main/java/kit/test/MockServer.java",
+        "core/src/test/java/kit/Server.java",
+        "src/test/server.js",
+    ];
+    let files = [&files[..], &others.map(|path| (path, ""))].concat();
+    let is_product = |path: &&str| read_change("true", &files, &[(path, "x")]).old_tests.is_empty();
+    assert_eq!(others.into_iter().filter(is_product).collect::<Vec<_>>(), [others[0], others[2]]);
+}
+
+#[test]
+fn doctests_are_restored_without_their_source() {
+    let file = |example: &str, code: &str| {
+        let docs = format!("'''>>> {example}'''");
+        format!("# A licence.\n{docs}\nclass A:\n    def b(self):\n        {docs}\n        {code}\n")
+    };
+    let reading = read_change("pytest --doctest-modules", &[("a.py", &file("old", "1"))], &[("a.py", &file("new", "2"))]);
+    assert_eq!(reading.old_tests, [("a.py".into(), Content::Text(file("old", "2")))]);
+    assert_eq!(reading.examination.tests.iter().filter(|test| test.is_edited()).count(), 2);
+}
+
+#[test]
+fn only_tests_imports_and_layout_are_not_beyond_the_tests() {
+    let old = "const a = require('a');\nconst N = 1;\ndescribe('a', () => { it('b', f); });\n";
+    let is_beyond = |path, new: &str| read_change("true", &[(path, old)], &[(path, new)]).examination.test_side[0].beyond_tests;
+    assert!(!is_beyond("a.test.js", "import b from 'b'\nconst N =\n 1 // one\ndescribe(\"a\", () => { it('b', g); it('c', f) })"));
+    assert!(is_beyond("a.test.js", &old.replace('1', "2")));
+    assert!(is_beyond("a.test.js", &old.replace("it('b', f)", "if (N) it('b', f)")));
+    assert!(is_beyond("a.test.js", &old.replace("f)", "f f)")));
+    assert!(is_beyond("a_test.zig", &format!("{old} ")));
+}
+
+#[test]
+fn settings_that_do_not_parse_are_not_unchanged() {
+    for (path, old) in [("vite.config.js", "export default {{{ test: 1"), ("package.json", "{,\"jest\": 1}"), ("Cargo.toml", "[1")] {
+        assert!(with_old_tests(path, old, &old.replace('1', "2")).is_some(), "{path}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(4), ..Default::default() })]
 
