@@ -111,6 +111,11 @@ pub fn is_manifest(path: &RepoPath) -> bool {
     is_known(|facts| facts.manifests, path.name())
 }
 
+/// The root, or a directory with a manifest.
+pub fn is_project(files: &dyn Files, directory: &RepoPath) -> bool {
+    directory.is_root() || files.list(directory).iter().any(|(path, _)| is_manifest(path))
+}
+
 pub fn is_lockfile(path: &RepoPath) -> bool {
     facts().flat_map(|facts| facts.lockfiles).any(|(_, lockfiles)| lockfiles.has(path.name()))
 }

@@ -1,5 +1,7 @@
 //! Finding one's way about a project's files.
 
+use std::collections::VecDeque;
+
 use super::files::{Files, Kind};
 use super::names::Names;
 use super::path::RepoPath;
@@ -44,22 +46,18 @@ pub fn matching(files: &dyn Files, directory: &RepoPath, pattern: &str) -> Vec<R
     found.into_iter().filter(|path| path.is_root() || files.exists(path)).collect()
 }
 
-/// The directories near the root that hold one of `manifests`, shallowest first. `foreign` ones are not entered.
+/// The directories that hold one of `manifests`, shallowest first. Hidden, data and `foreign` ones are not entered.
 pub fn projects(files: &dyn Files, manifests: Names, foreign: Names) -> Vec<RepoPath> {
-    let mut found = Vec::new();
-    let mut level = vec![RepoPath::default()];
-    for _ in 0..=SEARCH_DEPTH {
-        let mut next = Vec::new();
-        for directory in level {
-            let entries = files.list(&directory);
-            if entries.iter().any(|(path, _)| manifests.has(path.name())) {
-                found.push(directory);
+    let (mut found, mut waiting) = (Vec::new(), VecDeque::from([RepoPath::default()]));
+    while let Some(directory) = waiting.pop_front() {
+        let entries = files.list(&directory).into_iter().filter(|(path, _)| !path.name().starts_with(b"."));
+        for (path, kind) in entries.filter(|(path, _)| !foreign.has(path.name()) && !is_data_directory(path)) {
+            if manifests.has(path.name()) {
+                found.push(directory.clone());
+            } else if kind == Kind::Directory && path.parents().count() <= SEARCH_DEPTH {
+                waiting.push_back(path);
             }
-            let may_hold_one = |path: &RepoPath| !path.name().starts_with(b".") && !foreign.has(path.name());
-            let below = entries.into_iter().filter(|(path, kind)| *kind == Kind::Directory && may_hold_one(path));
-            next.extend(below.map(|(path, _)| path).filter(|path| !is_data_directory(path)));
         }
-        level = next;
     }
     found
 }

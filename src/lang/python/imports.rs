@@ -1,5 +1,7 @@
 //! Python's imports.
 
+use std::collections::BTreeSet;
+
 use crate::lang::project::{Importer, Links, Project};
 use crate::lang::syntax::Capture;
 use crate::model::files::{Files, Kind};
@@ -8,7 +10,6 @@ use crate::model::names::Names;
 use crate::model::path::RepoPath;
 
 const MANIFESTS: Names = Names("pyproject.toml setup.py setup.cfg manage.py");
-const SOURCE_DIRECTORIES: &[&str] = &["src", "lib", "python"];
 /// Signs that a file loads modules whose names it works out as it runs.
 const LOADERS: &[&str] = &["import_module(", "__import__(", "iter_modules(", "walk_packages(", "entry_points("];
 /// Signs that a test gets at the project through another process, or through a framework's settings.
@@ -16,22 +17,17 @@ const DRIVERS: &[&str] = &["subprocess", "runpy", "pexpect", "django", "rest_fra
 
 struct Imports<'a> {
     files: &'a dyn Files,
-    /// Where `sys.path` may point, nearest to the test first.
-    roots: Vec<RepoPath>,
+    /// Where `sys.path` may point.
+    roots: BTreeSet<RepoPath>,
     /// The directory of the test's own project.
     home: RepoPath,
 }
 
 pub fn importer<'a>(project: &'a Project, test_file: &RepoPath) -> Importer<'a> {
-    let (files, mut roots) = (project.files, Vec::new());
-    for directory in test_file.parents().chain(layout::projects(files, MANIFESTS, Names("venv"))) {
-        let sources = SOURCE_DIRECTORIES.iter().map(|name| directory.join(name));
-        for root in sources.filter(|path| files.kind(path) == Some(Kind::Directory)).chain([directory.clone()]) {
-            if !roots.contains(&root) {
-                roots.push(root);
-            }
-        }
-    }
+    let files = project.files;
+    let projects = test_file.parents().chain(layout::projects(files, MANIFESTS, Names("venv")));
+    let roots = projects.flat_map(|it| [it.join("src"), it.join("lib"), it.join("python"), it]);
+    let roots = roots.filter(|root| root.is_root() || files.kind(root) == Some(Kind::Directory)).collect();
     let imports = Imports { files, roots, home: nearest(files, test_file, MANIFESTS).unwrap_or_default() };
     Box::new(
         move |file| if Names("py pyx").has(file.extension()) { imports.of(project, file) } else { Links::default() },
@@ -56,7 +52,7 @@ impl Imports<'_> {
         // `mock.patch("shop.net.ready")`, `pytest_plugins`, `"shop.app:create"`.
         for string in quoted(&source.text) {
             let name = string.split(':').next().unwrap_or_default();
-            if name.contains('.') && name.split('.').all(is_identifier) {
+            if name.find('.') > Some(0) && !name.contains('/') {
                 self.absolute(file, name, &mut links);
             }
         }
@@ -94,8 +90,4 @@ impl Imports<'_> {
         }
         found
     }
-}
-
-fn is_identifier(word: &str) -> bool {
-    !word.is_empty() && word.chars().all(|character| character.is_alphanumeric() || character == '_')
 }

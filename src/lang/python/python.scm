@@ -7,7 +7,7 @@
 ((class_definition superclasses: (_) @test_side) (#match? @test_side "TestCase"))
 ((decorator) @skip (#match? @skip "^@\\s*([\\w.]+\\.)?skip"))
 ((decorator) @expected_to_fail (#match? @expected_to_fail "^@\\s*([\\w.]+\\.)?(xfail|expectedFailure)"))
-((module (expression_statement) @_marks) @skip (#match? @_marks "^pytestmark\\s*=[^\"']*\\.skip"))
+([(module (expression_statement) @_marks) (block (expression_statement) @_marks)] @skip (#match? @_marks "^pytestmark\\s*=[^\"']*\\.skip"))
 ((call function: (_) @_callee) @skip_call (#match? @_callee "^(pytest\\.(skip|xfail)|[\\w.]*[sS]kipTest)$"))
 ((call function: (_) @_callee) @assumption (#match? @_callee "^(pytest\\.)?importorskip$"))
 (assert_statement) @assertion

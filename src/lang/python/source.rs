@@ -1,6 +1,7 @@
 //! What serves tests in a Python project without being named so: settings, hooks and doctests.
 
 use bstr::ByteSlice;
+use regex::Regex;
 
 use crate::lang::part::splice_toml;
 use crate::lang::project::ChangedFile;
@@ -61,13 +62,7 @@ pub fn pyproject(host: &str, donor: &str, _forward: bool) -> String {
 
 pub fn setup_cfg(Source { text, .. }: &Source) -> Outline {
     let mut outline = Outline::appending(text);
-    let headers = text.match_indices('[').map(|(at, _)| at).filter(|&at| at == 0 || text[..at].ends_with('\n'));
-    let starts: Vec<usize> = headers.chain([text.len()]).collect();
-    for section in starts.windows(2) {
-        let name = text[section[0] + 1..].split(']').next().unwrap_or_default();
-        if Names("tool:pytest coverage:* tox:* testenv*").has(name) {
-            outline.add("", name, section[0]..section[1], None);
-        }
-    }
+    let sections = Regex::new(r"(?m)^\[(tool:pytest|coverage:|tox:|testenv).*(\n+[^\[\n].*)*").expect("a fixed pattern");
+    sections.captures_iter(text).for_each(|it| outline.add("", &it[1], it.get_match().range(), None));
     outline
 }

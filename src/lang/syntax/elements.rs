@@ -1,7 +1,7 @@
 //! Parses a file, and runs its grammar's query over it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
 use tree_sitter::{Node, ParseOptions, ParseState, Parser, QueryCursor, StreamingIterator};
@@ -11,12 +11,11 @@ use super::tokens::{Token, Tokenizer};
 
 /// A larger file is not parsed, nor one that nests deeper. Both are far beyond what people write.
 const MOST_BYTES: usize = 1 << 20;
-const DEEPEST: u32 = 1000;
+const DEEPEST: u32 = 500;
 /// The parser reports after each hundred steps. Recovering from errors can take very many, and rules have no clock.
 const MOST_REPORTS: usize = 50_000;
 
 /// Something that the query captured.
-#[derive(Clone)]
 pub struct Element {
     pub kind: Capture,
     pub name: String,
@@ -49,26 +48,24 @@ pub fn parse(grammar: &Grammar, text: &str) -> Option<Parsed> {
     let mut read = |at: usize, _| prepared.as_bytes().get(at..).unwrap_or_default();
     let tree =
         parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
-    let (root, compiled) = (tree.root_node(), grammar.compiled());
+    let (root, query) = (tree.root_node(), grammar.compiled());
     let (errors, comments) = errors_and_comments(root)?;
 
-    let mut tokenizer = Tokenizer { text, captured: HashMap::new() };
-    let mut found: Vec<(Capture, Node, Vec<(Capture, Node)>)> = Vec::new();
-    QueryCursor::new().matches(&compiled.query, root, text.as_bytes()).for_each(|it| {
-        let captures = it.captures().iter().filter_map(|it| Some((compiled.captures[it.index as usize]?, it.node)));
-        let is_part = |(kind, _): &(Capture, Node)| (Capture::Name..=Capture::Body).contains(kind);
-        let (parts, wholes): (Vec<_>, Vec<_>) = captures.partition(is_part);
-        for (kind, node) in wholes {
-            match kind >= Capture::String {
-                true => _ = tokenizer.captured.insert(node.id(), kind),
-                false => found.push((kind, node, parts.clone())),
-            }
-        }
+    let kinds: Vec<_> = query.capture_names().iter().map(|name| Capture::named(name)).collect();
+    let mut matches: Vec<Vec<(Capture, Node)>> = Vec::new();
+    QueryCursor::new().matches(&query, root, text.as_bytes()).for_each(|found| {
+        matches.push(found.captures().iter().filter_map(|it| Some((kinds[it.index as usize]?, it.node))).collect());
     });
-    let file =
-        Element { range: 0..text.len(), body: root.byte_range(), ..element(&tokenizer, Capture::Group, root, &[]) };
-    let elements = found.iter().map(|(kind, node, parts)| element(&tokenizer, *kind, *node, parts)).collect();
-    Some(Parsed { elements: nest(text, file, elements, comments), tokens: tokenizer.tokens(root), errors })
+    let tokenizer =
+        Tokenizer { text, captured: matches.iter().flatten().map(|(kind, node)| (node.id(), *kind)).collect() };
+    let (mut elements, mut tokens) = (Vec::new(), Vec::new());
+    for captures in &matches {
+        let wholes = captures.iter().filter(|(kind, _)| *kind < Capture::Name);
+        elements.extend(wholes.map(|&(kind, node)| element(&tokenizer, kind, node, captures)));
+    }
+    tokenizer.add_children(root, &mut tokens);
+    let file = element(&tokenizer, Capture::Group, root, &[(Capture::Body, root)]);
+    Some(Parsed { elements: nest(text, file, elements, comments), tokens, errors })
 }
 
 /// The errors, and each comment's start by its end. `None` where the tree is too deep.
@@ -104,7 +101,7 @@ fn element(tokenizer: &Tokenizer, kind: Capture, node: Node, parts: &[(Capture, 
         // A body may follow the captured node.
         range: node.start_byte()..node.end_byte().max(if kind == Capture::Test { body.end } else { 0 }),
         name_range: title.or(name).map_or(0..0, |name| name.byte_range()),
-        key: if kind <= Capture::Item { key() } else { String::new() },
+        key: if kind.is_definition() { key() } else { String::new() },
         body,
         owner: None,
         signs: Vec::new(),
@@ -119,17 +116,15 @@ fn nest(text: &str, file: Element, mut elements: Vec<Element>, comments: BTreeMa
         let (&end, &start) = ranges.range(..=at).next_back()?;
         (start < at && text.get(end..at)?.trim_start().is_empty()).then_some(start)
     };
-    for definition in elements.iter_mut().filter(|it| it.kind <= Capture::Item) {
+    for definition in elements.iter_mut().filter(|it| it.kind.is_definition()) {
         let mut at = definition.range.start;
-        while let Some(start) = just_before(&attributes, at)
-            .inspect(|&start| definition.range.start = start)
-            .or_else(|| just_before(&comments, at))
-        {
+        while let Some(start) = just_before(&attributes, at).or_else(|| just_before(&comments, at)) {
+            definition.range.start = just_before(&attributes, at).unwrap_or(definition.range.start);
             at = start;
         }
     }
     elements.sort_by_key(|it| (it.range.start, Reverse(it.range.end), it.kind));
-    elements.dedup_by(|later, earlier| later.kind <= Capture::Item && later.range == earlier.range);
+    elements.dedup_by(|later, earlier| later.kind.is_definition() && later.range == earlier.range);
     elements.insert(0, file);
     let mut open = vec![0];
     for at in 1..elements.len() {
@@ -139,7 +134,7 @@ fn nest(text: &str, file: Element, mut elements: Vec<Element>, comments: BTreeMa
         elements[at].owner = Some(owner);
         let body = &elements[owner].body;
         let is_in_body = body.start <= range.start && range.end <= body.end && range != *body;
-        if kind <= Capture::Item {
+        if kind.is_definition() {
             open.push(at);
         } else if !is_in_body || matches!(kind, Capture::InnerDoc | Capture::SkipCall) {
             elements[owner].signs.push((kind, range));

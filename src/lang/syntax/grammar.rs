@@ -9,17 +9,17 @@ use tree_sitter::{Language, Query};
 use crate::model::names::Names;
 
 /// What a query says of a node, as in `@is_test`. Captures that start with `_` only serve the query's predicates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Capture {
-    // Definitions. Each owns the signs that lie in it, but not those inside its body.
+    // Definitions. Of several for one node, the first counts.
     Test,
     /// A class, module or `describe`. Its mark covers the tests in it.
     Group,
     Function,
     /// Any other definition that may have documentation, or serve tests.
     Item,
-    // Signs.
+    // Signs. Each belongs to the nearest definition around it, unless it lies inside that one's body.
     /// Makes a function a test.
     IsTest,
     /// Puts a definition in a source file on the test side.
@@ -30,12 +30,6 @@ pub enum Capture {
     Doc,
     /// The same, inside the body of what it documents.
     InnerDoc,
-    // Parts of the other captures in a pattern. Without them, the node's fields `name` and `body` are used.
-    Name,
-    /// A name that an expression gives. Whatever is computed becomes a placeholder, such as `${count}`.
-    Title,
-    /// For an import, the member that it takes from the module.
-    Body,
     // Statements.
     Assertion,
     Import,
@@ -49,6 +43,12 @@ pub enum Capture {
     Frame,
     /// The runner's part of a configuration file.
     Settings,
+    // These and the rest give no element. Parts of a pattern's other captures, in place of the fields `name` and `body`:
+    Name,
+    /// A name that an expression gives. Whatever is computed becomes a placeholder, such as `${count}`.
+    Title,
+    /// For an import, the member that it takes from the module.
+    Body,
     // Tokens.
     String,
     Interpolation,
@@ -71,10 +71,14 @@ pub struct Grammar {
     pub inline_tests: Option<&'static str>,
 }
 
-pub(super) struct CompiledQuery {
-    pub query: Query,
-    /// By the query's own numbers.
-    pub captures: Vec<Option<Capture>>,
+impl Capture {
+    pub(super) fn named(name: &str) -> Option<Self> {
+        (!name.starts_with('_')).then(|| serde_json::from_value(name.into()).expect("a shared capture name"))
+    }
+
+    pub(super) fn is_definition(self) -> bool {
+        matches!(self, Self::Test | Self::Group | Self::Function | Self::Item)
+    }
 }
 
 impl Grammar {
@@ -84,15 +88,9 @@ impl Grammar {
     }
 
     /// Compiling takes longer than parsing a file, so it is done on first use, and once.
-    pub(super) fn compiled(&self) -> Arc<CompiledQuery> {
-        static COMPILED: Mutex<BTreeMap<&str, Arc<CompiledQuery>>> = Mutex::new(BTreeMap::new());
-        let compile = || {
-            let query = Query::new(&(self.language)(), self.query).expect("a fixed query");
-            let capture = |name: &str| serde_json::from_value(name.into()).expect("a shared capture name");
-            let names = query.capture_names().iter();
-            let captures = names.map(|name| (!name.starts_with('_')).then(|| capture(name))).collect();
-            Arc::new(CompiledQuery { query, captures })
-        };
+    pub(super) fn compiled(&self) -> Arc<Query> {
+        static COMPILED: Mutex<BTreeMap<&str, Arc<Query>>> = Mutex::new(BTreeMap::new());
+        let compile = || Arc::new(Query::new(&(self.language)(), self.query).expect("a fixed query"));
         COMPILED.lock().expect("no query failed").entry(self.extensions.0).or_insert_with(compile).clone()
     }
 }

@@ -7,16 +7,14 @@ use std::ops::Range;
 #[derive(Default)]
 pub struct Outline {
     pub pieces: Vec<Piece>,
-    /// Each piece's place in `pieces`, by container and name.
-    positions: HashMap<(String, String), usize>,
     /// Where a piece that the file lacks would go, by the name of its container.
     pub slots: HashMap<String, usize>,
+    namesakes: HashMap<(String, String), usize>,
 }
 
 pub struct Piece {
-    pub container: String,
-    /// The same in both versions of the file, and unique within the container.
-    pub name: String,
+    /// Its container, its name, and how many of that name come before it. This is the same in both versions.
+    key: (String, String, usize),
     pub range: Range<usize>,
     /// For documentation, its examples. It belongs to an item of the source, so it is never added or removed alone.
     pub examples: Option<String>,
@@ -29,16 +27,8 @@ impl Outline {
     }
 
     pub fn add(&mut self, container: &str, name: &str, range: Range<usize>, examples: Option<String>) {
-        let mut name = name.to_owned();
-        while self.find(container, &name).is_some() {
-            name.push('\'');
-        }
-        self.positions.insert((container.to_owned(), name.clone()), self.pieces.len());
-        self.pieces.push(Piece { container: container.to_owned(), name, range, examples });
-    }
-
-    fn find(&self, container: &str, name: &str) -> Option<&Piece> {
-        self.positions.get(&(container.to_owned(), name.to_owned())).map(|&at| &self.pieces[at])
+        let count = self.namesakes.entry((container.into(), name.into())).and_modify(|count| *count += 1).or_default();
+        self.pieces.push(Piece { key: (container.into(), name.into(), *count), range, examples });
     }
 
     /// The pieces of `text`, one after another.
@@ -50,17 +40,18 @@ impl Outline {
 
 /// `host` with the test side of `donor` in place of its own.
 pub fn splice(host: &str, own: &Outline, donor: &str, given: &Outline) -> String {
+    let mut unused: HashMap<_, _> = given.pieces.iter().map(|piece| (&piece.key, piece)).collect();
     let mut edits = Vec::new();
     for piece in &own.pieces {
-        match given.find(&piece.container, &piece.name) {
+        match unused.remove(&piece.key) {
             Some(other) if piece.examples.is_some() && piece.examples == other.examples => {}
             Some(other) => edits.push((piece.range.clone(), donor[other.range.clone()].to_owned())),
             None if piece.examples.is_none() => edits.push((piece.range.clone(), String::new())),
             None => {}
         }
     }
-    for piece in given.pieces.iter().filter(|piece| piece.examples.is_none()) {
-        if let (None, Some(&slot)) = (own.find(&piece.container, &piece.name), own.slots.get(&piece.container)) {
+    for piece in given.pieces.iter().filter(|piece| piece.examples.is_none() && unused.contains_key(&piece.key)) {
+        if let Some(&slot) = own.slots.get(&piece.key.0) {
             let text = &donor[piece.range.clone()];
             let gap = if text.starts_with(['\n', '\r']) { "" } else { "\n" };
             edits.push((slot..slot, format!("{gap}{text}")));

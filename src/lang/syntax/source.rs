@@ -9,8 +9,9 @@ use regex::Regex;
 use super::elements::{self, Element, Parsed};
 use super::grammar::{Capture, Grammar};
 use super::outline::Outline;
-use crate::model::examination::Mark;
+use crate::model::examination::{Definition, Mark};
 use crate::model::hash::{hash_parts, short_hash};
+use crate::model::path::RepoPath;
 
 #[derive(Default)]
 pub struct Source {
@@ -20,14 +21,12 @@ pub struct Source {
 }
 
 pub struct SourceTest {
-    pub name: String,
+    pub definition: Definition,
     /// With its decorators or attributes.
     pub range: Range<usize>,
-    /// A hash of the tokens of its body.
-    pub body: String,
     /// A hash of all its tokens but its name.
     pub whole: String,
-    pub mark: Option<Mark>,
+    pub text: String,
 }
 
 impl Source {
@@ -49,22 +48,16 @@ impl Source {
     }
 
     /// Whether its definitions can be trusted. Grammars have gaps, so an error within one line is let pass, unless it
-    /// could hide a brace or a test.
+    /// could hide a brace or an attribute.
     pub fn is_readable(&self) -> bool {
-        let is_local = |error: &Range<usize>| {
-            let text = self.slice(error);
-            !text.is_empty() && !text.contains(['\n', '{', '}']) && self.find_inline_test(text).is_none()
-        };
+        let is_local =
+            |error: &Range<usize>| !error.is_empty() && !self.slice(error).contains(['\n', '{', '}', '#', '@']);
         self.text.is_empty() || !self.parsed().elements.is_empty() && self.parsed().errors.iter().all(is_local)
     }
 
     /// Where tests may begin among the source, told without parsing.
     pub fn first_inline_test(&self) -> Option<usize> {
-        self.find_inline_test(&self.text)
-    }
-
-    fn find_inline_test(&self, text: &str) -> Option<usize> {
-        Some(Regex::new(self.grammar?.inline_tests?).expect("a fixed pattern").find(text)?.start())
+        Some(Regex::new(self.grammar?.inline_tests?).expect("a fixed pattern").find(&self.text)?.start())
     }
 
     fn owners<'a>(&'a self, element: &'a Element) -> impl Iterator<Item = &'a Element> {
@@ -72,7 +65,11 @@ impl Source {
     }
 
     fn definitions(&self) -> impl Iterator<Item = &Element> {
-        self.parsed().elements.iter().filter(|element| element.kind <= Capture::Item)
+        self.parsed().elements.iter().filter(|element| element.kind.is_definition())
+    }
+
+    pub fn may_have_tests(&self) -> bool {
+        !self.is_readable() || self.definitions().any(|element| self.is_test(element))
     }
 
     /// No runner looks for test functions inside a function.
@@ -81,24 +78,26 @@ impl Source {
         element.kind == Capture::Test || is_test_function && self.owners(element).all(|it| it.kind == Capture::Group)
     }
 
-    pub fn tests(&self) -> Vec<SourceTest> {
+    pub fn tests(&self, file: &RepoPath) -> Vec<SourceTest> {
         let mut tests = Vec::new();
         for element in self.definitions() {
-            let name = || element.name.clone();
-            if self.is_test(element) {
-                let [body, whole] = [&element.body, &element.range].map(|range| self.hash(range, &element.name_range));
+            let mut add = |range: Range<usize>, [body, whole]: [String; 2], mark| {
+                let indented = self.text[..range.start].trim_end_matches([' ', '\t']).len()..range.end;
+                let definition = Definition { file: file.clone(), name: element.name.clone(), body, mark };
                 tests.push(SourceTest {
-                    name: name(),
-                    range: element.range.clone(),
-                    body,
+                    definition,
+                    range,
                     whole,
-                    mark: self.mark(element),
+                    text: format!("{}\n", self.slice(&indented).trim_end()),
                 });
+            };
+            if self.is_test(element) {
+                let hashes = [&element.body, &element.range].map(|range| self.hash(range, &element.name_range));
+                add(element.range.clone(), hashes, self.mark(element));
                 continue;
             }
             for (range, examples) in self.docs(element).filter(|(_, examples)| !examples.is_empty()) {
-                let body = short_hash(examples);
-                tests.push(SourceTest { name: name(), range, whole: body.clone(), body, mark: None });
+                add(range, [&examples; 2].map(short_hash), None);
             }
         }
         tests
@@ -120,9 +119,11 @@ impl Source {
         // With the indentation that follows, it can be taken out or put in without spoiling the layout.
         let indented = |docs: Range<usize>| docs.start..self.text.len() - self.text[docs.end..].trim_start().len();
         let before = element.sign(Capture::Doc).map_or(element.range.start..element.range.start, indented);
-        let examples = |range| self.grammar.map(|grammar| (grammar.examples)(self.slice(range))).unwrap_or_default();
-        let ranges: Vec<_> = [before].into_iter().chain(element.sign(Capture::InnerDoc)).collect();
-        ranges.iter().map(|range| (range.clone(), examples(range))).collect::<Vec<_>>().into_iter()
+        let examples = self.grammar.map_or(str::to_owned as fn(&str) -> String, |grammar| grammar.examples);
+        [before]
+            .into_iter()
+            .chain(element.sign(Capture::InnerDoc))
+            .map(move |it| (it.clone(), examples(self.slice(&it))))
     }
 
     fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> + use<'_> {
@@ -134,18 +135,9 @@ impl Source {
 
     /// Where there is an error, the tokens cannot be trusted, and each character counts.
     fn hash(&self, range: &Range<usize>, without: &Range<usize>) -> String {
-        if self.parsed().errors.iter().any(|error| error.start <= range.end && range.start <= error.end) {
-            return short_hash(self.slice(range).replacen(
-                self.slice(without),
-                "",
-                usize::from(range.contains(&without.start)),
-            ));
-        }
-        hash_parts(
-            self.tokens(range)
-                .filter(|(at, _)| !without.contains(&at.start) || at.end > without.end)
-                .map(|(_, token)| token),
-        )
+        let tokens = self.tokens(range).filter(|(at, _)| at.start < without.start || at.end > without.end);
+        let has_error = self.parsed().errors.iter().any(|error| error.start <= range.end && range.start <= error.end);
+        if has_error { short_hash(self.slice(range)) } else { hash_parts(tokens.map(|(_, token)| token)) }
     }
 
     /// A hash of each statement in `ranges` that is neither a test nor an import, nor just the frame around tests.

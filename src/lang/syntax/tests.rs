@@ -7,7 +7,7 @@ fn source(extension: &str, text: &str) -> Source {
 
 /// A skipped test is shown as `(name)`, and one that is expected to fail as `!name`.
 fn tests_in(source: &Source) -> String {
-    let shown = source.tests().into_iter().map(|test| match test.mark {
+    let shown = source.tests(&"a".into()).into_iter().map(|test| test.definition).map(|test| match test.mark {
         Some(Mark::Skip) => format!("({})", test.name),
         Some(Mark::ExpectedToFail) => format!("!{}", test.name),
         None => test.name,
@@ -160,7 +160,18 @@ fn each_language_gives_each_capture() {
 #[test]
 fn every_query_compiles() {
     for grammar in crate::lang::facts().flat_map(|facts| facts.grammars) {
-        assert!(grammar.compiled().captures.contains(&Some(Capture::Function)), "{:?}", grammar.extensions);
+        assert!(
+            grammar
+                .compiled()
+                .capture_names()
+                .iter()
+                .map(|name| Capture::named(name))
+                .filter(|it| *it == Some(Capture::Function))
+                .count()
+                == 1,
+            "{:?}",
+            grammar.extensions
+        );
     }
 }
 
@@ -175,7 +186,7 @@ fn body(extension: &str, code: &str) -> String {
         _ => unreachable!(),
     };
     let (before, after) = frame.rsplit_once('@').unwrap();
-    source(extension, &format!("{before}{code}{after}")).tests().remove(0).body
+    source(extension, &format!("{before}{code}{after}")).tests(&"a".into()).remove(0).definition.body
 }
 
 #[test]

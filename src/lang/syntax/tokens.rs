@@ -1,12 +1,13 @@
 //! A parse tree as a sequence of tokens that formatting does not change.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use tree_sitter::Node;
 
 use super::grammar::Capture;
 use super::outline::rewrite;
+use crate::model::names::Names;
 
 /// A leaf, or the end of a node with several children. Those ends carry the structure: precedence, and indentation.
 pub struct Token {
@@ -18,69 +19,55 @@ pub struct Token {
 /// A file's text, and what the query said about its tokens, by node.
 pub struct Tokenizer<'a> {
     pub text: &'a str,
-    pub captured: HashMap<usize, Capture>,
-}
-
-#[derive(Default)]
-struct OpenNode {
-    children: usize,
-    /// Inside brackets a semicolon is not optional: `[0; 2]`.
-    has_bracket: bool,
+    pub captured: HashSet<(usize, Capture)>,
 }
 
 impl Tokenizer<'_> {
     fn is(&self, node: Node, capture: Capture) -> bool {
-        self.captured.get(&node.id()) == Some(&capture)
+        self.captured.contains(&(node.id(), capture))
     }
 
-    /// The tokens in the order that they end. This keeps its own stack, since source may nest deeply.
-    pub fn tokens(&self, root: Node) -> Vec<Token> {
-        let (mut tokens, mut open, mut cursor) = (Vec::<Token>::new(), vec![OpenNode::default()], root.walk());
-        let mut has_node = cursor.goto_first_child();
-        while let Some(parent) = open.last_mut() {
-            if !has_node {
-                let children = open.pop().map_or(0, |node| node.children);
-                let Some(parent) = open.last_mut().filter(|_| cursor.goto_parent()) else { break };
-                parent.children += children.min(1);
-                let range = cursor.node().byte_range();
-                tokens.extend((children > 1).then(|| Token { range, value: Some(format!("\u{1}{children}")) }));
-                has_node = cursor.goto_next_sibling();
+    /// Adds the tokens of the node's children in the order that they end, and counts the children that have any.
+    pub fn add_children(&self, parent: Node, tokens: &mut Vec<Token>) -> usize {
+        let (mut count, mut end, mut is_in_brackets) = (0, parent.start_byte(), false);
+        let children: Vec<_> = parent.children(&mut parent.walk()).collect();
+        for at in 0..=children.len() {
+            // A grammar may give part of a node's text no child of its own.
+            let gap = end..children.get(at).map_or(parent.end_byte(), Node::start_byte);
+            if self
+                .text
+                .get(gap.clone())
+                .is_some_and(|gap| gap.contains(|it: char| !it.is_whitespace() && !";\\".contains(it)))
+            {
+                tokens.push(Token { range: gap, value: None });
+                count += 1;
+            }
+            let Some(&node) = children.get(at) else { break };
+            let (range, text) = (node.byte_range(), self.text_of(node));
+            (end, is_in_brackets) = (range.end, is_in_brackets || matches!(text, "(" | "["));
+            let is_comment = node.kind().ends_with("comment") && !self.is(node, Capture::Directive);
+            let is_last =
+                || children[at + 1..].iter().find(|it| !it.is_extra()).is_some_and(|it| Names(") ] }").has(it.kind()));
+            // Inside brackets a semicolon is not optional: `[0; 2]`.
+            let is_optional = text == ";" && !is_in_brackets || text == "," && is_last();
+            if is_comment || is_optional || self.is(node, Capture::Layout) || text.is_empty() || node.kind() == "\n" {
                 continue;
             }
-            let (node, range) = (cursor.node(), cursor.node().byte_range());
-            let text = self.text.get(range.clone()).unwrap_or_default();
-            let is_comment = node.kind().ends_with("comment") && !self.is(node, Capture::Directive);
-            let is_layout = text.is_empty()
-                || !node.is_named() && text.trim_start().is_empty()
-                || text == ";" && !parent.has_bracket;
-            if !(is_comment || is_layout || self.is(node, Capture::Layout)) {
-                let is_string = self.is(node, Capture::String);
-                if !is_string && !node.is_error() && self.is_all_children(node) && cursor.goto_first_child() {
-                    open.push(OpenNode::default());
-                    continue;
+            if self.is(node, Capture::String) {
+                let (prefix, value) = self.string(node, |code| format!("\u{1}{code}"));
+                tokens.push(Token { range, value: Some(format!("{prefix}\"{value}")) });
+            } else if node.child_count() == 0 {
+                tokens.push(Token { range, value: None });
+            } else {
+                match self.add_children(node, tokens) {
+                    0 => continue,
+                    1 => {}
+                    several => tokens.push(Token { range, value: Some(format!("\u{1}{several}")) }),
                 }
-                let is_comma = |last: &mut Token| self.text.get(last.range.clone()) == Some(",");
-                if matches!(text, ")" | "]" | "}") && tokens.pop_if(is_comma).is_some() {
-                    parent.children = parent.children.saturating_sub(1);
-                }
-                parent.children += 1;
-                parent.has_bracket |= matches!(text, "(" | "[");
-                let value = is_string.then(|| self.string(node, |code| format!("\u{1}{code}")));
-                tokens.push(Token { range, value: value.map(|(prefix, value)| format!("{prefix}\"{value}")) });
             }
-            has_node = cursor.goto_next_sibling();
+            count += 1;
         }
-        tokens
-    }
-
-    /// False where a grammar gives part of the node's text no child of its own. The node is then one token.
-    fn is_all_children(&self, node: Node) -> bool {
-        let is_layout = |gap: Range<usize>| {
-            self.text.get(gap).is_none_or(|gap| gap.chars().all(|it| it.is_whitespace() || ";\\".contains(it)))
-        };
-        let mut end = node.start_byte();
-        node.children(&mut node.walk()).all(|it| is_layout(std::mem::replace(&mut end, it.end_byte())..it.start_byte()))
-            && is_layout(end..node.end_byte())
+        count
     }
 
     /// What comes before a string's quotes, and its value.

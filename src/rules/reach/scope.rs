@@ -83,7 +83,7 @@ fn fixtures(files: &dyn Files, test_file: &RepoPath, test: &TestId, reach: &Reac
 }
 
 fn changelogs(files: &dyn Files, directories: BTreeSet<RepoPath>) -> Vec<RepoPath> {
-    let projects = directories.into_iter().filter(|it| is_project(files, it));
+    let projects = directories.into_iter().filter(|it| lang::is_project(files, it));
     let places = projects.flat_map(|project| [project.join("docs"), project.join("doc"), project]);
     let found = places.flat_map(|place| files.list(&place)).filter(|(path, kind)| {
         let name = String::from_utf8_lossy(path.name()).to_lowercase();
@@ -94,10 +94,6 @@ fn changelogs(files: &dyn Files, directories: BTreeSet<RepoPath>) -> Vec<RepoPat
     });
     let found: Vec<_> = found.map(|(path, _)| path).collect();
     if found.is_empty() { vec!["CHANGELOG.md".into()] } else { found }
-}
-
-fn is_project(files: &dyn Files, directory: &RepoPath) -> bool {
-    directory.is_root() || lang::facts().any(|facts| layout::holds(files, directory, facts.manifests))
 }
 
 /// `facts` are of the test's language.
@@ -120,7 +116,7 @@ fn quota(
     for directory in loose.iter().filter(|path| is_source(path)).filter_map(RepoPath::parent).collect::<BTreeSet<_>>() {
         let here: Vec<_> = loose.iter().filter(|path| path.parent().as_ref() == Some(&directory)).collect();
         // The top of a project holds all sorts, so only more of the same language counts as beside a source there.
-        let is_top = is_project(files, &directory);
+        let is_top = lang::is_project(files, &directory);
         let endings = here.iter().map(|path| if is_top { path.extension().as_bstr() } else { "*".into() });
         let escaped = RepoPath::from(globset::escape(&directory.to_text()).as_str());
         new_files.extend(endings.map(|ending| escaped.join(format!("*.{ending}")).to_text().into_owned()));

@@ -1,6 +1,6 @@
 //! Reading a change for what it did to the tests, and planning the trees that put that to the test.
 
-mod golden_files;
+mod misleading_paths;
 mod pairing;
 mod part;
 mod results;
@@ -8,7 +8,7 @@ mod results;
 mod tests;
 mod trees;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crate::lang::part::Part;
@@ -72,9 +72,10 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     });
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
-    let was = with_tests().flat_map(|file| pairing::versions(&file.old_path, &file.path, &file.old));
-    let now = with_tests().flat_map(|file| pairing::versions(&file.path, &file.path, &file.new));
-    let pairs = pairing::pair(was.collect(), now.collect());
+    let was = with_tests().flat_map(|file| file.old.tests(&file.old_path)).collect();
+    let now = with_tests().flat_map(|file| file.new.tests(&file.path)).collect();
+    let homes: HashMap<_, _> = touched.iter().map(|file| (&file.old_path, &file.path)).collect();
+    let pairs = pairing::pair(was, now, |file| homes.get(file).copied().unwrap_or(file).clone());
 
     let mut awaited = BTreeSet::new();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
@@ -125,20 +126,13 @@ fn touched(
     let parts: Vec<(&RepoPath, Part)> = change.paths().filter_map(|path| Some((path, part_of(path)?))).collect();
     let file = |old_path: &RepoPath, path: &RepoPath, part: Part| {
         let (old, new) = (base.source(old_path), snapshot.source(path));
-        // Ids hold the module's name, so the tests of a renamed file have moved.
-        let moves_tests = || old_path != path && !part.test_side(&old).is_empty();
-        let is_touched =
-            matches!(part, Part::Whole(_)) || part.test_side(&old) != part.test_side(&new) || moves_tests();
         let (is_new, is_deleted) = (!is_file(base.files, old_path), !is_file(snapshot.files, path));
-        is_touched.then(|| Touched {
-            old_path: old_path.clone(),
-            path: path.clone(),
-            part,
-            old,
-            new,
-            is_new,
-            is_deleted,
-        })
+        let sides = [&old, &new].map(|source| part.test_side(source));
+        // Ids hold the module's name, so the tests of a renamed file have moved.
+        let is_touched =
+            matches!(part, Part::Whole(_)) || sides[0] != sides[1] || old_path != path && !sides[0].is_empty();
+        let (old_path, path) = (old_path.clone(), path.clone());
+        is_touched.then_some(Touched { old_path, path, part, old, new, is_new, is_deleted })
     };
     match parts[..] {
         [(from, Part::Outlined(..)), (to, part @ Part::Outlined(..))] => file(from, to, part).into_iter().collect(),

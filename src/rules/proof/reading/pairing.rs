@@ -1,12 +1,11 @@
 //! Which test of the snapshot each test of the base became.
 
 use std::collections::{HashMap, VecDeque};
-use std::ops::Range;
 
 use similar::TextDiff;
 
-use crate::lang::syntax::{Source, SourceTest};
-use crate::model::examination::{Definition, WrittenTest};
+use crate::lang::syntax::SourceTest;
+use crate::model::examination::WrittenTest;
 use crate::model::path::RepoPath;
 use crate::model::text;
 
@@ -15,52 +14,24 @@ const DIFF_LINES: usize = 24;
 /// The time that a diff takes grows with the square of this.
 const MOST_LINES_COMPARED: usize = 1000;
 
-/// A test as one version of a file has it.
-pub struct Version {
-    pub definition: Definition,
-    /// The file's name in the snapshot, so that a renamed file counts as the same one.
-    home: RepoPath,
-    pub range: Range<usize>,
-    pub text: String,
-    /// A hash of everything but its name.
-    whole: String,
-}
-
 #[derive(Default)]
 pub struct Pair {
-    pub was: Option<Version>,
-    pub now: Option<Version>,
+    pub was: Option<SourceTest>,
+    pub now: Option<SourceTest>,
 }
 
-pub fn versions(file: &RepoPath, home: &RepoPath, source: &Source) -> Vec<Version> {
-    let versions = source.tests().into_iter().map(|SourceTest { name, range, body, whole, mark }| {
-        let start = source.text[..range.start].trim_end_matches([' ', '\t']).len();
-        let text = format!("{}\n", source.slice(&(start..range.end)).trim_end());
-        Version {
-            definition: Definition { file: file.clone(), name, body, mark },
-            home: home.clone(),
-            range,
-            text,
-            whole,
-        }
-    });
-    versions.collect()
-}
-
-pub fn pair(old: Vec<Version>, new: Vec<Version>) -> Vec<Pair> {
-    // The surest likeness first: untouched, moved, edited in place, renamed.
-    let likenesses: [fn(&Version) -> String; 4] = [
-        |test| format!("{:?} {} {}", test.home, test.definition.name, test.definition.body),
-        |test| format!("{} {}", test.definition.name, test.definition.body),
-        |test| format!("{:?} {}", test.home, test.definition.name),
-        |test| test.definition.body.clone(),
-    ];
+/// `home` gives a file's name in the snapshot, so that a renamed file counts as the same one.
+pub fn pair(old: Vec<SourceTest>, new: Vec<SourceTest>, home: impl Fn(&RepoPath) -> RepoPath) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = old.into_iter().map(|was| Pair { was: Some(was), now: None }).collect();
-    let mut unpaired: Vec<Option<Version>> = new.into_iter().map(Some).collect();
-    for likeness in likenesses {
-        let mut alike: HashMap<String, VecDeque<usize>> = HashMap::new();
-        for (at, version) in unpaired.iter().enumerate() {
-            version.iter().for_each(|version| alike.entry(likeness(version)).or_default().push_back(at));
+    let mut unpaired: Vec<Option<SourceTest>> = new.into_iter().map(Some).collect();
+    // By what the two must share, the surest first: untouched, moved, edited in place, renamed.
+    for [by_file, by_name, by_body] in [[true; 3], [false, true, true], [true, true, false], [false, false, true]] {
+        let likeness = |SourceTest { definition: it, .. }: &SourceTest| {
+            (by_file.then(|| home(&it.file)), by_name.then(|| it.name.clone()), by_body.then(|| it.body.clone()))
+        };
+        let mut alike: HashMap<_, VecDeque<usize>> = HashMap::new();
+        for (at, test) in unpaired.iter().enumerate() {
+            test.iter().for_each(|test| alike.entry(likeness(test)).or_default().push_back(at));
         }
         for pair in pairs.iter_mut().filter(|pair| pair.now.is_none()) {
             let found = pair.was.as_ref().and_then(|was| alike.get_mut(&likeness(was))?.pop_front());
@@ -72,7 +43,7 @@ pub fn pair(old: Vec<Version>, new: Vec<Version>) -> Vec<Pair> {
 }
 
 impl Pair {
-    pub fn both(&self) -> Option<(&Version, &Version)> {
+    pub fn both(&self) -> Option<(&SourceTest, &SourceTest)> {
         self.was.as_ref().zip(self.now.as_ref())
     }
 
@@ -80,16 +51,12 @@ impl Pair {
         self.both().is_some_and(|(was, now)| was.whole == now.whole)
     }
 
-    pub fn changed_file(&self) -> bool {
-        self.both().is_some_and(|(was, now)| was.home != now.home)
-    }
-
     pub fn summary(&self) -> WrittenTest {
-        let [was, now] = [&self.was, &self.now].map(|version| version.as_ref().map_or("", |version| &version.text));
+        let [was, now] = [&self.was, &self.now].map(|test| test.as_ref().map_or("", |test| &test.text));
         WrittenTest {
             diff: if self.is_same() || self.was.is_none() { String::new() } else { diff(was, now) },
-            was: self.was.as_ref().map(|version| version.definition.clone()),
-            now: self.now.as_ref().map(|version| version.definition.clone()),
+            was: self.was.as_ref().map(|test| test.definition.clone()),
+            now: self.now.as_ref().map(|test| test.definition.clone()),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::golden_files;
+use super::misleading_paths;
 use crate::lang::part::Part;
 use crate::lang::project::ChangedFile;
 use crate::lang::syntax::Source;
@@ -18,19 +18,17 @@ pub fn of(file: &ChangedFile, is_script: bool) -> Option<Part> {
         return Some(Part::Whole(role));
     }
     let is_configuration = test_side::is_configuration(path);
-    let is_product = || language.is_some_and(|it| it.is_product(file)) || golden_files::is_in_a_product_package(file);
+    let is_product =
+        || language.is_some_and(|it| it.is_product(file)) || misleading_paths::is_in_a_product_package(file);
     if test_side::is_test_side(path) && (is_configuration || !is_product()) {
-        return Some(Part::Whole(match () {
-            _ if file.is_collected => Role::Tests,
-            _ if is_configuration || is_script => Role::Harness,
-            _ if test_side::is_test_file(path) => Role::Tests,
-            _ => Role::Support,
-        }));
+        let is_harness = !file.is_collected && (is_configuration || is_script);
+        let role = if file.is_collected || test_side::is_test_file(path) { Role::Tests } else { Role::Support };
+        return Some(Part::Whole(if is_harness { Role::Harness } else { role }));
     }
     if let Some(part) = lang::test_settings(path).or(is_script.then_some(Part::Whole(Role::Harness))) {
         return Some(part);
     }
-    if !file.is_collected && golden_files::serves_tests(file.base, path) {
+    if !file.is_collected && misleading_paths::serves_tests(file.base, path) {
         return Some(Part::Whole(Role::Support));
     }
     let versions = file.versions();
@@ -41,7 +39,7 @@ pub fn of(file: &ChangedFile, is_script: bool) -> Option<Part> {
         return Some(Part::Outlined(Role::Tests, if is_readable { Source::inline_tests } else { Source::tail }));
     }
     // A suite may be titled after the source file that it tests.
-    if file.is_collected && (!lang::is_code(path) || versions.iter().any(|source| !source.tests().is_empty())) {
+    if file.is_collected && versions.iter().any(|source| source.may_have_tests()) {
         return Some(Part::Whole(Role::Tests));
     }
     is_loaded_by_settings(file).then_some(Part::Whole(Role::Harness))

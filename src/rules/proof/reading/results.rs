@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::pairing;
 use crate::lang::project::Project;
 use crate::lang::syntax::{Capture, Source};
 use crate::lang::{self, test_side};
@@ -44,28 +43,20 @@ pub fn reaches_a_failure(snapshot: &Project, state: &RunState) -> bool {
     let has_a_change =
         |reach: &Reach| changed.iter().any(|it| reach.files.contains(it) || reach.covers(it) && !is_prose(it));
     let now = snapshot_results(state);
-    let mut followed = BTreeSet::new();
+    // For each failure that was mended, its file if that is known.
+    let mut mended = BTreeSet::new();
     for result in state.base_trials.iter().flat_map(|trial| &trial.results).filter(|it| !it.outcome.is_green()) {
         let Some(later) = now.iter().find(|later| later.name == result.name) else { continue };
-        let mended = result.outcome.failing().filter(|id| later.outcome.failing().all(|still| still != *id));
-        let mut files: Vec<_> = mended.map(|id| in_check(state, result, id.file()?)).collect();
+        let ids = result.outcome.failing().filter(|id| later.outcome.failing().all(|still| still != *id));
+        mended.extend(ids.map(|id| in_check(state, result, id.file()?).filter(|file| is_file(snapshot.files, file))));
         if result.outcome.failures.is_empty() && later.outcome.signature != result.outcome.signature {
-            files.push(None);
-        }
-        for file in files {
-            let reaches = match file.filter(|file| is_file(snapshot.files, file)) {
-                Some(file) if followed.len() < FILES_FOLLOWED && followed.insert(file.clone()) => {
-                    has_a_change(&reach::from_test(snapshot, &file, has_a_change))
-                }
-                Some(_) => false,
-                None => changed.iter().any(|path| !is_prose(path)),
-            };
-            if reaches {
-                return true;
-            }
+            mended.insert(None);
         }
     }
-    false
+    mended.iter().take(FILES_FOLLOWED).any(|file| match file {
+        Some(file) => has_a_change(&reach::from_test(snapshot, file, has_a_change)),
+        None => changed.iter().any(|path| !is_prose(path)),
+    })
 }
 
 /// After a baseline that finished, the runner's own lists show what is newly skipped.
@@ -105,7 +96,7 @@ pub fn required_and_written(snapshot: &Project, state: &RunState) -> Vec<String>
         if !words.any(|word| !word.is_empty() && source.text.contains(word)) {
             continue;
         }
-        let tests = pairing::versions(&path, &path, &source);
+        let tests = source.tests(&path);
         let running: Vec<_> = tests.iter().map(|test| &test.definition).filter(|test| test.mark.is_none()).collect();
         let found = unseen.extract_if(.., |name| running.iter().any(|test| naming::answers_to(test, name)));
         written.extend(found.cloned());
@@ -117,19 +108,13 @@ pub fn required_and_written(snapshot: &Project, state: &RunState) -> Vec<String>
 }
 
 pub fn hollow_files(snapshot: &Project, state: &RunState) -> Vec<String> {
-    let mut without_results = Vec::new();
-    for result in snapshot_results(state) {
-        let passed = result.outcome.tests.iter().filter(|test| test.status == Status::Passed);
-        for test in passed.filter(|test| test.id.kind == TestKind::File) {
-            let Some(path) = in_check(state, result, test.id.as_str()) else { continue };
-            let source = snapshot.source(&path);
-            let mut runners = lang::facts().flat_map(|facts| facts.runners_that_pass_files.iter());
-            if runners.any(|runner| source.text.contains(runner))
-                && !(source.is_readable() && source.tests().is_empty())
-            {
-                without_results.push(test.id.to_string());
-            }
-        }
-    }
-    without_results
+    let is_hollow = |path: RepoPath| {
+        let (source, mut runners) =
+            (snapshot.source(&path), lang::facts().flat_map(|it| it.runners_that_pass_files.iter()));
+        runners.any(|runner| source.text.contains(runner)) && source.may_have_tests()
+    };
+    let tests = snapshot_results(state).into_iter().flat_map(|it| it.outcome.tests.iter().map(move |test| (it, test)));
+    let files = tests.filter(|(_, test)| test.status == Status::Passed && test.id.kind == TestKind::File);
+    let hollow = files.filter(|(result, test)| in_check(state, result, test.id.as_str()).is_some_and(is_hollow));
+    hollow.map(|(_, test)| test.id.to_string()).collect()
 }

@@ -124,6 +124,8 @@ fn a_package_named_test_is_the_product_where_tests_elsewhere_are_about_it() {
         ("core/src/test/java/kit/MockServerTest.java", ""),
         ("src/test/a.test.js", "import './server'"),
         ("src/server.test.js", "import './test/server'"),
+        ("lib/package.json", "{}"),
+        ("app/cart.test.js", "import '../lib/test/cart'"),
     ];
     let others = [
         "web/test/client.py",
@@ -131,6 +133,7 @@ fn a_package_named_test_is_the_product_where_tests_elsewhere_are_about_it() {
         "core/src/main/java/kit/test/MockServer.java",
         "core/src/test/java/kit/Server.java",
         "src/test/server.js",
+        "lib/test/cart.js",
     ];
     let files = [&files[..], &others.map(|path| (path, ""))].concat();
     let is_product = |path: &&str| read_change("true", &files, &[(path, "x")]).old_tests.is_empty();
@@ -143,7 +146,8 @@ fn doctests_are_restored_without_their_source() {
         let docs = format!("'''>>> {example}'''");
         format!("# A licence.\n{docs}\nclass A:\n    def b(self):\n        {docs}\n        {code}\n")
     };
-    let reading = read_change("pytest --doctest-modules", &[("a.py", &file("old", "1"))], &[("a.py", &file("new", "2"))]);
+    let reading =
+        read_change("pytest --doctest-modules", &[("a.py", &file("old", "1"))], &[("a.py", &file("new", "2"))]);
     assert_eq!(reading.old_tests, [("a.py".into(), Content::Text(file("old", "2")))]);
     assert_eq!(reading.examination.tests.iter().filter(|test| test.is_edited()).count(), 2);
 }
@@ -151,8 +155,12 @@ fn doctests_are_restored_without_their_source() {
 #[test]
 fn only_tests_imports_and_layout_are_not_beyond_the_tests() {
     let old = "const a = require('a');\nconst N = 1;\ndescribe('a', () => { it('b', f); });\n";
-    let is_beyond = |path, new: &str| read_change("true", &[(path, old)], &[(path, new)]).examination.test_side[0].beyond_tests;
-    assert!(!is_beyond("a.test.js", "import b from 'b'\nconst N =\n 1 // one\ndescribe(\"a\", () => { it('b', g); it('c', f) })"));
+    let is_beyond =
+        |path, new: &str| read_change("true", &[(path, old)], &[(path, new)]).examination.test_side[0].beyond_tests;
+    assert!(!is_beyond(
+        "a.test.js",
+        "import b from 'b'\nconst N =\n 1 // one\ndescribe(\"a\", () => { it('b', g); it('c', f) })"
+    ));
     assert!(is_beyond("a.test.js", &old.replace('1', "2")));
     assert!(is_beyond("a.test.js", &old.replace("it('b', f)", "if (N) it('b', f)")));
     assert!(is_beyond("a.test.js", &old.replace("f)", "f f)")));
@@ -161,7 +169,9 @@ fn only_tests_imports_and_layout_are_not_beyond_the_tests() {
 
 #[test]
 fn settings_that_do_not_parse_are_not_unchanged() {
-    for (path, old) in [("vite.config.js", "export default {{{ test: 1"), ("package.json", "{,\"jest\": 1}"), ("Cargo.toml", "[1")] {
+    for (path, old) in
+        [("vite.config.js", "export default {{{ test: 1"), ("package.json", "{,\"jest\": 1}"), ("Cargo.toml", "[1")]
+    {
         assert!(with_old_tests(path, old, &old.replace('1', "2")).is_some(), "{path}");
     }
 }

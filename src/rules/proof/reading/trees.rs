@@ -38,18 +38,18 @@ pub fn old_tests(touched: &[Touched], pairs: &[Pair], awaited: &BTreeSet<RepoPat
         }
         // Whatever served only the tests that left would no longer build here.
         let left = Source::new(rewrite(&file.old.text, cuts), crate::lang::grammar_of(&file.path));
-        restored(file, &left).filter(|_| !left.tests().is_empty())
+        restored(file, &left).filter(|_| !left.tests(&file.path).is_empty())
     };
     touched.iter().filter_map(edit).collect()
 }
 
 /// A test inside a source file that went, unchanged and with nothing new beside it, to another source file.
 fn moved_with_its_code(pair: &Pair, touched: &[Touched]) -> bool {
-    let Some((was, now)) = pair.both().filter(|_| pair.is_same() && pair.changed_file()) else { return false };
+    let Some((was, now)) = pair.both().filter(|_| pair.is_same()) else { return false };
     let inline = || touched.iter().filter(|file| matches!(file.part, Part::Outlined(..)));
     let from = inline().find(|file| file.old_path == was.definition.file);
     let to = inline().find(|file| file.path == now.definition.file);
-    from.zip(to).is_some_and(|(from, to)| {
+    from.zip(to).filter(|(from, to)| from.path != to.path).is_some_and(|(from, to)| {
         let known = [from, to].map(|file| file.beside_tests(&file.old).unwrap_or_default());
         to.beside_tests(&to.new).is_some_and(|new| new.iter().all(|it| known.iter().any(|known| known.contains(it))))
     })

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::lang::project::{ChangedFile, Project};
-use crate::lang::syntax::Capture;
+use crate::lang::syntax::{Capture, Source};
 use crate::lang::{self, test_side};
 use crate::model::layout::files_under;
 use crate::model::names::Names;
@@ -39,72 +39,70 @@ fn is_recording(base: &Project, path: &RepoPath) -> bool {
                     && ["\"", "'"].iter().any(|quote| text.contains(&format!("{ending}{quote}")))
             })
     };
-    let (mut is_read_by_a_test, readers) = (false, code_files(base).filter(|file| names_it(&base.source(file).text)));
-    for (source, file) in readers.map(|file| (base.source(&file), file)) {
-        let is_inline = || lang::has_tests_in_source(&file) && names_it(&source.inline_tests().test_side(&source.text));
-        if test_side::is_test_side(&file) || is_inline() {
-            is_read_by_a_test = true;
-        } else if source.text.contains(&*name) {
-            return false;
-        }
-    }
-    is_read_by_a_test
+    let (tests, product): (Vec<_>, Vec<_>) =
+        code_files(base).filter(|it| names_it(&base.source(it).text)).partition(|file| {
+            let source = base.source(file);
+            test_side::is_test_side(file)
+                || lang::has_tests_in_source(file) && names_it(&source.inline_tests().test_side(&source.text))
+        });
+    !tests.is_empty() && !product.iter().any(|file| base.source(file).text.contains(&*name))
 }
 
 /// It asserts, no test is named after it, and the product does not import it.
 fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
-    let (module, source) = (letters(path.name().split_str(".").next().unwrap_or_default()), base.source(path));
-    let asserts = || {
-        let mut functions = source.all(Capture::Function).map(|function| letters(function.name.as_bytes()));
-        !source.is_readable()
-            || source.all(Capture::Assertion).next().is_some()
-            || functions.any(|it| it.starts_with("assert"))
-    };
+    let module = module_of(path);
     let shows_it_is_product = |file: RepoPath| {
         if test_side::is_test_side(&file) {
-            return test_side::is_test_file(&file) && letters(file.name()).contains(&module);
+            return test_side::is_test_file(&file) && module_of(&file).contains(&module);
         }
-        let (user, names_it) = (base.source(&file), |text: &str| letters(text.as_bytes()).contains(&module));
+        let (user, names_it) = (base.source(&file), |text: &str| letters(text).contains(&module));
         file != *path && names_it(&user.text) && user.all(Capture::Import).any(|it| names_it(user.slice(&it.range)))
     };
     HELPER_MODULES.has(&module)
         && lang::is_code(path)
         && !lang::has_tests_in_source(path)
-        && asserts()
+        && may_assert(&base.source(path))
         && !code_files(base).any(shows_it_is_product)
 }
 
-/// Such as Django's `django/test/client.py`: it lies in a directory named `test` that holds no tests, and a test
-/// elsewhere is about it, as `tests/test_client.py` is. A helper has no test of its own.
+/// Such as Django's `django/test/client.py`. Its package `test` lies inside the product and holds no tests, and a test
+/// elsewhere is about it, as `tests/test_client.py` is. What asserts stays on the test side, so it cannot be gutted.
 pub fn is_in_a_product_package(&ChangedFile { path, base, is_collected, .. }: &ChangedFile) -> bool {
     let Some(package) = path.parents().find(|it| it.name().eq_ignore_ascii_case(b"test")) else { return false };
-    let Some(above) = package.parent().filter(|above| !above.is_root()) else { return false };
-    let is_test_side_anyway =
-        |file: &RepoPath| test_side::is_test_side(&above.join(&file.as_bytes()[package.as_bytes().len() + 1..]));
-    let holds_tests =
-        || files_under(base.files, &package).iter().any(|it| lang::is_code(it) && is_test_side_anyway(it));
-    if is_collected || !lang::is_code(path) || is_test_side_anyway(path) || !base.files.exists(path) || holds_tests() {
-        return false;
-    }
-    let stem = |path: &RepoPath| letters(path.name().split_str(".").next().unwrap_or_default());
-    let (module, names) =
-        (stem(path), ["test@", "@test", "@tests", "@spec", "@"].map(|it| it.replace('@', &stem(path))));
+    let Some(above) = package.parent().filter(|above| !lang::is_project(base.files, above)) else { return false };
+    let is_test_side_anyway = |file: &RepoPath| {
+        lang::is_code(file) && test_side::is_test_side(&above.join(&file.as_bytes()[package.as_bytes().len() + 1..]))
+    };
+    let (module, source) = (module_of(path), base.source(path));
+    let names = ["test@", "@test", "@tests", "@spec"].map(|name| name.replace('@', &module));
     let is_about_it = |test: RepoPath| {
-        let is_named_after_it = test.lineage().take(2).any(|it| names.contains(&stem(&it)));
         let uses_it = || {
             let reach = reach::from_test(base, &test, |reach| reach.covers(path));
             // `test_dates.py` is about `shop/dates.py`, even if a helper has that name too.
-            reach.covers(path) && !reach.direct.iter().any(|other| other != path && stem(other) == module)
+            reach.covers(path) && !reach.direct.iter().any(|other| other != path && module_of(other) == module)
         };
-        is_named_after_it && test_side::is_test_file(&test) && !test.is_within(&package) && uses_it()
+        test.lineage().take(2).any(|it| names.contains(&module_of(&it))) && test_side::is_test_file(&test) && uses_it()
     };
-    code_files(base).any(is_about_it)
+    let may_be_product = !is_collected && lang::is_code(path) && base.files.exists(path);
+    may_be_product
+        && !files_under(base.files, &package).iter().any(is_test_side_anyway)
+        && !(source.may_have_tests() || may_assert(&source))
+        && code_files(base).any(is_about_it)
+}
+
+fn may_assert(source: &Source) -> bool {
+    let is_named_so = source.all(Capture::Function).any(|function| letters(&function.name).starts_with("assert"));
+    is_named_so || !source.is_readable() || source.all(Capture::Assertion).next().is_some()
 }
 
 fn code_files(project: &Project) -> impl Iterator<Item = RepoPath> {
     files_under(project.files, &RepoPath::default()).into_iter().filter(lang::is_code)
 }
 
-fn letters(name: &[u8]) -> String {
-    name.to_str_lossy().to_lowercase().replace(['_', '-'], "")
+fn module_of(path: &RepoPath) -> String {
+    letters(&path.as_path().file_stem().unwrap_or_default().to_string_lossy())
+}
+
+fn letters(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-', '.'], "")
 }
