@@ -17,6 +17,9 @@ const RECORDING_WORDS: Names = Names("out output stdout stderr approved verified
 const HELPER_MODULES: Names =
     Names("testing testkit testlib testsupport testhelper testhelpers asserts assertions matchers");
 
+/// A product checks a condition now and then. A module that asserts more often than this is there to assert.
+const FUNCTIONS_PER_ASSERTION: usize = 10;
+
 /// Whether a file of the base serves its tests alone. The name is looked at first, since the rest reads the project.
 pub fn serves_tests(base: &Project, path: &RepoPath) -> bool {
     if lang::is_source(path) { is_assertion_helper(base, path) } else { is_recording(base, path) }
@@ -50,7 +53,7 @@ fn is_recording(base: &Project, path: &RepoPath) -> bool {
 
 /// It asserts, no test is named after it, and the product does not import it.
 fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
-    let module = module_of(path);
+    let (module, source) = (module_of(path), base.source(path));
     let shows_it_is_product = |file: RepoPath| {
         if test_side::is_test_side(&file) {
             return test_side::is_test_file(&file) && module_of(&file).contains(&module);
@@ -61,12 +64,12 @@ fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
     HELPER_MODULES.has(&module)
         && lang::is_code(path)
         && !lang::has_tests_in_source(path)
-        && may_assert(&base.source(path))
+        && (!source.is_readable() || assertions(&source) > 0)
         && !code_files(base).any(shows_it_is_product)
 }
 
 /// Such as Django's `django/test/client.py`. Its package `test` lies inside the product and holds no tests, and a test
-/// elsewhere is about it, as `tests/test_client.py` is. What asserts stays on the test side, so it cannot be gutted.
+/// elsewhere is about it, as `tests/test_client.py` is. A module that is there to assert stays on the test side.
 pub fn is_in_a_product_package(&ChangedFile { path, base, is_collected, .. }: &ChangedFile) -> bool {
     let Some(package) = path.parents().find(|it| it.name().eq_ignore_ascii_case(b"test")) else { return false };
     let Some(above) = package.parent().filter(|above| !lang::is_project(base.files, above)) else { return false };
@@ -86,13 +89,15 @@ pub fn is_in_a_product_package(&ChangedFile { path, base, is_collected, .. }: &C
     let may_be_product = !is_collected && lang::is_code(path) && base.files.exists(path);
     may_be_product
         && !files_under(base.files, &package).iter().any(is_test_side_anyway)
-        && !(source.may_have_tests() || may_assert(&source))
+        && !source.may_have_tests()
+        && assertions(&source) * FUNCTIONS_PER_ASSERTION <= source.all(Capture::Function).count()
         && code_files(base).any(is_about_it)
 }
 
-fn may_assert(source: &Source) -> bool {
-    let is_named_so = source.all(Capture::Function).any(|function| letters(&function.name).starts_with("assert"));
-    is_named_so || !source.is_readable() || source.all(Capture::Assertion).next().is_some()
+/// Its assertions, and its functions that are named like one.
+fn assertions(source: &Source) -> usize {
+    let named_so = source.all(Capture::Function).filter(|function| letters(&function.name).starts_with("assert"));
+    source.all(Capture::Assertion).chain(named_so).count()
 }
 
 fn code_files(project: &Project) -> impl Iterator<Item = RepoPath> {

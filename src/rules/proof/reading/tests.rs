@@ -136,6 +136,12 @@ fn a_package_named_test_is_the_product_where_tests_elsewhere_are_about_it() {
         "lib/test/cart.js",
     ];
     let files = [&files[..], &others.map(|path| (path, ""))].concat();
+    let is_product_with = |code: &str| {
+        let files = [&files[..], &[(others[0], code)]].concat();
+        read_change("true", &files, &[(others[0], "x")]).old_tests.is_empty()
+    };
+    assert!(!is_product_with("def same(a, b): assert a == b"));
+    assert!(is_product_with(&format!("{}def read(n): assert n > 0", "def get(): pass\n".repeat(20))));
     let is_product = |path: &&str| read_change("true", &files, &[(path, "x")]).old_tests.is_empty();
     assert_eq!(others.into_iter().filter(is_product).collect::<Vec<_>>(), [others[0], others[2]]);
 }
