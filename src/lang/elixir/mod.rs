@@ -75,7 +75,12 @@ mod tests {
   defp total(cart), do: "test \"no\" do end"
 end"#;
         let source = Source::new(text.to_owned(), crate::lang::grammar_of(&"cart_test.exs".into()));
-        let tests: Vec<_> = source.tests(&"a.exs".into()).into_iter().map(|test| test.definition).map(|test| (test.name, test.mark.is_some())).collect();
+        let tests: Vec<_> = source
+            .tests(&"a.exs".into())
+            .into_iter()
+            .map(|test| test.definition)
+            .map(|test| (test.name, test.mark.is_some()))
+            .collect();
         assert_eq!(tests, [("sums \"prices\"".into(), false), ("ships".into(), true), ("counts".into(), false)]);
     }
 

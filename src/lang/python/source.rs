@@ -62,7 +62,8 @@ pub fn pyproject(host: &str, donor: &str, _forward: bool) -> String {
 
 pub fn setup_cfg(Source { text, .. }: &Source) -> Outline {
     let mut outline = Outline::appending(text);
-    let sections = Regex::new(r"(?m)^\[(tool:pytest|coverage:|tox:|testenv).*(\n+[^\[\n].*)*").expect("a fixed pattern");
+    let sections =
+        Regex::new(r"(?m)^\[(tool:pytest|coverage:|tox:|testenv).*(\n+[^\[\n].*)*").expect("a fixed pattern");
     sections.captures_iter(text).for_each(|it| outline.add("", &it[1], it.get_match().range(), None));
     outline
 }
