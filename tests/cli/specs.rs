@@ -56,3 +56,11 @@ fn a_file_over_the_limit_is_refused_without_being_read() {
     project.plain(&["check", "--", "true"]).exits(USAGE).says(".gitloop.toml is over the 1 MB limit");
     assert!(began.elapsed() < Duration::from_secs(10));
 }
+
+#[test]
+fn a_bash_block_is_run_by_bash_and_shown_as_written() {
+    let project = Project::red();
+    let command = "[[ -n $BASH_VERSION && ! -o posix ]] && pytest -q";
+    project.commit(&[("a.md", &format!("# Totals\n## Verification\n```bash\n{command}\n```\n"))]);
+    project.plain(&["start", "a.md", "--agent-cmd", project.agent(&[FIX])]).exits(GREEN).says(command);
+}

@@ -118,12 +118,15 @@ pub fn commands(block: &str) -> Vec<Command> {
         }
         let first = ["$ ", "% ", "> "].iter().find_map(|prompt| first.strip_prefix(prompt)).unwrap_or(first);
         let more = lines[next..].iter().map(|line| line.strip_prefix("> ").filter(|_| has_prompts).unwrap_or(line));
-        let (mut text, script) = whole_command(first, more.take(most_lines)).unwrap_or_else(|| {
+        let (mut text, script) = whole_command(first, more.clone().take(most_lines)).unwrap_or_else(|| {
             // A block of output would otherwise be searched to its end from each of its lines.
             most_lines = (most_lines / 2).max(8);
-            let (code, remark) = first.split_once(" #").unwrap_or((first, ""));
-            comment.extend([remark, "\n"]);
-            (code.to_owned(), Script::default())
+            // The lines inside a loop or a here-document must never become commands of their own.
+            let opens = is_in(first.split(' ').next().unwrap_or_default(), "if|for|while|until|case")
+                || first.contains("<<")
+                || first.trim_end().ends_with(['\\', '{', '(', '&', '|']);
+            let lines: Vec<_> = [first].into_iter().chain(more.filter(|_| opens)).collect();
+            (lines.join("\n"), Script::default())
         });
         next += text.matches('\n').count();
         for remark in script.comments.iter().rev() {
@@ -191,6 +194,7 @@ mod tests {
                 vec!["A=$(cd a; pwd) && f() {\n  make \n}", "A=$(cd a; pwd) && (cd a)"],
             ),
             ("$ make |\n> tee a\nok\n$ echo $((1 << 2))\n$ make", vec!["make | tee a", "echo $((1 << 2))", "make"]),
+            ("make\nif [ a ]; then\n  rm b\nif", vec!["make", "if [ a ]; then\n  rm b\nif"]),
             ("cd a && make\ncd b && make", vec!["cd a && make", "cd b && make"]),
             ("for f in a b; do\n  sh $f\ndone\nmake", vec!["for f in a b; do\n  sh $f\ndone", "make"]),
             (
