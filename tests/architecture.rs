@@ -133,7 +133,6 @@ fn assert_none(faults: impl IntoIterator<Item = String>) {
 }
 
 #[test]
-#[ignore = "the move into lang/ is under way"]
 fn a_layer_imports_only_those_below_it() {
     let depth = |source: &Source| LAYERS.split(' ').position(|it| it == source.layer()).expect("a known layer");
     assert_none(SOURCES.values().flat_map(|source| {
@@ -143,7 +142,6 @@ fn a_layer_imports_only_those_below_it() {
 }
 
 #[test]
-#[ignore = "the move into lang/ is under way"]
 fn no_circle_of_imports_crosses_folders() {
     let imports: BTreeMap<_, _> = SOURCES.values().map(|source| (source.path.as_str(), source.imported())).collect();
     let way_back = |from: &'static str, to: &str| {
@@ -184,7 +182,6 @@ fn the_rules_read_no_disk_no_process_and_no_clock() {
 }
 
 #[test]
-#[ignore = "the move into lang/ is under way"]
 fn no_ecosystem_is_named_outside_lang() {
     let words: BTreeSet<_> = ECOSYSTEM_WORDS.split_whitespace().collect();
     let (mut files, mut extensions) = (BTreeSet::new(), BTreeSet::new());
@@ -209,10 +206,9 @@ fn no_ecosystem_is_named_outside_lang() {
 }
 
 #[test]
-#[ignore = "the move into lang/ is under way"]
 fn a_language_is_its_folder_and_one_line() {
     let registry = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("src/lang/mod.rs")).unwrap();
-    let is_language = |source: &&Source| source.path.matches('/').count() == 2 && source.uses("toolchain::Toolchain");
+    let is_language = |source: &&Source| source.path.matches('/').count() == 2 && source.uses("language::Language");
     let roots = SOURCES.values().filter(|source| source.path.starts_with("lang/") && source.path.ends_with("/mod.rs"));
     let folders: Vec<_> = roots.filter(is_language).map(|source| format!("{}/", source.folder())).collect();
     assert_eq!(folders.len(), git_loop::internals::language_facts().count());
