@@ -58,6 +58,12 @@ fn every_language_with_tests_is_run() {
 }
 
 #[test]
+fn a_manifest_that_does_not_parse_does_not_leave_its_language_out() {
+    let trailing_comma = r#"{"scripts": {"test": "jest",}}"#;
+    assert_eq!(detected(&[("go.mod", ""), ("package.json", trailing_comma)]), ["go test ./...", "npm test"]);
+}
+
+#[test]
 fn a_part_does_not_stand_in_for_a_project_that_we_cannot_run() {
     assert_eq!(detected(&[("App.sln", ""), ("web/package.json", &script("jest"))]), [""; 0]);
 }

@@ -11,7 +11,10 @@ use crate::shell::parser::parse;
 const MANIFEST: &str = "package.json";
 
 pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
-    let package = package(folder)?;
+    let Some(package) = package(folder) else {
+        // The package manager will say what is wrong with the file. Leaving its tests out could give a false green.
+        return detected(format!("{} test", manager(folder, &Value::Null)), MANIFEST).filter(|_| folder.has(MANIFEST));
+    };
     let manager = manager(folder, &package);
     let tests = tests(folder, &package, manager)?;
     let is_workspace = package.get("workspaces").is_some() || folder.has("pnpm-workspace.yaml");
