@@ -6,8 +6,10 @@ use crate::lang::commands::{goes_on_after_tests, is_only, runs_tests, scripts};
 use crate::model::files::FileTable;
 use crate::model::plan::{Check, CommandLine};
 
-/// The first ones have names that say nothing of checking, so only the command can put them on the test side.
-const FILES: &[(&str, &str)] = &[
+type Table<'a> = &'a [(&'a str, &'a str)];
+
+/// Their names say nothing of checking, so only the command can put them on the test side.
+const FILES: Table = &[
     ("x/a.sh", "true"),
     ("x/b.sh", "true"),
     ("x/c.py", ""),
@@ -19,7 +21,7 @@ const FILES: &[(&str, &str)] = &[
 ];
 
 /// Those of `FILES` that are on the test side.
-fn reached(command: &str, more: &[(&str, &str)]) -> String {
+fn reached(command: &str, more: Table) -> String {
     let found = scripts(&Check::shell(command), &FileTable::of(&[FILES, more].concat())).files;
     let paths = FILES.iter().map(|(path, _)| *path).filter(|&path| found.contains(&path.into()));
     paths.map(|path| path.trim_start_matches("x/")).collect::<Vec<_>>().join(" ")
@@ -137,7 +139,7 @@ fn what_is_only_read_or_is_under_test_is_not_reached() {
 
 #[test]
 fn scripts_pass_on_their_arguments_variables_and_functions() {
-    let cases: &[(&str, &[(&str, &str)], &str)] = &[
+    let cases: &[(&str, Table, &str)] = &[
         ("./retry 3 python x/c.py", &[("retry", "#!/bin/sh\nn=$1; shift\n\"$@\"")], "c.py"),
         ("sh all.sh x/a.sh", &[("all.sh", "shellcheck \"$1\"")], ""),
         ("S=b sh all.sh", &[("all.sh", "sh x/$S.sh")], "b.sh"),
