@@ -90,7 +90,8 @@ fn a_failure_seen_on_any_earlier_pass_is_a_repeat_unless_the_cap_is_reached() {
 #[test]
 fn no_change_quotes_the_agent_and_what_it_wrote_in_the_wrong_place() {
     let project = Project::red();
-    let run = project.quick_start("sandbox = 'off'", &[&format!("cd '{}'; {FIX}; echo 'all done'", project.root.display())]);
+    let run =
+        project.quick_start("sandbox = 'off'", &[&format!("cd '{}'; {FIX}; echo 'all done'", project.root.display())]);
     let evidence = run.gate("no-change");
     assert!(evidence.starts_with("all done") && evidence.ends_with("these changed: cart/total.py"), "{evidence}");
 }

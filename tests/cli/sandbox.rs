@@ -128,7 +128,8 @@ fn an_agent_can_still_look_at_its_run_and_check_its_work() {
         let mode = if machine.mechanism(&project, "strict").is_some() { STRICT } else { "" };
         let check = |flag: &str| format!("git loop check {flag} -- grep -q '+ 0' cart/total.py");
         let (in_place, frozen) = (check(""), check("--snapshot"));
-        let script = format!("git loop status || test $? = 1; git loop log; {FIX}; {in_place}; {frozen}; touch $SCRATCH/done");
+        let script =
+            format!("git loop status || test $? = 1; git loop log; {FIX}; {in_place}; {frozen}; touch $SCRATCH/done");
         let ran = machine.start(&project, project.quick_spec(mode), &[&script]).exits(GREEN);
         assert!(project.scratch.join("done").exists(), "{machine:?}: {}", ran.text());
     }
