@@ -68,8 +68,11 @@ pub fn parse(grammar: &Grammar, text: &str) -> Option<Parsed> {
     Some(Parsed { elements: nest(text, file, elements, comments), tokens, errors })
 }
 
-/// The errors, and each comment's start by its end. `None` where the tree is too deep.
-fn errors_and_comments(root: Node) -> Option<(Vec<Range<usize>>, BTreeMap<usize, usize>)> {
+/// Where each of some nodes starts, by where it ends.
+type Starts = BTreeMap<usize, usize>;
+
+/// `None` where the tree is too deep, which also bounds the tokenizer's recursion.
+fn errors_and_comments(root: Node) -> Option<(Vec<Range<usize>>, Starts)> {
     let (mut errors, mut comments, mut waiting) = (Vec::new(), BTreeMap::new(), vec![(root, 0)]);
     let mut cursor = root.walk();
     while let Some((node, depth)) = waiting.pop() {
@@ -109,10 +112,10 @@ fn element(tokenizer: &Tokenizer, kind: Capture, node: Node, parts: &[(Capture, 
 }
 
 /// Gives each definition its attributes and its signs, and each element its owner.
-fn nest(text: &str, file: Element, mut elements: Vec<Element>, comments: BTreeMap<usize, usize>) -> Vec<Element> {
+fn nest(text: &str, file: Element, mut elements: Vec<Element>, comments: Starts) -> Vec<Element> {
     let attributes = elements.iter().filter(|it| it.kind == Capture::Attribute);
-    let attributes: BTreeMap<_, _> = attributes.map(|it| (it.range.end, it.range.start)).collect();
-    let just_before = |ranges: &BTreeMap<usize, usize>, at: usize| {
+    let attributes: Starts = attributes.map(|it| (it.range.end, it.range.start)).collect();
+    let just_before = |ranges: &Starts, at: usize| {
         let (&end, &start) = ranges.range(..=at).next_back()?;
         (start < at && text.get(end..at)?.trim_start().is_empty()).then_some(start)
     };

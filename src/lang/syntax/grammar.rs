@@ -43,7 +43,7 @@ pub enum Capture {
     Frame,
     /// The runner's part of a configuration file.
     Settings,
-    // These and the rest give no element. Parts of a pattern's other captures, in place of the fields `name` and `body`:
+    // From here on, a capture gives no element. These three replace the fields `name` and `body` of a pattern's node.
     Name,
     /// A name that an expression gives. Whatever is computed becomes a placeholder, such as `${count}`.
     Title,

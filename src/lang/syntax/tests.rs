@@ -246,6 +246,12 @@ fn a_file_that_cannot_be_read_is_never_unchanged() {
 }
 
 #[test]
+fn the_deepest_file_that_is_read_fits_the_stack() {
+    let source = source("js", &format!("it('a', {}{})", "[".repeat(490), "]".repeat(490)));
+    assert_eq!(tests_in(&source), "a");
+}
+
+#[test]
 fn an_error_within_a_line_hides_no_test() {
     let source = source("rs", "fn f() { let a = b c; }\n#[test]\nfn a() {}");
     assert!(source.is_readable());
