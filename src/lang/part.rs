@@ -1,10 +1,12 @@
 //! How much of a file belongs to the test side.
 
+use serde::de::{DeserializeOwned, IgnoredAny};
 use toml::{Table, Value};
 
 use super::syntax::Source;
 use super::syntax::outline::{self, Outline};
 use crate::model::examination::Role;
+use crate::model::names::Names;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Part {
@@ -57,4 +59,30 @@ fn copy(into: &mut Table, from: Option<&Table>, path: &str) {
     if !inner.is_empty() || into.contains_key(key) {
         into.insert(key.to_owned(), Value::Table(inner));
     }
+}
+
+/// As [`splice_toml`], for top-level `keys` of JSON. It goes member by member, since the order of nested keys can matter.
+pub fn splice_json(host: &str, donor: &str, keys: Names) -> String {
+    if serde_json::from_str::<IgnoredAny>(donor.trim_start_matches('\u{feff}')).is_err() {
+        return donor.to_owned();
+    }
+    let kept = members(host).filter(|(name, _)| !keys.has(name));
+    let given = members(donor).filter(|(name, _)| keys.has(name));
+    let members: Vec<_> = kept.chain(given).map(|(_, member)| member).collect();
+    if members.is_empty() { String::new() } else { format!("{{\n  {}\n}}\n", members.join(",\n  ")) }
+}
+
+/// The name and the whole text of each member of a JSON object.
+fn members(text: &str) -> impl Iterator<Item = (String, &str)> {
+    fn value<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {
+        let mut values = serde_json::Deserializer::from_str(text).into_iter();
+        Some((values.next()?.ok()?, text[values.byte_offset()..].trim_start()))
+    }
+    let mut rest = text.trim_start_matches('\u{feff}').trim_start();
+    std::iter::from_fn(move || {
+        let member = rest.strip_prefix(['{', ','])?;
+        let (name, after) = value(member)?;
+        (IgnoredAny, rest) = value(after.strip_prefix(':')?)?;
+        Some((name, member[..member.len() - rest.len()].trim()))
+    })
 }

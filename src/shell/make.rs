@@ -1,10 +1,12 @@
 //! The recipes that `make` or `just` would run. Both branches of a conditional count.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::line::file_name;
 use super::programs::{Call, Task, Tasks};
 use crate::model::files::Files;
 use crate::model::layout::{matching, nearest, resolve};
@@ -45,6 +47,13 @@ pub fn tasks(call: &Call) -> Option<Tasks> {
     makefile.read(call.files, candidates.iter().find(|path| call.files.exists(path)));
     let tasks = makefile.tasks(call.arguments);
     Some(Tasks { tasks, files: candidates.into_iter().chain(makefile.files).collect(), are_in_a_manifest: false })
+}
+
+/// The targets of a Makefile and of those that it includes.
+pub fn targets(files: &dyn Files, path: &RepoPath) -> Vec<String> {
+    let mut makefile = Makefile { directory: path.parent().unwrap_or_default(), ..Makefile::default() };
+    makefile.read(files, Some(path));
+    makefile.rules.into_iter().flat_map(|rule| rule.targets).collect()
 }
 
 #[derive(Default)]
@@ -205,6 +214,11 @@ impl Makefile {
             ("patsubst", [from, to, list]) => {
                 each(list, &|word| stem(from.trim(), word).map_or(word.into(), |part| to.replace('%', part)))
             }
+            ("addprefix", [start, list]) => each(list, &|word| format!("{}{word}", start.trim())),
+            ("addsuffix", [end, list]) => each(list, &|word| format!("{word}{}", end.trim())),
+            ("subst", [from, to, text]) if !from.is_empty() => text.replace(from, to),
+            ("notdir", [list]) => each(list, &|word| file_name(word).into()),
+            ("basename", [list]) => each(list, &|word| Path::new(word).with_extension("").display().to_string()),
             ("foreach", [name, list, body]) => each(list, &|word| body.replace(&variable(name), word)),
             ("call", [name, values @ ..]) => (1..).zip(values).fold(variable(name), |body, (number, value)| {
                 body.replace(&format!("$({number})"), value).replace(&format!("${number}"), value)

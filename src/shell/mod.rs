@@ -1,7 +1,7 @@
 //! Reading shell commands.
 
 pub mod line;
-mod make;
+pub mod make;
 pub mod parser;
 pub mod programs;
 pub mod scripts;

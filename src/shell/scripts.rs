@@ -26,6 +26,7 @@ const BUILTINS: Names = Names("test [ [[ echo printf export local declare readon
 const LOADING_OPTIONS: Names =
     Names("-r --require --import --loader -c --config --config-file -p --rcfile --bootstrap");
 const CHECKING_WORDS: Names = Names("test check verif valid lint bench smoke grade setup");
+const DATA_EXTENSIONS: Names = Names("yml yaml json toml ini cfg xml csv txt md");
 /// Stands for the command's input, as in `find -exec`.
 const INPUT: &str = "{}";
 
@@ -156,6 +157,7 @@ impl Follower<'_> {
                     .extend(state.choose(&found).or(resolve(&state.cwd, to)).map(|directory| (scope, directory)));
             }
             "eval" => self.script(&rest.join(" "), state.clone()),
+            "run-parts" => self.scan(&[format!("{}/*", rest.last().map_or(".", String::as_str))], state),
             "find" => self.scan(rest.splitn(2, |word| word.starts_with("-exec")).nth(1).unwrap_or_default(), state),
             name if BUILTINS.has(name) || (name == "command" && rest.first().is_some_and(|it| it == "-v")) => {}
             name => match state.functions.get(name).cloned() {
@@ -177,6 +179,9 @@ impl Follower<'_> {
         for (at, word) in words.iter().enumerate() {
             let option = std::mem::replace(&mut before, word);
             let (rest, is_value) = (&words[at + 1..], takes_a_value(option) || word.starts_with('-'));
+            if starter == Starter::Launcher && takes_a_value(option) && word.contains(['(', ' ']) {
+                self.program(word, None, state);
+            }
             let word = match word.split_once('=') {
                 Some((option, value)) if option.starts_with('-') => value,
                 Some((name, _)) if !name.contains([' ', '/']) && starter != Starter::Shell => continue,
@@ -233,6 +238,12 @@ impl Follower<'_> {
         }
         let mut paths = state.locate(self.files, word);
         paths.retain(|path| is_file(self.files, path));
+        if paths.is_empty() && !is_value {
+            let mut places = state.on_the_path(word).into_iter();
+            if places.any(|place| self.run_word(&place, rest, starter, false, state)) {
+                return true;
+            }
+        }
         if paths.is_empty() && word.contains(char::is_whitespace) && starter != Starter::Launcher {
             self.script(word, state.with_arguments(rest));
             return starter == Starter::Shell;
@@ -260,8 +271,8 @@ impl Follower<'_> {
     fn looks_like_a_script(&self, path: &RepoPath) -> bool {
         let is_among_tools =
             path.parents().any(|it| Names("ci .ci .github scripts script tools hack").has(it.as_bytes()));
-        Names("sh bash").has(path.extension())
-            || (is_among_tools && (self.languages.is_code)(path))
+        Names("sh bash awk jq").has(path.extension())
+            || (is_among_tools && !path.extension().is_empty() && !DATA_EXTENSIONS.has(path.extension()))
             || self.files.read(path).is_some_and(|bytes| bytes.starts_with(b"#!"))
     }
 
@@ -305,8 +316,35 @@ impl Follower<'_> {
             let (home, fresh) = (path.parent().unwrap_or_default(), state.with_arguments(arguments));
             let (functions, sourced) = Default::default();
             self.script(&text, ShellState { home, is_in_a_test, is_compared: false, functions, sourced, ..fresh });
+        } else if !is_shell && !(self.languages.is_test_side)(path) {
+            self.program(&text, Some(path), state);
         }
         !is_shell && !is_for_tests
+    }
+
+    /// Follows a program in another language into the scripts, and the modules beside it, that it names.
+    /// It may as well be testing those, so only the ones named for checking count.
+    fn program(&mut self, text: &str, file: Option<&RepoPath>, state: &ShellState) {
+        let home = file.and_then(RepoPath::parent).unwrap_or(state.cwd.clone());
+        let mut state = ShellState { is_compared: true, home: home.clone(), ..state.clone() };
+        if self.depth > MAX_DEPTH || !self.is_new(text, &state) {
+            return;
+        }
+        let (commands, runs_tests) = (unparsed::commands(text), self.found.runs_tests);
+        let words: BTreeSet<_> = commands.iter().flat_map(Command::texts).collect();
+        self.depth += 1;
+        for word in &words {
+            let mut paths = (self.languages.files_named)(&home, "", word);
+            paths.retain(|module| file.is_some_and(|file| file.extension() == module.extension()));
+            paths.extend(state.locate(self.files, word).into_iter().filter(|_| !file_name(word).contains(['*', '?'])));
+            paths.retain(|path| is_file(self.files, path) && !(self.languages.is_test_side)(path));
+            paths.retain(|path| is_named_for_checking(path) && self.looks_like_a_script(path));
+            for path in paths {
+                self.execute(&path, word, &[], Starter::Unknown, &mut state);
+            }
+        }
+        self.depth -= 1;
+        self.found.runs_tests = runs_tests;
     }
 
     /// Follows a task runner into its tasks. Returns whether it has any that we can read.

@@ -78,6 +78,13 @@ impl ShellState {
         expanded
     }
 
+    /// Where a bare `program` is looked for, if the script has added to `PATH`.
+    pub fn on_the_path(&self, program: &str) -> Vec<String> {
+        let directories = self.variables.get("PATH").into_iter().flatten().flat_map(|value| value.split(':'));
+        let added = directories.filter(|directory| *directory != "*" && !program.contains('/'));
+        added.map(|directory| format!("{directory}/{program}")).collect()
+    }
+
     /// The existing paths that `word` may mean. An unknown start, as in `$HERE/a.sh`, is tried from several places.
     pub fn locate(&self, files: &dyn Files, word: &str) -> Vec<RepoPath> {
         let root = RepoPath::default();

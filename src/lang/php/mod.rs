@@ -5,6 +5,7 @@ pub mod phpunit;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::part::{Part, splice_json};
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
@@ -28,6 +29,10 @@ const FACTS: Facts = Facts {
     install_records: &[("vendor", Names("autoload.php composer"))],
     grammars: &[Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), include_str!("php.scm"))],
     commands: commands::PROGRAMS,
+    test_settings: &[(
+        Names("composer.json"),
+        Part::Keyed(|host, donor, _| splice_json(host, donor, Names("scripts"))),
+    )],
     ..Facts::NONE
 };
 

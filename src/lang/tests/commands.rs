@@ -79,6 +79,8 @@ fn a_script_is_reached_through_any_wrapper() {
         x/a.sh 2>err.txt | tee out.log
         x/a.sh && src/tool.py 2>&1 | grep ok
         sh x/a.sh; echo 'never closed
+        PATH="$PWD/x:$PATH" a.sh
+        export PATH=$PATH:./x; timeout 9 a.sh
         sh "$ROOT"/x/a.sh )"#;
     let others = [
         ("for n in a b; do sh x/$n.sh; done", "a.sh b.sh"),
@@ -87,6 +89,7 @@ fn a_script_is_reached_through_any_wrapper() {
         ("sh <<E\ncd x\n./a.sh\nE", "a.sh"),
         ("run() { sh x/$n.sh; }; for n in a b; do run; done", "a.sh b.sh"),
         ("for f in x/*; do $f; done", "a.sh b.sh e"),
+        ("run-parts --exit-on-error x", "a.sh b.sh e"),
         ("x/e x/a.sh", "a.sh e"),
         ("python3.12 -W error -u x/c.py x/d.js", "c.py"),
         ("uv run --env-file x/data.txt --with rich x/c.py", "c.py"),
@@ -160,6 +163,36 @@ fn scripts_pass_on_their_arguments_variables_and_functions() {
 }
 
 #[test]
+fn a_program_in_another_language_leads_to_the_checking_scripts_that_it_names() {
+    let files = FileTable::of(&[
+        ("ci/gate.py", "import rules, cart, checkout\nrun(['sh', 'ci/go.sh'])\nrun(['./greet.sh'])"),
+        ("ci/gate.js", "require('./limits'); execSync(`${root}/scripts/verify.sh`)"),
+        ("ci/rules.py", "import gate"),
+        ("ci/limits.js", ""),
+        ("ci/go.sh", "sh x/a.sh"),
+        ("ci/total.sql", ""),
+        ("ci/jobs.yml", ""),
+        ("scripts/verify.sh", ""),
+        ("x/a.sh", ""),
+        ("sum.awk", ""),
+        ("cart.py", ""),
+        ("checkout.py", ""),
+        ("greet.sh", ""),
+    ]);
+    let cases = [
+        ("python ci/gate.py", "ci/gate.py ci/go.sh ci/rules.py x/a.sh"),
+        ("node ci/gate.js", "ci/gate.js ci/limits.js scripts/verify.sh"),
+        ("python -c 'import os; os.system(\"ci/go.sh\")'", "ci/go.sh x/a.sh"),
+        ("python -c 'import checkout; checkout.main(\"greet.sh\")'", ""),
+        ("psql -f ci/total.sql && awk -f sum.awk && somelinter ci/jobs.yml", "ci/total.sql sum.awk"),
+    ];
+    assert_all(cases.map(|(command, expected)| {
+        let found = scripts(&Check::shell(command), &files).files;
+        (command.into(), Vec::from_iter(found.iter().map(ToString::to_string)).join(" "), expected)
+    }));
+}
+
+#[test]
 fn make_and_just_are_followed_through_their_variables_and_rules() {
     let cases = [
         ("make go", "V = x/a.sh\nother:\n\tx/b.sh\ngo:\n\t${V}", "a.sh"),
@@ -180,6 +213,8 @@ fn make_and_just_are_followed_through_their_variables_and_rules() {
         ("make", "go: a b\na b: %: x/%.sh\n\tsh $^", "a.sh b.sh"),
         ("make", "go:\n\t$(foreach n,a b,sh x/$(n).sh;)", "a.sh b.sh"),
         ("make", "define run\n\t@echo $(1)\n\tpython x/$(1).py\nendef\ngo:\n\t$(call run,c)", "c.py"),
+        ("make", "go:\n\tsh $(addprefix x/,$(addsuffix .sh,$(basename $(notdir y/a.in))))", "a.sh"),
+        ("make", "go:\n\tsh $(subst -,/,x-b.sh)", "b.sh"),
         ("make", ".ONESHELL:\ngo:\n\tcd x\n\tsh a.sh", "a.sh"),
         ("make", "V = $(shell x/b.sh)\ngo: x/a.sh main.o\n\tshellcheck $< $(V)\n%.o: %.c\n\t$(CC) -c $<", ""),
         ("make", "A = $(B) $(B)\nB = $(A) $(A)\ngo: a\n\techo $(A)\n\tx/a.sh\n%: %.in\n\ttrue", "a.sh"),

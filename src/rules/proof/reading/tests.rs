@@ -57,6 +57,7 @@ fn a_manifest_keeps_its_new_dependencies_and_loses_its_new_runner_settings() {
         ("Cargo.toml", "[package]\nname = 'a'\n@", "[dependencies]\nNEW = '1'\n", "[[test]]\nname = 'OFF'\n"),
         ("setup.cfg", "[options]\n@", "install_requires = NEW\n", "[tool:pytest]\naddopts = OFF\n"),
         ("package.json", "{@\"name\": \"a\"}", "\"dependencies\": {\"NEW\": \"1\"},", "\"jest\": {\"x\": \"OFF\"},"),
+        ("composer.json", "{@\"name\": \"a\"}", "\"require\": {\"NEW\": \"1\"},", "\"scripts\": {\"test\": \"OFF\"},"),
         ("pom.xml", "<project>@</project>", "<dependency>NEW</dependency>", "<plugin>surefire OFF</plugin>"),
         ("build.gradle", "@", "dependencies { testImplementation 'NEW' }\n", "test { exclude 'OFF' }\n"),
         ("vite.config.js", "export default {@}", "plugins: [NEW],", "test: { exclude: ['OFF'] },"),
