@@ -40,15 +40,18 @@ impl Repo {
     /// For a submodule that we filled: whether it has commits that are neither under HEAD nor its source's, edits, or
     /// other files that are not disposable. `is_disposable` is told whether git ignores the file.
     pub fn has_work_of_its_own(&self, is_disposable: &dyn Fn(&Self, &RepoPath, bool) -> bool) -> Result<bool> {
-        let status = ["status", "--porcelain", "-z", "--ignored=matching", "-uall", "--ignore-submodules=untracked"];
+        // A directory in which all is ignored takes one line. Untracked files are listed one by one, below.
+        let status = ["status", "--porcelain", "-z", "--ignored", "-unormal", "--ignore-submodules=untracked"];
+        let untracked = ["ls-files", "-z", "--others", "--exclude-standard"];
         let commits = ["rev-list", "-1", "--all", "--not", "HEAD", "--remotes", "--tags", "--alternate-refs"];
-        let is_work = |line: &[u8]| match line.split_at_checked(3) {
-            Some((code @ (b"?? " | b"!! "), path)) => {
-                !is_disposable(self, &path.strip_suffix(b"/").unwrap_or(path).into(), code == b"!! ")
-            }
-            _ => true,
+        let is_work = |line: &[u8]| match line.strip_prefix(b"!! ") {
+            Some(path) => !is_disposable(self, &path.strip_suffix(b"/").unwrap_or(path).into(), true),
+            None => !line.starts_with(b"?? "),
         };
-        if fields(&self.git(&status).run()?).any(is_work) || !self.git(&commits).run()?.is_empty() {
+        if fields(&self.git(&status).run()?).any(is_work)
+            || fields(&self.git(&untracked).run()?).any(|path| !is_disposable(self, &path.into(), false))
+            || !self.git(&commits).run()?.is_empty()
+        {
             return Ok(true);
         }
         for (path, _) in self.submodules(&self.head_tree()?)? {

@@ -265,9 +265,9 @@ fn by_hand(project: &Project) -> String {
 #[test]
 fn a_name_alone_gets_no_file_deleted() {
     let project = Project::red();
-    project.commit(&[("build.gradle", "")]);
+    project.commit(&[("build.gradle", ""), ("app/build.gradle", ""), ("app/build/tracked.sh", "")]);
     let run = project.quick_start("outputs = ['reports/']", &[&format!("{FIX}; echo by hand > .coverage.toml")]);
-    let files = ["build/release.sh", "fixtures/node_modules/a.js", "fixtures/x.egg-info/PKG-INFO", "reports/notes.md"];
+    let files = ["app/build/ignored.log", "build/release.sh", "fixtures/node_modules/a.js", "fixtures/x.egg-info/PKG-INFO", "reports/notes.md"];
     let write = files.map(|file| format!("mkdir -p $(dirname {file}); echo by hand > {file}")).join("; ");
     in_worktree(&project, &run.exits(GREEN), &format!("sleep 0.05; {write}"));
     project.plain(&["clean"]).exits(GREEN);

@@ -425,3 +425,31 @@ fn a_fetched_green_is_checked_here_before_it_lands() {
     laptop.sh("rm \"$SCRATCH/broken\"; git loop land");
     assert_landed_once(&laptop);
 }
+
+/// It needs a mount namespace, which not every machine grants.
+#[test]
+#[cfg(target_os = "linux")]
+fn on_a_full_disk_it_changes_nothing_or_is_finished_by_a_repeat() {
+    for full_from in ["the-start", "pre-commit", "commit-msg", "post-commit"] {
+        let mut project = Project::red();
+        if project.attempt("unshare -Urm mount -t tmpfs none \"$SCRATCH\"").code != 0 {
+            return;
+        }
+        project.quick_spec("allow = ['.']");
+        project.env.insert("AGENT".into(), format!("{FIX}; seq 40 > cart/new.txt; rm README.md").into());
+        hook(&project, full_from, "cat /dev/zero > ../filler || true");
+        let (before, said) = match full_from {
+            "the-start" => (".git/hooks/the-start", "repeat the command"),
+            _ => ("true", "to finish it, repeat: git loop land total"),
+        };
+        let script = format!(
+            "mkdir ~/disk; mount -t tmpfs -o size=4m none ~/disk; cp -R . ~/disk/cart; cd ~/disk/cart
+             git loop start specs/total.md --agent-cmd \"$AGENT\" >&2; {before}
+             if git loop land >&2; then exit 1; fi
+             rm ../filler .git/hooks/{full_from}; test {full_from} != the-start || git status --porcelain
+             git loop land >&2; git status --porcelain; git diff HEAD loop/total; git log --format=%s --grep Loop-Run"
+        );
+        let ran = project.spawn(&["unshare", "-Urm", "sh", "-ec", &script]).finish().exits(0).says(said);
+        assert_eq!(ran.out, "Add up exactly\n", "{full_from}");
+    }
+}

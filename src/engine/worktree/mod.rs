@@ -3,6 +3,7 @@
 pub mod dependency_watch;
 pub mod isolation;
 pub mod maker;
+mod caches;
 pub mod obstacles;
 pub mod pool;
 pub mod provision;

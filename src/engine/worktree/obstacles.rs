@@ -5,19 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
+use super::caches::{looks_like_a_cache, wholly_ignored};
 use crate::git::Repo;
-use crate::lang;
 use crate::model::path::RepoPath;
-use crate::sys::disk::{self, Disk};
+use crate::sys::disk;
 use crate::sys::stat::Stat;
-
-/// Whether `path` is a cache, or lies in one, to go by names and markers. That alone is no reason to delete it.
-pub fn looks_like_a_cache(repo: &Repo, path: &RepoPath) -> bool {
-    let files = &Disk(repo.root());
-    let is_marked =
-        |it: &RepoPath| disk::has_cache_tag(&repo.root().join(it.as_path())) || lang::has_cache_marker(files, it);
-    path.lineage().any(|it| !it.is_root() && (lang::is_made_by_a_tool(files, &it) || is_marked(&it)))
-}
 
 /// The files, ignored ones too, that lie at one of `paths`, under it, or in place of a directory above it.
 /// Those in `leaving` are about to go anyway, and caches that git ignores do not count.
@@ -37,19 +29,20 @@ pub fn obstacles<'a>(
         let directory = root.join(path.as_path());
         for entry in WalkDir::new(&directory).into_iter().take_while(|_| directory.exists()) {
             let entry = entry.with_context(|| format!("cannot see what is in {path}"))?;
+            let inner = RepoPath::from(entry.path().strip_prefix(root)?);
+            caches.extend(looks_like_a_cache(root, &inner).then(|| inner.clone()));
             if !entry.file_type().is_dir() {
-                let inner = RepoPath::from(entry.path().strip_prefix(root)?);
-                caches.extend(looks_like_a_cache(repo, &inner).then(|| inner.clone()));
                 found.insert(inner);
             }
         }
     }
-    found.retain(|path| !leaving.contains(path));
+    let caches = wholly_ignored(repo, caches)?;
+    found.retain(|path| !leaving.contains(path) && !path.lineage().any(|it| caches.contains(&it)));
     // On macOS, a file that is being renamed from `Readme` to `README` answers to both names.
     let by_lower_case: HashMap<_, _> = leaving.iter().map(|path| (path.to_text().to_lowercase(), path)).collect();
     found.retain(|path| {
         let namesake = by_lower_case.get(&path.to_text().to_lowercase());
         !namesake.is_some_and(|it| disk::have_same_content(&root.join(path.as_path()), &root.join(it.as_path())))
     });
-    Ok(&found - &repo.ignored_among(&caches)?)
+    Ok(found)
 }

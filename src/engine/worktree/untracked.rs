@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use walkdir::WalkDir;
 
-use super::obstacles::looks_like_a_cache;
+use super::caches::{looks_like_a_cache, wholly_ignored};
 use super::pool;
 use crate::engine::workspace::Workspace;
 use crate::git::snapshot::Taken;
@@ -55,25 +55,13 @@ pub fn sort(workspace: &Workspace, worktree: &Worktree, taken: &Taken, record: &
         worktree,
         checkout: workspace.checkout.root(),
         provisioned: ProvisionRecord::open(&worktree.memo())?,
-        ignored: ignored_by_git(worktree)?,
+        ignored: wholly_ignored(worktree.repo(), worktree.snapshots.manifest().ignored())?,
         learned_outputs: baseline::learned_outputs(&record.state),
         checkers: checkers.filter_map(|it| it.head_tree().ok().map(|tree| (it, tree))).collect(),
         held_back: taken.held_back.iter().map(|(path, _)| path).collect(),
         turns: turns(record.entries()),
     };
     sorter.directory(&RepoPath::default(), Some(&taken.tree))
-}
-
-/// Asks about what the snapshot left out, and one level below: a pattern may match only what a cache holds, as `*.pyc`.
-fn ignored_by_git(worktree: &Worktree) -> Result<BTreeSet<RepoPath>> {
-    let mut paths = worktree.snapshots.manifest().ignored();
-    for directory in paths.clone() {
-        let inside = WalkDir::new(worktree.root().join(directory.as_path())).follow_root_links(false);
-        // What cannot be listed is not known to be ignored, and so is kept.
-        let entries = inside.min_depth(1).max_depth(1).into_iter().flatten();
-        paths.extend(entries.map(|entry| directory.join(entry.file_name().as_encoded_bytes())));
-    }
-    worktree.repo().ignored_among(&paths)
 }
 
 /// When an agent was at work. A turn that a kill cut off has no known end, so what it wrote passes for a person's.
@@ -131,10 +119,9 @@ impl UntrackedSorter<'_> {
     fn is_disposable(&self, path: &RepoPath, kind: FileType) -> bool {
         let is_special = !(kind.is_file() || kind.is_dir() || kind.is_symlink());
         let is_ignored = path.lineage().any(|it| self.ignored.contains(&it));
-        let is_cache = looks_like_a_cache(self.worktree.repo(), path);
         is_special
-            || (is_cache && is_ignored)
-            || (!kind.is_dir() && (self.is_as_provisioned(path) || self.is_a_checks_file(path, is_cache)))
+            || (is_ignored && looks_like_a_cache(self.worktree.root(), path))
+            || (!kind.is_dir() && (self.is_as_provisioned(path) || self.is_a_checks_file(path)))
     }
 
     fn is_as_provisioned(&self, path: &RepoPath) -> bool {
@@ -144,7 +131,8 @@ impl UntrackedSorter<'_> {
     }
 
     /// Whether running the checks makes this file again. A person may have edited one that is no cache.
-    fn is_a_checks_file(&self, path: &RepoPath, is_cache: bool) -> bool {
+    fn is_a_checks_file(&self, path: &RepoPath) -> bool {
+        let is_cache = path.lineage().any(|it| looks_like_a_cache(self.worktree.root(), &it));
         let ours = self.worktree.root().join(path.as_path());
         let is_output = path.lineage().any(|it| (self.worktree.snapshots.outputs.covers)(&it));
         if self.provisioned.covers(path) || self.held_back.contains(path) || !(is_cache || is_output) {
@@ -175,7 +163,7 @@ impl UntrackedSorter<'_> {
         };
         let is_disposable = |repo: &Repo, inner: &RepoPath, is_ignored: bool| {
             let from_top = repo.root().join(inner.as_path()).strip_prefix(self.worktree.root()).map(RepoPath::from);
-            looks_like_a_cache(repo, inner) && (is_ignored || from_top.is_ok_and(|it| self.is_a_checks_file(&it, true)))
+            (is_ignored && looks_like_a_cache(repo.root(), inner)) || from_top.is_ok_and(|it| self.is_a_checks_file(&it))
         };
         !Repo::open(&self.checkout.join(path.as_path())).is_ok_and(|theirs| theirs.has_object(commit))
             || submodule.has_work_of_its_own(&is_disposable).unwrap_or(true)
