@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// An id as its runner spells it, and where the runner says that its parts are. Ids are equal when they are spelled alike.
+/// An id as its runner spells it, and where its parts are. Ids are equal when they are spelled alike.
 ///
 /// In `tests/a.py::Cart::test_total[2]` the file is `tests/a.py`, the name `test_total` and the case `[2]`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -26,7 +26,7 @@ pub struct Runner {
     /// Whether this failure's text only says that a test passed, though it is marked as expected to fail.
     pub is_unexpected_pass: fn(&str) -> bool,
     /// Whether it wrote the `<testsuite>` that has these attributes.
-    pub wrote_junit: fn(&dyn Fn(&str) -> String) -> bool,
+    pub wrote_junit: fn(Attributes) -> bool,
     /// The id that it prints for a `<testcase>` with this class and name; `None` for the usual `class.name`.
     pub junit_id: fn(&str, &str) -> Option<String>,
     /// The message with which its JUnit report says that a file did not load.
@@ -50,6 +50,9 @@ pub struct Runner {
     /// A regular expression for the text before a number that varies between runs, such as a worker's.
     pub varying_number: Option<&'static str>,
 }
+
+/// Gives the value of an XML tag's attribute by its name; empty where it has none.
+type Attributes<'a> = &'a dyn Fn(&str) -> String;
 
 /// How far the counts in a runner's text can differ from those in its JUnit report.
 #[derive(Clone, Copy, PartialEq)]

@@ -380,7 +380,7 @@ impl Log {
         session.span.1 = number;
     }
 
-    /// A summary that is not where the runner prints its own. If the runner was seen to start, only a failing one counts.
+    /// A summary that is not where the runner prints its own. Once the runner has started, only a failing one counts.
     pub fn misplaced_summary(&mut self, summary: Summary) {
         if summary.is_failing || !self.is_announced() {
             self.tentative_summary(summary);

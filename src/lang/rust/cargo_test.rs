@@ -23,9 +23,9 @@ pub const RUNNER: Runner = Runner {
     ..Runner::NONE
 };
 
-/// `cart::tests::total`, rstest's `total::case_2`, nextest's `cart tests::total`, or `src/lib.rs - Cart::total (line 5)`.
+/// `cart::total`, rstest's `total::case_2`, nextest's `cart total`, or `src/lib.rs - Cart::total (line 5)`.
 pub fn identify(id: &str) -> TestId {
-    if let Some((file, _)) = id.split_once(" - ").filter(|(file, _)| !file.contains("::")) {
+    if let Some((file, _)) = id.split_once(" - ").filter(|(file, _)| Names("*.rs *.md").has(file)) {
         let item = id.rfind("(line ").map_or(id, |at| id[..at].trim_end_matches([' ', '-']));
         let name = last_part(last_part(item, " - "), "::");
         return TestId::new(id, file, name, &id[item.len()..]).with_kind(TestKind::Doctest);

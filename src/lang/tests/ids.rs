@@ -57,6 +57,7 @@ fn only_a_runners_own_form_is_a_load_failure() {
         ("unittest", "test_cart.CartTest.test_setUpClass_ran", TestKind::Test),
         ("pytest", "a.py::test_hooks[setUpModule]", TestKind::Test),
         ("tap", "install.js", TestKind::Test),
+        ("cargo test", "cart - sums prices", TestKind::Test),
     ] {
         assert_eq!(id(runner, spelling).kind, kind, "{spelling}");
     }

@@ -123,7 +123,7 @@ impl<'a> OldTestsRun<'a> {
             && with_status(self.base, Status::Skipped).any(|id| *id == failure.id)
     }
 
-    /// Tests that were marked as expected to fail, still fail in their old form, and were rewritten as the mark came off.
+    /// Tests that still fail in their old form, and were rewritten as their mark of an expected failure came off.
     fn unmarked_and_rewritten(self) -> Vec<Finding> {
         let is_rewritten = |id: &&'a TestId| self.unmarked(id).any(|test| !test.keeps_its_body());
         let still_failing = with_status(self.old, Status::Skipped).filter(is_rewritten);
