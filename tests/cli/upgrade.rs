@@ -48,6 +48,15 @@ fn the_agent_tries_again_from_the_proof_gate() {
     assert_eq!(project.answer("retry").exits(GREEN)["passes"], 2);
 }
 
+#[test]
+fn an_accepted_edit_holds_until_the_test_is_edited_again() {
+    let project = begun_by_the_release("proof-gate");
+    project.agent(&["", "echo '# a fifth' >> cart/tax.py", "sed -i.bak 's/== 13/> 12/' tests/*.py; rm tests/*.bak"]);
+    project.answer("accept").exits(GREEN);
+    assert_eq!(project.json(&["resume", "--why", "say why"]).exits(GREEN)["passes"], 2);
+    assert!(project.json(&["resume", "--why", "once more"]).gate("proof").contains("test_total fails with"));
+}
+
 /// One of the waived tests is `Cart#total rounds`, which that version signed as `total rounds`.
 #[test]
 fn waivers_and_accepted_losses_hold_for_a_later_pass() {

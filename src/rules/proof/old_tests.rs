@@ -136,12 +136,19 @@ impl<'a> OldTestsRun<'a> {
 
     fn failing(self, failure: &Failure) -> Finding {
         let examination = self.input.examination;
-        let edits = naming::written_at_base(examination, &failure.id).filter(|test| !test.diff.is_empty());
-        let own: String =
-            edits.flat_map(|test| [test.diff.as_str(), test.now.as_ref().map_or("", |now| &now.body)]).collect();
-        let form = if own.is_empty() { test_side_hash(examination) } else { short_hash(own) };
         let id = failure.id.without_case();
-        let finding = Finding::new(self.key(id, form), id, "fails with the tests as they were");
+        let key_in = |examination: &Examination| {
+            let edits = naming::written_at_base(examination, &failure.id).filter(|test| !test.diff.is_empty());
+            let own: String =
+                edits.flat_map(|test| [test.diff.as_str(), test.now.as_ref().map_or("", |now| &now.body)]).collect();
+            self.key(id, if own.is_empty() { test_side_hash(examination) } else { short_hash(own) })
+        };
+        // 0.1.0 hashed a test's body in another way. Its answers hold while the test files stay as they were.
+        let files = |of: &'a Examination| of.test_side.iter().map(|file| (&file.path, &file.form));
+        let earlier = self.input.state.judgements.iter().flat_map(|judgement| &judgement.examination);
+        let mut keys = earlier.filter(|earlier| files(earlier).eq(files(examination))).map(key_in);
+        let key = keys.find(|key| self.input.state.is_excused(key)).unwrap_or_else(|| key_in(examination));
+        let finding = Finding::new(key, id, "fails with the tests as they were");
         finding.quoting(findings::diffs_for(examination, &failure.id)).quoting([text::first_lines(&failure.detail, 10)])
     }
 
