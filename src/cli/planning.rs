@@ -115,7 +115,7 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
 /// Takes from the settings here what was kept off the record, or stayed on the machine that pushed the run.
 pub fn restore_withheld(checkout: &Repo, plan: &mut Plan) -> Result<()> {
     let lacks_variables = plan.agent.as_ref().and_then(Agent::definition).is_some_and(secrets::lacks_values);
-    if !lacks_variables && !withheld::is_incomplete(plan) {
+    if !lacks_variables && !withheld::is_incomplete(plan, &|name| std::env::var_os(name).is_some()) {
         return Ok(());
     }
     let spec = plan.spec.as_ref().map(|spec| checkout.root().join(spec)).filter(|spec| spec.is_file());

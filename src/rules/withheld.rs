@@ -48,8 +48,9 @@ fn is_own_gate(origins: &Origins, gate: &UserGate) -> bool {
 }
 
 /// A check that is no `[checks.NAME]` table is named after its command, perhaps with a key in it masked.
-fn is_table(check: &Check) -> bool {
-    !check.name.contains("[secret") && !check.name.contains(&check.run.to_string())
+fn is_table(origins: &Origins, check: &Check) -> bool {
+    let is_command = check.name.contains("[secret") || check.name.contains(&check.run.to_string());
+    !is_command || check.hidden || origins.contains_key(&format!("checks.{}", check.name))
 }
 
 pub fn is_withheld(check: &Check) -> bool {
@@ -86,9 +87,9 @@ pub fn commands(plan: &Plan) -> Vec<String> {
 pub fn plan_to_send(plan: &Plan) -> Plan {
     let (mut sent, origins) = (Plan { other_checks: Vec::new(), ..plan.clone() }, &plan.origins);
     for (index, check) in sent.checks.iter_mut().enumerate().filter(|(_, check)| !is_withheld(check)) {
-        let name = match is_table(check) {
+        let name = match is_table(origins, check) {
             true if check.hidden || may_be_own(origins, &format!("checks.{}", check.name)) => check.name.clone(),
-            false if check.hidden || is_own(origins, "check") => numbered(index),
+            false if is_own(origins, "check") => numbered(index),
             _ => continue,
         };
         *check = Check { name, hidden: check.hidden, ..Check::shell(WITHHELD) };
@@ -188,9 +189,13 @@ pub fn rename_checks(event: &mut Event, renamed: &BTreeMap<String, String>) {
 }
 
 /// Whether the plan came from elsewhere without something that this machine's settings may have.
-pub fn is_incomplete(plan: &Plan) -> bool {
+/// `is_set` tells which environment variables there are to put keys back from.
+pub fn is_incomplete(plan: &Plan, is_set: &dyn Fn(&str) -> bool) -> bool {
     let has_no_model = matches!(&plan.agent, Some(Agent::Named(agent)) if agent.model.as_deref() == Some(WITHHELD));
-    let lacks = |command: &String| command == WITHHELD || command.contains("[secret=");
+    let lacks = |command: &String| {
+        let mut keys = command.split("[secret=").skip(1).filter_map(|rest| rest.split_once(']'));
+        command == WITHHELD || keys.any(|(name, _)| !is_set(name))
+    };
     has_no_model || plan.copy.iter().any(|it| it.text == WITHHELD) || commands(plan).iter().any(lacks)
 }
 

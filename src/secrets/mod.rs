@@ -107,7 +107,7 @@ impl Secrets {
         for Secret { name, value, .. } in found.known {
             let is_expression = text.match_indices(&value).all(|(at, _)| {
                 let before = text[..at].rsplit('\n').next().unwrap_or_default();
-                before.matches(['"', '\'', '`']).count() % 2 == 0 && !pairs::is_shell_assignment(before)
+                before.matches(['"', '\'', '`']).count().is_multiple_of(2) && !pairs::is_shell_assignment(before)
             });
             if !is_expression || is_random(&value) || is_token(&value) {
                 self.add(&name, &value);

@@ -144,6 +144,7 @@ fn without_its_hidden_checks_a_run_has_no_verdict() {
     clone.json(&["resume"]).exits(GREEN);
     clone.plain(&["push"]).exits(0);
     assert!(!remote_text(&project).contains("holdout"));
+    clone_of(&project).plain(&["land", "--trust"]).exits(INCONCLUSIVE).says("[checks.held]");
 }
 
 #[test]

@@ -3,7 +3,7 @@
 //! The run's branch keeps all that the agent ever wrote. Its copy on a remote has no new file that was taken back, and
 //! no secret. Copies depend on nothing but the originals, so a repeated push sends the same ones.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
@@ -70,10 +70,9 @@ impl<'a> Outgoing<'a> {
         let latest = entries.iter().rposition(|entry| matches!(entry.event, Event::Snapshotted(_)));
         let current = export::named_trees(repo, &entries[latest.unwrap_or(entries.len())..])?;
         for tree in export::named_trees(repo, entries)? {
-            if !replaced.contains_key(&tree) {
+            if let btree_map::Entry::Vacant(place) = replaced.entry(tree.clone()) {
                 let source = written_by_hidden.iter().find(|(after, _)| **after == tree).map_or(&tree, |it| it.1);
-                let copy = self.copy_of(source, current.contains(&tree))?;
-                replaced.insert(tree, copy);
+                place.insert(self.copy_of(source, current.contains(&tree))?);
             }
         }
         for commit in repo.commits_beyond(&[state.head().clone()], &known)? {
