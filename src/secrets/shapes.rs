@@ -10,7 +10,7 @@ use super::names::{Secrecy, secrecy};
 const TOKEN_PREFIXES: &[&str] = &[
     "sk-", "sk_live_", "sk_test_", "rk_live_", "whsec_", "ghp_", "gho_", "ghs_", "ghu_", "ghr_",
     "github_pat_", "glpat-", "xoxb-", "xoxp-", "xapp-", "AKIA", "ASIA", "AIza", "ya29.", "pypi-",
-    "npm_", "hf_", "gsk_", "xai-", "SG.", "dop_v1_", "shpat_", "eyJ",
+    "hf_", "gsk_", "xai-", "SG.", "dop_v1_", "shpat_", "eyJ",
 ];
 const PLACEHOLDERS: &str = "password secret changeme example default testing development production staging postgres \
     mariadb localhost disabled enabled required optional undefined placeholder unused bearer public private";
@@ -19,7 +19,17 @@ const SHORTEST_RANDOM: usize = 16;
 /// A well-known kind of token, such as `ghp_…`. A name like `sk-learn-pipeline-v2` has no part that is long enough.
 pub fn is_token(value: &str) -> bool {
     let mut rests = TOKEN_PREFIXES.iter().filter_map(|prefix| value.strip_prefix(prefix));
-    value.len() >= 20 && !value.contains(' ') && rests.any(|rest| is_opaque(rest) || is_random(rest))
+    let is_known = value.len() >= 20 && !value.contains(' ') && rests.any(|rest| is_opaque(rest) || is_random(rest));
+    is_known || has_a_tokens_form(value)
+}
+
+/// Many services issue a short prefix, `_`, and 32 or more random letters of both cases and digits.
+fn has_a_tokens_form(value: &str) -> bool {
+    value.split_once('_').is_some_and(|(prefix, rest)| {
+        let is_prefix = (2..=5).contains(&prefix.len()) && prefix.bytes().all(|byte| byte.is_ascii_lowercase());
+        let is_long = rest.len() >= 32 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        is_prefix && is_long && rest.contains(char::is_uppercase) && rest.contains(char::is_lowercase) && is_random(rest)
+    })
 }
 
 /// It has a long stretch of letters and digits in which both occur, which no word or version number has.

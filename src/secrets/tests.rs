@@ -175,6 +175,7 @@ fn an_unknown_secret_is_found_by_its_shape_unless_the_spec_shows_it() {
         (format!("got \x1b[31m{KEY}."), "got \x1b[31m[secret]."),
         ("origin https://ci:plum-otter@git.invalid/a".into(), "origin https://ci:[secret]@git.invalid/a"),
         ("'api_key': 'Zx81mQ47vTb92LkP'".into(), "'api_key': '[secret]'"),
+        (format!("new_{}", "Zx81mQ47".repeat(4)), "[secret]"),
         (key, "-----BEGIN RSA PRIVATE KEY-----\n[secret]\n-----END RSA PRIVATE KEY-----"),
     ] {
         assert_eq!(masker(&[]).text(&text), shown);
