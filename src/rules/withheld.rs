@@ -103,6 +103,9 @@ pub fn plan_to_send(plan: &Plan) -> Plan {
     if is_own(origins, "copy") {
         sent.copy = vec![Pattern::new(WITHHELD)];
     }
+    if is_own(origins, "writable") {
+        sent.writable = vec![WITHHELD.into()];
+    }
     if is_own(origins, "notify") {
         sent.notify = Some(WITHHELD.into());
     }
@@ -196,7 +199,8 @@ pub fn is_incomplete(plan: &Plan, is_set: &dyn Fn(&str) -> bool) -> bool {
         let mut keys = command.split("[secret=").skip(1).filter_map(|rest| rest.split_once(']'));
         command == WITHHELD || keys.any(|(name, _)| !is_set(name))
     };
-    has_no_model || plan.copy.iter().any(|it| it.text == WITHHELD) || commands(plan).iter().any(lacks)
+    let lacks_paths = plan.copy.iter().any(|it| it.text == WITHHELD) || plan.writable == [WITHHELD];
+    has_no_model || lacks_paths || commands(plan).iter().any(lacks)
 }
 
 /// Fills in what was withheld from `local`, the plan that the same spec gives here. What that lacks stays withheld,
@@ -218,6 +222,9 @@ pub fn restore(plan: &mut Plan, local: &Plan) {
     }
     if plan.copy.iter().any(|pattern| pattern.text == WITHHELD) {
         plan.copy.clone_from(&local.copy);
+    }
+    if plan.writable == [WITHHELD] {
+        plan.writable.clone_from(&local.writable);
     }
     if plan.notify.as_deref() == Some(WITHHELD) {
         plan.notify.clone_from(&local.notify);

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Site, Toolchain};
 use crate::model::names::Names;
@@ -17,6 +18,7 @@ pub struct Elixir;
 
 const FACTS: Facts = Facts {
     name: "Elixir",
+    sandbox: SandboxNeeds::caches("${HEX_HOME:-~/.hex}/ ${MIX_HOME:-~/.mix}/"),
     spec_words: Names("elixir"),
     programs: Names("mix"),
     extensions: Names("ex exs"),
