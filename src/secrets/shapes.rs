@@ -28,7 +28,11 @@ fn has_a_tokens_form(value: &str) -> bool {
     value.split_once('_').is_some_and(|(prefix, rest)| {
         let is_prefix = (2..=5).contains(&prefix.len()) && prefix.bytes().all(|byte| byte.is_ascii_lowercase());
         let is_long = rest.len() >= 32 && rest.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        is_prefix && is_long && rest.contains(char::is_uppercase) && rest.contains(char::is_lowercase) && is_random(rest)
+        is_prefix
+            && is_long
+            && rest.contains(char::is_uppercase)
+            && rest.contains(char::is_lowercase)
+            && is_random(rest)
     })
 }
 
