@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use super::environment::Environment;
 use super::sandbox::Confinement;
-use super::{descendants, disk, signal, survivor, tool};
+use super::{descendants, disk, signal, tool};
 
 /// The program name that tells `main` to be a supervisor.
 pub const NAME: &str = "loop-supervisor";
@@ -81,8 +81,7 @@ pub fn main() -> anyhow::Result<()> {
     let (program, arguments) = words.split_first().context("no command")?;
     let streams: Vec<_> = locks.drain(..locks.len().min(3)).collect();
     let [input, out, err] = <[OwnedFd; 3]>::try_from(streams).ok().context("no streams")?;
-    let presence = locks.pop_if(|_| has_presence).map(File::from);
-    presence.iter().try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
+    locks.last().filter(|_| has_presence).iter().try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
 
     let spawned = {
         let mut command = Command::new(program);
@@ -100,7 +99,6 @@ pub fn main() -> anyhow::Result<()> {
         }
     };
     drop(err);
-    presence.into_iter().for_each(|lock| survivor::record(&lock, child));
     let _ = socket.write_all(&child.as_raw_nonzero().get().to_le_bytes());
 
     let (sender, news) = mpsc::channel();

@@ -1,10 +1,8 @@
-//! Finding and ending a command that outlived both us and its supervisor.
+//! Ending a command that outlived both us and its supervisor.
 //!
-//! The command inherits a lock, so the lock is held for just as long as it lives. The lock's file names its process
-//! group, and its session, which tells it from a later process with the same number.
+//! The command inherits a lock, as does most of what it starts. So the lock is held for as long as any of them lives,
+//! and tells them from later processes with the same numbers.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -17,37 +15,47 @@ use super::signal;
 /// The time that each signal gets to work.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// For the supervisor, which leads the session. Without this record, a survivor is only reported and not ended.
-pub(super) fn record(lock: &File, group: Pid) {
-    let line = format!("{} {}\n", group.as_raw_nonzero(), std::process::id());
-    let _ = lock.write_all_at(line.as_bytes(), 0);
-}
-
-/// Ends the command that holds the lock at `path`, if any does. Returns whether the lock is free.
+/// Ends the process groups that hold the lock at `path`, if any do. Returns whether the lock is free.
 pub fn end(path: &Path) -> Result<bool> {
     let is_free = || anyhow::Ok(!path.exists() || Lock::if_free(path)?.is_some());
-    if is_free()? {
-        return Ok(true);
-    }
-    let group = recorded_group(path);
     for ending in [Signal::TERM, Signal::KILL] {
-        // It fails where the group is gone or is another user's, and the lock then tells.
-        let _ = group.map(|group| rustix::process::kill_process_group(group, ending));
         let began = Instant::now();
         while began.elapsed() < PATIENCE {
             if is_free()? {
                 return Ok(true);
             }
-            signal::sleep(Duration::from_millis(10))?;
+            let groups = holders(path).into_iter().filter_map(|pid| rustix::process::getpgid(Some(pid)).ok());
+            for group in groups.filter(|&group| group != rustix::process::getpgrp() && !group.is_init()) {
+                // It fails where the group is gone or is another user's, and the lock then tells.
+                let _ = rustix::process::kill_process_group(group, ending);
+            }
+            signal::sleep(signal::TICK)?;
         }
     }
-    Ok(false)
+    is_free()
 }
 
-fn recorded_group(path: &Path) -> Option<Pid> {
-    let text = std::fs::read_to_string(path).ok()?;
-    let pid = |number: &str| Pid::from_raw(number.parse().ok().filter(|&number| number > 1)?);
-    let (group, session) = text.lines().next()?.split_once(' ')?;
-    let (group, session) = (pid(group)?, pid(session)?);
-    (rustix::process::getsid(Some(group)) == Ok(session)).then_some(group)
+#[cfg(target_os = "linux")]
+fn holders(lock: &Path) -> Vec<Pid> {
+    use std::fs;
+
+    let (entries, lock) = (|directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten(), lock.canonicalize());
+    let holds = |process: &Path| {
+        entries(&process.join("fd")).any(|descriptor| {
+            let info = || fs::read_to_string(process.join("fdinfo").join(descriptor.file_name()));
+            descriptor.path().read_link().is_ok_and(|file| lock.as_ref().is_ok_and(|lock| file == *lock))
+                && info().is_ok_and(|info| info.contains("FLOCK"))
+        })
+    };
+    let pid_of = |process: fs::DirEntry| Pid::from_raw(process.file_name().to_str()?.parse().ok()?).filter(|_| holds(&process.path()));
+    entries(Path::new("/proc")).filter_map(pid_of).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn holders(lock: &Path) -> Vec<Pid> {
+    // The command has the lock open for writing, which tells it from a backup that happens to read the file.
+    let listed = std::process::Command::new("/usr/sbin/lsof").args(["-F", "pa", "--"]).arg(lock).output();
+    let listed = listed.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default();
+    let processes = listed.split('p').filter(|fields| fields.lines().any(|field| field == "au"));
+    processes.filter_map(|fields| Pid::from_raw(fields.lines().next()?.parse().ok()?)).collect()
 }

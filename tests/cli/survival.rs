@@ -168,6 +168,26 @@ fn a_pruned_branch_comes_back_from_the_worktree() {
 }
 
 #[test]
+fn what_a_check_wrote_is_accepted_even_after_gc() {
+    let project = Project::red();
+    let check = format!("({QUICK_CHECK}) && {{ test -e tests/total.golden || echo 12 > tests/total.golden; }}");
+    project.start(&format!("allow = ['cart/', 'tests/']\ncheck = \"{check}\""), &[FIX]).gate("proof");
+    project.sh("git gc -q --prune=now");
+    project.answer("accept").exits(GREEN);
+    assert_eq!(project.sh("git show loop/total:tests/total.golden"), "12");
+}
+
+#[test]
+fn the_proofs_trees_are_made_again_after_gc() {
+    let project = Project::red();
+    let new_test = "echo 'def test_none(): assert total([]) == 0' >> tests/test_total.py";
+    let settings = "allow = ['cart/', 'tests/']\n[gates.mine]\nrun = 'false'";
+    project.start(settings, &[&format!("{FIX}; {new_test}; echo 'x = 1' > tests/conftest.py")]).gate("mine");
+    project.sh("git gc -q --prune=now");
+    project.answer("continue").exits(GREEN);
+}
+
+#[test]
 fn what_git_no_longer_has_is_named() {
     let project = Project::red();
     let run = project.quick_start("", &[FIX, FIX]).exits(GREEN);

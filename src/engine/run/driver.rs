@@ -18,10 +18,11 @@ use crate::lang::site::{Provisioned, Role};
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
+use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::Phase;
-use crate::model::step::Step;
+use crate::model::step::{Rework, Step};
 use crate::model::text::{count, shell_word};
 use crate::rules::decide::{self, decide};
 use crate::rules::{baseline, question, withheld};
@@ -214,6 +215,10 @@ impl<'a> Driver<'a> {
                 self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
             }
             Step::Try(request) => {
+                if self.is_pruned(&request.tree) {
+                    // That writes the same trees again.
+                    examine::examine(&self.workspace.checkout, &self.record.state)?;
+                }
                 let trial = self.try_or_share(request)?;
                 self.append(Event::Tried(trial))
             }
@@ -225,6 +230,10 @@ impl<'a> Driver<'a> {
             Step::RunAgent => self.run_agent(),
             Step::Snapshot => self.snapshot(),
             Step::Rework(rework) => {
+                let rework = match rework {
+                    Rework::Adopt(tree) if self.is_pruned(&tree) => Rework::Adopt(self.write_again(&tree)?),
+                    rework => rework,
+                };
                 self.record.sync()?;
                 self.await_maker()?;
                 let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
@@ -234,6 +243,25 @@ impl<'a> Driver<'a> {
             }
             Step::Record(_) | Step::Rest => Ok(()),
         }
+    }
+
+    /// No ref holds a tree that was made for the proof or by a check, so `git gc` can take it while the run waits.
+    fn is_pruned(&self, tree: &ObjectId) -> bool {
+        let state = &self.record.state;
+        let is_on_a_branch = tree == state.head_tree() || *tree == state.start.base_tree;
+        !is_on_a_branch && !self.workspace.checkout.has_tree(&state.start.base_tree, tree)
+    }
+
+    /// Runs the check that left `tree` behind, and returns what it leaves this time.
+    fn write_again(&mut self, tree: &ObjectId) -> Result<ObjectId> {
+        let (checks, snapshot) = {
+            let results = self.record.state.trials().flat_map(|trial| &trial.results);
+            let writer = results.filter(|result| result.tree_after.as_ref() == Some(tree)).last();
+            (writer.map(|result| result.name.clone()).into_iter().collect(), self.record.state.head_tree().clone())
+        };
+        // A thorough run keeps no earlier result.
+        let request = TrialRequest { purpose: Purpose::Snapshot, tree: snapshot.clone(), checks, thorough: true };
+        Ok(self.try_or_share(request)?.results.pop().and_then(|result| result.tree_after).unwrap_or(snapshot))
     }
 
     fn try_or_share(&mut self, request: TrialRequest) -> Result<Trial> {
