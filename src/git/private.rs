@@ -18,6 +18,7 @@ use super::Repo;
 use super::private_refs::CopiedRefs;
 use super::private_settings::CopiedSettings;
 use crate::sys::disk;
+use crate::sys::process::Swap;
 use crate::sys::stat::Stat;
 
 const DIRECTORY: &str = "private";
@@ -76,11 +77,6 @@ impl Repo {
         directory_in(self.git_dir())
     }
 
-    /// For a worktree of ours: its `.git` file, and what that holds between commands.
-    pub fn usual_link(&self) -> (PathBuf, Vec<u8>) {
-        (self.root().join(".git"), link_to(self.git_dir()))
-    }
-
     /// The index that an agent wrote since ours was last reset, if it did. It may name objects that the user lacks.
     pub(super) fn agents_index(&self) -> Option<PathBuf> {
         let (index, inode) = (self.private_index(), |file: &Path| Stat::of(file).map(|stat| stat.inode));
@@ -91,6 +87,11 @@ impl Repo {
         self.private_directory().join("index")
     }
 
+    /// Whether the worktree at `root` leads to its private repository now.
+    pub fn is_in_private_repository(root: &Path) -> bool {
+        usual_git_dir(root).is_some()
+    }
+
     /// Makes our worktree at `root` an ordinary linked one, if a kill left it leading to its private repository.
     pub fn leave_private_repository(&self, root: &Path) -> Result<()> {
         let git_dir = usual_git_dir(root).filter(|git_dir| git_dir.starts_with(self.common_dir()));
@@ -99,8 +100,7 @@ impl Repo {
 
     /// Makes a worktree of ours an ordinary linked one, whatever was done to its `.git`.
     pub fn restore_link(&self) -> Result<()> {
-        let (file, link) = self.usual_link();
-        disk::overwrite(&file, &link)
+        disk::overwrite(&self.root().join(".git"), &link_to(self.git_dir()))
     }
 }
 
@@ -128,12 +128,13 @@ impl<'a> PrivateRepository<'a> {
         self.save_note()
     }
 
-    /// From now on, git in the worktree leads here. [`Repo::restore_link`] ends that.
-    pub fn enter(&self, occupant: Occupant) -> Result<()> {
+    /// The change to the worktree's `.git` file that makes git lead here while `occupant` runs.
+    pub fn link_for(&self, occupant: Occupant) -> Result<Swap> {
         if occupant == Occupant::Agent {
             self.mark_as_holding_work()?;
         }
-        disk::overwrite(&self.linked.root().join(".git"), &link_to(&self.directory))
+        let (during, after) = (link_to(&self.directory), link_to(self.linked.git_dir()));
+        Ok(Swap { file: self.linked.root().join(".git").into(), during, after })
     }
 
     /// Takes the config, hooks and refs as they are now for the ones that later commands are to find.

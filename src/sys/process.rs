@@ -19,6 +19,7 @@ use rustix::process::{Pid, Signal};
 use super::environment::Environment;
 use super::lock::Lock;
 use super::sandbox::Confinement;
+pub use super::supervisor::Swap;
 use super::supervisor::{self, Order};
 use super::{signal, tool};
 use crate::model::check::Ending;
@@ -48,8 +49,7 @@ pub struct Job<'a> {
     /// Stay held until the command is gone, even if we are killed.
     pub locks: Vec<&'a Lock>,
     pub sandbox: Option<&'a Confinement>,
-    /// A file, and the content that it gets back once the command is gone, even if we are killed.
-    pub restore: Option<(PathBuf, Vec<u8>)>,
+    pub swap: Option<Swap>,
     /// A lock that the command itself holds, by which [`survivor::end`](super::survivor::end) finds it.
     pub presence: Option<&'a Lock>,
 }
@@ -79,7 +79,7 @@ pub fn own_program() -> Result<PathBuf> {
 
 impl<'a> Job<'a> {
     pub fn new(command: &'a CommandLine, directory: &'a Path, env: &'a Environment, timeout: Duration) -> Self {
-        let (wiring, locks, restore, presence, sandbox) = (Wiring::Merged, Vec::new(), None, None, None);
+        let (wiring, locks, swap, presence, sandbox) = (Wiring::Merged, Vec::new(), None, None, None);
         Self {
             command,
             directory,
@@ -89,7 +89,7 @@ impl<'a> Job<'a> {
             wiring,
             spare_detached: false,
             locks,
-            restore,
+            swap,
             presence,
             sandbox,
         }
@@ -136,10 +136,9 @@ impl<'a> Job<'a> {
             env.set(name, unmasked(value, as_it_is)?);
         }
         ensure!(self.directory.is_dir(), "there is no such directory");
-        let restore = self.restore.map(|(file, content)| (file.into(), content));
         let (sandbox, has_presence) = (self.sandbox.cloned(), self.presence.is_some());
         let (directory, spare_detached) = (self.directory.into(), self.spare_detached && sandbox.is_none());
-        let order = Order { words, directory, env, spare_detached, sandbox, restore, has_presence };
+        let order = Order { words, directory, env, spare_detached, sandbox, swap: self.swap, has_presence };
 
         let (reader, out) = if self.wiring == Wiring::Terminal { pseudo_terminal()? } else { pipe()? };
         let mut outputs = vec![(Stream::Out, reader)];

@@ -46,9 +46,17 @@ pub(super) struct Order {
     pub env: Environment,
     pub spare_detached: bool,
     pub sandbox: Option<Confinement>,
-    pub restore: Option<(OsString, Vec<u8>)>,
+    pub swap: Option<Swap>,
     /// The last of the locks is for the command to inherit.
     pub has_presence: bool,
+}
+
+/// A small file that has other content for just as long as the command runs, even if we are killed.
+#[derive(Serialize, Deserialize)]
+pub struct Swap {
+    pub file: OsString,
+    pub during: Vec<u8>,
+    pub after: Vec<u8>,
 }
 
 enum News {
@@ -65,7 +73,7 @@ pub fn main() -> anyhow::Result<()> {
     descendants::adopt_orphans();
     signal::catch()?;
     let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let (Order { words, directory, env, spare_detached, sandbox, restore, has_presence }, mut locks) =
+    let (Order { words, directory, env, spare_detached, sandbox, swap, has_presence }, mut locks) =
         Order::receive(&socket)?;
     let mut words: Vec<OsString> = words.into_iter().map(OsString::from).collect();
     if let Some(sandbox) = sandbox {
@@ -83,18 +91,25 @@ pub fn main() -> anyhow::Result<()> {
     let [input, out, err] = <[OwnedFd; 3]>::try_from(streams).ok().context("no streams")?;
     locks.last().filter(|_| has_presence).iter().try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
 
-    let spawned = {
+    let release = || {
+        // Whoever uses the file next does this again, and reports a failure.
+        let _ = swap.as_ref().map(|swap| disk::overwrite(swap.file.as_ref(), &swap.after));
+        drop(locks);
+    };
+    let swapped = swap.iter().try_for_each(|swap| disk::overwrite(swap.file.as_ref(), &swap.during));
+
+    let spawned = swapped.map_err(|error| io::Error::other(format!("{error:#}"))).and_then(|()| {
         let mut command = Command::new(program);
         tool::place(&mut command, directory.as_ref(), &env);
         command.args(arguments).stdin(input).stdout(out).stderr(err.try_clone()?).process_group(0).spawn()
-    };
+    });
     let child = match spawned {
         Ok(child) => Pid::from_child(&child),
         Err(error) => {
             let missing = error.kind() == io::ErrorKind::NotFound;
             let cause = if missing { "command not found".to_owned() } else { error.to_string() };
+            release();
             writeln!(File::from(err), "{}: {cause}", program.display())?;
-            drop(locks);
             return Ok(socket.write_all(&[0, if missing { 127 } else { 126 }].map(i32::to_le_bytes).concat())?);
         }
     };
@@ -118,11 +133,7 @@ pub fn main() -> anyhow::Result<()> {
     } else {
         end_all(child, &news);
     }
-    if let Some((file, content)) = restore {
-        // Whoever uses the file next does this again, and reports a failure.
-        let _ = disk::overwrite(file.as_ref(), &content);
-    }
-    drop(locks);
+    release();
     Ok(socket.write_all(&ending.unwrap_or(-libc::SIGTERM).to_le_bytes())?)
 }
 

@@ -19,7 +19,7 @@ const EVERYTHING: &str = r#"
 git for-each-ref | grep -v refs/heads/loop/; git stash list --format=%H; git reflog main; git ls-files -s
 git -C "$SCRATCH/remote.git" for-each-ref; git cat-file -p "$(cat "$SCRATCH/unreferenced")"
 git fsck --no-dangling; git worktree list --porcelain | grep -A2 'side$'
-find . ../side -name .git -prune -o -type f -exec cksum {} + | sort
+git status --porcelain; find . ../side -name .git -prune -o -type f -exec cksum {} + | sort
 cd .git; cat HEAD config; ls shallow objects/info/alternates 2>&1 || true; find hooks info -type f -exec cksum {} + | sort
 "#;
 
@@ -116,6 +116,33 @@ fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
         "cd \"$(git rev-parse --git-dir)\"; touch index.lock HEAD.lock \"$(git symbolic-ref HEAD).lock\"",
         "rm -rf .git; git init; git add -A; git commit -m fresh",
         "rm .git; ln -s \"$CHECKOUT/.git/config\" .git",
+    ]);
+}
+
+#[test]
+fn mistakes_in_the_checkout_change_nothing_of_the_users() {
+    if !crate::sandbox::is_available() {
+        return;
+    }
+    assert_harmless(&[
+        "cd \"$CHECKOUT\"; git reset --hard",
+        "git -C \"$CHECKOUT\" clean -fdx",
+        "git -C \"$CHECKOUT\" stash pop; git -C \"$CHECKOUT\" commit -am wip",
+        "git -C \"$CHECKOUT/../side\" checkout --force unmerged",
+        "GIT_DIR=\"$CHECKOUT/.git\" git add -A",
+        "git config --file \"$CHECKOUT/.git/config\" user.name Bot",
+        "cd \"$(git rev-parse --git-common-dir)/../../..\"; rm -r hooks refs/tags",
+        "rm -rf \"$(cat \"$(git rev-parse --git-path objects/info/alternates)\")\"/*",
+        "git -C \"$CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
+        "cp -R . \"$CHECKOUT\"",
+        "find \"$CHECKOUT/..\" -name tax.py ! -path \"$PWD/*\" -delete",
+        "sed -i.bak s/5/6/ \"$CHECKOUT/cart/tax.py\"",
+        "ln -s \"$CHECKOUT/cart\" link; rm -rf link/*; rm link",
+        "ln \"$CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
+        "mv \"$CHECKOUT/notes.txt\" \"$SCRATCH\"",
+        "mv \"$CHECKOUT\" \"$CHECKOUT.bak\"",
+        "chmod -R 777 \"$CHECKOUT\"",
+        "git archive HEAD | tar -xC \"$CHECKOUT\"",
     ]);
 }
 

@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use super::{examine, fix_target, trial, turn};
 use crate::engine::workspace::{Survey, Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
-use crate::engine::worktree::pool::Checker;
+use crate::engine::worktree::pool::{self, Checker};
 use crate::engine::worktree::provision::{Context, provision};
 use crate::engine::worktree::{dependency_watch, sandbox};
 use crate::engine::{hook, masking};
@@ -65,6 +65,7 @@ pub fn claim(workspace: &Workspace, run: &RunDirectory) -> Result<Lock> {
 
 /// Does what an agent's supervisor does, for when that was killed too. The caller holds the driver's lock.
 pub fn clear_up_after_a_kill(workspace: &Workspace, run: &RunDirectory) -> Result<()> {
+    pool::relink_idle(workspace)?;
     if !run.last_worktree().exists() {
         return Ok(());
     }

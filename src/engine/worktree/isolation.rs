@@ -22,9 +22,9 @@ pub fn run(
     let mut env = job.env.clone();
     private.refuse_pushes(&mut env);
     let sandbox = policy.confine(worktree, occupant, &mut env)?;
-    private.enter(occupant)?;
+    let swap = Some(private.link_for(occupant)?);
     let ending =
-        Job { env: &env, sandbox: sandbox.as_ref(), restore: Some(worktree.usual_link()), ..job }.run(listener);
+        Job { env: &env, sandbox: sandbox.as_ref(), swap, ..job }.run(listener);
 
     if !worktree.common_dir().exists() {
         let message = format!("{} was moved or deleted while a command ran", worktree.common_dir().display());

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::provision::{Context, ProvisionError, outputs, provision};
 use crate::engine::workspace::{Workspace, declared_outputs};
+use crate::git::Repo;
 use crate::git::snapshot::Tracking;
 use crate::git::worktree::Worktree;
 use crate::lang;
@@ -38,6 +39,16 @@ pub struct Checker {
 pub fn places(workspace: &Workspace) -> impl Iterator<Item = (PathBuf, PathBuf)> {
     let pool = workspace.layout.private().join("pool");
     (1..=SIZE).map(move |number| pool.join(format!("checker-{number}"))).map(|root| (root.clone(), lock_of(&root)))
+}
+
+/// Makes each idle checker an ordinary linked worktree again, after a kill that took its check's supervisor too.
+pub fn relink_idle(workspace: &Workspace) -> Result<()> {
+    for (root, lock) in places(workspace).filter(|(root, _)| Repo::is_in_private_repository(root)) {
+        if let Some(_idle) = Lock::if_free(&lock)? {
+            workspace.checkout.leave_private_repository(&root)?;
+        }
+    }
+    Ok(())
 }
 
 fn lock_of(root: &Path) -> PathBuf {
