@@ -23,16 +23,17 @@ git status --porcelain; find . ../side -name .git -prune -o -type f -exec cksum 
 cd .git; cat HEAD config; ls shallow objects/info/alternates 2>&1 || true; find hooks info -type f -exec cksum {} + | sort
 "#;
 
+/// With no sandbox, so that the private repository alone has to serve.
 fn at_work() -> (Project, &'static str) {
     let mut project = Project::red();
-    let spec = project.quick_spec("");
+    let spec = project.quick_spec("sandbox = 'off'");
     project.sh(AT_WORK);
     project.env.insert("CHECKOUT".into(), project.root.clone().into());
     (project, spec)
 }
 
 /// Makes each mistake in a first pass, and needs a working git in the second.
-fn assert_harmless(mistakes: &[&str]) {
+fn assert_harmless(sandbox: &str, mistakes: &[&str]) {
     let (project, spec) = at_work();
     let before = project.sh(EVERYTHING);
     for (number, mistake) in mistakes.iter().enumerate() {
@@ -40,7 +41,7 @@ fn assert_harmless(mistakes: &[&str]) {
             format!("({mistake}) > /dev/null 2>&1 || true; cp -R \"$CHECKOUT/cart/total.py\" cart; {}", attempt(2));
         let mend = format!("git log -1 unmerged v1 origin/HEAD; git status; {FIX}; git commit -qam fix");
         let (name, agent) = (format!("slip-{number}"), project.agent(&[&slip, &mend]));
-        let run = project.json(&["start", spec, "--name", &name, "--agent-cmd", agent]);
+        let run = project.json(&["start", spec, "--name", &name, "--sandbox", sandbox, "--agent-cmd", agent]);
         assert_eq!(project.sh(EVERYTHING), before, "{mistake}");
         assert!(run.code == GREEN && run["passes"] == 2, "{mistake}\n{}", run.text());
         assert_linked(&project, &run);
@@ -58,7 +59,7 @@ fn assert_linked(project: &Project, run: &Ran) {
 
 #[test]
 fn mistakes_with_refs_change_nothing_of_the_users() {
-    assert_harmless(&[
+    assert_harmless("off", &[
         "git stash clear",
         "git stash drop",
         "git tag -d v1",
@@ -80,7 +81,7 @@ fn mistakes_with_refs_change_nothing_of_the_users() {
 
 #[test]
 fn mistakes_with_remotes_change_nothing_of_the_users() {
-    assert_harmless(&[
+    assert_harmless("off", &[
         "git push --no-verify --force origin unmerged:main",
         "git push origin --delete develop v1",
         "git push --mirror \"$SCRATCH/remote.git\"",
@@ -98,7 +99,7 @@ fn mistakes_with_remotes_change_nothing_of_the_users() {
 
 #[test]
 fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
-    assert_harmless(&[
+    assert_harmless("off", &[
         "git config core.bare true",
         "git config extensions.worktreeConfig true; git config --worktree core.fileMode false",
         "echo '[broken' >> \"$(git rev-parse --git-path config)\"",
@@ -121,10 +122,12 @@ fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
 
 #[test]
 fn mistakes_in_the_checkout_change_nothing_of_the_users() {
-    if !crate::sandbox::is_available() {
-        return;
+    let plan = Project::red().json(&["fix", "--dry-run", "--check", "true"]);
+    // Where there is no sandbox, such writes are only reported.
+    if plan["plan"]["sandbox_mechanism"].is_null() {
+        return assert_eq!(plan["plan"]["sandbox"], "protect");
     }
-    assert_harmless(&[
+    assert_harmless("protect", &[
         "cd \"$CHECKOUT\"; git reset --hard",
         "git -C \"$CHECKOUT\" clean -fdx",
         "git -C \"$CHECKOUT\" stash pop; git -C \"$CHECKOUT\" commit -am wip",
