@@ -91,3 +91,11 @@ fn deep_lists_are_refused_and_a_flood_of_brackets_is_read() {
     let brackets = format!("# T\n## Bounds\n- `cart/` {}{}\n", "[".repeat(200_000), "]".repeat(200_000));
     read_under_limits(&project, &brackets).exits(0).says("cart/");
 }
+
+#[test]
+fn a_bash_block_is_run_by_bash_and_shown_as_written() {
+    let project = Project::red();
+    let command = "[[ -n $BASH_VERSION && ! -o posix ]] && pytest -q";
+    project.commit(&[("a.md", &format!("# Totals\n## Verification\n```bash\n{command}\n```\n"))]);
+    project.plain(&["start", "a.md", "--agent-cmd", project.agent(&[FIX])]).exits(GREEN).says(command);
+}
