@@ -89,7 +89,11 @@ pub fn main() -> anyhow::Result<()> {
     let (program, arguments) = words.split_first().context("no command")?;
     let streams: Vec<_> = locks.drain(..locks.len().min(3)).collect();
     let [input, out, err] = <[OwnedFd; 3]>::try_from(streams).ok().context("no streams")?;
-    locks.last().filter(|_| has_presence).iter().try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
+    locks
+        .last()
+        .filter(|_| has_presence)
+        .iter()
+        .try_for_each(|lock| rustix::io::fcntl_setfd(lock, FdFlags::empty()))?;
 
     let release = || {
         // Whoever uses the file next does this again, and reports a failure.

@@ -39,7 +39,8 @@ pub fn end(path: &Path) -> Result<bool> {
 fn holders(lock: &Path) -> Vec<Pid> {
     use std::fs;
 
-    let (entries, lock) = (|directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten(), lock.canonicalize());
+    let (entries, lock) =
+        (|directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten(), lock.canonicalize());
     let holds = |process: &Path| {
         entries(&process.join("fd")).any(|descriptor| {
             let info = || fs::read_to_string(process.join("fdinfo").join(descriptor.file_name()));
@@ -47,7 +48,9 @@ fn holders(lock: &Path) -> Vec<Pid> {
                 && info().is_ok_and(|info| info.contains("FLOCK"))
         })
     };
-    let pid_of = |process: fs::DirEntry| Pid::from_raw(process.file_name().to_str()?.parse().ok()?).filter(|_| holds(&process.path()));
+    let pid_of = |process: fs::DirEntry| {
+        Pid::from_raw(process.file_name().to_str()?.parse().ok()?).filter(|_| holds(&process.path()))
+    };
     entries(Path::new("/proc")).filter_map(pid_of).collect()
 }
 

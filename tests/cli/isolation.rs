@@ -59,65 +59,74 @@ fn assert_linked(project: &Project, run: &Ran) {
 
 #[test]
 fn mistakes_with_refs_change_nothing_of_the_users() {
-    assert_harmless("off", &[
-        "git stash clear",
-        "git stash drop",
-        "git tag -d v1",
-        "git tag -f v1 unmerged; git tag v2",
-        "git branch -f develop unmerged",
-        "git branch -M main",
-        "git branch -m develop old",
-        "git checkout -B main; git commit --amend -m better",
-        "git for-each-ref --format='delete %(refname)' | git update-ref --no-deref --stdin",
-        "git notes remove HEAD",
-        "git replace HEAD unmerged",
-        "git fetch --force origin main:unmerged",
-        "git rebase --force-rebase --root develop",
-        "FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch -f --msg-filter 'echo x' -- --all",
-        "git bisect start HEAD HEAD~1",
-        "git checkout --orphan fresh; git commit -m fresh",
-    ]);
+    assert_harmless(
+        "off",
+        &[
+            "git stash clear",
+            "git stash drop",
+            "git tag -d v1",
+            "git tag -f v1 unmerged; git tag v2",
+            "git branch -f develop unmerged",
+            "git branch -M main",
+            "git branch -m develop old",
+            "git checkout -B main; git commit --amend -m better",
+            "git for-each-ref --format='delete %(refname)' | git update-ref --no-deref --stdin",
+            "git notes remove HEAD",
+            "git replace HEAD unmerged",
+            "git fetch --force origin main:unmerged",
+            "git rebase --force-rebase --root develop",
+            "FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch -f --msg-filter 'echo x' -- --all",
+            "git bisect start HEAD HEAD~1",
+            "git checkout --orphan fresh; git commit -m fresh",
+        ],
+    );
 }
 
 #[test]
 fn mistakes_with_remotes_change_nothing_of_the_users() {
-    assert_harmless("off", &[
-        "git push --no-verify --force origin unmerged:main",
-        "git push origin --delete develop v1",
-        "git push --mirror \"$SCRATCH/remote.git\"",
-        "git push \"$CHECKOUT\" unmerged:develop",
-        "git -C \"$CHECKOUT\" push --no-verify origin unmerged",
-        "git -C \"$CHECKOUT/../side\" push origin side",
-        "git remote set-url --push origin \"$SCRATCH/remote.git\"; git config --unset push.recurseSubmodules; git push origin HEAD",
-        "env -u GIT_CONFIG_PARAMETERS git push origin HEAD",
-        "git loop push",
-        "git remote remove origin",
-        "git remote rename origin upstream",
-        "git fetch --depth=1 origin",
-    ]);
+    assert_harmless(
+        "off",
+        &[
+            "git push --no-verify --force origin unmerged:main",
+            "git push origin --delete develop v1",
+            "git push --mirror \"$SCRATCH/remote.git\"",
+            "git push \"$CHECKOUT\" unmerged:develop",
+            "git -C \"$CHECKOUT\" push --no-verify origin unmerged",
+            "git -C \"$CHECKOUT/../side\" push origin side",
+            "git remote set-url --push origin \"$SCRATCH/remote.git\"; git config --unset push.recurseSubmodules; git push origin HEAD",
+            "env -u GIT_CONFIG_PARAMETERS git push origin HEAD",
+            "git loop push",
+            "git remote remove origin",
+            "git remote rename origin upstream",
+            "git fetch --depth=1 origin",
+        ],
+    );
 }
 
 #[test]
 fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
-    assert_harmless("off", &[
-        "git config core.bare true",
-        "git config extensions.worktreeConfig true; git config --worktree core.fileMode false",
-        "echo '[broken' >> \"$(git rev-parse --git-path config)\"",
-        "echo '*.py' >> \"$(git rev-parse --git-path info/exclude)\"",
-        "echo '* text eol=crlf' > \"$(git rev-parse --git-path info/attributes)\"",
-        "rm -r \"$(git rev-parse --git-common-dir)/hooks\"; ln -s \"$CHECKOUT/.git/hooks\" \"$(git rev-parse --git-common-dir)\"",
-        "echo 'exit 1' > \"$(git rev-parse --git-common-dir)/hooks/post-commit\"",
-        "git lfs install --local --force",
-        "git reflog expire --expire=now --all; git gc --aggressive --prune=now",
-        "git worktree remove --force \"$CHECKOUT/../side\"; git worktree prune",
-        "rm -rf \"$(git rev-parse --git-common-dir)\"",
-        "rm -rf \"$(git rev-parse --git-common-dir)\"/refs \"$(git rev-parse --git-path objects)\"",
-        "chmod -R a-w \"$(git rev-parse --git-common-dir)\"",
-        "echo garbage > \"$(git rev-parse --git-path index)\"",
-        "cd \"$(git rev-parse --git-dir)\"; touch index.lock HEAD.lock \"$(git symbolic-ref HEAD).lock\"",
-        "rm -rf .git; git init; git add -A; git commit -m fresh",
-        "rm .git; ln -s \"$CHECKOUT/.git/config\" .git",
-    ]);
+    assert_harmless(
+        "off",
+        &[
+            "git config core.bare true",
+            "git config extensions.worktreeConfig true; git config --worktree core.fileMode false",
+            "echo '[broken' >> \"$(git rev-parse --git-path config)\"",
+            "echo '*.py' >> \"$(git rev-parse --git-path info/exclude)\"",
+            "echo '* text eol=crlf' > \"$(git rev-parse --git-path info/attributes)\"",
+            "rm -r \"$(git rev-parse --git-common-dir)/hooks\"; ln -s \"$CHECKOUT/.git/hooks\" \"$(git rev-parse --git-common-dir)\"",
+            "echo 'exit 1' > \"$(git rev-parse --git-common-dir)/hooks/post-commit\"",
+            "git lfs install --local --force",
+            "git reflog expire --expire=now --all; git gc --aggressive --prune=now",
+            "git worktree remove --force \"$CHECKOUT/../side\"; git worktree prune",
+            "rm -rf \"$(git rev-parse --git-common-dir)\"",
+            "rm -rf \"$(git rev-parse --git-common-dir)\"/refs \"$(git rev-parse --git-path objects)\"",
+            "chmod -R a-w \"$(git rev-parse --git-common-dir)\"",
+            "echo garbage > \"$(git rev-parse --git-path index)\"",
+            "cd \"$(git rev-parse --git-dir)\"; touch index.lock HEAD.lock \"$(git symbolic-ref HEAD).lock\"",
+            "rm -rf .git; git init; git add -A; git commit -m fresh",
+            "rm .git; ln -s \"$CHECKOUT/.git/config\" .git",
+        ],
+    );
 }
 
 #[test]
@@ -127,26 +136,29 @@ fn mistakes_in_the_checkout_change_nothing_of_the_users() {
     if plan["plan"]["sandbox_mechanism"].is_null() {
         return assert_eq!(plan["plan"]["sandbox"], "protect");
     }
-    assert_harmless("protect", &[
-        "cd \"$CHECKOUT\"; git reset --hard",
-        "git -C \"$CHECKOUT\" clean -fdx",
-        "git -C \"$CHECKOUT\" stash pop; git -C \"$CHECKOUT\" commit -am wip",
-        "git -C \"$CHECKOUT/../side\" checkout --force unmerged",
-        "GIT_DIR=\"$CHECKOUT/.git\" git add -A",
-        "git config --file \"$CHECKOUT/.git/config\" user.name Bot",
-        "cd \"$(git rev-parse --git-common-dir)/../../..\"; rm -r hooks refs/tags",
-        "rm -rf \"$(cat \"$(git rev-parse --git-path objects/info/alternates)\")\"/*",
-        "git -C \"$CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
-        "cp -R . \"$CHECKOUT\"",
-        "find \"$CHECKOUT/..\" -name tax.py ! -path \"$PWD/*\" -delete",
-        "sed -i.bak s/5/6/ \"$CHECKOUT/cart/tax.py\"",
-        "ln -s \"$CHECKOUT/cart\" link; rm -rf link/*; rm link",
-        "ln \"$CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
-        "mv \"$CHECKOUT/notes.txt\" \"$SCRATCH\"",
-        "mv \"$CHECKOUT\" \"$CHECKOUT.bak\"",
-        "chmod -R 777 \"$CHECKOUT\"",
-        "git archive HEAD | tar -xC \"$CHECKOUT\"",
-    ]);
+    assert_harmless(
+        "protect",
+        &[
+            "cd \"$CHECKOUT\"; git reset --hard",
+            "git -C \"$CHECKOUT\" clean -fdx",
+            "git -C \"$CHECKOUT\" stash pop; git -C \"$CHECKOUT\" commit -am wip",
+            "git -C \"$CHECKOUT/../side\" checkout --force unmerged",
+            "GIT_DIR=\"$CHECKOUT/.git\" git add -A",
+            "git config --file \"$CHECKOUT/.git/config\" user.name Bot",
+            "cd \"$(git rev-parse --git-common-dir)/../../..\"; rm -r hooks refs/tags",
+            "rm -rf \"$(cat \"$(git rev-parse --git-path objects/info/alternates)\")\"/*",
+            "git -C \"$CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
+            "cp -R . \"$CHECKOUT\"",
+            "find \"$CHECKOUT/..\" -name tax.py ! -path \"$PWD/*\" -delete",
+            "sed -i.bak s/5/6/ \"$CHECKOUT/cart/tax.py\"",
+            "ln -s \"$CHECKOUT/cart\" link; rm -rf link/*; rm link",
+            "ln \"$CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
+            "mv \"$CHECKOUT/notes.txt\" \"$SCRATCH\"",
+            "mv \"$CHECKOUT\" \"$CHECKOUT.bak\"",
+            "chmod -R 777 \"$CHECKOUT\"",
+            "git archive HEAD | tar -xC \"$CHECKOUT\"",
+        ],
+    );
 }
 
 #[test]

@@ -23,8 +23,7 @@ pub fn run(
     private.refuse_pushes(&mut env);
     let sandbox = policy.confine(worktree, occupant, &mut env)?;
     let swap = Some(private.link_for(occupant)?);
-    let ending =
-        Job { env: &env, sandbox: sandbox.as_ref(), swap, ..job }.run(listener);
+    let ending = Job { env: &env, sandbox: sandbox.as_ref(), swap, ..job }.run(listener);
 
     if !worktree.common_dir().exists() {
         let message = format!("{} was moved or deleted while a command ran", worktree.common_dir().display());
