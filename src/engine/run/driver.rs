@@ -9,7 +9,7 @@ use anyhow::{Context as _, Result};
 use super::{examine, fix_target, trial, turn};
 use crate::engine::workspace::{Survey, Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
-use crate::engine::worktree::pool::Checker;
+use crate::engine::worktree::pool::{self, Checker};
 use crate::engine::worktree::provision::{Context, provision};
 use crate::engine::worktree::{dependency_watch, sandbox};
 use crate::engine::{hook, masking};
@@ -18,10 +18,11 @@ use crate::lang::site::{Provisioned, Role};
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
+use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::Phase;
-use crate::model::step::Step;
+use crate::model::step::{Rework, Step};
 use crate::model::text::{count, shell_word};
 use crate::rules::decide::{self, decide};
 use crate::rules::{baseline, question, withheld};
@@ -64,6 +65,7 @@ pub fn claim(workspace: &Workspace, run: &RunDirectory) -> Result<Lock> {
 
 /// Does what an agent's supervisor does, for when that was killed too. The caller holds the driver's lock.
 pub fn clear_up_after_a_kill(workspace: &Workspace, run: &RunDirectory) -> Result<()> {
+    pool::relink_idle(workspace)?;
     if !run.last_worktree().exists() {
         return Ok(());
     }
@@ -214,6 +216,10 @@ impl<'a> Driver<'a> {
                 self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
             }
             Step::Try(request) => {
+                if self.is_pruned(&request.tree) {
+                    // That writes the same trees again.
+                    examine::examine(&self.workspace.checkout, &self.record.state)?;
+                }
                 let trial = self.try_or_share(request)?;
                 self.append(Event::Tried(trial))
             }
@@ -225,6 +231,10 @@ impl<'a> Driver<'a> {
             Step::RunAgent => self.run_agent(),
             Step::Snapshot => self.snapshot(),
             Step::Rework(rework) => {
+                let rework = match rework {
+                    Rework::Adopt(tree) if self.is_pruned(&tree) => Rework::Adopt(self.write_again(&tree)?),
+                    rework => rework,
+                };
                 self.record.sync()?;
                 self.await_maker()?;
                 let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
@@ -234,6 +244,25 @@ impl<'a> Driver<'a> {
             }
             Step::Record(_) | Step::Rest => Ok(()),
         }
+    }
+
+    /// No ref holds a tree that was made for the proof or by a check, so `git gc` can take it while the run waits.
+    fn is_pruned(&self, tree: &ObjectId) -> bool {
+        let state = &self.record.state;
+        let is_on_a_branch = tree == state.head_tree() || *tree == state.start.base_tree;
+        !is_on_a_branch && !self.workspace.checkout.has_tree(&state.start.base_tree, tree)
+    }
+
+    /// Runs the check that left `tree` behind, and returns what it leaves this time.
+    fn write_again(&mut self, tree: &ObjectId) -> Result<ObjectId> {
+        let (checks, snapshot) = {
+            let results = self.record.state.trials().flat_map(|trial| &trial.results);
+            let writer = results.filter(|result| result.tree_after.as_ref() == Some(tree)).last();
+            (writer.map(|result| result.name.clone()).into_iter().collect(), self.record.state.head_tree().clone())
+        };
+        // A thorough run keeps no earlier result.
+        let request = TrialRequest { purpose: Purpose::Snapshot, tree: snapshot.clone(), checks, thorough: true };
+        Ok(self.try_or_share(request)?.results.pop().and_then(|result| result.tree_after).unwrap_or(snapshot))
     }
 
     fn try_or_share(&mut self, request: TrialRequest) -> Result<Trial> {
