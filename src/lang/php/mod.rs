@@ -5,8 +5,8 @@ pub mod phpunit;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
-use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::part::{Part, splice_json};
+use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
