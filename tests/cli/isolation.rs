@@ -19,20 +19,21 @@ const EVERYTHING: &str = r#"
 git for-each-ref | grep -v refs/heads/loop/; git stash list --format=%H; git reflog main; git ls-files -s
 git -C "$SCRATCH/remote.git" for-each-ref; git cat-file -p "$(cat "$SCRATCH/unreferenced")"
 git fsck --no-dangling; git worktree list --porcelain | grep -A2 'side$'
-find . ../side -name .git -prune -o -type f -exec cksum {} + | sort
+git status --porcelain; find . ../side -name .git -prune -o -type f -exec cksum {} + | sort
 cd .git; cat HEAD config; ls shallow objects/info/alternates 2>&1 || true; find hooks info -type f -exec cksum {} + | sort
 "#;
 
+/// With no sandbox, so that the private repository alone has to serve.
 fn at_work() -> (Project, &'static str) {
     let mut project = Project::red();
-    let spec = project.quick_spec("");
+    let spec = project.quick_spec("sandbox = 'off'");
     project.sh(AT_WORK);
     project.env.insert("CHECKOUT".into(), project.root.clone().into());
     (project, spec)
 }
 
 /// Makes each mistake in a first pass, and needs a working git in the second.
-fn assert_harmless(mistakes: &[&str]) {
+fn assert_harmless(sandbox: &str, mistakes: &[&str]) {
     let (project, spec) = at_work();
     let before = project.sh(EVERYTHING);
     for (number, mistake) in mistakes.iter().enumerate() {
@@ -40,7 +41,7 @@ fn assert_harmless(mistakes: &[&str]) {
             format!("({mistake}) > /dev/null 2>&1 || true; cp -R \"$CHECKOUT/cart/total.py\" cart; {}", attempt(2));
         let mend = format!("git log -1 unmerged v1 origin/HEAD; git status; {FIX}; git commit -qam fix");
         let (name, agent) = (format!("slip-{number}"), project.agent(&[&slip, &mend]));
-        let run = project.json(&["start", spec, "--name", &name, "--agent-cmd", agent]);
+        let run = project.json(&["start", spec, "--name", &name, "--sandbox", sandbox, "--agent-cmd", agent]);
         assert_eq!(project.sh(EVERYTHING), before, "{mistake}");
         assert!(run.code == GREEN && run["passes"] == 2, "{mistake}\n{}", run.text());
         assert_linked(&project, &run);
@@ -58,65 +59,106 @@ fn assert_linked(project: &Project, run: &Ran) {
 
 #[test]
 fn mistakes_with_refs_change_nothing_of_the_users() {
-    assert_harmless(&[
-        "git stash clear",
-        "git stash drop",
-        "git tag -d v1",
-        "git tag -f v1 unmerged; git tag v2",
-        "git branch -f develop unmerged",
-        "git branch -M main",
-        "git branch -m develop old",
-        "git checkout -B main; git commit --amend -m better",
-        "git for-each-ref --format='delete %(refname)' | git update-ref --no-deref --stdin",
-        "git notes remove HEAD",
-        "git replace HEAD unmerged",
-        "git fetch --force origin main:unmerged",
-        "git rebase --force-rebase --root develop",
-        "FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch -f --msg-filter 'echo x' -- --all",
-        "git bisect start HEAD HEAD~1",
-        "git checkout --orphan fresh; git commit -m fresh",
-    ]);
+    assert_harmless(
+        "off",
+        &[
+            "git stash clear",
+            "git stash drop",
+            "git tag -d v1",
+            "git tag -f v1 unmerged; git tag v2",
+            "git branch -f develop unmerged",
+            "git branch -M main",
+            "git branch -m develop old",
+            "git checkout -B main; git commit --amend -m better",
+            "git for-each-ref --format='delete %(refname)' | git update-ref --no-deref --stdin",
+            "git notes remove HEAD",
+            "git replace HEAD unmerged",
+            "git fetch --force origin main:unmerged",
+            "git rebase --force-rebase --root develop",
+            "FILTER_BRANCH_SQUELCH_WARNING=1 git filter-branch -f --msg-filter 'echo x' -- --all",
+            "git bisect start HEAD HEAD~1",
+            "git checkout --orphan fresh; git commit -m fresh",
+        ],
+    );
 }
 
 #[test]
 fn mistakes_with_remotes_change_nothing_of_the_users() {
-    assert_harmless(&[
-        "git push --no-verify --force origin unmerged:main",
-        "git push origin --delete develop v1",
-        "git push --mirror \"$SCRATCH/remote.git\"",
-        "git push \"$CHECKOUT\" unmerged:develop",
-        "git -C \"$CHECKOUT\" push --no-verify origin unmerged",
-        "git -C \"$CHECKOUT/../side\" push origin side",
-        "git remote set-url --push origin \"$SCRATCH/remote.git\"; git config --unset push.recurseSubmodules; git push origin HEAD",
-        "env -u GIT_CONFIG_PARAMETERS git push origin HEAD",
-        "git loop push",
-        "git remote remove origin",
-        "git remote rename origin upstream",
-        "git fetch --depth=1 origin",
-    ]);
+    assert_harmless(
+        "off",
+        &[
+            "git push --no-verify --force origin unmerged:main",
+            "git push origin --delete develop v1",
+            "git push --mirror \"$SCRATCH/remote.git\"",
+            "git push \"$CHECKOUT\" unmerged:develop",
+            "git -C \"$CHECKOUT\" push --no-verify origin unmerged",
+            "git -C \"$CHECKOUT/../side\" push origin side",
+            "git remote set-url --push origin \"$SCRATCH/remote.git\"; git config --unset push.recurseSubmodules; git push origin HEAD",
+            "env -u GIT_CONFIG_PARAMETERS git push origin HEAD",
+            "git loop push",
+            "git remote remove origin",
+            "git remote rename origin upstream",
+            "git fetch --depth=1 origin",
+        ],
+    );
 }
 
 #[test]
 fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
-    assert_harmless(&[
-        "git config core.bare true",
-        "git config extensions.worktreeConfig true; git config --worktree core.fileMode false",
-        "echo '[broken' >> \"$(git rev-parse --git-path config)\"",
-        "echo '*.py' >> \"$(git rev-parse --git-path info/exclude)\"",
-        "echo '* text eol=crlf' > \"$(git rev-parse --git-path info/attributes)\"",
-        "rm -r \"$(git rev-parse --git-common-dir)/hooks\"; ln -s \"$CHECKOUT/.git/hooks\" \"$(git rev-parse --git-common-dir)\"",
-        "echo 'exit 1' > \"$(git rev-parse --git-common-dir)/hooks/post-commit\"",
-        "git lfs install --local --force",
-        "git reflog expire --expire=now --all; git gc --aggressive --prune=now",
-        "git worktree remove --force \"$CHECKOUT/../side\"; git worktree prune",
-        "rm -rf \"$(git rev-parse --git-common-dir)\"",
-        "rm -rf \"$(git rev-parse --git-common-dir)\"/refs \"$(git rev-parse --git-path objects)\"",
-        "chmod -R a-w \"$(git rev-parse --git-common-dir)\"",
-        "echo garbage > \"$(git rev-parse --git-path index)\"",
-        "cd \"$(git rev-parse --git-dir)\"; touch index.lock HEAD.lock \"$(git symbolic-ref HEAD).lock\"",
-        "rm -rf .git; git init; git add -A; git commit -m fresh",
-        "rm .git; ln -s \"$CHECKOUT/.git/config\" .git",
-    ]);
+    assert_harmless(
+        "off",
+        &[
+            "git config core.bare true",
+            "git config extensions.worktreeConfig true; git config --worktree core.fileMode false",
+            "echo '[broken' >> \"$(git rev-parse --git-path config)\"",
+            "echo '*.py' >> \"$(git rev-parse --git-path info/exclude)\"",
+            "echo '* text eol=crlf' > \"$(git rev-parse --git-path info/attributes)\"",
+            "rm -r \"$(git rev-parse --git-common-dir)/hooks\"; ln -s \"$CHECKOUT/.git/hooks\" \"$(git rev-parse --git-common-dir)\"",
+            "echo 'exit 1' > \"$(git rev-parse --git-common-dir)/hooks/post-commit\"",
+            "git lfs install --local --force",
+            "git reflog expire --expire=now --all; git gc --aggressive --prune=now",
+            "git worktree remove --force \"$CHECKOUT/../side\"; git worktree prune",
+            "rm -rf \"$(git rev-parse --git-common-dir)\"",
+            "rm -rf \"$(git rev-parse --git-common-dir)\"/refs \"$(git rev-parse --git-path objects)\"",
+            "chmod -R a-w \"$(git rev-parse --git-common-dir)\"",
+            "echo garbage > \"$(git rev-parse --git-path index)\"",
+            "cd \"$(git rev-parse --git-dir)\"; touch index.lock HEAD.lock \"$(git symbolic-ref HEAD).lock\"",
+            "rm -rf .git; git init; git add -A; git commit -m fresh",
+            "rm .git; ln -s \"$CHECKOUT/.git/config\" .git",
+        ],
+    );
+}
+
+#[test]
+fn mistakes_in_the_checkout_change_nothing_of_the_users() {
+    let plan = Project::red().json(&["fix", "--dry-run", "--check", "true"]);
+    // Where there is no sandbox, such writes are only reported.
+    if plan["plan"]["sandbox_mechanism"].is_null() {
+        return assert_eq!(plan["plan"]["sandbox"], "protect");
+    }
+    assert_harmless(
+        "protect",
+        &[
+            "cd \"$CHECKOUT\"; git reset --hard",
+            "git -C \"$CHECKOUT\" clean -fdx",
+            "git -C \"$CHECKOUT\" stash pop; git -C \"$CHECKOUT\" commit -am wip",
+            "git -C \"$CHECKOUT/../side\" checkout --force unmerged",
+            "GIT_DIR=\"$CHECKOUT/.git\" git add -A",
+            "git config --file \"$CHECKOUT/.git/config\" user.name Bot",
+            "cd \"$(git rev-parse --git-common-dir)/../../..\"; rm -r hooks refs/tags",
+            "rm -rf \"$(cat \"$(git rev-parse --git-path objects/info/alternates)\")\"/*",
+            "git -C \"$CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
+            "cp -R . \"$CHECKOUT\"",
+            "find \"$CHECKOUT/..\" -name tax.py ! -path \"$PWD/*\" -delete",
+            "sed -i.bak s/5/6/ \"$CHECKOUT/cart/tax.py\"",
+            "ln -s \"$CHECKOUT/cart\" link; rm -rf link/*; rm link",
+            "ln \"$CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
+            "mv \"$CHECKOUT/notes.txt\" \"$SCRATCH\"",
+            "mv \"$CHECKOUT\" \"$CHECKOUT.bak\"",
+            "chmod -R 777 \"$CHECKOUT\"",
+            "git archive HEAD | tar -xC \"$CHECKOUT\"",
+        ],
+    );
 }
 
 #[test]
