@@ -10,8 +10,13 @@
 ; A macro of one of these names would replace the real one in every test below it.
 ((macro_definition name: (_) @_name) @test_side (#any-of? @_name "assert" "assert_eq" "assert_ne" "panic"))
 ; Tests that are handed to a macro, as in `proptest! { #[test] fn … }`.
-((macro_invocation) @test_side (#match? @test_side "#\\[test\\]"))
+([(macro_invocation) (expression_statement (macro_invocation))] @test_side (#match? @test_side "#\\[test\\]"))
 ((macro_invocation (token_tree (token_tree) @test . (identifier) @name . (token_tree) . (token_tree) @body)) (#eq? @test "[test]"))
+; A macro that expands to tests, and its uses.
+((macro_definition) @test_side (#match? @test_side "=>[\\s{($]*#\\[test\\]"))
+(source_file (macro_definition name: (_) @_name) @_macro
+  [(macro_invocation macro: (_) @_used) (expression_statement (macro_invocation macro: (_) @_used))] @test_side
+  (#eq? @_name @_used) (#match? @_macro "=>[\\s{($]*#\\[test\\]"))
 ((macro_invocation macro: (_) @name) @assertion (#match? @name "assert"))
 [(use_declaration argument: (_) @name) (extern_crate_declaration)] @import
 (mod_item "mod" @frame name: (_) @frame)

@@ -46,6 +46,20 @@ fn old_rust_tests_go_into_the_new_source_and_keep_its_layout() {
 }
 
 #[test]
+fn tests_that_a_rust_macro_writes_are_put_back() {
+    let file = |code: u8, expected: u8| {
+        format!(
+            "macro_rules! constant {{ ($v:expr) => {{ const N: u8 = $v; }} }}\nconstant!({code});\n\
+             macro_rules! case {{ ($n:ident, $v:expr) => {{ #[test] fn $n() {{ assert!(N * {expected} == $v); }} }} }}\n\
+             case!(a, {expected});\ncase! {{ b, {expected} }}\nproptest!(#[test] fn c() {{ {expected}; }});\n"
+        )
+    };
+    assert_eq!(with_old_tests("src/lib.rs", &file(1, 1), &file(2, 1)), None);
+    let lines = |text: String| text.lines().map(String::from).collect::<BTreeSet<_>>();
+    assert_eq!(with_old_tests("src/lib.rs", &file(1, 1), &file(2, 2)).map(lines), Some(lines(file(2, 1))));
+}
+
+#[test]
 fn a_manifest_keeps_its_new_dependencies_and_loses_its_new_runner_settings() {
     for (path, old, dependency, setting) in [
         (
