@@ -267,7 +267,13 @@ fn a_name_alone_gets_no_file_deleted() {
     let project = Project::red();
     project.commit(&[("build.gradle", ""), ("app/build.gradle", ""), ("app/build/tracked.sh", "")]);
     let run = project.quick_start("outputs = ['reports/']", &[&format!("{FIX}; echo by hand > .coverage.toml")]);
-    let files = ["app/build/ignored.log", "build/release.sh", "fixtures/node_modules/a.js", "fixtures/x.egg-info/PKG-INFO", "reports/notes.md"];
+    let files = [
+        "app/build/ignored.log",
+        "build/release.sh",
+        "fixtures/node_modules/a.js",
+        "fixtures/x.egg-info/PKG-INFO",
+        "reports/notes.md",
+    ];
     let write = files.map(|file| format!("mkdir -p $(dirname {file}); echo by hand > {file}")).join("; ");
     in_worktree(&project, &run.exits(GREEN), &format!("sleep 0.05; {write}"));
     project.plain(&["clean"]).exits(GREEN);
@@ -297,7 +303,8 @@ fn a_staged_file_lands_whatever_its_name() {
         let project = Project::red();
         project.commit(&[("build.gradle", "")]);
         if is_manual {
-            let run = project.json(&["start", project.quick_spec("allow = ['.']\nsetup = 'true'"), "--manual"]).exits(GREEN);
+            let run =
+                project.json(&["start", project.quick_spec("allow = ['.']\nsetup = 'true'"), "--manual"]).exits(GREEN);
             in_worktree(&project, &run, &format!("{stage}; {}", attempt(2)));
             project.plain(&["step"]).exits(RED);
             project.plain(&["clean", "total"]).exits(GREEN);

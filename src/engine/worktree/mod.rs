@@ -1,9 +1,9 @@
 //! The worktrees that we own: making them, provisioning them and emptying them.
 
+mod caches;
 pub mod dependency_watch;
 pub mod isolation;
 pub mod maker;
-mod caches;
 pub mod obstacles;
 pub mod pool;
 pub mod provision;

@@ -163,7 +163,8 @@ impl UntrackedSorter<'_> {
         };
         let is_disposable = |repo: &Repo, inner: &RepoPath, is_ignored: bool| {
             let from_top = repo.root().join(inner.as_path()).strip_prefix(self.worktree.root()).map(RepoPath::from);
-            (is_ignored && looks_like_a_cache(repo.root(), inner)) || from_top.is_ok_and(|it| self.is_a_checks_file(&it))
+            (is_ignored && looks_like_a_cache(repo.root(), inner))
+                || from_top.is_ok_and(|it| self.is_a_checks_file(&it))
         };
         !Repo::open(&self.checkout.join(path.as_path())).is_ok_and(|theirs| theirs.has_object(commit))
             || submodule.has_work_of_its_own(&is_disposable).unwrap_or(true)
