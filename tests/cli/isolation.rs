@@ -149,7 +149,7 @@ fn mistakes_in_the_checkout_change_nothing_of_the_users() {
             "rm -rf \"$(cat \"$(git rev-parse --git-path objects/info/alternates)\")\"/*",
             "git -C \"$CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
             "cp -R . \"$CHECKOUT\"",
-            "find \"$CHECKOUT/..\" -name tax.py ! -path \"$PWD/*\" -delete",
+            "find \"${CHECKOUT%/*}\" -name tax.py ! -path \"$PWD/*\" -delete",
             "sed -i.bak s/5/6/ \"$CHECKOUT/cart/tax.py\"",
             "ln -s \"$CHECKOUT/cart\" link; rm -rf link/*; rm link",
             "ln \"$CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
