@@ -8,7 +8,6 @@ use serde_json::json;
 use super::args::RunArg;
 use crate::engine::commands::disk_usage;
 use crate::engine::workspace::Workspace;
-use crate::git::command::Git;
 use crate::model::exit::Code;
 use crate::store::record::Record;
 use crate::store::summary::Summary;
@@ -105,6 +104,6 @@ pub fn diff(args: DiffArgs, console: Console) -> Result<Code> {
     }
     // Git's own diff, for the user's pager and colours.
     let shown =
-        Git::as_user(workspace.here.root(), &["diff"]).args(stat).args([base, head]).arg("--").interactively()?;
+        workspace.here.git_as_configured(&["diff"]).with_own_umask().args(stat).args([base, head]).arg("--").interactively()?;
     Ok(if shown.code().is_none_or(|code| matches!(code, 0 | 141)) { Code::Done } else { Code::Usage })
 }

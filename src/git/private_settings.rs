@@ -131,7 +131,7 @@ impl PrivateRepository<'_> {
     fn copy_files(&self) -> Result<()> {
         disk::remove(&self.directory.join("info"))?;
         disk::create_directory(&self.directory.join("info"))?;
-        COPIED.iter().try_for_each(|name| copy_all(&self.linked.common_dir().join(name), &self.directory.join(name)))
+        COPIED.iter().try_for_each(|name| disk::copy_all(&self.linked.common_dir().join(name), &self.directory.join(name)))
     }
 
     /// The user's hooks run where they are, since they may need the files beside them.
@@ -189,20 +189,6 @@ fn forwarder(name: &[u8], hook: &Path) -> Result<Vec<u8>> {
 fn with_contents(path: PathBuf) -> impl Iterator<Item = PathBuf> {
     let contents = walkdir::WalkDir::new(&path).min_depth(1).max_depth(3).sort_by_file_name().into_iter().flatten();
     [path].into_iter().chain(contents.map(walkdir::DirEntry::into_path))
-}
-
-fn copy_all(from: &Path, to: &Path) -> Result<()> {
-    disk::remove(to)?;
-    if from.is_dir() {
-        disk::create_directory(to)?;
-        for entry in fs::read_dir(from)? {
-            let name = entry?.file_name();
-            copy_all(&from.join(&name), &to.join(&name))?;
-        }
-    } else if from.is_file() {
-        fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
-    }
-    Ok(())
 }
 
 /// None where the file is missing or does not parse: git finds no submodules then either.

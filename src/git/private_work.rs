@@ -1,6 +1,8 @@
 //! Work that only a private repository holds: an agent's stash, and commits that it left behind.
 
 use std::collections::BTreeSet;
+use std::fs::File;
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -36,6 +38,8 @@ impl PrivateRepository<'_> {
 /// A private repository's objects, read without opening it, since that would read its config.
 pub(super) struct OwnObjects<'a> {
     objects: Odb<'static>,
+    /// Open for as long as `objects` may name it by its descriptor.
+    _directory: File,
     lender: &'a Repo,
 }
 
@@ -43,8 +47,10 @@ impl<'a> OwnObjects<'a> {
     pub fn open(directory: &Path, lender: &'a Repo) -> Result<Self> {
         let objects = Odb::new_ext(lender.inner().object_format())?;
         let path = directory.join("objects");
-        objects.add_disk_alternate(path.to_str().context("the repository's path is not UTF-8")?)?;
-        Ok(Self { objects, lender })
+        let opened = File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        // git2 takes only UTF-8 here. Other names occur only on Linux.
+        objects.add_disk_alternate(path.to_str().unwrap_or(&format!("/proc/self/fd/{}", opened.as_raw_fd())))?;
+        Ok(Self { objects, _directory: opened, lender })
     }
 
     fn oid(hex: &[u8]) -> Option<Oid> {

@@ -157,7 +157,7 @@ impl Repo {
     }
 
     /// Without the settings that our own work adds.
-    pub(super) fn git_as_configured(&self, args: &[&str]) -> Git {
+    pub fn git_as_configured(&self, args: &[&str]) -> Git {
         self.pinned(Git::with_settings(&self.root, &[], args))
     }
 

@@ -9,6 +9,7 @@ use super::command::{Git, fields};
 use super::{Mode, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
+use crate::sys::disk;
 
 impl Repo {
     /// The submodules of `tree` that `.gitmodules` names, with their commits.
@@ -96,6 +97,40 @@ impl Repo {
         }
         Ok(())
     }
+}
+
+/// Gives each submodule that is left in the worktree at `root` its repository, where git keeps that in `modules`.
+///
+/// `git submodule update --init` puts it under the worktree's git directory, which is about to be removed.
+pub(super) fn move_repositories_into_submodules(modules: &Path, root: &Path) -> Result<()> {
+    for entry in std::fs::read_dir(modules).into_iter().flatten() {
+        let git_dir = entry?.path();
+        if !git_dir.join("config").is_file() {
+            // The submodule's name has a slash in it.
+            move_repositories_into_submodules(&git_dir, root)?;
+            continue;
+        }
+        move_repositories_into_submodules(&git_dir.join("modules"), root)?;
+        let Some(submodule) = files_of(&git_dir, root).filter(|it| it.is_dir() && !it.join(".git").is_dir()) else {
+            continue;
+        };
+        // By a copy, since the two may be on different file systems, and in steps that can be repeated after a kill.
+        let copy = submodule.join(".git.copy");
+        disk::copy_all(&git_dir, &copy)?;
+        disk::remove(&copy.join("config.lock"))?;
+        git2::Config::open(&copy.join("config"))?.remove("core.worktree")?;
+        disk::remove(&submodule.join(".git"))?;
+        disk::rename(&copy, &submodule.join(".git"))?;
+    }
+    Ok(())
+}
+
+/// Where under `root` a submodule's files are. Its `core.worktree` is relative, and wrong once the repository has moved.
+fn files_of(git_dir: &Path, root: &Path) -> Option<PathBuf> {
+    let recorded = git2::Config::open(&git_dir.join("config")).ok()?.get_path("core.worktree").ok()?;
+    let end_of_root = root.strip_prefix(root.ancestors().nth(2)?).ok()?;
+    let recorded_root = recorded.ancestors().filter(|it| it.ends_with(end_of_root)).last()?;
+    Some(root.join(recorded.strip_prefix(recorded_root).ok()?)).filter(|files| files != root)
 }
 
 /// A command that reads another repository on this machine.

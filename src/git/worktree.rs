@@ -13,7 +13,7 @@ use super::command::Git;
 use super::index_writer::IndexWriter;
 use super::private_work::HOLDS_WORK;
 use super::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking, Untracked};
-use super::{Item, Mode, Repo};
+use super::{Item, Mode, Repo, private, submodules};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
@@ -93,6 +93,9 @@ impl Repo {
     }
 
     fn unregister(&self, worktree: &Registration) -> Result<()> {
+        for git_dir in [&worktree.git_dir, &private::directory_in(&worktree.git_dir)] {
+            submodules::move_repositories_into_submodules(&git_dir.join("modules"), &worktree.root)?;
+        }
         self.save_private_work(worktree)?;
         // First, so that what a kill leaves of the private repository is not taken for damaged work.
         disk::remove(&worktree.git_dir.join(HOLDS_WORK))?;

@@ -99,6 +99,21 @@ pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     linked.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
 }
 
+/// Makes `to` a copy of the file or directory `from`, following links. Where `from` is missing, so is `to`.
+pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
+    remove(to)?;
+    if from.is_dir() {
+        create_directory(to)?;
+        for entry in fs::read_dir(from).with_context(|| format!("cannot read {}", from.display()))? {
+            let name = entry?.file_name();
+            copy_all(&from.join(&name), &to.join(&name))?;
+        }
+    } else if from.is_file() {
+        fs::copy(from, to).with_context(|| format!("cannot copy {}", from.display()))?;
+    }
+    Ok(())
+}
+
 /// Makes `path` a directory that we can write, whatever somebody has put in its place. Its parent must exist.
 pub fn reclaim_directory(path: &Path, mode: u32) -> Result<()> {
     let reclaimed = match path.symlink_metadata() {

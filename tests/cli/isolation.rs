@@ -208,6 +208,28 @@ fn a_submodule_works_and_refuses_pushes() {
 }
 
 #[test]
+fn a_submodule_that_only_the_run_has_keeps_its_commits_after_clean() {
+    let project = Project::red();
+    project.sh("git init -q ../lib; git -C ../lib commit -q --allow-empty -m one; git config --global protocol.file.allow always");
+    project.sh("git submodule -q add $PWD/../lib vendor/lib; git commit -qm lib; git submodule -q deinit vendor/lib");
+    let script = format!("git -C vendor/lib commit -q --allow-empty -m two; {FIX}");
+    let run = project.quick_start("allow = ['**']\nsetup = 'git submodule -q update --init'", &[&script]).exits(GREEN);
+    project.plain(&["clean", "total"]).exits(GREEN).says("vendor/lib");
+    let look = format!("cd {}/vendor/lib; git status --porcelain; git log --format=%s", run.string("worktree"));
+    assert_eq!(project.sh(&look), "two\none");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_repository_whose_path_is_not_utf_8_keeps_the_agents_stash() {
+    let project = Project::red();
+    let (spec, stash) = (project.quick_spec(""), format!("echo kept > README.md; git stash -q; {}", attempt(2)));
+    let start = format!("git loop start {spec} --agent-cmd '{}' >&2", project.agent(&[&stash, FIX]));
+    let look = "git loop clean >&2; git show $(git rev-parse --glob=refs/loop/saved):README.md";
+    assert_eq!(project.sh(&format!("odd=../$(printf 'caf\\351'); git clone -q . $odd; cd $odd; {start}; {look}")), "kept");
+}
+
+#[test]
 fn lfs_works_wherever_its_store_is_and_a_stashed_file_is_saved() {
     for store in ["true", "git config lfs.storage $SCRATCH/store"] {
         let project = Project::red();

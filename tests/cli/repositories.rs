@@ -23,7 +23,8 @@ fn tour(init: &str, prepare: &str, edit: &str, proof: &str) -> Option<Project> {
 
     let before = project.state();
     let strays = "echo stray >> README.md; rm far/away.txt; echo stray > stray.txt";
-    let agent = project.agent(&[&attempt(2), &format!("{FIX}; {edit}; {strays}")]);
+    let stash = format!("{}; git stash -q; git stash apply -q", attempt(2));
+    let agent = project.agent(&[&stash, &format!("{FIX}; {edit}; {strays}")]);
     let evidence = project.json(&["start", spec, "--agent-cmd", agent]).gate("bounds").to_owned();
     assert_eq!(evidence.lines().count(), 3, "{evidence}");
     let run = project.answer("revert").exits(GREEN);
@@ -39,7 +40,7 @@ fn tour(init: &str, prepare: &str, edit: &str, proof: &str) -> Option<Project> {
     for flags in [&[][..], &["--snapshot"], &["--staged"]] {
         assert_eq!(check(flags).exits(GREEN).check()["tree"], project.sh("git rev-parse HEAD^{tree}"));
     }
-    project.plain(&["clean", "--all"]).exits(GREEN);
+    project.plain(&["clean", "--all"]).exits(GREEN).says("saved/total/stash-");
     assert!(!std::path::Path::new(run.string("worktree")).exists());
     assert_eq!(project.sh("git branch --list 'loop/*'; git fsck --no-dangling"), "");
     project.sh(proof);

@@ -64,7 +64,7 @@ fn own_directory(repo: &Repo) -> PathBuf {
 /// Where git looks for hooks now.
 pub fn hooks_directory(repo: &Repo) -> Result<PathBuf> {
     // Our usual settings would switch hooks off.
-    let asked = Git::with_settings(repo.root(), &[], &["rev-parse", "--git-path", "hooks"]);
+    let asked = repo.git_as_configured(&["rev-parse", "--git-path", "hooks"]);
     Ok(repo.root().join(asked.text()?))
 }
 
