@@ -103,7 +103,13 @@ pub fn diff(args: DiffArgs, console: Console) -> Result<Code> {
         return Ok(Code::Done);
     }
     // Git's own diff, for the user's pager and colours.
-    let shown =
-        workspace.here.git_as_configured(&["diff"]).with_own_umask().args(stat).args([base, head]).arg("--").interactively()?;
+    let shown = workspace
+        .here
+        .git_as_configured(&["diff"])
+        .with_own_umask()
+        .args(stat)
+        .args([base, head])
+        .arg("--")
+        .interactively()?;
     Ok(if shown.code().is_none_or(|code| matches!(code, 0 | 141)) { Code::Done } else { Code::Usage })
 }

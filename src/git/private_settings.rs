@@ -131,7 +131,9 @@ impl PrivateRepository<'_> {
     fn copy_files(&self) -> Result<()> {
         disk::remove(&self.directory.join("info"))?;
         disk::create_directory(&self.directory.join("info"))?;
-        COPIED.iter().try_for_each(|name| disk::copy_all(&self.linked.common_dir().join(name), &self.directory.join(name)))
+        COPIED
+            .iter()
+            .try_for_each(|name| disk::copy_all(&self.linked.common_dir().join(name), &self.directory.join(name)))
     }
 
     /// The user's hooks run where they are, since they may need the files beside them.

@@ -226,7 +226,10 @@ fn a_repository_whose_path_is_not_utf_8_keeps_the_agents_stash() {
     let (spec, stash) = (project.quick_spec(""), format!("echo kept > README.md; git stash -q; {}", attempt(2)));
     let start = format!("git loop start {spec} --agent-cmd '{}' >&2", project.agent(&[&stash, FIX]));
     let look = "git loop clean >&2; git show $(git rev-parse --glob=refs/loop/saved):README.md";
-    assert_eq!(project.sh(&format!("odd=../$(printf 'caf\\351'); git clone -q . $odd; cd $odd; {start}; {look}")), "kept");
+    assert_eq!(
+        project.sh(&format!("odd=../$(printf 'caf\\351'); git clone -q . $odd; cd $odd; {start}; {look}")),
+        "kept"
+    );
 }
 
 #[test]
