@@ -238,12 +238,18 @@ mod tests {
     }
 
     fn launch(agent: &NamedAgent, session: Option<&str>) -> Launch {
+        launch_with(agent, session, false, Path::new("/home/me"))
+    }
+
+    fn launch_with(agent: &NamedAgent, session: Option<&str>, may_run_any_command: bool, home: &Path) -> Launch {
+        let mut env = Environment::default();
+        env.set("GEMINI_CLI_HOME", home);
         let checks = [Check::shell("pytest -q"), Check { hidden: true, ..Check::shell("pytest holdout") }];
         let (worktree, scratch) = (Path::new("/wt"), Path::new("/scratch"));
         let setting = Setting {
             checks: &checks,
-            may_run_any_command: false,
-            env: &Environment::default(),
+            may_run_any_command,
+            env: &env,
             worktree,
             scratch,
             cache: scratch,
@@ -270,6 +276,27 @@ mod tests {
             }
             assert_eq!(all.contains("pytest -q"), !["codex", "aider"].contains(&name.as_str()), "{all}");
         }
+    }
+
+    #[test]
+    fn a_strict_sandbox_allows_any_command_and_opencode_keeps_the_users_rule_on_edits() {
+        let strict = |name| launch_with(&agent(name, &[], None), None, true, Path::new("/home/me"));
+        assert!(strict("claude").command.to_string().contains("--allowedTools Bash --settings"));
+        assert!(!strict("gemini").files[0].1.contains("commandPrefix"));
+        assert!(!strict("opencode").env[0].1.contains("bash"));
+        for launch in [strict("opencode"), launch(&agent("opencode", &[], None), None)] {
+            assert!(!launch.env[0].1.contains("edit"), "{launch:?}");
+        }
+    }
+
+    #[test]
+    fn gemini_still_loads_the_users_own_policies() {
+        let home = tempfile::tempdir().unwrap();
+        let line = || launch_with(&agent("gemini", &[], None), None, false, home.path()).command.to_string();
+        assert!(line().contains(&format!("--policy {}/.gemini/policies --policy /scratch", home.path().display())));
+        std::fs::create_dir(home.path().join(".gemini")).unwrap();
+        std::fs::write(home.path().join(".gemini/settings.json"), "// mine\n{\"policyPaths\": [\"/team\"]}").unwrap();
+        assert!(line().contains("--policy /team --policy /scratch"), "{}", line());
     }
 
     #[test]

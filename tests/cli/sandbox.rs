@@ -121,6 +121,17 @@ fn protect_leaves_renames_hard_links_and_git_working() {
     assert!(project.home.join("done").exists());
 }
 
+/// For an ordinary user this needs copies of the files that the system's ssh configuration includes.
+#[test]
+fn ssh_reads_the_same_configuration_inside() {
+    for &machine in MACHINES {
+        let project = project();
+        let look = |name: &str| format!("(ssh -TG example.invalid || echo failed) > $SCRATCH/{name} 2> /dev/null");
+        machine.start(&project, project.quick_spec(""), &[&format!("{}; {FIX}", look("inside"))]).exits(GREEN);
+        project.sh(&format!("{}; diff $SCRATCH/inside $SCRATCH/outside", look("outside")));
+    }
+}
+
 #[test]
 fn an_agent_can_still_look_at_its_run_and_check_its_work() {
     for &machine in MACHINES {
@@ -244,7 +255,10 @@ fn a_fetched_run_shows_its_sandbox_and_resume_can_change_it() {
     project.plain(&["push"]).exits(0);
     project.plain(&["fetch", "total", "--as", "theirs"]).exits(0);
     project.plain(&["resume", "theirs"]).exits(RED).says("sandbox       off").says("writable      ~/notes");
-    project.json(&["resume", "theirs", "--trust", "--sandbox", "protect", "--max-passes", "2"]).exits(GREEN);
+    project
+        .json(&["resume", "theirs", "--trust", "--sandbox", "protect", "--max-passes", "2"])
+        .exits(GREEN)
+        .says("the sandbox is now protect");
     assert_eq!(written(&project).is_empty(), Machine::AsItIs.mechanism(&project, "protect").is_some());
 }
 

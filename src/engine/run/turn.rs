@@ -67,7 +67,12 @@ pub fn take_turn(
     let presence = Lock::wait(&context.workspace.layout.run(&state.start.run).agent_lock())?;
     let runner = TurnRunner { context, state, worktree, launcher, env, scratch, cache, builds, live, presence };
     let session = state.session.as_deref().filter(|_| state.plan.continue_session);
-    if sandbox::in_force(state.plan.sandbox)?.only_detects() {
+    let in_force = sandbox::in_force(state.plan.sandbox)?;
+    // The run may have begun on another machine, or with another setting.
+    if state.plan.sandbox_in_force != Some(in_force) {
+        context.observer.progress(Progress::Notice(&format!("the sandbox is now {in_force}")));
+    }
+    if in_force.only_detects() {
         dependency_watch::before_turn(worktree)?;
     }
     let (mut turn, is_session_lost) = runner.run(session)?;

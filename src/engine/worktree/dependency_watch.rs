@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::git::worktree::Worktree;
 use crate::lang::TOOLCHAINS;
@@ -72,7 +72,12 @@ fn digest(root: &Path) -> String {
     let is_cache = |path: &Path| {
         TOOLCHAINS.iter().any(|toolchain| matches!(toolchain.copy_rule(path), Some(CopyRule::Never | CopyRule::Once)))
     };
-    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(|entry| !is_cache(entry.path()));
+    // A path dependency is a whole project, with a git directory and builds of its own.
+    let is_no_source = |entry: &DirEntry| {
+        entry.file_name() == ".git" || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists()
+    };
+    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !is_cache(entry.path()) && !is_no_source(entry);
+    let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_wanted);
     let files = entries.flatten().filter(|entry| !entry.file_type().is_dir());
     hash_parts(files.map(|file| format!("{:?} {:?}", file.path(), Stat::of(file.path()))))
 }

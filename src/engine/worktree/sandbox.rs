@@ -101,7 +101,7 @@ impl<'a> Policy<'a> {
                 return Ok(None);
             }
             // The system's temporary directory takes no new entries while something read-only lies in it.
-            let temporary = layout.private_directory("tmp")?;
+            let temporary = layout.private_directory("scratch/tmp")?;
             env.set("TMPDIR", &temporary);
             own.push(temporary);
         }
@@ -128,7 +128,7 @@ impl<'a> Policy<'a> {
             (own, Access::Writable),
         ];
         let rules = rules.into_iter().flat_map(|(paths, access)| paths.into_iter().map(move |path| (path, access)));
-        Confinement::new(mechanism, Rules::new(rules)).with_ssh(&layout.private().join("ssh")).map(Some)
+        Confinement::new(mechanism, Rules::new(rules)).with_ssh(&layout.private().join("scratch/ssh")).map(Some)
     }
 
     /// `protect` needs these too, for those that lie in the checkout.
