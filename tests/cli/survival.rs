@@ -203,7 +203,7 @@ fn a_damaged_worktree_is_mended() {
         format!("rm -rf {checker}"),
         format!("rm -rf {checker}/.git {checker}/cart {admin}/checker-1/locked"),
         format!("rm -rf {admin}"),
-        format!("for f in {admin}/*/HEAD {admin}/*/index {admin}/*/loop/*; do echo junk > $f; done"),
+        format!("for f in {admin}/*/HEAD {admin}/*/index {admin}/*/loop/*; do [ -d $f ] || echo junk > $f; done"),
         format!("for f in {admin}/*/commondir {admin}/*/gitdir; do : > $f; done"),
         format!("for d in {admin}/*; do touch $d/index.lock $d/HEAD.lock; done; touch .git/refs/heads/loop/total.lock"),
         "rm -rf ~/.local/share/git-loop".into(),

@@ -57,7 +57,8 @@ pub fn before_idle(checker: &Worktree) -> Result<()> {
 
 /// Removes the copies that are not as [`before_idle`] saw them, so that provisioning makes them again.
 pub fn after_idle(checker: &Worktree) -> Result<()> {
-    let (noted, mut record) = (load(checker)?, ProvisionRecord::open(&checker.memo())?);
+    // With no digests to go by, every copy is made again.
+    let (noted, mut record) = (load(checker).unwrap_or_default(), ProvisionRecord::open(&checker.memo())?);
     let mut changed = record.made_paths(checker.root());
     changed.retain(|path| noted.get(path) != Some(&digest(path)));
     if !changed.is_empty() {
