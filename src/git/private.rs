@@ -77,6 +77,11 @@ impl Repo {
         directory_in(self.git_dir())
     }
 
+    /// Only its owner can read it, since the config that we copy there may hold credentials.
+    pub fn create_private_directory(&self) -> Result<PathBuf> {
+        disk::reclaim_directory(&self.private_directory(), 0o700).map(|()| self.private_directory())
+    }
+
     /// The index that an agent wrote since ours was last reset, if it did. It may name objects that the user lacks.
     pub(super) fn agents_index(&self) -> Option<PathBuf> {
         let (index, inode) = (self.private_index(), |file: &Path| Stat::of(file).map(|stat| stat.inode));
@@ -113,13 +118,8 @@ impl<'a> PrivateRepository<'a> {
         Ok(private)
     }
 
-    pub fn directory(&self) -> &Path {
-        &self.directory
-    }
-
     fn update(&mut self) -> Result<()> {
-        // The config that we copy may hold credentials.
-        disk::reclaim_directory(&self.directory, 0o700)?;
+        self.linked.create_private_directory()?;
         borrow_objects(&self.directory, self.linked)?;
         self.copy_settings()?;
         self.copy_refs()?;

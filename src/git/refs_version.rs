@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -16,8 +16,12 @@ use crate::sys::stat::stamp;
 
 const NOTE: &str = "loop/refs-version";
 
-/// Keeps one thread from taking another's move of our branch for a change of the user's.
-static TURN: Mutex<()> = Mutex::new(());
+/// While a thread moves our branch: the version from before, which the others use rather than wait for the disk.
+static BEFORE_THE_MOVE: Mutex<Option<String>> = Mutex::new(None);
+
+fn before_the_move() -> MutexGuard<'static, Option<String>> {
+    BEFORE_THE_MOVE.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 #[derive(Serialize, Deserialize)]
 struct Note {
@@ -30,14 +34,16 @@ struct Note {
 impl Repo {
     /// Differs once a ref has been made, moved or deleted, other than in [`Self::moving_own_branch`].
     pub(super) fn refs_version(&self) -> String {
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        self.current_note().map_or_else(|| self.start_version(), |note| note.version)
+        let before = before_the_move();
+        before.clone().or_else(|| Some(self.current_note()?.version)).unwrap_or_else(|| self.start_version())
     }
 
     pub(super) fn moving_own_branch(&self, branch: &str, change: impl FnOnce() -> Result<()>) -> Result<()> {
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let note = self.current_note();
-        change()?;
+        let note = {
+            let mut before = before_the_move();
+            self.current_note().inspect(|note| *before = Some(note.version.clone()))
+        };
+        let changed = change();
         if let Some(mut note) = note {
             let name = Path::new("refs/heads").join(branch);
             for directory in name.ancestors().skip(1).take_while(|it| it.starts_with("refs")) {
@@ -47,7 +53,8 @@ impl Repo {
             }
             self.save_note(&Note { stamp: self.stamp_of(&note.watched), ..note });
         }
-        Ok(())
+        *before_the_move() = None;
+        changed
     }
 
     fn current_note(&self) -> Option<Note> {

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -17,12 +16,11 @@ use walkdir::WalkDir;
 use super::site::{Role, Site};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
-use crate::model::hash::hash_parts;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
 use crate::sys::relocation::real;
-use crate::sys::stat::Stat;
+use crate::sys::stat::{Stat, stamp};
 
 const FILE: &str = "prepared.json";
 /// Version 0.1 kept [`SetupOutput`] in this file.
@@ -228,13 +226,4 @@ fn read<T: DeserializeOwned + Default>(file: &Path) -> Result<T, Problem> {
         let hint = "delete it and try again; what `copy` and `setup` put in that worktree then counts as work";
         Problem::new(Code::Inconclusive, message).hint(hint)
     })
-}
-
-/// Differs once any of these is written, replaced, made or removed.
-pub fn stamp(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
-    hash_parts(paths.into_iter().map(|path| {
-        let found = path.as_ref().metadata().ok();
-        let stat = found.map(|it| (it.ino(), it.len(), it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()));
-        format!("{:?} {stat:?}", path.as_ref())
-    }))
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use super::check_run::{CheckRun, CheckSetting, remove_stale};
-pub use super::provision_record::{ProvisionRecord, RefreshPolicy, SetupRun, stamp};
+pub use super::provision_record::{ProvisionRecord, RefreshPolicy, SetupRun};
 pub use super::site::{Provisioned, Role, Site, expanded_commands, from_the_checkout};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;

@@ -8,7 +8,6 @@ use super::shim::{OURS, Shim, Slot};
 use super::{measure, wiring};
 use crate::git::Repo;
 use crate::git::command::include_in;
-use crate::git::private::PrivateRepository;
 use crate::model::state::RunState;
 use crate::rules::question;
 use crate::store::binding::{Binding, Finding};
@@ -17,15 +16,15 @@ use crate::sys::environment::Environment;
 
 /// Returns `env`, with a setting that holds in the maker's private repository and in no other.
 pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Environment> {
-    let private = PrivateRepository::prepare(maker)?;
-    let directory = &private.directory().join("loop-hooks");
+    let private = maker.create_private_directory()?;
+    let directory = &private.join("loop-hooks");
     let orders = directory.join("orders.json");
     let (spec, limits) = (state.plan.spec.clone().unwrap_or_default(), state.plan.limits.clone());
     let binding = Binding { spec, limits, base: Some(state.start.base.clone()), everyone: true, ..Binding::default() };
     disk::reclaim_directory(directory, 0o777)?;
     disk::replace(&orders, &binding.to_bytes()?)?;
 
-    let real = [private.directory().join("hooks")].into_iter().chain(maker.config_path("core.hooksPath"));
+    let real = [private.join("hooks"), maker.common_dir().join("hooks")].into_iter().chain(maker.config_path("core.hooksPath"));
     let real: Vec<_> = real.collect();
     let shim = Shim { orders: Some(&orders), forwards: true };
     let existing = real
@@ -35,7 +34,7 @@ pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Envi
         disk::replace_program(&directory.join(name), shim.text(&Slot { directory, name })?.as_bytes())?;
     }
 
-    include_in(&mut env, private.directory(), &wiring::point_at(directory)?);
+    include_in(&mut env, &private, &wiring::point_at(directory)?);
     Ok(env)
 }
 

@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 
 use crate::lang;
 use crate::lang::facts::Facts;
-use crate::lang::toolchain::{ProvisionRecord, Site, expanded_commands, from_the_checkout, stamp};
+use crate::lang::toolchain::{ProvisionRecord, Site, expanded_commands, from_the_checkout};
+use crate::sys::stat::stamp;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::path::RepoPath;

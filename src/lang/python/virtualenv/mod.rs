@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site, from_the_checkout, stamp};
+use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site, from_the_checkout};
+use crate::sys::stat::stamp;
 use crate::model::hash::short_hash;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
