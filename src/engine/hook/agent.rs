@@ -24,7 +24,9 @@ pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Envi
     disk::reclaim_directory(directory, 0o777)?;
     disk::replace(&orders, &binding.to_bytes()?)?;
 
-    let real = [private.join("hooks"), maker.common_dir().join("hooks")].into_iter().chain(maker.config_path("core.hooksPath"));
+    let real = [private.join("hooks"), maker.common_dir().join("hooks")]
+        .into_iter()
+        .chain(maker.config_path("core.hooksPath"));
     let real: Vec<_> = real.collect();
     let shim = Shim { orders: Some(&orders), forwards: true };
     let existing = real

@@ -8,7 +8,6 @@ use anyhow::{Context, Result};
 use crate::lang;
 use crate::lang::facts::Facts;
 use crate::lang::toolchain::{ProvisionRecord, Site, expanded_commands, from_the_checkout};
-use crate::sys::stat::stamp;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::path::RepoPath;
@@ -16,6 +15,7 @@ use crate::sys::disk;
 use crate::sys::environment::Environment;
 use crate::sys::relocation::{Relocation, real, without_dots};
 use crate::sys::stat::Stat;
+use crate::sys::stat::stamp;
 
 const SHARED_KEY: &str = "path dependencies";
 

@@ -12,7 +12,6 @@ use crate::git::private::Occupant;
 use crate::git::snapshot::SizeLimit;
 use crate::git::worktree::Worktree;
 use crate::lang::toolchain::{ProvisionRecord, Role, SetupRun, Site};
-use crate::sys::stat::stamp;
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::check::Ending;
 use crate::model::error::Problem;
@@ -25,6 +24,7 @@ use crate::model::text::{last_lines, shell_word};
 use crate::store::output::last_words;
 use crate::sys::environment::Environment;
 use crate::sys::process::Job;
+use crate::sys::stat::stamp;
 
 /// The plan's. Without one, a checker installs from each lockfile that differs from the checkout's.
 pub fn commands(site: &Site) -> Vec<String> {

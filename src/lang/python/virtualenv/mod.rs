@@ -15,12 +15,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site, from_the_checkout};
-use crate::sys::stat::stamp;
 use crate::model::hash::short_hash;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::sys::environment::Environment;
 use crate::sys::relocation::real;
+use crate::sys::stat::stamp;
 use editable::Redirections;
 use extensions::is_compiled;
 use interpreter::{Interpreter, Use};
