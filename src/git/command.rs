@@ -12,13 +12,9 @@ use crate::sys::environment::Environment;
 use crate::sys::lock::Lock;
 use crate::sys::tool::Tool;
 
-/// Our own work runs none of the user's hooks, starts no daemon and descends into no submodule.
-const QUIET_SETTINGS: [&str; 8] = [
+/// Our own work runs no hook from the user's directory, starts no daemon and descends into no submodule.
+const QUIET_SETTINGS: [&str; 5] = [
     "core.hooksPath=/dev/null",
-    // Hooks that are defined in the config are in no directory. These are the events that our commands cause.
-    "hook.post-index-change.enabled=false",
-    "hook.reference-transaction.enabled=false",
-    "hook.post-checkout.enabled=false",
     "core.fsmonitor=false",
     "core.safecrlf=false",
     "submodule.recurse=false",
@@ -38,6 +34,8 @@ const PLAIN_INDEX_SETTINGS: [&str; 5] = [
 const MEMORY_SETTINGS: [&str; 3] =
     ["core.packedGitWindowSize=4m", "core.packedGitLimit=32m", "core.deltaBaseCacheLimit=16m"];
 
+const SETTINGS_VARIABLE: &str = "GIT_CONFIG_PARAMETERS";
+
 pub struct Git {
     tool: Tool,
     verb: String,
@@ -54,7 +52,7 @@ impl Git {
     }
 
     /// For work on an index that is ours, whatever form the user's takes.
-    pub fn with_plain_index(directory: &Path, args: &[&str]) -> Self {
+    pub(super) fn with_plain_index(directory: &Path, args: &[&str]) -> Self {
         Self::with_more_settings(directory, &[&PLAIN_INDEX_SETTINGS[..], &MEMORY_SETTINGS].concat(), args)
     }
 
@@ -87,6 +85,13 @@ impl Git {
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.tool.env(name, value);
         self
+    }
+
+    /// Switches off hooks that are defined in the config, as from git 2.54 they can be. Each goes by its name.
+    pub(super) fn without_hooks(self, names: impl Iterator<Item = String>) -> Self {
+        let mut env = Environment::default();
+        names.for_each(|name| add_setting(&mut env, &format!("hook.{name}.enabled"), "false"));
+        env.changes().fold(self, |git, (name, value)| git.env(name, value.unwrap_or_default()))
     }
 
     /// Has git use this git directory, whatever the worktree's `.git` file says.
@@ -153,13 +158,15 @@ pub fn in_git_dir(git_dir: &Path) -> String {
 }
 
 /// Has any git that runs with `env` read the config `file` where [`in_git_dir`] holds.
-///
-/// It is set as `git -c` would. Codex can strip variables with `KEY` in their name, and git dies on a
-/// `GIT_CONFIG_COUNT` without its `GIT_CONFIG_KEY_0`.
 pub fn include_in(env: &mut Environment, git_dir: &Path, file: &Path) {
+    add_setting(env, &format!("includeIf.{}.path", in_git_dir(git_dir)), &file.to_string_lossy());
+}
+
+/// As `git -c` does. Codex can strip variables with `KEY` in their name, and git dies on a `GIT_CONFIG_COUNT` without
+/// its `GIT_CONFIG_KEY_0`.
+fn add_setting(env: &mut Environment, key: &str, value: &str) {
     let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
-    let (key, value) = (format!("includeIf.{}.path", in_git_dir(git_dir)), file.to_string_lossy());
-    env.append("GIT_CONFIG_PARAMETERS", " ", format!("{}={}", quoted(&key), quoted(&value)));
+    env.append(SETTINGS_VARIABLE, " ", format!("{}={}", quoted(key), quoted(value)));
 }
 
 /// The fields of `-z` output.

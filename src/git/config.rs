@@ -77,6 +77,14 @@ impl Config {
         self.matching(key).map(|setting| setting.value.as_deref().unwrap_or_default().to_str_lossy().into_owned())
     }
 
+    /// The names in `[hook "NAME"]` sections that say when to run.
+    pub fn hook_names(&self) -> impl Iterator<Item = String> {
+        self.0.iter().filter_map(|setting| match setting.parts() {
+            (b"hook", Some(name), b"event") => Some(name.to_str_lossy().into_owned()),
+            _ => None,
+        })
+    }
+
     pub fn flag(&self, key: &str) -> Option<bool> {
         let value = &self.matching(key).next_back()?.value;
         value.as_ref().map_or(Some(true), |value| git2::Config::parse_bool(value.clone()).ok())

@@ -40,7 +40,7 @@ impl IndexWriter {
 
     /// Makes the index hold `tree`, which is what the files on disk amount to, and drops what an agent staged.
     pub fn reset(&self, tree: &ObjectId) -> Result<()> {
-        disk::remove(&self.repo.private_index())?;
+        self.repo.drop_agents_index()?;
         let is_on_disk_as_said =
             |delta: &Delta| delta.new.is_some() == Stat::of(&self.repo.root().join(delta.path.as_path())).is_some();
         match self.few_changes_to(tree).filter(|deltas| deltas.iter().all(is_on_disk_as_said)) {

@@ -79,7 +79,18 @@ impl Repo {
 
     /// Only its owner can read it, since the config that we copy there may hold credentials.
     pub fn create_private_directory(&self) -> Result<PathBuf> {
-        disk::reclaim_directory(&self.private_directory(), 0o700).map(|()| self.private_directory())
+        let directory = self.private_directory();
+        if directory.symlink_metadata().is_ok_and(|it| it.is_dir() && it.permissions().readonly()) {
+            disk::make_writable(&directory)?;
+        }
+        disk::reclaim_directory(&directory, 0o700).map(|()| directory)
+    }
+
+    pub(super) fn drop_agents_index(&self) -> Result<()> {
+        if self.private_index().exists() {
+            self.create_private_directory()?;
+        }
+        disk::remove(&self.private_index())
     }
 
     /// The index that an agent wrote since ours was last reset, if it did. It may name objects that the user lacks.
@@ -88,7 +99,7 @@ impl Repo {
         (Some(inode(&index)?) != inode(&self.git_dir().join("index"))).then_some(index)
     }
 
-    pub(super) fn private_index(&self) -> PathBuf {
+    fn private_index(&self) -> PathBuf {
         self.private_directory().join("index")
     }
 

@@ -148,17 +148,21 @@ impl Repo {
     }
 
     pub fn git(&self, args: &[&str]) -> Git {
-        self.pinned(Git::new(&self.root, args))
+        self.without_hooks(self.pinned(Git::new(&self.root, args)))
     }
 
     /// For work on an index that is ours, whatever form the user's takes.
-    pub(super) fn git_with_plain_index(&self, args: &[&str]) -> Git {
-        self.pinned(Git::with_plain_index(&self.root, args))
+    pub fn git_with_plain_index(&self, args: &[&str]) -> Git {
+        self.without_hooks(self.pinned(Git::with_plain_index(&self.root, args)))
     }
 
     /// Without the settings that our own work adds.
     pub fn git_as_configured(&self, args: &[&str]) -> Git {
         self.pinned(Git::with_settings(&self.root, &[], args))
+    }
+
+    pub(super) fn without_hooks(&self, git: Git) -> Git {
+        git.without_hooks(self.config.hook_names())
     }
 
     /// A linked worktree's `.git` may lead to its private repository, or to one that an agent made in its place.

@@ -31,7 +31,7 @@ impl Repo {
             let Ok(ours) = Self::open(&self.root().join(path.as_path())) else { continue };
             if !ours.has_object(&commit) && from.join(".git").exists() {
                 let args = ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"];
-                local(ours.root(), &args).arg(&from).arg(format!("+{commit}:refs/heads/{branch}")).run()?;
+                local(&ours, &args).arg(&from).arg(format!("+{commit}:refs/heads/{branch}")).run()?;
                 ours.fetch_submodule_commits(&from, &ours.tree_of(&commit)?, branch)?;
             }
         }
@@ -79,12 +79,12 @@ impl Repo {
             let inner_sources: Vec<_> = inner_sources.filter(|source| source.join(".git").exists()).collect();
             if !target.join(".git").exists() {
                 let Some(source) = inner_sources.first() else { continue };
-                local(self.root(), &["clone", "--quiet", "--shared", "--no-checkout"]).args([source, &target]).run()?;
+                local(self, &["clone", "--quiet", "--shared", "--no-checkout"]).args([source, &target]).run()?;
             }
             let submodule = Self::open(&target)?;
             for source in &inner_sources {
                 if !submodule.has_object(&commit) {
-                    local(&target, &["fetch", "--quiet", "--no-tags"]).arg(source).arg("HEAD").output()?;
+                    local(&submodule, &["fetch", "--quiet", "--no-tags"]).arg(source).arg("HEAD").output()?;
                 }
             }
             if !submodule.has_object(&commit) {
@@ -134,6 +134,7 @@ fn files_of(git_dir: &Path, root: &Path) -> Option<PathBuf> {
 }
 
 /// A command that reads another repository on this machine.
-fn local(directory: &Path, args: &[&str]) -> Git {
-    Git::new(directory, args).env("GIT_ALLOW_PROTOCOL", "file")
+fn local(repo: &Repo, args: &[&str]) -> Git {
+    // Not `repo.git`, which names a git directory that `clone` would take for its own.
+    repo.without_hooks(Git::new(repo.root(), args)).env("GIT_ALLOW_PROTOCOL", "file")
 }

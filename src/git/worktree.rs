@@ -129,7 +129,7 @@ impl Repo {
         disk::remove(root)?;
         let add = Git::with_more_settings(self.root(), &["worktree.useRelativePaths=false"], &["worktree", "add"]);
         let add = add.args(["--quiet", "-ff", "--no-checkout", "--detach", "--lock", "--reason", LOCK_REASON]);
-        add.arg(root).arg(commit).holding(&turn)?.unbroken().run()?;
+        self.without_hooks(add).arg(root).arg(commit).holding(&turn)?.unbroken().run()?;
         if aside.exists() {
             disk::remove(&aside.join(".git"))?;
             disk::rename(&root.join(".git"), &aside.join(".git"))?;

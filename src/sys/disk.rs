@@ -114,6 +114,15 @@ pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Undoes a `chmod -R a-w`, for the owner.
+pub fn make_writable(directory: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(directory).into_iter().flatten().filter(|it| !it.path_is_symlink()) {
+        let permissions = fs::Permissions::from_mode(entry.path().metadata()?.mode() | 0o200);
+        fs::set_permissions(entry.path(), permissions).with_context(|| format!("cannot change {}", entry.path().display()))?;
+    }
+    Ok(())
+}
+
 /// Makes `path` a directory that we can write, whatever somebody has put in its place. Its parent must exist.
 pub fn reclaim_directory(path: &Path, mode: u32) -> Result<()> {
     let reclaimed = match path.symlink_metadata() {

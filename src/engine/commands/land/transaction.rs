@@ -10,7 +10,6 @@ use anyhow::Result;
 use super::commit::{self, Committer};
 use crate::engine::worktree::obstacles::obstacles;
 use crate::engine::worktree::set_aside::set_aside;
-use crate::git::command::Git;
 use crate::git::{Delta, Item, Mode, Repo};
 use crate::model::error::Problem;
 use crate::model::id::ObjectId;
@@ -236,7 +235,7 @@ impl<'a> LandTransaction<'a> {
         let index = self.scratch.join("files-index");
         [&index, &index.with_added_extension("lock")].into_iter().try_for_each(|file| disk::remove(file))?;
         let git =
-            |args: &[&str]| Git::with_plain_index(self.repo.root(), args).index(&index).with_own_umask().unbroken();
+            |args: &[&str]| self.repo.git_with_plain_index(args).index(&index).with_own_umask().unbroken();
         self.repo.write_files(files, git)
     }
 
