@@ -149,6 +149,7 @@ pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args
     }
     agent::validate(&plan)?;
     plan.sandbox_in_force = Some(sandbox::in_force(plan.sandbox)?);
+    plan.notes.extend(sandbox::missing_writable(&plan, workspace.checkout.root()));
     Ok(plan)
 }
 

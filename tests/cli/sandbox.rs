@@ -224,6 +224,14 @@ fn off_confines_nothing_and_the_plan_says_so() {
 }
 
 #[test]
+fn the_plan_notes_a_writable_path_that_opens_nothing() {
+    let project = project();
+    let spec = project.quick_spec("writable = ['~/.mybot', 'cart', '$SCRATCH']");
+    let plan = project.json(&["start", spec, "--dry-run"]).exits(0);
+    assert_eq!(plan["plan"]["notes"][0], "`writable` names what does not exist: ~/.mybot");
+}
+
+#[test]
 fn no_file_weakens_what_another_file_sets() {
     let project = project();
     project.sh("mkdir -p ~/.config/git-loop; echo 'sandbox = \"protect\"' > ~/.config/git-loop/config.toml");

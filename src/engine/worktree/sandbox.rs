@@ -13,6 +13,7 @@ use crate::lang::provision_record::ProvisionRecord;
 use crate::model::error::Problem;
 use crate::model::plan::{OWN_CONFIG, Plan};
 use crate::model::sandbox::{InForce, Mechanism, Sandbox, VARIABLE};
+use crate::model::text::listed;
 use crate::sys::environment::Environment;
 use crate::sys::sandbox::Confinement;
 use crate::sys::sandbox::access::{Access, Rules};
@@ -78,6 +79,13 @@ fn candidates(sandbox: Sandbox) -> impl Iterator<Item = Mechanism> {
         Sandbox::Protect => mechanism != Mechanism::Landlock,
         Sandbox::Strict => true,
     })
+}
+
+/// A note on the entries of `writable` that open nothing, since a sandbox can only open what exists.
+pub fn missing_writable(plan: &Plan, checkout: &Path) -> Option<String> {
+    let exists = |path: &str| dirs::expand(path, &Environment::default()).is_some_and(|it| checkout.join(it).exists());
+    let missing: Vec<_> = plan.writable.iter().filter(|path| !exists(path)).collect();
+    (!missing.is_empty()).then(|| format!("`writable` names what does not exist: {}", listed(missing, 5)))
 }
 
 impl<'a> Policy<'a> {
