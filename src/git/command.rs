@@ -13,13 +13,8 @@ use crate::sys::lock::Lock;
 use crate::sys::tool::Tool;
 
 /// Our own work runs no hook from the user's directory, starts no daemon and descends into no submodule.
-const QUIET_SETTINGS: [&str; 5] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.safecrlf=false",
-    "submodule.recurse=false",
-    "gc.auto=0",
-];
+const QUIET_SETTINGS: [&str; 5] =
+    ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.safecrlf=false", "submodule.recurse=false", "gc.auto=0"];
 
 /// An index of our own is whole, and in one file. An LFS file that cannot be had stays a pointer, as in the checkout.
 const PLAIN_INDEX_SETTINGS: [&str; 5] = [

@@ -118,7 +118,8 @@ pub fn copy_all(from: &Path, to: &Path) -> Result<()> {
 pub fn make_writable(directory: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(directory).into_iter().flatten().filter(|it| !it.path_is_symlink()) {
         let permissions = fs::Permissions::from_mode(entry.path().metadata()?.mode() | 0o200);
-        fs::set_permissions(entry.path(), permissions).with_context(|| format!("cannot change {}", entry.path().display()))?;
+        fs::set_permissions(entry.path(), permissions)
+            .with_context(|| format!("cannot change {}", entry.path().display()))?;
     }
     Ok(())
 }

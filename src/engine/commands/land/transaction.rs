@@ -234,8 +234,7 @@ impl<'a> LandTransaction<'a> {
     fn write_files(&self, files: &Entries) -> Result<()> {
         let index = self.scratch.join("files-index");
         [&index, &index.with_added_extension("lock")].into_iter().try_for_each(|file| disk::remove(file))?;
-        let git =
-            |args: &[&str]| self.repo.git_with_plain_index(args).index(&index).with_own_umask().unbroken();
+        let git = |args: &[&str]| self.repo.git_with_plain_index(args).index(&index).with_own_umask().unbroken();
         self.repo.write_files(files, git)
     }
 
