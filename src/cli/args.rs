@@ -2,7 +2,10 @@
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{agent, audit, check, completions, doctor, hook, init, land, man, run, share, view};
+use super::{
+    answer, audit, batch, check, clean, completions, diff, doctor, fix, guard, hook, init, land, list, man, note,
+    report, resume, share, start,
+};
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
 #[derive(Debug, Parser)]
@@ -22,41 +25,41 @@ const EXIT_CODES: &str = "Exit codes: 0 green or done, 1 red or refused, 2 usage
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Start a run: an agent works on a spec, in a fresh worktree, until the checks are green
-    Start(run::StartArgs),
+    Start(start::StartArgs),
     /// Start a run without a spec, to fix the first failing test
-    Fix(run::FixArgs),
+    Fix(fix::FixArgs),
     /// Answer a run's open gate, and go on
-    Answer(run::AnswerArgs),
+    Answer(answer::AnswerArgs),
     /// Go on after an interruption or the cap, or send a run back with a review comment
-    Resume(run::ResumeArgs),
+    Resume(resume::ResumeArgs),
     /// In a manual run: judge the worktree as one pass
     Step(RunArg),
     /// Put a line into a run's next brief, and into its log
-    Note(agent::NoteArgs),
+    Note(note::NoteArgs),
     /// Claude Code's hook, which refuses an out-of-bounds edit
     #[command(hide = true)]
-    Guard(agent::GuardArgs),
+    Guard(guard::GuardArgs),
     /// End a run, from any terminal
     Stop(RunArg),
     /// Show where a run stands, and which checks are running
     Status(RunArg),
     /// List the repository's runs
-    List(view::ListArgs),
+    List(list::ListArgs),
     /// Print a run's log
     Log(RunArg),
     /// Show a run's change against its base
-    Diff(view::DiffArgs),
+    Diff(diff::DiffArgs),
     /// Follow every run live, and answer gates in place
     Watch(RunArg),
     /// Drive one queued run, for the batch that it belongs to
     #[command(hide = true)]
-    TakeTurn(super::batch::TurnArgs),
+    TakeTurn(batch::TurnArgs),
     /// Write a run up for a reviewer: one HTML page, or a pull request's body
-    Report(super::report::ReportArgs),
+    Report(report::ReportArgs),
     /// Put a green run on the current branch, as one commit
     Land(land::LandArgs),
     /// Remove finished runs' worktrees, and lose no work
-    Clean(land::CleanArgs),
+    Clean(clean::CleanArgs),
     /// Run checks here, safely in a checkout that others share
     #[command(visible_alias = "gate")]
     Check(check::CheckArgs),

@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
+use super::drive;
+use super::new_run::{self, NewRunArgs};
 use super::planning::{self, AgentArgs};
-use super::run::{self, NewRunArgs};
 use crate::engine::run::batch::{self, MOST_RUNS, SpecRuns};
 use crate::engine::run::driver::Driver;
 use crate::engine::run::start::Request;
@@ -42,11 +43,11 @@ pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u
                 let plans: Vec<_> = plans().map(|plan| ui::json::plan(plan)["plan"].take()).collect();
                 ui::json::print(json!({ "plans": plans }));
             }
-            false => plans().for_each(|plan| run::show_plan(plan, console)),
+            false => plans().for_each(|plan| new_run::show_plan(plan, console)),
         }
         return Ok(Code::Done);
     }
-    plans().try_for_each(run::require_agent)?;
+    plans().try_for_each(new_run::require_agent)?;
 
     signal::catch()?;
     let (runs, parallel) = (plans().count(), parallel.map_or(competing.len(), |it| it as usize));
@@ -118,7 +119,7 @@ fn plan_all(
     let (mut planned, mut faults) = (Vec::new(), Vec::new());
     for &spec in specs {
         let request = |(label, agent): &(String, AgentArgs)| {
-            let plan = run::plan(workspace, spec, goal, &NewRunArgs { agent: agent.clone(), ..args.clone() })?;
+            let plan = new_run::plan(workspace, spec, goal, &NewRunArgs { agent: agent.clone(), ..args.clone() })?;
             let NewRunArgs { name, base, dirty, .. } = args.clone();
             anyhow::Ok((label.clone(), Request { plan, goal: goal.clone(), name, base, dirty }))
         };
@@ -152,7 +153,7 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     driver.drive().with_context(|| format!("{} could not go on", args.run))?;
     let (workspace, record) = driver.release();
     if record.state.exit().is_some() {
-        run::announce(&workspace, &record, console);
+        drive::announce(&workspace, &record, console);
     }
     Ok(Code::Done)
 }

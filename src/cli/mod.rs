@@ -1,21 +1,34 @@
 //! The command line: each command reads its arguments, calls the engine and hands the result to `ui`.
 
-mod agent;
+mod answer;
+mod approval;
 pub mod args;
 mod audit;
 mod batch;
 mod check;
+mod clean;
 mod completions;
+mod diff;
 mod doctor;
+mod drive;
+mod fix;
+mod guard;
 mod hook;
 mod init;
 mod land;
+mod list;
+mod log;
 mod man;
+mod new_run;
+mod note;
 mod planning;
 mod report;
-mod run;
+mod resume;
 mod share;
-mod view;
+mod start;
+mod status;
+mod step;
+mod stop;
 mod watch;
 
 use std::ffi::OsString;
@@ -58,23 +71,23 @@ fn dispatch(cli: Cli) -> Result<Code> {
         hook::restore();
     }
     match cli.command {
-        Command::Start(args) => run::start(args, console),
-        Command::Fix(args) => run::fix(args, console),
-        Command::Answer(args) => run::answer(args, console),
-        Command::Resume(args) => run::resume(args, console),
-        Command::Step(args) => run::step(args, console),
-        Command::Note(args) => agent::note(args, console),
-        Command::Guard(args) => agent::guard(args),
-        Command::Stop(args) => run::stop(args, console),
-        Command::Status(args) => view::status(args, console),
-        Command::List(args) => view::list(args, console),
-        Command::Log(args) => view::log(args, console),
-        Command::Diff(args) => view::diff(args, console),
+        Command::Start(args) => start::start(args, console),
+        Command::Fix(args) => fix::fix(args, console),
+        Command::Answer(args) => answer::answer(args, console),
+        Command::Resume(args) => resume::resume(args, console),
+        Command::Step(args) => step::step(args, console),
+        Command::Note(args) => note::note(args, console),
+        Command::Guard(args) => guard::guard(args),
+        Command::Stop(args) => stop::stop(args, console),
+        Command::Status(args) => status::status(args, console),
+        Command::List(args) => list::list(args, console),
+        Command::Log(args) => log::log(args, console),
+        Command::Diff(args) => diff::diff(args, console),
         Command::Watch(args) => watch::watch(args, console),
         Command::TakeTurn(args) => batch::take_turn(args, console),
         Command::Report(args) => report::report(args, console),
         Command::Land(args) => land::land(args, console),
-        Command::Clean(args) => land::clean(args, console),
+        Command::Clean(args) => clean::clean(args, console),
         Command::Check(args) => check::check(args, console),
         Command::Audit(args) => audit::audit(args, console),
         Command::Hook(command) => hook::hook(command, console),

@@ -1,0 +1,38 @@
+//! `status`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::args::RunArg;
+use crate::engine::workspace::Workspace;
+use crate::model::exit::Code;
+use crate::store::record::Record;
+use crate::sys::lock::Lock;
+use crate::sys::user;
+use crate::ui::console::Console;
+use crate::ui::{self, views};
+
+pub fn status(args: RunArg, console: Console) -> Result<Code> {
+    let workspace = Workspace::discover()?;
+    let holders = Lock::holders(&workspace.layout.check_locks());
+    let run = if args.run.is_some() { Some(workspace.find_run(args.run.as_deref())?) } else { workspace.default_run() };
+    let record = run.map(Record::open).transpose()?;
+    let summary = record.as_ref().map(|record| record.summary().locate(&workspace.layout, &record.directory));
+
+    if console.json {
+        let running = holders.iter().map(|it| {
+            json!({"name": it.what, "user": user::name_of(it.uid), "pid": it.pid, "directory": it.directory, "since": it.since})
+        });
+        let mut body = summary.map_or_else(|| json!({"run": null, "exit": null}), |summary| json!(summary));
+        body["running_checks"] = running.collect();
+        ui::json::print(body);
+        record.iter().for_each(Record::mark_gate_shown);
+        return Ok(Code::Done);
+    }
+    let checks =
+        (record.is_none() || (args.run.is_none() && !holders.is_empty())).then(|| views::running_checks(&holders));
+    let run = record.as_ref().zip(summary).map(|(record, summary)| views::status(&record.state, &summary));
+    console.say(&checks.into_iter().chain(run).collect::<Vec<_>>().join("\n\n"));
+    record.iter().for_each(Record::mark_gate_shown);
+    Ok(Code::Done)
+}
