@@ -89,7 +89,7 @@ pub fn restore() {
     }
     // The command itself reports a repository that cannot be opened.
     let Ok(workspace) = Workspace::discover() else { return };
-    if !workspace.here.root().starts_with(workspace.layout.private()) {
+    if !workspace.layout.holds(workspace.here.root()) {
         ui::hook::restored(&hook::restore(&workspace.here));
     }
 }

@@ -180,6 +180,7 @@ impl Levels {
         plan.max_passes = self.pick(origins, "max_passes", |level| &level.max_passes).unwrap_or(plan.max_passes);
         plan.require = unique(self.pick(origins, "require", |level| &level.require).unwrap_or_default(), String::clone);
         plan.setup = self.pick(origins, "setup", |level| &level.setup).unwrap_or_default();
+        plan.setup_inputs = self.pick(origins, "setup_inputs", |level| &level.setup_inputs).unwrap_or_default();
         plan.copy = self.pick(origins, "copy", |level| &level.copy).unwrap_or_default();
         plan.outputs = self.pick(origins, "outputs", |level| &level.outputs).unwrap_or_default();
         plan.timeout = self.pick(origins, "timeout", |level| &level.timeout).unwrap_or(plan.timeout);

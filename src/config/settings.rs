@@ -38,6 +38,7 @@ pub struct Settings {
     pub model: Setting<String>,
     pub agents: BTreeMap<String, AgentDefinition>,
     pub setup: Setting<Vec<String>>,
+    pub setup_inputs: Setting<Vec<Pattern>>,
     pub copy: Setting<Vec<Pattern>>,
     pub outputs: Setting<Vec<Pattern>>,
     pub timeout: Setting<Duration>,

@@ -95,8 +95,7 @@ impl Workspace {
 
     /// The run whose worktree the command was typed in.
     pub fn run_here(&self) -> Option<RunDirectory> {
-        let run = self.layout.run(self.here.root().file_name()?.to_str()?);
-        (self.layout.maker(&run) == self.here.root() && run.exists()).then_some(run)
+        self.layout.run_at(self.here.root())
     }
 
     /// With the checkout that the run was started from, while that is still there.

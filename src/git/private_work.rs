@@ -125,8 +125,11 @@ impl Repo {
 
     /// How the names of the saved refs begin, and where a private repository goes that cannot be saved.
     fn places(&self, root: &Path) -> (String, PathBuf) {
-        let name = root.file_name().unwrap_or_default();
-        (format!("{SAVED}/{}/", name.display()), self.common_dir().join("loop/unsaved").join(name))
+        // `<project>-<hash>/runs/<run>-<hash>` goes by the name of its run.
+        let [name, _, project] = [0, 1, 2].map(|up| root.iter().nth_back(up).unwrap_or_default().to_string_lossy());
+        let hash = project.rfind('-').map_or("", |at| &project[at..]);
+        let name = name.strip_suffix(hash).unwrap_or(&name);
+        (format!("{SAVED}/{name}/"), self.common_dir().join("loop/unsaved").join(name))
     }
 
     /// Whether git could read them all.

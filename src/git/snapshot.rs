@@ -79,6 +79,7 @@ pub struct Snapshots {
     /// The index, once the current look has needed it.
     listing: OnceLock<Listing>,
     cache: Cache,
+    repositories: Vec<RepoPath>,
     unsaved: bool,
 }
 
@@ -117,7 +118,17 @@ impl Snapshots {
             stored.filter(|cache| cache.tree.as_ref().is_some_and(|it| repo.has_object(it))).unwrap_or_default();
         let untracked = if matches!(tracking, Tracking::Index) { Untracked::HashOnly } else { Untracked::Store };
         let listing = OnceLock::new();
-        Self { repo, tracking, outputs, next_depth: Depth::Full, untracked, listing, cache, unsaved: false }
+        Self {
+            repo,
+            tracking,
+            outputs,
+            next_depth: Depth::Full,
+            untracked,
+            listing,
+            cache,
+            repositories: Vec::new(),
+            unsaved: false,
+        }
     }
 
     /// One for each user, since each has their own global ignore patterns.
@@ -136,6 +147,11 @@ impl Snapshots {
 
     pub fn manifest(&self) -> &Manifest {
         &self.cache.manifest
+    }
+
+    /// The other repositories, such as submodules, that the last look found.
+    pub fn repositories(&self) -> Vec<RepoPath> {
+        self.repositories.clone()
     }
 
     /// The tree as of the last look.
@@ -263,6 +279,8 @@ impl Snapshots {
         let scanned = self.cache.manifest.scan(&scope)?;
         self.unsaved |= scope.patterns_changed || scope.tracking_changed || scanned.manifest_changed;
         (self.cache.patterns, self.cache.tracking) = (patterns, tracking);
+        let repositories = scanned.findings.iter().filter(|(_, finding)| matches!(finding, Finding::Repository));
+        self.repositories = repositories.map(|(path, _)| path.clone()).collect();
         failure.into_inner().map_or(Ok(scanned.findings), Err)
     }
 

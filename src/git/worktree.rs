@@ -102,14 +102,16 @@ impl Repo {
         disk::remove(&worktree.git_dir)
     }
 
+    /// For a worktree of ours: the stat of a file that was made when its first checkout was whole.
+    pub fn filled(&self) -> Option<Stat> {
+        Stat::of(&self.git_dir().join(FILLED))
+    }
+
     /// Our worktree at `root`, if it is whole and belongs to this repository.
     pub fn open_worktree(&self, root: &Path) -> Option<Self> {
         Self::open(root).ok().filter(|it| {
             let has_head = || it.head().is_some() || it.branch().is_some();
-            it.root() == root
-                && it.common_dir() == self.common_dir()
-                && it.git_dir().join(FILLED).exists()
-                && has_head()
+            it.root() == root && it.common_dir() == self.common_dir() && it.filled().is_some() && has_head()
         })
     }
 
@@ -139,6 +141,7 @@ impl Repo {
         // Git copies a sparse checkout's patterns, but a verdict is about the whole tree.
         disk::remove(&added.git_dir().join("info/sparse-checkout"))?;
         disk::create_directory(&added.git_dir().join("loop"))?;
+        self.copy_keys_to(&added)?;
         Ok(added)
     }
 }
@@ -172,7 +175,7 @@ impl Worktree {
 
     /// Differs once the worktree has been removed and made again.
     pub fn identity(&self) -> Option<Stat> {
-        Stat::of(&self.repo().git_dir().join(FILLED))
+        self.repo().filled()
     }
 
     /// From now on the files are somebody's work, and [`Repo::open_worktree`] finds them.

@@ -74,8 +74,10 @@ pub struct Facts {
     pub package_directories: Names,
     /// Directories of installed packages, with the files in them that an installer rewrites on any change.
     pub install_records: &'static [(&'static str, Names)],
-    /// A file that shows which installer the checkout uses, its lockfile, and the command that installs from that.
-    pub installers: &'static [(&'static str, &'static str, &'static str)],
+    /// Files that mark the directory which holds them as one of installed packages, whatever its name.
+    pub dependency_markers: Names,
+    /// How the commands start that only install packages, without their options. `$` stands for the command's end.
+    pub install_commands: &'static [&'static str],
     /// Manifests that can name a dependency by its path.
     pub path_manifests: Names,
     /// Variables that list places where code is looked for.
@@ -137,7 +139,8 @@ impl Facts {
         build_inputs: Names::NONE,
         package_directories: Names::NONE,
         install_records: &[],
-        installers: &[],
+        dependency_markers: Names::NONE,
+        install_commands: &[],
         path_manifests: Names::NONE,
         search_path_variables: Names::NONE,
         clutter: Names::NONE,

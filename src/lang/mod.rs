@@ -6,6 +6,8 @@ pub mod check_run;
 pub mod commands;
 pub mod facts;
 pub mod folder;
+pub mod ignored_kind;
+pub mod install;
 pub mod language;
 pub mod part;
 pub mod project;

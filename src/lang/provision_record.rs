@@ -75,14 +75,18 @@ pub struct SetupRun {
     /// The lockfiles' stamp, and the digest of their content. The digest is empty while `setup` is due.
     pub stamp: String,
     pub content: String,
+    /// The tree for which the steps that do more than install last ran.
+    pub tree: Option<ObjectId>,
+    /// Those steps wrote nothing among the dependencies, so they can run again without a new install.
+    pub builds_keep_dependencies: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SetupOutput {
-    /// The `setup` of the plan under which the files were made.
-    pub setup: Vec<String>,
     pub made_by_setup: BTreeSet<RepoPath>,
+    /// Those of them that no install made.
+    pub made_by_builds: BTreeSet<RepoPath>,
     /// While `setup` runs, and after it was killed: the snapshot and the ignored entries from before it.
     pub before_setup: Option<(ObjectId, Vec<RepoPath>)>,
 }
@@ -136,6 +140,21 @@ impl ProvisionRecord {
         let span = (began, self.now()?);
         self.writes.0.push(span);
         Ok(())
+    }
+
+    /// What `find` returned when it was last called for `key`, unless that was with other `inputs`.
+    pub fn remembered<T: Serialize + DeserializeOwned>(
+        &mut self,
+        key: &str,
+        inputs: &str,
+        find: impl FnOnce() -> T,
+    ) -> T {
+        let note = self.notes.get(key).and_then(|note| <(String, T)>::deserialize(note).ok());
+        note.filter(|(known, _)| known == inputs).map(|(_, found)| found).unwrap_or_else(|| {
+            let found = find();
+            self.notes.insert(key.to_owned(), serde_json::json!([inputs, found]));
+            found
+        })
     }
 
     /// Whether the copy named `key` was once made to the end.

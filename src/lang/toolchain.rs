@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 pub use super::check_run::{CheckRun, CheckSetting, remove_stale};
+pub use super::install::{Install, Lockfile};
 pub use super::provision_record::{ProvisionRecord, RefreshPolicy, SetupRun};
 pub use super::site::{Provisioned, Role, Site, expanded_commands, from_the_checkout};
 use crate::model::error::Problem;
+use crate::model::files::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
 use crate::sys::environment::Environment;
@@ -31,6 +33,21 @@ pub trait Toolchain: Sync {
     /// Once the files are copied: makes what cannot be copied, and points the environment at the worktree.
     fn provision(&self, _site: &Site, _record: &mut ProvisionRecord, _provisioned: &mut Provisioned) -> Result<()> {
         Ok(())
+    }
+
+    /// The install from one of its language's lockfiles, unless the checkout's dependencies match that.
+    fn install(&self, _site: &Site, _record: &mut ProvisionRecord, _lockfile: &Lockfile) -> Result<Option<Install>> {
+        Ok(None)
+    }
+
+    /// Whether one of its `install_commands`, run in `directory`, also builds or copies the project's own code.
+    fn install_reads_source(&self, _site: &Site, _directory: &RepoPath, _words: &[String]) -> bool {
+        false
+    }
+
+    /// The command that probably builds an ignored file or directory, to suggest as `setup`.
+    fn build_command(&self, _files: &dyn Files, _built: &RepoPath) -> Option<String> {
+        None
     }
 
     /// Sets variables for `setup` alone.

@@ -30,6 +30,16 @@ pub struct Change {
     pub held_back: bool,
 }
 
+/// A built file or directory that was copied from the checkout, and that the change has put out of date.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StaleFile {
+    pub path: RepoPath,
+    /// Completes a sentence that starts with the path.
+    pub cause: String,
+    /// The command that would probably build it.
+    pub setup: Option<String>,
+}
+
 impl Change {
     pub fn lines(&self) -> u64 {
         self.added + self.deleted

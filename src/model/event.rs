@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Turn;
-use super::change::Change;
+use super::change::{Change, StaleFile};
 use super::check::CheckResult;
 use super::examination::Examination;
 use super::exit::Exit;
@@ -117,6 +117,8 @@ pub struct Trial {
     /// At baseline: ignored files that the checkout has among its sources, and the worktrees do not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lacking: Vec<RepoPath>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<StaleFile>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -172,6 +174,9 @@ pub struct Snapshot {
     pub unchanged: bool,
     /// The text of `LOOP-QUESTION.md`.
     pub question: Option<String>,
+    /// What the agent wrote and the tree lacks: new files that git ignores, and edits inside submodules.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<RepoPath>,
     /// For an unchanged pass, or where no sandbox is to be had: files that changed in the user's checkout meanwhile.
     pub checkout_moved: Vec<RepoPath>,
 }

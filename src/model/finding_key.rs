@@ -19,6 +19,8 @@ pub enum FindingKey {
     Required(String),
     /// The path of a file on the test side that a check wrote.
     Wrote(String),
+    /// The path of a built file from the checkout that the change has put out of date.
+    Stale(String),
     /// No test tells the tree with this id from the base.
     Untested(String),
     /// The user's dependencies changed during the turn with this index.
@@ -42,14 +44,14 @@ impl FindingKey {
     pub fn check(&self) -> Option<&str> {
         match self {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(&it.check),
-            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) | Self::Dependencies(_) => None,
+            Self::Required(_) | Self::Wrote(_) | Self::Stale(_) | Self::Untested(_) | Self::Dependencies(_) => None,
         }
     }
 
     fn subject_mut(&mut self) -> Option<&mut Subject> {
         match self {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(it),
-            Self::Required(_) | Self::Wrote(_) | Self::Untested(_) | Self::Dependencies(_) => None,
+            Self::Required(_) | Self::Wrote(_) | Self::Stale(_) | Self::Untested(_) | Self::Dependencies(_) => None,
         }
     }
 
@@ -78,6 +80,7 @@ impl From<FindingKey> for String {
             FindingKey::Flaky(Subject { check, test }) => format!("flaky\n{check}\n{test}\n"),
             FindingKey::Required(name) => format!("required\n{name}\n"),
             FindingKey::Wrote(path) => format!("wrote\n{path}\n"),
+            FindingKey::Stale(path) => format!("stale\n{path}\n"),
             FindingKey::Untested(tree) => format!("unshown\n{tree}\n"),
             FindingKey::Dependencies(turn) => format!("dependencies\n{turn}\n"),
         }
@@ -101,6 +104,7 @@ impl TryFrom<String> for FindingKey {
                 ("flaky", _) => Self::Flaky(subject(parts)?),
                 ("required", _) => Self::Required(parts.into()),
                 ("wrote", _) => Self::Wrote(parts.into()),
+                ("stale", _) => Self::Stale(parts.into()),
                 ("unshown", _) => Self::Untested(parts.into()),
                 ("dependencies", _) => Self::Dependencies(parts.parse().ok()?),
                 _ => return None,

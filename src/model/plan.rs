@@ -38,6 +38,9 @@ pub struct Plan {
     pub agent: Option<Agent>,
     /// Shell commands for a new worktree.
     pub setup: Vec<String>,
+    /// The files that `setup` reads; empty for any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub setup_inputs: Vec<Pattern>,
     /// Ignored files to bring from the checkout.
     pub copy: Vec<Pattern>,
     /// Files that checks themselves write.
@@ -216,6 +219,7 @@ impl Default for Plan {
             require: Vec::new(),
             agent: None,
             setup: Vec::new(),
+            setup_inputs: Vec::new(),
             copy: Vec::new(),
             outputs: Vec::new(),
             timeout: DEFAULT_TIMEOUT,

@@ -1,6 +1,7 @@
 //! What the run learns from its checks before, and apart from, any verdict on the change.
 
 use super::failure;
+use crate::lang::ignored_kind::{IgnoredKind, is_build_directory};
 use crate::lang::{self, test_side};
 use crate::model::check::{CheckResult, Reason};
 use crate::model::event::{End, Purpose};
@@ -39,23 +40,13 @@ pub fn unusable(state: &RunState) -> Option<End> {
             Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
             _ => {
                 let needed = lacking.iter().find(|path| misses(result, path))?;
-                let way_out = match is_built(needed) {
-                    // A copy would be a build of the checkout's code.
-                    true => "Put the command that builds it at the start of the check".to_owned(),
-                    false => format!("Add `copy = [\"{needed}\"]` to .gitloop.toml"),
-                };
-                format!(
-                    "`{name}` needs {needed}, which is ignored, so only the checkout has it. {way_out} and start again."
-                )
+                let way_out = IgnoredKind::advice(needed);
+                format!("`{name}` needs {needed}, which is ignored, so only the checkout has it: {way_out}, and start again.")
             }
         };
         let detail = failure::describe(&state.plan, &[result], 30);
         Some(End { exit: Exit::Inconclusive, line: format!(", at the baseline. {line}"), detail })
     })
-}
-
-fn is_built(path: &RepoPath) -> bool {
-    lang::is_known(|facts| facts.build_output, path.name())
 }
 
 /// Whether the check said that it could not find this file.
@@ -67,7 +58,8 @@ fn misses(result: &CheckResult, path: &RepoPath) -> bool {
         let lower = line.to_lowercase();
         let mut words = line.split(|it: char| it.is_whitespace() || "'\"`/:,()".contains(it));
         let is_import = lower.contains("module") || lower.contains("import");
-        is_built(path) && lang::facts().flat_map(|facts| facts.missing_build_errors).any(|it| lower.contains(it))
+        is_build_directory(path)
+            && lang::facts().flat_map(|facts| facts.missing_build_errors).any(|it| lower.contains(it))
             || WORDS_FOR_MISSING.iter().any(|missing| lower.contains(missing))
                 && words.any(|word| word == name || (is_import && word.rsplit('.').next() == Some(module)))
     })

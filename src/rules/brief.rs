@@ -21,6 +21,7 @@ pub fn brief(state: &RunState) -> String {
         ("Limits", limits(state)),
         ("Checks", checks(state)),
         ("Earlier passes", earlier_passes(state)),
+        ("Files that the checks did not get", left_out(state)),
         ("The last failure", last_failure(state)),
         ("What the user said", state.remarks.iter().map(|it| remark(state, it)).collect::<Vec<_>>().join("\n\n")),
         ("How to ask", how_to_ask()),
@@ -99,6 +100,17 @@ fn earlier_passes(state: &RunState) -> String {
     match bullets(state.earlier_passes().chain(state.current()).map(line)) {
         none if none.is_empty() => none,
         lines => format!("Their edits are still in the files.\n\n{lines}"),
+    }
+}
+
+fn left_out(state: &RunState) -> String {
+    match state.current().map(|judgement| &judgement.snapshot.left_out).filter(|paths| !paths.is_empty()) {
+        Some(paths) => format!(
+            "Git ignores these, or they are uncommitted inside a submodule, so they are no part of your change: {}. \
+             If the change needs one, put it where git tracks it.",
+            text::listed(paths, 20)
+        ),
+        None => String::new(),
     }
 }
 

@@ -101,7 +101,9 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     if judgement.examination.is_none() {
         return Step::Examine;
     }
-    if let Some(step) = proof::lost_tests(state).or_else(|| users_gates(state, judgement)) {
+    if let Some(step) =
+        proof::stale_files(state).or_else(|| proof::lost_tests(state)).or_else(|| users_gates(state, judgement))
+    {
         return step;
     }
     match proof::is_settled(state) {

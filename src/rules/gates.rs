@@ -147,6 +147,10 @@ pub fn changed_dependencies(state: &RunState) -> Option<Gate> {
 pub fn no_change(state: &RunState, judgement: &Judgement) -> Gate {
     let snapshot = &judgement.snapshot;
     let mut evidence = agents_last_words(state);
+    if !snapshot.left_out.is_empty() {
+        let left_out = text::listed(&snapshot.left_out, FILES_SHOWN);
+        evidence += &format!("\n\nThe agent wrote these, which git ignores or which lie in a submodule: {left_out}");
+    }
     if !snapshot.checkout_moved.is_empty() {
         let moved = text::listed(&snapshot.checkout_moved, FILES_SHOWN);
         evidence += &format!("\n\nMeanwhile, in the checkout rather than the run's worktree, these changed: {moved}");

@@ -100,6 +100,10 @@ pub fn plan_to_send(plan: &Plan) -> Plan {
     if is_own(origins, "setup") {
         sent.setup = vec![WITHHELD.into()];
     }
+    if is_own(origins, "setup_inputs") {
+        // Without them, `setup` only runs more often.
+        sent.setup_inputs.clear();
+    }
     if is_own(origins, "copy") {
         sent.copy = vec![Pattern::new(WITHHELD)];
     }

@@ -5,6 +5,7 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::Result;
 
@@ -19,6 +20,9 @@ pub struct Layout {
     shared: PathBuf,
     /// `$XDG_DATA_HOME/git-loop/<project>-<hash>`
     private: PathBuf,
+    /// That hash. It ends each worktree's name too, since Docker Compose names containers after the directory.
+    hash: String,
+    pool: OnceLock<PathBuf>,
 }
 
 impl Layout {
@@ -27,16 +31,16 @@ impl Layout {
         let project = named_after.file_name().unwrap_or_default().to_string_lossy();
         // Virtualenvs and build scripts cope badly with spaces and quotes in a path.
         let project = project.replace(|it: char| !it.is_ascii_alphanumeric(), "-");
-        let hash = short_hash(common_dir.as_os_str().as_bytes());
+        let hash = short_hash(common_dir.as_os_str().as_bytes())[..8].to_owned();
         let data = dirs::data()?;
         // Git records a worktree by its real path, and we compare paths with git's.
         let real = data.ancestors().find_map(|it| Some(it.canonicalize().ok()?.join(data.strip_prefix(it).ok()?)));
-        let private = real.unwrap_or(data).join(format!("{project}-{}", &hash[..8]));
-        Ok(Self { shared: common_dir.join("loop"), private })
+        let private = real.unwrap_or(data).join(format!("{project}-{hash}"));
+        Ok(Self { shared: common_dir.join("loop"), private, hash, pool: OnceLock::new() })
     }
 
     pub fn with_private(self, private: PathBuf) -> Self {
-        Self { private, ..self }
+        Self { pool: private.join("pool").into(), private, ..self }
     }
 
     pub fn shared(&self) -> &Path {
@@ -52,6 +56,40 @@ impl Layout {
         let directory = self.private.join(name);
         disk::create_private_directory(&directory)?;
         Ok(directory)
+    }
+
+    /// Holds the checkers. Some tools skip all that is under a directory such as `.local`, so where only our own
+    /// directory is under one, they go to `/var/tmp`. Nothing in them is anybody's work.
+    pub fn pool(&self) -> &Path {
+        self.pool.get_or_init(|| {
+            let is_hidden = |path: &Path| path.iter().any(|part| part.as_bytes().starts_with(b"."));
+            let above_repository = self.shared.ancestors().nth(2).unwrap_or(&self.shared);
+            let top =
+                (is_hidden(&self.private) && !is_hidden(above_repository)).then(dirs::lasting_temporary).flatten();
+            let own = top.zip(self.private.file_name()).map(|(top, name)| top.join(name));
+            own.as_ref().unwrap_or(&self.private).join("pool")
+        })
+    }
+
+    pub fn checker(&self, number: usize) -> PathBuf {
+        self.pool().join(format!("checker-{number}{}", self.suffix()))
+    }
+
+    /// The directories that hold this user's worktrees of every repository.
+    pub fn tops(&self) -> Vec<&Path> {
+        let mut tops: Vec<_> = self.private.parent().into_iter().chain(self.pool().ancestors().nth(2)).collect();
+        tops.dedup();
+        tops
+    }
+
+    /// Whether `root` is one of this user's worktrees of ours.
+    pub fn holds(&self, root: &Path) -> bool {
+        root.starts_with(&self.private) || root.as_os_str().as_bytes().ends_with(self.suffix().as_bytes())
+    }
+
+    /// It is in the path of each of our worktrees, however that is spelled.
+    pub fn suffix(&self) -> String {
+        format!("-{}", self.hash)
     }
 
     pub fn runs(&self) -> PathBuf {
@@ -99,7 +137,17 @@ impl Layout {
 
     /// Where this user's worktree for a run is, or would be.
     pub fn maker(&self, run: &RunDirectory) -> PathBuf {
-        self.private.join("runs").join(&run.name)
+        // A worktree that version 0.1 made stays where it is.
+        let old = self.private.join("runs").join(&run.name);
+        let is_old = std::fs::read(run.last_worktree()).is_ok_and(|last| last == old.as_os_str().as_bytes());
+        if is_old { old } else { old.with_file_name(run.name.clone() + &self.suffix()) }
+    }
+
+    /// The run whose worktree is at `root`.
+    pub fn run_at(&self, root: &Path) -> Option<RunDirectory> {
+        let name = root.file_name()?.to_str().filter(|_| root.starts_with(&self.private))?;
+        let run = self.run(name.strip_suffix(&self.suffix()).unwrap_or(name));
+        (self.maker(&run) == root && run.exists()).then_some(run)
     }
 }
 

@@ -1,13 +1,16 @@
 //! The user's XDG directories.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use etcetera::BaseStrategy;
 use etcetera::base_strategy::Xdg;
 
 use super::environment::Environment;
+use super::user;
 
 fn xdg() -> Result<Xdg> {
     Xdg::new().context("cannot find a home directory; set HOME")
@@ -25,6 +28,15 @@ pub fn config() -> Result<PathBuf> {
 /// `$XDG_DATA_HOME/git-loop`
 pub fn data() -> Result<PathBuf> {
     Ok(xdg()?.data_dir().join("git-loop"))
+}
+
+/// This user's folder of `/var/tmp`, made if need be. `None` where that fails, or somebody else has taken its name.
+pub fn lasting_temporary() -> Option<PathBuf> {
+    let directory = Path::new("/var/tmp").canonicalize().ok()?.join(format!("git-loop-{}", user::id()));
+    // It is usually there already.
+    let _ = DirBuilder::new().mode(0o700).create(&directory);
+    let found = directory.symlink_metadata();
+    found.is_ok_and(|it| it.is_dir() && it.uid() == user::id() && it.mode() & 0o077 == 0).then_some(directory)
 }
 
 /// Fills in the start of a path as a shell with `env` would: `~`, `$NAME`, `${NAME}` or `${NAME:-default}`.

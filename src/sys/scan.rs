@@ -171,14 +171,18 @@ impl Manifest {
         self.paths_where(|node| matches!(node, Node::File(Some(stat)) if is_wanted(stat)))
     }
 
+    pub fn empty_directories(&self) -> Vec<RepoPath> {
+        self.paths_where(|node| matches!(node, Node::Directory(inner) if inner.entries.is_empty()))
+    }
+
     fn paths_where(&self, is_wanted: impl Fn(&Node) -> bool) -> Vec<RepoPath> {
         let mut found = Vec::new();
         let mut pending = vec![(RepoPath::default(), &self.root)];
         while let Some((path, directory)) = pending.pop() {
             for entry in &directory.entries {
                 match &entry.node {
-                    Node::Directory(inner) => pending.push((path.join(&entry.name), inner)),
                     node if is_wanted(node) => found.push(path.join(&entry.name)),
+                    Node::Directory(inner) => pending.push((path.join(&entry.name), inner)),
                     _ => {}
                 }
             }

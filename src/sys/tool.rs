@@ -118,6 +118,12 @@ impl Tool {
         Ok(output)
     }
 
+    /// What it prints, if it is installed and succeeds.
+    pub fn answer(&mut self) -> Option<String> {
+        let output = self.output().ok().filter(|output| output.status.success())?;
+        Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
     /// For a program that runs the user's hooks: a daemon that one leaves behind would hold a pipe open.
     pub fn logged_to(&mut self, log: &Path) -> Result<ExitStatus> {
         let file = File::create(log).with_context(|| format!("cannot write {}", log.display()))?;

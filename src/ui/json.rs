@@ -56,6 +56,7 @@ pub fn plan(plan: &Plan) -> serde_json::Value {
         "sandbox_mechanism": plan.sandbox_in_force.and_then(|in_force| in_force.mechanism),
         "writable": plan.writable,
         "setup": plan.setup,
+        "setup_inputs": plan.setup_inputs.iter().map(|pattern| &pattern.text).collect::<Vec<_>>(),
         "copy": texts(&plan.copy),
         "outputs": texts(&plan.outputs),
         "stable": plan.stable,

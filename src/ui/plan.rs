@@ -45,6 +45,7 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
         "stable",
     ));
     rows.extend(plan.setup.iter().map(|command| ("setup", command.clone(), "setup")));
+    rows.push(("setup reads", text::listed(plan.setup_inputs.iter().map(|it| &it.text), most), "setup_inputs"));
     rows.push(("copy", text::listed(plan.copy.iter().map(|pattern| &pattern.text), most), "copy"));
     rows.extend(plan.gates.iter().map(|gate| ("gate", format!("{}: {}", gate.name, gate.run), "gates")));
     rows.push((

@@ -103,7 +103,10 @@ impl Terminal {
         if !trial.lacking.is_empty() {
             lines.push(field(
                 "left out",
-                &plain(format!("ignored: {} (`copy` brings them)", text::listed(&trial.lacking, 5))),
+                &plain(format!(
+                    "ignored: {} (`copy` brings settings and data; `setup` builds the rest)",
+                    text::listed(&trial.lacking, 5)
+                )),
             ));
         }
         if is_baseline && !state.is_fix() && proof::needs_a_new_test(state) {
@@ -163,6 +166,10 @@ impl Observer for Terminal {
                 };
                 let lines = format!("  ({} of {} lines)", budget::lines(limits, &snapshot.changes), limits.budget);
                 self.say(&field("changed", &(plain(changed) + &paint(theme::FAINT, lines))));
+                if !snapshot.left_out.is_empty() {
+                    let files = format!("ignored by git, or in a submodule: {}", text::listed(&snapshot.left_out, 8));
+                    self.say(&field("left out", &paint(theme::WARY, files)));
+                }
                 if !snapshot.checkout_moved.is_empty() {
                     let written = format!("written meanwhile: {}", text::listed(&snapshot.checkout_moved, 8));
                     self.say(&field("checkout", &paint(theme::WARY, written)));

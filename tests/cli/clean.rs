@@ -56,7 +56,8 @@ fn provisioned_run() -> (Project, Ran) {
     (project, run)
 }
 
-const RECORD: &str = ".git/worktrees/total/loop/prepared.json";
+const WITHOUT_HASH: &str = "sed -E 's,-[0-9a-f]{8}/,/,'";
+const RECORD: &str = "$(echo .git/worktrees/total-*)/loop/prepared.json";
 
 /// The fixtures are never recorded again: they are what version 0.1 left on users' disks.
 #[test]
@@ -130,7 +131,7 @@ fn a_kill_at_any_point_is_finished_by_a_repeat() {
             project.plain(&["clean"]).exits(GREEN);
             assert_eq!(project.sh("git show loop/total:README.md; git rev-list --count main..loop/total"), "left\n2");
             assert_eq!(project.sh(&format!("cat {DATA}/*/set-aside/total/agent.log")), "said");
-            let left = project.sh(&format!("cd {DATA}/*/runs; find . -type f"));
+            let left = project.sh(&format!("cd {DATA}/*/runs; find . -type f | {WITHOUT_HASH}"));
             assert_eq!(left, if persons == "true" { "" } else { "./total/mine.log" });
             assert_eq!(worktrees(project), 1);
         });
@@ -259,7 +260,7 @@ fn the_branch_of_a_run_that_landed_as_edits_stays_until_they_are_committed() {
 
 /// The files under the data directory that have the words `by hand`.
 fn by_hand(project: &Project) -> String {
-    project.sh(&format!("cd {DATA}/*; grep -rl 'by hand' . | sort"))
+    project.sh(&format!("cd {DATA}/*; grep -rl 'by hand' . | {WITHOUT_HASH} | sort"))
 }
 
 #[test]

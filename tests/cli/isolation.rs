@@ -375,7 +375,7 @@ fn our_own_git_never_reads_the_agents_config() {
     let (spec, agent) = (project.quick_spec("allow = ['**']"), project.agent(&[&script]));
     let running = project.spawn(&["git-loop", "start", spec, "--agent-cmd", agent]);
     project.await_file("in");
-    project.sh("cd $HOME/.local/share/git-loop/*/runs/total; git loop check -- true; touch $SCRATCH/go");
+    project.sh("cd $HOME/.local/share/git-loop/*/runs/total-*; git loop check -- true; touch $SCRATCH/go");
     running.finish().exits(GREEN);
     assert!(!project.scratch.join("ran").exists());
     assert_eq!(project.sh("git log -1 --format=%an loop/total"), "Dev");

@@ -2,10 +2,10 @@
 
 use crate::harness::*;
 
-const ONE_PASS: &str = "max_passes = 1\nallow = ['.']\n";
+pub const ONE_PASS: &str = "max_passes = 1\nallow = ['.']\n";
 
 /// `check --commit HEAD`, which runs `script` in a checker.
-fn in_checker(project: &Project, script: &str) -> Ran {
+pub fn in_checker(project: &Project, script: &str) -> Ran {
     project.plain(&["check", "--commit", "HEAD", "--", "sh", "-ec", script])
 }
 
@@ -90,7 +90,7 @@ fn a_built_extension_comes_along_only_while_its_source_is_the_checkouts() {
 }
 
 /// A workspace whose test passes once `packages/total` subtracts nothing.
-fn workspace() -> Project {
+pub fn workspace() -> Project {
     let project = Project::with(&[
         (".gitignore", "node_modules\n"),
         ("package.json", r#"{"private": true, "workspaces": ["packages/*"]}"#),
@@ -131,7 +131,10 @@ fn a_package_that_is_used_built_is_built_from_the_worktree() {
     let agent = project.agent(&["echo 'module.exports = (a, b) => a + b' > packages/total/index.js"]);
     project.plain(&["fix", "--agent-cmd", agent]).exits(GREEN).says("npm run build -w total && npm test");
     project.sh("git mv packages/total/index.js packages/total/main.js; git commit -qm rename");
-    project.plain(&["fix", "--agent-cmd", agent, "--check", "node --test"]).exits(INCONCLUSIVE).says("that builds it");
+    project
+        .plain(&["fix", "--agent-cmd", agent, "--check", "node --test"])
+        .exits(INCONCLUSIVE)
+        .says("builds packages/total/dist in `setup`");
 }
 
 #[test]
@@ -203,24 +206,6 @@ fn a_dependency_that_the_agent_adds_is_installed_for_the_checker() {
 }
 
 #[test]
-fn setup_runs_once_for_each_worktree_and_again_for_a_new_lockfile() {
-    let project = Project::red();
-    project.commit(&[(".gitignore", "built/\n"), ("uv.lock", "1\n")]);
-    let setup = "setup = 'echo >> $SCRATCH/setups; mkdir -p built; cp uv.lock built'";
-    let check = format!("check = \"cmp uv.lock built/uv.lock && {QUICK_CHECK}\"");
-    let passes = [&*attempt(2), &format!("test $(wc -l < $SCRATCH/setups) = 2; {FIX}; echo 2 > uv.lock")];
-    project.start(&format!("allow = ['.']\n{setup}\n{check}"), &passes).exits(GREEN);
-    assert_eq!(project.count("setups"), 3);
-}
-
-#[test]
-fn a_setup_that_fails_ends_the_run_before_the_agent() {
-    let project = Project::red();
-    project.quick_start("setup = 'echo no network; false'", &[FIX]).exits(INCONCLUSIVE).says("no network");
-    assert_eq!(project.count("calls"), 0);
-}
-
-#[test]
 fn only_the_ignored_files_that_are_asked_for_come_along() {
     let project = Project::with(&[
         (".gitignore", ".env*\nlocal/\n"),
@@ -238,53 +223,10 @@ fn only_the_ignored_files_that_are_asked_for_come_along() {
 }
 
 #[test]
-fn a_check_that_names_the_checkout_gives_no_verdict() {
-    let project = Project::red();
-    let check = format!("check = 'cd {} && pytest -q'", project.root.display());
-    project.start(&check, &[FIX]).exits(INCONCLUSIVE).says("the checkout's code");
-}
-
-#[test]
-fn the_checkout_is_recognised_however_a_check_spells_it() {
-    let mut project = Project::red();
-    project.commit(&[(".gitignore", "tools/\n")]);
-    project.sh(
-        "ln -s $PWD ~/link; ln -s $PWD/cart tracked-link; install /dev/null verify; git add -A; git commit -qm link",
-    );
-    project.write(&[("tools/lint.sh", "")]);
-    project.env.insert("PROJECT".into(), project.root.clone().into());
-    for script in [
-        "cd ~/../cart && pytest",
-        "cd \"$HOME/link\"",
-        "git -C ${PROJECT} status",
-        "make -C$PROJECT",
-        "make -C ${UNSET:-/}$PROJECT",
-        "bash -c 'unknown-runner --root=$PROJECT/cart'",
-        "PYTHONPATH=lib:$PROJECT pytest",
-        "above=~/..; pytest $above/cart",
-        "cd; cd link",
-        "cd ~/.. && python3 cart/cart/total.py",
-        "pytest ~/link/cart/test_*.py",
-        "pytest $PROJECT/cart/total.py::test_a",
-        "cd tracked-link",
-        "$PROJECT/verify",
-        "pytest $PROJECT; if",
-    ] {
-        in_checker(&project, script).exits(INCONCLUSIVE).says("the checkout's code");
-    }
-    project.env.insert("PWD".into(), project.root.clone().into());
-    project.env.insert("PYTHONPATH".into(), project.root.clone().into());
-    let path = format!("{}/cart:{}", project.root.display(), project.env["PATH"].display());
-    project.env.insert("PATH".into(), path.into());
-    let harmless = "echo $PWD/cart $PYTHONPATH ~; PATH=bin:$PATH sh $PROJECT/tools/lint.sh; cat $PROJECT/README.md";
-    in_checker(&project, harmless).exits(GREEN);
-}
-
-#[test]
 fn a_checker_whose_record_is_damaged_starts_again() {
     let project = workspace();
     in_checker(&project, "test -e node_modules").exits(GREEN);
-    project.sh("rm -r node_modules; : > .git/worktrees/checker-1/loop/prepared.json");
+    project.sh("rm -r node_modules; truncate -s 0 .git/worktrees/checker-1-*/loop/prepared.json");
     in_checker(&project, "test ! -e node_modules -a -e packages/total/node_modules/off").exits(GREEN);
 }
 
@@ -296,7 +238,7 @@ fn setup_and_the_checks_build_in_one_directory_and_the_agent_in_another() {
     project
         .start(&format!("setup = '{note}'\ncheck = \"{note}; {QUICK_CHECK}\""), &[&format!("{note}; {FIX}")])
         .exits(GREEN);
-    for worktree in ["checker-1", "total"] {
+    for worktree in project.sh("cd .git/worktrees; ls -d checker-1-* total-*").lines() {
         let own = project.root.join(format!(".git/worktrees/{worktree}/loop/cargo-target"));
         assert!(project.count(worktree) > 1);
         assert_eq!(project.sh(&format!("sort -u $SCRATCH/{worktree}")), own.to_str().unwrap());

@@ -267,7 +267,7 @@ fn a_test_that_fails_in_two_checks_is_inherited_once() {
 
 #[test]
 fn what_is_planted_in_the_checker_between_passes_makes_no_green() {
-    let checker = "../../pool/checker-1";
+    let checker = "$(echo ../../pool/checker-1-????????)";
     for plant in [format!("echo '# + 0' >> {checker}/README.md"), format!("echo '+ 0' > {checker}/tests/a.log")] {
         let check = "check = \"cat README.md tests/*.log | grep '+ 0'\"\nmax_passes = 1";
         Project::red().start(check, &[&format!("{}; {plant}", attempt(2))]).exits(CAP);

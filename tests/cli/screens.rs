@@ -58,7 +58,7 @@ impl Session {
         let user = regex::escape(&self.project.sh("id -un"));
         let masks = [
             (regex::escape(&base), ""),
-            (r"cart-[0-9a-f]{8}\b".to_owned(), "cart-HASH"),
+            (r"\b(cart|spec)-[0-9a-f]{8}\b".to_owned(), "$1-HASH"),
             (r"\b[0-9a-f]{7,10}\b".to_owned(), "COMMIT"),
             (r"\b(\d+m )?\d+(\.\d+)?s\b".to_owned(), "TIME"),
             (format!(r"(?m)\({user}\)$"), "(USER)"),

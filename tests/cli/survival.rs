@@ -162,7 +162,7 @@ fn a_pruned_branch_comes_back_from_the_worktree() {
 
     let project = Project::red();
     project.quick_start("", &[FIX]).exits(GREEN);
-    project.sh(&format!("git loop check --commit main -- true; rm .git/worktrees/total/index; {FORGET}"));
+    project.sh(&format!("git loop check --commit main -- true; rm .git/worktrees/total-*/index; {FORGET}"));
     project.plain(&["land"]).exits(GREEN);
     assert!(project.read("cart/total.py").contains("+ 0"));
 }
@@ -198,10 +198,10 @@ fn what_git_no_longer_has_is_named() {
 
 #[test]
 fn a_damaged_worktree_is_mended() {
-    let (checker, admin) = ("~/.local/share/git-loop/*/pool/checker-1", ".git/worktrees");
+    let (checker, admin) = ("~/.local/share/git-loop/*/pool/checker-1-????????", ".git/worktrees");
     for damage in [
         format!("rm -rf {checker}"),
-        format!("rm -rf {checker}/.git {checker}/cart {admin}/checker-1/locked"),
+        format!("rm -rf {checker}/.git {checker}/cart {admin}/checker-1-*/locked"),
         format!("rm -rf {admin}"),
         format!("for f in {admin}/*/HEAD {admin}/*/index {admin}/*/loop/*; do [ -d $f ] || echo junk > $f; done"),
         format!("for f in {admin}/*/commondir {admin}/*/gitdir; do : > $f; done"),

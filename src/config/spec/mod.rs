@@ -180,8 +180,8 @@ impl Reading<'_> {
                 "max_passes" | "max_iterations" => self.settings.max_passes = given(count()?, origin),
                 "stable" if value.parse::<u32>().is_ok() => self.settings.stable = given(count()?, origin),
                 "refactor" => self.settings.refactor = given(value == "true", origin),
-                "agent_cmd" | "setup" | "copy" | "uncounted" | "agent_timeout" | "max_cost" | "max_time"
-                | "require" => {
+                "agent_cmd" | "setup" | "setup_inputs" | "copy" | "uncounted" | "agent_timeout" | "max_cost"
+                | "max_time" | "require" => {
                     self.note(Key::Deny, at, format!("`{key}` is read only from +++ front matter or a config file"));
                 }
                 _ => {}

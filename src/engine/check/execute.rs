@@ -8,11 +8,13 @@ use anyhow::Result;
 
 use super::instrument::Instruments;
 use super::output_paths::Relocator;
+use super::submodule_edits;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::isolation;
 use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
 use crate::git::snapshot::{SizeLimit, Snapshots};
+use crate::git::submodule_watch::SubmoduleWatch;
 use crate::lang::check_run::CheckSetting;
 use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
@@ -83,6 +85,7 @@ impl CheckRunner<'_> {
         let directory = repo.root().join(check.cwd.as_path()).components().collect::<PathBuf>();
         let programs = programs(check, &directory, self.env);
 
+        let submodules = SubmoduleWatch::start(self.snapshots)?;
         let began = Instant::now();
         let (outcome, has_output) = self.execute(check, options, &directory, &lock)?;
         let mut result = CheckResult { name: check.name.clone(), outcome, tree, ..CheckResult::default() };
@@ -92,6 +95,10 @@ impl CheckRunner<'_> {
             options.output_file.filter(|_| has_output).and_then(|it| Some(it.file_name()?.to_str()?.into()));
 
         self.fingerprint(check, &mut result)?;
+        match self.place {
+            Place::Shared => submodule_edits::note_shared(submodules, check, &mut result)?,
+            Place::Checker { is_baseline, .. } => submodule_edits::note_checkers(submodules, is_baseline, &mut result)?,
+        }
         if matches!(self.place, Place::Shared) && check.inputs.is_empty() && repo.head() != head {
             result.moved.push("HEAD".into());
         }

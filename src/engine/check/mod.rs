@@ -3,3 +3,4 @@
 pub mod execute;
 mod instrument;
 mod output_paths;
+mod submodule_edits;

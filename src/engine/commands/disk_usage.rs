@@ -24,7 +24,7 @@ pub fn measure(workspace: &Workspace) -> Vec<Part> {
     let (layout, private) = (&workspace.layout, workspace.layout.private());
     let mut parts = vec![
         ("runs' worktrees", private.join("runs"), "git loop clean, but for what it keeps"),
-        ("checkers", private.join("pool"), CLEAN_ALL),
+        ("checkers", layout.pool().to_owned(), CLEAN_ALL),
         ("spare worktrees", private.join("spares"), CLEAN_ALL),
         ("scratch", private.join("scratch"), CLEAN_ALL),
         ("files set aside", private.join(set_aside::DIRECTORY), BY_HAND),
@@ -56,14 +56,7 @@ pub fn measure(workspace: &Workspace) -> Vec<Part> {
 /// of cleaned runs' checks.
 pub fn free(workspace: &Workspace) -> Result<()> {
     let private = workspace.layout.private();
-    workspace.layout.private_directory("pool")?;
-    for (root, lock) in pool::places(workspace) {
-        if let Some(_lock) = Lock::if_free(&lock)? {
-            workspace.checkout.unregister_worktree(&root)?;
-            disk::remove(&root.with_added_extension("aside"))?;
-            disk::remove(&root)?;
-        }
-    }
+    pool::remove_idle(workspace)?;
     spares::remove_all(workspace)?;
     let runs = workspace.layout.all_runs();
     let is_a_run_going = runs.iter().any(|run| Lock::holder(&run.driver_lock()).is_some());
@@ -91,7 +84,7 @@ pub fn free(workspace: &Workspace) -> Result<()> {
 fn drop_stale_registrations(workspace: &Workspace) -> Result<()> {
     let (checkout, private) = (&workspace.checkout, workspace.layout.private());
     for root in checkout.own_worktrees().into_iter().map(|it| it.root) {
-        let is_this_users = private.parent().is_some_and(|data| root.starts_with(data));
+        let is_this_users = workspace.layout.tops().iter().any(|top| root.starts_with(top));
         let is_linked = || Repo::open(&root).is_ok_and(|it| it.common_dir() == checkout.common_dir());
         if is_this_users && !root.starts_with(private) && !is_linked() {
             checkout.unregister_worktree(&root)?;
@@ -113,8 +106,8 @@ fn orphans(workspace: &Workspace) -> Vec<PathBuf> {
         let repositories: Vec<_> = worktrees.filter_map(repository_of).collect();
         !repositories.is_empty() && repositories.iter().all(|it| it.try_exists().is_ok_and(|exists| !exists))
     };
-    let mut orphans: Vec<_> = private.parent().into_iter().flat_map(entries).filter(|it| it != private).collect();
-    orphans.retain(is_orphan);
+    let mut orphans: Vec<_> = workspace.layout.tops().into_iter().flat_map(entries).collect();
+    orphans.retain(|it| it.file_name() != private.file_name() && is_orphan(it));
     orphans.sort();
     orphans
 }

@@ -11,6 +11,7 @@ use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::Context;
 use crate::engine::worktree::sandbox;
 use crate::lang::TOOLCHAINS;
+use crate::lang::ignored_kind::IgnoredKind;
 use crate::lang::site::Provisioned;
 use crate::model::agent::Agent;
 use crate::model::files::Files;
@@ -145,11 +146,7 @@ fn provisioning(workspace: &Workspace, plan: &Plan, provisioned: &Provisioned) -
     }
     if let Some(first) = provisioned.lacking.first() {
         let detail = format!("these ignored files are left out of worktrees: {}", listed(&provisioned.lacking, 5));
-        return Finding::warn(
-            "worktree",
-            detail,
-            format!("if the tests need one, put copy = [\"{first}\"] in .gitloop.toml"),
-        );
+        return Finding::warn("worktree", detail, format!("if the tests need it, {}", IgnoredKind::advice(first)));
     }
     let brought = [&provisioned.remade[..], &provisioned.copied[..]].concat();
     let with = if brought.is_empty() { String::new() } else { format!(", with {}", listed(brought, 5)) };

@@ -5,6 +5,7 @@ pub mod control;
 pub mod driver;
 mod examine;
 mod fix_target;
+mod machine_paths;
 pub mod notify;
 pub mod start;
 pub mod trial;

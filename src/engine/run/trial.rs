@@ -2,17 +2,22 @@
 
 use anyhow::{Context as _, Result};
 
+use super::machine_paths;
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
 use crate::engine::worktree::isolation;
 use crate::engine::worktree::pool::Checker;
+use crate::engine::worktree::provision::stale::{self, Roots};
 use crate::engine::worktree::provision::{Context, ProvisionError};
 use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
+use crate::lang::provision_record::ProvisionRecord;
+use crate::model::change::{Change, StaleFile};
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Trial, TrialRequest};
 use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
 use crate::model::plan::{Check, CommandLine, Expectation};
 use crate::model::progress::Progress;
 use crate::model::state::RunState;
@@ -30,10 +35,17 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
     }
     withheld::require_checks(&state.plan)?;
     let is_baseline = request.purpose == Purpose::Baseline;
+    if request.purpose == Purpose::Snapshot
+        && let Some(fault) = machine_paths::find(context.workspace, state)?
+    {
+        return Ok(broken_by_the_change(request, fault));
+    }
     context.observer.progress(Progress::Doing("preparing the checker's worktree"));
     let provisioned = match checker.hold(context, &commit_for(context, state, &request.tree)?) {
         Ok(provisioned) => provisioned,
-        Err(ProvisionError::SetupFailed(failure)) if request.purpose == Purpose::Snapshot => {
+        Err(ProvisionError::SetupFailed(failure))
+            if request.purpose == Purpose::Snapshot || request.tree != state.start.base_tree =>
+        {
             return Ok(broken_by_the_change(request, failure.message));
         }
         Err(error) => return Err(error.into()),
@@ -68,17 +80,42 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         });
     }
     checker.is_scanned = true;
-    Ok(Trial { results, lacking: if is_baseline { provisioned.lacking } else { Vec::new() }, request })
+    let stale = match request.purpose {
+        Purpose::Snapshot => stale_files(context, checker, record, &provisioned.copied)?,
+        _ => Vec::new(),
+    };
+    Ok(Trial { results, stale, lacking: if is_baseline { provisioned.lacking } else { Vec::new() }, request })
 }
 
-/// `setup` worked on the base, so a snapshot on which it fails is just a bad pass.
+fn stale_files(
+    context: Context<'_>,
+    checker: &Checker,
+    record: &Record,
+    copied: &[RepoPath],
+) -> Result<Vec<StaleFile>> {
+    if copied.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (checkout, maker) = (&context.workspace.checkout, context.workspace.layout.maker(&record.directory));
+    let provisioned = checkout.open_worktree(&maker).map(|it| ProvisionRecord::open(&it.memo())).transpose()?;
+    let maker = provisioned.as_ref().map(|record| (&*maker, record));
+    let roots = Roots { checkout: checkout.root(), checker: checker.worktree.root(), maker };
+    stale::find(&roots, copied, &record.state.changes().iter().flat_map(Change::paths).cloned().collect::<Vec<_>>())
+}
+
+/// `setup` worked on the base, so a snapshot on which it fails is just a bad pass, and a tree that was put together
+/// for the proof is one that does not build.
 fn broken_by_the_change(request: TrialRequest, said: String) -> Trial {
     let summary = said.lines().next().unwrap_or_default().to_owned();
-    let (reason, signature) = (Some(Reason::Incomplete), short_hash(&said));
-    let outcome = Outcome { reason, summary, signature, excerpt: said, ..Outcome::default() };
+    let (verdict, reason) = match request.purpose {
+        Purpose::Snapshot => (Verdict::Inconclusive, Some(Reason::Incomplete)),
+        _ => (Verdict::Red, Some(Reason::BuildError)),
+    };
+    let signature = short_hash(&said);
+    let outcome = Outcome { verdict, reason, summary, signature, excerpt: said, ..Outcome::default() };
     let result = CheckResult { outcome, tree: request.tree.clone(), ..CheckResult::default() };
     let results = request.checks.iter().map(|name| CheckResult { name: name.clone(), ..result.clone() }).collect();
-    Trial { request, results, lacking: Vec::new() }
+    Trial { request, results, lacking: Vec::new(), stale: Vec::new() }
 }
 
 /// Checks may ask git about HEAD, so even a tree that was put together for one trial gets a commit.
@@ -169,7 +206,11 @@ fn run_must_fail(
 pub fn run_user_gate(context: Context<'_>, checker: &mut Checker, state: &RunState, name: String) -> Result<Event> {
     let gate = state.plan.gates.iter().find(|gate| gate.name == name).context("the plan has no such gate")?;
     context.observer.progress(Progress::Doing(&format!("gate: {name}")));
-    let mut env = checker.hold(context, state.head())?.env;
+    let mut env = match checker.hold(context, state.head()) {
+        // That has failed the pass already.
+        Err(ProvisionError::SetupFailed(_)) => return Ok(Event::UserGateRan { name, evidence: None }),
+        held => held?.env,
+    };
     let previous = state.earlier_passes().next_back().map_or(&state.start.base, |it| &it.snapshot.commit);
     env.set("GIT_LOOP_BASE", &state.start.base);
     env.set("GIT_LOOP_PREVIOUS", previous);

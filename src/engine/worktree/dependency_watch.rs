@@ -68,8 +68,12 @@ pub fn after_idle(checker: &Worktree) -> Result<()> {
     changed.iter().try_for_each(|path| disk::remove(path))
 }
 
-/// Leaves out the caches that tools write as they run, and the directories, whose stat those caches move.
 fn digest(root: &Path) -> String {
+    hash_parts(files(root).map(|file| format!("{file:?} {:?}", Stat::of(&file))))
+}
+
+/// Leaves out the caches that tools write as they run, and the directories, whose stat those caches move.
+pub fn files(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_cache = |path: &Path| {
         TOOLCHAINS.iter().any(|toolchain| matches!(toolchain.copy_rule(path), Some(CopyRule::Never | CopyRule::Once)))
     };
@@ -77,10 +81,9 @@ fn digest(root: &Path) -> String {
     let is_no_source = |entry: &DirEntry| {
         entry.file_name() == ".git" || entry.file_type().is_dir() && entry.path().join("CACHEDIR.TAG").exists()
     };
-    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !is_cache(entry.path()) && !is_no_source(entry);
+    let is_wanted = move |entry: &DirEntry| entry.depth() == 0 || !is_cache(entry.path()) && !is_no_source(entry);
     let entries = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(is_wanted);
-    let files = entries.flatten().filter(|entry| !entry.file_type().is_dir());
-    hash_parts(files.map(|file| format!("{:?} {:?}", file.path(), Stat::of(file.path()))))
+    entries.flatten().filter(|entry| !entry.file_type().is_dir()).map(DirEntry::into_path)
 }
 
 fn load(worktree: &Worktree) -> Result<Digests> {

@@ -10,6 +10,7 @@ use std::thread::JoinHandle;
 
 use anyhow::Result;
 
+use super::left_out;
 use super::obstacles::obstacles;
 use super::provision::outputs;
 use super::set_aside::{DisposableMarker, set_aside};
@@ -220,6 +221,7 @@ impl Maker {
             changes,
             unchanged,
             question,
+            left_out: left_out::find(&self.worktree)?,
             checkout_moved: Vec::new(),
         })
     }

@@ -3,6 +3,7 @@
 mod caches;
 pub mod dependency_watch;
 pub mod isolation;
+mod left_out;
 pub mod maker;
 pub mod obstacles;
 pub mod pool;

@@ -17,7 +17,7 @@ use crate::model::progress::{Observer, Progress};
 use crate::sys::disk::Disk;
 use crate::sys::lock::Lock;
 use crate::sys::scan::Depth;
-use crate::sys::stat::Stat;
+use crate::sys::stat::{SECOND, Stat, file_clock};
 use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
@@ -37,8 +37,22 @@ pub struct Checker {
 
 /// The root and the lock of each place in the pool.
 pub fn places(workspace: &Workspace) -> impl Iterator<Item = (PathBuf, PathBuf)> {
-    let pool = workspace.layout.private().join("pool");
-    (1..=SIZE).map(move |number| pool.join(format!("checker-{number}"))).map(|root| (root.clone(), lock_of(&root)))
+    (1..=SIZE).map(|number| workspace.layout.checker(number)).map(|root| (root.clone(), lock_of(&root)))
+}
+
+/// Removes the checkers that nobody is using, and those that an earlier version left under other names.
+pub fn remove_idle(workspace: &Workspace) -> Result<()> {
+    disk::create_private_directory(workspace.layout.pool())?;
+    let old_pool = workspace.layout.private().join("pool");
+    let old = disk::entries(&old_pool).into_iter().filter(|root| root.extension().is_none());
+    for root in places(workspace).map(|(root, _)| root).chain(old) {
+        if let Some(_idle) = Lock::if_free(&lock_of(&root))? {
+            workspace.checkout.unregister_worktree(&root)?;
+            disk::remove(&root.with_added_extension("aside"))?;
+            disk::remove(&root)?;
+        }
+    }
+    Ok(())
 }
 
 /// Makes each idle checker an ordinary linked worktree again, after a kill that took its check's supervisor too.
@@ -49,6 +63,12 @@ pub fn relink_idle(workspace: &Workspace) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// systemd deletes the files in `/var/tmp` that nobody has touched for 30 days, so a checker is made anew before that.
+fn is_young(checker: &Repo) -> bool {
+    const LONGEST_LIFE: i64 = 28 * 24 * 3600 * SECOND;
+    checker.filled().is_some_and(|filled| file_clock() - filled.mtime < LONGEST_LIFE)
 }
 
 fn lock_of(root: &Path) -> PathBuf {
@@ -84,7 +104,7 @@ impl Checker {
             Some(ours) if ours.lent.is_none() => return Ok(ours),
             lent => lent,
         };
-        workspace.layout.private_directory("pool")?;
+        disk::create_private_directory(workspace.layout.pool())?;
         loop {
             for (root, lock) in places(workspace) {
                 let Some(lock) = Lock::if_free(&lock)? else { continue };
@@ -96,7 +116,9 @@ impl Checker {
                 }
                 lock.mark_use();
                 let checkout = &workspace.checkout;
-                let repo = checkout.open_worktree(&root).map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
+                let warm =
+                    checkout.open_worktree(&root).filter(|it| is_young(it) && checkout.has_given_its_keys_to(it));
+                let repo = warm.map_or_else(|| checkout.add_worktree(&root, base), Ok)?;
                 repo.restore_link()?;
                 let (tree, submodule_sources) = (checkout.tree_of(base)?, vec![checkout.root().to_owned()]);
                 return Ok(Self {
@@ -131,12 +153,7 @@ impl Checker {
         let (root, tree) = (worktree.root().to_owned(), worktree.repo().tree_of(commit)?);
         // Nothing in a checker is anybody's work, so where its record is damaged it is emptied and starts again.
         let record = ProvisionRecord::open(&worktree.memo());
-        let (is_damaged, mut record) = (record.is_err(), record.unwrap_or_default());
-        if record.setup_output.setup != context.plan.setup && !record.setup_output.made_by_setup.is_empty() {
-            let made = std::mem::take(&mut record.setup_output.made_by_setup);
-            made.iter().filter(|it| !record.covers(it)).try_for_each(|it| disk::remove(&root.join(it.as_path())))?;
-            record.save()?;
-        }
+        let (is_damaged, record) = (record.is_err(), record.unwrap_or_default());
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());
         worktree.snapshots.outputs = outputs(record.clone(), context.plan, context.learned_outputs);
         if std::mem::take(&mut self.is_scanned) {

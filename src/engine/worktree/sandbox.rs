@@ -131,7 +131,7 @@ impl<'a> Policy<'a> {
             (everything, Access::ReadOnly),
             (self.caches_and_state(env), Access::Writable),
             (the_users_own(self.workspace), Access::ReadOnly),
-            (beside(root, layout.private().parent().unwrap_or(root)), Access::ReadOnly),
+            (layout.tops().into_iter().flat_map(|top| beside(root, top)).collect(), Access::ReadOnly),
             (ProvisionRecord::open(&memo)?.shared_dependencies().collect(), Access::ReadOnly),
             (own, Access::Writable),
         ];
@@ -185,6 +185,9 @@ fn the_users_own(workspace: &Workspace) -> Vec<PathBuf> {
 ///
 /// They are listed one by one, since a `root` that is a mount of its own takes no hard link or rename from outside.
 fn beside(root: &Path, top: &Path) -> Vec<PathBuf> {
+    if !root.starts_with(top) {
+        return vec![top.to_owned()];
+    }
     let levels = root.ancestors().zip(root.ancestors().skip(1)).take_while(|(_, parent)| parent.starts_with(top));
     let siblings = levels.flat_map(|(own, parent)| {
         let entries = parent.read_dir().into_iter().flatten().flatten();

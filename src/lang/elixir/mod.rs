@@ -24,6 +24,7 @@ const FACTS: Facts = Facts {
     extensions: Names("ex exs"),
     manifests: Names("mix.exs"),
     lockfiles: &[("mix.exs", Names("mix.lock"))],
+    install_commands: &["mix deps.get"],
     test_files: Names("*_test"),
     test_commands: &[("mix.exs", "mix test")],
     commands: Programs { launchers: Names("elixir"), test_runners: Names("mix:test"), ..Programs::NONE },

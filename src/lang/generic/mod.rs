@@ -4,7 +4,9 @@ pub mod bats;
 pub mod build_errors;
 mod detect;
 pub mod printed_junit;
+mod rebuild;
 pub mod tap;
+mod trust;
 
 use std::path::PathBuf;
 
@@ -12,8 +14,10 @@ use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::{CheckRun, Toolchain};
+use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Site, Toolchain};
+use crate::model::files::Files;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::shell::line;
 use crate::shell::programs::Programs;
 use crate::sys::disk::entries;
@@ -30,13 +34,14 @@ const FACTS: Facts = Facts {
     test_files: Names("*.bats test_* *_test *_tests *_unittest"),
     foreign_directories: Names("third_party build dist"),
     build_inputs: Names(".tool-versions"),
+    install_commands: &["mise install", "asdf install", "pre-commit install"],
     search_path_variables: Names("PERL5LIB"),
     clutter: Names(
         "coverage coverage.xml lcov.info junit.xml log logs tmp tags TAGS Thumbs.db nohup.out CLAUDE.local.md *.log \
         *.swp *.swo *~ *# *.bak *.orig *.rej *.tmp *.iml .idea/* .vscode/* .claude/* .cursor/*",
     ),
     hidden_settings: Names(".env* .secret*"),
-    build_output: Names("dist build lib out"),
+    build_output: Names("dist build lib out gen generated __generated__"),
     programs_that_run_no_code: Names("true false test [ echo sleep cat grep diff cmp shellcheck"),
     grammars: &[Grammar {
         prepare: bats::as_bash,
@@ -76,6 +81,19 @@ impl Language for Generic {
 }
 
 impl Toolchain for Generic {
+    fn build_command(&self, files: &dyn Files, built: &RepoPath) -> Option<String> {
+        rebuild::command(files, built)
+    }
+
+    fn provision(
+        &self,
+        site: &Site,
+        record: &mut ProvisionRecord,
+        provisioned: &mut Provisioned,
+    ) -> anyhow::Result<()> {
+        trust::follow_the_checkouts(site, record, &mut provisioned.env)
+    }
+
     /// The usual places, and any that the command names.
     fn junit_reports(&self, run: &CheckRun) -> Vec<(Option<&'static Runner>, PathBuf)> {
         const USUAL: Names = Names("junit.xml report.xml test-results.xml test-results test-reports reports");

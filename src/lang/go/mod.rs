@@ -31,6 +31,7 @@ const FACTS: Facts = Facts {
     test_files: Names("*_test"),
     foreign_directories: Names("vendor"),
     build_inputs: Names("go.work"),
+    install_commands: &["go mod download"],
     install_records: &[("vendor", Names("modules.txt"))],
     path_manifests: Names("go.mod go.work"),
     search_path_variables: Names("GOWORK"),

@@ -2,10 +2,14 @@
 
 use std::path::PathBuf;
 
-use crate::lang::toolchain::{CheckRun, Toolchain};
+use crate::lang::toolchain::{CheckRun, Install, Lockfile, ProvisionRecord, Site, Toolchain};
 use crate::sys::dirs;
 
 impl Toolchain for super::Go {
+    fn install(&self, site: &Site, _: &mut ProvisionRecord, lockfile: &Lockfile) -> anyhow::Result<Option<Install>> {
+        Ok(lockfile.install_if_changed(site, "vendor", "go mod vendor"))
+    }
+
     fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
         // Setting the variable hides what `go env -w` saved, so that has to go into it.
         if run.env.get("GOFLAGS").is_none_or(|flags| flags.is_empty()) {

@@ -3,6 +3,7 @@
 mod commands;
 mod detect;
 mod imports;
+mod install;
 pub mod jest;
 mod local_packages;
 pub mod mocha;
@@ -62,12 +63,18 @@ const FACTS: Facts = Facts {
     build_inputs: Names(".nvmrc .pnp.cjs .pnp.js .pnp.loader.mjs .pnp.data.json .yarn/*"),
     package_directories: Names("node_modules"),
     install_records: &[("node_modules", Names(".package-lock.json .modules.yaml .yarn-integrity .yarn-state.yml"))],
-    installers: &[
-        ("node_modules/.package-lock.json", "package-lock.json", "npm install --no-save --no-audit --prefer-offline"),
-        ("node_modules/.modules.yaml", "pnpm-lock.yaml", "pnpm install --frozen-lockfile --prefer-offline"),
-        ("node_modules/.yarn-integrity", "yarn.lock", "yarn install --frozen-lockfile --prefer-offline"),
-        ("node_modules/.yarn-state.yml", "yarn.lock", "yarn install --immutable"),
-        (".pnp.cjs", "yarn.lock", "yarn install --immutable"),
+    install_commands: &[
+        "npm ci",
+        "npm install",
+        "npm i",
+        "pnpm install",
+        "pnpm i",
+        "yarn install",
+        "yarn $",
+        "bun install",
+        "bun ci",
+        "corepack",
+        "npx playwright install",
     ],
     path_manifests: Names("package.json"),
     search_path_variables: Names("NODE_PATH"),

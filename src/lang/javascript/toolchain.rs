@@ -5,11 +5,15 @@ use std::{fs, io};
 
 use anyhow::Result;
 
-use super::{local_packages, yarn};
-use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Site, Toolchain};
+use super::{install, local_packages, yarn};
+use crate::lang::toolchain::{CheckRun, Install, Lockfile, ProvisionRecord, Provisioned, Site, Toolchain};
 use crate::model::error::Problem;
+use crate::model::files::Files;
+use crate::model::layout::nearest;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::model::plan::Check;
+use crate::model::text::shell_word;
 use crate::shell::line;
 use crate::sys::environment::Environment;
 use crate::sys::mirror::CopyRule;
@@ -50,6 +54,30 @@ impl Toolchain for super::JavaScript {
             provisioned.env.set("pnpm_config_package_import_method", "clone-or-copy");
         }
         local_packages::refresh(site, &provisioned.copied)
+    }
+
+    fn install(&self, site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -> Result<Option<Install>> {
+        Ok(install::install(site, record, lockfile))
+    }
+
+    fn install_reads_source(&self, site: &Site, directory: &RepoPath, words: &[String]) -> bool {
+        let runs_scripts = !words.iter().any(|word| Names("--ignore-scripts corepack npx").has(word));
+        runs_scripts && install::install_runs_a_build(site, directory)
+    }
+
+    /// Installers apply the patches in `patches`.
+    fn setup_inputs(&self, site: &Site) -> Vec<RepoPath> {
+        site.files_under(&"patches".into(), 1, &|path| path.extension() == b"patch")
+    }
+
+    fn build_command(&self, files: &dyn Files, built: &RepoPath) -> Option<String> {
+        let is_ours = built.extension().is_empty() || super::FACTS.extensions.has(built.extension());
+        let directory = nearest(files, built, Names("package.json")).filter(|_| is_ours)?;
+        let manifest: serde_json::Value = serde_json::from_str(&files.text(&directory.join("package.json"))?).ok()?;
+        let script = ["build", "generate", "codegen"].into_iter().find(|name| manifest["scripts"][name].is_string())?;
+        let prefix =
+            if directory.is_root() { String::new() } else { format!(" --prefix {}", shell_word(&directory.to_text())) };
+        Some(format!("npm run {script}{prefix}"))
     }
 
     fn before_setup(&self, env: &mut Environment) {

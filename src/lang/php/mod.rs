@@ -8,7 +8,7 @@ use crate::lang::language::Language;
 use crate::lang::part::{Part, splice_json};
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{Install, Lockfile, ProvisionRecord, Site, Toolchain};
 use crate::model::names::Names;
 use crate::shell::programs::{Call, Tasks};
 use crate::verdict::runner::Runner;
@@ -28,6 +28,7 @@ const FACTS: Facts = Facts {
     temporary_files: Names(".phpunit.result.cache .phpunit.cache"),
     foreign_directories: Names("vendor"),
     test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
+    install_commands: &["composer install"],
     install_records: &[("vendor", Names("autoload.php composer"))],
     grammars: &[Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), include_str!("php.scm"))],
     commands: commands::PROGRAMS,
@@ -52,4 +53,8 @@ impl Language for Php {
     }
 }
 
-impl Toolchain for Php {}
+impl Toolchain for Php {
+    fn install(&self, site: &Site, _: &mut ProvisionRecord, lockfile: &Lockfile) -> anyhow::Result<Option<Install>> {
+        Ok(lockfile.install_if_changed(site, "vendor", "composer install --no-interaction"))
+    }
+}

@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::bytecode;
-use super::virtualenv::{self, extensions};
-use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Role, Site, Toolchain, expanded_commands};
+use super::virtualenv::{self, extensions, install};
+use crate::lang::toolchain::{
+    CheckRun, Install, Lockfile, ProvisionRecord, Provisioned, Role, Site, Toolchain, expanded_commands,
+};
 use crate::model::error::Problem;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -38,6 +40,14 @@ impl Toolchain for super::Python {
             provisioned.env.set("UV_LINK_MODE", "copy");
         }
         virtualenv::make_virtualenvs(site, record, &mut provisioned.env)
+    }
+
+    fn install(&self, site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -> Result<Option<Install>> {
+        install::install(site, record, lockfile)
+    }
+
+    fn install_reads_source(&self, _: &Site, _: &RepoPath, words: &[String]) -> bool {
+        install::install_copies_the_project(words)
     }
 
     /// `uv venv` would ask before it replaces our copy, and nobody is there to answer.

@@ -7,7 +7,7 @@ use crate::lang::facts::Facts;
 use crate::lang::language::Language;
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::{CheckRun, Toolchain};
+use crate::lang::toolchain::{CheckRun, Install, Lockfile, ProvisionRecord, Site, Toolchain};
 use crate::model::names::Names;
 use crate::model::text::shell_word;
 use crate::shell::programs::Programs;
@@ -29,6 +29,7 @@ const FACTS: Facts = Facts {
     test_directories: Names("spec"),
     runner_settings: Names(".rspec .simplecov"),
     test_commands: &[(".rspec", "bundle exec rspec")],
+    install_commands: &["bundle install", "bundle $", "bundle config"],
     build_inputs: Names("vendor/bundle .bundle"),
     search_path_variables: Names("RUBYLIB BUNDLE_GEMFILE"),
     probe_files: &[("probe.rb", include_str!("probe.rb"))],
@@ -56,6 +57,10 @@ impl Language for Ruby {
 }
 
 impl Toolchain for Ruby {
+    fn install(&self, site: &Site, _: &mut ProvisionRecord, lockfile: &Lockfile) -> anyhow::Result<Option<Install>> {
+        Ok(lockfile.install_if_changed(site, "vendor/bundle", "bundle install"))
+    }
+
     fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
         let probe = shell_word(&run.probes.join("probe.rb").to_string_lossy());
         run.probe_options.insert("SPEC_OPTS", format!("--require {probe}"));

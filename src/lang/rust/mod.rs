@@ -40,6 +40,7 @@ const FACTS: Facts = Facts {
     manifests: Names("Cargo.toml"),
     root_files: Names("Cargo.toml"),
     lockfiles: &[("Cargo.toml", Names("Cargo.lock"))],
+    install_commands: &["cargo fetch"],
     test_files: Names("tests test *_test *_tests"),
     collects_by_directory: true,
     runner_settings: Names("nextest.toml"),

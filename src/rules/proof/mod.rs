@@ -11,6 +11,7 @@ mod losses;
 mod naming;
 mod old_tests;
 pub mod reading;
+mod stale;
 mod trials;
 
 pub use change_is_tested::needs_a_new_test;
@@ -18,3 +19,4 @@ pub use gate::proof;
 pub use inherited::{inherited, is_settled};
 pub use losses::lost_tests;
 pub use old_tests::exempted;
+pub use stale::stale_files;

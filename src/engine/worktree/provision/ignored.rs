@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::redirect::Redirector;
 use crate::lang::facts::Facts;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site};
 use crate::lang::{self, TOOLCHAINS};
@@ -18,7 +19,7 @@ use crate::sys::mirror::mirror;
 use crate::sys::relocation::real;
 
 /// Deep enough for `@scope/name`.
-const PACKAGE_DEPTH: usize = 2;
+pub const PACKAGE_DEPTH: usize = 2;
 
 /// Chooses the files, and writes none.
 pub fn select(site: &Site, record: &mut ProvisionRecord) -> Result<Provisioned> {
@@ -58,7 +59,8 @@ pub fn select(site: &Site, record: &mut ProvisionRecord) -> Result<Provisioned> 
 }
 
 /// Copies `path` from the checkout, unless the worktree's copy is still good.
-pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Result<()> {
+pub fn copy(redirector: Redirector, record: &mut ProvisionRecord, path: &RepoPath) -> Result<()> {
+    let site = redirector.site;
     let (source, copy) = (site.in_checkout(path), site.in_worktree(path));
     let [sources, copies] =
         [&source, &copy].map(|root| [root.clone()].into_iter().chain(install_records(path, root)).collect::<Vec<_>>());
@@ -70,18 +72,30 @@ pub fn copy(site: &Site, record: &mut ProvisionRecord, path: &RepoPath) -> Resul
         if writes.is_some_and(|writes| writes.miss_a_file_in(&copy)) {
             return Ok(());
         }
-        // A link to packages that other projects share would let a write through, so the packages themselves come.
-        let shared =
-            Some(real(&source)).filter(|it| is_package_directory(path) && site.relocation.within(it).is_none());
-        let rule = |source: &Path| TOOLCHAINS.iter().find_map(|toolchain| toolchain.copy_rule(source));
-        mirror(shared.as_ref().unwrap_or(&source), &copy, site.relocation, &rule)
-            .with_context(|| format!("cannot copy {path}"))
+        write_copy(redirector, path)
     })?;
     if (is_new || !record.shared.contains_key(&*key)) && source.is_dir() && is_dependency(path, &source) {
         let linked = linked_packages(&copy, &site.relocation.worktree);
         record.shared.insert(key.into_owned(), linked.chain([real(&source)]).collect());
     }
     Ok(())
+}
+
+fn write_copy(redirector: Redirector, path: &RepoPath) -> Result<()> {
+    let (site, source) = (redirector.site, redirector.site.in_checkout(path));
+    // A link to packages that other projects share would let a write through, so the packages themselves come.
+    let shared = Some(real(&source)).filter(|it| is_package_directory(path) && site.relocation.within(it).is_none());
+    let rule = |source: &Path| TOOLCHAINS.iter().find_map(|toolchain| toolchain.copy_rule(source));
+    mirror(shared.as_ref().unwrap_or(&source), &site.in_worktree(path), site.relocation, &rule)
+        .with_context(|| format!("cannot copy {path}"))?;
+    let may_hold_settings = !is_dependency(path, &source) && !lang::is_cache(&Disk(site.checkout), path);
+    if may_hold_settings { redirector.settings(path) } else { Ok(()) }
+}
+
+/// Undoes what `setup` did to the copies for another tree.
+pub fn restore_all_but_dependencies(redirector: Redirector) -> Result<()> {
+    let mut own = redirector.copied.iter().filter(|path| !is_dependency(path, &redirector.site.in_checkout(path)));
+    own.try_for_each(|path| write_copy(redirector, path))
 }
 
 /// The directories outside `worktree` to which links among the packages lead, as `npm link` makes them.
@@ -177,8 +191,17 @@ fn is_package_directory(path: &RepoPath) -> bool {
     lang::is_known(|facts| facts.package_directories, path.name())
 }
 
+/// Whether an installer has filled `path`, which lies under `root`.
+pub fn is_dependency_directory(root: &Path, path: &RepoPath) -> bool {
+    is_package_directory(path)
+        || lang::facts()
+            .flat_map(|facts| facts.dependency_markers.iter())
+            .any(|it| root.join(path.as_path()).join(it).exists())
+        || install_records(path, &root.join(path.as_path())).any(|record| record.exists())
+}
+
 /// `source` is `path` in the checkout.
-fn is_dependency(path: &RepoPath, source: &Path) -> bool {
+pub fn is_dependency(path: &RepoPath, source: &Path) -> bool {
     is_package_directory(path)
         || lang::is_lockfile(path)
         || is_listed(|facts| facts.build_inputs, path)
@@ -192,7 +215,7 @@ fn install_records(path: &RepoPath, root: &Path) -> impl Iterator<Item = PathBuf
     own.flat_map(|(_, records)| records.iter()).map(|record| root.join(record))
 }
 
-fn is_clutter(path: &RepoPath) -> bool {
+pub fn is_clutter(path: &RepoPath) -> bool {
     is_listed(|facts| facts.clutter, path)
         || path.name().starts_with(b".") && !lang::is_known(|facts| facts.hidden_settings, path.name())
 }

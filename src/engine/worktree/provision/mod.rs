@@ -3,8 +3,13 @@
 //! It runs before every turn and every trial, and skips whatever the [`ProvisionRecord`] shows to be done.
 
 mod ignored;
+mod links;
 mod outside;
+mod redirect;
+mod reset;
 mod setup;
+pub mod stale;
+mod steps;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -16,7 +21,7 @@ use crate::engine::workspace::{Workspace, declared_outputs};
 use crate::git::snapshot::{Outputs, SizeLimit};
 use crate::git::worktree::Worktree;
 use crate::lang::test_side::is_test_side;
-use crate::lang::toolchain::{ProvisionRecord, Provisioned, RefreshPolicy, Role, Site};
+use crate::lang::toolchain::{ProvisionRecord, Provisioned, RefreshPolicy, Role, SetupRun, Site};
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -24,7 +29,10 @@ use crate::model::plan::Plan;
 use crate::model::progress::Observer;
 use crate::rules::question;
 use crate::sys::relocation::Relocation;
-pub use ignored::learn_secrets;
+pub use ignored::{is_clutter, learn_secrets};
+use redirect::{Redirector, keep_variables_needed_by};
+use setup::{Due, SetupRunner};
+use steps::Steps;
 
 /// What a worktree needs in order to be provisioned.
 #[derive(Clone, Copy)]
@@ -39,7 +47,7 @@ pub struct Context<'a> {
 }
 
 pub enum ProvisionError {
-    /// A command of `setup` ran and failed, which may be the fault of the tree.
+    /// An install or a command of `setup` ran and failed, which may be the fault of the tree.
     SetupFailed(Problem),
     Other(anyhow::Error),
 }
@@ -74,38 +82,122 @@ pub fn provision(
     let mut record = ProvisionRecord::open(memo)?;
     // Since a kill, a person may have edited the files, so only what is surely an installer's is put back.
     setup::record_output(worktree, &mut record, lang::is_lockfile)?;
-    outside::refuse_commands_that_name_the_checkout(site)?;
     outside::link_path_dependencies(site, &mut record)?;
 
-    let (commands, is_first) = (setup::commands(site), is_first_use(root));
-    record.refresh_policy = match role {
-        Role::Maker => RefreshPolicy::KeepEdits,
-        Role::Checker if commands != record.setup.commands => RefreshPolicy::Compare,
-        Role::Checker if !commands.is_empty() => RefreshPolicy::FollowSource,
-        Role::Checker if is_first => RefreshPolicy::Compare,
-        Role::Checker => RefreshPolicy::UndoEdits,
-    };
-    let mut provisioned = bring_files(site, &mut record)?;
-    let is_setup_due = setup::is_due(site, &commands, &mut record);
-    if is_setup_due {
-        match setup::run(context, worktree, &mut record, &provisioned.env, setup_may_fail) {
-            // Nobody asked for this install, so where it cannot be done the checkout's dependencies have to serve.
-            Err(ProvisionError::SetupFailed(_)) if plan.setup.is_empty() => {
-                record.refresh_policy = RefreshPolicy::Compare;
-                provisioned = bring_files(site, &mut record)?;
-            }
-            ran => ran?,
-        }
-        setup::mark_done(site, &mut record);
-    }
+    let (steps, is_first) = (&Steps::of(site, &mut record)?, is_first_use(root));
+    let due = setup::due(site, steps, worktree, &mut record);
+    let mut provisioner =
+        Provisioner { context, site, steps, worktree, record, is_first, setup_may_fail, has_written: false };
+    let mut provisioned = provisioner.prepare(due)?;
+    let Provisioner { worktree, record, has_written, .. } = provisioner;
     provisioned.lacking.retain(|path| !site.in_worktree(path).exists());
     record.save()?;
     worktree.snapshots.outputs = outputs(record, plan, learned_outputs);
-    if is_setup_due && role == Role::Checker {
+    if role == Role::Checker && has_written {
         // Or the check's fingerprint would take what `setup` wrote for the check's doing.
         worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
     }
+
+    keep_variables_needed_by(|| outside::commands_and_their_scripts(site), site, &mut provisioned.env);
+    outside::refuse_checks_that_name_the_checkout(site, &provisioned.env)?;
+    if is_first && role == Role::Checker {
+        outside::refuse_scripts_that_name_the_checkout(site)?;
+        links::refuse_tracked(site, worktree)?;
+    }
     Ok(provisioned)
+}
+
+struct Provisioner<'a> {
+    context: Context<'a>,
+    site: &'a Site<'a>,
+    steps: &'a Steps,
+    worktree: &'a mut Worktree,
+    record: ProvisionRecord,
+    is_first: bool,
+    setup_may_fail: bool,
+    /// `setup` ran, or its output was removed.
+    has_written: bool,
+}
+
+impl<'a> Provisioner<'a> {
+    fn prepare(&mut self, due: Due) -> Result<Provisioned, ProvisionError> {
+        let (site, commands) = (self.site, self.steps.all());
+        self.record.refresh_policy = match site.role {
+            Role::Maker => RefreshPolicy::KeepEdits,
+            Role::Checker if due == Due::Everything => RefreshPolicy::Compare,
+            Role::Checker if !commands.is_empty() => RefreshPolicy::FollowSource,
+            Role::Checker if self.is_first => RefreshPolicy::Compare,
+            Role::Checker => RefreshPolicy::UndoEdits,
+        };
+        let has_steps = !commands.is_empty();
+        self.has_written |= due != Due::Nothing;
+        match due {
+            Due::Nothing => {}
+            Due::Builds => (self.record.setup.tree, self.record.setup.builds_keep_dependencies) = (None, false),
+            Due::Everything => self.record.setup = SetupRun { commands, ..SetupRun::default() },
+        }
+        if due != Due::Nothing && site.role == Role::Checker {
+            reset::remove_setup_output(site, self.worktree, &mut self.record, due)?;
+        }
+        let provisioned = self.bring_files()?;
+        // A copy that was made again has lost what the steps did to it.
+        if has_steps && due != Due::Everything && self.record.setup.content.is_empty() {
+            return self.prepare(Due::Everything);
+        }
+        if !has_steps || due == Due::Nothing {
+            return Ok(provisioned);
+        }
+        match self.run_steps(due, provisioned) {
+            // Only a failure from a fresh start is the fault of the tree.
+            Err(ProvisionError::SetupFailed(_)) if due == Due::Builds => self.prepare(Due::Everything),
+            ran => ran,
+        }
+    }
+
+    fn run_steps(&mut self, due: Due, mut provisioned: Provisioned) -> Result<Provisioned, ProvisionError> {
+        let (site, steps, tree) = (self.site, self.steps, self.worktree.snapshots.tree().cloned());
+        if due == Due::Builds {
+            ignored::restore_all_but_dependencies(self.redirector(&provisioned.copied))?;
+        }
+        let mut again = self.runner(&provisioned)?.run(steps, due)?;
+        if links::redirect_those_of_setup(self.redirector(&provisioned.copied), &mut self.record)? {
+            self.record.refresh_policy = RefreshPolicy::KeepEdits;
+            (provisioned, again) = (self.bring_files()?, steps.from_lockfiles.iter().collect());
+        }
+        for install in again {
+            self.runner(&provisioned)?.install(install)?;
+        }
+        setup::mark_done(site, steps, &mut self.record);
+        self.record.setup.tree = tree;
+        Ok(provisioned)
+    }
+
+    fn runner(&mut self, provisioned: &Provisioned) -> Result<SetupRunner<'_>> {
+        let Self { context, site, setup_may_fail: may_fail, .. } = *self;
+        let mut env = provisioned.env.clone();
+        keep_variables_needed_by(|| site.plan.setup.clone(), site, &mut env);
+        outside::refuse_setup_that_names_the_checkout(site, &env)?;
+        TOOLCHAINS.iter().for_each(|toolchain| toolchain.before_setup(&mut env));
+        Ok(SetupRunner { context, site, worktree: self.worktree, record: &mut self.record, env, may_fail })
+    }
+
+    fn redirector<'b>(&self, copied: &'b [RepoPath]) -> Redirector<'b>
+    where
+        'a: 'b,
+    {
+        Redirector { site: self.site, checkout: &self.context.workspace.checkout, copied }
+    }
+
+    fn bring_files(&mut self) -> Result<Provisioned> {
+        let site = self.site;
+        let mut provisioned = ignored::select(site, &mut self.record)?;
+        self.record.keep_only(site, provisioned.copied.iter().chain(&provisioned.remade).cloned().collect())?;
+        let redirector = self.redirector(&provisioned.copied);
+        provisioned.copied.iter().try_for_each(|path| ignored::copy(redirector, &mut self.record, path))?;
+        provisioned.env = redirector.variables();
+        TOOLCHAINS.iter().try_for_each(|toolchain| toolchain.provision(site, &mut self.record, &mut provisioned))?;
+        Ok(provisioned)
+    }
 }
 
 /// All that never enters a snapshot of the worktree.
@@ -116,15 +208,6 @@ pub fn outputs(record: ProvisionRecord, plan: &Plan, learned: &[RepoPath]) -> Ou
     let named: BTreeSet<RepoPath> = learned.iter().cloned().chain([question::FILE.into()]).collect();
     let covers = move |path: &RepoPath| named.contains(path) || record.covers(path) || (declared.covers)(path);
     Outputs { description, covers: Arc::new(covers), ..declared_outputs(&[]) }
-}
-
-fn bring_files(site: &Site, record: &mut ProvisionRecord) -> Result<Provisioned> {
-    let mut provisioned = ignored::select(site, record)?;
-    record.keep_only(site, provisioned.copied.iter().chain(&provisioned.remade).cloned().collect())?;
-    provisioned.copied.iter().try_for_each(|path| ignored::copy(site, record, path))?;
-    provisioned.env = outside::redirected_search_paths(site.relocation);
-    TOOLCHAINS.iter().try_for_each(|toolchain| toolchain.provision(site, record, &mut provisioned))?;
-    Ok(provisioned)
 }
 
 /// Whether this process has yet to provision `worktree`.

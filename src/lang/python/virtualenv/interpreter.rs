@@ -58,6 +58,8 @@ pub struct Interpreter {
     pub uses: Vec<Use>,
     /// For a virtualenv inside the checkout.
     pub place: Option<RepoPath>,
+    /// A tool such as Poetry keeps it for this checkout alone.
+    pub is_kept_for_the_project: bool,
     /// Where its editable installs point in the checkout.
     pub roots: Vec<RepoPath>,
     /// Where its editable installs of other projects point.
@@ -120,6 +122,11 @@ impl Interpreter {
         })
     }
 
+    /// Whether it is a virtualenv that serves no other project.
+    pub fn is_the_projects(&self) -> bool {
+        self.is_virtualenv && (self.place.is_some() || self.is_kept_for_the_project || !self.roots.is_empty())
+    }
+
     /// The `site-packages` of the worktree's virtualenv at `prefix`.
     pub fn site_in(&self, prefix: &Path) -> PathBuf {
         prefix.join("lib").join(&self.library).join("site-packages")
@@ -144,6 +151,5 @@ impl Interpreter {
 
 /// What a command prints, if it succeeds.
 pub fn ask(words: &[&str], directory: &Path) -> Option<String> {
-    let output = Tool::new(words[0], directory, &Environment::default()).args(&words[1..]).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    Tool::new(words[0], directory, &Environment::default()).args(&words[1..]).answer()
 }

@@ -4,6 +4,7 @@
 
 mod editable;
 pub mod extensions;
+pub mod install;
 mod interpreter;
 mod write;
 
@@ -141,7 +142,7 @@ fn search(site: &Site, own: &[RepoPath], words: &[String], has_manifest: bool) -
                 VIRTUALENV_MANAGERS.iter().flat_map(|(sign, ask)| site.top_files(Names(sign)).into_iter().zip([ask]));
             managers.find_map(|(sign, ask)| {
                 let answer = interpreter::ask(ask, &site.in_checkout(&sign.parent()?))?;
-                at(Some(answer.trim().into()))
+                at(Some(answer.trim().into())).map(|it| Interpreter { is_kept_for_the_project: true, ..it })
             })
         };
         has_active = add(nearby.into_iter().next().or_else(kept_elsewhere), Use::Active);
@@ -192,7 +193,8 @@ pub fn make_virtualenvs(site: &Site, record: &mut ProvisionRecord, env: &mut Env
                 env.prepend("PYTHONPATH", ":", root.parent().filter(|_| is_package).unwrap_or(&root));
             }
         }
-        let needs_its_own = interpreter.is_virtualenv || !interpreter.roots.is_empty() || may_install;
+        let is_installed_into = may_install || !record.setup.commands.is_empty();
+        let needs_its_own = interpreter.is_virtualenv || !interpreter.roots.is_empty() || is_installed_into;
         let prefix = match &interpreter.place {
             _ if !needs_its_own && site.role == Role::Checker => continue,
             Some(place) if !site.has_room_for(place) => continue,

@@ -26,7 +26,7 @@ const LONGEST_SHEBANG: usize = 127;
 
 pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -> Result<()> {
     let site = interpreter.site_in(prefix);
-    let is_the_projects = interpreter.is_virtualenv && (interpreter.place.is_some() || !interpreter.roots.is_empty());
+    let is_the_projects = interpreter.is_the_projects();
     let copied = interpreter.sites.first().filter(|_| is_the_projects);
     if prefix.is_symlink() || copied.is_none() || !site.is_dir() {
         remove(prefix)?;

@@ -1,0 +1,267 @@
+//! Bringing a worktree's virtualenv in line with its lockfile.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use anyhow::Result;
+use toml::{Table, Value};
+
+use super::discover;
+use super::interpreter::{Interpreter, Use};
+use crate::lang::install::{Install, Lockfile, Usage};
+use crate::lang::toolchain::{ProvisionRecord, Site};
+use crate::model::layout::holds;
+use crate::model::names::Names;
+use crate::model::text::shell_word;
+use crate::sys::disk::{Disk, entries};
+use crate::sys::stat::stamp;
+
+/// Each lockfile, how a command that installs from it starts, and our own. None removes a package, since the user
+/// may have installed more than the default groups. The project itself already leads to the worktree.
+const MANAGERS: [(Names, &str, &str); 5] = [
+    (
+        Names("uv.lock"),
+        "uv sync",
+        "UV_PROJECT_ENVIRONMENT=\"$VIRTUAL_ENV\" uv sync --frozen --inexact --no-install-project",
+    ),
+    (Names("poetry.lock"), "poetry", "poetry install --no-root --no-interaction"),
+    (Names("pdm.lock"), "pdm", "pdm sync --no-self"),
+    (Names("Pipfile.lock"), "pipenv", "pipenv sync --dev"),
+    (Names("requirements*.txt"), "", "install -r"),
+];
+
+/// The version of each installed package, by its normalized name.
+type Installed = BTreeMap<String, String>;
+
+pub fn install(site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -> Result<Option<Install>> {
+    let Some(&(_, done_by, command)) = MANAGERS.iter().find(|(names, ..)| names.has(lockfile.path.name())) else {
+        return Ok(None);
+    };
+    let interpreters = discover(site, record)?;
+    let beside = interpreters
+        .iter()
+        .filter(|it| it.place.as_ref().and_then(|it| it.parent()).as_ref() == Some(&lockfile.directory));
+    let is_active = |it: &&Interpreter| it.uses.contains(&Use::Active);
+    let beside = beside.max_by_key(|it| (is_active(it), it.prefix.ends_with(".venv")));
+    let active = || interpreters.iter().find(is_active).filter(|_| lockfile.usage != Usage::Unlikely);
+    let Some(interpreter) = beside.or_else(active) else { return Ok(None) };
+
+    let (is_own, manager) = (interpreter.is_the_projects(), done_by.split(' ').next().unwrap_or_default());
+    let is_named = || site.check_words().iter().any(|word| word == manager);
+    let may_be_due = match manager {
+        // A list of requirements counts only where nothing else pins them, and only for the project's own virtualenv.
+        "" => {
+            let others = Names("uv.lock poetry.lock pdm.lock Pipfile.lock");
+            is_own && !holds(&Disk(site.worktree), &lockfile.directory, others)
+        }
+        // `uv run` makes a virtualenv by itself.
+        "uv" if !is_own => lockfile.is_changed && !is_named(),
+        _ => is_own || lockfile.is_changed || is_named(),
+    };
+    if !may_be_due || !lockfile.is_changed && lockfile.usage == Usage::Unlikely {
+        return Ok(None);
+    }
+
+    let lockfiles = [site.in_worktree(&lockfile.path), site.in_checkout(&lockfile.path)];
+    let by_uv = manager == "uv" || interpreter.config.lines().any(|line| line.starts_with("uv ="));
+    let pip = if by_uv { "uv pip" } else { "\"$VIRTUAL_ENV/bin/python\" -m pip" };
+    let inputs = stamp(lockfiles.iter().chain(&interpreter.sites));
+    let command = record.remembered(&format!("install {}", lockfile.path), &inputs, || {
+        let [new, old] = lockfiles.each_ref().map(|file| Pins::read(&fs::read_to_string(file).unwrap_or_default()));
+        let installed = installed(interpreter);
+        if !lockfile.is_changed && new.are_met_by(&installed) {
+            return None;
+        }
+        let mut command = match manager {
+            "" => format!("{pip} {command} {}", shell_word(&String::from_utf8_lossy(lockfile.path.name()))),
+            _ => command.to_owned() + &new.options_for(&old, &installed),
+        };
+        // A list of requirements need not name what the others depend on, so nothing is removed for leaving it.
+        let dropped = old.versions.keys().filter(|it| !new.versions.contains_key(*it) && installed.contains_key(*it));
+        let dropped: Vec<_> = dropped.filter(|_| !manager.is_empty()).map(|name| shell_word(name)).collect();
+        if !dropped.is_empty() {
+            command += &format!(" && {pip} uninstall {}{}", if by_uv { "" } else { "--yes " }, dropped.join(" "));
+        }
+        Some(command)
+    });
+    Ok(command.map(|command| {
+        let place = interpreter.place.as_ref().filter(|_| beside.is_some_and(|it| !is_active(&it)));
+        let name = place.map(|place| shell_word(&String::from_utf8_lossy(place.name())));
+        let activation = name.map(|name| format!("export VIRTUAL_ENV=\"$PWD\"/{name} && ")).unwrap_or_default();
+        let done_by = if !manager.is_empty() {
+            done_by
+        } else if by_uv {
+            "uv pip"
+        } else {
+            "pip install"
+        };
+        let install = lockfile.install(done_by, &(activation + &command));
+        Install { program: if install.program == "pip" { "sh" } else { install.program }, ..install }
+    }))
+}
+
+fn normalized(name: &str) -> String {
+    name.trim().to_lowercase().replace(['_', '.'], "-")
+}
+
+/// `2.1.0+cpu` is a build of `2.1`.
+fn release(version: &str) -> String {
+    version.split('+').next().unwrap_or_default().trim_end_matches(".0").to_lowercase()
+}
+
+fn installed(interpreter: &Interpreter) -> Installed {
+    // Last to first, so that a package in an earlier one wins.
+    let records = interpreter.sites.iter().rev().flat_map(|site| entries(site));
+    let packages = records.filter_map(|record| {
+        let (name, version) = record.file_name()?.to_str()?.strip_suffix(".dist-info")?.rsplit_once('-')?;
+        Some((normalized(name), release(version)))
+    });
+    packages.collect()
+}
+
+/// What a lockfile says about other people's packages.
+#[derive(Default)]
+struct Pins {
+    /// There may be one for each platform.
+    versions: BTreeMap<String, BTreeSet<String>>,
+    /// Those that any install has, on any platform.
+    required: Vec<String>,
+    /// The option that asks for each extra or group, and the packages that it adds on any platform.
+    optional: BTreeMap<String, Vec<String>>,
+}
+
+fn items(value: Option<&Value>) -> impl Iterator<Item = &Value> {
+    value.and_then(Value::as_array).into_iter().flatten()
+}
+
+fn lists(value: Option<&Value>) -> impl Iterator<Item = (String, &Value)> {
+    value.and_then(Value::as_table).into_iter().flatten().map(|(name, list)| (shell_word(name), list))
+}
+
+fn text<'a>(table: &'a Value, key: &str) -> &'a str {
+    table.get(key).and_then(Value::as_str).unwrap_or_default()
+}
+
+impl Pins {
+    fn read(lockfile: &str) -> Self {
+        let (lockfile, mut pins) = (lockfile.trim_start_matches('\u{feff}'), Self::default());
+        let Ok(lock) = lockfile.parse::<Table>() else {
+            let plain = lockfile.lines().filter(|line| !line.contains([';', '*']));
+            for (name, version) in plain.filter_map(|line| line.split_whitespace().next()?.split_once("==")) {
+                let name = normalized(name.split('[').next().unwrap_or_default());
+                pins.versions.entry(name).or_default().insert(release(version));
+            }
+            return pins;
+        };
+        for package in items(lock.get("package")) {
+            let (name, source) = (normalized(text(package, "name")), package.get("source"));
+            match source.and_then(|source| source.get("editable").or(source.get("virtual"))) {
+                Some(place) if place.as_str() == Some(".") => pins.add_uv_project(package),
+                Some(_) => {}
+                None => {
+                    pins.add_poetry_groups(&name, package);
+                    pins.versions.entry(name).or_default().insert(release(text(package, "version")));
+                }
+            }
+        }
+        for (extra, list) in lists(lock.get("extras")) {
+            let names = items(Some(list)).filter_map(Value::as_str).map(normalized);
+            pins.optional.insert(format!("--extras {extra}"), names.collect());
+        }
+        pins
+    }
+
+    fn add_uv_project(&mut self, project: &Value) {
+        let names = |list| items(list).filter(|it| it.get("marker").is_none()).map(|it| normalized(text(it, "name")));
+        self.required.extend(names(project.get("dependencies")));
+        for (key, option) in [("optional-dependencies", "--extra"), ("dev-dependencies", "--group")] {
+            for (name, list) in lists(project.get(key)) {
+                self.optional.insert(format!("{option} {name}"), names(Some(list)).collect());
+            }
+        }
+    }
+
+    fn add_poetry_groups(&mut self, name: &str, package: &Value) {
+        let is_everywhere = package.get("markers").is_none() && package.get("optional") == Some(&Value::Boolean(false));
+        for group in items(package.get("groups")).filter_map(Value::as_str).filter(|_| is_everywhere) {
+            match group {
+                "main" => self.required.push(name.into()),
+                _ => self.optional.entry(format!("--with {}", shell_word(group))).or_default().push(name.into()),
+            }
+        }
+    }
+
+    fn are_met_by(&self, installed: &Installed) -> bool {
+        let is_pinned =
+            |(name, version)| self.versions.get(name).is_none_or(|pinned| pinned.contains::<String>(version));
+        installed.iter().all(is_pinned) && self.required.iter().all(|name| installed.contains_key(name))
+    }
+
+    /// Asks for the extras and groups that the user had installed under the `old` lockfile.
+    fn options_for(&self, old: &Self, installed: &Installed) -> String {
+        let was_installed = |option: &&String| {
+            old.optional.get(*option).is_some_and(|it| !it.is_empty() && it.iter().all(|it| installed.contains_key(it)))
+        };
+        self.optional.keys().filter(was_installed).map(|option| format!(" {option}")).collect()
+    }
+}
+
+/// `pip install .` puts a copy of the project's code in the virtualenv, unless it is told `-e`.
+pub fn install_copies_the_project(words: &[String]) -> bool {
+    let is_path =
+        |word: &str| word.starts_with('.') || word.contains('/') && !word.contains("://") && !word.contains('=');
+    let takes_a_path = Names("-e --editable -r --requirement -c --constraint -f --find-links -p --python");
+    let installed = words.iter().skip_while(|word| *word != "install").collect::<Vec<_>>();
+    words.iter().any(|word| word == "--no-editable")
+        || installed.windows(2).any(|pair| is_path(pair[1]) && !takes_a_path.has(pair[0]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const UV: &str = r#"
+        [[package]]
+        name = "shop"
+        source = { editable = "." }
+        dependencies = [{ name = "Rate_Card" }, { name = "colorama", marker = "sys_platform == 'win32'" }]
+        optional-dependencies = { test = [{ name = "pytest" }], docs = [{ name = "sphinx" }] }
+        [[package]]
+        name = "rate-card"
+        version = "1.2.0"
+    "#;
+    const POETRY: &str = r#"
+        [[package]]
+        name = "rate.card"
+        version = "1.2"
+        optional = false
+        groups = ["main"]
+        [[package]]
+        name = "pytest"
+        version = "8"
+        optional = false
+        groups = ["test"]
+    "#;
+
+    #[test]
+    fn a_virtualenv_is_compared_with_its_lockfile() {
+        let with =
+            |version: &str| Installed::from([("rate-card".into(), release(version)), ("pytest".into(), "8".into())]);
+        for (lockfile, options) in [(UV, " --extra test"), (POETRY, " --with test"), ("Rate_Card[x]==1.2 \\\r\n", "")] {
+            let pins = Pins::read(lockfile);
+            assert!(pins.are_met_by(&with("1.2.0+cpu")) && !pins.are_met_by(&with("1.3")), "{lockfile}");
+            assert_eq!(pins.are_met_by(&Installed::new()), options.is_empty());
+            assert_eq!(pins.options_for(&pins, &with("1.2")), options);
+        }
+    }
+
+    #[test]
+    fn only_an_editable_install_follows_the_sources() {
+        let copies = |command: &str| install_copies_the_project(&Vec::from_iter(command.split(' ').map(String::from)));
+        assert!(
+            ["pip install .", "uv pip install -q .[test]", "pip install libs/a", "uv sync --no-editable"].map(copies)
+                == [true; 4]
+        );
+        assert!([".venv/bin/pip install -e .", "pip install -r dev/a.txt six", "uv sync"].map(copies) == [false; 3]);
+    }
+}
