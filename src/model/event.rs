@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::agent::Turn;
 use super::change::{Change, StaleFile};
 use super::check::CheckResult;
+use super::doubt::Doubt;
 use super::examination::Examination;
 use super::exit::Exit;
 use super::gate::{Answer, Gate};
@@ -44,6 +45,8 @@ pub enum Event {
     },
     /// The snapshot is not done, and no gate fired: the agent goes again.
     SentBack,
+    /// The checks are green, but the agent goes again, to clear these doubts or to reply.
+    Doubted(Vec<Doubt>),
     GateOpened(Gate),
     Answered(Answer),
     /// A line from the user for the next brief.

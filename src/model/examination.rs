@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::doubt::Doubt;
 use super::id::ObjectId;
 use super::path::RepoPath;
 
@@ -31,6 +32,8 @@ pub struct Examination {
     pub hollow_files: Vec<String>,
     /// Files that hold source and tests, and cannot be parsed to tell which of the two changed.
     pub unreadable: Vec<RepoPath>,
+    /// Those that the diff alone gives.
+    pub doubts: Vec<Doubt>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -25,6 +25,8 @@ pub enum FindingKey {
     Untested(String),
     /// The user's dependencies changed during the turn with this index.
     Dependencies(usize),
+    /// The hash of a doubt, as it was shown.
+    Doubt(String),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,14 +46,14 @@ impl FindingKey {
     pub fn check(&self) -> Option<&str> {
         match self {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(&it.check),
-            Self::Required(_) | Self::Wrote(_) | Self::Stale(_) | Self::Untested(_) | Self::Dependencies(_) => None,
+            _ => None,
         }
     }
 
     fn subject_mut(&mut self) -> Option<&mut Subject> {
         match self {
             Self::Lost(it, _) | Self::Changed(it, _) | Self::Waived(it, _) | Self::Flaky(it) => Some(it),
-            Self::Required(_) | Self::Wrote(_) | Self::Stale(_) | Self::Untested(_) | Self::Dependencies(_) => None,
+            _ => None,
         }
     }
 
@@ -82,6 +84,7 @@ impl From<FindingKey> for String {
             FindingKey::Wrote(path) => format!("wrote\n{path}\n"),
             FindingKey::Stale(path) => format!("stale\n{path}\n"),
             FindingKey::Untested(tree) => format!("unshown\n{tree}\n"),
+            FindingKey::Doubt(hash) => format!("doubt\n{hash}\n"),
             FindingKey::Dependencies(turn) => format!("dependencies\n{turn}\n"),
         }
     }
@@ -106,6 +109,7 @@ impl TryFrom<String> for FindingKey {
                 ("wrote", _) => Self::Wrote(parts.into()),
                 ("stale", _) => Self::Stale(parts.into()),
                 ("unshown", _) => Self::Untested(parts.into()),
+                ("doubt", _) => Self::Doubt(parts.into()),
                 ("dependencies", _) => Self::Dependencies(parts.parse().ok()?),
                 _ => return None,
             })
@@ -131,6 +135,7 @@ mod tests {
             (FindingKey::Required("test_a".into()), "required\ntest_a\n"),
             (FindingKey::Wrote("a.snap".into()), "wrote\na.snap\n"),
             (FindingKey::Untested("4b82".into()), "unshown\n4b82\n"),
+            (FindingKey::Doubt("9f3c".into()), "doubt\n9f3c\n"),
             (FindingKey::Dependencies(2), "dependencies\n2\n"),
         ] {
             assert_eq!((String::from(key.clone()).as_str(), stored.to_owned().try_into()), (stored, Ok(key)));

@@ -4,6 +4,7 @@ pub mod agent;
 pub mod change;
 pub mod check;
 pub mod disk_usage;
+pub mod doubt;
 pub mod error;
 pub mod event;
 pub mod examination;

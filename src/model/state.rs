@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::agent::{Turn, Usage, UsageLimit};
 use super::change::Change;
 use super::check::CheckResult;
+use super::doubt::Doubt;
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
 use super::examination::Examination;
 use super::exit::Exit;
@@ -72,6 +73,10 @@ pub struct Judgement {
     pub trials: Vec<Trial>,
     /// The user's gates that have run. One that fired has its output, until the user says to continue.
     pub user_gates: Vec<(String, Option<String>)>,
+    /// Those for which it went back to the agent.
+    pub doubts: Vec<Doubt>,
+    /// It was green, and the user asked for another pass.
+    pub is_sent_back_by_the_user: bool,
 }
 
 /// Something that the user said, which every later brief repeats.
@@ -160,6 +165,10 @@ impl RunState {
                 }
             }
             Event::SentBack => self.phase = Phase::AgentDue,
+            Event::Doubted(doubts) => {
+                self.judgements.last_mut().into_iter().for_each(|judgement| judgement.doubts.clone_from(doubts));
+                self.phase = Phase::AgentDue;
+            }
             Event::GateOpened(gate) => self.gate = Some(gate.clone()),
             Event::Answered(answer) => self.answer(answer),
             Event::Noted { text, .. } => self.remark(text, None),
@@ -227,6 +236,9 @@ impl RunState {
     fn resume(&mut self, why: Option<&str>) {
         match self.end.take().map(|end| end.exit) {
             Some(Exit::AgentFailed) => self.phase = Phase::AgentDue,
+            Some(Exit::Green) if why.is_some() => {
+                self.judgements.last_mut().into_iter().for_each(|it| it.is_sent_back_by_the_user = true);
+            }
             // The cap cut short a turn that had changed nothing.
             Some(Exit::Cap) if self.phase == Phase::SnapshotDue => self.phase = Phase::AgentDue,
             // The user has had the chance to mend whatever kept the baseline from running.

@@ -23,6 +23,7 @@ pub fn brief(state: &RunState) -> String {
         ("Earlier passes", earlier_passes(state)),
         ("Files that the checks did not get", left_out(state)),
         ("The last failure", last_failure(state)),
+        ("Doubts", state.current().map(|it| proof::doubts::account(&it.doubts)).unwrap_or_default()),
         ("What the user said", state.remarks.iter().map(|it| remark(state, it)).collect::<Vec<_>>().join("\n\n")),
         ("How to ask", how_to_ask()),
     ];

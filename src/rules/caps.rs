@@ -40,3 +40,8 @@ pub fn reached(state: &RunState) -> Option<Reached> {
     let why = || format!("max_cost of {} cannot be kept, since the last turn reported no cost", dollars(most));
     state.cost_is_unknown.then(|| Reached { why: why(), raise: String::new() })
 }
+
+/// Whether no further pass may begin.
+pub fn is_capped(state: &RunState) -> bool {
+    state.passes() >= state.plan.max_passes || reached(state).is_some()
+}

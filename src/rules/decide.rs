@@ -1,5 +1,6 @@
 //! From all that is known about a run to its next step.
 
+use super::caps::is_capped;
 use super::{baseline, budget, caps, failure, fix, gates, proof, question};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
@@ -72,10 +73,6 @@ fn next_pass(state: &RunState) -> Step {
     }
 }
 
-fn is_capped(state: &RunState) -> bool {
-    state.passes() >= state.plan.max_passes || caps::reached(state).is_some()
-}
-
 fn open(gate: Gate) -> Step {
     Step::Record(Event::GateOpened(gate))
 }
@@ -95,6 +92,9 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     if snapshot.changes.is_empty() {
         return open(gates::no_change(state, judgement));
     }
+    if let Some(gate) = gates::comment_ignored(state, judgement) {
+        return open(gate);
+    }
     if !judgement.trials.iter().any(|trial| trial.request.purpose == Purpose::Snapshot) {
         return try_all(state, Purpose::Snapshot, &snapshot.tree);
     }
@@ -109,6 +109,7 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     match proof::is_settled(state) {
         Err(step) => step,
         Ok(true) => proof::proof(state)
+            .or_else(|| proof::doubts::next_step(state))
             .or_else(|| state.is_fix().then(|| fix::after_target(state)).flatten())
             .unwrap_or_else(|| Step::Record(Event::Ended(green(state)))),
         Ok(false) => proof::inherited(state).unwrap_or_else(|| not_done(state, judgement)),

@@ -168,6 +168,23 @@ pub fn no_change(state: &RunState, judgement: &Judgement) -> Gate {
     }
 }
 
+/// A green that the user sent back, and that the agent left as it was.
+pub fn comment_ignored(state: &RunState, judgement: &Judgement) -> Option<Gate> {
+    let now = &judgement.snapshot;
+    let sent_back = state.earlier_passes().rfind(|earlier| earlier.is_sent_back_by_the_user)?;
+    let key = FindingKey::Doubt(format!("pass {} left as it was", sent_back.snapshot.pass));
+    (sent_back.snapshot.tree == now.tree && !state.is_excused(&key)).then(|| {
+        let excuses = vec![Excuse { key, label: "accepted with no change after the review comment".into() }];
+        let accept = Choice::new("accept", "take the change as it was", Effect::Excuse { excuses, adopt: None });
+        Gate {
+            summary: "the change is as it was when it was sent back".into(),
+            question: "You sent this change back, and the agent left it as it was. Try again?".into(),
+            choices: vec![Choice::retry(), Choice::stop(), accept],
+            ..no_change(state, judgement)
+        }
+    })
+}
+
 pub fn repeat(state: &RunState, judgement: &Judgement) -> Option<Gate> {
     let signature = |judgement: &Judgement| {
         let results = judgement.results(Purpose::Snapshot).into_iter().filter(|result| !result.outcome.is_green());

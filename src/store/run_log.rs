@@ -1,6 +1,7 @@
 //! `run-log.md`: a run's journal as one table.
 
 use crate::model::agent::{Turn, Usage};
+use crate::model::doubt::Doubt;
 use crate::model::event::{Entry, Event, Purpose, Trial};
 use crate::model::exit::Exit;
 use crate::model::state::RunState;
@@ -87,6 +88,10 @@ impl Table {
                 };
                 self.judgement(state, "judged again");
                 self.close(&next);
+            }
+            Event::Doubted(doubts) => {
+                self.judgement(state, "judged again");
+                self.close(&format!("in doubt: {}", text::listed(doubts.iter().map(Doubt::sentence), 3)));
             }
             Event::Aimed(target) => {
                 self.close("the target is fixed");

@@ -10,10 +10,12 @@ use super::layout::{Layout, RunDirectory};
 use super::record::Record;
 use crate::model::agent::{Usage, UsageLimit};
 use crate::model::check::{CheckResult, Reason, Verdict};
+use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
+use crate::rules::proof::doubts;
 use crate::rules::{budget, failure, withheld};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
@@ -42,6 +44,9 @@ pub struct Summary {
     pub budget: u64,
     pub checks: Vec<CheckSummary>,
     pub gate: Option<GateSummary>,
+    /// The open doubts about the latest snapshot.
+    #[serde(default)]
+    pub doubts: Vec<DoubtSummary>,
     pub usage: UsageSummary,
     /// The usage limit that is being waited out.
     pub limit: Option<UsageLimit>,
@@ -101,6 +106,21 @@ pub struct GateSummary {
     pub question: String,
     pub evidence: String,
     pub choices: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DoubtSummary {
+    pub kind: DoubtKind,
+    pub subject: String,
+    pub remark: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+}
+
+impl From<Doubt> for DoubtSummary {
+    fn from(Doubt { kind, subject, remark, file, line, .. }: Doubt) -> Self {
+        Self { kind, subject, remark, file: texts(&file).pop(), line }
+    }
 }
 
 /// `summary.json`. It holds for one length of the journal, and for the version that wrote it.
@@ -179,6 +199,7 @@ impl Summary {
                 evidence: gate.evidence.clone(),
                 choices: gate.choices.iter().map(|choice| choice.name.clone()).collect(),
             }),
+            doubts: doubts::known(state).into_iter().map(DoubtSummary::from).collect(),
             usage: UsageSummary { total: state.usage(), passes: passes.collect() },
             limit: state.limit.clone(),
             awaits_step: state.plan.is_manual()

@@ -175,6 +175,10 @@ impl Observer for Terminal {
                     self.say(&field("checkout", &paint(theme::WARY, written)));
                 }
             }
+            Event::Doubted(doubts) => {
+                let lines = doubts.iter().take(8).map(|it| field("doubt", &paint(theme::WARY, it.sentence())));
+                self.say(&lines.collect::<Vec<_>>().join("\n"));
+            }
             Event::Answered(answer) => {
                 let gate = state.remarks.last().and_then(|remark| remark.answered.as_ref());
                 let asked =

@@ -403,7 +403,9 @@ impl<'a> Driver<'a> {
         let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
         let taken = maker.look(state, SizeLimit::HoldBackLarge)?;
         let did_nothing = taken.tree == *state.head_tree() && taken.held_back.is_empty() && maker.question().is_none();
-        if let Some(how) = state.turns.last().and_then(|(_, turn)| turn.failure.as_ref()).filter(|_| did_nothing) {
+        // A doubt that the agent failed to clear is for the user to settle.
+        let is_lost = did_nothing && state.current().is_none_or(|judgement| judgement.doubts.is_empty());
+        if let Some(how) = state.turns.last().and_then(|(_, turn)| turn.failure.as_ref()).filter(|_| is_lost) {
             return self.append(Event::Ended(decide::agent_failed(state, how)));
         }
         let mut snapshot = maker.snapshot(state, taken, false)?;
@@ -416,11 +418,9 @@ impl<'a> Driver<'a> {
     /// An agent may have been working in the wrong place.
     fn written_in_checkout(&self) -> Result<Vec<RepoPath>> {
         let checkout = &self.workspace.checkout;
-        let began = self
-            .record
-            .entries()
-            .iter()
-            .rfind(|it| matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Started(_)));
+        let began = self.record.entries().iter().rfind(|it| {
+            matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Doubted(_) | Event::Started(_))
+        });
         let began = began.map_or(0, |entry| entry.at.as_nanosecond() as i64) - crate::sys::stat::SECOND / 50;
         let Survey { taken, ignored, .. } = survey(checkout, &self.record.state.plan.outputs, Untracked::HashOnly)?;
         let mut written = checkout.differing_paths(&checkout.head_tree()?, &taken.tree)?;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::{ControlFlow, Range};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, QueryCursor, StreamingIterator};
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, QueryCursor, StreamingIterator, Tree};
 
 use super::grammar::{Capture, Grammar};
 use super::tokens::{Token, Tokenizer};
@@ -39,16 +39,19 @@ pub struct Parsed {
     pub errors: Vec<Range<usize>>,
 }
 
-pub fn parse(grammar: &Grammar, text: &str) -> Option<Parsed> {
+pub fn tree(grammar: &Grammar, text: &str) -> Option<Tree> {
     let prepared = (text.len() <= MOST_BYTES).then(|| (grammar.prepare)(text))?;
     let mut parser = Parser::new();
     parser.set_language(&(grammar.language)()).expect("a grammar of this version");
     let mut reports = 0..MOST_REPORTS;
     let mut progress = |_: &ParseState| reports.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
     let mut read = |at: usize, _| prepared.as_bytes().get(at..).unwrap_or_default();
-    let tree =
-        parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))?;
-    let (root, query) = (tree.root_node(), grammar.compiled());
+    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut progress)))
+}
+
+pub fn parse(grammar: &Grammar, text: &str) -> Option<Parsed> {
+    let tree = tree(grammar, text)?;
+    let (root, query) = (tree.root_node(), grammar.compiled(grammar.query));
     let (errors, comments) = errors_and_comments(root)?;
 
     let kinds: Vec<_> = query.capture_names().iter().map(|name| Capture::named(name)).collect();

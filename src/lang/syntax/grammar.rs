@@ -88,9 +88,9 @@ impl Grammar {
     }
 
     /// Compiling takes longer than parsing a file, so it is done on first use, and once.
-    pub(super) fn compiled(&self) -> Arc<Query> {
-        static COMPILED: Mutex<BTreeMap<&str, Arc<Query>>> = Mutex::new(BTreeMap::new());
-        let compile = || Arc::new(Query::new(&(self.language)(), self.query).expect("a fixed query"));
-        COMPILED.lock().expect("no query failed").entry(self.extensions.0).or_insert_with(compile).clone()
+    pub(super) fn compiled(&self, query: &'static str) -> Arc<Query> {
+        static COMPILED: Mutex<BTreeMap<[&str; 2], Arc<Query>>> = Mutex::new(BTreeMap::new());
+        let compile = || Arc::new(Query::new(&(self.language)(), query).expect("a fixed query"));
+        COMPILED.lock().expect("no query failed").entry([self.extensions.0, query]).or_insert_with(compile).clone()
     }
 }

@@ -2,6 +2,7 @@
 
 mod elements;
 mod grammar;
+pub mod matches;
 pub mod outline;
 mod source;
 #[cfg(test)]

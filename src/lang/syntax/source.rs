@@ -16,7 +16,7 @@ use crate::model::path::RepoPath;
 #[derive(Default)]
 pub struct Source {
     pub text: String,
-    grammar: Option<&'static Grammar>,
+    pub(super) grammar: Option<&'static Grammar>,
     parsed: OnceCell<Parsed>,
 }
 

@@ -162,7 +162,7 @@ fn every_query_compiles() {
     for grammar in crate::lang::facts().flat_map(|facts| facts.grammars) {
         assert!(
             grammar
-                .compiled()
+                .compiled(grammar.query)
                 .capture_names()
                 .iter()
                 .map(|name| Capture::named(name))

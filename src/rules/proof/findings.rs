@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::trials::ProofInput;
+use crate::model::doubt::Doubt;
 use crate::model::event::Event;
 use crate::model::examination::{Examination, Role};
 use crate::model::finding_key::FindingKey;
@@ -40,6 +41,12 @@ impl Finding {
     }
 }
 
+impl From<&Doubt> for Finding {
+    fn from(doubt: &Doubt) -> Self {
+        Self::new(doubt.key(), &doubt.located_subject(), &doubt.remark).quoting([doubt.quote.clone()])
+    }
+}
+
 pub struct Question<'a> {
     pub gate: &'a str,
     pub question: &'a str,
@@ -66,7 +73,8 @@ impl Question<'_> {
         let effect = Effect::Excuse { excuses: findings.iter().map(excuse).collect(), adopt: self.adopt };
         // Two checks may run the same test.
         let mut subjects = HashSet::new();
-        let shown: Vec<&Finding> = findings.iter().filter(|finding| subjects.insert(&finding.subject)).collect();
+        let shown: Vec<&Finding> =
+            findings.iter().filter(|finding| subjects.insert((&finding.subject, &finding.remark))).collect();
         let more = if shown.len() > 1 { format!(" (and {} more)", shown.len() - 1) } else { String::new() };
         Some(Step::Record(Event::GateOpened(Gate {
             name: self.gate.into(),

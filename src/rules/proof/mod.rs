@@ -4,6 +4,7 @@
 //! opens its gate.
 
 mod change_is_tested;
+pub mod doubts;
 mod findings;
 mod gate;
 pub mod inherited;
