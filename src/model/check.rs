@@ -110,7 +110,10 @@ pub struct CheckResult {
     pub uncommitted: Vec<RepoPath>,
     /// In a checker's worktree: files that the check wrote, apart from ignored ones and known outputs.
     pub wrote: Vec<RepoPath>,
-    /// `tree` with `wrote` added, where that is not empty.
+    /// In a checker's worktree: tracked files whose content the check changed, apart from declared outputs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rewrote: Vec<RepoPath>,
+    /// `tree` with `rewrote` as the check left them or, if there are none, with `wrote`.
     pub tree_after: Option<ObjectId>,
     pub seconds: f64,
     /// The name of the file, in the run's record, that holds the output.

@@ -38,6 +38,14 @@ pub fn unusable(state: &RunState) -> Option<End> {
                 "`{name}` could not start. Install what it needs and resume, or start again with another --check."
             ),
             Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
+            Some(Reason::Moved) if !result.rewrote.is_empty() => {
+                let quoted = result.rewrote.iter().map(|path| format!("\"{path}\""));
+                format!(
+                    "`{name}` changes tracked files each time that it runs. If they need not land, add `outputs = [{}]` \
+                     to .gitloop.toml, then: git loop resume --reload",
+                    text::listed(quoted, 5)
+                )
+            }
             _ => {
                 let needed = lacking.iter().find(|path| misses(result, path))?;
                 let way_out = IgnoredKind::advice(needed);

@@ -1,7 +1,7 @@
 //! From all that is known about a run to its next step.
 
 use super::caps::is_capped;
-use super::{baseline, budget, caps, failure, fix, gates, proof, question};
+use super::{baseline, budget, caps, failure, fix, gates, proof, question, rewrites};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::gate::{Answer, Gate};
@@ -97,6 +97,9 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     }
     if !judgement.trials.iter().any(|trial| trial.request.purpose == Purpose::Snapshot) {
         return try_all(state, Purpose::Snapshot, &snapshot.tree);
+    }
+    if let Some(step) = rewrites::adopt(state) {
+        return step;
     }
     if judgement.examination.is_none() {
         return Step::Examine;

@@ -17,5 +17,6 @@ pub mod question;
 pub mod reach;
 #[cfg(test)]
 mod tests;
+pub mod rewrites;
 pub mod union_merge;
 pub mod withheld;

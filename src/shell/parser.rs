@@ -16,6 +16,20 @@ pub struct Script {
     pub comments: Vec<Range<usize>>,
     /// The steps of `a && b | c && (d; e)`, or the whole if it has one step. Empty if `;`, `||` or `&` joins any.
     pub steps: Vec<Range<usize>>,
+    /// Each stage of a pipeline but the last.
+    pub piped: Vec<Stage>,
+    /// What `if`, `elif`, `while` and `until` test.
+    pub conditions: Vec<Range<usize>>,
+}
+
+#[derive(Debug)]
+pub struct Stage {
+    /// Up to its `|`.
+    pub range: Range<usize>,
+    /// An index into [`Script::commands`].
+    pub last_command: usize,
+    /// Where the `|` before it is, if there is one.
+    pub follows: Option<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -126,6 +140,9 @@ impl<'a> Walker<'a> {
                 "comment" => self.script.comments.push(child.byte_range()),
                 "&&" | "||" | "&" | "|" | "|&" if is_operator => self.join(child),
                 "do_group" if node.kind() == "for_statement" => self.assign_loop_variable(node),
+                "then" | "do_group" if !node.kind().ends_with("for_statement") => {
+                    self.script.conditions.push(node.start_byte()..child.start_byte())
+                }
                 _ => {}
             }
             self.visit(child, depth + 1)?;
@@ -172,9 +189,28 @@ impl<'a> Walker<'a> {
         if let Some(last) = self.script.commands.last_mut() {
             last.followed_by = Some(kind.into());
         }
+        if kind == "|" {
+            self.script.piped.extend(self.stage_before(operator.start_byte()));
+        }
         if kind != "|" && self.within.iter().all(|(construct, _)| *construct == Construct::Pipeline) {
             self.joints.push(operator);
         }
+    }
+
+    fn stage_before(&self, pipe: usize) -> Option<Stage> {
+        let is_closed = |range: &Range<usize>| range.end <= pipe;
+        let is_in_a_word = |command: &Command| {
+            command.within.iter().any(|(it, range)| *it == Construct::Substitution && is_closed(range))
+        };
+        let last_command = self.script.commands.iter().rposition(|command| !is_in_a_word(command))?;
+        let command = &self.script.commands[last_command];
+        let is_compound = |it: &Construct| matches!(it, Construct::Subshell | Construct::Loop | Construct::Group);
+        let compound = command.within.iter().find(|(it, range)| is_compound(it) && is_closed(range));
+        let start = compound.map_or(&command.range, |(_, range)| range).start;
+        let before = self.text[..start].trim_end_matches([' ', '\t', '\n', '\\']);
+        let is_pipe = |at: &usize| self.script.piped.iter().any(|stage| stage.range.end == *at);
+        let follows = before.trim_end_matches('&').strip_suffix('|').map(str::len).filter(is_pipe);
+        Some(Stage { range: start..pipe, last_command, follows })
     }
 
     fn assign_loop_variable(&mut self, node: Node) {

@@ -33,6 +33,8 @@ pub struct Evidence<'a> {
     pub patterns: &'a PatternMatches,
     pub masks: &'a Masks,
     pub steps: Steps,
+    /// Something like `|| true` turned a failure into the exit code 0.
+    pub is_swallowed: bool,
     pub ending: Ending,
     pub baseline: Option<&'a Outcome>,
 }
@@ -199,6 +201,10 @@ impl Evidence<'_> {
             };
             return Decision { cause: format!("exit {code}"), ..Decision::new(Red, reason, summary) };
         }
+        if self.is_swallowed && facts.runners.is_empty() {
+            let summary = "its last command failed, and the rest of the line hides that from the exit code";
+            return Decision::new(Inconclusive, Some(Reason::Incomplete), summary.into());
+        }
         let is_cached = self.sessions.iter().any(|session| session.is_cached);
         if let Some(summary) = self.runner_gone_silent(facts, is_cached) {
             return Decision::found(Inconclusive, Some(Reason::Incomplete), summary);
@@ -216,21 +222,15 @@ impl Evidence<'_> {
         Some(format!("{runner} reported each test at baseline, and gave no such report now"))
     }
 
-    /// The line that says that a program is missing, which wrappers and pipes hide from the exit code.
+    /// The line that says that a program is missing, which wrappers hide from the exit code.
     fn missing_program(&self, code: i32) -> Option<String> {
         let is_certain = matches!(code, 126 | 127);
-        if !is_certain && self.test_runs().next().is_some() {
+        if !is_certain && (code == 0 || self.test_runs().next().is_some()) {
             return None;
         }
-        let command = self.check.run.to_string();
         let says_so = |line: &&str| {
-            let shell = line.strip_suffix(": not found").or(line.strip_suffix(": command not found"));
-            let program = shell.and_then(|start| start.rsplit(' ').next());
-            if code == 0 {
-                let starts_pipe = |program| command.starts_with(&format!("{program} ")) && !command.contains("||");
-                return program.is_some_and(starts_pipe) && command.contains('|');
-            }
-            (is_certain && program.is_some()) || self.masks.runners.any(|runner| (runner.is_missing_program)(line))
+            let is_the_shells = line.ends_with(": not found") || line.ends_with(": command not found");
+            (is_certain && is_the_shells) || self.masks.runners.any(|runner| (runner.is_missing_program)(line))
         };
         let line = self.text.lines().rev().take(12).find(says_so).map(|line| self.masks.relative(line));
         let fallback = || self.last_line().unwrap_or(format!("the command could not be started (exit {code})"));

@@ -36,6 +36,7 @@ pub struct OutputReader {
     output: Output,
     reports: Reports,
     steps: Steps,
+    is_swallowed: bool,
 }
 
 struct Output {
@@ -66,6 +67,7 @@ impl OutputReader {
             },
             reports: Reports::default(),
             steps: Steps::AsWritten,
+            is_swallowed: false,
         })
     }
 
@@ -89,6 +91,11 @@ impl OutputReader {
         self.steps = if another_failed { Steps::AnotherFailed } else { Steps::AllRan };
     }
 
+    /// Says that the command exited 0 only because something like `|| true` followed a failure.
+    pub fn swallowed_a_failure(&mut self) {
+        self.is_swallowed = true;
+    }
+
     pub fn finish(mut self, ending: Ending, baseline: Option<&Outcome>) -> Outcome {
         self.splitter.finish(|line| self.output.read(line));
         let Output { parsers, transcript, mut patterns, line_count, .. } = self.output;
@@ -109,6 +116,7 @@ impl OutputReader {
             patterns: &patterns,
             masks: &self.masks,
             steps: self.steps,
+            is_swallowed: self.is_swallowed,
             ending,
             baseline,
         })

@@ -6,9 +6,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::command::CheckCommand;
 use super::instrument::Instruments;
 use super::output_paths::Relocator;
 use super::submodule_edits;
+use super::written::{Programs, fingerprint, mark_moved};
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::isolation;
 use crate::engine::worktree::sandbox::Policy;
@@ -16,17 +18,15 @@ use crate::git::private::Occupant;
 use crate::git::snapshot::{SizeLimit, Snapshots};
 use crate::git::submodule_watch::SubmoduleWatch;
 use crate::lang::check_run::CheckSetting;
-use crate::model::check::{CheckResult, Outcome, Reason, Verdict};
+use crate::model::check::{CheckResult, Ending, Outcome, Reason};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Check, CommandLine, Plan};
+use crate::model::plan::{Check, Plan};
 use crate::model::progress::{Observer, Progress};
-use crate::model::text;
-use crate::rules::globs::Globs;
-use crate::shell::line;
+use crate::shell::exit_code::SWALLOWED;
 use crate::store::output::OutputFile;
 use crate::sys::environment::Environment;
 use crate::sys::lock::{Attempt, Holder, Lock};
@@ -61,6 +61,8 @@ pub struct RunOptions<'a> {
     pub thorough: bool,
     pub baseline: Option<&'a Outcome>,
     pub output_file: Option<&'a Path>,
+    /// The check has changed these before, so it may write them again as they are.
+    pub rewritten_before: &'a [RepoPath],
 }
 
 pub fn busy(check: &Check, holder: Option<Holder>) -> anyhow::Error {
@@ -83,7 +85,7 @@ impl CheckRunner<'_> {
             Place::Checker { tree, .. } => (tree.clone(), Vec::new(), None),
         };
         let directory = repo.root().join(check.cwd.as_path()).components().collect::<PathBuf>();
-        let programs = programs(check, &directory, self.env);
+        let programs = Programs::of(check, repo.root(), &directory, self.env);
 
         let submodules = SubmoduleWatch::start(self.snapshots)?;
         let began = Instant::now();
@@ -94,7 +96,7 @@ impl CheckRunner<'_> {
         result.output =
             options.output_file.filter(|_| has_output).and_then(|it| Some(it.file_name()?.to_str()?.into()));
 
-        self.fingerprint(check, &mut result)?;
+        fingerprint(self.snapshots, self.place, self.plan, check, options.rewritten_before, &mut result)?;
         match self.place {
             Place::Shared => submodule_edits::note_shared(submodules, check, &mut result)?,
             Place::Checker { is_baseline, .. } => submodule_edits::note_checkers(submodules, is_baseline, &mut result)?,
@@ -102,7 +104,7 @@ impl CheckRunner<'_> {
         if matches!(self.place, Place::Shared) && check.inputs.is_empty() && repo.head() != head {
             result.moved.push("HEAD".into());
         }
-        for (program, _) in programs.iter().filter(|(program, before)| program_stat(program) != *before) {
+        for program in programs.changed() {
             let shown = program.strip_prefix(repo.root()).unwrap_or(program).to_string_lossy().into_owned();
             if !result.moved.contains(&shown) {
                 result.moved.push(shown);
@@ -155,7 +157,7 @@ impl CheckRunner<'_> {
         };
         let manifest = self.snapshots.manifest();
         let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
-        let RunOptions { thorough, baseline, output_file } = options;
+        let RunOptions { thorough, baseline, output_file, .. } = options;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
         let setting = CheckSetting { check, root, directory, jobs, is_shown, thorough, ignored, backdated };
         let instruments = Instruments::prepare(setting, &scratch, self.env)?;
@@ -171,12 +173,7 @@ impl CheckRunner<'_> {
         if let Place::Checker { lock, .. } = self.place {
             locks.push(lock);
         }
-        let command = &match command {
-            CommandLine::Shell(script) if check.bash => {
-                CommandLine::Words(vec!["bash".into(), "-c".into(), script.clone()])
-            }
-            other => other.clone(),
-        };
+        let CheckCommand { line: command, reports_swallowing } = &CheckCommand::new(check, command, &env);
         let job = Job { wiring, spare_detached: true, locks, ..Job::new(command, directory, &env, check.timeout) };
 
         let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
@@ -199,67 +196,17 @@ impl CheckRunner<'_> {
             ),
         };
         relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
-        let ending = ending?;
+        let mut ending = ending?;
+        if *reports_swallowing && ending == Ending::Code(SWALLOWED) {
+            ending = Ending::Code(0);
+            reader.swallowed_a_failure();
+        }
         instruments.map_or(Ok(()), |instruments| instruments.collect(&mut reader))?;
         Ok((reader.finish(ending, baseline), file.map_or(Ok(false), OutputFile::finish)?))
-    }
-
-    /// Sorts what was written while the check ran into `moved` and `wrote`.
-    fn fingerprint(&mut self, check: &Check, result: &mut CheckResult) -> Result<()> {
-        let after = self.snapshots.take(SizeLimit::HoldBackLarge)?;
-        let repo = &self.snapshots.repo;
-        let inputs = Globs::anchored(&check.inputs);
-        for path in after.touched.into_iter().filter(|path| !(self.snapshots.outputs.covers)(path)) {
-            let found = repo.root().join(path.as_path()).symlink_metadata().ok();
-            let is_tracked = || anyhow::Ok(repo.entry(&result.tree, &path)?.is_some());
-            let is_the_checks_own = match self.place {
-                Place::Shared => false,
-                // A directory's permissions, or an earlier check's file that this one removed.
-                Place::Checker { .. } if found.map_or(!is_tracked()?, |found| found.is_dir()) => continue,
-                Place::Checker { is_baseline, .. } => is_baseline || !is_tracked()?,
-            };
-            if is_the_checks_own {
-                result.wrote.push(path);
-            } else if check.inputs.is_empty() || inputs.covers(&path) {
-                result.moved.push(path.to_text().into_owned());
-            }
-        }
-        if !result.wrote.is_empty() {
-            result.tree_after = Some(repo.graft(&result.tree, &after.tree, &result.wrote)?);
-        }
-        Ok(())
     }
 }
 
 /// The name that is shown to other users and to the agent.
 pub fn label(check: &Check) -> &str {
     if check.hidden { "a hidden check" } else { &check.name }
-}
-
-/// Files changed while the check ran, so its result belongs to no single tree and becomes inconclusive.
-fn mark_moved(result: &mut CheckResult, place: Place<'_>) {
-    let moved = text::listed(result.moved.iter().map(|path| RepoPath::from(path.as_str())), 10);
-    let outcome = &mut result.outcome;
-    (outcome.verdict, outcome.reason, outcome.only_tests_failed) = (Verdict::Inconclusive, Some(Reason::Moved), false);
-    outcome.signature = short_hash(format!("{moved}{}", outcome.signature));
-    if matches!(place, Place::Checker { .. }) {
-        outcome.summary = format!("the check rewrote {moved}; {}", outcome.summary);
-        outcome.excerpt = format!(
-            "Running the check changed {moved}, so its result does not count. If such a file is generated, \
-             regenerate it as part of the change.\n{}",
-            outcome.excerpt
-        );
-    }
-}
-
-fn program_stat(program: &Path) -> Option<Stat> {
-    Stat::of(&program.canonicalize().ok()?)
-}
-
-/// The programs that the command starts by name, each as it is now.
-fn programs(check: &Check, directory: &Path, env: &Environment) -> Vec<(PathBuf, Option<Stat>)> {
-    let found = line::programs(&check.run)
-        .into_iter()
-        .filter_map(|name| which::which_in(name, env.get("PATH"), directory).ok());
-    found.map(|program| (program.components().collect(), program_stat(&program))).collect()
 }

@@ -1,6 +1,8 @@
 //! Running one check.
 
+mod command;
 pub mod execute;
 mod instrument;
 mod output_paths;
 mod submodule_edits;
+pub mod written;

@@ -256,8 +256,8 @@ impl<'a> Driver<'a> {
     /// Runs the check that left `tree` behind, and returns what it leaves this time.
     fn write_again(&mut self, tree: &ObjectId) -> Result<ObjectId> {
         let (checks, snapshot) = {
-            let results = self.record.state.trials().flat_map(|trial| &trial.results);
-            let writer = results.rev().find(|result| result.tree_after.as_ref() == Some(tree));
+            let mut results = self.record.state.trials().flat_map(|trial| &trial.results);
+            let writer = results.rfind(|result| result.tree_after.as_ref() == Some(tree));
             (writer.map(|result| result.name.clone()).into_iter().collect(), self.record.state.head_tree().clone())
         };
         // A thorough run keeps no earlier result.

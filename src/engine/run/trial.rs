@@ -4,6 +4,7 @@ use anyhow::{Context as _, Result};
 
 use super::machine_paths;
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
+use crate::engine::check::written::count_rewrites_as_moved;
 use crate::engine::worktree::isolation;
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::stale::{self, Roots};
@@ -22,7 +23,7 @@ use crate::model::plan::{Check, CommandLine, Expectation};
 use crate::model::progress::Progress;
 use crate::model::state::RunState;
 use crate::rules::globs::Globs;
-use crate::rules::{baseline, withheld};
+use crate::rules::{baseline, rewrites, withheld};
 use crate::store::output::last_words;
 use crate::store::record::Record;
 use crate::sys::process::Job;
@@ -71,13 +72,26 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         context.observer.progress(Progress::Doing(&format!("{}: {}", request.purpose.describe(), label(check))));
         let at_baseline = baseline.iter().find(|it| it.name == check.name && !is_baseline).map(|it| &it.outcome);
         let file = record.next_output(number);
-        let options = RunOptions { thorough: request.thorough, baseline: at_baseline, output_file: Some(&file) };
+        let rewritten_before = &rewrites::so_far(state, &check.name);
+        let options =
+            RunOptions { thorough: request.thorough, baseline: at_baseline, output_file: Some(&file), rewritten_before };
         let greens =
             if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource) { 1 } else { state.plan.stable };
-        results.push(match check.expect_failing {
-            Expectation::AsAtBaseline => run_must_fail(&mut runner, state, check, options)?,
-            _ => run_until_stable(&mut runner, check, options, greens)?,
-        });
+        let mut run = || match check.expect_failing {
+            Expectation::AsAtBaseline => run_must_fail(&mut runner, state, check, options),
+            _ => run_until_stable(&mut runner, check, options, greens),
+        };
+        let mut result = run()?;
+        // A formatter is content after one run. A check that is not would leave no pass with a verdict.
+        let never_settles = is_baseline && !result.rewrote.is_empty() && !run()?.rewrote.is_empty();
+        if never_settles || !rewrites::are_harmless(state, request.purpose, &result) {
+            count_rewrites_as_moved(&mut result, runner.place);
+        }
+        let runs_again = request.purpose == Purpose::Snapshot && rewrites::joins_the_pass(state, &result);
+        results.push(result);
+        if runs_again {
+            break;
+        }
     }
     checker.is_scanned = true;
     let stale = match request.purpose {
@@ -142,8 +156,8 @@ fn kept_result(
     let Some(last) = earlier.find(|result| result.name == check.name && !result.withheld) else { return Ok(None) };
     let inputs = Globs::anchored(&check.inputs);
     let changed = context.workspace.checkout.differing_paths(&last.tree, &request.tree)?;
-    let kept = || CheckResult { tree: request.tree.clone(), wrote: Vec::new(), tree_after: None, ..last.clone() };
-    let is_first_look = last.wrote.is_empty() || last.tree == state.start.base_tree;
+    let kept = || CheckResult { tree: request.tree.clone(), wrote: Vec::new(), rewrote: Vec::new(), tree_after: None, ..last.clone() };
+    let is_first_look = last.rewrote.is_empty() && (last.wrote.is_empty() || last.tree == state.start.base_tree);
     Ok((is_first_look && !changed.iter().any(|path| inputs.covers(path))).then(kept))
 }
 
@@ -166,10 +180,10 @@ fn run_until_stable(
         runner.observer.progress(Progress::Doing(&format!("{}: run {} of {greens}", label(check), fresh + 1)));
         let again = runner.run(check, options)?;
         // What only the first run wrote still has to be accounted for.
-        result = if result.wrote.is_empty() {
+        result = if result.tree_after.is_none() {
             again
         } else {
-            CheckResult { wrote: result.wrote, tree_after: result.tree_after, ..again }
+            CheckResult { wrote: result.wrote, rewrote: result.rewrote, tree_after: result.tree_after, ..again }
         };
         fresh += u32::from(is_fresh(&result));
         runs += 1;
