@@ -21,7 +21,7 @@ pub struct TrustArg {
 
 /// Readies a run whose commands are about to run: it gets back what its record lacks, and is approved if it was fetched.
 pub fn make_ready(driver: &mut Driver<'_>, trust: bool, console: Console) -> Result<()> {
-    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
+    planning::restore_withheld(driver)?;
     approve(&driver.record, trust, console)
 }
 

@@ -9,9 +9,9 @@ use serde_json::json;
 use super::drive;
 use super::new_run::{self, NewRunArgs};
 use super::planning::{self, AgentArgs};
+use super::spec_input::SpecInput;
 use crate::engine::run::batch::{self, MOST_RUNS, SpecRuns};
 use crate::engine::run::driver::Driver;
-use crate::engine::run::start::Request;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::event::Goal;
@@ -32,7 +32,7 @@ pub struct TurnArgs {
 }
 
 /// `specs` is empty for `fix`.
-pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u32>, console: Console) -> Result<Code> {
+pub fn begin(specs: &[SpecInput], goal: Goal, args: NewRunArgs, parallel: Option<u32>, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     let competing = competing(&args.agent)?;
     let specs = plan_all(&workspace, &distinct(specs), &goal, &args, &competing)?;
@@ -43,7 +43,7 @@ pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u
                 let plans: Vec<_> = plans().map(|plan| ui::json::plan(plan)["plan"].take()).collect();
                 ui::json::print(json!({ "plans": plans }));
             }
-            false => plans().for_each(|plan| new_run::show_plan(plan, console)),
+            false => plans().for_each(|plan| new_run::show_plan(plan, goal != Goal::Spec, console)),
         }
         return Ok(Code::Done);
     }
@@ -69,10 +69,10 @@ pub fn begin(specs: &[PathBuf], goal: Goal, args: NewRunArgs, parallel: Option<u
 }
 
 /// Globs overlap, and a spec named twice would be paid for twice.
-fn distinct(specs: &[PathBuf]) -> Vec<Option<&Path>> {
+fn distinct(specs: &[SpecInput]) -> Vec<Option<&SpecInput>> {
     let mut seen = std::collections::HashSet::new();
-    let specs = specs.iter().filter(|spec| seen.insert(spec.canonicalize().unwrap_or_else(|_| spec.to_path_buf())));
-    let specs: Vec<_> = specs.map(|spec| Some(spec.as_path())).collect();
+    let mut is_new = |path: &Path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+    let specs: Vec<_> = specs.iter().filter(|it| matches!(it, SpecInput::Text(_)) || is_new(it.path())).map(Some).collect();
     if specs.is_empty() { vec![None] } else { specs }
 }
 
@@ -103,7 +103,7 @@ fn competing(all: &AgentArgs) -> Result<Vec<(String, AgentArgs)>> {
 /// Every spec is read before any run starts, and all that is wrong is said at once.
 fn plan_all(
     workspace: &Workspace,
-    specs: &[Option<&Path>],
+    specs: &[Option<&SpecInput>],
     goal: &Goal,
     args: &NewRunArgs,
     competing: &[(String, AgentArgs)],
@@ -119,14 +119,13 @@ fn plan_all(
     let (mut planned, mut faults) = (Vec::new(), Vec::new());
     for &spec in specs {
         let request = |(label, agent): &(String, AgentArgs)| {
-            let plan = new_run::plan(workspace, spec, goal, &NewRunArgs { agent: agent.clone(), ..args.clone() })?;
-            let NewRunArgs { name, base, dirty, .. } = args.clone();
-            anyhow::Ok((label.clone(), Request { plan, goal: goal.clone(), name, base, dirty }))
+            let args = NewRunArgs { agent: agent.clone(), ..args.clone() };
+            anyhow::Ok((label.clone(), new_run::request(workspace, spec, goal.clone(), args)?))
         };
         match competing.iter().map(request).collect() {
             Ok(runs) => planned.push(runs),
             Err(fault) if specs.len() == 1 => return Err(fault),
-            Err(fault) => faults.push((spec.unwrap_or(Path::new("")).to_string_lossy(), fault)),
+            Err(fault) => faults.push((spec.map_or(Path::new(""), SpecInput::path).to_string_lossy(), fault)),
         }
     }
     if faults.is_empty() {

@@ -1,7 +1,7 @@
 //! `init`: files to start from. It never overwrites one.
 
 use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
@@ -15,6 +15,7 @@ use crate::git::Repo;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::text::shell_word;
+use crate::sys::dirs::from_here;
 use crate::sys::disk::{self, Disk};
 use crate::ui::console::Console;
 use crate::ui::theme::{self, paint, plain};
@@ -70,7 +71,7 @@ fn spec(here: &Repo, name: &str, kind: SpecKind, console: Console) -> Result<Cod
     let file = format!("{stem}.md");
     let path = if name.contains('/') { std::path::absolute(file)? } else { here.root().join("specs").join(file) };
     let mut checks = plan_here(here, None, Flags::default(), Needs::Settings)?.checks;
-    let is_configured = !checks.is_empty();
+    let is_configured = checks.iter().any(|check| !check.always);
     if !is_configured {
         checks = starters::detected_checks(&Disk(here.root()));
     }
@@ -105,10 +106,4 @@ fn report(console: Console, path: &Path, remarks: &[String], next: &str) -> Resu
         ui::json::print(json!({"path": path.to_string_lossy()}));
     }
     Ok(Code::Done)
-}
-
-/// As it can be typed where the user stands.
-fn from_here(path: &Path) -> PathBuf {
-    let here = std::env::current_dir().unwrap_or_default();
-    path.strip_prefix(here).unwrap_or(path).to_owned()
 }

@@ -1,12 +1,11 @@
 //! What `start` and `fix` share: planning one new run, and beginning it.
 
-use std::path::Path;
-
 use anyhow::Result;
 use clap::Args;
 
 use super::drive::carry_on;
 use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
+use super::spec_input::SpecInput;
 use crate::agent;
 use crate::config::Needs;
 use crate::engine::run::start;
@@ -43,25 +42,34 @@ pub struct NewRunArgs {
     pub dry_run: bool,
 }
 
-pub(super) fn begin(spec: Option<&Path>, goal: Goal, args: NewRunArgs, console: Console) -> Result<Code> {
+pub(super) fn begin(spec: Option<&SpecInput>, goal: Goal, args: NewRunArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let plan = plan(&workspace, spec, &goal, &args)?;
-    let NewRunArgs { name, base, dirty, dry_run, .. } = args;
-    if dry_run {
-        show_plan(&plan, console);
+    let request = request(&workspace, spec, goal, args.clone())?;
+    if args.dry_run {
+        show_plan(&request.plan, spec.is_none(), console);
         return Ok(Code::Done);
     }
-    require_agent(&plan)?;
+    require_agent(&request.plan)?;
     signal::catch()?;
     let terminal = Terminal::new(console.json);
-    let driver = start::start(&workspace, start::Request { plan, goal, name, base, dirty }, &terminal)?;
-    carry_on(driver, &terminal)
+    carry_on(start::start(&workspace, request, &terminal)?, &terminal)
 }
 
-pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args: &NewRunArgs) -> Result<Plan> {
-    let NewRunArgs { agent, limits, rules, .. } = args.clone();
-    let mut plan =
-        planning::plan_here(&workspace.here, spec, planning::flags(agent, limits, rules), Needs::Everything)?;
+pub(super) fn request(
+    workspace: &Workspace,
+    spec: Option<&SpecInput>,
+    goal: Goal,
+    args: NewRunArgs,
+) -> Result<start::Request> {
+    let (here, NewRunArgs { agent, limits, rules, name, base, dirty, .. }) = (&workspace.here, args);
+    let source = spec.map(|spec| spec.read(here)).transpose()?;
+    let plan = planning::plan_from(here, source, planning::flags(agent, limits, rules), Needs::Everything)?;
+    let spec_copy = spec.map(|spec| spec.copy(here)).transpose()?.flatten();
+    Ok(start::Request { plan: complete(workspace, plan, &goal)?, goal, name, base, dirty, spec_copy })
+}
+
+/// Adds what the goal and this machine have to say.
+pub(super) fn complete(workspace: &Workspace, mut plan: Plan, goal: &Goal) -> Result<Plan> {
     if let Goal::Fix { flaky: Some(runs), .. } = *goal {
         plan.stable = plan.stable.max(runs);
     }
@@ -71,12 +79,12 @@ pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args
     Ok(plan)
 }
 
-pub(super) fn show_plan(plan: &Plan, console: Console) {
+pub(super) fn show_plan(plan: &Plan, is_fix: bool, console: Console) {
     match console.json {
         true => ui::json::print(ui::json::plan(plan)),
         false => {
             let title = theme::paint(theme::STRONG, if plan.title.is_empty() { "The plan" } else { &plan.title });
-            let lines = ui::plan::describe(plan, plan.spec.is_none() && plan.limits.allow.is_empty(), true);
+            let lines = ui::plan::describe(plan, is_fix && plan.limits.allow.is_empty(), true);
             console.say(&format!("{title}\n{}", lines.join("\n")));
         }
     }

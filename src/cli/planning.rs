@@ -6,7 +6,9 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 
+use super::spec_input::SpecInput;
 use crate::config::{self, Flags, Needs, Request, Source};
+use crate::engine::run::driver::Driver;
 use crate::git::Repo;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
@@ -98,10 +100,14 @@ pub fn flags(agent: AgentArgs, limits: LimitArgs, rules: RuleArgs) -> Flags {
 
 /// The plan for the files as they are on disk here.
 pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -> Result<Plan> {
+    plan_from(here, spec.map(|path| Source::read(path, here.root())).transpose()?, flags, needs)
+}
+
+pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) -> Result<Plan> {
     let root = here.root();
     let mut plan = config::resolve(Request {
         files: &Disk(root),
-        spec: spec.map(|path| Source::read(path, root)).transpose()?,
+        spec,
         repo_config: config::repo_config(root)?,
         user_config: config::user_config()?,
         flags,
@@ -118,14 +124,15 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
 }
 
 /// Takes from the settings here what was kept off the record, or stayed on the machine that pushed the run.
-pub fn restore_withheld(checkout: &Repo, plan: &mut Plan) -> Result<()> {
+pub fn restore_withheld(driver: &mut Driver<'_>) -> Result<()> {
+    let (checkout, run, plan) = (&driver.workspace.checkout, &driver.record.directory, &mut driver.record.state.plan);
     let lacks_variables = plan.agent.as_ref().and_then(Agent::definition).is_some_and(secrets::lacks_values);
     if !lacks_variables && !withheld::is_incomplete(plan, &|name| std::env::var_os(name).is_some()) {
         return Ok(());
     }
-    let spec = plan.spec.as_ref().map(|spec| checkout.root().join(spec)).filter(|spec| spec.is_file());
+    let spec = SpecInput::of_run(checkout, run, plan)?.map(|spec| spec.read(checkout)).transpose()?;
     let agent = plan.agent.as_ref().filter(|it| matches!(it, Agent::Named(_))).map(|it| it.label().to_owned());
-    let local = plan_here(checkout, spec.as_deref(), Flags { agent, ..Flags::default() }, Needs::Settings)?;
+    let local = plan_from(checkout, spec, Flags { agent, ..Flags::default() }, Needs::Settings)?;
     local.agent.iter().filter_map(Agent::definition).for_each(secrets::learn_agent);
     withheld::restore(plan, &local);
     Ok(())

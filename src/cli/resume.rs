@@ -1,5 +1,7 @@
 //! `resume`.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Args;
 
@@ -7,6 +9,7 @@ use super::approval::TrustArg;
 use super::args::RunArg;
 use super::drive::take_over;
 use super::planning::{AgentArgs, LimitArgs};
+use super::reload::reload;
 use crate::agent;
 use crate::engine::worktree::sandbox;
 use crate::model::exit::Code;
@@ -20,6 +23,12 @@ pub struct ResumeArgs {
     /// A review comment: the agent gets it with one more pass, even in a green run
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub why: Option<String>,
+    /// Read the spec and the config again, and judge the work by them
+    #[arg(long)]
+    pub reload: bool,
+    /// With --reload: the spec, where it is no longer the file that the run started from
+    #[arg(long, value_name = "FILE", requires = "reload")]
+    pub spec: Option<PathBuf>,
     #[command(flatten)]
     pub limits: LimitArgs,
     #[command(flatten)]
@@ -30,6 +39,9 @@ pub struct ResumeArgs {
 
 pub fn resume(args: ResumeArgs, console: Console) -> Result<Code> {
     take_over(args.run.run.as_deref(), args.trust.trust, console, |driver| {
+        if args.reload {
+            reload(driver, args.spec)?;
+        }
         let (here, mut plan) = (&driver.workspace.here, driver.record.state.plan.clone());
         let amendment = Amendment { sandbox: args.agent.sandbox, ..args.limits.amendment(here)? };
         let amendment = args.agent.successor(here, &plan, amendment)?;

@@ -69,6 +69,7 @@ struct CheckTable {
     success: Written<String>,
     expect_failing: Written<List>,
     hidden: bool,
+    always: bool,
     metric: Written<String>,
     at_least: Written<Number>,
     at_most: Written<Number>,
@@ -206,6 +207,7 @@ impl TomlReader<'_> {
             success: self.value(table.success, |pattern| regex("success", &pattern).map(|_| pattern))?,
             expect_failing: expected.filter(|names| !names.is_empty()).map_or(Expectation::None, Expectation::Exactly),
             hidden: table.hidden,
+            always: table.always,
             metric,
             timeout: self.value(table.timeout, |value| duration("timeout", &value))?.unwrap_or(INHERITED_TIMEOUT),
             ..shell_check(run)

@@ -13,7 +13,7 @@ use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
 use crate::model::plan::{Check, OWN_CONFIG, PROJECT, Plan};
-use crate::model::text::{nearest, one_line};
+use crate::model::text::{listed, nearest, one_line};
 
 pub fn resolve(request: Request) -> Result<Plan> {
     let project = Project { files: request.files, root: request.root };
@@ -23,7 +23,8 @@ pub fn resolve(request: Request) -> Result<Plan> {
         let spec = spec::read(source, project, &request.flags.checks)?;
         (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
         let file_name = || source.shown.rsplit('/').next().unwrap_or_default().to_owned();
-        plan.spec = Some(source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned()));
+        let name = source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned());
+        plan.spec = (!source.is_typed()).then_some(name);
         plan.limits.protected.extend(source.in_repo.clone());
         levels.extend([spec.front_matter, spec.sections]);
     }
@@ -44,10 +45,16 @@ pub fn resolve(request: Request) -> Result<Plan> {
     levels.fill_checks(&mut plan, own_levels);
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
     levels.fill_gates(&mut plan)?;
-    if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
-        let detected = detect::checks(request.files).ok_or_else(|| no_check(request.needs))?;
+    if plan.checks.is_empty()
+        && matches!(request.needs, Needs::Everything | Needs::Checks)
+        && let Some(detected) = detect::checks(request.files)
+    {
         plan.origins.insert("check".into(), detected.origin);
         plan.checks = detected.value;
+    }
+    levels.add_other_checks(&mut plan, own_levels, request.needs);
+    if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
+        return Err(no_check(request.needs).into());
     }
     for check in plan.checks.iter_mut().chain(&mut plan.other_checks) {
         if check.timeout == INHERITED_TIMEOUT {
@@ -60,6 +67,10 @@ pub fn resolve(request: Request) -> Result<Plan> {
         }
     }
     Ok(plan)
+}
+
+fn is_in_repo_config<T>(setting: &Given<T>) -> bool {
+    setting.origin.starts_with(REPO_CONFIG)
 }
 
 fn no_check(needs: Needs) -> Problem {
@@ -213,8 +224,7 @@ impl Levels {
     fn fill_checks(&self, plan: &mut Plan, own_levels: usize) {
         let Some(position) = self.0.iter().position(|level| level.gives(Key::Check)) else { return };
         let level = &self.0[position];
-        let tables = self.0.iter().filter_map(|level| level.named_checks.as_ref()).flat_map(|it| it.value.clone());
-        let tables = unique(tables, |check| check.name.clone());
+        let tables = self.tables();
         // A table in the front matter adds to the spec's own commands: one file cannot mean to cancel itself.
         let sections = self.0.get(position + 1).filter(|_| position + 1 < own_levels);
         let commands = level.check.as_ref().or(sections.and_then(|sections| sections.check.as_ref()));
@@ -227,14 +237,45 @@ impl Levels {
         };
         let listed = commands.iter().flat_map(|commands| &commands.value).map(with_table);
         plan.checks = unique(listed.chain(own_tables.iter().cloned()), |check| check.name.clone());
-        let running: HashSet<_> = plan.checks.iter().map(|check| &check.name).collect();
-        plan.other_checks = tables.iter().filter(|table| !running.contains(&table.name)).cloned().collect();
         let origins: Vec<_> = commands.into_iter().chain(&level.named_checks).map(|it| it.origin.as_str()).collect();
         plan.origins.insert("check".into(), origins.join(", "));
+    }
+
+    /// The strongest `[checks.NAME]` table of each name.
+    fn tables(&self) -> Vec<Check> {
+        unique(self.0.iter().flat_map(Settings::tables).cloned(), |check| check.name.clone())
+    }
+
+    /// Adds the tables that always run, keeps the rest to be asked for by name, and says what a spec has displaced.
+    fn add_other_checks(&self, plan: &mut Plan, own_levels: usize, needs: Needs) {
+        for table in self.tables() {
+            let is_the_same_command = |check: &Check| check.run == table.run && check.cwd == table.cwd;
+            match plan.checks.iter().position(|check| check.name == table.name) {
+                Some(_) => {}
+                None if table.always => {
+                    plan.checks.retain(|check| !is_the_same_command(check));
+                    plan.checks.push(table);
+                }
+                None => plan.other_checks.push(table),
+            }
+        }
+        let running: HashSet<_> = plan.checks.iter().map(|check| &check.name).collect();
         for tables in self.0.iter().filter_map(|level| level.named_checks.as_ref()) {
             for table in tables.value.iter().filter(|table| running.contains(&table.name)) {
                 plan.origins.entry(format!("checks.{}", table.name)).or_insert_with(|| tables.origin.clone());
             }
+        }
+
+        let is_the_specs = self.0.iter().position(|it| it.gives(Key::Check)).is_some_and(|it| 0 < it && it < own_levels);
+        let of_the_project = |level: &&Settings| level.check.iter().chain(&level.named_checks).any(is_in_repo_config);
+        let Some(config) = self.0[own_levels..].iter().find(of_the_project).filter(|_| is_the_specs) else { return };
+        let runs = |it: &&Check| running.contains(&it.name) || plan.checks.iter().any(|check| check.run == it.run);
+        let displaced = config.check.iter().flat_map(|it| &it.value).chain(config.tables()).filter(|it| !runs(it));
+        let names = listed(displaced.map(|check| format!("`{}`", one_line(&check.name))), 5);
+        if !names.is_empty() && needs == Needs::Everything {
+            plan.notes.push(format!(
+                "the spec's checks replace {names} of {REPO_CONFIG}; a [checks.NAME] with `always = true` joins them"
+            ));
         }
     }
 

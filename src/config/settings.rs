@@ -72,12 +72,16 @@ pub enum Key {
 }
 
 impl Settings {
+    pub fn tables(&self) -> impl Iterator<Item = &Check> {
+        self.named_checks.iter().flat_map(|tables| &tables.value)
+    }
+
     pub fn gives(&self, key: Key) -> bool {
         match key {
             Key::Allow => self.allow.is_some(),
             Key::Deny => self.deny.is_some(),
             Key::Budget => self.budget.is_some(),
-            Key::Check => self.check.is_some() || self.named_checks.is_some(),
+            Key::Check => self.check.is_some() || self.tables().any(|table| !table.always),
             Key::Require => self.require.is_some(),
         }
     }

@@ -11,6 +11,8 @@ use crate::model::path::RepoPath;
 use crate::model::text::{clip, nearest, one_line};
 
 pub const REPO_CONFIG: &str = ".gitloop.toml";
+/// What errors and origins call a spec that is no file.
+const TYPED: &str = "the spec";
 const MOST_BYTES: usize = 1024 * 1024;
 
 #[derive(Clone, Debug)]
@@ -25,7 +27,7 @@ impl Source {
     pub fn read(path: &Path, root: &Path) -> Result<Self> {
         let Some(bytes) = read_bounded(path)? else {
             let problem = Problem::usage(format!("there is no file {}", RepoPath::from(path)));
-            return Err(match similar_file(path) {
+            return Err(match similar_file(path).or_else(|| spec_of_that_name(path, root)) {
                 Some(similar) => problem.hint(format!("did you mean {similar}?")),
                 None => problem.hint("to write a spec: git loop init spec NAME"),
             }
@@ -33,6 +35,14 @@ impl Source {
         };
         let in_repo = place_in(root, path);
         Self::new(in_repo.clone().unwrap_or_else(|| path.into()).to_string(), in_repo, bytes)
+    }
+
+    pub fn typed(bytes: Vec<u8>) -> Result<Self> {
+        Self::new(TYPED.into(), None, bytes)
+    }
+
+    pub fn is_typed(&self) -> bool {
+        self.in_repo.is_none() && self.shown == TYPED
     }
 
     pub fn from_files(files: &dyn Files, path: &RepoPath) -> Result<Option<Self>> {
@@ -86,6 +96,12 @@ fn similar_file(path: &Path) -> Option<RepoPath> {
     let names: Vec<_> = entries.flatten().take(2000).filter_map(|entry| entry.file_name().into_string().ok()).collect();
     let name = nearest(path.file_name()?.to_str()?, names.iter().map(String::as_str))?;
     Some(path.with_file_name(name).as_path().into())
+}
+
+/// The file that `init spec NAME` writes.
+fn spec_of_that_name(name: &Path, root: &Path) -> Option<RepoPath> {
+    let file = root.join("specs").join(name).with_extension("md");
+    file.is_file().then(|| crate::sys::dirs::from_here(&file).as_path().into())
 }
 
 /// A source as text, with `\n` line ends. Places in it are byte offsets.

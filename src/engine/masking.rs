@@ -57,20 +57,22 @@ fn learn_commands(repo: &Repo, start: &Start, commands: &[String]) {
     secrets::update(|secrets| commands.iter().for_each(|command| secrets.add_command(command, &is_committed)));
 }
 
-/// For a run that is about to go on record. A check is named after its command, and names are shown everywhere.
-pub fn prepare_start(repo: &Repo, start: &mut Start) {
-    learn_commands(repo, start, &withheld::commands(&start.plan));
-    secrets::spare_names_in(&start.plan);
+/// For a plan that is about to go on record. A check is named after its command, and names are shown everywhere.
+pub fn prepare_plan(repo: &Repo, start: &Start, mut plan: Plan) -> Plan {
+    learn_commands(repo, start, &withheld::commands(&plan));
+    secrets::spare_names_in(&plan);
     let masker = secrets::masker();
-    for check in start.plan.checks.iter_mut().filter(|check| check.name.contains(&check.run.to_string())) {
+    for check in plan.checks.iter_mut().filter(|check| check.name.contains(&check.run.to_string())) {
         check.name = masker.command_to_send(&check.name);
     }
+    plan
 }
 
 /// Takes in the secrets of the run's commands, and of the files that are brought to its worktrees.
 pub fn learn(checkout: &Repo, checkout_ignored: &[RepoPath], record: &Record) {
-    let mut commands = withheld::commands(&record.state.start.plan);
+    let mut commands = Vec::new();
     for entry in record.entries() {
+        commands.extend(entry.event.plan().into_iter().flat_map(withheld::commands));
         if let Event::Resumed { amendment, .. } = &entry.event {
             commands.extend(amendment.agent.iter().flat_map(withheld::agent_commands));
         }
@@ -137,8 +139,9 @@ pub fn for_others(workspace: &Workspace, record: &Record) -> Result<MaskedRun> {
         let path = path.to_string_lossy().trim_end_matches('/').to_owned();
         (!path.is_empty()).then(|| Private::Directory { path, shown: shown.into() })
     });
-    let masker =
-        secrets::masker_with([&plan, &restored].into_iter().flat_map(private_commands).chain(directories).collect());
+    let reloaded = record.entries().iter().skip(1).filter_map(|entry| entry.event.plan());
+    let private = [&plan, &restored].into_iter().chain(reloaded).flat_map(private_commands);
+    let masker = secrets::masker_with(private.chain(directories).collect());
     Ok(MaskedRun { entries: export::for_others(record.entries(), &plan, &masker)?, masker })
 }
 

@@ -16,6 +16,17 @@ use super::id::ObjectId;
 use super::path::RepoPath;
 use super::plan::{Amendment, Pattern, Plan, Quota};
 
+impl Event {
+    /// The plan that it brings into force.
+    pub fn plan(&self) -> Option<&Plan> {
+        match self {
+            Self::Started(start) => Some(&start.plan),
+            Self::Reloaded { plan, .. } => Some(plan),
+            _ => None,
+        }
+    }
+}
+
 /// One line of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -60,6 +71,11 @@ pub enum Event {
         by: String,
         why: Option<String>,
         amendment: Amendment,
+    },
+    /// The spec and the config were read again, and gave this plan.
+    Reloaded {
+        by: String,
+        plan: Box<Plan>,
     },
     /// `commit` is `None` where the change landed as uncommitted edits.
     Landed {
@@ -180,6 +196,9 @@ pub struct Snapshot {
     /// What the agent wrote and the tree lacks: new files that git ignores, and edits inside submodules.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<RepoPath>,
+    /// The files that the question names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub asked_about: Vec<RepoPath>,
     /// For an unchanged pass, or where no sandbox is to be had: files that changed in the user's checkout meanwhile.
     pub checkout_moved: Vec<RepoPath>,
 }

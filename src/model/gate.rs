@@ -46,6 +46,8 @@ pub struct Choice {
 #[serde(rename_all = "kebab-case")]
 pub enum Effect {
     Allow(Vec<RepoPath>),
+    /// The agent asked for these, and gets them with its next pass.
+    AllowAndRetry(Vec<RepoPath>),
     Revert(Vec<RepoPath>),
     Raise(u64),
     /// The judgement goes on past these findings, on the `adopt` tree where there is one.

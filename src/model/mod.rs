@@ -21,6 +21,7 @@ pub mod patch;
 pub mod path;
 pub mod plan;
 pub mod progress;
+pub mod reload;
 pub mod review;
 pub mod sandbox;
 pub mod state;

@@ -138,6 +138,9 @@ pub struct Check {
     pub success: Option<String>,
     pub expect_failing: Expectation,
     pub hidden: bool,
+    /// It runs beside whichever checks a spec or a flag gives.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub always: bool,
     pub metric: Option<Metric>,
     pub timeout: Duration,
 }
@@ -350,6 +353,7 @@ impl Check {
             success: None,
             expect_failing: Expectation::None,
             hidden: false,
+            always: false,
             metric: None,
             timeout: DEFAULT_TIMEOUT,
         }

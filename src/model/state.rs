@@ -23,10 +23,14 @@ pub struct RunState {
     pub start: Start,
     /// The plan as answers have left it.
     pub plan: Plan,
+    /// The plan as the spec, the config and the flags last gave it.
+    pub plan_as_read: Plan,
+    /// What each `resume --reload` changed.
+    pub reloads: Vec<Vec<String>>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub phase: Phase,
-    /// Trials of the base made before the first snapshot.
+    /// The trials that gave the baseline.
     pub base_trials: Vec<Trial>,
     /// One for each snapshot, oldest first.
     pub judgements: Vec<Judgement>,
@@ -48,6 +52,8 @@ pub struct RunState {
     pub remarks: Vec<Remark>,
     pub excuses: Vec<Excuse>,
     pub end: Option<End>,
+    /// A gate was answered, and nothing has been done since.
+    pub is_just_answered: bool,
     pub landed: bool,
     /// The branch's tip when the worktree was removed, while it stays removed.
     pub cleaned: Option<ObjectId>,
@@ -117,10 +123,14 @@ impl RunState {
     pub fn apply(&mut self, entry: &Entry) {
         self.updated_at = entry.at;
         self.apply_event(entry);
+        match &entry.event {
+            Event::Noted { .. } | Event::Ended(End { exit: Exit::Interrupted, .. }) => {}
+            event => self.is_just_answered = matches!(event, Event::Answered(_)),
+        }
         // Any time may have passed before these with no process at work, so it does not count.
         match &entry.event {
             Event::Noted { .. } => return,
-            Event::Resumed { .. } | Event::Ended(End { exit: Exit::Stopped, .. }) => {}
+            Event::Resumed { .. } | Event::Reloaded { .. } | Event::Ended(End { exit: Exit::Stopped, .. }) => {}
             _ => self.worked = self.worked_by(entry.at),
         }
         self.working_since = self.exit().is_none().then_some(entry.at);
@@ -134,7 +144,7 @@ impl RunState {
     fn apply_event(&mut self, entry: &Entry) {
         match &entry.event {
             Event::Started(start) => {
-                self.plan = start.plan.clone();
+                (self.plan, self.plan_as_read) = (start.plan.clone(), start.plan.clone());
                 self.start = (**start).clone();
                 self.started_at = entry.at;
             }
@@ -182,6 +192,10 @@ impl RunState {
                 self.plan.amend(amendment);
                 self.resume(why.as_deref());
             }
+            Event::Reloaded { plan, .. } => {
+                self.resume(None);
+                self.reload(plan);
+            }
             Event::Landed { .. } => self.landed = true,
             Event::Cleaned { head, .. } => self.cleaned = Some(head.clone()),
         }
@@ -211,6 +225,10 @@ impl RunState {
         let Some(choice) = gate.choice(&answer.choice).cloned() else { return };
         match &choice.effect {
             Effect::Allow(paths) => self.plan.limits.granted.extend(paths.iter().cloned()),
+            Effect::AllowAndRetry(paths) => {
+                self.plan.limits.granted.extend(paths.iter().cloned());
+                self.phase = Phase::AgentDue;
+            }
             Effect::Revert(paths) => self.phase = Phase::ReworkDue(Rework::Revert(paths.clone())),
             Effect::Raise(budget) => {
                 self.plan.limits.budget = *budget;
@@ -242,7 +260,7 @@ impl RunState {
             // The cap cut short a turn that had changed nothing.
             Some(Exit::Cap) if self.phase == Phase::SnapshotDue => self.phase = Phase::AgentDue,
             // The user has had the chance to mend whatever kept the baseline from running.
-            Some(Exit::Inconclusive) if self.judgements.is_empty() => self.base_trials.clear(),
+            Some(Exit::Inconclusive) if self.is_baseline_in_doubt() => self.base_trials.clear(),
             _ => {}
         }
         if self.phase == Phase::StopDue {
@@ -288,6 +306,11 @@ impl RunState {
     /// Each check's result on the base.
     pub fn baseline(&self) -> Vec<&CheckResult> {
         latest_results(&self.base_trials, Purpose::Baseline)
+    }
+
+    /// No snapshot has been checked against the baseline as it is now.
+    pub fn is_baseline_in_doubt(&self) -> bool {
+        self.current().is_none_or(|judgement| !self.reloads.is_empty() && judgement.trials.is_empty())
     }
 
     /// Every trial of the run, oldest first.

@@ -1,6 +1,7 @@
 //! From all that is known about a run to its next step.
 
 use super::caps::is_capped;
+use super::bounds::Bounds;
 use super::{baseline, budget, caps, failure, fix, gates, proof, question, rewrites};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
@@ -25,10 +26,13 @@ fn next_step(state: &RunState) -> Step {
     if let Some(gate) = &state.gate {
         return standing_answer(state, gate).map_or(Step::Rest, |answer| Step::Record(Event::Answered(answer)));
     }
-    if state.judgements.is_empty() {
-        if state.base_trials.is_empty() {
-            return try_all(state, Purpose::Baseline, &state.start.base_tree);
-        }
+    let has_baseline = |name: &String| state.baseline().iter().any(|result| result.name == *name);
+    let checks: Vec<_> = state.plan.checks.iter().map(|it| it.name.clone()).filter(|it| !has_baseline(it)).collect();
+    if !checks.is_empty() {
+        let tree = state.start.base_tree.clone();
+        return Step::Try(TrialRequest { purpose: Purpose::Baseline, tree, checks, thorough: false });
+    }
+    if state.is_baseline_in_doubt() {
         if let Some(end) = baseline::unusable(state) {
             return Step::Record(Event::Ended(end));
         }
@@ -80,7 +84,11 @@ fn open(gate: Gate) -> Step {
 fn judge(state: &RunState, judgement: &Judgement) -> Step {
     let snapshot = &judgement.snapshot;
     let limits = &state.plan.limits;
-    let asked = || snapshot.question.as_ref().map(|asked| question::gate(asked, gates::agents_last_words(state)));
+    let wanted = || {
+        let bounds = Bounds::new(limits);
+        snapshot.asked_about.iter().filter(|path| bounds.objection(path).is_some()).cloned().collect::<Vec<_>>()
+    };
+    let asked = || snapshot.question.as_ref().map(|asked| question::gate(asked, &wanted(), gates::agents_last_words(state)));
     let out_of_limits =
         || gates::bounds(limits, &snapshot.changes).or_else(|| gates::budget(limits, &snapshot.changes));
     if let Some(gate) = asked().or_else(out_of_limits).or_else(|| gates::changed_dependencies(state)) {

@@ -132,11 +132,12 @@ fn withhold_agent(agent: &mut Agent, origins: &Origins) {
     }
 }
 
-/// Takes out of an event what stays behind. `plan` is the one that the run started with.
+/// Takes out of an event what stays behind. `plan` is the one that was last read by then.
 pub fn withhold(event: &mut Event, plan: &Plan) {
     match event {
         // The names of the user's uncommitted files are no part of the run.
         Event::Started(start) => (start.plan, start.left_out) = (plan_to_send(plan), Vec::new()),
+        Event::Reloaded { plan: sent, .. } => **sent = plan_to_send(plan),
         Event::Resumed { amendment, .. } => {
             amendment.agent.iter_mut().for_each(|agent| withhold_agent(agent, &amendment.origins));
         }
@@ -180,6 +181,7 @@ pub fn verdict_of(result: &CheckResult) -> CheckResult {
 pub fn rename_checks(event: &mut Event, renamed: &BTreeMap<String, String>) {
     let names: Vec<&mut String> = match event {
         Event::Started(start) => start.plan.checks.iter_mut().map(|check| &mut check.name).collect(),
+        Event::Reloaded { plan, .. } => plan.checks.iter_mut().map(|check| &mut check.name).collect(),
         Event::Tried(trial) => {
             trial.request.checks.iter_mut().chain(trial.results.iter_mut().map(|result| &mut result.name)).collect()
         }

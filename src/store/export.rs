@@ -33,18 +33,17 @@ pub fn rename(entries: &mut [Entry], run: &str, branch: &str) {
     }
 }
 
-fn first_plan(entries: &[Entry]) -> Result<Plan> {
-    match entries.first().map(|entry| &entry.event) {
-        Some(Event::Started(start)) => Ok(start.plan.clone()),
-        _ => anyhow::bail!("the journal does not begin with the start of a run"),
-    }
-}
-
 /// The entries with no secret, no path of this machine, and nothing that is [withheld]. The run began with `plan`.
-pub fn for_others(entries: &[Entry], plan: &Plan, masker: &Masker) -> Result<Vec<Entry>> {
-    let sent = withheld::plan_to_send(plan).checks.into_iter().map(|check| masker.command_to_send(&check.name));
-    let names: BTreeMap<_, _> = plan.checks.iter().map(|check| check.name.clone()).zip(sent).collect();
-    let clean = |entry: &Entry| {
+pub fn for_others<'a>(entries: &'a [Entry], plan: &'a Plan, masker: &Masker) -> Result<Vec<Entry>> {
+    let (mut plan, mut names) = (plan, BTreeMap::new());
+    let clean = |entry: &'a Entry| {
+        if let Event::Reloaded { plan: reloaded, .. } = &entry.event {
+            plan = reloaded;
+        }
+        if entry.event.plan().is_some() {
+            let sent = withheld::plan_to_send(plan).checks.into_iter().map(|check| masker.command_to_send(&check.name));
+            names.extend(plan.checks.iter().map(|check| check.name.clone()).zip(sent));
+        }
         let mut event = entry.event.clone();
         withheld::withhold(&mut event, plan);
         withheld::rename_checks(&mut event, &names);
@@ -55,7 +54,10 @@ pub fn for_others(entries: &[Entry], plan: &Plan, masker: &Masker) -> Result<Vec
 
 /// Makes `theirs` call the checks as `ours` does, since a name that is a command changes as it travels.
 pub fn adopt_check_names(theirs: &mut [Entry], ours: &[Entry]) -> Result<()> {
-    let [from, to] = [first_plan(theirs)?, first_plan(ours)?].map(|plan| plan.checks.into_iter().map(|it| it.name));
+    let [from, to] = [&*theirs, ours].map(|entries| {
+        let plans = entries[..shared_length(theirs, ours).max(1)].iter().filter_map(|entry| entry.event.plan());
+        plans.flat_map(|plan| &plan.checks).map(|check| check.name.clone())
+    });
     let names = from.zip(to).collect();
     theirs.iter_mut().for_each(|entry| withheld::rename_checks(&mut entry.event, &names));
     Ok(())

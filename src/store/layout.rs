@@ -175,6 +175,11 @@ impl RunDirectory {
         self.path.join("run-log.md")
     }
 
+    /// The spec's text, or a link to it, where it is no file of the repository.
+    pub fn spec_copy(&self) -> PathBuf {
+        self.path.join("spec.md")
+    }
+
     pub fn fix_state(&self) -> PathBuf {
         self.path.join("fix-state.md")
     }

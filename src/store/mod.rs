@@ -12,4 +12,5 @@ pub mod run_index;
 pub mod run_log;
 pub mod secrets;
 pub mod shared_baseline;
+pub mod spec_copy;
 pub mod summary;

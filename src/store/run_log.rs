@@ -64,7 +64,7 @@ impl Table {
     /// `state` already includes `event`.
     pub fn add(&mut self, event: &Event, state: &RunState) {
         match event {
-            Event::Tried(trial) if state.judgements.is_empty() => {
+            Event::Tried(trial) if state.judgements.is_empty() || trial.request.purpose == Purpose::Baseline => {
                 let results: Vec<_> = trial.results.iter().collect();
                 self.push("baseline", failure::summary(&state.plan, &results), inherited(state, trial));
             }
@@ -119,6 +119,11 @@ impl Table {
                 self.push("WAIT", &limit.message, format!("until {:.0}; no pass is used", limit.until));
             }
             Event::Noted { by, text } => self.push("NOTE", format!("from {by}"), text),
+            Event::Reloaded { by, .. } => {
+                self.close("reloaded before it was judged");
+                let changes = state.reloads.last().map(|changes| changes.join("; ")).unwrap_or_default();
+                self.push("RELOAD", format!("by {by}"), changes);
+            }
             Event::Resumed { by, why: Some(why), .. } => self.push("REVIEW", format!("sent back by {by}"), why),
             Event::Ended(end) => match end.exit {
                 Exit::Green | Exit::Red if !state.judgements.is_empty() => {
@@ -158,6 +163,7 @@ fn inherited(state: &RunState, trial: &Trial) -> String {
 /// The line that starts with `Exit:`.
 pub fn exit_line(state: &RunState) -> String {
     match (&state.end, &state.gate) {
+        (Some(end), _) if state.is_just_answered => format!("Exit: none yet{}", end.line),
         (Some(end), _) => format!("Exit: {}{}", end.exit.name(), end.line),
         (None, Some(gate)) => format!("Exit: gate, on pass {}. {}: {}", state.passes(), gate.name, gate.summary),
         (None, None) => format!("Exit: none yet, after {}.", count(state.passes(), "pass")),
@@ -175,7 +181,7 @@ pub fn rows(entries: &[Entry]) -> (Vec<Row>, RunState) {
 
 pub fn render(entries: &[Entry]) -> String {
     let (rows, state) = rows(entries);
-    let (start, plan) = (&state.start, &state.start.plan);
+    let (start, plan) = (&state.start, &state.plan_as_read);
     let mut facts = vec![("run", format!("{}, on {}, from {}", start.run, start.branch, start.base.short()))];
     facts.extend(plan.spec.clone().map(|spec| ("spec", spec)));
     facts.extend(bounds::describe(&plan.limits, 20).into_iter().filter(|_| !state.is_fix()));

@@ -156,6 +156,7 @@ pub fn agent_variable(name: &str, recorded: &str) -> String {
 fn withhold_agent_variables(event: &mut Event) {
     let agent = match event {
         Event::Started(start) => &mut start.plan.agent,
+        Event::Reloaded { plan, .. } => &mut plan.agent,
         Event::Resumed { amendment, .. } => &mut amendment.agent,
         _ => return,
     };

@@ -55,6 +55,9 @@ pub struct Summary {
     /// It waits its turn in a batch.
     #[serde(default)]
     pub queued: bool,
+    /// Its gate was answered with `--later`.
+    #[serde(default)]
+    pub answered: bool,
     pub landed: bool,
     pub cleaned: bool,
     pub started_at: Timestamp,
@@ -207,6 +210,7 @@ impl Summary {
                 && state.phase == Phase::AgentDue
                 && !state.base_trials.is_empty(),
             queued: false,
+            answered: state.is_just_answered && state.end.is_some(),
             landed: state.landed,
             cleaned: state.cleaned.is_some(),
             started_at: state.started_at,

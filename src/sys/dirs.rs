@@ -77,3 +77,8 @@ mod tests {
         }
     }
 }
+
+/// An absolute path, as it can be typed where the user stands.
+pub fn from_here(path: &std::path::Path) -> PathBuf {
+    std::env::current_dir().ok().and_then(|here| pathdiff::diff_paths(path, here)).unwrap_or_else(|| path.to_owned())
+}

@@ -26,6 +26,7 @@ pub fn describe(state: &RunState, summary: &Summary) -> String {
 pub fn standing(summary: &Summary) -> &'static str {
     match summary.exit {
         _ if summary.landed => "landed",
+        _ if summary.answered => "answered",
         Some(exit) => exit.name(),
         None if summary.awaits_step => "your turn",
         None if summary.queued => "queued",

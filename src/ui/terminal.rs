@@ -189,6 +189,11 @@ impl Observer for Terminal {
                     &plain(format!("{} → {}{standing}", asked.unwrap_or_default(), answer.choice)),
                 ));
             }
+            Event::Reloaded { .. } => {
+                let changes = state.reloads.last().into_iter().flatten();
+                changes.for_each(|change| self.say(&field("reloaded", &plain(one_line(change)))));
+                state.plan.notes.iter().for_each(|note| self.say(&field("note", &plain(one_line(note)))));
+            }
             Event::Noted { by, text } => self.say(&field("note", &plain(one_line(&format!("from {by}: {text}"))))),
             _ => {}
         }

@@ -47,13 +47,22 @@ pub fn completions(args: CompletionsArgs) -> Result<Code> {
 
 /// Prints nothing where the shell should offer file names.
 pub fn complete(mut args: CompleteArgs, root: Command) -> Result<Code> {
-    let current = args.words.pop().unwrap_or_default();
+    let typed = args.words.pop().unwrap_or_default();
+    // Of `--agent=c`, bash makes three words, and zsh and fish make one.
+    args.words.retain(|word| word != "=");
+    let (kept, current) = match typed.split_once('=') {
+        Some((option, value)) if option.starts_with("--") => {
+            args.words.push(option.into());
+            (&typed[..=option.len()], value)
+        }
+        Some(("", value)) => ("", value),
+        _ => ("", typed.as_str()),
+    };
     let is_one_word = |word: &str| word.chars().all(|it| it.is_alphanumeric() || "-_.:/".contains(it));
-    let found = candidates(root, &args.words, &current)
-        .into_iter()
-        .filter(|(word, _)| word.starts_with(&current) && is_one_word(word));
-    let lines: String =
-        found.map(|(word, meaning)| format!("{word}\t{}", one_line(&meaning)).trim_end().to_owned() + "\n").collect();
+    let found = candidates(root, &args.words, current).into_iter();
+    let found = found.filter(|(word, _)| word.starts_with(current) && is_one_word(word));
+    let line = |(word, meaning): Candidate| format!("{kept}{word}\t{}", one_line(&meaning)).trim_end().to_owned() + "\n";
+    let lines: String = found.map(line).collect();
     Console { json: false }.relay(lines.as_bytes());
     Ok(Code::Done)
 }

@@ -72,7 +72,8 @@ pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Resul
     let mut blocks = outline::blocks(&document, start)?;
     let named = yaml::scalars(&data).find(|(key, ..)| *key == "title").map(|(_, title, _)| title.to_owned());
     let file_name = || source.shown.rsplit('/').next().unwrap_or_default().trim_end_matches(".md").to_owned();
-    let title = take_title(&mut blocks).or(named).unwrap_or_else(file_name);
+    let first_line = || source.is_typed().then(|| clip(prose.lines().next().unwrap_or_default(), 72));
+    let title = take_title(&mut blocks).or(named).or_else(first_line).unwrap_or_else(file_name);
 
     let (index, path) = (Index::new(project.files), source.in_repo.as_ref());
     let mut reading = Reading {

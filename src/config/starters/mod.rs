@@ -11,6 +11,8 @@ pub enum SpecKind {
     /// New behaviour, or a bug to fix
     #[default]
     Feature,
+    /// The same behaviour, from better code
+    Refactor,
     /// A test that fails now and then
     Flaky,
     /// More tests, up to a coverage figure
@@ -47,9 +49,10 @@ pub fn spec(kind: SpecKind, name: &str, checks: &[Check], is_configured: bool) -
         true => check.run.to_string(),
         false => format!("cd {} && {}", shell_word(&check.cwd.to_text()), check.run),
     };
-    let commands: Vec<_> = checks.iter().filter(|check| !check.hidden).map(from_root).collect();
+    let commands: Vec<_> = checks.iter().filter(|check| !check.hidden && !check.always).map(from_root).collect();
     let text = match kind {
         SpecKind::Feature => include_str!("feature.md").to_owned(),
+        SpecKind::Refactor => include_str!("refactor.md").to_owned(),
         SpecKind::Flaky => include_str!("flaky.md").to_owned(),
         SpecKind::Coverage => {
             let with_coverage = |command: &String| LANGUAGES.iter().find_map(|it| it.with_coverage(command));

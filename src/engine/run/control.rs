@@ -11,13 +11,15 @@ use crate::model::error::Problem;
 use crate::model::event::Event;
 use crate::model::exit::Exit;
 use crate::model::gate::Answer;
-use crate::model::plan::Amendment;
-use crate::model::progress::Unobserved;
+use crate::model::plan::{Amendment, Plan};
+use crate::model::progress::{Progress, Unobserved};
+use crate::model::reload;
 use crate::model::state::Phase;
 use crate::model::text::shell_word;
-use crate::rules::decide;
+use crate::rules::{decide, question};
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
+use crate::store::secrets;
 use crate::store::summary::Summary;
 use crate::sys::lock::Lock;
 use crate::sys::{disk, signal, user};
@@ -76,8 +78,7 @@ impl Driver<'_> {
             return Err(problem.hint(format!("{} CHOICE --why TEXT", self.command("answer"))).into());
         }
         if state.landed && !is_bare {
-            let problem = Problem::usage(format!("{} has already landed", state.start.run));
-            return Err(problem.hint("start a new run for further changes: git loop start SPEC").into());
+            return Err(already_landed(&state.start.run).into());
         }
         let is_cleaned_green = state.exit() == Some(Exit::Green) && state.cleaned.is_some();
         let is_at_rest = state.gate.is_some()
@@ -92,6 +93,22 @@ impl Driver<'_> {
         self.append(Event::Resumed { by: user::name(), why, amendment })
     }
 
+    /// Puts a plan that was read again on record. An open gate closes, and the work is judged by the new plan.
+    pub fn reload(&mut self, plan: Plan) -> Result<()> {
+        let state = &self.record.state;
+        if state.landed {
+            return Err(already_landed(&state.start.run).into());
+        }
+        let plan = Box::new(masking::prepare_plan(&self.workspace.checkout, &state.start, plan));
+        // The plan that it is compared with has been through the masker.
+        let event = secrets::masked(Event::Reloaded { by: user::name(), plan })?;
+        if event.plan().is_some_and(|plan| reload::changes(&state.plan_as_read, plan).is_empty()) {
+            self.observer.progress(Progress::Notice("the spec and the config say what they said before"));
+            return Ok(());
+        }
+        self.append(event)
+    }
+
     /// In a manual run: takes the worktree as it is for one pass.
     pub fn step(&mut self) -> Result<()> {
         let state = &self.record.state;
@@ -104,11 +121,26 @@ impl Driver<'_> {
         }
         let state = &self.record.state;
         let is_due = state.exit().is_none() && state.phase == Phase::AgentDue && !state.base_trials.is_empty();
+        if is_due && state.passes() == 0 && !self.has_begun_work()? {
+            let worktree = self.workspace.layout.maker(&self.record.directory);
+            let problem = Problem::usage("nothing has been edited yet, so no pass was used");
+            return Err(problem.hint(format!("edit in {}, then: {}", worktree.display(), self.command("step"))).into());
+        }
         if is_due && state.passes() < state.plan.max_passes {
             self.append(Event::AgentRan(Turn::default()))?;
         }
         Ok(())
     }
+
+    fn has_begun_work(&self) -> Result<bool> {
+        let (run, state) = (&self.record.directory, &self.record.state);
+        Ok(maker::unjudged_edits(&self.workspace, run, state)?.is_none_or(|edited| !edited.is_empty())
+            || self.workspace.layout.maker(run).join(question::FILE).exists())
+    }
+}
+
+fn already_landed(run: &str) -> Problem {
+    Problem::usage(format!("{run} has already landed")).hint("start a new run for further changes: git loop start SPEC")
 }
 
 /// Puts a line into the run's next brief. Whoever drives the run picks it up from the journal.

@@ -11,7 +11,7 @@ use crate::rules::reach::scope::{self, Scope};
 
 pub fn fix_target(repo: &Repo, state: &RunState, check: &str, test: &str) -> Result<Target> {
     let target = Target { check: check.to_owned(), test: test.to_owned(), ..Target::default() };
-    let limits = &state.start.plan.limits;
+    let limits = &state.plan_as_read.limits;
     if !limits.allow.is_empty() {
         return Ok(target);
     }

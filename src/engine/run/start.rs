@@ -14,10 +14,12 @@ use crate::model::progress::Observer;
 use crate::model::text::shell_word;
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
+use crate::store::spec_copy::{self, SpecCopy};
 use crate::sys::lock::Lock;
 use crate::sys::{disk, user};
 
 const LONGEST_NAME: usize = 80;
+const WORDS_OF_A_TITLE: usize = 5;
 
 pub struct Request {
     pub plan: Plan,
@@ -26,6 +28,7 @@ pub struct Request {
     pub name: Option<String>,
     pub base: Option<String>,
     pub dirty: bool,
+    pub spec_copy: Option<SpecCopy>,
 }
 
 /// Refuses, with nothing left behind, or returns the driver of a run that has yet to take its first step.
@@ -40,7 +43,7 @@ pub fn start_as<'a>(
     label: &str,
     observer: &'a dyn Observer,
 ) -> Result<Driver<'a>> {
-    let Request { plan, goal, name, base, dirty } = request;
+    let Request { plan, goal, name, base, dirty, spec_copy } = request;
     let here = &workspace.here;
     let head = here.resolve(base.as_deref().unwrap_or("HEAD"))?;
     name.as_deref().map_or(Ok(()), check_name)?;
@@ -64,7 +67,8 @@ pub fn start_as<'a>(
     let branch = branch_for(here, &run.name);
     let mut start =
         Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
-    masking::prepare_start(here, &mut start);
+    start.plan = masking::prepare_plan(here, &start, start.plan.clone());
+    spec_copy::keep(&run, spec_copy.as_ref())?;
     // First, so that after a kill a bare `resume` cannot mean an older run.
     workspace.remember(&run)?;
     let record = Record::create(run, start)?;
@@ -89,8 +93,10 @@ pub fn check_name(name: &str) -> Result<()> {
 }
 
 fn name_after(plan: &Plan) -> String {
-    let stem = plan.spec.as_ref().and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str()).unwrap_or("fix");
-    let words: Vec<_> = stem.split(|it| !is_name_character(it)).filter(|word| !word.is_empty()).collect();
+    let file = plan.spec.as_ref().and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str());
+    let title = if plan.prose.is_empty() { "fix".to_owned() } else { plan.title.to_lowercase() };
+    let words = file.unwrap_or(&title).split(|it| !is_name_character(it)).filter(|word| !word.is_empty());
+    let words: Vec<_> = words.take(if file.is_some() { usize::MAX } else { WORDS_OF_A_TITLE }).collect();
     let name = words.join("-");
     let name = name.trim_start_matches(['-', '_']);
     if name.is_empty() { "run".into() } else { name[..name.floor_char_boundary(LONGEST_NAME - 10)].into() }

@@ -38,6 +38,8 @@ use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
 const LONGEST_QUESTION: u64 = 64 * 1024;
+/// Of the files that a question names.
+const MOST_NAMED: usize = 20;
 
 pub struct Maker {
     pub worktree: Worktree,
@@ -184,6 +186,17 @@ impl Maker {
         Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
+    /// Files that exist, and new ones in a directory that does.
+    fn files_named_in(&self, text: &str) -> Vec<RepoPath> {
+        let is_a_file = |path: &RepoPath| {
+            let (on_disk, parent) = (self.root().join(path.as_path()), path.parent().filter(|it| !it.is_root()));
+            let has_a_home = parent.is_some_and(|parent| self.root().join(parent.as_path()).is_dir());
+            on_disk.is_file() || (!on_disk.exists() && has_a_home && !path.extension().is_empty())
+        };
+        let named: BTreeSet<_> = question::paths_in(text).filter(|it| *it != question::FILE.into()).collect();
+        named.into_iter().filter(is_a_file).take(MOST_NAMED).collect()
+    }
+
     /// A commit on top of the last, which [`settle`](Self::settle) puts on the branch.
     fn commit(&mut self, tree: &ObjectId, message: &str) -> Result<ObjectId> {
         self.tip = self.worktree.repo().commit(tree, &[&self.tip], message)?;
@@ -213,7 +226,9 @@ impl Maker {
             changes.push(Change { path, kind, added: lines_by_size(size), held_back: true, ..Change::default() });
         }
         let question = if reworked { None } else { self.question() };
+        let asked_about = question.as_deref().map(|text| self.files_named_in(text)).unwrap_or_default();
         Ok(Snapshot {
+            asked_about,
             pass,
             reworked,
             commit,
