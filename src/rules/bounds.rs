@@ -126,7 +126,8 @@ pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
     }
     let bounds = Bounds::new(limits);
     let protected = limits.protected.iter().filter(|path| bounds.objection(path).is_some()).map(RepoPath::to_string);
-    let denied = limits.deny.iter().map(|pattern| pattern.text.clone()).chain(protected);
+    let is_lifted = |pattern: &Pattern| limits.granted.contains(&pattern.text.as_str().into());
+    let denied = limits.deny.iter().filter(|it| !is_lifted(it)).map(|pattern| pattern.text.clone()).chain(protected);
     lines.push(("out of bounds", text::listed(denied, most)));
     lines.retain(|(_, paths)| !paths.is_empty());
     lines

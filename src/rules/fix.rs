@@ -125,7 +125,14 @@ pub fn after_target(state: &RunState) -> Option<Step> {
 pub fn brief(state: &RunState) -> String {
     let Some(((_, target), earlier)) = state.targets.split_last() else { return String::new() };
     let plan = &state.plan;
+    let results = state.latest_results();
+    let has_finished = |it: &&CheckResult| it.name == target.check && it.outcome.reason.is_none();
+    let is_mended = results.iter().any(has_finished) && !failing(plan, &results).iter().any(|it| it.is(target));
     let mut paragraphs = vec![match target.test.is_empty() {
+        _ if is_mended => format!(
+            "The task was to make {} pass, and it passes now. Keep it so, and deal with what is said below.",
+            name(plan, target)
+        ),
         true => format!("Make {} pass.", name(plan, target)),
         false => format!("Make this failing test pass:\n\n{}", text::fenced(&target.test, "text")),
     }];
@@ -141,17 +148,14 @@ pub fn brief(state: &RunState) -> String {
          must still pass. If it is the test or its fixture that is wrong, correct that, and the user will be asked."
             .to_owned(),
     );
-    let results = state.latest_results();
-    if failing(plan, &results).iter().any(|other| !other.is(target)) {
-        paragraphs.push("Other failures that were there before you began are not part of this task.".to_owned());
-    }
     if !earlier.is_empty() {
         let fixed = text::listed(earlier.iter().map(|(_, target)| name(plan, target)), 10);
         paragraphs.push(format!("Already fixed in this run: {fixed}."));
     }
     let detail = failure_of(state, &target.check, &target.test).map(|failure| failure.detail.trim());
-    let is_shown_anyway = |detail: &str| results.iter().any(|result| result.outcome.excerpt.contains(detail));
-    if let Some(detail) = detail.filter(|detail| !is_shown_anyway(detail)) {
+    let is_shown_anyway =
+        |detail: &str| results.iter().flat_map(|it| &it.outcome.failures).any(|it| it.detail.contains(detail));
+    if let Some(detail) = detail.filter(|detail| !is_mended && !is_shown_anyway(detail)) {
         paragraphs.push(format!("How it failed:\n\n{}", text::fenced(&text::first_lines(detail, 80), "text")));
     }
     paragraphs.join("\n\n")

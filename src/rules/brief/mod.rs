@@ -1,11 +1,14 @@
 //! What the agent is told at the start of each pass.
 
-use super::{bounds, budget, failure, fix, proof, question};
-use crate::model::event::Purpose;
+mod failures;
+mod history;
+
+use super::{bounds, budget, fix, proof, question};
 use crate::model::gate::Effect;
 use crate::model::plan::{Check, Expectation};
-use crate::model::state::{Judgement, Remark, RunState};
+use crate::model::state::{Remark, RunState};
 use crate::model::text::{self, fenced};
+pub use failures::what_fails;
 
 pub fn brief(state: &RunState) -> String {
     let task = if state.is_fix() { fix::brief(state) } else { state.plan.prose.clone() };
@@ -20,9 +23,9 @@ pub fn brief(state: &RunState) -> String {
         ("The task", task.trim().to_owned()),
         ("Limits", limits(state)),
         ("Checks", checks(state)),
-        ("Earlier passes", earlier_passes(state)),
+        ("Earlier passes", history::earlier_passes(state)),
         ("Files that the checks did not get", left_out(state)),
-        ("The last failure", last_failure(state)),
+        ("What fails now", what_fails(state)),
         ("Doubts", state.current().map(|it| proof::doubts::account(&it.doubts)).unwrap_or_default()),
         ("What the user said", state.remarks.iter().map(|it| remark(state, it)).collect::<Vec<_>>().join("\n\n")),
         ("How to ask", how_to_ask()),
@@ -44,8 +47,18 @@ fn limits(state: &RunState) -> String {
         limits.budget,
         budget::lines(limits, state.changes())
     ));
+    if !limits.granted.is_empty() {
+        lines.push(format!("allowed by the user, whatever else is said of them: {}", text::listed(&limits.granted, 100)));
+    }
+    let mut settled: Vec<_> = state.excuses.iter().map(|excuse| &excuse.label).filter(|it| !it.is_empty()).collect();
+    settled.dedup();
+    if !settled.is_empty() {
+        lines.push(format!("settled by the user, so leave it as it is: {}", text::listed(settled, 20)));
+    }
     lines.push("Do not delete, skip or weaken a test to get a green: that stops the run.".into());
-    bullets(lines)
+    let are_widened = *limits != state.plan_as_read.limits && !state.is_fix();
+    let lead = if are_widened { "The user has changed the limits. These replace what the task says.\n\n" } else { "" };
+    lead.to_owned() + &bullets(lines)
 }
 
 fn check_line(check: &Check) -> String {
@@ -81,27 +94,12 @@ fn checks(state: &RunState) -> String {
         paragraphs
             .push("Nothing failed before your change, so it needs a new or edited test that fails without it.".into());
     }
-    let inherited = failure::failing_tests(plan, &state.baseline());
-    if !inherited.is_empty() {
-        paragraphs.push(format!("These failed before your change (inherited): {}", text::listed(inherited, 20)));
-    }
+    paragraphs.push(
+        "If you can run commands, run `git loop judge` here before you end your turn, in place of the whole suite. It \
+         gives the verdict, the bounds and the budget as they will be judged, and uses no pass."
+            .into(),
+    );
     paragraphs.join("\n\n")
-}
-
-fn earlier_passes(state: &RunState) -> String {
-    let line = |judgement: &Judgement| {
-        let snapshot = &judgement.snapshot;
-        let said = match judgement.results(Purpose::Snapshot) {
-            results if results.is_empty() => "the checks were not run".to_owned(),
-            results => failure::summary(&state.plan, &results),
-        };
-        let changed = if snapshot.unchanged { "no change".to_owned() } else { text::listed(&snapshot.changes, 6) };
-        format!("pass {}: {changed}; {said}", snapshot.pass)
-    };
-    match bullets(state.earlier_passes().chain(state.current()).map(line)) {
-        none if none.is_empty() => none,
-        lines => format!("Their edits are still in the files.\n\n{lines}"),
-    }
 }
 
 fn left_out(state: &RunState) -> String {
@@ -112,13 +110,6 @@ fn left_out(state: &RunState) -> String {
             text::listed(paths, 20)
         ),
         None => String::new(),
-    }
-}
-
-fn last_failure(state: &RunState) -> String {
-    match failure::describe(&state.plan, &state.latest_results(), 200) {
-        none if none.is_empty() => none,
-        described => fenced(&described, "text"),
     }
 }
 

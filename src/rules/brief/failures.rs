@@ -1,0 +1,140 @@
+//! What fails now, sorted into what is the agent's job and what it is to leave.
+
+use super::bullets;
+use crate::model::check::{CheckResult, Failure, Outcome};
+use crate::model::finding_key::{FindingKey, Subject};
+use crate::model::gate::Effect;
+use crate::model::plan::{Check, Expectation};
+use crate::model::state::RunState;
+use crate::model::test_id::TestId;
+use crate::model::text::{self, fenced, one_line};
+
+/// Failures of one check that are shown with their text.
+const MOST_DETAILED: usize = 5;
+const MOST_NAMED: usize = 20;
+/// For all the output that is quoted whole.
+const MOST_LINES: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Duty {
+    Mend,
+    /// It failed before the change, and only the task's own words can say whether it belongs to the task.
+    MendIfCovered,
+    Leave,
+}
+
+/// A check that is not green, and one of its failing tests unless more than tests went wrong.
+#[derive(Clone, Copy)]
+struct Item<'a> {
+    check: &'a Check,
+    outcome: &'a Outcome,
+    failure: Option<&'a Failure>,
+}
+
+pub fn what_fails(state: &RunState) -> String {
+    let items: Vec<_> = state.latest_results().into_iter().flat_map(|result| items(state, result)).collect();
+    let items: Vec<_> = items.into_iter().map(|item| (duty(state, item), item)).collect();
+    let with = |duty| items.iter().filter(|(it, _)| *it == duty).map(|(_, item)| *item).collect::<Vec<_>>();
+    let groups = [
+        ("Your job is to mend these.", in_detail(&with(Duty::Mend))),
+        (
+            "These failed before your change. Mend those that the task is about, and leave the others: the user is \
+             asked about what stays.",
+            in_detail(&with(Duty::MendIfCovered)),
+        ),
+        ("These failed before your change and are not your job. Leave them as they are.", by_name(&with(Duty::Leave))),
+    ];
+    let groups = groups.iter().filter(|(_, body)| !body.is_empty());
+    groups.map(|(lead, body)| format!("{lead}\n\n{body}")).collect::<Vec<_>>().join("\n\n")
+}
+
+fn items<'a>(state: &'a RunState, result: &'a CheckResult) -> Vec<Item<'a>> {
+    let outcome = state.plan.visible(result).outcome;
+    let Some(check) = state.plan.check(&result.name).filter(|_| !outcome.is_green()) else { return Vec::new() };
+    if !outcome.only_tests_failed || outcome.failures.is_empty() {
+        return vec![Item { check, outcome, failure: None }];
+    }
+    let is_expected = |failure: &&Failure| match &check.expect_failing {
+        Expectation::Exactly(names) => names.iter().any(|name| failure.id.is_named(name)),
+        _ => false,
+    };
+    outcome.failures.iter().filter(|it| !is_expected(it)).map(|it| Item { check, outcome, failure: Some(it) }).collect()
+}
+
+fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
+    let (test, signature) = (failure.map(|it| &it.id), failure.map_or(&outcome.signature, |it| &it.signature));
+    let spelling = test.map_or("", TestId::as_str);
+    let is_a_target =
+        state.targets.iter().any(|(_, it)| it.check == check.name && (test.is_none() || it.test == spelling));
+    let is_required = test.is_some_and(|test| state.plan.require.iter().any(|name| test.is_named(name)));
+    if is_a_target || is_required || check.hidden {
+        return Duty::Mend;
+    }
+    if state.is_excused(&FindingKey::Waived(Subject::new(&check.name, spelling), signature.clone())) {
+        return Duty::Leave;
+    }
+    let baseline = state.baseline().into_iter().find(|it| it.name == check.name).map(|it| &it.outcome);
+    let at_baseline = baseline.and_then(|base| match test {
+        Some(test) => base.failures.iter().find(|it| it.id == *test).map(|it| &it.signature),
+        None => Some(&base.signature).filter(|old| *old == signature),
+    });
+    let mut answers = state.remarks.iter().filter_map(|remark| remark.answered.as_ref());
+    let is_insisted_on = answers.any(|(gate, choice)| gate.name == "inherited" && choice.effect == Effect::NextPass);
+    // A file that does not load may hold the tests that are required.
+    let is_beside_the_required = |test: &TestId| {
+        !state.plan.require.is_empty() && !test.is_load_failure() && !state.plan.prose.contains(test.name())
+    };
+    match at_baseline {
+        Some(_) if state.is_fix() => Duty::Leave,
+        Some(old) if old == signature && !is_insisted_on => {
+            if test.is_some_and(is_beside_the_required) { Duty::Leave } else { Duty::MendIfCovered }
+        }
+        _ => Duty::Mend,
+    }
+}
+
+fn command(check: &Check) -> String {
+    format!("`{}`", text::clip(&one_line(&check.run.to_string()), 200))
+}
+
+fn by_name(items: &[Item]) -> String {
+    let of_one_check = |items: &[Item]| match items[0].failure {
+        None => format!("{}: {}", command(items[0].check), items[0].outcome.summary),
+        Some(_) => one_line(&text::listed(items.iter().filter_map(|it| it.failure).map(|it| &it.id), MOST_NAMED)),
+    };
+    bullets(items.chunk_by(|one, next| one.check.name == next.check.name).map(of_one_check))
+}
+
+fn in_detail(items: &[Item]) -> String {
+    let checks: Vec<_> = items.chunk_by(|one, next| one.check.name == next.check.name).collect();
+    checks.iter().map(|items| of_one_check(items, MOST_LINES / checks.len())).collect::<Vec<_>>().join("\n\n")
+}
+
+fn of_one_check(items: &[Item], most_lines: usize) -> String {
+    let Item { check, outcome, .. } = items[0];
+    if check.hidden {
+        return "A hidden check failed.".into();
+    }
+    let mut parts = vec![format!("{} said: {}", command(check), outcome.summary)];
+    let mut failures: Vec<_> = items.iter().filter_map(|item| item.failure).collect();
+    failures.sort_by_key(|failure| failure.detail.trim().is_empty());
+    let (shown, rest) = failures.split_at(failures.len().min(MOST_DETAILED));
+    parts.extend(shown.iter().map(|failure| of_one_test(check, outcome, failure)));
+    if !rest.is_empty() {
+        parts.push(format!("Also: {}", one_line(&text::listed(rest.iter().map(|it| &it.id), MOST_NAMED))));
+    }
+    let says_more = failures.is_empty() || outcome.failures.iter().all(|failure| failure.detail.trim().is_empty());
+    if says_more && outcome.excerpt.trim() != outcome.summary.trim() {
+        parts.push(fenced(&text::first_lines(&outcome.excerpt, most_lines.max(20)), "text"));
+    }
+    parts.join("\n\n")
+}
+
+fn of_one_test(check: &Check, outcome: &Outcome, failure: &Failure) -> String {
+    let mut parts = vec![format!("## {}", one_line(failure.id.as_str()))];
+    parts.extend(failure.id.package().map(|package| format!("It is in the package {package}.")));
+    parts.extend(Some(&failure.detail).filter(|it| !it.trim().is_empty()).map(|detail| fenced(detail, "text")));
+    let alone = crate::lang::selection::command_for(check, outcome, &failure.id);
+    parts.extend(alone.map(|command| format!("To run it alone:\n\n{}", fenced(&command, "sh"))));
+    parts.join("\n\n")
+}
