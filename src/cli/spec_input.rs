@@ -19,9 +19,10 @@ pub enum SpecInput {
 impl SpecInput {
     /// `-` is the standard input. That, and any other pipe, can be read only once.
     pub fn named(path: PathBuf) -> Result<Self> {
-        let path = if path == Path::new("-") { "/dev/stdin".into() } else { path };
-        let is_a_pipe = path.starts_with("/dev") || path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir());
-        match is_a_pipe {
+        if path == Path::new("-") {
+            return Source::piped(std::io::stdin()).map(Self::Text);
+        }
+        match path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir()) {
             true => Source::typed(Source::read(&path, Path::new("/"))?.bytes).map(Self::Text),
             false => Ok(Self::File(path)),
         }

@@ -9,6 +9,8 @@ use super::paths::{Project, patterns};
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check, unique};
 use super::source::{Document, REPO_CONFIG};
 use super::{Needs, Request, detect, file, spec};
+use crate::lang;
+use crate::lang::commands::nothing_is_staged;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
@@ -60,6 +62,10 @@ pub fn resolve(request: Request) -> Result<Plan> {
         if check.timeout == INHERITED_TIMEOUT {
             check.timeout = plan.timeout;
         }
+    }
+    for check in plan.checks.iter_mut().filter(|check| request.needs == Needs::Everything && !check.hidden) {
+        check.reads_staged_files = lang::commands::scripts(check, request.files).reads_staged_files;
+        plan.notes.extend(check.reads_staged_files.then(|| nothing_is_staged(check)));
     }
     if request.needs != Needs::Settings {
         for key in ["allow", "budget", "max_passes"] {

@@ -41,6 +41,12 @@ impl Source {
         Self::new(TYPED.into(), None, bytes)
     }
 
+    pub fn piped(input: impl Read) -> Result<Self> {
+        let mut bytes = Vec::new();
+        input.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        Self::typed(bytes)
+    }
+
     pub fn is_typed(&self) -> bool {
         self.in_repo.is_none() && self.shown == TYPED
     }

@@ -28,6 +28,11 @@ pub fn scripts(check: &Check, files: &dyn Files) -> Scripts {
     scripts::of(&check.run.to_string(), &check.cwd, files, &PROGRAMS)
 }
 
+pub fn nothing_is_staged(check: &Check) -> String {
+    let name = crate::model::text::one_line(&check.name);
+    format!("`{name}` looks at staged files, and nothing is staged where it runs; have it check all files")
+}
+
 /// Going by its words alone.
 pub fn runs_tests(command: &str) -> bool {
     scripts::of(command, &RepoPath::default(), &NoFiles, &PROGRAMS).runs_tests

@@ -141,6 +141,9 @@ pub struct Check {
     /// It runs beside whichever checks a spec or a flag gives.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub always: bool,
+    /// It looks at staged files, of which a checker has none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reads_staged_files: bool,
     pub metric: Option<Metric>,
     pub timeout: Duration,
 }
@@ -354,6 +357,7 @@ impl Check {
             expect_failing: Expectation::None,
             hidden: false,
             always: false,
+            reads_staged_files: false,
             metric: None,
             timeout: DEFAULT_TIMEOUT,
         }

@@ -169,6 +169,9 @@ fn green(state: &RunState) -> End {
     if !excused.is_empty() {
         line += &format!(" Let through: {}.", excused.join("; "));
     }
+    for check in state.plan.checks.iter().filter(|check| check.reads_staged_files) {
+        line += &format!(" Nothing was staged for `{}` to look at.", text::one_line(&check.name));
+    }
     End { exit: Exit::Green, line, detail: String::new() }
 }
 

@@ -6,6 +6,7 @@ pub mod make;
 pub mod parser;
 pub mod programs;
 pub mod scripts;
+mod staged;
 mod state;
 mod streams;
 #[cfg(test)]

@@ -10,7 +10,7 @@ use super::line::{SHELLS, file_name};
 use super::parser::{Command, Construct, parse};
 use super::programs::{Call, Languages};
 use super::state::ShellState;
-use super::{make, streams, unparsed};
+use super::{make, staged, streams, unparsed};
 use crate::model::files::Files;
 use crate::model::layout::{files_under, is_file, resolve};
 use crate::model::names::Names;
@@ -39,6 +39,7 @@ pub struct Scripts {
     /// Paths that the commands' other words could mean.
     pub arguments: BTreeSet<RepoPath>,
     pub runs_tests: bool,
+    pub reads_staged_files: bool,
 }
 
 pub fn of(command: &str, cwd: &RepoPath, files: &dyn Files, languages: &Languages) -> Scripts {
@@ -142,6 +143,7 @@ impl Follower<'_> {
             listed.into_iter().any(|word| (self.languages.is_test_side)(&word.text.as_str().into()));
         let Some((program, rest)) = words.split_first() else { return };
         self.note_arguments(&words, state);
+        self.found.reads_staged_files |= !BUILTINS.has(program) && staged::reads_staged_files(&words);
         match program.as_str() {
             "cd" | "popd" if rest.is_empty() || rest == ["-"] => drop(directories.pop()),
             "cd" | "pushd" => {

@@ -3,7 +3,9 @@
 mod agents;
 mod audit;
 mod batch;
+mod brief;
 mod check;
+mod check_effects;
 mod clean;
 mod docs;
 mod doctor;
@@ -18,6 +20,7 @@ mod land;
 mod leaks;
 mod projects;
 mod properties;
+mod reload;
 mod report;
 mod repositories;
 mod runners;

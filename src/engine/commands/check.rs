@@ -13,12 +13,14 @@ use crate::engine::worktree::provision::Context;
 use crate::git::snapshot::{SizeLimit, Snapshots, Tracking, Untracked};
 use crate::git::worktree::Worktree;
 use crate::git::{Item, Mode, Repo};
+use crate::lang::commands::{nothing_is_staged, scripts};
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Plan};
 use crate::model::progress::{Observer, Progress};
+use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
 use crate::sys::lock::Lock;
 use crate::sys::process::Wiring;
@@ -92,6 +94,13 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     let worktree = &mut checker.worktree;
     let results = provisioned.map_err(Into::into).and_then(|provisioned| {
         let tree = frozen.tree_in(worktree)?;
+        if let Subject::Staged(_) = subject {
+            // The index keeps the frozen tree, so what differs from the user's HEAD shows as staged.
+            worktree.index_writer().detach_head(&head)?;
+        } else {
+            let reads_staged = |check: &&Check| scripts(check, &Disk(worktree.root())).reads_staged_files;
+            checks.iter().filter(reads_staged).for_each(|it| observer.progress(Progress::Notice(&nothing_is_staged(it))));
+        }
         let place = Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false };
         run_all(&mut worktree.snapshots, place, &provisioned.env, Some(&head))
     });
