@@ -32,7 +32,13 @@ pub struct TurnArgs {
 }
 
 /// `specs` is empty for `fix`.
-pub fn begin(specs: &[SpecInput], goal: Goal, args: NewRunArgs, parallel: Option<u32>, console: Console) -> Result<Code> {
+pub fn begin(
+    specs: &[SpecInput],
+    goal: Goal,
+    args: NewRunArgs,
+    parallel: Option<u32>,
+    console: Console,
+) -> Result<Code> {
     let workspace = Workspace::discover()?;
     let competing = competing(&args.agent)?;
     let specs = plan_all(&workspace, &distinct(specs), &goal, &args, &competing)?;
@@ -72,7 +78,8 @@ pub fn begin(specs: &[SpecInput], goal: Goal, args: NewRunArgs, parallel: Option
 fn distinct(specs: &[SpecInput]) -> Vec<Option<&SpecInput>> {
     let mut seen = std::collections::HashSet::new();
     let mut is_new = |path: &Path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
-    let specs: Vec<_> = specs.iter().filter(|it| matches!(it, SpecInput::Text(_)) || is_new(it.path())).map(Some).collect();
+    let specs: Vec<_> =
+        specs.iter().filter(|it| matches!(it, SpecInput::Text(_)) || is_new(it.path())).map(Some).collect();
     if specs.is_empty() { vec![None] } else { specs }
 }
 
@@ -145,7 +152,7 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     if driver.record.state.exit().is_some() {
         return Ok(Code::Done);
     }
-    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
+    planning::restore_withheld(&mut driver)?;
     // Time in the queue does not count toward `max_time`.
     driver.resume(None, Amendment::default())?;
     driver.shared_baselines = Some(args.baselines);

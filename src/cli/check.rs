@@ -50,8 +50,8 @@ pub struct CheckArgs {
 }
 
 pub fn check(args: CheckArgs, console: Console) -> Result<Code> {
-    let workspace = Workspace::discover_writable()?;
     process::warm_up();
+    let workspace = Workspace::discover_writable()?;
     let here = &workspace.here;
     let needs = if args.command.is_empty() { Needs::Checks } else { Needs::Settings };
     let plan = planning::plan_here(here, None, Flags::default(), needs)?;

@@ -39,7 +39,7 @@ pub fn land(args: LandArgs, console: Console) -> Result<Code> {
     land::check_is_landable(&driver.record.state, &workspace.checkout)?;
     // A run that has landed needs no approval to be told so.
     if driver.record.state.landed && !args.trust.trust {
-        planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
+        planning::restore_withheld(&mut driver)?;
     } else {
         approval::make_ready(&mut driver, args.trust.trust, console)?;
     }

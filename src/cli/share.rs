@@ -64,7 +64,7 @@ pub fn push(args: PushArgs, console: Console) -> Result<Code> {
     let (run, remote) = run_and_remote(&workspace, args.run.run, args.remote);
     let mut driver = Driver::open(&workspace, workspace.find_run(run.as_deref())?, &Unobserved)?;
     // What this machine's settings filled in is as private as what they replaced.
-    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record.state.plan)?;
+    planning::restore_withheld(&mut driver)?;
     let there = args.alias.unwrap_or_else(|| driver.record.directory.name.clone());
     let included = args.include.iter().map(|typed| {
         let outside = || Problem::usage(format!("--include {} is outside the repository", typed.display()));

@@ -272,7 +272,8 @@ impl Levels {
             }
         }
 
-        let is_the_specs = self.0.iter().position(|it| it.gives(Key::Check)).is_some_and(|it| 0 < it && it < own_levels);
+        let is_the_specs =
+            self.0.iter().position(|it| it.gives(Key::Check)).is_some_and(|it| 0 < it && it < own_levels);
         let of_the_project = |level: &&Settings| level.check.iter().chain(&level.named_checks).any(is_in_repo_config);
         let Some(config) = self.0[own_levels..].iter().find(of_the_project).filter(|_| is_the_specs) else { return };
         let runs = |it: &&Check| running.contains(&it.name) || plan.checks.iter().any(|check| check.run == it.run);

@@ -88,7 +88,8 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
         let bounds = Bounds::new(limits);
         snapshot.asked_about.iter().filter(|path| bounds.objection(path).is_some()).cloned().collect::<Vec<_>>()
     };
-    let asked = || snapshot.question.as_ref().map(|asked| question::gate(asked, &wanted(), gates::agents_last_words(state)));
+    let asked =
+        || snapshot.question.as_ref().map(|asked| question::gate(asked, &wanted(), gates::agents_last_words(state)));
     let out_of_limits =
         || gates::bounds(limits, &snapshot.changes).or_else(|| gates::budget(limits, &snapshot.changes));
     if let Some(gate) = asked().or_else(out_of_limits).or_else(|| gates::changed_dependencies(state)) {

@@ -15,8 +15,8 @@ pub mod globs;
 pub mod proof;
 pub mod question;
 pub mod reach;
+pub mod rewrites;
 #[cfg(test)]
 mod tests;
-pub mod rewrites;
 pub mod union_merge;
 pub mod withheld;

@@ -40,6 +40,12 @@ pub fn words(line: &CommandLine) -> Vec<String> {
 
 /// The program of each command, where no variable stands for it.
 pub fn programs(line: &CommandLine) -> Vec<String> {
+    // Without a shell there is nothing to parse.
+    if let CommandLine::Words(words) = line
+        && !words.iter().any(|word| SHELLS.has(file_name(word)))
+    {
+        return words.iter().take(1).cloned().collect();
+    }
     let commands = commands(&line.to_string()).into_iter().flatten();
     let programs = commands.filter_map(|command| command.words.into_iter().next());
     programs.filter(|program| program.is_literal()).map(|program| program.text).collect()

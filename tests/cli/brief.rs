@@ -10,7 +10,10 @@ fn it_has_what_each_pass_changed_and_what_the_agent_said() {
     let first = format!("{}; echo 'Ruled out: rounding.'", attempt(2));
     project.quick_start("allow = ['cart/']", &[&first, &format!("{STRAY}; {}", attempt(3)), FIX]).exits(GREEN);
     let brief = project.brief(3);
-    assert!(brief.contains("Pass 1 changed cart/total.py +1 −1 (") && brief.contains("Ruled out: rounding."), "{brief}");
+    assert!(
+        brief.contains("Pass 1 changed cart/total.py +1 −1 (") && brief.contains("Ruled out: rounding."),
+        "{brief}"
+    );
     assert!(brief.contains("Pass 2 changed cart/tax.py +1, cart/total.py +1 −1 ("), "{brief}");
 }
 
@@ -50,7 +53,9 @@ fn a_file_that_the_agent_asked_for_is_allowed_by_the_answer() {
 #[test]
 fn a_long_traceback_keeps_the_projects_frames() {
     let project = Project::red();
-    let step = |n: u32| format!("def step{n}(prices):\n{}    return step{}(prices)\n", "    prices = list(prices)\n".repeat(9), n + 1);
+    let step = |n: u32| {
+        format!("def step{n}(prices):\n{}    return step{}(prices)\n", "    prices = list(prices)\n".repeat(9), n + 1)
+    };
     let library = (0..12).map(step).collect::<String>() + "def step12(prices):\n    return prices[9]\n";
     project.commit(&[("cart/total.py", &format!("{library}def total(prices):\n    return step0(prices)\n"))]);
     project.start("check = 'pytest -q --tb=long -k test_total'\nmax_passes = 1", &["echo >> cart/total.py"]).exits(CAP);

@@ -54,11 +54,15 @@ fn a_pipe_or_a_closing_true_hides_no_failure() {
 #[test]
 fn a_linter_of_staged_files_sees_them_or_the_run_says_that_none_are() {
     let project = Project::red();
-    project.commit(&[("lint.sh", "for file in $(git diff --cached --name-only); do ! grep FIXME $file || exit 1; done\n")]);
+    project.commit(&[(
+        "lint.sh",
+        "for file in $(git diff --cached --name-only); do ! grep FIXME $file || exit 1; done\n",
+    )]);
     let run = project.start(&format!("check = ['sh lint.sh', \"{QUICK_CHECK}\"]"), &[FIX]).exits(GREEN);
     assert!(run.log().lines().last().unwrap().contains("Nothing was staged"));
 
-    project.sh("echo FIXME >> README.md; git add README.md; git checkout -q HEAD -- lint.sh; echo FIXME >> cart/tax.py");
+    project
+        .sh("echo FIXME >> README.md; git add README.md; git checkout -q HEAD -- lint.sh; echo FIXME >> cart/tax.py");
     project.plain(&["check", "--staged", "--", "sh", "lint.sh"]).exits(RED);
     project.plain(&["check", "--snapshot", "--", "sh", "lint.sh"]).exits(GREEN).says("nothing is staged");
     project.sh("git reset -q");

@@ -13,7 +13,10 @@ fn a_task_needs_no_file() {
     assert_eq!(project.sh("git log -1 --format=%s"), "Add up $prices; rightly");
 
     let start = "git loop start - --check true --agent-cmd 'seq 3 > new'";
-    project.attempt(&format!("printf '# New\\r\\n## Budget\\r\\n1 line\\r\\n' | {start}")).exits(GATE).says("budget of 1");
+    project
+        .attempt(&format!("printf '# New\\r\\n## Budget\\r\\n1 line\\r\\n' | {start}"))
+        .exits(GATE)
+        .says("budget of 1");
     project.attempt(&format!(": | {start}")).exits(USAGE).says("the spec is empty");
 }
 
@@ -33,7 +36,9 @@ fn a_corrected_check_judges_the_work_that_is_there() {
 fn a_reload_keeps_the_flags_and_can_take_a_green_back() {
     let project = Project::red();
     let agent = project.agent(&[FIX]);
-    project.json(&["start", "-m", "Add up", "--check", QUICK_CHECK, "--budget", "7", "--agent-cmd", agent]).exits(GREEN);
+    project
+        .json(&["start", "-m", "Add up", "--check", QUICK_CHECK, "--budget", "7", "--agent-cmd", agent])
+        .exits(GREEN);
     project.write(&[(".gitloop.toml", "deny = ['cart/']\nbudget = 1\n")]);
     let run = project.json(&["resume", "--reload"]);
     assert!(run.gate("bounds").contains("denied by `cart/`") && run["budget"] == 7);

@@ -61,7 +61,8 @@ pub fn complete(mut args: CompleteArgs, root: Command) -> Result<Code> {
     let is_one_word = |word: &str| word.chars().all(|it| it.is_alphanumeric() || "-_.:/".contains(it));
     let found = candidates(root, &args.words, current).into_iter();
     let found = found.filter(|(word, _)| word.starts_with(current) && is_one_word(word));
-    let line = |(word, meaning): Candidate| format!("{kept}{word}\t{}", one_line(&meaning)).trim_end().to_owned() + "\n";
+    let line =
+        |(word, meaning): Candidate| format!("{kept}{word}\t{}", one_line(&meaning)).trim_end().to_owned() + "\n";
     let lines: String = found.map(line).collect();
     Console { json: false }.relay(lines.as_bytes());
     Ok(Code::Done)

@@ -18,7 +18,9 @@ impl CheckCommand {
         let (shell, script) = match line {
             CommandLine::Shell(script) => (if check.bash { "bash" } else { "sh" }, script),
             CommandLine::Words(words) => match &words[..] {
-                [shell, flag, script] if flag == "-c" && matches!(file_name(shell), "sh" | "bash") => (&**shell, script),
+                [shell, flag, script] if flag == "-c" && matches!(file_name(shell), "sh" | "bash") => {
+                    (&**shell, script)
+                }
                 _ => return as_it_is(),
             },
         };
@@ -32,7 +34,8 @@ impl CheckCommand {
         // Debian's `sh` has no `pipefail`. BusyBox's has, and often comes without bash.
         let has_bash = || which::which_in("bash", env.get("PATH"), "/").is_ok();
         let needs_bash = rewritten.needs_pipefail && file_name(shell) == "sh" && has_bash();
-        let line = run_by(if needs_bash { &["bash", "--posix"] } else { std::slice::from_ref(&shell) }, &rewritten.script);
+        let line =
+            run_by(if needs_bash { &["bash", "--posix"] } else { std::slice::from_ref(&shell) }, &rewritten.script);
         Self { line, reports_swallowing: rewritten.reports_swallowing }
     }
 }

@@ -79,7 +79,7 @@ pub fn audit(workspace: &Workspace, plan: Plan, range: Range, observer: &dyn Obs
     let (run, user, goal) = ("audit".into(), user::name(), Goal::Audit { head: range.head });
     let mut start =
         Start { run, user, goal, plan, base: range.base, base_tree, branch: range.head_name, ..Start::default() };
-    masking::prepare_start(repo, &mut start);
+    start.plan = masking::prepare_plan(repo, &start, start.plan.clone());
     let record = Record::create(directory, start)?;
     observer.event(&record.entries()[0].event, &record.state);
     let mut driver = Driver::new(workspace.clone(), record, lock, observer);

@@ -99,7 +99,10 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
             worktree.index_writer().detach_head(&head)?;
         } else {
             let reads_staged = |check: &&Check| scripts(check, &Disk(worktree.root())).reads_staged_files;
-            checks.iter().filter(reads_staged).for_each(|it| observer.progress(Progress::Notice(&nothing_is_staged(it))));
+            checks
+                .iter()
+                .filter(reads_staged)
+                .for_each(|it| observer.progress(Progress::Notice(&nothing_is_staged(it))));
         }
         let place = Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false };
         run_all(&mut worktree.snapshots, place, &provisioned.env, Some(&head))

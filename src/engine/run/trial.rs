@@ -73,8 +73,12 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         let at_baseline = baseline.iter().find(|it| it.name == check.name && !is_baseline).map(|it| &it.outcome);
         let file = record.next_output(number);
         let rewritten_before = &rewrites::so_far(state, &check.name);
-        let options =
-            RunOptions { thorough: request.thorough, baseline: at_baseline, output_file: Some(&file), rewritten_before };
+        let options = RunOptions {
+            thorough: request.thorough,
+            baseline: at_baseline,
+            output_file: Some(&file),
+            rewritten_before,
+        };
         let greens =
             if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource) { 1 } else { state.plan.stable };
         let mut run = || match check.expect_failing {
@@ -156,7 +160,13 @@ fn kept_result(
     let Some(last) = earlier.find(|result| result.name == check.name && !result.withheld) else { return Ok(None) };
     let inputs = Globs::anchored(&check.inputs);
     let changed = context.workspace.checkout.differing_paths(&last.tree, &request.tree)?;
-    let kept = || CheckResult { tree: request.tree.clone(), wrote: Vec::new(), rewrote: Vec::new(), tree_after: None, ..last.clone() };
+    let kept = || CheckResult {
+        tree: request.tree.clone(),
+        wrote: Vec::new(),
+        rewrote: Vec::new(),
+        tree_after: None,
+        ..last.clone()
+    };
     let is_first_look = last.rewrote.is_empty() && (last.wrote.is_empty() || last.tree == state.start.base_tree);
     Ok((is_first_look && !changed.iter().any(|path| inputs.covers(path))).then(kept))
 }

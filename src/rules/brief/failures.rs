@@ -87,7 +87,11 @@ fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
     match at_baseline {
         Some(_) if state.is_fix() => Duty::Leave,
         Some(old) if old == signature && !is_insisted_on => {
-            if test.is_some_and(is_beside_the_required) { Duty::Leave } else { Duty::MendIfCovered }
+            if test.is_some_and(is_beside_the_required) {
+                Duty::Leave
+            } else {
+                Duty::MendIfCovered
+            }
         }
         _ => Duty::Mend,
     }
@@ -119,7 +123,7 @@ fn of_one_check(items: &[Item], most_lines: usize) -> String {
     let mut failures: Vec<_> = items.iter().filter_map(|item| item.failure).collect();
     failures.sort_by_key(|failure| failure.detail.trim().is_empty());
     let (shown, rest) = failures.split_at(failures.len().min(MOST_DETAILED));
-    parts.extend(shown.iter().map(|failure| of_one_test(check, outcome, failure)));
+    parts.extend(shown.iter().map(|failure| of_one_test(failure)));
     if !rest.is_empty() {
         parts.push(format!("Also: {}", one_line(&text::listed(rest.iter().map(|it| &it.id), MOST_NAMED))));
     }
@@ -130,11 +134,8 @@ fn of_one_check(items: &[Item], most_lines: usize) -> String {
     parts.join("\n\n")
 }
 
-fn of_one_test(check: &Check, outcome: &Outcome, failure: &Failure) -> String {
+fn of_one_test(failure: &Failure) -> String {
     let mut parts = vec![format!("## {}", one_line(failure.id.as_str()))];
-    parts.extend(failure.id.package().map(|package| format!("It is in the package {package}.")));
     parts.extend(Some(&failure.detail).filter(|it| !it.trim().is_empty()).map(|detail| fenced(detail, "text")));
-    let alone = crate::lang::selection::command_for(check, outcome, &failure.id);
-    parts.extend(alone.map(|command| format!("To run it alone:\n\n{}", fenced(&command, "sh"))));
     parts.join("\n\n")
 }

@@ -48,7 +48,10 @@ fn limits(state: &RunState) -> String {
         budget::lines(limits, state.changes())
     ));
     if !limits.granted.is_empty() {
-        lines.push(format!("allowed by the user, whatever else is said of them: {}", text::listed(&limits.granted, 100)));
+        lines.push(format!(
+            "allowed by the user, whatever else is said of them: {}",
+            text::listed(&limits.granted, 100)
+        ));
     }
     let mut settled: Vec<_> = state.excuses.iter().map(|excuse| &excuse.label).filter(|it| !it.is_empty()).collect();
     settled.dedup();
