@@ -21,9 +21,8 @@ impl RunState {
         }
 
         let is_asking = self.gate.take().is_some_and(|gate| gate.name == "ask");
-        let is_sent_back_by_the_user =
-            self.phase == Phase::AgentDue && self.remarks.iter().any(|remark| remark.pass == self.passes());
-        let is_between_turns = matches!(self.phase, Phase::AgentDue | Phase::Judging) && !is_sent_back_by_the_user;
+        // A pass that the user asked for is still due. One that the old plan asked for may not be.
+        let is_between_turns = self.phase == Phase::Judging || (self.phase == Phase::AgentDue && self.is_sent_back);
         if let Some(mut snapshot) = self.current().filter(|_| is_between_turns).map(|it| it.snapshot.clone()) {
             (snapshot.reworked, snapshot.unchanged) = (true, false);
             snapshot.question.take_if(|_| !is_asking);
@@ -36,7 +35,16 @@ impl RunState {
 /// What a check's result depends on, besides the check itself and the tree.
 fn surroundings(plan: &Plan) -> impl PartialEq {
     let texts = |patterns: &[Pattern]| patterns.iter().map(|it| it.text.clone()).collect::<Vec<_>>();
-    (&plan.setup, texts(&plan.copy), texts(&plan.outputs), &plan.writable, plan.stable, plan.jobs, plan.sandbox)
+    (
+        &plan.setup,
+        texts(&plan.setup_inputs),
+        texts(&plan.copy),
+        texts(&plan.outputs),
+        &plan.writable,
+        plan.stable,
+        plan.jobs,
+        plan.sandbox,
+    )
 }
 
 /// `new`, with what answers and `resume` made `current` of `old`. A setting that the files changed as well is theirs.

@@ -54,6 +54,8 @@ pub struct RunState {
     pub end: Option<End>,
     /// A gate was answered, and nothing has been done since.
     pub is_just_answered: bool,
+    /// It was the judgement, and not the user, that last asked for another pass.
+    pub is_sent_back: bool,
     pub landed: bool,
     /// The branch's tip when the worktree was removed, while it stays removed.
     pub cleaned: Option<ObjectId>,
@@ -174,11 +176,11 @@ impl RunState {
                     judgement.user_gates.push((name.clone(), evidence.clone()));
                 }
             }
-            Event::SentBack => self.phase = Phase::AgentDue,
             Event::Doubted(doubts) => {
                 self.judgements.last_mut().into_iter().for_each(|judgement| judgement.doubts.clone_from(doubts));
-                self.phase = Phase::AgentDue;
+                (self.phase, self.is_sent_back) = (Phase::AgentDue, true);
             }
+            Event::SentBack => (self.phase, self.is_sent_back) = (Phase::AgentDue, true),
             Event::GateOpened(gate) => self.gate = Some(gate.clone()),
             Event::Answered(answer) => self.answer(answer),
             Event::Noted { text, .. } => self.remark(text, None),
@@ -248,6 +250,7 @@ impl RunState {
             Effect::Stop => self.phase = Phase::StopDue,
         }
         self.plan.amend(&answer.amendment);
+        self.is_sent_back = false;
         self.remark(&answer.why, Some((gate, choice)));
     }
 
@@ -268,6 +271,7 @@ impl RunState {
         }
         if let Some(why) = why {
             self.remark(why, None);
+            self.is_sent_back = false;
             self.plan.max_passes = self.plan.max_passes.max(self.passes() + 1);
             if self.phase == Phase::Judging {
                 self.phase = Phase::AgentDue;

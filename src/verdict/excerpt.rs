@@ -1,12 +1,19 @@
 //! The part of an output that shows what went wrong: the first failures, with their assertion and trace.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::runner::Runners;
 use super::signature::{Masks, is_frame, is_progress};
 use crate::model::check::Failure;
 use crate::model::text::{clip, count, listed, printable};
 
-/// Failures whose text is kept.
-pub const DETAILED: usize = 5;
+/// Failures whose text is kept: this many in all, and as many again that the baseline did not have.
+pub const DETAILED: usize = 15;
+const FAILURES_SHOWN: usize = 5;
+/// Of the frames in the part of a trace that is cut.
+const MOST_FRAMES_KEPT: usize = 20;
 const FAILURE_LINES: usize = 50;
 const OUTPUT_LINES: usize = 70;
 const WIDTH: usize = 400;
@@ -23,7 +30,7 @@ pub fn detail<'a>(lines: impl Iterator<Item = &'a str>, masks: &Masks) -> String
 }
 
 pub fn of_failures(failures: &[Failure]) -> String {
-    let (shown, rest) = failures.split_at(failures.len().min(DETAILED));
+    let (shown, rest) = failures.split_at(failures.len().min(FAILURES_SHOWN));
     let mut parts: Vec<_> =
         shown.iter().map(|it| format!("FAILED {}\n{}", printable(it.id.as_str()), it.detail)).collect();
     if !rest.is_empty() {
@@ -63,7 +70,36 @@ fn shorten(lines: &[&str], head: usize, tail: usize, masks: &Masks) -> String {
     if lines.len() <= head + tail + 1 {
         return lines.iter().map(show).collect::<Vec<_>>().join("\n");
     }
-    let gap = format!("… {}", count(lines.len() - head - tail, "more line"));
-    let shown = lines[..head].iter().map(show).chain([gap]).chain(lines[lines.len() - tail..].iter().map(show));
+    let cut = &lines[head..lines.len() - tail];
+    let frames: Vec<_> = project_frames(cut, masks).iter().map(|&at| show(&cut[at])).collect();
+    let apart = if frames.is_empty() { "" } else { ", with these frames of the project:" };
+    let gap = [format!("… {}{apart}", count(cut.len(), "more line"))].into_iter().chain(frames);
+    let gap = gap.chain((!apart.is_empty()).then(|| "…".to_owned()));
+    let shown = lines[..head].iter().map(show).chain(gap).chain(lines[lines.len() - tail..].iter().map(show));
     shown.collect::<Vec<_>>().join("\n")
+}
+
+/// The lines that name a place in the project, each with its line of source: the one that `>` marks above it, else the
+/// one that is indented below it.
+fn project_frames(lines: &[&str], masks: &Masks) -> Vec<usize> {
+    static PLACE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)(?:^|[ ("])[\w-][\w./-]*\.[a-z]{1,6}(?::[0-9]+|", line [0-9]+)"#).expect("a valid pattern")
+    });
+    let is_a_librarys =
+        |line: &str| masks.runners.any(|runner| runner.library_paths.iter().any(|it| line.contains(it)));
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let (mut kept, mut frames, mut marked) = (Vec::new(), 0, None);
+    for (at, line) in lines.iter().enumerate() {
+        if is_a_librarys(line) {
+            marked = None;
+        } else if line.starts_with('>') {
+            marked = Some(at);
+        } else if frames < MOST_FRAMES_KEPT && PLACE.is_match(&masks.relative(line)) {
+            let is_source_below = marked.is_none() && lines.get(at + 1).is_some_and(|next| indent(next) > indent(line));
+            kept.extend(marked.take().into_iter().chain([at]).chain(is_source_below.then_some(at + 1)));
+            frames += 1;
+        }
+    }
+    kept.dedup();
+    kept
 }

@@ -116,9 +116,13 @@ impl Evidence<'_> {
         let at_baseline: HashMap<_, _> =
             self.baseline.iter().flat_map(|it| &it.failures).map(|failure| (failure.id.as_str(), failure)).collect();
         let failures = self.sessions.iter().flat_map(|session| session.failures.iter().map(|it| (session.runner, it)));
+        let mut new_ones = 0;
         let failures = failures.enumerate().map(|(number, (runner, failure))| {
             let id = (runner.identify)(&failure.id);
-            let detail = (number < excerpt::DETAILED).then(|| excerpt::detail(failure.detail.lines(), self.masks));
+            let is_new = self.baseline.is_some() && !at_baseline.contains_key(id.as_str());
+            new_ones += usize::from(is_new);
+            let is_detailed = number < excerpt::DETAILED || (is_new && new_ones <= excerpt::DETAILED);
+            let detail = is_detailed.then(|| excerpt::detail(failure.detail.lines(), self.masks));
             Failure {
                 signature: self.signature(&id, failure, at_baseline.get(id.as_str()).copied()),
                 id: listed.get(id.as_str()).map_or(id, |&with_title| with_title.clone()),

@@ -43,6 +43,8 @@ pub struct Runner {
     pub starts_stack_dump: fn(&str) -> bool,
     /// Text that shows a frame to be a library's or the runner's own.
     pub foreign_frames: Names,
+    /// Text that shows a path to be a library's, where its frames span several lines and so are kept.
+    pub library_paths: Names,
     /// Extensions of the source files that its ids and traces name by path.
     pub path_extensions: Names,
     /// The names of its temporary directories.
@@ -83,6 +85,7 @@ impl Runner {
         is_frame: |_| false,
         starts_stack_dump: |_| false,
         foreign_frames: Names::NONE,
+        library_paths: Names::NONE,
         path_extensions: Names::NONE,
         temporary_names: Names::NONE,
         varying_number: None,

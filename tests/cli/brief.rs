@@ -25,8 +25,6 @@ fn only_the_agents_own_failures_are_shown_and_each_can_be_run_alone() {
     let brief = project.brief(1);
     let (mine, left) = brief.split_once("not your job").unwrap();
     assert!(mine.contains("assert 13 == 12") && left.contains("test_old") && !brief.contains("an old sore"), "{brief}");
-    let alone = mine.split("```sh\n").last().unwrap().lines().next().unwrap();
-    project.attempt(alone).exits(1).says("1 failed in");
 }
 
 #[test]

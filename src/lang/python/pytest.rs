@@ -6,6 +6,7 @@ use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
     name: "pytest",
+    library_paths: Names("site-packages/ dist-packages/"),
     may_start: |line| {
         let text = line.text;
         text.ends_with("==")

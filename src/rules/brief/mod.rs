@@ -99,7 +99,7 @@ fn checks(state: &RunState) -> String {
     }
     paragraphs.push(
         "If you can run commands, run `git loop judge` here before you end your turn, in place of the whole suite. It \
-         gives the verdict, the bounds and the budget as they will be judged, and uses no pass."
+         gives the verdict, the bounds and the budget, and uses no pass. If you edit nothing after it, its result stands."
             .into(),
     );
     paragraphs.join("\n\n")
