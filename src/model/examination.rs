@@ -1,5 +1,7 @@
 //! What a snapshot did to the tests, read from the files themselves.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::doubt::Doubt;
@@ -14,13 +16,17 @@ pub struct Examination {
     /// Every test that is written in those files, before or after the change.
     pub tests: Vec<WrittenTest>,
     pub checks: Vec<CheckFacts>,
+    /// Left empty for a fix that touches only source.
+    pub changed: BTreeSet<ChangedPart>,
+    /// What was renamed or moved in the source, and so in the old tests before they are run: `parse to read`.
+    pub renames: Vec<String>,
     /// The snapshot's source with the base's test side.
     pub old_tests: ObjectId,
     /// The base's source with the snapshot's test side.
     pub old_source: ObjectId,
     /// The snapshot with the base's scripts and runner configuration.
     pub old_harness: ObjectId,
-    /// The base with nothing but the edited tests' new forms, in files that the spec allows by name.
+    /// The base with nothing but the new forms of the tests and snapshots that the spec may let change.
     pub edited_alone: ObjectId,
     /// The change touches something that a test or check which failed at baseline can reach.
     pub reaches_a_failure: bool,
@@ -46,6 +52,8 @@ pub struct TestSideFile {
     pub is_inline: bool,
     /// Something changed in it besides its tests, imports, comments and layout.
     pub beyond_tests: bool,
+    /// How, if so.
+    pub support: Support,
     /// The start of the diff of its test side.
     pub diff: String,
     /// A hash of its test side as it is now.
@@ -63,6 +71,47 @@ pub enum Role {
     Harness,
 }
 
+/// What became of the constants, fixtures and helpers in a file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Support {
+    /// There are new ones, and the old are as they were.
+    Kept,
+    /// As with [`WrittenTest::only_calls_changed`].
+    CallsChanged,
+    #[default]
+    Changed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangedPart {
+    Prose,
+    /// Manifests, CI, tools' settings, examples and the version.
+    Project,
+    Tests,
+    /// From here on, it is source that changed.
+    Comments,
+    Annotations,
+    Names,
+    /// It may behave differently.
+    Code,
+}
+
+impl ChangedPart {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Prose => "prose",
+            Self::Project => "project files",
+            Self::Tests => "tests",
+            Self::Comments => "comments or layout",
+            Self::Annotations => "annotations",
+            Self::Names => "names",
+            Self::Code => "code",
+        }
+    }
+}
+
 /// A test in source, followed from the base to the snapshot.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -74,6 +123,15 @@ pub struct WrittenTest {
     /// The start of its diff; empty where it only moved, or was renamed or reformatted.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub diff: String,
+    /// It is gone, and used this, which the source lost at the spec's request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removed_with: Option<String>,
+    /// The new or edited tests that have all of its assertions between them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub survives_in: Vec<Definition>,
+    /// It differs only in the arguments of functions whose signature changed, and in no value.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_calls_changed: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,6 +168,11 @@ pub struct CheckFacts {
 }
 
 impl Examination {
+    /// No source changed but for its comments, annotations or names.
+    pub fn source_is_kept(&self) -> bool {
+        !self.changed.is_empty() && !self.changed.contains(&ChangedPart::Code)
+    }
+
     pub fn facts(&self, check: &str) -> CheckFacts {
         self.checks.iter().find(|facts| facts.name == check).cloned().unwrap_or_default()
     }

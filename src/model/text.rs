@@ -101,6 +101,22 @@ pub fn listed(items: impl IntoIterator<Item = impl Display>, most: usize) -> Str
     }
 }
 
+pub fn is_in_a_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Its runs of letters, digits and underscores.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it| !is_in_a_word(it)).filter(|word| !word.is_empty())
+}
+
+/// Where `word` stands in `text` other than as part of a longer one.
+pub fn find_word<'a>(text: &'a str, word: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let is_whole =
+        move |&at: &usize| !text[..at].ends_with(is_in_a_word) && !text[at + word.len()..].starts_with(is_in_a_word);
+    text.match_indices(word).map(|(at, _)| at).filter(is_whole).filter(|_| !word.is_empty())
+}
+
 /// The text around each `place` that is a whole path or starts one, so that `/app` is not found in `src/app/a.py`.
 pub fn split_at_path<'a>(text: &'a str, place: &str) -> Vec<&'a str> {
     let is_in_a_name = |character: char| character.is_alphanumeric() || matches!(character, '_' | '-' | '.');

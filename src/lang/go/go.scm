@@ -8,3 +8,4 @@
 ; The comments of an example are the output that it expects.
 ((function_declaration name: (_) @_name body: (block (comment) @directive)) (#match? @_name "^Example"))
 [(interpreted_string_literal) (raw_string_literal)] @string
+[(type_spec name: (_) @declared) (const_spec name: (_) @declared) (var_spec name: (_) @declared) (field_declaration name: (_) @declared)]

@@ -18,3 +18,5 @@
 [(string) (template_string)] @string
 (template_substitution) @interpolation
 [(parenthesized_expression ["(" ")"] @layout) (arrow_function (formal_parameters ["(" ")"] @layout))]
+[(class_declaration name: (_) @declared) (variable_declarator name: (identifier) @declared) (pair key: (property_identifier) @declared)]
+(assignment_expression left: (member_expression property: (_) @declared))

@@ -9,3 +9,6 @@
 (import_declaration [(identifier) (scoped_identifier)] @name) @import
 (package_declaration) @frame
 (string_literal) @string
+[(field_declaration (variable_declarator name: (_) @declared)) (interface_declaration name: (_) @declared) (enum_declaration name: (_) @declared)
+ (record_declaration name: (_) @declared) (enum_constant name: (_) @declared)]
+([(marker_annotation) (annotation)] @annotation (#match? @annotation "^@(Override|Deprecated|SuppressWarnings|Nullable|NonNull)\\b"))

@@ -13,3 +13,4 @@
 (package_header) @frame
 [(string_literal) (multiline_string_literal) (character_literal)] @string
 (interpolation) @interpolation
+[(property_declaration (variable_declaration (identifier) @declared)) (class_declaration name: (_) @declared) (class_parameter (identifier) @declared)]

@@ -20,3 +20,10 @@
 (string) @string
 (interpolation) @interpolation
 [(line_continuation) @layout (expression_statement . (string) .) @layout (parenthesized_expression ["(" ")"] @layout)]
+(assignment left: [(identifier) @declared (attribute attribute: (_) @declared)])
+(parameters [(identifier) @declared (typed_parameter . (identifier) @declared) (default_parameter name: (_) @declared) (typed_default_parameter name: (_) @declared)])
+[(typed_parameter ":" @annotation) (typed_default_parameter ":" @annotation) (assignment ":" @annotation) (function_definition "->" @annotation)]
+[(type) (future_import_statement)] @annotation
+((if_statement condition: (_) @_condition !alternative) @annotation (#match? @_condition "TYPE_CHECKING$"))
+((assignment right: (call function: (_) @_callee)) @annotation (#match? @_callee "(TypeVar|ParamSpec)$"))
+((decorated_definition (decorator) @_decorator) @annotation (#match? @_decorator "[@.]overload$"))

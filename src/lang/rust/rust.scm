@@ -23,3 +23,5 @@
 [(line_comment outer: (_)) (block_comment outer: (_))] @doc @attribute
 [(line_comment inner: (_)) (block_comment inner: (_))] @inner_doc
 [(string_literal) (raw_string_literal) (char_literal)] @string
+[(field_declaration name: (_) @declared) (enum_variant name: (_) @declared)]
+([(attribute_item) (inner_attribute_item)] @annotation (#match? @annotation "^#!?\\[\\s*(allow|warn|deny|forbid|expect|must_use|inline|cold|doc|deprecated|cfg_attr\\(docsrs)\\b"))

@@ -9,3 +9,4 @@
 (import_declaration (identifier) @name) @import
 [(line_string_literal) (multi_line_string_literal)] @string
 (interpolated_expression) @interpolation
+[(property_declaration name: (_) @declared) (enum_entry name: (_) @declared) (protocol_declaration name: (_) @declared)]

@@ -43,6 +43,10 @@ pub enum Capture {
     Frame,
     /// The runner's part of a configuration file.
     Settings,
+    /// The name of a type, constant, field or parameter, where it is declared.
+    Declared,
+    /// Says something about code without changing what it does, such as a type or a lint's level.
+    Annotation,
     // From here on, a capture gives no element. These three replace the fields `name` and `body` of a pattern's node.
     Name,
     /// A name that an expression gives. Whatever is computed becomes a placeholder, such as `${count}`.

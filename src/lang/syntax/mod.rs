@@ -5,9 +5,11 @@ mod grammar;
 pub mod matches;
 pub mod outline;
 mod source;
+mod statements;
 #[cfg(test)]
 mod tests;
 mod tokens;
 
 pub use grammar::{Capture, Grammar};
 pub use source::{Source, SourceTest};
+pub use statements::Declaration;

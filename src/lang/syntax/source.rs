@@ -35,7 +35,7 @@ impl Source {
     }
 
     /// Empty where the file has no grammar, or is too large or too deep.
-    fn parsed(&self) -> &Parsed {
+    pub(super) fn parsed(&self) -> &Parsed {
         self.parsed.get_or_init(|| self.grammar.and_then(|it| elements::parse(it, &self.text)).unwrap_or_default())
     }
 
@@ -60,7 +60,7 @@ impl Source {
         Some(Regex::new(self.grammar?.inline_tests?).expect("a fixed pattern").find(&self.text)?.start())
     }
 
-    fn owners<'a>(&'a self, element: &'a Element) -> impl Iterator<Item = &'a Element> {
+    pub(super) fn owners<'a>(&'a self, element: &'a Element) -> impl Iterator<Item = &'a Element> {
         std::iter::successors(Some(element), |element| self.parsed().elements.get(element.owner?)).skip(1)
     }
 
@@ -126,7 +126,7 @@ impl Source {
             .map(move |it| (it.clone(), examples(self.slice(&it))))
     }
 
-    fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> + use<'_> {
+    pub(super) fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> + use<'_> {
         let (tokens, Range { start, end }) = (&self.parsed().tokens, range.clone());
         let from_start = tokens[tokens.partition_point(|token| token.range.end <= start)..].iter();
         let inside = from_start.take_while(move |it| it.range.end <= end).filter(move |it| it.range.start >= start);
@@ -134,15 +134,20 @@ impl Source {
     }
 
     /// Where there is an error, the tokens cannot be trusted, and each character counts.
-    fn hash(&self, range: &Range<usize>, without: &Range<usize>) -> String {
+    pub(super) fn hash(&self, range: &Range<usize>, without: &Range<usize>) -> String {
         let tokens = self.tokens(range).filter(|(at, _)| at.start < without.start || at.end > without.end);
         let has_error = self.parsed().errors.iter().any(|error| error.start <= range.end && range.start <= error.end);
         if has_error { short_hash(self.slice(range)) } else { hash_parts(tokens.map(|(_, token)| token)) }
     }
 
-    /// A hash of each statement in `ranges` that is neither a test nor an import, nor just the frame around tests.
-    /// `None` where the file has an error, since nothing can then be called unchanged.
+    /// A hash of each of the [`statements_beside_tests`](Self::statements_beside_tests).
     pub fn beside_tests(&self, ranges: impl Iterator<Item = Range<usize>>) -> Option<BTreeSet<String>> {
+        Some(self.statements_beside_tests(ranges)?.iter().map(|it| self.hash(it, &(0..0))).collect())
+    }
+
+    /// Each statement in `ranges` that is neither a test nor an import, nor just the frame around tests.
+    /// `None` where the file has an error, since nothing can then be called unchanged.
+    pub fn statements_beside_tests(&self, ranges: impl Iterator<Item = Range<usize>>) -> Option<Vec<Range<usize>>> {
         let Parsed { elements, errors, .. } = self.parsed();
         let mut is_left_out = vec![false; self.text.len()];
         let left_out =
@@ -157,7 +162,7 @@ impl Source {
             }
         }
         statements.retain(|range| self.tokens(range).any(|(at, _)| self.slice(at).contains(char::is_alphanumeric)));
-        (self.is_readable() && errors.is_empty()).then(|| statements.iter().map(|it| self.hash(it, &(0..0))).collect())
+        (self.is_readable() && errors.is_empty()).then(|| statements.into_iter().cloned().collect())
     }
 
     /// In place of [`inline_tests`](Self::inline_tests) for a file that cannot be read: all from the first test on.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::findings::{self, Finding};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{gate, naming};
+use super::{exemptions, gate, naming};
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Role};
@@ -16,7 +16,11 @@ use crate::model::text;
 /// Nothing fails at baseline, so only a new or edited test can show the change.
 pub fn needs_a_new_test(state: &RunState) -> bool {
     let baseline = state.baseline();
-    !state.plan.refactor && !state.is_fix() && !baseline.is_empty() && !baseline.iter().any(|it| is_red(&it.outcome))
+    !state.plan.refactor
+        && !state.is_fix()
+        && !baseline.is_empty()
+        && !baseline.iter().any(|it| is_red(&it.outcome))
+        && !exemptions::is_asked_for_a_chore(&state.plan)
 }
 
 #[derive(Clone, Copy)]
@@ -29,10 +33,19 @@ struct Search<'a> {
 pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
     let required: Vec<&str> = gate::required(input).collect();
     let search = Search { input, required: &required };
-    if input.state.plan.refactor || search.a_failure_was_mended()? || search.a_test_needs_the_change()? {
-        return Ok(Vec::new());
-    }
-    Ok(vec![search.finding()])
+    let is_shown = input.state.plan.refactor
+        || search.a_failure_was_mended()?
+        || exemptions::of_chore(input).is_some()
+        || search.a_test_needs_the_change()?;
+    Ok(if is_shown { Vec::new() } else { vec![search.finding()] })
+}
+
+/// The rule by which the change did without a test, if it had to.
+pub fn exemption(input: ProofInput) -> Option<String> {
+    let required: Vec<&str> = gate::required(input).collect();
+    let search = Search { input, required: &required };
+    exemptions::of_chore(input)
+        .filter(|_| !input.state.plan.refactor && search.a_failure_was_mended().is_ok_and(|it| !it))
 }
 
 impl<'a> Search<'a> {

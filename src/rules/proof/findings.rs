@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::exemptions::Exemption;
 use super::trials::ProofInput;
 use crate::model::doubt::Doubt;
 use crate::model::event::Event;
@@ -17,6 +18,9 @@ use crate::model::visible::HIDDEN_CHECK;
 /// With the question and the choices, this fills a terminal of ordinary height.
 const EVIDENCE_LINES: usize = 30;
 const NAMED_IN_FULL: usize = 8;
+/// The others are only named.
+const NAMED_IN_A_ROW: usize = 4;
+const MOST_ROWS: usize = 12;
 
 /// One thing that the user is asked about.
 #[derive(Clone, Debug)]
@@ -47,6 +51,13 @@ impl From<&Doubt> for Finding {
     }
 }
 
+/// What a rule found, and what it let through.
+#[derive(Default)]
+pub struct Assessment {
+    pub findings: Vec<Finding>,
+    pub exempt: Vec<Exemption>,
+}
+
 pub struct Question<'a> {
     pub gate: &'a str,
     pub question: &'a str,
@@ -68,8 +79,10 @@ impl Question<'_> {
         }
         let first = findings.first()?;
         let [name, meaning, done] = self.excuse;
-        let excuse =
-            |finding: &Finding| Excuse { key: finding.key.clone(), label: format!("{done} {}", finding.subject) };
+        let excuse = |Finding { key, subject, .. }: &Finding| {
+            let what = if matches!(key, FindingKey::Lost(..)) { " the loss of" } else { "" };
+            Excuse { key: key.clone(), label: format!("{done}{what} {subject}") }
+        };
         let effect = Effect::Excuse { excuses: findings.iter().map(excuse).collect(), adopt: self.adopt };
         // Two checks may run the same test.
         let mut subjects = HashSet::new();
@@ -90,8 +103,10 @@ fn evidence(findings: &[&Finding]) -> String {
     let (named, others) = findings.split_at(findings.len().min(NAMED_IN_FULL));
     let mut lines: Vec<String> =
         named.iter().map(|finding| format!("{} {}", finding.subject, finding.remark)).collect();
-    if !others.is_empty() {
-        lines.push(format!("also {}", text::listed(others.iter().map(|finding| &finding.subject), 3)));
+    let rows = others.chunks(NAMED_IN_A_ROW).take(MOST_ROWS - 1);
+    let rest = others.get(NAMED_IN_A_ROW * (MOST_ROWS - 1)..).filter(|rest| !rest.is_empty());
+    for row in rows.chain(rest) {
+        lines.push(format!("also {}", text::listed(row.iter().map(|finding| &finding.subject), NAMED_IN_A_ROW)));
     }
     let mut quoted: Vec<&String> = Vec::new();
     for quote in findings.iter().flat_map(|finding| &finding.quotes) {

@@ -1,18 +1,78 @@
-//! The gate `proof`: the checks are green, but that alone does not show that the work is done.
+//! The gates `tests` and `proof`: the checks may be green, but that alone does not show that the work is done.
+
+use std::borrow::Cow;
 
 use super::findings::{Finding, Question};
 use super::trials::{OrTrial, ProofInput, is_red, passes, with_status};
-use super::{change_is_tested, old_tests};
+use super::{change_is_tested, doubts, exemptions, inherited, losses, old_tests};
 use crate::lang::test_side;
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::finding_key::{FindingKey, Subject};
-use crate::model::gate::Choice;
+use crate::model::gate::{Choice, Effect, Excuse};
 use crate::model::plan::Expectation;
 use crate::model::state::RunState;
 use crate::model::step::Step;
 use crate::model::test_id::TestId;
 use crate::model::text;
+
+const NAMES_IN_A_ROW: usize = 5;
+
+pub fn lost_tests(state: &RunState) -> Option<Step> {
+    let input = ProofInput::of(state)?;
+    let mut lost = losses::assess(input).findings;
+    lost.retain(|finding| !state.is_excused(&finding.key));
+    let question = Question {
+        gate: "tests",
+        question: "A test that ran before this change no longer does. Is that what you want?",
+        excuse: ["accept", "go on with all that is listed", "accepted"],
+        otherwise: Choice::new("restore", "give the agent another pass, to bring it back", Effect::NextPass),
+        adopt: None,
+    };
+    // A standing answer is given unseen, so it must cover nothing but lost tests.
+    if lost.is_empty() || state.plan.answers.contains_key(question.gate) {
+        return question.ask(input, lost);
+    }
+    let is_settled = inherited::is_settled(state).map(|is_settled| is_settled && unmet(input).is_empty());
+    match is_settled.and_then(|is_settled| if is_settled { with_what_follows(state, lost) } else { Ok(lost) }) {
+        Ok(findings) => question.ask(input, findings),
+        Err(trial) => Some(trial),
+    }
+}
+
+/// `findings`, and all that would be asked about the same change once they were accepted. So one change asks once.
+///
+/// Where old tests are in question, each one that changed is named, the weakened ones first.
+fn with_what_follows(state: &RunState, mut findings: Vec<Finding>) -> OrTrial<Vec<Finding>> {
+    let mut accepted = Cow::Borrowed(state);
+    for rule in [old_tests::findings, change_is_tested::findings] {
+        for finding in &findings {
+            accepted.to_mut().excuses.push(Excuse { key: finding.key.clone(), label: String::new() });
+        }
+        let more = ProofInput::of(&accepted).map_or(Ok(Vec::new()), rule)?;
+        findings.extend(more.into_iter().filter(|finding| !accepted.is_excused(&finding.key)));
+    }
+    let is_about_old_tests = findings.iter().any(|it| matches!(it.key, FindingKey::Lost(..) | FindingKey::Changed(..)));
+    let Some(input) = ProofInput::of(state).filter(|_| is_about_old_tests) else { return Ok(findings) };
+    let weakened = doubts::weakened_tests(input);
+    let mut all: Vec<_> = weakened.iter().map(Finding::from).chain(findings).collect();
+    let edited = input.examination.tests.iter().filter(|test| test.is_edited()).flat_map(|test| &test.was);
+    let is_unnamed = |name: &String| all.iter().all(|it| text::find_word(&it.subject, name).next().is_none());
+    let others: Vec<_> = edited.map(|was| text::one_line(&was.name)).filter(is_unnamed).collect();
+    let rows = others.chunks(NAMES_IN_A_ROW).map(|row| format!("Also edited: {}\n", row.join(", ")));
+    all[0].quotes.splice(..0, (!others.is_empty()).then(|| rows.collect()));
+    Ok(all)
+}
+
+/// What the `Exit:` line names beyond the user's own answers, each with its rule.
+pub fn exempted(state: &RunState) -> Vec<String> {
+    let Some(input) = ProofInput::of(state) else { return Vec::new() };
+    let renames = &input.examination.renames;
+    let renamed =
+        (!renames.is_empty()).then(|| format!("tests that follow the rename of {}", text::listed(renames, 5)));
+    let tests = [losses::assess(input).exempt, old_tests::assess(input).unwrap_or_default().exempt].concat();
+    renamed.into_iter().chain(exemptions::describe(tests)).chain(change_is_tested::exemption(input)).collect()
+}
 
 /// The rules that cost no test run come first.
 pub fn proof(state: &RunState) -> Option<Step> {
@@ -27,12 +87,13 @@ pub fn proof(state: &RunState) -> Option<Step> {
             ask("The same code both failed and passed. Believe the pass?", "take it as flaky", Ok(flakes(input)))
         })
         .or_else(|| {
+            let findings = with_what_follows(state, Vec::new());
+            if findings.as_ref().is_ok_and(|all| all.iter().all(|it| matches!(it.key, FindingKey::Untested(_)))) {
+                let question = "The checks pass, but no test shows that the change does anything. Take it anyway?";
+                return ask(question, "take the change without such a test", findings);
+            }
             let question = "The checks pass only with the tests as this change left them. Were the old tests wrong?";
-            ask(question, "keep the change to the tests", old_tests::findings(input))
-        })
-        .or_else(|| {
-            let question = "The checks pass, but no test shows that the change does anything. Take it anyway?";
-            ask(question, "take the change without such a test", change_is_tested::findings(input))
+            ask(question, "keep the change to the tests", findings)
         })
 }
 

@@ -1,19 +1,18 @@
-//! The gate `tests`: a test that ran at baseline is gone, skipped, or marked as expected to fail.
+//! What the gate `tests` asks about: a test that ran at baseline is gone, skipped, or marked as expected to fail.
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::findings::{self, Finding, Question};
+use super::exemptions::{self, Exemption};
+use super::findings::{self, Assessment, Finding};
 use super::naming;
 use super::trials::{ProofInput, fails, finished, ran, with_status};
 use crate::model::check::{Outcome, Reason, Status, TestCase};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Mark, WrittenTest};
 use crate::model::finding_key::{FindingKey, Subject};
-use crate::model::gate::{Choice, Effect};
-use crate::model::state::RunState;
-use crate::model::step::Step;
 use crate::model::test_id::TestId;
 use crate::model::text;
+use crate::model::visible::HIDDEN_CHECK;
 
 /// One check, before the change and after it.
 #[derive(Clone, Copy)]
@@ -28,6 +27,7 @@ pub struct Loss<'a> {
     /// One of the test's cases.
     pub id: &'a TestId,
     remark: String,
+    cases_before: usize,
     cases_left: usize,
     is_skipped: bool,
 }
@@ -43,13 +43,19 @@ struct Tally<'a> {
     skipped: Vec<&'a str>,
 }
 
-pub fn lost_tests(state: &RunState) -> Option<Step> {
-    let input = ProofInput::of(state)?;
+pub fn assess(input: ProofInput) -> Assessment {
     let finished_checks = input.results().into_iter().filter(|result| finished(&result.outcome));
     let comparisons: Vec<_> =
         finished_checks.filter_map(|result| comparison(input, &result.name, &result.outcome)).collect();
-    let mut findings = Vec::new();
+    let (mut findings, mut exempt) = (Vec::new(), Vec::new());
     for loss in by_id(&comparisons, input.examination) {
+        if let Some(rule) =
+            exemptions::of_loss(input, loss.check, loss.id, loss.cases_before).filter(|_| !loss.is_skipped)
+        {
+            let test = if input.state.plan.hides(loss.check) { HIDDEN_CHECK } else { loss.id.without_case() };
+            exempt.push(Exemption { rule, test: test.into() });
+            continue;
+        }
         // A new failure can keep other tests from starting. Once it is mended, what is still missing is asked about.
         let is_failing_anew =
             |it: &Comparison| it.check == loss.check && it.after.failing().any(|id| !fails(it.before, id));
@@ -61,16 +67,9 @@ pub fn lost_tests(state: &RunState) -> Option<Step> {
         }
     }
     for &comparison in &comparisons {
-        findings.extend([by_count(input, comparison), unlisted_losses(input, comparison)].concat());
+        findings.extend([by_count(input, comparison, &mut exempt), unlisted_losses(input, comparison)].concat());
     }
-    let question = Question {
-        gate: "tests",
-        question: "A test that ran before this change no longer does. Is that what you want?",
-        excuse: ["accept", "go on without what is listed", "accepted the loss of"],
-        otherwise: Choice::new("restore", "give the agent another pass, to bring it back", Effect::NextPass),
-        adopt: None,
-    };
-    question.ask(input, findings)
+    Assessment { findings, exempt }
 }
 
 fn comparison<'a>(input: ProofInput<'a>, check: &'a str, after: &'a Outcome) -> Option<Comparison<'a>> {
@@ -165,7 +164,14 @@ pub fn by_id<'a>(comparisons: &[Comparison<'a>], examination: &Examination) -> V
                 0 => "no longer runs".to_owned(),
                 left => format!("ran {}, and now runs {left}", text::count(was.runs, "case")),
             };
-            losses.push(Loss { check: comparison.check, id, remark, cases_left: now.runs, is_skipped });
+            losses.push(Loss {
+                check: comparison.check,
+                id,
+                remark,
+                cases_before: was.runs,
+                cases_left: now.runs,
+                is_skipped,
+            });
         }
     }
     losses
@@ -197,7 +203,11 @@ fn find_elsewhere(id: &TestId, cases: usize, gains: &mut [(&TestId, usize)], exa
 }
 
 /// Where ids cannot be had: the counts, and what the source says, since a new test can make up the number.
-fn by_count(input: ProofInput, Comparison { check, before, after }: Comparison) -> Vec<Finding> {
+fn by_count(
+    input: ProofInput,
+    Comparison { check, before, after }: Comparison,
+    exempt: &mut Vec<Exemption>,
+) -> Vec<Finding> {
     let Some((was, now)) = ran(before).zip(ran(after)).filter(|_| !(lists_ids(before) && lists_ids(after))) else {
         return Vec::new();
     };
@@ -206,22 +216,28 @@ fn by_count(input: ProofInput, Comparison { check, before, after }: Comparison) 
     }
     let listed =
         || input.state.baseline().into_iter().filter(|it| it.outcome.lists_every_test).flat_map(|it| &it.outcome.tests);
-    let mut findings = Vec::new();
+    let (mut findings, mut missed) = (Vec::new(), 0);
     for test in input.examination.tests.iter().filter(|test| test.is_removed() || test.new_mark().is_some()) {
         let Some(old) = test.was.as_ref().filter(|old| old.mark.is_none()) else { continue };
         let has_effect =
             test.is_removed() || after.skipped > before.skipped || test.new_mark() == Some(Mark::ExpectedToFail);
         if has_effect && !listed().any(|listed| naming::could_be(&listed.id, old)) {
+            missed += 1;
+            let passed = finished(before) && !before.failing().any(|id| naming::could_be(id, old));
+            if let Some(rule) = exemptions::of_lost_test(input, test, passed, 1).filter(|_| test.is_removed()) {
+                exempt.push(Exemption { rule, test: place(old) });
+                continue;
+            }
             let remark = if test.is_removed() { "is gone" } else { "is now skipped, or expected to fail" };
             findings.push(lost(check, &place(old), None, remark).quoting([test.diff.clone()]));
         }
     }
     let added =
         input.examination.tests.iter().filter(|test| test.is_added() && test.now.iter().all(|now| now.mark.is_none()));
-    let may_hide_a_loss = !findings.is_empty() || after.skipped > before.skipped;
+    let may_hide_a_loss = missed > 0 || after.skipped > before.skipped;
     let load_failures = before.failing().filter(|id| naming::is_load_failure(input.examination, id)).count() as u64;
     let expected = was.saturating_sub(load_failures) + if may_hide_a_loss { added.count() as u64 } else { 0 };
-    let short = expected.saturating_sub(now + findings.len() as u64);
+    let short = expected.saturating_sub(now + missed);
     if short > 0 {
         let subject = format!("{} of `{check}`", text::count(short, "test"));
         let finding = Finding::new(

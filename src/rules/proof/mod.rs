@@ -5,19 +5,20 @@
 
 mod change_is_tested;
 pub mod doubts;
+mod exemptions;
 mod findings;
 mod gate;
 pub mod inherited;
 mod losses;
 mod naming;
+mod non_source;
 mod old_tests;
 pub mod reading;
+mod request;
 mod stale;
 mod trials;
 
 pub use change_is_tested::needs_a_new_test;
-pub use gate::proof;
+pub use gate::{exempted, lost_tests, proof};
 pub use inherited::{inherited, is_settled};
-pub use losses::lost_tests;
-pub use old_tests::exempted;
 pub use stale::stale_files;

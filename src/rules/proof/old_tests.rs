@@ -1,28 +1,20 @@
 //! The old tests still hold: the checks pass on the new source with the test side as it was.
 
-use super::findings::{self, Finding};
+use super::exemptions::{self, Exemption};
+use super::findings::{self, Assessment, Finding};
 use super::losses::{self, Comparison};
+use super::naming;
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{gate, naming};
 use crate::model::check::{Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
-use crate::model::examination::{Definition, Examination, Mark, Role, WrittenTest};
+use crate::model::examination::{Definition, Examination, Mark, Role, Support, WrittenTest};
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::hash::short_hash;
 use crate::model::layout::resolve;
 use crate::model::path::RepoPath;
 use crate::model::plan::Expectation;
-use crate::model::state::RunState;
 use crate::model::test_id::TestId;
 use crate::model::text;
-use crate::rules::globs::Globs;
-
-#[derive(Default)]
-struct Assessment {
-    findings: Vec<Finding>,
-    /// Changed tests that need no answer, because the spec allows the change.
-    exempt: Vec<String>,
-}
 
 /// One check, as it went with the old tests.
 #[derive(Clone, Copy)]
@@ -46,15 +38,7 @@ pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
     Ok(assess(input)?.findings.into_iter().chain(unreadable).collect())
 }
 
-/// What the `Exit:` line names beyond the user's own answers.
-pub fn exempted(state: &RunState) -> Vec<String> {
-    let mut exempt = ProofInput::of(state).and_then(|input| assess(input).ok()).unwrap_or_default().exempt;
-    exempt.sort();
-    exempt.dedup();
-    exempt.iter().map(|test| format!("exempt {}", text::one_line(test))).collect()
-}
-
-fn assess(input: ProofInput) -> OrTrial<Assessment> {
+pub fn assess(input: ProofInput) -> OrTrial<Assessment> {
     let mut assessment = Assessment::default();
     let tree = &input.examination.old_tests;
     if tree == input.state.head_tree() {
@@ -87,8 +71,8 @@ impl<'a> OldTestsRun<'a> {
         let real_failures = || old.failures.iter().filter(|failure| !self.is_unexpected_pass(failure));
         let failures = real_failures().filter(|_| !old.is_green());
         for failure in failures.filter(|it| !fails(self.now, &it.id) && !losses::is_accepted(input, check, &it.id)) {
-            if self.is_redefined(&failure.id)? {
-                assessment.exempt.push(failure.id.without_case().to_owned());
+            if let Some(rule) = self.redefined_by(&failure.id)? {
+                assessment.exempt.push(Exemption { rule: rule.into(), test: failure.id.without_case().into() });
             } else if !self.is_named_by_the_command(&failure.id) {
                 findings.push(self.failing(failure));
             }
@@ -197,28 +181,26 @@ impl<'a> OldTestsRun<'a> {
         written.or_else(|| resolve(&self.input.state.plan.check(self.check)?.cwd, id.file()?))
     }
 
-    fn may_be_redefined(self, file: &RepoPath) -> bool {
-        gate::required(self.input).next().is_some() && Globs::anchored(&self.input.state.plan.limits.allow).names(file)
-    }
-
-    /// The spec allows this test's file by name, and the test's new form fails on the base's source.
-    fn is_redefined(self, id: &TestId) -> OrTrial<bool> {
-        let is_open_to_change = self.file(id).is_some_and(|file| self.may_be_redefined(&file));
-        if !is_open_to_change
+    /// The rule that lets this test change, given that it passed at baseline and its new form fails on the base's source.
+    fn redefined_by(self, id: &TestId) -> OrTrial<Option<&'static str>> {
+        let written: Vec<_> = naming::written_at_base(self.input.examination, id).collect();
+        let rule = exemptions::of_change(self.input, Some(id), &written);
+        if rule.is_none()
+            || self.input.state.plan.hides(self.check)
             || naming::is_load_failure(self.input.examination, id)
             || !(passes(self.base, id) || self.passes_in_a_full_baseline(id)?)
         {
-            return Ok(false);
+            return Ok(None);
         }
-        let forms: Vec<&Definition> =
-            naming::written_at_base(self.input.examination, id).filter_map(|it| it.now.as_ref()).collect();
+        let forms: Vec<&Definition> = written.iter().filter_map(|it| it.now.as_ref()).collect();
         let is_new_form = |other: &TestId| {
             other.without_case() == id.without_case()
                 || forms.iter().any(|form| {
                     (naming::is_template(&form.name) || !naming::could_be(id, form)) && naming::could_be(other, form)
                 })
         };
-        self.fails_on_old_source(is_new_form, !forms.is_empty())
+        let fails = self.fails_on_old_source(is_new_form, !forms.is_empty())?;
+        Ok(rule.filter(|_| fails))
     }
 
     fn passes_in_a_full_baseline(self, id: &TestId) -> OrTrial<bool> {
@@ -237,18 +219,16 @@ impl<'a> OldTestsRun<'a> {
         if failed(whole).any(&is_the_test) {
             return Ok(true);
         }
-        if whole.reason != Some(Reason::BuildError)
-            || !is_written
-            || examination.edited_alone == self.input.state.start.base_tree
-        {
+        if whole.reason != Some(Reason::BuildError) || examination.edited_alone == self.input.state.start.base_tree {
             return Ok(false);
         }
         let breaks = |alone: &Outcome| alone.reason == Some(Reason::BuildError) && self.base.reason != alone.reason;
-        Ok(on(&examination.edited_alone)?.is_some_and(|alone| failed(alone).any(&is_the_test) || breaks(alone)))
+        Ok(on(&examination.edited_alone)?
+            .is_some_and(|alone| failed(alone).any(&is_the_test) || (is_written && breaks(alone))))
     }
 
     /// Whether there is an innocent reason why the check is not green, though no old test failed.
-    fn is_explained(self, exempt: &mut Vec<String>) -> OrTrial<bool> {
+    fn is_explained(self, exempt: &mut Vec<Exemption>) -> OrTrial<bool> {
         let Self { input, base, now, old, .. } = self;
         let no_tests = Some(Reason::NoTests);
         if (base.reason == no_tests && old.reason == no_tests) || (is_red(now) && old.signature == now.signature) {
@@ -276,33 +256,37 @@ impl<'a> OldTestsRun<'a> {
     }
 
     /// The old tests could not even start, so each difference from them has to be accounted for on its own.
-    fn is_explained_by_the_edits(self, exempt: &mut Vec<String>) -> OrTrial<bool> {
+    fn is_explained_by_the_edits(self, exempt: &mut Vec<Exemption>) -> OrTrial<bool> {
         let Self { input, base, .. } = self;
         let examination = input.examination;
-        let is_harmless =
-            |path, role, is_new| role == Role::Tests && (base.is_green() && (is_new || self.may_be_redefined(path)));
-        if examination.test_side.iter().any(|it| it.beyond_tests && !is_harmless(&it.path, it.role, it.is_new)) {
+        let is_beyond_tests = examination.test_side.iter().any(|file| file.beyond_tests);
+        let Some(support) = exemptions::of_support(input).filter(|_| base.is_green() || !is_beyond_tests) else {
             return Ok(false);
-        }
-        let changed = examination.tests.iter().filter(|test| test.is_edited() || test.is_removed());
+        };
+        let changed =
+            examination.tests.iter().filter(|it| it.is_edited() || it.is_removed() && it.removed_with.is_none());
         let (accepted, edited): (Vec<_>, Vec<_>) =
             changed.partition(|test| test.was.iter().any(|was| losses::is_accepted_as_written(input, was)));
         if accepted.is_empty() && edited.is_empty() {
+            if let Some(&rule) = support.first().filter(|_| self.old.reason == Some(Reason::BuildError)) {
+                let on_old_source = input.run(Purpose::OldSource, &examination.old_source, &[self.check])?;
+                exempt.push(Exemption { rule: rule.into(), test: "the tests' helpers".into() });
+                let calls_changed = examination.test_side.iter().any(|file| file.support == Support::CallsChanged);
+                return Ok(calls_changed && on_old_source.iter().any(|result| is_red(&result.outcome)));
+            }
             // Only imports and layout differ. That can satisfy a linter that runs first, but it must not be what builds.
             let is_lint = self.old.runners.is_empty() && self.old.reason.is_none() && !self.now.runners.is_empty();
-            return Ok(is_lint && examination.test_side.iter().all(|file| !file.beyond_tests));
+            return Ok(is_lint && !is_beyond_tests);
         }
         let mut redefined = Vec::new();
         for test in edited {
             let Some((was, now)) = test.was.as_ref().zip(test.now.as_ref()) else { return Ok(false) };
             let passed = finished(base) && !base.failing().any(|id| naming::could_be(id, was));
-            if !passed
-                || !self.may_be_redefined(&was.file)
-                || !self.fails_on_old_source(|id| naming::could_be(id, now), true)?
-            {
+            let Some(rule) = exemptions::of_change(input, None, &[test]).filter(|_| passed) else { return Ok(false) };
+            if !self.fails_on_old_source(|id| naming::could_be(id, now), true)? {
                 return Ok(false);
             }
-            redefined.push(was.name.clone());
+            redefined.push(Exemption { rule: rule.into(), test: was.name.clone() });
         }
         exempt.extend(redefined);
         Ok(true)

@@ -51,9 +51,8 @@ fn gates_come_in_their_order() {
                 .then("total passed")
                 .plan(|plan| plan.gates.push(own))
                 .answer("accept")
-                .answer("continue")
-                .answer("accept"),
-            "tests review proof green",
+                .answer("continue"),
+            "tests review green",
         ),
     ] {
         assert_eq!(names(scenario), expected);

@@ -100,9 +100,11 @@ fn the_old_tests_must_still_hold() {
     let edited = || two_tests().then("total passed, order passed").edits("order");
     let broken = || edited().on(OldTests, "total passed, order failed");
     let allowed = || {
-        let names = vec![Pattern::new("cart.py"), Pattern::new(TEST_FILE)];
-        broken().requires("total").plan(|plan| plan.limits.allow = names)
+        broken()
+            .requires("total")
+            .plan(|plan| plan.limits.allow = vec![Pattern::new("cart.py"), Pattern::new(TEST_FILE)])
     };
+    let named = || allowed().requires("order");
     let asked = "proof: order fails with the tests as they were";
     assert_rows([
         ("the old form passes too", edited().on(OldTests, "total passed, order passed"), "green"),
@@ -119,15 +121,12 @@ fn the_old_tests_must_still_hold() {
             "proof: order does not run with the tests as they were",
         ),
         (
-            "the spec allows the file, and the new form needs the change",
-            allowed().on(OldSource, "total failed, order failed"),
-            "green, exempt order",
+            "the spec names it, and the new form needs the change",
+            named().on(OldSource, "total failed, order failed"),
+            "green, exempt order (the spec names it)",
         ),
-        (
-            "the spec allows the file, but the test was weakened",
-            allowed().on(OldSource, "total failed, order passed"),
-            asked,
-        ),
+        ("the spec names only its file", allowed().on(OldSource, "total failed, order failed"), asked),
+        ("the spec names it, but it was weakened", named().on(OldSource, "total failed, order passed"), asked),
         (
             "a test whose loss was accepted is not asked about twice",
             two_tests()
@@ -186,6 +185,7 @@ fn an_inherited_failure_can_be_waived() {
     assert_rows([
         ("asked once the required test passes", left().requires("total"), asked),
         ("with none required, the agent goes on first", left(), "cap"),
+        ("asked once a new test passes", both().then("total passed, tax failed, new passed").adds("new"), asked),
         ("asked when a pass gets no further", left().then("total passed, tax failed"), asked),
         ("waived", left().requires("total").answer("waive"), &format!("{asked} → green, waived tax")),
         ("it fails in another way", both().then("total passed, tax failed differently").requires("total"), "cap"),

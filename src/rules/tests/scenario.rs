@@ -96,7 +96,7 @@ impl Scenario {
     fn writes(self, was: Option<Definition>, now: Option<Definition>, diff: &str) -> Self {
         self.examination(|it| {
             it.test_side = vec![TestSideFile { path: TEST_FILE.into(), role: Role::Tests, ..TestSideFile::default() }];
-            it.tests.push(WrittenTest { was, now, diff: diff.into() });
+            it.tests.push(WrittenTest { was, now, diff: diff.into(), ..WrittenTest::default() });
         })
     }
 

@@ -7,7 +7,7 @@
 //! | line | meaning |
 //! |---|---|
 //! | `base: SCRIPT` | run before the base is committed |
-//! | `check: COMMAND`, `spec: TOML`, `flags: FLAGS` | settings of the run |
+//! | `check: COMMAND`, `spec: TOML`, `flags: FLAGS`, `title: TEXT` | settings of the run |
 //! | `says: TEXT` | must be in the gate's evidence, or the log's last line |
 //! | `runs: N` | how many times the checks may run |
 //! | `answer: CHOICE`, `then: END` | an answer to the gate, and where it leads |
@@ -22,7 +22,7 @@ use std::thread;
 
 use crate::harness::{Project, Ran, tools};
 
-const SETTINGS: &[&str] = &["base", "check", "spec", "flags", "says", "runs", "answer", "then"];
+const SETTINGS: &[&str] = &["base", "check", "spec", "flags", "title", "says", "runs", "answer", "then"];
 
 struct Case<'a> {
     heading: &'a str,
@@ -55,8 +55,8 @@ impl Case<'_> {
         project.env.insert("NODE_MODULES".into(), tools().join("node/node_modules").into());
         let functions = script(self.shared);
         project.sh(&format!("{functions}{}", self.values("base").join("\n")));
-        project
-            .commit(&[("spec.md", &format!("+++\n{}\n+++\n# Include the last day\n", self.values("spec").join("\n")))]);
+        let title = self.values("title").pop().unwrap_or("Include the last day");
+        project.commit(&[("spec.md", &format!("+++\n{}\n+++\n# {title}\n", self.values("spec").join("\n")))]);
 
         let (work, check) = (functions + &script(self.own), self.values("check").pop().unwrap());
         let start = ["start", "spec.md", "--max-passes", "1", "--check", check, "--agent-cmd", project.agent(&[&work])];
@@ -121,4 +121,4 @@ macro_rules! tables {
     };
 }
 
-tables!(pytest, cargo, go, jest, vitest, node);
+tables!(honest, pytest, cargo, go, jest, vitest, node);

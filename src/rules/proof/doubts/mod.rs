@@ -2,6 +2,7 @@
 
 mod broke_off;
 
+use super::exemptions;
 use super::findings::{Finding, Question};
 use super::trials::{OrTrial, ProofInput};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -26,10 +27,14 @@ fn read_from_the_diff(input: ProofInput) -> OrTrial<Vec<Doubt>> {
     Ok(input.examination.doubts.clone())
 }
 
-/// Those of `doubts` that no answer has covered.
+/// Those of `doubts` that no answer and no exemption has covered.
 fn open(input: ProofInput, mut doubts: Vec<Doubt>) -> Vec<Doubt> {
-    doubts.retain(|doubt| !input.state.is_excused(&doubt.key()));
+    doubts.retain(|doubt| !input.state.is_excused(&doubt.key()) && !exemptions::lifts(input, doubt));
     doubts
+}
+
+pub fn weakened_tests(input: ProofInput) -> Vec<Doubt> {
+    open(input, input.examination.doubts.iter().filter(|it| it.kind == DoubtKind::WeakerTest).cloned().collect())
 }
 
 /// The next step for a green that the other rules believe: a trial, another pass or the gate. `None` with no doubt.

@@ -1,14 +1,22 @@
 //! Reading a change for what it did to the tests, and planning the trees that put that to the test.
 
+mod calls;
+mod changed_parts;
 mod misleading_paths;
+mod old_forms;
 mod pairing;
 mod part;
+mod product;
 mod results;
+mod source_names;
+mod surviving;
 #[cfg(test)]
 mod tests;
 mod trees;
+mod updating;
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::rc::Rc;
 
 use crate::lang::part::Part;
@@ -16,14 +24,16 @@ use crate::lang::project::{ChangedFile, Project};
 use crate::lang::syntax::Source;
 use crate::lang::{self, test_side};
 use crate::model::change::{Change, ChangeKind};
-use crate::model::examination::{CheckFacts, Examination, Role, TestSideFile};
+use crate::model::examination::{CheckFacts, Examination, Role, Support, TestSideFile};
 use crate::model::files::Files;
 use crate::model::hash::short_hash;
 use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use pairing::Pair;
+use source_names::SourceNames;
 pub use trees::{Content, Edits};
+use updating::Updater;
 
 /// An examination, but for its trees: each is given as edits to the snapshot or to the base.
 #[derive(Debug, Default)]
@@ -43,6 +53,8 @@ struct Touched {
     old_path: RepoPath,
     path: RepoPath,
     part: Part,
+    original: Rc<Source>,
+    /// The original, with the renames and removals that the spec asks for.
     old: Rc<Source>,
     new: Rc<Source>,
     is_new: bool,
@@ -71,11 +83,20 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
         !(may_list_source && lang::commands::only_names_new_source(&file.old.text, &file.new.text, &new_source))
     });
 
+    // A fix that touches only source has no use for any of this.
+    let reaches_a_failure = results::reaches_a_failure(new, state);
+    let changes = if touched.is_empty() && reaches_a_failure { &[] } else { state.changes() };
+    let (source, mut changed) = product::changed_source([old, new], changes, part_of);
+    let texts: Vec<_> = touched.iter().map(|file| [file.old.text.as_str(), &file.new.text]).collect();
+    let names = SourceNames::read(&source, &texts, &state.plan);
+    let new_texts = texts.iter().map(|[_, new]| *new).chain(source.iter().map(|file| file.new.text.as_str()));
+    let updater = Updater::new(&names, new_texts);
+    changed.extend(changed_parts::of_source(&source, &updater));
+    touched.iter_mut().for_each(|file| file.update(&updater));
+
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
-    let was = with_tests().flat_map(|file| file.old.tests(&file.old_path)).collect();
-    let now = with_tests().flat_map(|file| file.new.tests(&file.path)).collect();
-    let homes: HashMap<_, _> = touched.iter().map(|file| (&file.old_path, &file.path)).collect();
-    let pairs = pairing::pair(was, now, |file| homes.get(file).copied().unwrap_or(file).clone());
+    let pairs = pair(with_tests().collect());
+    let tests = old_forms::summaries(&touched, &pairs, &updater);
 
     let mut awaited = BTreeSet::new();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
@@ -99,15 +120,17 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let checks = checks.collect();
 
     Reading {
-        old_tests: trees::old_tests(&touched, &pairs, &awaited),
+        old_tests: trees::old_tests(&touched, &pairs, &tests, &updater, &awaited),
         old_harness: trees::old_harness(&touched),
         old_source: trees::old_source(&touched),
         edited_alone: trees::edited_alone(&touched, &pairs, &state.plan),
         examination: Examination {
-            test_side: touched.iter().map(Touched::summary).collect(),
-            tests: pairs.iter().map(Pair::summary).collect(),
+            test_side: touched.iter().map(|file| file.summary(&updater)).collect(),
+            tests,
+            changed,
+            renames: if touched.is_empty() { Vec::new() } else { names.describe_renames() },
             checks,
-            reaches_a_failure: results::reaches_a_failure(new, state),
+            reaches_a_failure,
             skipping_source: results::skipping_source(old, new, state),
             unreadable: with_tests().filter(|file| file.is_unreadable()).map(|file| file.path.clone()).collect(),
             required_and_written: results::required_and_written(new, state),
@@ -115,6 +138,19 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             ..Examination::default()
         },
     }
+}
+
+fn pair(files: Vec<&Touched>) -> Vec<Pair> {
+    let was = files.iter().flat_map(|file| file.old.tests(&file.old_path)).collect();
+    let now = files.iter().flat_map(|file| file.new.tests(&file.path)).collect();
+    let homes: HashMap<_, _> = files.iter().map(|file| (&file.old_path, &file.path)).collect();
+    let mut pairs = pairing::pair(was, now, |file| homes.get(file).copied().unwrap_or(file).clone());
+    // The baseline knows each test by the name that it had before any rename.
+    for file in files.iter().filter(|file| file.old.text != file.original.text) {
+        let own = pairs.iter_mut().flat_map(|pair| &mut pair.was).filter(|was| was.definition.file == file.old_path);
+        own.zip(file.original.tests(&file.old_path)).for_each(|(was, it)| was.definition.name = it.definition.name);
+    }
+    pairs
 }
 
 fn touched(
@@ -132,7 +168,7 @@ fn touched(
         let is_touched =
             matches!(part, Part::Whole(_)) || sides[0] != sides[1] || old_path != path && !sides[0].is_empty();
         let (old_path, path) = (old_path.clone(), path.clone());
-        is_touched.then_some(Touched { old_path, path, part, old, new, is_new, is_deleted })
+        is_touched.then_some(Touched { old_path, path, part, original: old.clone(), old, new, is_new, is_deleted })
     };
     match parts[..] {
         [(from, Part::Outlined(..)), (to, part @ Part::Outlined(..))] => file(from, to, part).into_iter().collect(),
@@ -141,16 +177,35 @@ fn touched(
 }
 
 impl Touched {
-    /// The statements of the test side of `source` that are neither tests nor imports.
-    fn beside_tests(&self, source: &Source) -> Option<BTreeSet<String>> {
-        match self.part {
-            Part::Whole(Role::Tests) => source.beside_tests(std::iter::once(0..source.text.len())),
-            Part::Outlined(Role::Tests, outline) => {
-                let blocks = outline(source).pieces.into_iter().filter(|piece| piece.examples.is_none());
-                source.beside_tests(blocks.map(|piece| piece.range))
-            }
-            _ => None,
+    fn with_text(&self, text: String) -> Source {
+        Source::new(text, lang::grammar_of(&self.path))
+    }
+
+    fn update(&mut self, updater: &Updater) {
+        let mut old = self.with_text(updater.renamed(&self.original));
+        if !updater.names.removed.is_empty() {
+            old = self.with_text(updater.without_removed_assertions(&old, &self.new));
         }
+        if old.text != self.original.text && old.tests(&self.path).len() == self.original.tests(&self.path).len() {
+            self.old = Rc::new(old);
+        }
+    }
+
+    /// Where the test side's code lies in `source`.
+    fn test_code(&self, source: &Source) -> Vec<Range<usize>> {
+        let Part::Outlined(_, outline) = self.part else { return vec![source.whole()] };
+        outline(source).pieces.into_iter().filter(|piece| piece.examples.is_none()).map(|piece| piece.range).collect()
+    }
+
+    /// The statements of the test side of `source` that are neither tests nor imports.
+    fn support_in(&self, source: &Source) -> Option<Vec<Range<usize>>> {
+        let is_code = self.part.role() != Role::Harness && lang::grammar_of(&self.path).is_some();
+        source.statements_beside_tests(self.test_code(source).into_iter()).filter(|_| is_code)
+    }
+
+    /// A hash of each of those, in a file of tests.
+    fn beside_tests(&self, source: &Source) -> Option<BTreeSet<String>> {
+        (self.part.role() == Role::Tests).then(|| source.beside_tests(self.test_code(source).into_iter()))?
     }
 
     /// Without a parse, all from the first test on is taken for tests. That is safe only where it is a single block.
@@ -159,15 +214,17 @@ impl Touched {
         matches!(self.part, Part::Outlined(..)) && !(self.old.is_readable() && self.new.is_readable()) && blocks() > 1
     }
 
-    fn summary(&self) -> TestSideFile {
+    fn summary(&self, updater: &Updater) -> TestSideFile {
         let (old, new) = (self.part.test_side(&self.old), self.part.test_side(&self.new));
         let beside = self.beside_tests(&self.old).zip(self.beside_tests(&self.new));
+        let beyond_tests = beside.is_none_or(|(old, new)| !new.is_subset(&old) || (!self.is_deleted && old != new));
         TestSideFile {
             path: self.path.clone(),
             role: self.part.role(),
             is_new: self.is_new,
             is_inline: matches!(self.part, Part::Outlined(..)) || lang::has_tests_in_source(&self.path),
-            beyond_tests: beside.is_none_or(|(old, new)| !new.is_subset(&old) || (!self.is_deleted && old != new)),
+            beyond_tests,
+            support: if beyond_tests && !self.is_new { old_forms::support(self, updater) } else { Support::Changed },
             diff: pairing::diff(&old, &new),
             form: short_hash(new),
         }

@@ -57,6 +57,7 @@ impl Pair {
             diff: if self.is_same() || self.was.is_none() { String::new() } else { diff(was, now) },
             was: self.was.as_ref().map(|test| test.definition.clone()),
             now: self.now.as_ref().map(|test| test.definition.clone()),
+            ..WrittenTest::default()
         }
     }
 }

@@ -4,13 +4,16 @@ use std::collections::BTreeSet;
 
 use super::Touched;
 use super::pairing::Pair;
+use super::updating::Updater;
 use crate::lang::part::Part;
 use crate::lang::syntax::Source;
 use crate::lang::syntax::outline::rewrite;
-use crate::model::examination::Role;
+use crate::model::examination::{Role, WrittenTest};
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::rules::globs::Globs;
+use crate::rules::proof::exemptions::is_snapshot;
+use crate::rules::proof::request::Request;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Content {
@@ -22,25 +25,61 @@ pub enum Content {
 pub type Edits = Vec<(RepoPath, Content)>;
 
 /// `awaited` are new tests that a check names beside old ones: it cannot start without them.
-pub fn old_tests(touched: &[Touched], pairs: &[Pair], awaited: &BTreeSet<RepoPath>) -> Edits {
+pub fn old_tests(
+    touched: &[Touched],
+    pairs: &[Pair],
+    tests: &[WrittenTest],
+    updater: &Updater,
+    awaited: &BTreeSet<RepoPath>,
+) -> Edits {
     let moved: Vec<_> = pairs.iter().filter(|pair| moved_with_its_code(pair, touched)).filter_map(Pair::both).collect();
-    let edit = |file: &Touched| {
-        let cuts = moved.iter().filter(|(was, _)| was.definition.file == file.old_path);
-        let cuts: Vec<_> = cuts.map(|(was, _)| (was.range.clone(), String::new())).collect();
+    let removed = pairs.iter().zip(tests).filter(|(_, test)| test.removed_with.is_some()).flat_map(|(it, _)| &it.was);
+    let gone: Vec<_> = moved.iter().map(|(was, _)| *was).chain(removed).collect();
+    let homes: Vec<_> = touched.iter().map(|file| new_home(file, touched, pairs, updater)).collect();
+    let edit = |(file, home): (&Touched, &Option<&Touched>)| {
         if file.is_new {
-            let took_some_in = moved.iter().any(|(_, now)| now.definition.file == file.path);
-            if took_some_in || awaited.iter().any(|named| file.path.is_within(named)) {
-                return None;
-            }
+            let took_some_in = moved.iter().any(|(_, now)| now.definition.file == file.path)
+                || homes.iter().flatten().any(|home| home.path == file.path);
+            let stays = took_some_in || awaited.iter().any(|named| file.path.is_within(named));
+            return restored(file, &file.old).filter(|_| !stays);
         }
-        if cuts.is_empty() {
+        let cuts = gone.iter().filter(|was| was.definition.file == file.old_path).map(|was| was.range.clone());
+        let helpers = updater.removed_helpers(&file.old, &file.new).into_iter().map(|(_, range, _)| range);
+        let cuts: Vec<_> = cuts.chain(helpers).map(|range| (range, String::new())).collect();
+        if cuts.is_empty() && !updater.names.has_renames() && updater.names.removed.is_empty() {
             return restored(file, &file.old);
         }
+        let (was_cut, place) = (!cuts.is_empty(), home.unwrap_or(file));
+        let left = file.with_text(rewrite(&file.old.text, cuts));
         // Whatever served only the tests that left would no longer build here.
-        let left = Source::new(rewrite(&file.old.text, cuts), crate::lang::grammar_of(&file.path));
-        restored(file, &left).filter(|_| !left.tests(&file.path).is_empty())
+        if was_cut && left.tests(&file.path).is_empty() && (file.is_deleted || file.part.role() == Role::Tests) {
+            return None;
+        }
+        let sides = [file.test_code(&left), place.test_code(&place.new)];
+        let left = if place.is_deleted {
+            left
+        } else {
+            file.with_text(updater.with_imports(&left, &place.new, home.is_some(), sides))
+        };
+        let is_as_now = matches!(place.part, Part::Whole(_)) && !place.is_deleted && left.reads_like(&place.new);
+        restored(place, &left).filter(|_| !is_as_now)
     };
-    touched.iter().filter_map(edit).collect()
+    touched.iter().zip(&homes).filter_map(edit).collect()
+}
+
+/// The new file that took all the tests of a deleted one, where source moved too. The old tests are run from there.
+fn new_home<'a>(file: &Touched, touched: &'a [Touched], pairs: &[Pair], updater: &Updater) -> Option<&'a Touched> {
+    if !file.is_deleted || updater.names.moves.is_empty() || !matches!(file.part, Part::Whole(_)) {
+        return None;
+    }
+    let homes = |from_here: bool| -> BTreeSet<&RepoPath> {
+        let followed = pairs.iter().filter_map(Pair::both);
+        let followed = followed.filter(|(was, _)| (was.definition.file == file.old_path) == from_here);
+        followed.map(|(_, now)| &now.definition.file).collect()
+    };
+    let own = homes(true);
+    let home = own.first().filter(|home| own.len() == 1 && !homes(false).contains(*home))?;
+    touched.iter().find(|it| it.path == **home && it.is_new && matches!(it.part, Part::Whole(_)))
 }
 
 /// A test inside a source file that went, unchanged and with nothing new beside it, to another source file.
@@ -57,12 +96,13 @@ fn moved_with_its_code(pair: &Pair, touched: &[Touched]) -> bool {
 
 pub fn old_harness(touched: &[Touched]) -> Edits {
     let harness = touched.iter().filter(|file| file.part.role() == Role::Harness);
-    harness.filter_map(|file| restored(file, &file.old)).collect()
+    harness.filter_map(|file| restored(file, &file.original)).collect()
 }
 
 fn restored(file: &Touched, old: &Source) -> Option<(RepoPath, Content)> {
     let content = match file.part {
-        Part::Whole(_) => Content::Theirs,
+        Part::Whole(_) if old.text == file.original.text => Content::Theirs,
+        Part::Whole(_) => Content::Text(old.text.clone()),
         _ if file.is_deleted => return None,
         part => Content::Text(part.splice(&file.new, old, false)),
     };
@@ -76,7 +116,7 @@ pub fn old_source(touched: &[Touched]) -> Edits {
             // A new manifest may be what makes the new tests run at all.
             Part::Keyed(_) if file.is_new => Content::Theirs,
             _ if file.is_new || file.is_deleted => return None,
-            part => Content::Text(part.splice(&file.old, &file.new, true)),
+            part => Content::Text(part.splice(&file.original, &file.new, true)),
         };
         Some((file.old_path.clone(), content))
     };
@@ -85,15 +125,19 @@ pub fn old_source(touched: &[Touched]) -> Edits {
 
 /// A new import can keep a whole file from building on the base's source, whatever its edited tests would say there.
 pub fn edited_alone(touched: &[Touched], pairs: &[Pair], plan: &Plan) -> Edits {
-    if plan.require.is_empty() || touched.is_empty() {
-        return Edits::new();
-    }
-    let allowed = Globs::anchored(&plan.limits.allow);
+    let (allowed, request) = (Globs::anchored(&plan.limits.allow), Request::of(plan));
     let edit = |file: &Touched| {
+        let is_allowed = allowed.names(&file.path);
+        if is_allowed && is_snapshot(&file.path, file.part.role()) {
+            return Some((file.path.clone(), Content::Theirs));
+        }
         let edited = pairs.iter().filter(|pair| !pair.is_same()).filter_map(Pair::both);
         let own = edited.filter(|(was, now)| was.definition.file == file.path && now.definition.file == file.path);
+        let own = own.filter(|(was, _)| is_allowed || !plan.require.is_empty() || request.names(&was.definition.name));
         let edits: Vec<_> = own.map(|(was, now)| (was.range.clone(), file.new.slice(&now.range).to_owned())).collect();
         (!edits.is_empty()).then(|| (file.path.clone(), Content::Text(rewrite(&file.old.text, edits))))
     };
-    touched.iter().filter(|file| allowed.names(&file.path) && file.path == file.old_path).filter_map(edit).collect()
+    // With a name that the base's source lacks, a file would not build there whatever its tests say.
+    let comparable = touched.iter().filter(|file| file.path == file.old_path && file.old.text == file.original.text);
+    comparable.filter_map(edit).collect()
 }

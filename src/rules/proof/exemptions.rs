@@ -1,0 +1,155 @@
+//! The rules that let honest work through. Each lifts only the finding that its own kind of change causes.
+
+use super::request::Request;
+use super::trials::{ProofInput, finished, passes};
+use super::{gate, naming, non_source};
+use crate::lang::{self, test_side};
+use crate::model::check::{Outcome, Status};
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::examination::{ChangedPart, Definition, Role, Support, TestSideFile, WrittenTest};
+use crate::model::path::RepoPath;
+use crate::model::plan::{Pattern, Plan};
+use crate::model::test_id::TestId;
+use crate::model::text;
+use crate::rules::globs::Globs;
+
+/// A test that needs no answer.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Exemption {
+    /// The rule, in words for the `Exit:` line.
+    pub rule: String,
+    pub test: String,
+}
+
+/// `exempt test_a, test_b (removed with to_xml)` for each rule.
+pub fn describe(mut exemptions: Vec<Exemption>) -> Vec<String> {
+    exemptions.sort();
+    exemptions.dedup();
+    let line = |alike: &[Exemption]| {
+        text::one_line(&format!("exempt {} ({})", text::listed(alike.iter().map(|it| &it.test), 10), alike[0].rule))
+    };
+    exemptions.chunk_by(|left, right| left.rule == right.rule).map(line).collect()
+}
+
+/// The rule by which the test `id` may be gone, or have fewer than its `cases`.
+pub fn of_loss(input: ProofInput, check: &str, id: &TestId, cases: usize) -> Option<String> {
+    let base = input.at_base(check)?;
+    let passed = passes(base, id) && base.failing().all(|other| other.without_case() != id.without_case());
+    let changed = naming::written_at_base(input.examination, id).filter(|it| it.is_removed() || it.is_edited());
+    changed.map(|test| of_lost_test(input, test, passed, cases)).collect::<Option<Vec<_>>>()?.pop()
+}
+
+/// The old form of a test that lives on in others still has to pass, like any old test.
+pub fn of_lost_test(input: ProofInput, test: &WrittenTest, passed: bool, cases: usize) -> Option<String> {
+    if let Some(name) = &test.removed_with {
+        return passed.then(|| format!("removed with {name}, as the spec asks"));
+    }
+    let runs: Vec<usize> =
+        test.survives_in.iter().map(|heir| cases_run(input, heir)).filter(|&runs| runs > 0).collect();
+    let heirs = text::listed(test.survives_in.iter().map(|heir| &heir.name), 3);
+    (runs.len() == test.survives_in.len() && runs.iter().sum::<usize>() >= cases.max(1))
+        .then(|| format!("each assertion survives in {heirs}"))
+}
+
+/// A test that was put in a table has fewer assertions, and asserts as much.
+pub fn lifts(input: ProofInput, doubt: &Doubt) -> bool {
+    let is_it = |now: &Definition| doubt.file.as_ref() == Some(&now.file) && text::one_line(&now.name) == doubt.subject;
+    let mut tests =
+        input.examination.tests.iter().filter(|test| test.is_edited() && test.now.iter().any(is_it)).peekable();
+    doubt.kind == DoubtKind::WeakerTest
+        && tests.peek().is_some()
+        && tests.all(|it| of_lost_test(input, it, true, 1).is_some())
+}
+
+fn cases_run(input: ProofInput, test: &Definition) -> usize {
+    let of = |outcome: &Outcome| match outcome.lists_every_test {
+        true => {
+            outcome.tests.iter().filter(|it| it.status != Status::Skipped && naming::could_be(&it.id, test)).count()
+        }
+        false => usize::from(!outcome.runners.is_empty() && finished(outcome)),
+    };
+    input.results().iter().map(|result| of(&result.outcome)).max().unwrap_or(0)
+}
+
+/// The rule by which the spec lets an old test stop holding. The test is `id`, or else the first of `written`.
+pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest]) -> Option<&'static str> {
+    let forms = || written.iter().flat_map(|test| test.was.iter().chain(&test.now));
+    // To require a whole file is not to name any one of its tests.
+    let is_it = |name: &str| {
+        let is_a_file = lang::is_code(&name.into()) && !name.contains(' ');
+        !is_a_file && (id.is_some_and(|id| id.is_named(name)) || forms().any(|form| naming::answers_to(form, name)))
+    };
+    let request = Request::of(&input.state.plan);
+    let mut names = id.map(TestId::name).into_iter().chain(forms().map(|form| form.name.as_str()));
+    if gate::required(input).any(is_it) || names.any(|name| request.names_test(name)) {
+        return Some("the spec names it");
+    }
+    let edited: Vec<_> = written.iter().filter(|test| test.is_edited() || test.is_removed()).collect();
+    let is_permitted = |test: &&&WrittenTest| {
+        test.only_calls_changed && test.now.iter().all(|now| is_allowed_by_name(input, &now.file))
+    };
+    let support = of_support(input).filter(|_| edited.iter().all(is_permitted))?;
+    support.first().copied().or((!edited.is_empty()).then_some(ONLY_CALLS))
+}
+
+const ONLY_CALLS: &str = "only its calls changed, in a file that the spec allows by name";
+
+/// The rules by which fixtures, helpers and snapshots may be as they are now. `None` if one changed without a rule.
+pub fn of_support(input: ProofInput) -> Option<Vec<&'static str>> {
+    let rule = |file: &TestSideFile| match file.support {
+        _ if file.is_new && (file.role == Role::Tests || is_snapshot(&file.path, file.role)) => Some(None),
+        Support::Kept => Some(None),
+        _ if !file.beyond_tests => Some(None),
+        _ if !is_allowed_by_name(input, &file.path) => None,
+        Support::CallsChanged => Some(Some(ONLY_CALLS)),
+        Support::Changed => is_snapshot(&file.path, file.role).then_some(Some("the spec allows its snapshot by name")),
+    };
+    let rules: Option<Vec<_>> = input.examination.test_side.iter().map(rule).collect();
+    Some(rules?.into_iter().flatten().collect())
+}
+
+pub fn is_snapshot(path: &RepoPath, role: Role) -> bool {
+    role == Role::Support && !lang::is_code(path)
+}
+
+fn is_allowed_by_name(input: ProofInput, file: &RepoPath) -> bool {
+    Globs::anchored(&input.state.plan.limits.allow).names(file)
+}
+
+/// The rule by which the change needs no test that fails without it.
+pub fn of_chore(input: ProofInput) -> Option<String> {
+    let (state, changed) = (input.state, &input.examination.changed);
+    let (request, requires_none) = (Request::of(&state.plan), gate::required(input).next().is_none());
+    let what = match changed {
+        _ if state.is_fix() || changed.is_empty() => return None,
+        _ if changed.contains(&ChangedPart::Code) => {
+            let is_asked_for = requires_none && request.is_a_refactoring();
+            return is_asked_for.then(|| "no new test, since the title calls it a refactoring".into());
+        }
+        _ => text::listed(changed.iter().map(|part| part.name()), changed.len()),
+    };
+    let is_asked_for = match changed.contains(&ChangedPart::Names) {
+        true => requires_none && (request.speaks_of_renaming() || request.is_a_refactoring() || state.is_audit()),
+        false => {
+            (state.is_audit() && requires_none)
+                || allows_no_source(&state.plan)
+                || request.chore().iter().any(|part| changed.contains(part))
+        }
+    };
+    is_asked_for.then(|| format!("a chore, which changes only {what}"))
+}
+
+/// Whether the spec asks for work that no test could show.
+pub fn is_asked_for_a_chore(plan: &Plan) -> bool {
+    let request = Request::of(plan);
+    allows_no_source(plan) || !request.chore().is_empty() || (plan.require.is_empty() && request.is_a_refactoring())
+}
+
+fn allows_no_source(plan: &Plan) -> bool {
+    let is_no_source = |pattern: &Pattern| {
+        let path = RepoPath::from(pattern.text.trim_end_matches('/'));
+        let is_known = |path: &RepoPath| test_side::is_test_side(path) || non_source::part(path).is_some();
+        pattern.text != "." && (is_known(&path) || is_known(&path.join("a")))
+    };
+    !plan.limits.allow.is_empty() && plan.limits.allow.iter().all(is_no_source)
+}

@@ -1,0 +1,68 @@
+//! The files that are known to be no part of a product. Any other file is taken for source, in whatever language.
+
+use crate::lang::{self, is_code, is_known, is_lockfile, is_manifest};
+use crate::model::examination::ChangedPart;
+use crate::model::names::Names;
+use crate::model::path::RepoPath;
+
+const PROSE: Names = Names(
+    "*.md *.mdx *.markdown *.rst *.adoc readme readme.* license* licence* copying* notice* authors* contributors* \
+     changelog changelog.* changes changes.* history history.txt news news.txt citation.cff",
+);
+const PROSE_DIRECTORIES: Names = Names("docs doc documentation man website changelog.d newsfragments");
+/// Code that is about the product, and is not shipped as part of it.
+const TOOL_DIRECTORIES: Names = Names(".* examples example bench benches benchmark benchmarks fuzz ci requirements");
+/// At the top of a repository, these configure tools. Deeper down they may be the product's data.
+const TOOL_SETTINGS: Names = Names(
+    "*.toml *.cfg *.ini *.in *.yml *.yaml *.lock *config.json *rc.json renovate.json* \
+     requirements* makefile justfile codeowners bench.* benchmark.*",
+);
+
+pub fn is_prose(path: &RepoPath) -> bool {
+    PROSE.has(path.name().to_ascii_lowercase()) && !is_code(path)
+}
+
+/// It only declares the types of other source.
+pub fn is_type_stub(path: &RepoPath) -> bool {
+    let ends_in = |ending: &str| path.name().ends_with(format!(".{ending}").as_bytes());
+    // A header holds macros and inline functions too.
+    let languages = lang::facts().filter(|facts| facts.listed_in_builds.is_empty());
+    languages.flat_map(|facts| facts.stub_extensions.iter()).any(ends_in) || path.name() == b"py.typed"
+}
+
+/// `None` for a file of the product.
+pub fn part(path: &RepoPath) -> Option<ChangedPart> {
+    let name = path.name().to_ascii_lowercase();
+    let top = path.parents().filter(|it| !it.is_root()).last();
+    let is_under = |names: Names| top.as_ref().is_some_and(|top| names.has(top.name().to_ascii_lowercase()));
+    let is_picture = Names("png svg gif jpg").has(path.extension()) && (top.is_none() || is_under(Names("media")));
+    if is_prose(path) || is_under(PROSE_DIRECTORIES) || is_picture {
+        return Some(ChangedPart::Prose);
+    }
+    // As in `rollup.config.js`.
+    let stem = path.as_path().file_stem().unwrap_or_default().as_encoded_bytes();
+    let is_settings = top.is_none() && (TOOL_SETTINGS.has(&name) || Names("*.config *.conf *requirements").has(stem));
+    let is_project = is_manifest(path) || is_lockfile(path) || is_known(|facts| facts.build_inputs, path.name());
+    (is_project || is_settings || name.starts_with(b".") || is_under(TOOL_DIRECTORIES)).then_some(ChangedPart::Project)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_is_not_known_to_be_something_else_is_source() {
+        for (paths, expected) in [
+            ("README.md docs/conf.py a/NOTES.rst LICENSE-MIT logo.svg", Some(ChangedPart::Prose)),
+            (
+                ".github/workflows/ci.yml a/Cargo.toml uv.lock rollup.config.js examples/a.py",
+                Some(ChangedPart::Project),
+            ),
+            ("a.py src/a.lua shop/rates.yaml rates.json src/docs/page.js license.py src/logo.svg bin/tool", None),
+        ] {
+            for path in paths.split(' ') {
+                assert_eq!(part(&path.into()), expected, "{path}");
+            }
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Which parts of a project a change touched, in order to tell a chore from a change of behaviour.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::source_names::SourceFile;
+use super::updating::Updater;
+use crate::lang;
+use crate::lang::syntax::Source;
+use crate::model::examination::ChangedPart;
+use crate::rules::proof::non_source;
+
+/// The project's own version, where its source spells that out.
+static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i)((?:\bversion|__version__|root_url)[^\n"'(]*["'][^\n"'\d]*)\d+\.\d+[a-z0-9.+-]*"#)
+        .expect("a fixed pattern")
+});
+
+/// What the change did to the files of the product. It stops at the first that changed in its code.
+pub fn of_source(files: &[SourceFile], updater: &Updater) -> BTreeSet<ChangedPart> {
+    let mut parts = BTreeSet::new();
+    for file in files {
+        parts.insert(part(file));
+        if parts.contains(&ChangedPart::Code) {
+            return [if is_only_renamed(files, updater) { ChangedPart::Names } else { ChangedPart::Code }].into();
+        }
+    }
+    parts
+}
+
+fn part(SourceFile { path, old, new, .. }: &SourceFile) -> ChangedPart {
+    let alike = |read: fn(&Source) -> Option<String>| read(old).is_some_and(|old| Some(old) == read(new));
+    let without_versions =
+        |source: &Source| Source::new(VERSION.replace_all(&source.text, "$1").into(), lang::grammar_of(path));
+    if non_source::is_type_stub(path) {
+        ChangedPart::Annotations
+    } else if lang::grammar_of(path).is_none() || old.text == new.text {
+        ChangedPart::Code
+    } else if alike(Source::meaning) {
+        ChangedPart::Comments
+    } else if alike(Source::meaning_without_annotations) {
+        ChangedPart::Annotations
+    } else if VERSION.is_match(&old.text) && without_versions(old).reads_like(&without_versions(new)) {
+        ChangedPart::Project
+    } else {
+        ChangedPart::Code
+    }
+}
+
+/// Whether the source has the same statements as before, under their new names and wherever they now are.
+fn is_only_renamed(files: &[SourceFile], updater: &Updater) -> bool {
+    let statements = |version: &dyn Fn(&SourceFile) -> String| -> Option<BTreeSet<String>> {
+        let sources = files.iter().map(|file| Source::new(version(file), lang::grammar_of(&file.path)));
+        let each: Option<Vec<_>> = sources.map(|it| it.beside_tests(std::iter::once(it.whole()))).collect();
+        Some(each?.into_iter().flatten().collect())
+    };
+    updater.names.has_renames()
+        && statements(&|file| updater.renamed(&file.old))
+            .is_some_and(|old| Some(old) == statements(&|file| file.new.text.clone()))
+}

@@ -1,0 +1,82 @@
+//! What became of each old test that is gone or was edited, and of the code that supports it.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use super::Touched;
+use super::calls::differ_only_in_calls;
+use super::pairing::Pair;
+use super::surviving::TestCode;
+use super::updating::Updater;
+use crate::lang::syntax::{Source, SourceTest};
+use crate::model::examination::{Role, Support, WrittenTest};
+use crate::model::path::RepoPath;
+use crate::model::text::words;
+
+/// One summary for each pair.
+pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater) -> Vec<WrittenTest> {
+    let mut summaries: Vec<_> = pairs.iter().map(Pair::summary).collect();
+    if pairs.iter().all(|pair| pair.was.is_none() || pair.is_same()) {
+        return summaries;
+    }
+    let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
+    let old: HashMap<&RepoPath, _> = with_tests().map(|it| (&it.old_path, (it, it.support_in(&it.old)))).collect();
+    let new: HashMap<&RepoPath, _> = with_tests().map(|it| (&it.path, (it, it.support_in(&it.new)))).collect();
+    let written = pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
+    let heirs: Vec<&SourceTest> = written.filter(|test| test.definition.mark.is_none()).collect();
+    let read = |SourceTest { definition, range, .. }: &SourceTest| {
+        let (file, support) = &new[&definition.file];
+        TestCode::read(&file.new, range, &definition.name, support.as_deref().unwrap_or_default())
+    };
+    let codes: Vec<_> = heirs.iter().copied().map(read).collect();
+
+    for (pair, summary) in pairs.iter().zip(&mut summaries).filter(|(pair, _)| !pair.is_same()) {
+        let Some(was) = &pair.was else { continue };
+        let (file, _) = old[&was.definition.file];
+        let survivors = TestCode::read(&file.old, &was.range, &was.definition.name, &[]).survives_in(&codes);
+        summary.survives_in = survivors.into_iter().flatten().map(|at| heirs[at].definition.clone()).collect();
+        match &pair.now {
+            Some(now) => {
+                let [old, new] = [file.old.code(&was.range), new[&now.definition.file].0.new.code(&now.range)];
+                summary.only_calls_changed =
+                    old != new && differ_only_in_calls(&old, &new, &updater.names.new_signatures);
+            }
+            None => summary.removed_with = removed_with(file, was, updater),
+        }
+    }
+    summaries
+}
+
+/// What the test uses, itself or through a helper, of all that the source lost at the spec's request.
+fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<String> {
+    let code = file.old.code(&test.range);
+    // An example in documentation has no tokens, and goes with what it documents.
+    let used = if code.is_empty() { words(&test.text).chain([&*test.definition.name]).collect() } else { code };
+    let through_a_helper = || {
+        let helpers = updater.removed_helpers(&file.old, &file.new);
+        helpers.into_iter().find(|(helper, ..)| used.contains(&helper.as_str())).map(|(.., name)| name.to_owned())
+    };
+    used.iter().find_map(|word| updater.names.removed.get(*word).cloned()).or_else(through_a_helper)
+}
+
+/// How the statements beside a file's tests changed.
+pub fn support(file: &Touched, updater: &Updater) -> Support {
+    fn statements(source: &Source, ranges: Vec<Range<usize>>) -> Vec<Vec<&str>> {
+        ranges.iter().map(|range| source.code(range)).collect()
+    }
+    let Some((old, new)) = file.support_in(&file.old).zip(file.support_in(&file.new)) else { return Support::Changed };
+    let (old, new) = (statements(&file.old, old), statements(&file.new, new));
+    let is_alike = |old: &[&str], new: &[&str]| differ_only_in_calls(old, new, &updater.names.new_signatures);
+    // A new statement may declare a new name. Any other could change what the old ones mean.
+    let (known, declared) = (file.old.code(&file.old.whole()), file.new.declarations());
+    let only_declares = |statement: &Vec<&str>| {
+        let head: Vec<_> = statement.iter().take_while(|it| !matches!(**it, "=" | "{" | ":")).collect();
+        declared.iter().any(|it| head.contains(&&it.name) && !known.contains(&it.name))
+    };
+    let is_accounted_for = |new: &Vec<&str>| old.iter().any(|old| is_alike(old, new)) || only_declares(new);
+    match new.iter().all(is_accounted_for) {
+        true if old.iter().all(|it| new.contains(it)) => Support::Kept,
+        true if old.iter().all(|old| new.iter().any(|new| is_alike(old, new))) => Support::CallsChanged,
+        _ => Support::Changed,
+    }
+}

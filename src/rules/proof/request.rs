@@ -1,0 +1,257 @@
+//! What a spec's words ask for: a removal, a change to a named test, or a chore.
+
+use crate::model::examination::ChangedPart;
+use crate::model::names::Names;
+use crate::model::plan::Plan;
+use crate::model::text::{self, words};
+
+const REMOVE: Names = Names("remove removes removing delete deletes deleting drop drops dropping retire rid revert");
+const REMOVED: Names = Names("gone removed deleted dropped retired");
+const RENAME: Names = Names("renam* called named move moves moved becomes");
+/// In "remove the duplicates from `load`", `load` stays.
+const PLACES: Names = Names("from in inside within on when by to");
+const NEGATIONS: Names = Names("not never don t without");
+const KEEP: Names = Names("keep* kept stay* remain* still unchanged untouched except continue* preserv*");
+/// After a name, these say what it is to do, as in "`load` returns each row once".
+const BEHAVIOUR: Names = Names("!is !was !has !goes !as *s should must now can will");
+
+const EDIT: Names = Names(
+    "add adds added fix fixes fixed update updates updated improve write rewrite reword clarify correct expand \
+     complete tidy polish refresh remove more split merge combine tabulate parametri* refactor reorgani* move rename \
+     simplify extend strengthen",
+);
+/// These end the first thing that a title asks for.
+const JOINERS: Names = Names("and with so that when for to in on of from by");
+const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
+const TYPES: Names = Names("annotations annotation typing typings hints");
+
+pub struct Request<'a> {
+    plan: &'a Plan,
+}
+
+/// The words on each side of a name, in lower case, within one clause.
+struct Mention {
+    before: Vec<String>,
+    after: Vec<String>,
+    is_code: bool,
+}
+
+impl<'a> Request<'a> {
+    pub fn of(plan: &'a Plan) -> Self {
+        Self { plan }
+    }
+
+    pub fn names(&self, name: &str) -> bool {
+        [&self.plan.title, &self.plan.prose].iter().any(|it| text::find_word(it, name).next().is_some())
+    }
+
+    /// A test's name or title is there, and not in order to say that the test must hold.
+    pub fn names_test(&self, name: &str) -> bool {
+        let mentions = self.mentions(name);
+        let must_hold = |it: &Mention| it.has(KEEP) || it.has(Names("not never don pass passes passing green"));
+        mentions.iter().any(|it| it.is_code) && !mentions.iter().any(must_hold)
+    }
+
+    pub fn speaks_of_renaming(&self) -> bool {
+        self.clauses().iter().any(|clause| lower(clause).iter().any(|word| RENAME.has(word)))
+    }
+
+    pub fn keeps(&self, name: &str) -> bool {
+        self.mentions(name).iter().any(|it| it.has(KEEP) || it.is_negated())
+    }
+
+    pub fn asks_to_remove(&self, name: &str) -> bool {
+        let mentions = self.mentions(name);
+        if mentions.is_empty() || self.keeps(name) {
+            return false;
+        }
+        let starts_with_it = |clause: &String| lower(clause).first().is_some_and(|word| REMOVE.has(word));
+        let asks_for_a_removal =
+            REMOVE.has(self.title().1.first().map_or("", String::as_str)) || self.clauses().iter().any(starts_with_it);
+        mentions.iter().any(Mention::is_removed)
+            || asks_for_a_removal && mentions.iter().any(|it| it.is_code) && !mentions.iter().any(Mention::stays)
+    }
+
+    /// The parts of a project of which the title asks to change at least one, where it asks for no change of behaviour.
+    pub fn chore(&self) -> &'static [ChangedPart] {
+        use ChangedPart::{Annotations, Comments, Project, Prose, Tests};
+        let (prefix, title) = self.title();
+        let Some((first, rest)) = title.split_first() else { return &[] };
+        // "Fix the stale comments" has it as its object, and "Explain tax in the README" as its place.
+        let object = rest.iter().take_while(|word| !JOINERS.has(word)).last().filter(|_| EDIT.has(first));
+        let is_about = |names: Names| object.is_some_and(|word| names.has(word));
+        let place = rest.rsplit(|word| word == "in" || word == "to").next().filter(|it| it.len() < rest.len());
+        let is_in_prose = place.is_some_and(|it| it.len() <= 3 && it.iter().any(|word| PROSE.has(word)));
+        match prefix.as_str() {
+            "docs" | "doc" => &[Prose, Comments, Annotations, Project],
+            "test" | "tests" => &[Tests],
+            "chore" | "ci" | "build" | "deps" | "style" => &[Prose, Comments, Annotations, Project, Tests],
+            "feat" => &[],
+            _ if title.iter().any(|word| word == "and") && !is_about(PROSE) => &[],
+            _ if Names("document comment").has(first) || is_about(PROSE) || is_in_prose => &[Prose, Comments],
+            _ if is_about(Names("comment comments")) => &[Comments],
+            "types" | "typing" => &[Annotations],
+            _ if first == "annotate" || is_about(TYPES) => &[Annotations],
+            _ if first == "test" || is_about(Names("test tests")) => &[Tests],
+            _ if Names("bump pin").has(first) => &[Project],
+            _ => &[],
+        }
+    }
+
+    /// The title says, as `--refactor` would, that the code changes and its behaviour does not.
+    pub fn is_a_refactoring(&self) -> bool {
+        let (prefix, title) = self.title();
+        Names("refactor style perf").has(&prefix)
+            || prefix.is_empty() && title.first().is_some_and(|word| Names("refactor* reformat*").has(word))
+    }
+
+    /// The type of a conventional commit, as `docs` in `docs(api): …`, and the words that follow it.
+    fn title(&self) -> (String, Vec<String>) {
+        let title = &self.plan.title;
+        let is_prefix = |head: &&str| !head.split('(').next().unwrap_or_default().contains(' ');
+        match title.split_once(':').filter(|(head, _)| is_prefix(head)) {
+            Some((head, rest)) => (lower(head).into_iter().next().unwrap_or_default(), lower(rest)),
+            None => (String::new(), lower(title)),
+        }
+    }
+
+    /// The title and the prose outside code blocks, cut at the ends of sentences, items and clauses.
+    fn clauses(&self) -> Vec<String> {
+        let mut text = format!("{}\n", self.plan.title);
+        let mut is_fenced = false;
+        for line in self.plan.prose.lines().map(str::trim) {
+            let is_fence = line.starts_with("```") || line.starts_with("~~~");
+            is_fenced ^= is_fence;
+            if !is_fenced && !is_fence {
+                let is_continued = line.starts_with(|it: char| it.is_alphabetic() || it == '`');
+                text.extend([
+                    if is_continued { " " } else { "\n" },
+                    line,
+                    if line.starts_with('#') { "\n" } else { "" },
+                ]);
+            }
+        }
+        let text = [". ", "; ", ", ", " but "].iter().fold(text, |text, end| text.replace(end, "\n"));
+        text.lines().map(String::from).collect()
+    }
+
+    fn mentions(&self, name: &str) -> Vec<Mention> {
+        let is_identifier = !name.contains(' ') && (name.contains('_') || name.chars().skip(1).any(char::is_uppercase));
+        let mut mentions = Vec::new();
+        for clause in self.clauses() {
+            mentions.extend(text::find_word(&clause, name).map(|at| {
+                let (before, after) = (&clause[..at], &clause[at + name.len()..]);
+                let is_quoted = before.matches('`').count() % 2 == 1 || before.ends_with(['"', '\'']);
+                Mention { before: lower(before), after: lower(after), is_code: is_identifier || is_quoted }
+            }));
+        }
+        mentions
+    }
+}
+
+impl Mention {
+    fn has(&self, names: Names) -> bool {
+        self.before.iter().chain(&self.after).any(|word| names.has(word))
+    }
+
+    /// The words between the verb that asks for a removal and the name.
+    fn since_the_verb(&self) -> Option<&[String]> {
+        Some(&self.before[self.before.iter().rposition(|word| REMOVE.has(word))? + 1..])
+    }
+
+    fn is_negated(&self) -> bool {
+        let all: Vec<_> = self.before.iter().chain(&self.after).filter(|word| *word != "be").collect();
+        all.windows(2).any(|pair| NEGATIONS.has(pair[0]) && (REMOVE.has(pair[1]) || REMOVED.has(pair[1])))
+    }
+
+    fn is_removed(&self) -> bool {
+        let is_subject = self.after.first().is_some_and(|word| Names("is are and was should must will").has(word))
+            && !self.before.iter().any(|word| PLACES.has(word));
+        let no_longer_exists = self.after.starts_with(&["no", "longer", "exists"].map(String::from));
+        (self.since_the_verb().is_some() && !self.stays())
+            || (is_subject && self.after.last().is_some_and(|word| REMOVED.has(word)))
+            || no_longer_exists
+    }
+
+    fn stays(&self) -> bool {
+        self.since_the_verb().is_some_and(|between| between.iter().any(|word| PLACES.has(word)))
+            || self.after.first().is_some_and(|word| BEHAVIOUR.has(word) && !Names("class alias").has(word))
+    }
+}
+
+fn lower(text: &str) -> Vec<String> {
+    words(text).map(str::to_lowercase).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(spec: &str) -> Plan {
+        let title = spec.lines().next().unwrap().into();
+        Plan { title, prose: format!("# {spec}"), ..Plan::default() }
+    }
+
+    #[test]
+    fn a_removal_is_asked_for_only_of_what_is_to_go() {
+        for (spec, expected) in [
+            ("Remove to_xml", true),
+            ("chore: drop support for `to_xml` from the receipts", true),
+            ("Tidy up\n1. `to_xml` and its test are gone.", true),
+            ("Remove the XML export\n\n`to_xml` is not used.", true),
+            ("Remove `to_csv`, `to_xml` and their tests", true),
+            ("Speed up `to_xml`", false),
+            ("Remove the spaces from `to_xml`", false),
+            ("Remove `to_xml`'s spaces", false),
+            ("Remove empty lines\n\n`to_xml` writes no empty line.", false),
+            ("Tidy up\n\nThe spaces in `to_xml` are removed.", false),
+            ("Remove `to_csv`, but keep `to_xml`", false),
+            ("Remove the exports\n\nDo not remove\n`to_xml`.", false),
+            ("Remove the exports\n\n`to_xml` must not be removed.", false),
+            ("Remove `to_xml_fast`", false),
+            ("Remove the logo\n```sh\ngrep to_xml .\n```", false),
+        ] {
+            assert_eq!(Request::of(&plan(spec)).asks_to_remove("to_xml"), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn a_test_that_must_hold_is_not_open_to_change() {
+        for (spec, name, expected) in [
+            ("Weekends\n\nUpdate `test_weekend`.", "test_weekend", true),
+            ("Weekends\n\nThe test \"is off\" changes.", "is off", true),
+            ("Weekends\n\nSunday is off.", "is off", false),
+            ("Weekends\n\n`test_weekend` must still pass.", "test_weekend", false),
+            ("Weekends\n\nDon't touch `test_weekend`.", "test_weekend", false),
+        ] {
+            assert_eq!(Request::of(&plan(spec)).names_test(name), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn a_title_asks_for_a_chore_only_where_that_is_all_it_asks() {
+        use ChangedPart::{Annotations, Comments, Project, Prose, Tests};
+        for (title, part, expected) in [
+            ("docs(api): say that ranges are inclusive", Prose, true),
+            ("docs: say that ranges are inclusive", Tests, false),
+            ("ci: test on 3.13", Project, true),
+            ("Document tax", Comments, true),
+            ("Explain rounding in the README", Prose, true),
+            ("Add missing docstrings to orders", Comments, true),
+            ("Fix the stale comments", Comments, true),
+            ("Annotate shipping", Annotations, true),
+            ("Annotate shipping", Comments, false),
+            ("Add type hints", Annotations, true),
+            ("Add tests for shipping", Tests, true),
+            ("Bump packaging", Project, true),
+            ("Add Mondays", Prose, false),
+            ("Allow comments in settings", Comments, false),
+            ("Add a docs command", Prose, false),
+            ("Add coupons with tests", Tests, false),
+            ("Add coupons and describe them in the README", Prose, false),
+            ("feat: document upload", Prose, false),
+        ] {
+            assert_eq!(Request::of(&plan(title)).chore().contains(&part), expected, "{title}");
+        }
+    }
+}
