@@ -9,9 +9,13 @@ use crate::model::plan::Check;
 use crate::model::text::shell_word;
 
 pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
+    checks_in(files, RepoPath::default())
+}
+
+pub(super) fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
     let languages = &lang::facts().collect::<Vec<_>>();
     let find_program = |name: &str| which::which(name).ok();
-    let mut folders = vec![Folder { files, path: RepoPath::default(), languages, find_program }];
+    let mut folders = vec![Folder { files, path, languages, find_program }];
     // A repository with no manifest at its root keeps its projects in `backend/` or `services/api/`.
     for _ in 0..3 {
         let (mut checks, mut manifests) = (Vec::new(), Vec::new());

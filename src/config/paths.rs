@@ -14,6 +14,8 @@ const LONGEST_PATTERN: usize = 4096;
 pub(super) struct Project<'a> {
     pub files: &'a dyn Files,
     pub root: &'a Path,
+    /// How far `root` lies below the repository's, which is how far a path may lead up from it.
+    pub depth: usize,
 }
 
 /// The values of a flag such as `--allow`, which was typed in the directory `cwd`.
@@ -24,7 +26,7 @@ pub fn patterns(
     root: &Path,
     cwd: &RepoPath,
 ) -> anyhow::Result<Vec<Pattern>> {
-    let project = Project { files, root };
+    let project = Project { files, root, depth: 0 };
     let blame = |problem: Problem| Problem { message: format!("{flag}: {}", problem.message), ..problem };
     let read = |text: &String| project.pattern(&project.typed_in(cwd, text), flag).map_err(blame);
     Ok(typed.iter().map(read).collect::<Result<_, _>>()?)
@@ -84,6 +86,8 @@ impl Project<'_> {
         for part in inside.ok_or_else(outside)?.split('/') {
             match part {
                 "" | "." => {}
+                ".." if parts.len() < self.depth && parts.iter().all(|part| *part == "..") => parts.push(part),
+                ".." if parts.last() == Some(&"..") => return Err(outside()),
                 ".." => drop(parts.pop().ok_or_else(outside)?),
                 name => parts.push(name),
             }

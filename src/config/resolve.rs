@@ -12,19 +12,23 @@ use super::{Needs, Request, detect, file, spec};
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
+use crate::model::path::RepoPath;
 use crate::model::plan::{Check, OWN_CONFIG, PROJECT, Plan};
 use crate::model::text::{nearest, one_line};
 
 pub fn resolve(request: Request) -> Result<Plan> {
-    let project = Project { files: request.files, root: request.root };
+    let project = Project { files: request.files, root: request.root, depth: 0 };
     let mut plan = Plan::default();
     let mut levels = vec![from_flags(&request)?];
+    let mut home = RepoPath::default();
     if let Some(source) = &request.spec {
         let spec = spec::read(source, project, &request.flags.checks)?;
         (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
         let file_name = || source.shown.rsplit('/').next().unwrap_or_default().to_owned();
         plan.spec = Some(source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned()));
         plan.limits.protected.extend(source.in_repo.clone());
+        home = spec.home;
+        spec::place_checks(request.files, &home, levels[0].check.iter_mut().flat_map(|typed| &mut typed.value));
         levels.extend([spec.front_matter, spec.sections]);
     }
     let own_levels = levels.len();
@@ -45,7 +49,7 @@ pub fn resolve(request: Request) -> Result<Plan> {
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
     levels.fill_gates(&mut plan)?;
     if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
-        let detected = detect::checks(request.files).ok_or_else(|| no_check(request.needs))?;
+        let detected = detect::checks_in(request.files, home).ok_or_else(|| no_check(request.needs))?;
         plan.origins.insert("check".into(), detected.origin);
         plan.checks = detected.value;
     }

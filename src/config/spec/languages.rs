@@ -31,7 +31,7 @@ pub fn of_path(path: &str) -> Language {
     by_manifest().or_else(|| Some(lang::of(&path)?.facts()).filter(|facts| !facts.spec_words.is_empty()))
 }
 
-fn shows_project(facts: &Facts, name: &[u8]) -> bool {
+pub fn shows_project(facts: &Facts, name: &[u8]) -> bool {
     facts.manifests.has(name) || facts.other_project_files.has(name)
 }
 

@@ -8,6 +8,7 @@ mod bounds;
 mod budget;
 mod checks;
 mod criteria;
+mod home;
 mod languages;
 mod mentions;
 mod outline;
@@ -28,6 +29,7 @@ use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Criterion;
 use crate::model::text::{clip, one_line};
+pub use home::{place_checks, read};
 use languages::{Index, LanguageSelection};
 use outline::{Block, Shape};
 use sections::Section;
@@ -40,6 +42,8 @@ pub struct Spec {
     pub criteria: Vec<Criterion>,
     pub front_matter: Settings,
     pub sections: Settings,
+    /// The directory that it is read from. The paths in its settings are from the root all the same.
+    pub home: RepoPath,
 }
 
 /// What the readers share.
@@ -53,7 +57,7 @@ struct Reading<'a> {
 }
 
 /// `typed_checks` are the `--check` flags, which say which language is meant where the project does not.
-pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
+fn read_in(source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
     let document = Document::of(source)?;
     let (mut front_matter, mut data, mut start) = (Settings::default(), Vec::new(), 0);
     let mut yaml_size = yaml::Size::default();
@@ -95,7 +99,14 @@ pub fn read(source: &Source, project: Project, typed_checks: &[String]) -> Resul
     budget::read(&mut reading, &sections);
     checks::read(&mut reading, &sections, commands);
     let criteria = criteria::read(&mut reading, &sections);
-    Ok(Spec { title: one_line(&title), prose, criteria, front_matter, sections: reading.settings })
+    Ok(Spec {
+        title: one_line(&title),
+        prose,
+        criteria,
+        front_matter,
+        sections: reading.settings,
+        home: RepoPath::default(),
+    })
 }
 
 /// The inside of the front matter between two `fence` lines, and where the rest starts.

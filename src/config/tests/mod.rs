@@ -4,6 +4,7 @@ mod detection;
 mod levels;
 mod properties;
 mod specs;
+mod subprojects;
 
 use super::*;
 use crate::model::error::Problem;
