@@ -14,6 +14,9 @@ use crate::model::plan::{Check, CommandLine};
 use crate::sys::disk;
 use crate::sys::environment::Environment;
 
+/// A file among the reports, with a line for each task whose failure was kept from its task runner.
+pub const FAILED_TASKS: &str = "failed-tasks";
+
 pub struct CheckRun<'a> {
     pub setting: CheckSetting<'a>,
     /// What will really run.
@@ -47,17 +50,40 @@ pub struct CheckSetting<'a> {
 }
 
 impl CheckSetting<'_> {
-    /// Whether one of these files, in the check's directory or above it in the tree, holds `word`.
-    pub fn mentions(&self, files: Names, word: &str) -> bool {
+    /// Where files of these names would lie: in the check's directory, or above it in the tree.
+    fn places(&self, files: Names) -> impl Iterator<Item = PathBuf> {
         let directories = self.directory.ancestors().take_while(|directory| directory.starts_with(self.root));
-        let mut paths = directories.flat_map(|directory| files.iter().map(|file| directory.join(file)));
-        paths.any(|path| fs::read(path).is_ok_and(|text| memchr::memmem::find(&text, word.as_bytes()).is_some()))
+        directories.flat_map(move |directory| files.iter().map(move |file| directory.join(file)))
+    }
+
+    pub fn has(&self, files: Names) -> bool {
+        self.places(files).any(|path| path.exists())
+    }
+
+    /// Whether one of these files holds `word`.
+    pub fn mentions(&self, files: Names, word: &str) -> bool {
+        self.places(files).any(|path| holds(&path, word))
+    }
+
+    /// Whether `word` is in the command, or in a script that the command names or that a task runner would read.
+    pub fn command_mentions(&self, word: &str) -> bool {
+        const LARGEST_SCRIPT: u64 = 64 << 10;
+        let command = self.check.run.to_string();
+        let mut named = command.split_whitespace().map(|word| self.directory.join(word));
+        command.contains(word)
+            || self.mentions(Names("Makefile GNUmakefile justfile Justfile Taskfile.yml"), word)
+            || named
+                .any(|it| it.metadata().is_ok_and(|it| it.is_file() && it.len() < LARGEST_SCRIPT) && holds(&it, word))
     }
 
     /// The absolute paths of the ignored entries with one of these names.
     pub fn ignored_named(&self, names: Names) -> impl Iterator<Item = PathBuf> {
         self.ignored.iter().filter(move |path| names.has(path.name())).map(|path| self.root.join(path.as_path()))
     }
+}
+
+fn holds(file: &Path, word: &str) -> bool {
+    fs::read(file).is_ok_and(|text| memchr::memmem::find(&text, word.as_bytes()).is_some())
 }
 
 impl CheckRun<'_> {

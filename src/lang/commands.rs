@@ -11,6 +11,7 @@ use crate::model::plan::{Check, CommandLine};
 use crate::shell::line;
 use crate::shell::programs::Languages;
 use crate::shell::scripts::{self, Scripts};
+use crate::verdict::not_run::TestStep;
 
 pub static PROGRAMS: LazyLock<Languages> = LazyLock::new(|| Languages {
     programs: facts().map(|facts| &facts.commands).collect(),
@@ -26,6 +27,20 @@ pub static PROGRAMS: LazyLock<Languages> = LazyLock::new(|| Languages {
 
 pub fn scripts(check: &Check, files: &dyn Files) -> Scripts {
     scripts::of(&check.run.to_string(), &check.cwd, files, &PROGRAMS)
+}
+
+pub fn test_step(check: &Check, files: &dyn Files) -> Option<TestStep> {
+    let Scripts { runner_arguments, has_earlier_steps, .. } = scripts(check, files);
+    let is_unknown = |word: &&str| {
+        let is_option = word.starts_with('-') || word.parse::<u32>().is_ok() || Names("test run auto").has(word);
+        !is_option && resolve(&check.cwd, word).is_some_and(|path| !path.is_root() && !files.exists(&path))
+    };
+    let arguments = runner_arguments?;
+    let paths = arguments.iter().filter_map(|word| word.split("::").next());
+    Some(TestStep {
+        is_first: !has_earlier_steps,
+        unknown_arguments: paths.filter(is_unknown).map(String::from).collect(),
+    })
 }
 
 /// Going by its words alone.

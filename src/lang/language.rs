@@ -47,6 +47,11 @@ pub trait Language: Sync {
         None
     }
 
+    /// The names by which its task runners know the project's packages, each with its directory.
+    fn packages(&self, _files: &dyn Files) -> Vec<(String, RepoPath)> {
+        Vec::new()
+    }
+
     /// The files that a command's `word` may stand for after `option`, such as those of a module.
     fn files_named(&self, _option: &str, _word: &str) -> Vec<String> {
         Vec::new()

@@ -62,7 +62,12 @@ pub static RUNNERS: LazyLock<Runners> = LazyLock::new(|| Runners::new(LANGUAGES.
 
 /// A reader of the check's output that knows every language's runners.
 pub fn output_reader(check: &Check, roots: &[&Path]) -> anyhow::Result<OutputReader> {
-    let queries = CommandQueries { is_only: commands::is_only, goes_on_after_tests: commands::goes_on_after_tests };
+    let queries = CommandQueries {
+        is_only: commands::is_only,
+        goes_on_after_tests: commands::goes_on_after_tests,
+        test_step: commands::test_step,
+        packages: |files| LANGUAGES.iter().flat_map(|language| language.packages(files)).collect(),
+    };
     OutputReader::new(check, roots, &RUNNERS, queries)
 }
 

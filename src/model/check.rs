@@ -25,6 +25,17 @@ pub enum Reason {
     Timeout,
     NotFound,
     Cached,
+    PortInUse,
+    DiskFull,
+}
+
+/// Why a check that starts a test runner ran no test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum NotRun {
+    /// By something that a change may mend: a build error, an earlier step, or a file that is yet to be written.
+    Blocked,
+    RunnerDied,
 }
 
 /// How a process ended.
@@ -90,6 +101,11 @@ pub struct Outcome {
     pub only_tests_failed: bool,
     /// The runner gave up at a failure, so later tests never ran.
     pub stopped_early: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_run: Option<NotRun>,
+    /// No runner was recognised, but a line of the output counts tests.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub counts_tests: bool,
     /// What the agent needs in order to see what went wrong; empty for a green.
     pub excerpt: String,
     /// Equal when the check fails the same way again; empty for a green.
@@ -140,6 +156,8 @@ impl Reason {
             Self::Timeout => "timeout",
             Self::NotFound => "not-found",
             Self::Cached => "cached",
+            Self::PortInUse => "port-in-use",
+            Self::DiskFull => "disk-full",
         }
     }
 }

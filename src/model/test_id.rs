@@ -14,6 +14,9 @@ pub struct TestId {
     /// The end of the file, the start of the name and the start of the case. Journals of 0.1.0 do not have them.
     #[serde(rename = "at")]
     offsets: Option<[usize; 3]>,
+    /// Where the runner's own spelling starts, after `packages/web/` or `web: `.
+    #[serde(rename = "from", skip_serializing_if = "Option::is_none")]
+    package_end: Option<usize>,
     #[serde(skip_serializing_if = "TestKind::is_test")]
     pub kind: TestKind,
 }
@@ -42,7 +45,7 @@ impl TestId {
     pub fn new(spelling: &str, file: &str, name: &str, case: &str) -> Self {
         let case_start = spelling.len() - case.len();
         let offsets = Some([file.len(), case_start - name.len(), case_start]);
-        Self { spelling: spelling.to_owned(), offsets, kind: TestKind::Test }
+        Self { spelling: spelling.to_owned(), offsets, package_end: None, kind: TestKind::Test }
     }
 
     pub fn of_file(path: &str) -> Self {
@@ -61,6 +64,34 @@ impl TestId {
         Self::new(&self.spelling, self.file().unwrap_or_default(), title, "")
     }
 
+    /// Packages of a workspace may have tests of the same name. A directory becomes part of the test's file.
+    pub fn in_package(self, package: &str, is_directory: bool) -> Self {
+        let is_path = is_directory && self.file().is_some();
+        let start = [package, if is_path { "/" } else { ": " }].concat();
+        // Some runners give paths from the workspace's root.
+        if package.is_empty() || (is_path && self.spelling.starts_with(&start)) {
+            return self;
+        }
+        let offsets = Some(self.offsets().map(|offset| offset + start.len()));
+        Self { package_end: Some(start.len()), spelling: start + &self.spelling, offsets, ..self }
+    }
+
+    /// What comes before the runner's own spelling, and that spelling.
+    fn split_at_package(&self) -> (&str, &str) {
+        self.spelling.split_at(self.spelling.floor_char_boundary(self.package_end.unwrap_or(0)))
+    }
+
+    /// The package's directory, or else the label that a task runner gave it.
+    pub fn package(&self) -> Option<&str> {
+        let (start, _) = self.split_at_package();
+        start.strip_suffix('/').or(start.strip_suffix(": "))
+    }
+
+    /// The id as its runner spells it, without the package.
+    pub fn local(&self) -> &str {
+        self.split_at_package().1
+    }
+
     pub fn has_parts(&self) -> bool {
         self.offsets.is_some()
     }
@@ -75,7 +106,9 @@ impl TestId {
     }
 
     pub fn file(&self) -> Option<&str> {
-        Some(&self.spelling[..self.offsets()[0]]).filter(|file| !file.is_empty())
+        let (package, _) = self.split_at_package();
+        let start = if package.ends_with('/') { 0 } else { package.len() };
+        self.spelling.get(start..self.offsets()[0]).filter(|file| !file.is_empty())
     }
 
     /// The function's name or the title, as the source has it.
@@ -111,7 +144,8 @@ impl TestId {
         if name.is_empty() {
             return false;
         }
-        if self.spelling == name || self.file() == Some(name) {
+        let own_file = self.file().and_then(|file| file.strip_prefix(self.split_at_package().0));
+        if self.spelling == name || self.file() == Some(name) || own_file == Some(name) {
             return true;
         }
         let name = name.strip_suffix("()").unwrap_or(name);
@@ -125,7 +159,7 @@ impl TestId {
         let wanted = words(name);
         // Some runners join the parts of an id with a plain space.
         let spaces_divide = self.file().is_none() && !TITLE_SEPARATORS.iter().any(|it| self.spelling.contains(it));
-        [self.as_str(), self.without_case()].into_iter().map(words).any(|given| {
+        [self.as_str(), self.without_case(), self.local()].into_iter().map(words).any(|given| {
             // Where the id is the shorter one, the runner left out the suite or the file that the name gives.
             has_tail(&given, &wanted, spaces_divide) || (self.file().is_none() && has_tail(&wanted, &given, false))
         })

@@ -3,7 +3,7 @@
 use super::failure;
 use crate::lang::ignored_kind::{IgnoredKind, is_build_directory};
 use crate::lang::{self, test_side};
-use crate::model::check::{CheckResult, Reason};
+use crate::model::check::{CheckResult, NotRun, Reason};
 use crate::model::event::{End, Purpose};
 use crate::model::exit::Exit;
 use crate::model::path::RepoPath;
@@ -39,13 +39,36 @@ pub fn unusable(state: &RunState) -> Option<End> {
             ),
             Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
             _ => {
-                let needed = lacking.iter().find(|path| misses(result, path))?;
+                let Some(needed) = lacking.iter().find(|path| misses(result, path)) else {
+                    return never_ran(state, result).map(|line| at_the_baseline(state, result, &line));
+                };
                 let way_out = IgnoredKind::advice(needed);
                 format!("`{name}` needs {needed}, which is ignored, so only the checkout has it: {way_out}, and start again.")
             }
         };
-        let detail = failure::describe(&state.plan, &[result], 30);
-        Some(End { exit: Exit::Inconclusive, line: format!(", at the baseline. {line}"), detail })
+        Some(at_the_baseline(state, result, &line))
+    })
+}
+
+fn at_the_baseline(state: &RunState, result: &CheckResult, line: &str) -> End {
+    let detail = failure::describe(&state.plan, &[result], 30);
+    End { exit: Exit::Inconclusive, line: format!(", at the baseline. {line}"), detail }
+}
+
+/// Why a check that ran no test is not worth an agent's turn.
+fn never_ran(state: &RunState, result: &CheckResult) -> Option<String> {
+    let (name, not_run) = (text::one_line(&result.name), result.outcome.not_run?);
+    if state.plan.check(&result.name)?.expect_failing == Expectation::AsAtBaseline {
+        return Some(format!("`{name}` must fail, but it failed before any test ran. Mend that, and resume."));
+    }
+    // The task may be to write the project's manifest, or to mend the file that the runner complains of.
+    let excerpt = &result.outcome.excerpt;
+    let mut manifests = lang::facts().flat_map(|facts| facts.manifests.iter());
+    let mut allowed = state.plan.limits.allow.iter().filter(|it| it.is_plain() && !it.text.ends_with('/'));
+    let is_the_task = manifests.any(|manifest| excerpt.contains(manifest) && misses(result, &manifest.into()))
+        || allowed.any(|file| excerpt.contains(file.text.trim_start_matches('/')));
+    (not_run == NotRun::RunnerDied && !is_the_task && !state.is_audit()).then(|| {
+        format!("The test runner of `{name}` died before any test ran. Mend what it says and resume, or start again.")
     })
 }
 

@@ -39,6 +39,10 @@ pub struct Scripts {
     /// Paths that the commands' other words could mean.
     pub arguments: BTreeSet<RepoPath>,
     pub runs_tests: bool,
+    /// The arguments of the first test runner that it starts by name.
+    pub runner_arguments: Option<Vec<String>>,
+    /// Some other program runs before that one.
+    pub has_earlier_steps: bool,
 }
 
 pub fn of(command: &str, cwd: &RepoPath, files: &dyn Files, languages: &Languages) -> Scripts {
@@ -169,7 +173,10 @@ impl Follower<'_> {
                         self.run(&body, &mut state);
                     }
                 }
-                _ => self.scan(&words, state),
+                _ => {
+                    self.scan(&words, state);
+                    self.found.has_earlier_steps |= self.found.runner_arguments.is_none();
+                }
             },
         }
     }
@@ -204,6 +211,9 @@ impl Follower<'_> {
             let is_launcher = lists(|it| it.launchers, &[]);
             self.found.runs_tests |= runs_tests;
             let has_tasks = self.tasks(name, rest, runs_tests, state);
+            if runs_tests && !is_value && !has_tasks && self.languages.task_files(name).is_none() {
+                self.found.runner_arguments.get_or_insert_with(|| rest.to_vec());
+            }
             starter = match starter {
                 _ if (runs_tests || only_reads) && !is_value && !was_run => return,
                 _ if was_run || has_tasks || only_reads => Starter::Unknown,

@@ -9,6 +9,7 @@ pub mod ignores;
 pub mod keyboard;
 pub mod lock;
 pub mod mirror;
+pub mod ports;
 pub mod process;
 pub mod relocation;
 mod remove_directory;

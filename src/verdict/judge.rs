@@ -2,13 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::excerpt;
 use super::patterns::PatternMatches;
 use super::reader::CommandQueries;
 use super::session::{Counts, FailedTest, Session, Trouble};
 use super::signature::Masks;
+use super::tasks::TaskReport;
+use super::{excerpt, not_run, tally};
 use crate::model::check::Verdict::{Green, Inconclusive, Red};
-use crate::model::check::{Ending, Failure, Outcome, Reason, Status, Verdict};
+use crate::model::check::{Ending, Failure, NotRun, Outcome, Reason, Status, Verdict};
+use crate::model::files::Files;
 use crate::model::hash::hash_parts;
 use crate::model::plan::{Check, Expectation};
 use crate::model::test_id::{TestId, TestKind};
@@ -28,6 +30,8 @@ pub struct Evidence<'a> {
     pub check: &'a Check,
     pub queries: &'a CommandQueries,
     pub sessions: Vec<Session>,
+    pub tasks: TaskReport,
+    pub files: &'a dyn Files,
     /// The start and the end of the output.
     pub text: &'a str,
     pub patterns: &'a PatternMatches,
@@ -49,6 +53,10 @@ pub fn judge(evidence: Evidence) -> Outcome {
     let mut outcome = evidence.facts();
     let mut decision = evidence.decide(&outcome);
     outcome.only_tests_failed = decision.verdict == Red && decision.reason.is_none() && evidence.only_tests_failed();
+    if decision.verdict == Red || (decision.reason == Some(Reason::NoTests) && evidence.ending != Ending::Code(0)) {
+        outcome.reason = decision.reason;
+        outcome.not_run = evidence.not_run(&outcome);
+    }
     if let Expectation::Exactly(names) = &evidence.check.expect_failing {
         decision = evidence.with_expected_failures(names, &outcome, decision);
     }
@@ -96,26 +104,24 @@ impl Evidence<'_> {
 
     /// The counts, tests and failures, which do not depend on the verdict.
     fn facts(&self) -> Outcome {
-        let names = |only_reported: bool| -> Vec<String> {
-            let mut seen = HashSet::new();
-            let names =
-                self.test_runs().filter(|it| it.is_reported || !only_reported).map(|session| session.runner.name);
-            names.filter(|name| seen.insert(*name)).map(String::from).collect()
-        };
-        let runners = names(false);
+        let mut seen = HashSet::new();
+        let names = self.test_runs().map(|session| session.runner.name);
+        let runners: Vec<_> = names.filter(|name| seen.insert(*name)).map(String::from).collect();
         let counts =
             if runners.is_empty() { Counts::default() } else { Counts::sum(self.test_runs().map(Session::counts)) };
         let is_listed = |session: &Session| {
             session.summary.is_some() && (session.is_listed || session.counts() == Counts::of(&session.cases))
         };
-        let tests: Vec<_> = self.sessions.iter().flat_map(Session::tests).collect();
+        let tests: Vec<_> = self.sessions.iter().flat_map(|session| session.tests(&self.check.cwd)).collect();
         let failed = tests.iter().filter(|test| test.status == Status::Failed);
         let listed: HashMap<_, _> = failed.map(|test| (test.id.as_str(), &test.id)).collect();
         let at_baseline: HashMap<_, _> =
             self.baseline.iter().flat_map(|it| &it.failures).map(|failure| (failure.id.as_str(), failure)).collect();
-        let failures = self.sessions.iter().flat_map(|session| session.failures.iter().map(|it| (session.runner, it)));
-        let failures = failures.enumerate().map(|(number, (runner, failure))| {
-            let id = (runner.identify)(&failure.id);
+        let failures = self.sessions.iter().flat_map(|session| {
+            let identify = session.identifier(&self.check.cwd);
+            session.failures.iter().map(move |failure| (identify(&failure.id, None), failure))
+        });
+        let failures = failures.enumerate().map(|(number, (id, failure))| {
             let detail = (number < excerpt::DETAILED).then(|| excerpt::detail(failure.detail.lines(), self.masks));
             Failure {
                 signature: self.signature(&id, failure, at_baseline.get(id.as_str()).copied()),
@@ -133,14 +139,33 @@ impl Evidence<'_> {
             failed: counts.failed,
             skipped: counts.skipped,
             lists_every_test: !runners.is_empty() && self.test_runs().all(is_listed),
-            stopped_early: skipped_steps || self.sessions.iter().any(|session| session.stopped_early),
+            stopped_early: skipped_steps
+                || self.tasks.stopped_early
+                || self.sessions.iter().any(|session| session.stopped_early),
             metric: self.patterns.value,
-            reported: names(true),
+            reported: runners.iter().filter(|name| self.is_reported(name)).cloned().collect(),
+            counts_tests: runners.is_empty() && tally::find(self.text).is_some(),
             runners,
             tests,
             failures,
             ..Outcome::default()
         }
+    }
+
+    /// A task runner may replay one package's text, so in a workspace every package needs its report.
+    fn is_reported(&self, runner: &str) -> bool {
+        let sessions = || self.test_runs().filter(|session| session.runner.name == runner);
+        let may_be_replayed = |it: &Session| it.package.is_some() && !it.is_reported && it.counts().passed > Some(0);
+        sessions().any(|session| session.is_reported) && !sessions().any(may_be_replayed)
+    }
+
+    fn not_run(&self, outcome: &Outcome) -> Option<NotRun> {
+        not_run::find(outcome, self.text, self.masks.runners, || {
+            let mut step = (self.queries.test_step)(self.check, self.files)?;
+            // A task runner may first run tasks that the command does not name.
+            step.is_first &= !self.tasks.is_workspace;
+            Some(step)
+        })
     }
 
     /// Of the id it takes the name and the case, which are the same whether or not the output named a binary or a file.
@@ -190,6 +215,9 @@ impl Evidence<'_> {
         if !facts.runners.is_empty() && facts.passed == Some(0) {
             return Decision::new(Inconclusive, Some(Reason::NoTests), self.summary_line());
         }
+        if let Some(line) = self.tasks.ran_nothing.as_ref().filter(|_| facts.runners.is_empty()) {
+            return Decision::new(Inconclusive, Some(Reason::NoTests), self.masks.relative(line));
+        }
         if code != 0 {
             // A shell reports a child's death by signal so.
             let reason = [132, 134, 135, 136, 137, 139].contains(&code).then_some(Reason::Incomplete);
@@ -199,11 +227,17 @@ impl Evidence<'_> {
             };
             return Decision { cause: format!("exit {code}"), ..Decision::new(Red, reason, summary) };
         }
-        let is_cached = self.sessions.iter().any(|session| session.is_cached);
+        let is_cached = self.tasks.is_replayed || self.sessions.iter().any(|session| session.is_cached);
         if let Some(summary) = self.runner_gone_silent(facts, is_cached) {
             return Decision::found(Inconclusive, Some(Reason::Incomplete), summary);
         }
-        let summary = if facts.runners.is_empty() { "exit 0".into() } else { self.summary_line() };
+        let summary = match facts.counts_tests.then(|| tally::find(self.text)).flatten() {
+            Some(line) if tally::is_zero(line) && self.baseline.is_some_and(|it| it.counts_tests) => {
+                return Decision::new(Inconclusive, Some(Reason::NoTests), self.masks.relative(line));
+            }
+            _ if facts.runners.is_empty() => "exit 0".into(),
+            _ => self.summary_line(),
+        };
         Decision::new(Green, is_cached.then_some(Reason::Cached), summary)
     }
 
@@ -212,8 +246,17 @@ impl Evidence<'_> {
         if let Some(runner) = baseline.runners.iter().find(|runner| !facts.runners.contains(runner)) {
             return Some(format!("{runner} reported at baseline, and gave no summary now"));
         }
+        if baseline.counts_tests
+            && facts.runners.is_empty()
+            && !facts.counts_tests
+            && !tally::says_all_passed(self.text)
+        {
+            return Some("a line counted the tests at baseline, and none does now".into());
+        }
         let runner = baseline.reported.iter().find(|runner| !facts.reported.contains(runner) && !is_cached)?;
-        Some(format!("{runner} reported each test at baseline, and gave no such report now"))
+        Some(format!(
+            "{runner} was seen to run at baseline, and now there is only its text, which a cache may have replayed"
+        ))
     }
 
     /// The line that says that a program is missing, which wrappers and pipes hide from the exit code.
@@ -257,6 +300,7 @@ impl Evidence<'_> {
         if names.is_empty() && facts.runners.is_empty() && is_plain {
             // A command that must fail, and has no tests to name.
             return match decision.verdict {
+                Red if facts.not_run.is_some() => decision,
                 Red => Decision::new(Green, None, format!("failed as expected: {}", decision.summary)),
                 _ => Decision::found(Red, None, "expected to fail, and did not".into()),
             };
@@ -297,6 +341,7 @@ impl Evidence<'_> {
         let mut signed: Vec<_> = outcome.failures.iter().map(|failure| failure.signature.clone()).collect();
         signed.sort_unstable();
         signed.extend([decision.cause.clone(), format!("{:?}", outcome.failed)]);
+        signed.extend(self.tasks.failed.iter().filter(|_| self.steps == Steps::AnotherFailed).cloned());
         signed.extend(outcome.metric.map(|value| value.to_string()));
         let is_troubled = |it: &&Session| it.trouble > Some(Trouble::PossibleBuildError) && !it.notes.is_blank();
         let notes = || self.sessions.iter().filter(is_troubled).flat_map(|session| session.notes.lines());

@@ -142,6 +142,11 @@ impl Transcript {
         lines
     }
 
+    pub fn lines_with<'a>(&'a self, words: &'a str) -> impl Iterator<Item = &'a str> {
+        let parts = [&self.head, &self.tail].into_iter().filter(move |part| part.contains(words));
+        parts.flat_map(|part| part.lines()).filter(move |line| line.contains(words))
+    }
+
     pub fn into_text(self) -> String {
         [self.head.as_str(), if self.has_gap { "…\n" } else { "" }, &self.tail].concat()
     }

@@ -4,12 +4,17 @@ use serde::Deserialize;
 
 use super::runner::Runner;
 use super::session::{Counts, Session, Summary, Trouble};
+use super::tasks::Package;
 use crate::model::check::Status;
 use crate::model::text::printable;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Report {
+    /// Where the runner was started, from the root of the tree.
+    directory: Option<String>,
+    /// The probe cannot follow this runner. It only shows that tests really ran, and that the text is no replay.
+    only_started: bool,
     tests: Vec<Test>,
     /// Why files did not load.
     load_errors: Vec<String>,
@@ -33,6 +38,11 @@ pub fn read(runner: &'static Runner, json: &[u8]) -> Session {
     (session.is_announced, session.is_reported) = (true, true);
     // A probe makes its file as the session starts, and fills it at the end.
     let Ok(report) = serde_json::from_slice::<Report>(json) else { return session };
+    session.package = report.directory.map(|directory| Package::Directory(directory.as_str().into()));
+    if report.only_started {
+        session.is_announced = false;
+        return session;
+    }
     for test in report.tests {
         if test.status == Status::Failed {
             session.another_failure(&test.id);

@@ -1,5 +1,6 @@
 //! Reads a check's output as it streams by, and its reports afterwards.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
@@ -7,18 +8,18 @@ use anyhow::Result;
 use super::judge::{self, Evidence, Steps};
 use super::junit;
 use super::lines::{Line, Splitter, Transcript};
-use super::parser::Parser;
+use super::not_run::TestStep;
 use super::patterns::PatternMatches;
 use super::probe_report;
 use super::reconcile::{Reports, reconcile};
 use super::runner::{Runner, Runners};
-use super::session::Log;
 use super::signature::Masks;
+use super::stream::{Position, Stream};
+use super::tasks;
 use crate::model::check::{Ending, Outcome};
+use crate::model::files::Files;
+use crate::model::path::RepoPath;
 use crate::model::plan::{Check, CommandLine};
-
-/// A new parser is first shown this many earlier lines, such as the title above a first result.
-const REPLAYED_LINES: usize = 24;
 
 /// What the verdict needs to know about a command. Asked only when it matters, since it takes parsing the command.
 pub struct CommandQueries {
@@ -26,6 +27,10 @@ pub struct CommandQueries {
     pub is_only: fn(&CommandLine, &str) -> bool,
     /// Whether it has steps that failing tests keep from running.
     pub goes_on_after_tests: fn(&CommandLine) -> bool,
+    /// How it reaches a runner that we can read, if it does.
+    pub test_step: fn(&Check, &dyn Files) -> Option<TestStep>,
+    /// The names that task runners give to the project's packages, each with its directory.
+    pub packages: fn(&dyn Files) -> Vec<(String, RepoPath)>,
 }
 
 pub struct OutputReader {
@@ -36,14 +41,13 @@ pub struct OutputReader {
     output: Output,
     reports: Reports,
     steps: Steps,
+    hidden_failures: BTreeSet<String>,
 }
 
 struct Output {
     line_count: u64,
     runners: &'static Runners,
-    /// The runners that have no parser in `parsers` yet.
-    unseen: Vec<&'static Runner>,
-    parsers: Vec<(Box<dyn Parser>, Log)>,
+    stream: Stream,
     transcript: Transcript,
     patterns: PatternMatches,
 }
@@ -59,13 +63,13 @@ impl OutputReader {
             output: Output {
                 line_count: 0,
                 runners,
-                unseen: runners.all.clone(),
-                parsers: Vec::new(),
+                stream: Stream::new(Vec::new(), runners),
                 transcript: Transcript::default(),
                 patterns: PatternMatches::new(check)?,
             },
             reports: Reports::default(),
             steps: Steps::AsWritten,
+            hidden_failures: BTreeSet::new(),
         })
     }
 
@@ -89,26 +93,56 @@ impl OutputReader {
         self.steps = if another_failed { Steps::AnotherFailed } else { Steps::AllRan };
     }
 
-    pub fn finish(mut self, ending: Ending, baseline: Option<&Outcome>) -> Outcome {
+    /// Names, one to a line, the tasks that failed while their task runner was told that they had passed.
+    pub fn went_past(&mut self, tasks: &str) {
+        self.hidden_failures.extend(tasks.lines().map(String::from));
+    }
+
+    /// The first few lines that hold one of `words`. Call it once the output is over.
+    pub fn lines_with(&mut self, words: &[&str]) -> Vec<String> {
         self.splitter.finish(|line| self.output.read(line));
-        let Output { parsers, transcript, mut patterns, line_count, .. } = self.output;
-        let mut sessions = Vec::new();
-        for (mut parser, mut log) in parsers {
-            log.line_number = line_count + 1;
-            parser.end(&mut log);
-            sessions.extend(log.into_sessions());
-        }
+        words.iter().flat_map(|words| self.output.transcript.lines_with(words).take(20)).map(String::from).collect()
+    }
+
+    #[cfg(test)]
+    pub fn finish(self, ending: Ending, baseline: Option<&Outcome>) -> Outcome {
+        self.finish_in(&crate::model::files::NoFiles, ending, baseline)
+    }
+
+    /// `files` are those of the tree that was checked.
+    pub fn finish_in(mut self, files: &dyn Files, ending: Ending, baseline: Option<&Outcome>) -> Outcome {
+        self.splitter.finish(|line| self.output.read(line));
+        let Output { stream, transcript, mut patterns, line_count, .. } = self.output;
+        let (mut sessions, mut tasks) = stream.finish(line_count + 1);
+        let ending = match ending {
+            _ if self.hidden_failures.is_empty() => ending,
+            Ending::Code(0) => {
+                tasks.failed = self.hidden_failures;
+                Ending::Code(1)
+            }
+            // Something else failed as well.
+            _ => {
+                tasks.failed.extend(self.hidden_failures.into_iter().chain([String::new()]));
+                ending
+            }
+        };
+        tasks::find_packages(&mut sessions, &self.check.cwd, files, || (self.queries.packages)(files));
         let text = transcript.into_text();
         patterns.read_whole(&text);
         let is_only = |runner: &str| (self.queries.is_only)(&self.check.run, runner);
+        let mut sessions = reconcile(sessions, self.reports, &tasks, is_only, &self.masks);
+        baseline.inspect(|baseline| tasks::keep_ids_of(baseline, &mut sessions));
+        let is_another_failing = tasks.has_another_failure(&sessions);
         judge::judge(Evidence {
             check: &self.check,
-            sessions: reconcile(sessions, self.reports, is_only, &self.masks),
+            sessions,
+            tasks,
+            files,
             queries: &self.queries,
             text: &text,
             patterns: &patterns,
             masks: &self.masks,
-            steps: self.steps,
+            steps: if is_another_failing { Steps::AnotherFailed } else { self.steps },
             ending,
             baseline,
         })
@@ -118,28 +152,8 @@ impl OutputReader {
 impl Output {
     fn read(&mut self, line: &Line) {
         self.line_count += 1;
-        if line.body.len() >= 4 && self.unseen.iter().any(|runner| (runner.may_start)(line)) {
-            self.start_parsers(line);
-        }
-        for (parser, log) in &mut self.parsers {
-            log.line_number = self.line_count;
-            parser.read(line, log);
-        }
+        self.stream.read(line, Position { number: self.line_count, earlier: &self.transcript, runners: self.runners });
         self.patterns.read(line.text);
         self.transcript.push(line.text);
-    }
-
-    #[cold]
-    fn start_parsers(&mut self, line: &Line) {
-        let earlier = self.transcript.latest(REPLAYED_LINES);
-        for runner in self.unseen.extract_if(.., |runner| (runner.may_start)(line)) {
-            let Some(new_parser) = runner.parser else { continue };
-            let (mut parser, mut log) = (new_parser(), Log::new(runner, self.runners));
-            for (number, text) in (self.line_count - earlier.len() as u64..).zip(&earlier) {
-                log.line_number = number;
-                parser.read(&Line::new(text), &mut log);
-            }
-            self.parsers.push((parser, log));
-        }
     }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::runner::PrintedCounts;
 use super::session::{Counts, Session, Trouble};
 use super::signature::Masks;
+use super::tasks::{Package, TaskReport};
 use crate::model::check::Status;
 
 #[derive(Default)]
@@ -17,21 +18,35 @@ pub struct Reports {
 
 /// `is_only` says whether the command starts the runner of that name and nothing else.
 pub fn reconcile(
-    sessions: Vec<Session>,
+    mut sessions: Vec<Session>,
     reports: Reports,
+    tasks: &TaskReport,
     is_only: impl Fn(&str) -> bool,
     masks: &Masks,
 ) -> Vec<Session> {
-    let mut sessions = without_look_alikes(sessions);
-    if let [report] = &reports.probed[..]
+    let (mut probed, started): (Vec<_>, Vec<_>) = reports.probed.into_iter().partition(|report| report.is_announced);
+    if !tasks.is_workspace && sessions.iter().all(|session| session.package.is_none()) {
+        // Without a task runner, ids are spelled as the runner prints them.
+        probed.iter_mut().for_each(|report| report.package = None);
+    }
+    if let [report] = &probed[..]
         && is_only(report.runner.name)
     {
         // Whatever else looks like a session was printed by its tests.
-        let texts = sessions.into_iter().filter(|text| text.runner == report.runner);
+        let texts = sessions.into_iter().filter(|text| text.runner == report.runner && text.label.is_none());
         let own = texts.max_by_key(|text| (text.is_failing() == report.is_failing(), text.span.1));
         sessions = own.into_iter().collect();
     }
-    join_probed(&mut sessions, reports.probed);
+    join_probed(&mut sessions, probed);
+    for text in &mut sessions {
+        let is_anywhere = !matches!(text.package, Some(Package::Directory(_)));
+        text.is_reported |=
+            started.iter().any(|it| it.runner == text.runner && (is_anywhere || it.package == text.package));
+    }
+    if tasks.stopped_early && sessions.iter().any(|session| session.summary.is_some() && session.is_failing()) {
+        // The task runner ended these itself.
+        sessions.retain(|session| session.summary.is_some() || session.trouble.is_some());
+    }
     for report in reports.junit {
         join_junit(&mut sessions, report);
     }
@@ -42,7 +57,7 @@ pub fn reconcile(
 }
 
 /// Drops what only looks like a session: stray lines, and whole runs that a test printed.
-fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
+pub fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
     sessions.retain(|session| session.is_announced || session.summary.is_some() || session.trouble.is_some());
     sessions.sort_by_key(|session| (session.span.0, std::cmp::Reverse(session.span.1)));
     // What lies wholly inside a session that ran to its end was printed by a test.
@@ -62,7 +77,11 @@ fn without_look_alikes(mut sessions: Vec<Session>) -> Vec<Session> {
 fn join_probed(sessions: &mut Vec<Session>, mut reports: Vec<Session>) {
     let probed: Vec<_> = reports.iter().map(|report| report.runner).collect();
     let has_other_runner = sessions.iter().any(|it| it.is_sure && it.is_announced && !probed.contains(&it.runner));
-    let alike: [fn(&Session, &Session) -> bool; 3] = [
+    let alike: [fn(&Session, &Session) -> bool; 5] = [
+        |text, report| text.package == report.package && text.counts() == report.counts(),
+        |text, report| {
+            text.package.is_some() && text.package == report.package && text.is_failing() == report.is_failing()
+        },
         |text, report| text.counts() == report.counts(),
         |text, report| text.is_failing() == report.is_failing(),
         // A failure in the text that no report accounts for came from a session without a probe.
@@ -93,6 +112,8 @@ fn join(text: &mut Session, report: Session) {
         text.notes = report.notes;
     }
     if report.is_listed {
+        // Its paths start where the runner did, whichever package the task was for.
+        text.package = report.package.or(text.package.take());
         text.cases = report.cases;
         let mut printed: HashMap<_, _> = text.take_failures().into_iter().map(|it| (it.id, it.detail)).collect();
         text.failures = report.failures;

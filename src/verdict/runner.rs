@@ -35,6 +35,8 @@ pub struct Runner {
     // The rest is looked for in any check's output, since a linter or a build may print it with no runner in sight.
     /// Whether the line says that a program or a subcommand is not installed.
     pub is_missing_program: fn(&str) -> bool,
+    /// Whether the output, in which no test ran, shows that the runner's own set-up failed, and no import or build.
+    pub died_in_setup: fn(&str) -> bool,
     /// Whether the line is a build tool's account of its work, which depends on what was cached.
     pub is_progress: fn(&str) -> bool,
     /// Whether the line belongs to a stack trace, in a form other than `at place`.
@@ -79,6 +81,7 @@ impl Runner {
         junit_id: |_, _| None,
         junit_load_failure: None,
         is_missing_program: |_| false,
+        died_in_setup: |_| false,
         is_progress: |_| false,
         is_frame: |_| false,
         starts_stack_dump: |_| false,

@@ -3,7 +3,10 @@
 use std::collections::{HashMap, VecDeque};
 
 use super::runner::{Runner, Runners};
+use super::tasks::{Package, TaskReport};
 use crate::model::check::{Status, TestCase};
+use crate::model::path::RepoPath;
+use crate::model::test_id::TestId;
 use crate::model::text::clip;
 
 // Limits that keep memory bounded whatever is printed. Counts come from summaries, so they stay right past these.
@@ -89,6 +92,11 @@ pub struct Session {
     pub notes: BoundedLines,
     pub stopped_early: bool,
     pub is_cached: bool,
+    /// What a task runner put before each of its lines.
+    pub label: Option<String>,
+    /// The package that a task runner named above it.
+    pub heading: Option<String>,
+    pub package: Option<Package>,
     failure_numbers: HashMap<String, usize>,
     capture: Capture,
     bytes: usize,
@@ -209,11 +217,30 @@ impl Session {
         if status == Status::Failed { self.failure(id) } else { self.stop_capture() }
     }
 
-    pub(super) fn tests(&self) -> impl Iterator<Item = TestCase> {
-        self.cases.iter().map(|case| {
-            let id = (self.runner.identify)(&case.id);
-            TestCase { id: case.title.iter().fold(id, |id, title| id.with_title(title)), status: case.status }
-        })
+    /// Whether this line lies inside a session that ran to its end, and so was printed by a test.
+    pub(super) fn encloses(&self, line_number: u64) -> bool {
+        self.is_announced && self.is_sure && self.span.0 < line_number && line_number < self.span.1
+    }
+
+    /// `cwd` is the check's directory.
+    pub(super) fn tests(&self, cwd: &RepoPath) -> impl Iterator<Item = TestCase> {
+        let identify = self.identifier(cwd);
+        self.cases
+            .iter()
+            .map(move |case| TestCase { id: identify(&case.id, case.title.as_deref()), status: case.status })
+    }
+
+    /// Makes a test's id from the runner's spelling and, where the runner gave that apart, the test's title.
+    pub(super) fn identifier(&self, cwd: &RepoPath) -> impl Fn(&str, Option<&str>) -> TestId + use<> {
+        let (package, is_directory) = match &self.package {
+            Some(Package::Directory(directory)) => (route(cwd, directory), true),
+            Some(Package::Label(label)) => (label.clone(), false),
+            None => (String::new(), false),
+        };
+        let identify = self.runner.identify;
+        move |spelling, title| {
+            title.into_iter().fold(identify(spelling), TestId::with_title).in_package(&package, is_directory)
+        }
     }
 
     /// For runners that may name a test again, on a retry or in a closing list.
@@ -309,6 +336,13 @@ impl Session {
     }
 }
 
+/// The relative path that leads from one directory to another; empty where they are the same.
+fn route(from: &RepoPath, to: &RepoPath) -> String {
+    let [from, to] = [from, to].map(|path| path.to_text().split_terminator('/').map(String::from).collect::<Vec<_>>());
+    let shared = from.iter().zip(&to).take_while(|(left, right)| left == right).count();
+    [vec!["..".to_owned(); from.len() - shared], to[shared..].to_vec()].concat().join("/")
+}
+
 /// The sessions of one parser. They form a stack, since a test may print a whole session of its own.
 pub struct Log {
     runner: &'static Runner,
@@ -316,6 +350,10 @@ pub struct Log {
     pub runners: &'static Runners,
     /// The number of the line that is being read.
     pub line_number: u64,
+    /// What a task runner said, for a parser that reads one.
+    pub tasks: TaskReport,
+    /// Where it named the package whose output follows. An empty name ends the last one's.
+    pub(super) headings: Vec<(u64, String)>,
     open: Vec<Session>,
     done: Vec<Session>,
     bytes: usize,
@@ -323,7 +361,15 @@ pub struct Log {
 
 impl Log {
     pub fn new(runner: &'static Runner, runners: &'static Runners) -> Self {
-        Self { runner, runners, line_number: 0, open: Vec::new(), done: Vec::new(), bytes: 0 }
+        let (tasks, headings) = Default::default();
+        Self { runner, runners, line_number: 0, tasks, headings, open: Vec::new(), done: Vec::new(), bytes: 0 }
+    }
+
+    /// The sessions that follow, of any runner, are this package's.
+    pub fn enter_package(&mut self, name: &str) {
+        if self.headings.len() < MOST_SESSIONS {
+            self.headings.push((self.line_number, clip(name, 200)));
+        }
     }
 
     /// The runner has started, perhaps inside a test.

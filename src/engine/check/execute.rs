@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::instrument::Instruments;
+use super::obstacles::{Complaints, Executed, Surroundings};
 use super::output_paths::Relocator;
 use super::submodule_edits;
 use crate::engine::workspace::Workspace;
@@ -28,6 +29,7 @@ use crate::model::text;
 use crate::rules::globs::Globs;
 use crate::shell::line;
 use crate::store::output::OutputFile;
+use crate::sys::disk::Disk;
 use crate::sys::environment::Environment;
 use crate::sys::lock::{Attempt, Holder, Lock};
 use crate::sys::process::{Job, Wiring};
@@ -87,7 +89,10 @@ impl CheckRunner<'_> {
 
         let submodules = SubmoduleWatch::start(self.snapshots)?;
         let began = Instant::now();
-        let (outcome, has_output) = self.execute(check, options, &directory, &lock)?;
+        // Output that a person has seen is not printed a second time.
+        let observer = self.shown.is_none().then_some(self.observer);
+        let (outcome, has_output) = Surroundings { check, root: repo.root(), env: self.env, observer }
+            .execute(|| self.execute(check, options, &directory, &lock))?;
         let mut result = CheckResult { name: check.name.clone(), outcome, tree, ..CheckResult::default() };
         result.uncommitted = held_back.into_iter().map(|(path, _)| path).collect();
         result.seconds = began.elapsed().as_secs_f64();
@@ -130,14 +135,7 @@ impl CheckRunner<'_> {
         Ok(lock)
     }
 
-    /// Returns also whether the output file was written.
-    fn execute(
-        &self,
-        check: &Check,
-        options: RunOptions<'_>,
-        directory: &Path,
-        lock: &Lock,
-    ) -> Result<(Outcome, bool)> {
+    fn execute(&self, check: &Check, options: RunOptions<'_>, directory: &Path, lock: &Lock) -> Result<Executed> {
         let root = self.snapshots.repo.root();
         if !directory.is_dir() {
             let summary = format!("the check's directory, {}, does not exist", check.cwd);
@@ -145,6 +143,7 @@ impl CheckRunner<'_> {
             return Ok((
                 Outcome { reason: Some(Reason::NotFound), summary, excerpt, signature, ..Outcome::default() },
                 false,
+                Complaints::default(),
             ));
         }
         // A check in place needs no home directory, which a service account may not be able to write.
@@ -170,6 +169,8 @@ impl CheckRunner<'_> {
         let mut locks = vec![lock];
         if let Place::Checker { lock, .. } = self.place {
             locks.push(lock);
+            // Runners then neither watch, nor write a missing snapshot, nor adopt a server that is already up.
+            env.set_default("CI", "true");
         }
         let command = &match command {
             CommandLine::Shell(script) if check.bash => {
@@ -201,7 +202,8 @@ impl CheckRunner<'_> {
         relocator.into_iter().for_each(|it| self.observer.progress(Progress::Output(&it.finish())));
         let ending = ending?;
         instruments.map_or(Ok(()), |instruments| instruments.collect(&mut reader))?;
-        Ok((reader.finish(ending, baseline), file.map_or(Ok(false), OutputFile::finish)?))
+        let complaints = Complaints::of(&mut reader);
+        Ok((reader.finish_in(&Disk(root), ending, baseline), file.map_or(Ok(false), OutputFile::finish)?, complaints))
     }
 
     /// Sorts what was written while the check ran into `moved` and `wrote`.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::lang::check_run::{CheckRun, CheckSetting};
+use crate::lang::check_run::{CheckRun, CheckSetting, FAILED_TASKS};
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -77,6 +77,9 @@ impl<'a> Instruments<'a> {
             match file.extension().and_then(|extension| extension.to_str()) {
                 Some("xml") => reader.feed_junit(None, &read_report(&file)?),
                 Some(runner) => reader.feed_report(runner, &read_report(&file)?),
+                None if file.ends_with(FAILED_TASKS) => {
+                    reader.went_past(&String::from_utf8_lossy(&read_report(&file)?))
+                }
                 None => {}
             }
         }

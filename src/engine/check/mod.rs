@@ -2,5 +2,6 @@
 
 pub mod execute;
 mod instrument;
+mod obstacles;
 mod output_paths;
 mod submodule_edits;

@@ -15,6 +15,7 @@ use crate::model::change::{Change, StaleFile};
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Trial, TrialRequest};
+use crate::model::exit::Code;
 use crate::model::hash::short_hash;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -147,6 +148,21 @@ fn kept_result(
     Ok((is_first_look && !changed.iter().any(|path| inputs.covers(path))).then(kept))
 }
 
+/// Ends the run on what no agent can mend. Nothing is recorded of the trial, so `resume` makes it again.
+fn run_once(runner: &mut CheckRunner<'_>, check: &Check, options: RunOptions<'_>) -> Result<CheckResult> {
+    let result = runner.run(check, options)?;
+    let (cause, hint) = match result.outcome.reason {
+        Some(Reason::Cached) => (
+            "its result was replayed from a cache, so the tests did not run on this tree",
+            "switch that cache off in the check's command, and start again",
+        ),
+        Some(Reason::PortInUse) => (&*result.outcome.summary, "end that process or wait for it, and resume"),
+        Some(Reason::DiskFull) => (&*result.outcome.summary, "make room, and resume"),
+        _ => return Ok(result),
+    };
+    Err(Problem::new(Code::Inconclusive, format!("`{}` gave no verdict: {cause}", label(check))).hint(hint).into())
+}
+
 /// The first result that is not green, or the last of `greens` in a row.
 fn run_until_stable(
     runner: &mut CheckRunner<'_>,
@@ -154,25 +170,19 @@ fn run_until_stable(
     options: RunOptions<'_>,
     greens: u32,
 ) -> Result<CheckResult> {
-    let mut result = runner.run(check, options)?;
-    let is_fresh = |result: &CheckResult| result.outcome.reason != Some(Reason::Cached);
-    let (mut fresh, mut runs) = (u32::from(is_fresh(&result)), 1);
-    while greens > 1 && fresh < greens && result.outcome.is_green() {
-        if runs > greens {
-            result.outcome.verdict = Verdict::Inconclusive;
-            result.outcome.summary += &format!("; replayed from the runner's cache, so not {greens} greens in a row");
+    let mut result = run_once(runner, check, options)?;
+    for number in 2..=greens {
+        if !result.outcome.is_green() {
             break;
         }
-        runner.observer.progress(Progress::Doing(&format!("{}: run {} of {greens}", label(check), fresh + 1)));
-        let again = runner.run(check, options)?;
+        runner.observer.progress(Progress::Doing(&format!("{}: run {number} of {greens}", label(check))));
+        let again = run_once(runner, check, options)?;
         // What only the first run wrote still has to be accounted for.
         result = if result.wrote.is_empty() {
             again
         } else {
             CheckResult { wrote: result.wrote, tree_after: result.tree_after, ..again }
         };
-        fresh += u32::from(is_fresh(&result));
-        runs += 1;
     }
     Ok(result)
 }
@@ -189,9 +199,10 @@ fn run_must_fail(
     let unnamed = options.baseline.filter(failed_unnamed);
     let by_name = options.baseline.is_some() && unnamed.is_none() && !expected.is_empty();
     let expect_failing = if by_name { Expectation::Exactly(expected) } else { Expectation::None };
-    let mut result = runner.run(&Check { expect_failing, ..check.clone() }, options)?;
+    let mut result = run_once(runner, &Check { expect_failing, ..check.clone() }, options)?;
     let outcome = &mut result.outcome;
     match (outcome.verdict, unnamed) {
+        _ if outcome.not_run.is_some() => {}
         (Verdict::Red, None) if options.baseline.is_none() => outcome.verdict = Verdict::Green,
         (Verdict::Red, Some(before)) if before.signature == outcome.signature => outcome.verdict = Verdict::Green,
         (Verdict::Green, Some(_)) => {

@@ -1,6 +1,7 @@
 //! What belongs to no one language: shell scripts, TAP, JUnit XML and compilers' errors.
 
 pub mod bats;
+mod bazel;
 pub mod build_errors;
 mod detect;
 pub mod printed_junit;
@@ -43,6 +44,7 @@ const FACTS: Facts = Facts {
     hidden_settings: Names(".env* .secret*"),
     build_output: Names("dist build lib out gen generated __generated__"),
     programs_that_run_no_code: Names("true false test [ echo sleep cat grep diff cmp shellcheck"),
+    probe_files: &[("uncached/bazel", bazel::SHIM), ("uncached/bazelisk", bazel::SHIM)],
     grammars: &[Grammar {
         prepare: bats::as_bash,
         ..Grammar::new("sh bats", || tree_sitter_bash::LANGUAGE.into(), include_str!("bash.scm"))
@@ -72,7 +74,7 @@ impl Language for Generic {
     }
 
     fn runners(&self) -> &'static [Runner] {
-        &[bats::RUNNER, build_errors::RUNNER, printed_junit::RUNNER, tap::RUNNER]
+        &[bats::RUNNER, bazel::RUNNER, build_errors::RUNNER, printed_junit::RUNNER, tap::RUNNER]
     }
 
     fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {
@@ -81,6 +83,11 @@ impl Language for Generic {
 }
 
 impl Toolchain for Generic {
+    fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
+        bazel::switch_off_cache(run);
+        Ok(())
+    }
+
     fn build_command(&self, files: &dyn Files, built: &RepoPath) -> Option<String> {
         rebuild::command(files, built)
     }

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use crate::lang::toolchain::{CheckRun, Install, Lockfile, ProvisionRecord, Site, Toolchain};
+use crate::model::hash::short_hash;
+use crate::model::names::Names;
 use crate::sys::dirs;
 
 impl Toolchain for super::Go {
@@ -21,6 +23,10 @@ impl Toolchain for super::Go {
         }
         // A plain `-v` would also make `go build` and `go run` print; `-count` turns off the cache of results.
         run.env.prepend("GOFLAGS", " ", "-test.v=true -test.count=1");
+        if run.setting.has(Names("go.mod go.work")) {
+            // A Makefile may replace GOFLAGS. This variable is part of a result's key, and of no build's.
+            run.env.append("GODEBUG", ",", format!("gitloop={}", short_hash(run.reports.to_string_lossy().as_bytes())));
+        }
         run.cap_workers("GOMAXPROCS");
         Ok(())
     }

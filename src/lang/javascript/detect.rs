@@ -1,9 +1,11 @@
 //! JavaScript: the project's own package manager and `test` script.
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::workspace_builds;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
+use crate::model::names::Names;
 use crate::model::plan::CommandLine;
 use crate::shell::line;
 use crate::shell::parser::parse;
@@ -11,6 +13,13 @@ use crate::shell::parser::parse;
 const MANIFEST: &str = "package.json";
 
 pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
+    if let Some(config) = folder.first_of(Names("deno.json deno.jsonc"))
+        && package(folder).as_ref().and_then(test_script).is_none()
+    {
+        // The file may have comments, and `test` is also the key of the runner's own settings.
+        let has_task = Regex::new(r#""test"\s*:\s*("|\{[^}]*"command")"#).expect("a fixed pattern");
+        return detected(if has_task.is_match(&folder.text(config)) { "deno task test" } else { "deno test" }, config);
+    }
     let Some(package) = package(folder) else {
         // The package manager will say what is wrong with the file. Leaving its tests out could give a false green.
         return detected(format!("{} test", manager(folder, &Value::Null)), MANIFEST).filter(|_| folder.has(MANIFEST));
@@ -89,7 +98,9 @@ fn every_member(folder: &Folder, manager: &str) -> Option<(String, Vec<&'static 
 fn without_script(package: &Value, manager: &str) -> Option<DetectedCommand> {
     let is_installed =
         |name: &&str| ["devDependencies", "dependencies"].iter().any(|list| package[list].get(name).is_some());
-    let runner = ["vitest", "jest", "mocha"].into_iter().find(is_installed)?;
+    let Some(runner) = ["vitest", "jest", "mocha"].into_iter().find(is_installed) else {
+        return detected("bun test", MANIFEST).filter(|_| ["@types/bun", "bun-types"].iter().any(is_installed));
+    };
     let launcher = match manager {
         "npm" => "npx --no-install",
         "pnpm" => "pnpm exec",

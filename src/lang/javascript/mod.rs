@@ -1,6 +1,8 @@
 //! JavaScript and TypeScript.
 
+mod bun_test;
 mod commands;
+mod deno_test;
 mod detect;
 mod imports;
 mod install;
@@ -9,10 +11,12 @@ mod local_packages;
 pub mod mocha;
 pub mod node_test;
 mod settings;
+mod task_output;
 mod test_ids;
 mod toolchain;
 mod tsconfig;
 pub mod vitest;
+mod workspace;
 mod workspace_builds;
 mod yarn;
 
@@ -24,6 +28,7 @@ use crate::lang::project::{Importer, Project};
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
+use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::shell::programs::{Call, Tasks};
@@ -41,7 +46,7 @@ const FACTS: Facts = Facts {
     programs: Names("npm npx pnpm yarn jest vitest tsc eslint"),
     extensions: Names("ts tsx js jsx mts cts mjs cjs"),
     other_extensions: Names("vue svelte astro"),
-    manifests: Names("package.json"),
+    manifests: Names("package.json deno.json deno.jsonc"),
     manifest_may_only_list_tools: true,
     root_files: Names("package.json package-lock.json"),
     product_names: Names("*.js"),
@@ -53,7 +58,8 @@ const FACTS: Facts = Facts {
     collects_by_directory: true,
     runner_settings: Names(
         "jest.config.* jest.setup.* jest-setup.* vitest.config.* vitest.setup.* vitest.workspace.* setupTests.* \
-        test-setup.* karma.conf.* playwright.config.* ava.config.* .mocharc* mocha.opts .nycrc* .c8rc* .taprc*",
+        test-setup.* karma.conf.* playwright.config.* ava.config.* .mocharc* mocha.opts .nycrc* .c8rc* .taprc* \
+        bunfig.toml",
     ),
     caches: &[(Names("node_modules"), Names::NONE)],
     temporary_files: Names(".nyc_output .eslintcache"),
@@ -82,7 +88,10 @@ const FACTS: Facts = Facts {
     hidden_settings: Names(".npmrc* .dev.vars*"),
     build_output: Names("esm cjs"),
     missing_build_errors: &["failed to resolve entry for package"],
-    probe_files: &[(toolchain::PROBE, include_str!("probe.cjs"))],
+    probe_files: &[
+        (toolchain::PROBE, include_str!("probe.cjs")),
+        (workspace::SCRIPT_SHELL, include_str!("script-shell.sh")),
+    ],
     grammars: &[
         grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()),
         grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
@@ -122,8 +131,20 @@ impl Language for JavaScript {
         commands::tasks(call)
     }
 
+    fn packages(&self, files: &dyn Files) -> Vec<(String, RepoPath)> {
+        workspace::packages(files)
+    }
+
     fn runners(&self) -> &'static [Runner] {
-        &[jest::RUNNER, mocha::RUNNER, node_test::RUNNER, vitest::RUNNER]
+        &[
+            bun_test::RUNNER,
+            deno_test::RUNNER,
+            jest::RUNNER,
+            mocha::RUNNER,
+            node_test::RUNNER,
+            task_output::RUNNER,
+            vitest::RUNNER,
+        ]
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

@@ -7,7 +7,8 @@ const Module = require('module');
 const path = require('path');
 
 const LONGEST_DETAIL = 40000;
-const settings = JSON.parse(process.env.GIT_LOOP_PROBE || 'null');
+// Deno loads this too, and refuses to read a variable without a permission.
+const settings = globalThis.Deno ? null : JSON.parse(process.env.GIT_LOOP_PROBE || 'null');
 
 function attempt(action) {
   try {
@@ -26,17 +27,33 @@ function hideFromChildren() {
   for (const [name, option] of Object.entries(settings.options)) keep(name, (env[name] || '').replace(option, '').trim());
 }
 
+// From the root of the tree; undefined outside it.
+function workingDirectory() {
+  const directory = path.relative(fs.realpathSync(settings.root), process.cwd());
+  return directory.split('/')[0] === '..' ? undefined : directory;
+}
+
+// Node's own runner is read from its text. This shows that the text was not replayed from a task runner's cache.
+function markStarted() {
+  const directory = workingDirectory();
+  if (directory === undefined) return;
+  fs.mkdirSync(settings.reports, { recursive: true });
+  const file = path.join(settings.reports, `started-${encodeURIComponent(directory).slice(-200)}.node`);
+  fs.writeFileSync(file, JSON.stringify({ directory, only_started: true }), { flag: 'wx' });
+}
+
 // Its file is made at once and filled at the end, so an empty one means that the process left early.
 function begin(runner) {
   hideFromChildren();
-  if (!`${process.cwd()}/`.startsWith(`${fs.realpathSync(settings.root)}/`)) return undefined;
+  const directory = workingDirectory();
+  if (directory === undefined) return undefined;
   const { writeFileSync, rmSync } = fs;
   const file = path.join(settings.reports, `${Date.now()}000000-${process.pid}-${process.hrtime.bigint()}.${runner}`);
   fs.mkdirSync(settings.reports, { recursive: true });
   writeFileSync(file, '');
   // Half a surrogate pair would make the whole report unreadable.
   const whole = (text) => Buffer.from(String(text).slice(0, LONGEST_DETAIL)).toString();
-  const report = { tests: [], load_errors: [], errors: [], unfinished: false };
+  const report = { directory, tests: [], load_errors: [], errors: [], unfinished: false };
   let hasEnded = false;
   // Runners exit by themselves on a usage error or at `--bail`, and then their text says why.
   process.on('exit', (code) => attempt(() => !hasEnded && code !== 0 && rmSync(file)));
@@ -165,6 +182,9 @@ function watchProgram() {
   const program = fs.realpathSync(process.argv[1]);
   const [, directory, name] = /^(.*\/(vitest|mocha))\/(?:vitest\.mjs|bin\/_?mocha(?:\.js)?|lib\/cli\/cli\.c?js)$/.exec(program);
   if (name === 'vitest' && ['list', 'bench', 'init'].includes(process.argv[2])) return;
+  // Our variable would outrank these flags.
+  const isLimited = process.argv.some((word) => /^--.*(parallelism|workers|single-?(thread|fork))/i.test(word));
+  if (isLimited && process.env.VITEST_MAX_WORKERS === `${settings.jobs}`) delete process.env.VITEST_MAX_WORKERS;
   const { runMain } = Module;
   Module.runMain = (...args) => {
     Module.runMain = runMain;
@@ -173,10 +193,22 @@ function watchProgram() {
   };
 }
 
+// Turborepo and Lerna have no variable that makes them go on after a failure.
+function keepGoing() {
+  const [, name] = /\/(turbo|lerna)\/(?:bin\/turbo|(?:dist\/)?cli\.js)$/.exec(fs.realpathSync(process.argv[1]));
+  const { argv } = process;
+  const end = argv.includes('--') ? argv.indexOf('--') : argv.length;
+  const words = argv.slice(2, end).filter((word) => !/^--(continue|bail|no-bail)(=|$)/.test(word));
+  if (words[0] !== 'run' && !(name === 'turbo' && words.some((word) => word.startsWith('test')))) return;
+  argv.splice(2, end - 2, ...words, name === 'turbo' ? '--continue' : '--no-bail');
+}
+
 if (settings && process.env.NODE_TEST_CONTEXT) {
+  attempt(markStarted);
   hideFromChildren();
 } else if (settings && require('worker_threads').isMainThread) {
   const program = process.argv[1] || '';
+  if (settings.thorough && /turbo|lerna/.test(program)) attempt(keepGoing);
   if (/vitest|mocha/.test(program)) attempt(watchProgram);
   if (/node_modules|jest|test/.test(program)) watchJest();
 }

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use anyhow::Result;
 
-use super::{install, local_packages, yarn};
+use super::{install, local_packages, workspace, yarn};
 use crate::lang::toolchain::{CheckRun, Install, Lockfile, ProvisionRecord, Provisioned, Site, Toolchain};
 use crate::model::error::Problem;
 use crate::model::files::Files;
@@ -53,6 +53,7 @@ impl Toolchain for super::JavaScript {
             provisioned.env.set("npm_config_package_import_method", "clone-or-copy");
             provisioned.env.set("pnpm_config_package_import_method", "clone-or-copy");
         }
+        workspace::keep_caches_apart(site, &mut provisioned.env);
         local_packages::refresh(site, &provisioned.copied)
     }
 
@@ -92,6 +93,14 @@ impl Toolchain for super::JavaScript {
         {
             let probe = run.probes.join(PROBE).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
             run.probe_options.insert("NODE_OPTIONS", format!("--require \"{probe}\""));
+        }
+        workspace::before_check(run);
+        // Bun names no passing test where it takes its caller for an agent.
+        let is_in_an_agent = || ["AGENT", "CLAUDECODE", "REPL_ID"].iter().any(|name| run.env.get(name).is_some());
+        if is_in_an_agent()
+            && (run.setting.mentions(Names("package.json"), "bun") || run.setting.command_mentions("bun "))
+        {
+            run.env.set("AGENT", "0");
         }
         // Vitest leaves a core free by itself, and the variable would outrank the project's own setting.
         let is_limited = || ["Workers", "Parallelism"].iter().any(|word| run.setting.mentions(VITEST_CONFIGS, word));

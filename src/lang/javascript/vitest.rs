@@ -13,12 +13,20 @@ pub const RUNNER: Runner = Runner {
     prints_more_than_it_reports: true,
     is_unexpected_pass: |detail| opens_with(detail, "Expect test to fail"),
     wrote_junit: |suite| suite("name") == "vitest tests",
+    died_in_setup: |output| {
+        let is_import = Names("SyntaxError resolve Cannot Transform").iter().any(|word| output.contains(word));
+        output.contains("_initializeGlobalSetup") || (output.contains("failed to load config from") && !is_import)
+    },
     is_frame: |line| line.starts_with("❯ ") && line.contains([':', '(']),
     ..Runner::NONE
 };
 
+const DEAD_WORKER: [&str; 4] = ["Worker exited unexpectedly", "[vitest-pool]", "Channel closed", "Worker terminated"];
+
 #[derive(Default)]
 pub struct VitestParser {
+    /// Among the errors that belong to no test.
+    is_in_unhandled: bool,
     is_in_suites: bool,
     /// Tests that fail the same way are listed together, above one error.
     sharing: Vec<String>,
@@ -63,6 +71,7 @@ impl Parser for VitestParser {
 impl VitestParser {
     fn read_rule(&mut self, body: &str, log: &mut Log) {
         self.sharing.clear();
+        self.is_in_unhandled = body.contains(" Unhandled ");
         match body.trim_matches(['⎯', ' ']) {
             title if title.starts_with("Failed ") => self.is_in_suites = title.starts_with("Failed Suites"),
             "Startup Error" => log.session().troubled(Trouble::BuildError),
@@ -111,6 +120,12 @@ impl VitestParser {
                 session.troubled_by(Trouble::Other, line.text);
             }
             return;
+        }
+        if line.text.contains("Error: ")
+            && DEAD_WORKER.iter().any(|words| line.text.contains(words))
+            && log.is_announced()
+        {
+            log.session().trouble = log.session().trouble.max(self.is_in_unhandled.then_some(Trouble::Crash));
         }
         let status = match line.text.get(..5) {
             Some(" ✓ ") => Some(Status::Passed),

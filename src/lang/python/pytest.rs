@@ -26,11 +26,26 @@ pub const RUNNER: Runner = Runner {
         line.starts_with("error: Failed to spawn: `")
             || module.is_some_and(|(_, name)| Names("pytest tox nox mypy ruff coverage").has(name))
     },
+    died_in_setup,
     path_extensions: Names("py"),
     temporary_names: Names("pytest-* popen-*"),
     varying_number: Some(r"[\[']gw"),
     ..Runner::NONE
 };
+
+/// pytest calls any error in a `conftest.py` an ImportError, even one that the file raises for want of a setting.
+fn died_in_setup(output: &str) -> bool {
+    const OF_AN_IMPORT: Names =
+        Names("ImportError* ModuleNotFoundError* SyntaxError* IndentationError* NameError* AttributeError*");
+    let last = |holds: fn(&str) -> bool| output.lines().rfind(|line| holds(line)).unwrap_or_default();
+    let error = last(|line| starts_with_any(line, ["E   ", "INTERNALERROR> "])).split_whitespace().nth(1);
+    let frame = last(|line| line.contains(".py:") && line.contains(": in ") && !line.starts_with(['<', '/', '.']));
+    let is_in_conftest = output.contains("ImportError while loading conftest") && frame.contains("conftest.py:");
+    let has_died = is_in_conftest || output.contains("INTERNALERROR> ") || output.contains("! _pytest.outcomes.Exit: ");
+    has_died && !error.is_some_and(|error| OF_AN_IMPORT.has(error))
+}
+
+const MARKS: &[u8] = b".FEsxXRu,";
 
 /// `tests/a.py::Cart::test_total[2]`, or a file. Without the closing list, only a title such as `Cart.test_total`.
 fn identify(id: &str) -> TestId {
@@ -49,6 +64,8 @@ pub struct PytestParser {
     state: State,
     /// The sessions around this one.
     outer: Vec<State>,
+    /// The last line ended a session.
+    follows_summary: bool,
 }
 
 #[derive(Default)]
@@ -60,6 +77,8 @@ struct State {
     marks: [u64; 3],
     reached_end: bool,
     was_interrupted: bool,
+    /// Under a failure, in what its test printed.
+    is_in_captured: bool,
     /// From the closing list: each failing test and its message.
     failed: Vec<(String, String)>,
 }
@@ -76,12 +95,14 @@ enum Section {
 impl Parser for PytestParser {
     fn read(&mut self, line: &Line, log: &mut Log) {
         let text = line.text;
-        let heading = between(text, '=');
+        let (heading, follows_summary) = (between(text, '='), std::mem::take(&mut self.follows_summary));
         // Under `-s`, a session that a test starts begins on the test's own line.
         if text.ends_with('=') && text.trim_end_matches('=').ends_with("= test session starts ") {
-            self.outer.truncate(64);
-            self.outer.push(std::mem::replace(&mut self.state, State { has_header: true, ..State::default() }));
-            log.begin();
+            self.begin(true, log);
+        } else if self.state.is_in_captured && is_progress_line(text) {
+            // `-q` prints no header. This is a session that the test started, or the next one.
+            self.begin(false, log);
+            self.state.read(text, log);
         } else if let Some(counts) = summary(heading.unwrap_or(text)) {
             self.read_summary(Summary::new(heading.unwrap_or(text), counts), heading.is_some(), log);
         } else if let Some(heading) = heading {
@@ -92,9 +113,10 @@ impl Parser for PytestParser {
                 _ if self.state.section == Section::Progress && !self.state.reached_end => return,
                 _ => Section::Other,
             };
+            self.state.is_in_captured = false;
             log.stop_capture();
         } else if let Some(banner) = between(text, '!') {
-            self.read_banner(banner, log);
+            self.read_banner(banner, follows_summary, log);
         } else if text.starts_with("FAIL Required test coverage") {
             log.session().troubled_by(Trouble::Other, text);
         } else if text.starts_with("INTERNALERROR>") && log.is_announced() {
@@ -118,10 +140,15 @@ impl Parser for PytestParser {
 }
 
 impl PytestParser {
-    fn read_banner(&mut self, banner: &str, log: &mut Log) {
+    fn begin(&mut self, has_header: bool, log: &mut Log) {
+        self.outer.truncate(64);
+        self.outer.push(std::mem::replace(&mut self.state, State { has_header, ..State::default() }));
+        log.begin();
+    }
+
+    fn read_banner(&mut self, banner: &str, follows_summary: bool, log: &mut Log) {
         let is_interruption = banner.starts_with("_pytest.outcomes.Exit") || banner.starts_with("KeyboardInterrupt");
-        let number = log.line_number;
-        match log.ended().filter(|ended| is_interruption && ended.span.1 + 1 == number) {
+        match log.ended().filter(|_| is_interruption && follows_summary) {
             // This one comes after the summary.
             Some(ended) if ended.is_failing() => ended.stopped_early = true,
             Some(ended) => (ended.summary, ended.is_announced) = (None, true),
@@ -144,6 +171,10 @@ impl PytestParser {
         let shows_failure = state.marks[1] > 0 || state.section != Section::Progress || !state.failed.is_empty();
         let is_whole = state.reached_end || total == 0 || state.selected.is_none_or(|selected| total >= selected);
         let is_under_way = state.has_header || state.marks != [0; 3];
+        // It is the real one only where the closing list is switched off, and then no later one replaces it.
+        if state.is_in_captured {
+            return log.misplaced_summary(summary);
+        }
         let is_sure = match summary.is_failing {
             _ if !is_under_way => true,
             true => shows_failure,
@@ -160,7 +191,7 @@ impl PytestParser {
             log.session().stopped_early |= state.was_interrupted;
             log.close(summary);
         }
-        self.state = self.outer.pop().unwrap_or_default();
+        (self.state, self.follows_summary) = (self.outer.pop().unwrap_or_default(), true);
     }
 }
 
@@ -173,11 +204,15 @@ impl State {
                     log.capture(title);
                 }
                 Some(title) => {
+                    self.is_in_captured = false;
                     let phase = title.strip_prefix("ERROR at ").and_then(|rest| rest.split_once(" of "));
                     log.session().another_failure(phase.map_or(title, |(_, title)| title));
                 }
                 None if text.starts_with("[gw") || text.contains("- generated xml file: ") => {}
-                None => log.capture(text),
+                None => {
+                    self.is_in_captured |= between(text, '-').is_some_and(|title| title.starts_with("Captured "));
+                    log.capture(text);
+                }
             },
             Section::List => self.read_listed(text, log),
             // With the start cut off, as by `tail`.
@@ -239,7 +274,7 @@ impl State {
             return;
         }
         let marks = if self.has_header { shown.rsplit(' ').next().unwrap_or_default() } else { shown };
-        if marks.bytes().all(|mark| b".FEsxXRu,".contains(&mark)) && (percent.is_some() || !marks.is_empty()) {
+        if marks.bytes().all(|mark| MARKS.contains(&mark)) && (percent.is_some() || !marks.is_empty()) {
             for mark in marks.bytes() {
                 match mark {
                     b'.' | b'X' => self.marks[0] += 1,
@@ -283,6 +318,12 @@ impl State {
             }
         }
     }
+}
+
+/// As in `.F.   [100%]`.
+fn is_progress_line(text: &str) -> bool {
+    let marks = text.strip_suffix("%]").and_then(|rest| rest.rsplit_once('[')).map(|(marks, _)| marks.trim_end());
+    marks.is_some_and(|marks| !marks.is_empty() && marks.bytes().all(|mark| MARKS.contains(&mark)))
 }
 
 /// `title` from `=== title ===`.

@@ -20,6 +20,7 @@ use crate::sys::mirror::CopyRule;
 use crate::sys::tool::Tool;
 
 const PYTEST_CONFIGS: Names = Names("pytest.ini .pytest.ini pytest.toml .pytest.toml pyproject.toml tox.ini setup.cfg");
+const NO_REPORTS: &str = "no:junitxml";
 
 impl Toolchain for super::Python {
     fn select_files(&self, site: &Site, record: &mut ProvisionRecord, files: &mut Provisioned) -> Result<()> {
@@ -65,8 +66,9 @@ impl Toolchain for super::Python {
     fn before_check(&self, run: &mut CheckRun) -> Result<()> {
         run.env.prepend("PYTHONPATH", ":", &run.probes);
         // A command that sets its own PYTHONPATH loses the probe, so pytest is also asked for a report, unless that
-        // would replace one which the project asks for.
-        if !run.setting.mentions(PYTEST_CONFIGS, "junit") {
+        // would replace one which the project asks for, or the plugin that writes it is switched off.
+        let is_off = run.env.get("PYTEST_ADDOPTS").is_some_and(|it| it.to_string_lossy().contains(NO_REPORTS));
+        if !is_off && !run.setting.mentions(PYTEST_CONFIGS, "junit") && !run.setting.command_mentions(NO_REPORTS) {
             let option = format!("--junitxml={}/pytest.xml", run.reports.display());
             run.probe_options.insert("PYTEST_ADDOPTS", shell_word(&option));
         }

@@ -108,6 +108,17 @@ fn configs(directory: &Path, env: &Environment) -> Vec<(PathBuf, toml::Table)> {
     places.filter(|place| place.is_dir()).filter_map(read).collect()
 }
 
+/// Cargo's records of builds, each with its package's name. Version 1.100 moved them from the first place to the second.
+fn fingerprints(profile: &Path) -> Vec<(String, PathBuf)> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let flat = entries(&profile.join(".fingerprint")).into_iter();
+    let mut found: Vec<_> = flat.filter_map(|unit| Some((name(&unit).rsplit_once('-')?.0.to_owned(), unit))).collect();
+    for package in entries(&profile.join("build")) {
+        found.extend(entries(&package).into_iter().map(|unit| (name(&package), unit.join("fingerprint"))));
+    }
+    found
+}
+
 /// The files are the user's, so it is cargo's record of the build that goes.
 fn forget_builds_before_backdated_files(setting: &CheckSetting, targets: &[PathBuf]) -> Result<()> {
     let mut directories = BTreeMap::new();
@@ -128,9 +139,8 @@ fn forget_builds_before_backdated_files(setting: &CheckSetting, targets: &[PathB
     // `target/debug`, or `target/<triple>/debug`.
     let profiles =
         targets.iter().flat_map(|target| entries(target)).flat_map(|it| entries(&it).into_iter().chain([it]));
-    for unit in profiles.flat_map(|profile| entries(&profile.join(".fingerprint"))) {
-        let package = unit.file_name().and_then(|name| name.to_str()?.rsplit_once('-'));
-        if let Some(&written) = package.and_then(|(package, _)| packages.get(package))
+    for (package, unit) in profiles.flat_map(|profile| fingerprints(&profile)) {
+        if let Some(&written) = packages.get(&package)
             && Stat::of(&unit.join("invoked.timestamp")).is_some_and(|built| built.mtime <= written)
         {
             remove_stale(&unit)?;

@@ -6,6 +6,7 @@ mod recordings;
 mod shapes;
 mod signatures;
 mod verdicts;
+mod workspaces;
 
 use std::path::Path;
 

@@ -135,6 +135,42 @@ fn line_endings_and_chunks_change_nothing() {
     }
 }
 
+#[test]
+fn two_runs_that_are_interleaved_behind_labels_read_as_they_do_alone() {
+    let recordings = recordings();
+    let green = recordings.iter().find(|it| it.name == "pytest/green").unwrap();
+    let prefixes =
+        [["web:test: ", "api:test: "], ["web-1  | ", "api-1  | "], ["[0] ", "[1] "], ["ci | [web] ", "ci | [api] "]];
+    // A jump to the first column writes over the label.
+    let jumps = |it: &Recording| it.output.contains(&b'\r') || it.output.contains_str("\x1b[1G");
+    let plain = recordings.iter().filter(|it| !it.name.starts_with("workspaces/") && !jumps(it));
+    let mut wrong = Vec::new();
+    for (recording, prefixes) in plain.filter(|it| it.output.lines().count() > 1).zip(prefixes.iter().cycle()) {
+        let mut texts = [recording, green].map(|it| it.output.lines());
+        let mut output = Vec::new();
+        for _ in 0..recording.output.lines().count().max(green.output.lines().count()) {
+            for (prefix, lines) in prefixes.iter().zip(&mut texts) {
+                output.extend(lines.next().into_iter().flat_map(|line| [prefix.as_bytes(), line, b"\n"].concat()));
+            }
+        }
+        let (alone, got) = (recording.outcome(), judge(&output, recording.label.exit_code));
+        let is_alike = (alone.reason == Some(Reason::NoTests) || got.verdict == alone.verdict)
+            && got.failing().map(|id| id.local()).eq(alone.failing().map(|id| id.as_str()))
+            && alone.passed.is_none_or(|passed| got.passed == green.label.passed.map(|more| passed + more));
+        if !is_alike {
+            wrong.push(format!(
+                "{} behind {}: {} {:?}, {}",
+                recording.name,
+                prefixes[0],
+                decision(&got),
+                got.passed,
+                got.summary
+            ));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
 fn in_chunks(output: &[u8], size: usize, code: i32) -> Outcome {
     let mut reader = reader(&Check::shell("check"), "");
     output.chunks(size).for_each(|chunk| reader.feed(chunk));

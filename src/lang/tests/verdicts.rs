@@ -1,7 +1,7 @@
 //! The verdict's other sources: the ending, the baseline, reports, and the check's own conditions.
 
 use super::{decision, fixture, judge, reader};
-use crate::model::check::{Ending, Outcome};
+use crate::model::check::{Ending, NotRun, Outcome};
 use crate::model::plan::{Check, Expectation, Metric};
 
 fn finish(check: &Check, output: &str, code: i32) -> Outcome {
@@ -21,6 +21,66 @@ fn a_command_that_is_no_runner_is_judged_by_its_exit_code() {
         assert_eq!((decision(&outcome), outcome.runners), ("green".into(), vec![]), "{output}");
         assert!(decision(&judge(output, 3)).starts_with("red"), "{output}");
     }
+}
+
+#[test]
+fn an_unknown_runner_must_go_on_counting_its_tests() {
+    let baseline = judge("Running 3 tests\nFAIL total\n3 tests, 1 failure\n", 1);
+    for (output, want) in [
+        ("Running 3 tests\n3 tests, 0 failures\n", "green"),
+        ("All tests passed!\n", "green"),
+        ("Running 3 tests\n", "inconclusive incomplete"),
+        ("0 tests, 0 failures\n", "inconclusive no-tests"),
+    ] {
+        let outcome = reader(&Check::shell("./t"), output).finish(Ending::Code(0), Some(&baseline));
+        assert_eq!(decision(&outcome), want, "{output}");
+    }
+}
+
+#[test]
+fn a_runner_that_died_is_told_from_one_that_a_change_may_unblock() {
+    let (died, blocked) = (Some(NotRun::RunnerDied), Some(NotRun::Blocked));
+    let conftest = "ImportError while loading conftest '/t/conftest.py'.\nconftest.py:2: in <module>\n";
+    for (command, output, want) in [
+        ("pytest --cov", "pytest: error: unrecognized arguments: --cov\n", died),
+        ("direnv exec . pytest", "direnv: error .envrc is blocked\n", died),
+        ("pytest", &format!("{conftest}E   KeyError: 'DATABASE_URL'\n"), died),
+        ("pytest", &format!("{conftest}E   ModuleNotFoundError: No module named 'cart'\n"), blocked),
+        ("pytest", &format!("{conftest}cart.py:1: in <module>\nE   TypeError: no\n"), blocked),
+        ("npx jest", "Error: Jest: Got error running globalSetup\n    at run (/t/s.js:2:9)\n", died),
+        ("cargo test --test dates", "error: no test target named `dates`\n", blocked),
+        ("cargo test", &fixture("cargo-test/build-error.log"), blocked),
+        ("gradle check", "src/Cart.kt:3:1 Unused import\n", blocked),
+        ("./generate && pytest", "generate: no input\n", blocked),
+        ("go test ./... >log", "", blocked),
+        ("pytest", &fixture("pytest/red.log"), None),
+        ("playwright test", "1 failed\n2 passed (3s)\n", None),
+        ("make test", "wrong total\n", None),
+        ("tox -e lint", "would reformat cart.py\n", None),
+    ] {
+        assert_eq!(finish(&Check::shell(command), output, 1).not_run, want, "{command}: {output}");
+    }
+    let must_fail = Check { expect_failing: Expectation::Exactly(Vec::new()), ..Check::shell("./generate && pytest") };
+    assert_eq!(decision(&finish(&must_fail, "generate: no input\n", 1)), "red");
+}
+
+#[test]
+fn a_summary_in_a_failing_tests_captured_output_is_not_counted() {
+    let failure = ".F   [100%]\n=== FAILURES ===\n___ test_a ___\nE   assert 1 == 2\n--- Captured stdout call ---\n";
+    let list = "=== short test summary info ===\nFAILED a.py::test_a - assert 1 == 2\n";
+    for printed in [
+        "3 failed, 7 passed in 0.50s\n",
+        "=== 1 failed, 1 passed in 0.50s ===\n",
+        "9 passed in 0.50s\n",
+        "..F   [100%]\n=== FAILURES ===\n___ test_b ___\nE   no\n=== short test summary info ===\nFAILED b.py::test_b\n1 failed, 2 passed in 0.50s\n",
+    ] {
+        let outcome = judge(format!("{failure}{printed}{list}1 failed, 1 passed in 0.01s\n"), 1);
+        let ids: Vec<_> = outcome.failing().map(|id| id.as_str()).collect();
+        assert_eq!((outcome.passed, outcome.failed, ids), (Some(1), Some(1), vec!["a.py::test_a"]), "{printed}");
+    }
+    // Without the closing list, the real summary follows what was captured.
+    let outcome = judge(format!("{failure}hello\n1 failed, 1 passed in 0.01s\n..   [100%]\n2 passed in 0.01s\n"), 0);
+    assert_eq!((decision(&outcome), outcome.passed, outcome.failed), ("red".into(), Some(3), Some(1)));
 }
 
 #[test]

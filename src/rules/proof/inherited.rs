@@ -60,6 +60,11 @@ impl CheckFailure<'_> {
         })
     }
 
+    /// Waiving this would call a change green that no test has seen. A run to the end may yet reach the tests.
+    fn hides_every_test(self, input: ProofInput) -> bool {
+        input.now(self.check).is_some_and(|now| now.not_run.is_some() && !now.stopped_early)
+    }
+
     /// The baseline gave up before it got this far.
     fn was_never_reached(self, input: ProofInput) -> bool {
         let is_unseen = |base: &Outcome| self.test.is_some_and(|test| !fails(base, test) && !passes(base, test));
@@ -82,7 +87,8 @@ impl CheckFailure<'_> {
 
     fn is_tolerated(self, input: ProofInput) -> bool {
         let is_left_for_later = input.state.is_fix() && self.is_inherited(input, false);
-        !self.must_pass(input) && (is_left_for_later || input.state.is_excused(&self.key()))
+        !self.must_pass(input)
+            && (is_left_for_later || (input.state.is_excused(&self.key()) && !self.hides_every_test(input)))
     }
 }
 
@@ -124,8 +130,11 @@ pub fn inherited(state: &RunState) -> Option<Step> {
     let input = ProofInput::of(state)?;
     let failures = all_failures(&input.results());
     let open: Vec<CheckFailure> = failures.iter().copied().filter(|failure| !failure.is_tolerated(input)).collect();
-    let could_be_old =
-        |it: &CheckFailure| !it.must_pass(input) && (it.is_inherited(input, true) || it.was_never_reached(input));
+    let could_be_old = |it: &CheckFailure| {
+        !it.must_pass(input)
+            && !it.hides_every_test(input)
+            && (it.is_inherited(input, true) || it.was_never_reached(input))
+    };
     if open.is_empty() || !open.iter().all(could_be_old) {
         return None;
     }

@@ -32,6 +32,7 @@ class Report:
         self.tests: dict[str, dict[str, str]] = {}
         self.load_errors: list[str] = []
         self.is_unfinished = False
+        self.directory = os.path.relpath(os.getcwd(), os.path.realpath(settings["root"]))
         os.makedirs(settings["reports"], exist_ok=True)
         self.path = os.path.join(settings["reports"], f"{time.time_ns()}-{self.pid}.{runner}")
         self.open = open
@@ -66,7 +67,12 @@ class Report:
         Report.current = None
         if os.getpid() == self.pid:
             tests = list(self.tests.values())
-            whole = {"tests": tests, "load_errors": self.load_errors, "unfinished": self.is_unfinished}
+            whole = {
+                "directory": "" if self.directory == "." else self.directory,
+                "tests": tests,
+                "load_errors": self.load_errors,
+                "unfinished": self.is_unfinished,
+            }
             with self.open(self.path, "w", encoding="utf-8", errors="replace") as file:
                 file.write(self.dumps(whole, ensure_ascii=False))
 

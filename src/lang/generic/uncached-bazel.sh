@@ -1,0 +1,19 @@
+#!/bin/sh
+# Runs Bazel's tests without its cache of results, for which it has no variable. Builds stay cached.
+# This directory leaves PATH first, so that the real program is found.
+path=$PATH:
+path=${path%%"${0%/*}:"*}${path#*"${0%/*}:"}
+PATH=${path%:}
+
+state=start
+for word; do
+    shift
+    case $state:$word in
+        start:test | start:coverage) state=tests ;;
+        start:build | start:run | start:query) state=over ;;
+        tests:--) set -- "$@" --nocache_test_results; state=over ;;
+    esac
+    set -- "$@" "$word"
+done
+[ "$state" = tests ] && set -- "$@" --nocache_test_results
+exec "${0##*/}" "$@"
