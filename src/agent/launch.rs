@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
+use super::opencode_rules::{self, ShellRules};
 use super::preset::{Flag, PRESETS, Preset};
 use super::stream::Dialect;
 use super::{gemini_policies, permissions};
@@ -11,6 +12,7 @@ use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::plan::{Check, CommandLine};
 use crate::model::text::{listed, nearest, one_line};
+use crate::sys::dirs;
 use crate::sys::environment::Environment;
 
 const MODEL_VARIABLE: &str = "GIT_LOOP_MODEL";
@@ -31,6 +33,8 @@ pub struct Setting<'a> {
     /// What the agent will run with.
     pub env: &'a Environment,
     pub worktree: &'a Path,
+    /// The user's own.
+    pub checkout: &'a Path,
     /// A directory of the run's own, outside the worktree.
     pub scratch: &'a Path,
     /// A directory for build caches that only agents use, kept between runs.
@@ -104,6 +108,29 @@ impl Launcher {
         self.preset.map_or(Dialect::Text, |preset| preset.dialect)
     }
 
+    /// The preset whose command line it runs.
+    pub(super) fn preset(&self) -> Option<&'static Preset> {
+        self.preset.filter(|_| self.definition.run.is_none())
+    }
+
+    /// What the brief should tell this agent besides.
+    pub fn advice(&self) -> Option<&str> {
+        let holds = |preset: &&Preset| preset.own_sandbox_unless.is_empty() || self.has_own_sandbox();
+        self.preset().filter(holds).map(|preset| preset.advice.as_str()).filter(|advice| !advice.is_empty())
+    }
+
+    /// Whether the user's own config forbids Codex to write, which our flag for its sandbox would override.
+    pub(super) fn is_read_only(&self, env: &Environment) -> bool {
+        let mode = || {
+            let file = dirs::expand("${CODEX_HOME:-~/.codex}/config.toml", env)?;
+            let config: toml::Table = std::fs::read_to_string(file).ok()?.parse().ok()?;
+            let of_profile = || config.get("profiles")?.get(config.get("profile")?.as_str()?)?.get("sandbox_mode");
+            of_profile().or(config.get("sandbox_mode")).cloned()
+        };
+        let is_chosen = self.passes("--sandbox") || self.passes("-s") || !self.has_own_sandbox();
+        self.dialect() == Dialect::Codex && !is_chosen && mode() == Some("read-only".into())
+    }
+
     /// A preset's program, and the command that installs it.
     pub fn program(&self) -> Option<(&str, &str)> {
         self.definition.program.as_deref().zip(self.preset.map(|preset| preset.install.as_str()))
@@ -164,10 +191,20 @@ impl Launcher {
             let paths = gemini_policies::of_the_user(setting.worktree, setting.env)?;
             user_policies.extend(paths.iter().map(|path| path.to_string_lossy().into_owned()));
         }
+        let own_rules = match preset.dialect {
+            Dialect::Opencode => ShellRules::of_the_user(setting.worktree, setting.env)?,
+            _ => ShellRules::default(),
+        };
         let permissions = match setting.may_run_any_command {
             true => permissions::for_any_command(preset.dialect),
-            false => permissions::for_checks(preset.dialect, setting.checks),
+            false => permissions::for_checks(preset.dialect, setting.checks, &own_rules),
         };
+        let permissions = permissions.map(|ours| match preset.dialect {
+            Dialect::Opencode => opencode_rules::after_the_users(ours, setting.env),
+            _ => ours,
+        });
+        let key_file = preset.key_files.iter().map(|name| setting.checkout.join(name)).find(|file| file.is_file());
+        let keys = key_file.as_ref().map(|file| own_keys(preset, file, setting.env)).transpose()?.unwrap_or_default();
         let values = [
             ("{model}", self.definition.model.clone()),
             ("{session}", setting.session.map(str::to_owned)),
@@ -178,6 +215,8 @@ impl Launcher {
             ("{builds}", setting.builds.map(|builds| builds.to_string_lossy().into_owned())),
             ("{settings}", Some(permissions::claude_settings(setting.guard, setting.checks))),
             ("{permissions}", permissions),
+            ("{may_write}", (!self.is_read_only(setting.env)).then(String::new)),
+            ("{key_file}", key_file.map(|file| file.to_string_lossy().into_owned())),
             ("{user_policies}", Some(user_policies.join(",")).filter(|paths| !paths.is_empty())),
         ];
         let fill = |word: &String| match values.iter().find(|(placeholder, _)| word.contains(placeholder)) {
@@ -194,7 +233,7 @@ impl Launcher {
         let words = [program, words_of(&preset.options), arguments.clone(), words_of(&preset.closing)];
         Ok(Launch {
             command: CommandLine::Words(words.concat()),
-            env: preset.env.iter().filter_map(|(name, value)| Some((name.clone(), fill(value)?))).collect(),
+            env: preset.env.iter().filter_map(|(name, value)| Some((name.clone(), fill(value)?))).chain(keys).collect(),
             files: preset
                 .files
                 .iter()
@@ -202,6 +241,16 @@ impl Launcher {
                 .collect(),
         })
     }
+}
+
+/// The agent's own variables in a dotenv file, which also has the project's secrets and so stays in the checkout.
+fn own_keys(preset: &Preset, file: &Path, env: &Environment) -> Result<Vec<(String, String)>> {
+    let bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    let pairs = text.lines().filter_map(|line| line.trim().trim_start_matches("export ").split_once('='));
+    let is_wanted = |name: &str| preset.key_prefixes.iter().any(|it| name.starts_with(it)) && env.get(name).is_none();
+    let own = pairs.map(|(name, value)| (name.trim(), value)).filter(|(name, _)| is_wanted(name));
+    Ok(own.filter_map(|(name, value)| Some((name.to_owned(), shlex::split(value)?.join(" ")))).collect())
 }
 
 fn places_arguments(run: &str) -> bool {
@@ -251,6 +300,7 @@ mod tests {
             may_run_any_command,
             env: &env,
             worktree,
+            checkout: home,
             scratch,
             cache: scratch,
             builds: None,

@@ -4,10 +4,14 @@ pub mod edit_guard;
 mod gemini_policies;
 mod launch;
 pub mod lines;
+mod opencode_rules;
+pub mod own_settings;
 mod permissions;
 mod preset;
 mod refusal;
+pub mod stop_hook;
 mod stream;
+mod warnings;
 
 use anyhow::{Result, bail};
 
@@ -17,6 +21,7 @@ use crate::model::plan::Plan;
 pub use launch::{Launcher, Setting};
 pub use refusal::{Cause, next_try};
 pub use stream::{Dialect, StreamReader};
+pub use warnings::warnings;
 
 /// The built-in agents. Each one's program has its name.
 pub fn preset_names() -> impl Iterator<Item = &'static str> {
@@ -29,7 +34,10 @@ pub const SKILL: &str = include_str!("run-spec.md");
 
 /// Refuses, before anything is paid for, a plan that asks what its agent cannot do.
 pub fn validate(plan: &Plan) -> Result<()> {
-    let Some(agent) = &plan.agent else { return Ok(()) };
+    plan.agent.iter().chain(&plan.fallback).try_for_each(|agent| validate_one(agent, plan))
+}
+
+fn validate_one(agent: &Agent, plan: &Plan) -> Result<()> {
     let launcher = Launcher::new(agent)?;
     let name = match agent {
         Agent::Manual => "a manual run",

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use super::stop_hook::StopHook;
 use super::stream::Dialect;
 
 pub static PRESETS: LazyLock<BTreeMap<String, Preset>> =
@@ -27,6 +28,16 @@ pub struct Preset {
     pub state: Vec<String>,
     /// For one that runs its commands in a sandbox of its own: the words that switch that off.
     pub own_sandbox_unless: Vec<String>,
+    /// The files and directories of a project in which it looks for instructions and settings.
+    pub settings: Vec<String>,
+    /// The files of a project from which it takes keys, and the beginnings of the names that are its own.
+    pub key_files: Vec<String>,
+    pub key_prefixes: Vec<String>,
+    /// Names, and paths with a slash, that it edits only with a person's consent. Separated by white space.
+    pub will_not_edit: String,
+    /// Added to the brief.
+    pub advice: String,
+    pub stop_hook: Option<StopHook>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -52,6 +52,7 @@ impl Refusal {
                 Cause::Limit
             }
             _ if says(&["usage limit", "hit your limit", "daily quota", "exhausted your capacity"]) => Cause::Limit,
+            _ if says(&["too many requests", "exceeded your current quota"]) => Cause::Limit,
             _ => Cause::Other,
         };
         Self { cause, message: clip(&one_line(message), 400), lifts: None }
@@ -84,6 +85,9 @@ fn lifts_at(message: &str, now: &ZonedDateTime) -> Option<Timestamp> {
     if let Some(found) = find(r"(?:again in|retry in|resets? (?:in|after)) ((?:[\d.]+ ?[a-z]+,? ?)+)") {
         let wait = humantime::parse_duration(&found[1].replace(',', "")).ok()?;
         return now.timestamp().checked_add(wait).ok();
+    }
+    if let Some(found) = find(r"regain access on (\d{4}-\d\d-\d\d) at (\d\d:\d\d) UTC") {
+        return format!("{}T{}Z", &found[1], &found[2]).parse().ok();
     }
     // `try again at Jan 5th, 2027 3:16 AM`, `resets Jan 5, 3pm (Europe/Paris)`, and both without the day.
     let found = find(concat!(
@@ -128,6 +132,7 @@ mod tests {
             ("try again in 2 hours 5 minutes.", 7500),
             ("Your quota will reset after 1h2m3s.", 3723),
             ("Please retry in 20.5s.", 20),
+            ("You will regain access on 2027-02-01 at 00:00 UTC.", 31 * 24 * 3600 - 3600),
         ] {
             assert_eq!(seconds_to_wait(message, 0), Some(seconds + 1), "{message}");
         }

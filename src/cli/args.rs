@@ -3,8 +3,8 @@
 use clap::{Args, Parser, Subcommand};
 
 use super::{
-    answer, audit, batch, check, clean, completions, diff, doctor, fix, guard, hook, init, land, list, man, note,
-    report, resume, share, start,
+    answer, audit, batch, check, clean, completions, diff, doctor, fix, guard, hook, init, judge, land, list, man,
+    note, report, resume, share, start,
 };
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
@@ -63,6 +63,8 @@ pub enum Command {
     /// Run checks here, safely in a checkout that others share
     #[command(visible_alias = "gate")]
     Check(check::CheckArgs),
+    /// Judge the files as they are now: in a run, in your checkout, or as an agent's stop hook
+    Judge(judge::JudgeArgs),
     /// Judge a branch by a run's rules, with no agent
     Audit(audit::AuditArgs),
     /// The pre-commit hook that holds a branch to a spec's bounds and budget

@@ -79,7 +79,7 @@ pub fn audit(args: AuditArgs, console: Console) -> Result<Code> {
 
     signal::catch()?;
     let terminal = Terminal::new(console.json || format == Format::Markdown);
-    let record = audit::audit(&workspace, Plan { agent: None, ..plan }, range, &terminal)?;
+    let record = audit::audit(&workspace, "audit", Plan { agent: None, ..plan }, range, &terminal)?;
     terminal.spin("");
     let (state, summary) = (&record.state, record.summary().locate(&workspace.layout, &record.directory));
     terminal.say(&format!("\n{}", ui::audit::conclusion(state, &summary)));

@@ -23,8 +23,9 @@ pub struct DiffArgs {
 
 pub fn diff(args: DiffArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let state = Record::open(workspace.find_run(args.run.run.as_deref())?)?.state;
-    let (base, head) = (&state.start.base, state.head());
+    let record = Record::open(workspace.find_run(args.run.run.as_deref())?)?;
+    let (state, edits) = (&record.state, super::status::edits_so_far(&workspace, &record));
+    let (base, head) = (&state.start.base, edits.as_ref().map_or(state.head(), |edits| &edits.commit));
     let stat = args.stat.then_some("--stat");
     if console.json {
         let diff =

@@ -1,16 +1,19 @@
-//! `init`: files to start from. It never overwrites one.
+//! `init`: files to start from. It never overwrites one, and only adds to an agent's settings.
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::planning::plan_here;
 use crate::agent;
+use crate::agent::stop_hook::{self, StopHook};
 use crate::config::starters::{self, SpecKind};
 use crate::config::{Flags, Needs, REPO_CONFIG};
+use crate::engine::commands::install_stop_hook;
 use crate::git::Repo;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -38,6 +41,12 @@ enum What {
     },
     /// Install the /run-spec skill, with which Claude Code makes the change in a manual run
     Skill,
+    /// Have an agent's own sessions in this project go on until `git loop judge` is green
+    StopHook {
+        /// The agent whose local settings get the hook
+        #[arg(value_parser = PossibleValuesParser::new(stop_hook::agents()))]
+        agent: String,
+    },
 }
 
 pub fn init(args: InitArgs, console: Console) -> Result<Code> {
@@ -46,6 +55,7 @@ pub fn init(args: InitArgs, console: Console) -> Result<Code> {
         None => config(&here, console),
         Some(What::Spec { name, kind }) => spec(&here, &name, kind, console),
         Some(What::Skill) => skill(&here, console),
+        Some(What::StopHook { agent }) => stop_hook(&here, &agent, console),
     }
 }
 
@@ -85,6 +95,21 @@ fn skill(here: &Repo, console: Console) -> Result<Code> {
         create(&path, agent::SKILL, "it differs from this version's; move it aside first to get that one")?;
     }
     report(console, &path, &[], "in Claude Code, type /run-spec SPEC")
+}
+
+fn stop_hook(here: &Repo, agent: &str, console: Console) -> Result<Code> {
+    let hook = StopHook::of(agent).context("that agent has no stop hook")?;
+    let installed = install_stop_hook::install(here, hook)?;
+    let mut remarks = match plan_here(here, None, Flags::default(), Needs::Checks) {
+        Ok(plan) => plan.checks.iter().map(|check| ui::plan::field("check", &plain(&check.name))).collect(),
+        Err(error) => vec![paint(theme::WARY, format!("It can judge nothing yet: {error:#}. See: git loop doctor"))],
+    };
+    if installed.was_there {
+        remarks.push("The hook was there already, so nothing changed.".into());
+    } else if installed.is_shared {
+        remarks.push("Git tracks this file: once it is committed, everyone who uses it needs git loop.".into());
+    }
+    report(console, &installed.path, &remarks, &hook.next)
 }
 
 fn create(path: &Path, text: &str, if_taken: &str) -> Result<()> {

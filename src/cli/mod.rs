@@ -15,6 +15,7 @@ mod fix;
 mod guard;
 mod hook;
 mod init;
+mod judge;
 mod land;
 mod list;
 mod log;
@@ -47,7 +48,7 @@ pub fn main(arguments: Vec<OsString>) -> Code {
         [_, first, second] if first == "hook" && second == "run" => {
             Ok(Cli { json: false, command: Command::Hook(hook::HookCommand::Run { orders: None }) })
         }
-        _ => Cli::try_parse_from(arguments),
+        _ => Cli::try_parse_from(&arguments),
     };
     match parsed {
         Ok(cli) => {
@@ -58,16 +59,21 @@ pub fn main(arguments: Vec<OsString>) -> Code {
         }
         Err(error) => {
             let _ = error.print();
-            if error.use_stderr() { Code::Usage } else { Code::Done }
+            // An agent takes exit code 2 from its stop hook as an order to go on.
+            let is_stop_hook = arguments.iter().any(|argument| argument == crate::agent::stop_hook::FLAG);
+            if error.use_stderr() && !is_stop_hook { Code::Usage } else { Code::Done }
         }
     }
 }
 
 fn dispatch(cli: Cli) -> Result<Code> {
     let console = Console { json: cli.json };
-    use Command::{Complete, Completions, Doctor, Guard, Hook, Man, TakeTurn};
+    use Command::{Complete, Completions, Doctor, Guard, Hook, Judge, Man, TakeTurn};
     // These see to the hook themselves, or are called by other programs.
-    if !matches!(cli.command, Hook(_) | Doctor(_) | Guard(_) | TakeTurn(_) | Complete(_) | Completions(_) | Man(_)) {
+    if !matches!(
+        cli.command,
+        Hook(_) | Doctor(_) | Judge(_) | Guard(_) | TakeTurn(_) | Complete(_) | Completions(_) | Man(_)
+    ) {
         hook::restore();
     }
     match cli.command {
@@ -89,6 +95,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Land(args) => land::land(args, console),
         Command::Clean(args) => clean::clean(args, console),
         Command::Check(args) => check::check(args, console),
+        Command::Judge(args) => judge::judge(args, console),
         Command::Audit(args) => audit::audit(args, console),
         Command::Hook(command) => hook::hook(command, console),
         Command::Init(args) => init::init(args, console),

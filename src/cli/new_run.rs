@@ -66,6 +66,7 @@ pub(super) fn plan(workspace: &Workspace, spec: Option<&Path>, goal: &Goal, args
         plan.stable = plan.stable.max(runs);
     }
     agent::validate(&plan)?;
+    plan.notes.extend(agent::warnings(&plan));
     plan.sandbox_in_force = Some(sandbox::in_force(plan.sandbox)?);
     plan.notes.extend(sandbox::missing_writable(&plan, workspace.checkout.root()));
     Ok(plan)

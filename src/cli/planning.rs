@@ -119,14 +119,15 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
 
 /// Takes from the settings here what was kept off the record, or stayed on the machine that pushed the run.
 pub fn restore_withheld(checkout: &Repo, plan: &mut Plan) -> Result<()> {
-    let lacks_variables = plan.agent.as_ref().and_then(Agent::definition).is_some_and(secrets::lacks_values);
+    let lacks_variables =
+        plan.agent.iter().chain(&plan.fallback).filter_map(Agent::definition).any(secrets::lacks_values);
     if !lacks_variables && !withheld::is_incomplete(plan, &|name| std::env::var_os(name).is_some()) {
         return Ok(());
     }
     let spec = plan.spec.as_ref().map(|spec| checkout.root().join(spec)).filter(|spec| spec.is_file());
     let agent = plan.agent.as_ref().filter(|it| matches!(it, Agent::Named(_))).map(|it| it.label().to_owned());
     let local = plan_here(checkout, spec.as_deref(), Flags { agent, ..Flags::default() }, Needs::Settings)?;
-    local.agent.iter().filter_map(Agent::definition).for_each(secrets::learn_agent);
+    local.agent.iter().chain(&local.fallback).filter_map(Agent::definition).for_each(secrets::learn_agent);
     withheld::restore(plan, &local);
     Ok(())
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::workspace::{Workspace, ignored_in};
 use super::worktree::pool;
 use super::worktree::provision::learn_secrets;
+use crate::agent::own_settings;
 use crate::git::Repo;
 use crate::model::event::{Entry, Event, Start};
 use crate::model::files::Files;
@@ -77,6 +78,9 @@ pub fn learn(checkout: &Repo, checkout_ignored: &[RepoPath], record: &Record) {
     }
     commands.extend(withheld::commands(&record.state.plan));
     learn_commands(checkout, &record.state.start, &commands);
+    own_settings::files(checkout.root(), checkout_ignored)
+        .filter(|file| checkout_ignored.iter().any(|ignored| file.is_within(ignored)))
+        .for_each(|file| secrets::learn(&checkout.root().join(file.as_path()), 0));
     learn_secrets(checkout.root(), checkout_ignored, &record.state.plan);
 }
 

@@ -17,6 +17,7 @@ pub mod private;
 mod private_refs;
 mod private_settings;
 mod private_work;
+mod reflog;
 mod refs_version;
 mod repair;
 mod repo;

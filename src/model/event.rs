@@ -36,6 +36,12 @@ pub enum Event {
     AgentRan(Turn),
     /// The wait for a usage limit is over.
     Waited,
+    /// An agent of `fallback` takes over. `summary` says what became of the other.
+    FellBack {
+        from: String,
+        to: String,
+        summary: String,
+    },
     Snapshotted(Snapshot),
     Examined(Examination),
     /// A gate of the user's own ran; `evidence` is its output where it fired.

@@ -36,6 +36,9 @@ pub struct Plan {
     pub require: Vec<String>,
     /// `None` where no agent was named; only a dry run, a check, an audit or the hook can do without.
     pub agent: Option<Agent>,
+    /// Who takes over from an agent that is limited or fails, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub fallback: Vec<Agent>,
     /// Shell commands for a new worktree.
     pub setup: Vec<String>,
     /// The files that `setup` reads; empty for any.
@@ -218,6 +221,7 @@ impl Default for Plan {
             other_checks: Vec::new(),
             require: Vec::new(),
             agent: None,
+            fallback: Vec::new(),
             setup: Vec::new(),
             setup_inputs: Vec::new(),
             copy: Vec::new(),
@@ -259,7 +263,8 @@ impl Plan {
         self.sandbox = amendment.sandbox.unwrap_or(self.sandbox);
         if amendment.agent.is_some() {
             self.agent.clone_from(&amendment.agent);
-            self.origins.retain(|key, _| !is_about_the_agent(key));
+            let is_a_fallbacks = |key: &str| self.fallback.iter().any(|it| key == format!("agents.{}", it.label()));
+            self.origins.retain(|key, _| !is_about_the_agent(key) || is_a_fallbacks(key));
             self.origins.extend(amendment.origins.clone());
         }
     }
@@ -279,6 +284,16 @@ impl Plan {
 
 fn is_about_the_agent(key: &str) -> bool {
     matches!(key, "agent" | "model") || key.starts_with("agents.")
+}
+
+impl Limits {
+    /// The budget of a change for which none applies.
+    pub const NO_BUDGET: u64 = u64::MAX;
+
+    /// What follows a count of changed lines: ` of 200`, or nothing.
+    pub fn of_budget(&self) -> String {
+        if self.budget == Self::NO_BUDGET { String::new() } else { format!(" of {}", self.budget) }
+    }
 }
 
 impl Default for Limits {

@@ -1,5 +1,6 @@
 //! A run's state, as its events have left it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -36,6 +37,8 @@ pub struct RunState {
     pub session: Option<String>,
     /// The usage limit that is being waited out.
     pub limit: Option<UsageLimit>,
+    /// The limits of the agents that gave way to a fallback, by name.
+    pub other_limits: BTreeMap<String, UsageLimit>,
     /// A turn did work and reported no cost, and the user has not resumed since.
     pub cost_is_unknown: bool,
     /// Time spent working, up to the last event. Waiting for a person does not count.
@@ -148,6 +151,7 @@ impl RunState {
             Event::PassBegan { .. } => self.phase = Phase::AgentWorking,
             Event::AgentRan(turn) => self.turn(turn),
             Event::Waited => self.limit = None,
+            Event::FellBack { to, .. } => self.fall_back(to),
             Event::Snapshotted(snapshot) => {
                 self.judgements.push(Judgement { snapshot: snapshot.clone(), ..Judgement::default() });
                 self.phase = Phase::Judging;
@@ -193,6 +197,18 @@ impl RunState {
         self.session = turn.session.clone().or(self.session.take());
         self.cost_is_unknown |= turn.usage.cost.is_none() && (turn.failure.is_none() || !turn.usage.is_idle());
         self.phase = if turn.limit.is_some() { Phase::AgentWorking } else { Phase::SnapshotDue };
+    }
+
+    /// An agent that was limited may come back, and one that failed may not.
+    fn fall_back(&mut self, to: &str) {
+        let Some(position) = self.plan.fallback.iter().position(|agent| agent.label() == to) else { return };
+        let earlier = self.plan.agent.replace(self.plan.fallback.remove(position));
+        self.plan.fallback.retain(|agent| Some(agent.label()) != earlier.as_ref().map(|it| it.label()));
+        if let Some((agent, limit)) = earlier.zip(self.limit.take()) {
+            self.other_limits.insert(agent.label().to_owned(), limit);
+            self.plan.fallback.push(agent);
+        }
+        (self.limit, self.session, self.phase) = (self.other_limits.remove(to), None, Phase::AgentWorking);
     }
 
     fn aim(&mut self, target: &Target) {

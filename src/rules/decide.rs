@@ -125,9 +125,7 @@ fn users_gates(state: &RunState, judgement: &Judgement) -> Option<Step> {
 
 fn not_done(state: &RunState, judgement: &Judgement) -> Step {
     if state.is_audit() {
-        let is_red = state.latest_results().iter().any(|it| it.outcome.verdict == crate::model::check::Verdict::Red);
-        let exit = if is_red { Exit::Red } else { Exit::Inconclusive };
-        Step::Record(Event::Ended(End { exit, line: format!(". {}", tests_said(state)), detail: last_failure(state) }))
+        Step::Record(Event::Ended(not_green(state)))
     } else if judgement.snapshot.unchanged {
         open(gates::no_change(state, judgement))
     } else if is_capped(state) {
@@ -135,6 +133,13 @@ fn not_done(state: &RunState, judgement: &Judgement) -> Step {
     } else {
         gates::repeat(state, judgement).map_or(Step::Record(Event::SentBack), open)
     }
+}
+
+/// For a judgement after which no agent is sent back.
+pub fn not_green(state: &RunState) -> End {
+    let is_red = state.latest_results().iter().any(|it| it.outcome.verdict == crate::model::check::Verdict::Red);
+    let exit = if is_red { Exit::Red } else { Exit::Inconclusive };
+    End { exit, line: format!(". {}", tests_said(state)), detail: last_failure(state) }
 }
 
 fn tests_said(state: &RunState) -> String {
@@ -150,7 +155,7 @@ fn green(state: &RunState) -> End {
     let when = if state.is_audit() { String::new() } else { format!(", on pass {}", state.passes()) };
     let lines = count(budget::lines(limits, state.changes()), "changed line");
     let files = count(state.changes().len(), "file");
-    let mut line = format!("{when}. {} {lines} of {}, in {files}, all in bounds.", tests_said(state), limits.budget);
+    let mut line = format!("{when}. {} {lines}{}, in {files}, all in bounds.", tests_said(state), limits.of_budget());
     let mut excused: Vec<_> =
         state.excuses.iter().map(|excuse| excuse.label.clone()).chain(proof::exempted(state)).collect();
     excused.retain(|label| !label.is_empty());

@@ -1,5 +1,6 @@
 //! The rules, as pure functions from values to values. `start`, `fix`, `step`, `audit` and the hook share them.
 
+pub mod account;
 pub mod baseline;
 pub mod bounds;
 pub mod brief;
@@ -9,12 +10,15 @@ pub mod commands;
 pub mod criteria;
 pub mod decide;
 pub mod failure;
+pub mod fallback;
 pub mod fix;
 pub mod gates;
 pub mod globs;
+pub mod preview;
 pub mod proof;
 pub mod question;
 pub mod reach;
+pub mod session;
 #[cfg(test)]
 mod tests;
 pub mod union_merge;

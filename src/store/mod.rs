@@ -1,5 +1,6 @@
 //! What we keep on disk: each run's journal, and the files that are rendered from it.
 
+pub mod audits;
 pub mod binding;
 pub mod export;
 mod fix_state;

@@ -4,6 +4,7 @@ use crate::model::agent::{Turn, Usage};
 use crate::model::doubt::Doubt;
 use crate::model::event::{Entry, Event, Purpose, Trial};
 use crate::model::exit::Exit;
+use crate::model::plan::Limits;
 use crate::model::state::RunState;
 use crate::model::text::{self, count, markdown_inline};
 use crate::rules::{bounds, failure};
@@ -118,6 +119,9 @@ impl Table {
             Event::AgentRan(Turn { limit: Some(limit), .. }) => {
                 self.push("WAIT", &limit.message, format!("until {:.0}; no pass is used", limit.until));
             }
+            Event::FellBack { from, to, summary } => {
+                self.push("AGENT", format!("{from} {summary}"), format!("{to} takes over"))
+            }
             Event::Noted { by, text } => self.push("NOTE", format!("from {by}"), text),
             Event::Resumed { by, why: Some(why), .. } => self.push("REVIEW", format!("sent back by {by}"), why),
             Event::Ended(end) => match end.exit {
@@ -179,7 +183,7 @@ pub fn render(entries: &[Entry]) -> String {
     let mut facts = vec![("run", format!("{}, on {}, from {}", start.run, start.branch, start.base.short()))];
     facts.extend(plan.spec.clone().map(|spec| ("spec", spec)));
     facts.extend(bounds::describe(&plan.limits, 20).into_iter().filter(|_| !state.is_fix()));
-    facts.push(("budget", count(plan.limits.budget, "line")));
+    facts.extend((plan.limits.budget != Limits::NO_BUDGET).then(|| ("budget", count(plan.limits.budget, "line"))));
     facts.extend(plan.checks.iter().map(|it| ("check", if it.hidden { "hidden".into() } else { it.run.to_string() })));
 
     facts.extend((!state.usage().is_idle()).then(|| ("used", state.usage().to_string())));

@@ -154,12 +154,19 @@ pub fn agent_variable(name: &str, recorded: &str) -> String {
 
 /// The record gets no secret of an agent's `env`, and no value of it from the user's own config.
 fn withhold_agent_variables(event: &mut Event) {
-    let agent = match event {
-        Event::Started(start) => &mut start.plan.agent,
-        Event::Resumed { amendment, .. } => &mut amendment.agent,
+    let (agent, fallback) = match event {
+        Event::Started(start) => (&mut start.plan.agent, &mut start.plan.fallback[..]),
+        Event::Resumed { amendment, .. } => (&mut amendment.agent, &mut [][..]),
         _ => return,
     };
-    let Some(Agent::Named(NamedAgent { definition: Some(definition), .. })) = agent else { return };
+    for agent in agent.iter_mut().chain(fallback) {
+        if let Agent::Named(NamedAgent { definition: Some(definition), .. }) = agent {
+            withhold_variables(definition);
+        }
+    }
+}
+
+fn withhold_variables(definition: &mut AgentDefinition) {
     learn_agent(definition);
     for (name, value) in &mut definition.env {
         let mut own = Secrets::default();

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::layout::{Layout, RunDirectory};
 use super::record::Record;
 use crate::model::agent::{Usage, UsageLimit};
+use crate::model::change::Change;
 use crate::model::check::{CheckResult, Reason, Verdict};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::exit::Exit;
@@ -135,6 +136,14 @@ fn texts<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<String> {
     paths.into_iter().map(|path| path.to_text().into_owned()).collect()
 }
 
+impl Changed {
+    pub fn of(state: &RunState, changes: &[Change]) -> Self {
+        let mut files = texts(changes.iter().flat_map(Change::paths));
+        files.sort();
+        Self { files, lines: budget::lines(&state.plan.limits, changes) }
+    }
+}
+
 impl From<&CheckResult> for CheckSummary {
     fn from(result: &CheckResult) -> Self {
         let outcome = &result.outcome;
@@ -174,8 +183,6 @@ impl CheckSummary {
 impl Summary {
     /// All that the journal can tell; [`locate`](Self::locate) adds the rest.
     pub(super) fn of(state: &RunState) -> Self {
-        let mut files = texts(state.changes().iter().flat_map(|change| change.paths()));
-        files.sort();
         let passes = state.turns.chunk_by(|one, other| one.0 == other.0);
         let passes = passes.map(|turns| PassUsage { pass: turns[0].0, usage: turns.iter().map(|it| it.1.usage).sum() });
         Self {
@@ -190,7 +197,7 @@ impl Summary {
             branch: state.start.branch.clone(),
             worktree: String::new(),
             log: String::new(),
-            changed: Changed { files, lines: budget::lines(&state.plan.limits, state.changes()) },
+            changed: Changed::of(state, state.changes()),
             budget: state.plan.limits.budget,
             checks: state.latest_results().into_iter().map(|result| CheckSummary::in_run(state, result)).collect(),
             gate: state.gate.as_ref().map(|gate| GateSummary {

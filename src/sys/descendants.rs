@@ -25,6 +25,31 @@ pub fn all() -> Vec<Pid> {
     found.into_iter().skip(1).filter_map(Pid::from_raw).collect()
 }
 
+/// Whether any of our descendants listens on a TCP port. Where that cannot be told, the answer is yes.
+pub fn has_a_server() -> bool {
+    any_listens(&all().iter().map(|pid| pid.as_raw_nonzero().to_string()).collect::<Vec<_>>())
+}
+
+#[cfg(target_os = "linux")]
+fn any_listens(pids: &[String]) -> bool {
+    const LISTEN: &str = "0A";
+    let Ok(table) = std::fs::read_to_string("/proc/net/tcp") else { return true };
+    let table = table + &std::fs::read_to_string("/proc/net/tcp6").unwrap_or_default();
+    let socket = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, _, _, LISTEN, _, _, _, _, _, inode, ..] => Some(format!("socket:[{inode}]").into()),
+        _ => None,
+    };
+    let listening: Vec<std::path::PathBuf> = table.lines().filter_map(socket).collect();
+    let mut open = pids.iter().flat_map(|pid| super::disk::entries(format!("/proc/{pid}/fd").as_ref()));
+    open.any(|descriptor| descriptor.read_link().is_ok_and(|target| listening.contains(&target)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn any_listens(pids: &[String]) -> bool {
+    let args = ["-t", "-a", "-iTCP", "-sTCP:LISTEN", "-p", &pids.join(",")];
+    !std::process::Command::new("/usr/sbin/lsof").args(args).output().is_ok_and(|listed| listed.stdout.is_empty())
+}
+
 #[cfg(target_os = "linux")]
 fn processes_and_parents() -> Vec<(i32, i32)> {
     let parent_of = |entry: std::fs::DirEntry| {

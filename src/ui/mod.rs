@@ -13,6 +13,7 @@ pub mod hook;
 pub mod json;
 pub mod outcome;
 pub mod plan;
+pub mod preview;
 pub mod report;
 pub mod terminal;
 pub mod theme;

@@ -2,7 +2,7 @@
 
 use super::theme::{self, paint, plain};
 use crate::model::agent::dollars;
-use crate::model::plan::{Expectation, Plan};
+use crate::model::plan::{Expectation, Limits, Plan};
 use crate::model::text::{self, count};
 use crate::rules::bounds;
 
@@ -23,7 +23,9 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
         });
     }
     let assumed = if plan.limits.budget_is_default && !in_full { " (the default)" } else { "" };
-    rows.push(("budget", format!("{}{assumed}", count(plan.limits.budget, "changed line")), "budget"));
+    if plan.limits.budget != Limits::NO_BUDGET {
+        rows.push(("budget", format!("{}{assumed}", count(plan.limits.budget, "changed line")), "budget"));
+    }
     if in_full || plan.agent.is_some() {
         rows.push(("passes", format!("at most {}", plan.max_passes), "max_passes"));
     }
@@ -54,6 +56,7 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
         "answers",
     ));
     rows.extend(plan.agent.iter().map(|agent| ("agent", agent.label().to_owned(), "agent")));
+    rows.push(("fallback", text::listed(plan.fallback.iter().map(|agent| agent.label()), most), "fallback"));
     rows.extend(plan.sandbox_in_force.map(|in_force| match plan.is_manual() {
         true => ("sandbox", format!("{in_force} (a manual agent is outside it)"), "sandbox"),
         false => ("sandbox", in_force.to_string(), "sandbox"),

@@ -15,7 +15,7 @@ use crate::model::event::{Event, Purpose, Start, Trial};
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::RunState;
 use crate::model::text::{self, one_line};
-use crate::rules::{bounds, budget, failure, fix, proof};
+use crate::rules::{bounds, budget, failure, fallback, fix, proof};
 
 pub struct Terminal {
     pub console: Console,
@@ -79,6 +79,16 @@ impl Terminal {
             lines.push(field("left out", &paint(theme::WARY, left_out)));
         }
         self.say(&lines.join("\n"));
+    }
+
+    /// Says how long a usage limit holds the run up, if it does.
+    fn waiting(&self, state: &RunState) {
+        let limit = state.limit.as_ref().filter(|limit| limit.until > state.updated_at);
+        if let Some(limit) = limit.filter(|_| fallback::successor(state, "").is_none()) {
+            let left = theme::duration(limit.until.duration_since(state.updated_at).as_secs_f64().ceil());
+            let until = limit.until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S");
+            self.say(&field("waiting", &plain(format!("{left}, until {until}; this uses no pass"))));
+        }
     }
 
     fn tried(&self, trial: &Trial, state: &RunState) {
@@ -152,11 +162,11 @@ impl Observer for Terminal {
                 let used = if turn.usage.is_idle() { String::new() } else { format!("; {}", turn.usage) };
                 let took = theme::duration(turn.seconds);
                 self.say(&field("agent", &plain(format!("{}, after {took}{used}", one_line(how)))));
-                if let Some(limit) = &turn.limit {
-                    let left = theme::duration(limit.until.duration_since(state.updated_at).as_secs_f64().ceil());
-                    let until = limit.until.to_zoned_datetime(TimeZone::system()).strftime("%a %H:%M:%S");
-                    self.say(&field("waiting", &plain(format!("{left}, until {until}; this uses no pass"))));
-                }
+                self.waiting(state);
+            }
+            Event::FellBack { from, to, summary } => {
+                self.say(&field("fallback", &plain(one_line(&format!("{to} takes over, since {from} {summary}")))));
+                self.waiting(state);
             }
             Event::Snapshotted(snapshot) => {
                 let limits = &state.plan.limits;
@@ -164,7 +174,7 @@ impl Observer for Terminal {
                     true => "nothing".to_owned(),
                     false => text::listed(&snapshot.changes, 4),
                 };
-                let lines = format!("  ({} of {} lines)", budget::lines(limits, &snapshot.changes), limits.budget);
+                let lines = format!("  ({}{} lines)", budget::lines(limits, &snapshot.changes), limits.of_budget());
                 self.say(&field("changed", &(plain(changed) + &paint(theme::FAINT, lines))));
                 if !snapshot.left_out.is_empty() {
                     let files = format!("ignored by git, or in a submodule: {}", text::listed(&snapshot.left_out, 8));

@@ -6,14 +6,19 @@ use super::outcome;
 use super::plan::field;
 use super::terminal::result_line;
 use super::theme::{self, paint, plain};
+use crate::model::event::Snapshot;
 use crate::model::state::RunState;
 use crate::model::text::{self, one_line};
 use crate::store::summary::Summary;
 use crate::sys::lock::Holder;
 
-pub fn status(state: &RunState, summary: &Summary) -> String {
+/// `edits` are those of a turn that has not been handed in.
+pub fn status(state: &RunState, summary: &Summary, edits: Option<&Snapshot>) -> String {
     let title = if summary.title.is_empty() { String::new() } else { format!(": {}", one_line(&summary.title)) };
-    let changed = if state.changes().is_empty() { "nothing".to_owned() } else { text::listed(state.changes(), 8) };
+    let changes = edits.map_or(state.changes(), |edits| &edits.changes);
+    let changed = if changes.is_empty() { "nothing".to_owned() } else { text::listed(changes, 8) };
+    let is_unjudged = edits.is_some_and(|edits| edits.tree != *state.head_tree());
+    let changed = changed + if is_unjudged { ", not judged yet" } else { "" };
     let mut lines = vec![
         paint(theme::STRONG, format!("{}{title}", summary.run)),
         field("started", &plain(format!("{} ago, by {}", ago(summary.started_at), summary.user))),

@@ -279,3 +279,52 @@ fn an_agents_variables_reach_it_in_every_pass_and_never_the_record() {
         assert!(record.contains("[secret=BOT]") && !record.contains(value));
     }
 }
+
+#[test]
+fn a_limit_that_opencode_only_logs_ends_its_turn_and_the_fallback_takes_over() {
+    let project = Project::red();
+    let logged = r#"timestamp=2027-01-02T06:05:37.317Z level=ERROR message=\"stream error\" small=false error.error=\"AI_APICallError: This request would exceed your account's rate limit.\""#;
+    install(&project, "opencode", &[&format!("echo \"{logged}\" >&2; sleep 170")]);
+    let spec = project.quick_spec(&format!("fallback = ['second']\n[agents.second]\nrun = \"{FIX}\""));
+    let ran = project.json(&["start", spec, "--agent", "opencode"]).exits(GREEN);
+    assert!(ran["passes"] == 1 && ran.rows("WAIT")[0].contains("your account's rate limit"), "{}", ran.log());
+    assert!(ran.rows("AGENT")[0].contains("opencode hit a usage limit | second takes over"));
+}
+
+#[test]
+fn each_fallback_is_tried_once_and_keeps_its_key_off_the_record() {
+    let project = Project::red();
+    let agents = format!(
+        "agent = 'a'\nfallback = ['a', 'b', 'c']\n[agents.a]\nrun = 'exit 1'\n[agents.b]\nrun = 'no-such-program'\n\
+         [agents.c]\nrun = 'test $BOT_KEY = $(cat $SCRATCH/key) && sh $SCRATCH/work'\nenv = {{ BOT_KEY = '{KEY}' }}"
+    );
+    project.sh(&format!("echo {KEY} > $SCRATCH/key; echo false > $SCRATCH/work"));
+    project.json(&["start", project.quick_spec(&agents)]).exits(AGENT_FAILED).says("c takes over, since b could not");
+    std::fs::write(project.scratch.join("work"), FIX).unwrap();
+    assert_eq!(project.json(&["resume"]).exits(GREEN)["passes"], 1);
+    project.attempt(&format!("grep -r {KEY} .git/loop")).exits(1);
+    let mistyped = project.quick_spec("fallback = 'codx'");
+    project.json(&["start", mistyped, "--agent", "claude"]).exits(USAGE).says("did you mean `codex`");
+}
+
+#[test]
+fn the_plan_names_what_the_agent_will_refuse_to_edit() {
+    let project = Project::red();
+    let spec = project.quick_spec("allow = ['cart', 'web/package.json', '.husky/pre-push']");
+    let plan = |agent| project.plain(&["start", spec, "--dry-run", "--agent", agent]).exits(0);
+    plan("gemini").says("gemini will not edit web/package.json with");
+    plan("claude").says("claude will not edit .husky/pre-push with");
+    assert!(!plan("codex").out.contains("read-only"));
+    project.sh("mkdir ~/.codex; echo 'sandbox_mode = \"read-only\"' > ~/.codex/config.toml");
+    plan("codex").says("your own config keeps codex read-only");
+}
+
+#[test]
+fn gemini_gets_its_own_key_from_the_checkouts_dotenv_and_no_other() {
+    let project = Project::red();
+    project.sh("echo .env >> .git/info/exclude");
+    project.write(&[(".env", &format!("\u{feff}export GEMINI_API_KEY=\"{KEY}\" # mine\r\nDATABASE_URL=live\r\n"))]);
+    let work = format!("[ \"$GEMINI_API_KEY$DATABASE_URL\" = {KEY} ] && [ ! -e .env ] && {{ {}; }}", edit(0, "edit"));
+    install(&project, "gemini", &[&work]);
+    project.json(&["start", project.quick_spec(""), "--agent", "gemini"]).exits(GREEN);
+}

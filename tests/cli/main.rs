@@ -13,6 +13,7 @@ pub mod harness;
 mod hook;
 mod init;
 mod isolation;
+mod judge;
 mod kills;
 mod land;
 mod leaks;

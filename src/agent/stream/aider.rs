@@ -4,7 +4,7 @@
 //! it, and nothing is concluded until the output has ended.
 
 use super::{Format, Transcript};
-use crate::agent::refusal::Refusal;
+use crate::agent::refusal::{Cause, Refusal};
 use crate::model::agent::Usage;
 
 #[derive(Default)]
@@ -29,6 +29,11 @@ impl Format for Aider {
         if line.ends_with("session.") || self.report.as_ref().is_some_and(|report| report.len() > 200) {
             self.count(transcript);
         }
+        if transcript.session.is_none() && line.starts_with("Waiting up to 5 minutes for you to finish in the browser")
+        {
+            transcript.refuse(None, "Aider found no API key, and waits for a login in a browser").cause = Cause::BadKey;
+            transcript.is_hopeless = true;
+        }
         let is_error = line.strip_prefix("litellm.").and_then(|rest| rest.split_once(':'));
         if is_error.is_some_and(|(name, _)| name.chars().all(char::is_alphabetic)) {
             self.error = Some(line.to_owned());
@@ -39,7 +44,9 @@ impl Format for Aider {
 
     fn end(&mut self, _exit_code: Option<i32>, transcript: &mut Transcript) {
         self.count(transcript);
-        transcript.refusal = self.error.take().map(|error| Refusal::new(None, &error));
+        if !transcript.is_hopeless {
+            transcript.refusal = self.error.take().map(|error| Refusal::new(None, &error));
+        }
     }
 }
 

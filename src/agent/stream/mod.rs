@@ -51,7 +51,7 @@ pub struct Transcript {
     pub denied: Vec<String>,
     /// The error that the turn ends on, unless the agent gets past it.
     pub refusal: Option<Refusal>,
-    /// The agent would only go on retrying a bad key.
+    /// The agent would only go on retrying a bad key, or waiting out a limit in silence.
     pub is_hopeless: bool,
     /// The model has called a tool.
     pub has_answered: bool,

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{Format, Transcript, describe, text, total};
-use crate::agent::refusal::{Cause, from_epoch};
+use crate::agent::refusal::{Cause, Refusal, from_epoch};
 use crate::model::agent::Usage;
 
 pub struct Opencode;
@@ -46,6 +46,23 @@ impl Format for Opencode {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// Its log has lines of `key=value` pairs. A request for a title or the like is `small`, and no turn depends on it.
+    fn stderr(&mut self, line: &str, transcript: &mut Transcript) {
+        if !line.starts_with("timestamp=") {
+            return transcript.say(line);
+        }
+        let pairs = shlex::split(line).unwrap_or_default();
+        let value = |key: &str| pairs.iter().find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='));
+        let error = value("error.error").or(value("error")).unwrap_or_default();
+        let is_of_the_turn = value("message") == Some("stream error") && value("small") != Some("true");
+        if is_of_the_turn && Refusal::new(None, error).cause == Cause::Limit {
+            transcript.refuse(None, error);
+            transcript.is_hopeless = true;
+        } else {
+            transcript.show(&format!("{} {error}", value("message").unwrap_or_default()));
         }
     }
 }

@@ -12,13 +12,9 @@ use crate::model::id::ObjectId;
 use crate::model::plan::Plan;
 use crate::model::progress::Observer;
 use crate::rules::gates;
-use crate::store::layout::RunDirectory;
+use crate::store::audits;
 use crate::store::record::Record;
-use crate::sys::lock::Lock;
-use crate::sys::{disk, user};
-
-/// The records of earlier audits are removed.
-const KEPT: usize = 10;
+use crate::sys::user;
 
 /// Where GitHub Actions and GitLab CI name the branch that a request would be merged into.
 const TARGET_VARIABLES: [&str; 2] = ["GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME"];
@@ -67,16 +63,29 @@ fn no_base(repo: &Repo, base: Option<String>, head: &str, is_missing: bool) -> P
         .hint("in GitHub Actions, give actions/checkout `fetch-depth: 0`")
 }
 
-/// Returns the record of the finished audit.
-pub fn audit(workspace: &Workspace, plan: Plan, range: Range, observer: &dyn Observer) -> Result<Record> {
+/// Returns the record of the finished audit. `name` is the command's.
+pub fn audit(workspace: &Workspace, name: &str, plan: Plan, range: Range, observer: &dyn Observer) -> Result<Record> {
+    let mut driver = begin(workspace, name, plan, range, observer)?;
+    driver.drive()?;
+    Ok(driver.release().1)
+}
+
+/// The driver of an audit that has run nothing yet.
+pub fn begin<'a>(
+    workspace: &Workspace,
+    name: &str,
+    plan: Plan,
+    range: Range,
+    observer: &'a dyn Observer,
+) -> Result<Driver<'a>> {
     let repo = &workspace.checkout;
     let base_tree = repo.tree_of(&range.base)?;
     let (limits, changes) = (&plan.limits, repo.changes(&base_tree, &repo.tree_of(&range.head)?)?);
     let is_decided =
         changes.is_empty() || gates::bounds(limits, &changes).or_else(|| gates::budget(limits, &changes)).is_some();
 
-    let (directory, lock) = claim(workspace)?;
-    let (run, user, goal) = ("audit".into(), user::name(), Goal::Audit { head: range.head });
+    let (directory, lock) = audits::claim(&workspace.layout, workspace.here.root())?;
+    let (run, user, goal) = (name.into(), user::name(), Goal::Audit { head: range.head });
     let mut start =
         Start { run, user, goal, plan, base: range.base, base_tree, branch: range.head_name, ..Start::default() };
     masking::prepare_start(repo, &mut start);
@@ -87,24 +96,5 @@ pub fn audit(workspace: &Workspace, plan: Plan, range: Range, observer: &dyn Obs
         // Once there is a snapshot to judge, no baseline is run.
         driver.snapshot()?;
     }
-    driver.drive()?;
-    Ok(driver.release().1)
-}
-
-fn claim(workspace: &Workspace) -> Result<(RunDirectory, Lock)> {
-    let audits = workspace.layout.private_directory("audits")?;
-    let directory = |name: String| RunDirectory { path: audits.join(&name), name };
-    let _turn = Lock::wait(&audits.with_extension("lock"))?;
-    let names = std::fs::read_dir(&audits)?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let mut numbers: Vec<u64> = names.collect();
-    numbers.sort_unstable();
-    for old in numbers.iter().rev().skip(KEPT - 1).map(|number| directory(number.to_string())) {
-        if let Some(_idle) = Lock::if_free(&old.driver_lock())? {
-            disk::remove(&old.path)?;
-        }
-    }
-    let new = directory((numbers.last().unwrap_or(&0) + 1).to_string());
-    let lock = Lock::wait(&new.driver_lock())?;
-    lock.announce("audit", workspace.here.root());
-    Ok((new, lock))
+    Ok(driver)
 }

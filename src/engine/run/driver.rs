@@ -6,7 +6,9 @@ use std::thread::JoinHandle;
 
 use anyhow::{Context as _, Result};
 
-use super::{examine, fix_target, trial, turn};
+use super::preview::PreviewTrials;
+use super::{examine, fix_target, requests, trial, turn};
+use crate::agent::own_settings;
 use crate::engine::workspace::{Survey, Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::{self, Checker};
@@ -15,17 +17,19 @@ use crate::engine::worktree::{dependency_watch, sandbox};
 use crate::engine::{hook, masking};
 use crate::git::snapshot::{SizeLimit, Untracked};
 use crate::lang::site::{Provisioned, Role};
+use crate::model::agent::UsageLimit;
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
+use crate::model::plan::{Pattern, Plan};
 use crate::model::progress::{Observer, Progress};
-use crate::model::state::Phase;
+use crate::model::state::{Phase, RunState};
 use crate::model::step::{Rework, Step};
 use crate::model::text::{count, shell_word};
 use crate::rules::decide::{self, decide};
-use crate::rules::{baseline, question, withheld};
+use crate::rules::{baseline, fallback, question, withheld};
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
 use crate::store::shared_baseline::SharedBaseline;
@@ -42,6 +46,8 @@ pub struct Driver<'a> {
     pub checkout_ignored: Option<Vec<RepoPath>>,
     /// In a batch: the directory in which its runs share their baselines.
     pub shared_baselines: Option<PathBuf>,
+    /// What `judge` ran for the agent during its latest turn.
+    pub(super) previewed: PreviewTrials,
     opening_maker: Option<JoinHandle<Result<Maker>>>,
     maker: Option<Maker>,
     checker: Option<Checker>,
@@ -94,6 +100,7 @@ impl<'a> Driver<'a> {
             observer,
             checkout_ignored,
             shared_baselines: None,
+            previewed: PreviewTrials::default(),
             opening_maker,
             maker,
             checker,
@@ -206,7 +213,7 @@ impl<'a> Driver<'a> {
         }
     }
 
-    fn act(&mut self, step: Step) -> Result<()> {
+    pub(super) fn act(&mut self, step: Step) -> Result<()> {
         match step {
             Step::Aim { check, test } => {
                 let target = fix_target::fix_target(&self.workspace.checkout, &self.record.state, &check, &test)?;
@@ -220,7 +227,7 @@ impl<'a> Driver<'a> {
                     // That writes the same trees again.
                     examine::examine(&self.workspace.checkout, &self.record.state)?;
                 }
-                let trial = self.try_or_share(request)?;
+                let trial = self.try_unless_previewed(request)?;
                 self.append(Event::Tried(trial))
             }
             Step::RunUserGate(name) => {
@@ -265,7 +272,7 @@ impl<'a> Driver<'a> {
         Ok(self.try_or_share(request)?.results.pop().and_then(|result| result.tree_after).unwrap_or(snapshot))
     }
 
-    fn try_or_share(&mut self, request: TrialRequest) -> Result<Trial> {
+    pub(super) fn try_or_share(&mut self, request: TrialRequest) -> Result<Trial> {
         let directory = self.shared_baselines.as_deref().filter(|_| request.purpose == Purpose::Baseline);
         let shared =
             directory.map(|it| SharedBaseline::await_turn(it, &self.record.state.plan, &request)).transpose()?;
@@ -356,7 +363,13 @@ impl<'a> Driver<'a> {
                 if maker.worktree.repo().branch_tip(&record.state.start.branch).is_none() {
                     maker.settle().and_then(|()| maker.finish_refresh())?;
                 }
-                let provisioned = provision(context, &mut maker.worktree, Role::Maker, record.state.passes() > 0)?;
+                let plan = &with_agents_settings(context, &record.state)?;
+                let provisioned = provision(
+                    Context { plan, ..context },
+                    &mut maker.worktree,
+                    Role::Maker,
+                    record.state.passes() > 0,
+                )?;
                 work(context, record, &maker, provisioned)
             })
         });
@@ -365,22 +378,33 @@ impl<'a> Driver<'a> {
     }
 
     fn run_agent(&mut self) -> Result<()> {
+        if let Some(limit) = self.record.state.limit.clone() {
+            return self.get_past(&limit);
+        }
         withheld::require_agent(&self.record.state.plan)?;
-        let turn = self.hand_over(|context, record, maker, provisioned| {
+        let (turn, previewed) = self.hand_over(|context, record, maker, provisioned| {
             let env = hook::agent::bind(maker.worktree.repo(), &record.state, provisioned.env)?;
-            turn::take_turn(context, &record.state, &maker.worktree, env, provisioned.build_directory.as_deref())
+            requests::serve_during(context, record, &maker.worktree, || {
+                turn::take_turn(context, &record.state, &maker.worktree, env, provisioned.build_directory.as_deref())
+            })
         })?;
         // On a full disk the turn may be half written, so it is taken again rather than judged.
         self.check_room()?;
-        let limit = turn.limit.clone();
+        self.previewed = if turn.changed_dependencies.is_empty() { previewed } else { PreviewTrials::default() };
         self.append(Event::AgentRan(turn))?;
         if let Some(maker) = self.maker.as_ref().filter(|maker| dependency_watch::is_on_file(&maker.worktree)) {
             self.record.sync()?;
             dependency_watch::forget(&maker.worktree)?;
         }
-        let Some(limit) = limit else { return Ok(()) };
+        Ok(())
+    }
+
+    fn get_past(&mut self, limit: &UsageLimit) -> Result<()> {
+        if let Some(takeover) = fallback::successor(&self.record.state, "hit a usage limit") {
+            return self.append(takeover);
+        }
         self.record.publish()?;
-        turn::wait_out(&limit, &self.record.state, self.observer)?;
+        turn::wait_out(limit, &self.record.state, self.observer)?;
         // The wait counts as time used, so `max_time` may be reached now.
         self.append(Event::Waited)
     }
@@ -406,7 +430,9 @@ impl<'a> Driver<'a> {
         // A doubt that the agent failed to clear is for the user to settle.
         let is_lost = did_nothing && state.current().is_none_or(|judgement| judgement.doubts.is_empty());
         if let Some(how) = state.turns.last().and_then(|(_, turn)| turn.failure.as_ref()).filter(|_| is_lost) {
-            return self.append(Event::Ended(decide::agent_failed(state, how)));
+            let end = decide::agent_failed(state, how);
+            let takeover = fallback::successor(state, how).filter(|_| end.exit == Exit::AgentFailed);
+            return self.append(takeover.unwrap_or(Event::Ended(end)));
         }
         let mut snapshot = maker.snapshot(state, taken, false)?;
         if did_nothing || snapshot.changes.is_empty() || self.only_detects_writes()? {
@@ -446,12 +472,22 @@ impl<'a> Driver<'a> {
         maker.settle()
     }
 
-    fn close(&mut self) -> Result<()> {
+    pub(super) fn close(&mut self) -> Result<()> {
         let lent = signal::despite_interrupt(|| self.lend_checker());
         self.checker = None;
         self.await_maker()?;
         self.maker.take().map_or(Ok(()), |maker| maker.close().map(drop)).and(lent)
     }
+}
+
+/// The plan, with the user's own settings for their agent among the files to bring. Only the maker gets those.
+fn with_agents_settings(context: Context<'_>, state: &RunState) -> Result<Plan> {
+    let checkout = &context.workspace.checkout;
+    let tracked = [&checkout.head_tree()?, &state.start.base_tree, state.head_tree()];
+    let files = own_settings::find(checkout, context.checkout_ignored, &tracked)?;
+    let mut plan = context.plan.clone();
+    plan.copy.extend(files.iter().map(|file| Pattern::literal(file.to_text())));
+    Ok(plan)
 }
 
 /// A worktree that cannot be made to run the project gives no verdict.

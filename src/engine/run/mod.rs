@@ -7,6 +7,8 @@ mod examine;
 mod fix_target;
 mod machine_paths;
 pub mod notify;
+pub mod preview;
+pub mod requests;
 pub mod start;
 pub mod trial;
 mod turn;

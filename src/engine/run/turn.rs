@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result};
 use jiff::{Timestamp, ZonedDateTime};
 
+use super::requests;
 use crate::agent::lines::Lines;
 use crate::agent::{Cause, Dialect, Launcher, Setting, StreamReader, edit_guard, next_try};
 use crate::engine::worktree::provision::Context;
@@ -58,6 +59,7 @@ pub fn take_turn(
     env.set("GIT_LOOP_RUN", &state.start.run);
     env.set("GIT_LOOP_PASS", pass.to_string());
     launcher.variables().for_each(|(name, value)| env.set(name, secrets::agent_variable(name, value)));
+    requests::put_on_path(worktree.repo(), &mut env)?;
     context.observer.progress(Progress::Doing(&format!("pass {pass}: the agent is working")));
 
     let scratch = &context.workspace.layout.agent_scratch(&state.start.run);
@@ -66,7 +68,8 @@ pub fn take_turn(
     live.add(&[format!("── pass {pass} ──")]);
     let presence = Lock::wait(&context.workspace.layout.run(&state.start.run).agent_lock())?;
     let runner = TurnRunner { context, state, worktree, launcher, env, scratch, cache, builds, live, presence };
-    let session = state.session.as_deref().filter(|_| state.plan.continue_session);
+    let was_cut_short = state.turns_of(pass).any(|turn| turn.limit.is_some() && turn.session == state.session);
+    let session = state.session.as_deref().filter(|_| state.plan.continue_session || was_cut_short);
     let in_force = sandbox::in_force(state.plan.sandbox)?;
     // The run may have begun on another machine, or with another setting.
     if state.plan.sandbox_in_force != Some(in_force) {
@@ -168,6 +171,7 @@ impl TurnRunner<'_> {
             may_run_any_command: state.plan.sandbox == Sandbox::Strict,
             env: &self.env,
             worktree: root,
+            checkout: self.context.workspace.checkout.root(),
             scratch,
             cache,
             builds,
@@ -183,8 +187,9 @@ impl TurnRunner<'_> {
         let policy = Policy { agent: needs, ..Policy::new(self.context.workspace, &state.plan) };
 
         let timeout = caps::time_left(state, Timestamp::now()).unwrap_or(Duration::MAX).min(state.plan.agent_timeout);
+        let advice = self.launcher.advice().map(|advice| format!("\n# Your tools\n\n{advice}\n"));
         let job = Job {
-            input: Some(secrets::masker().text(&brief(state)).as_bytes().into()),
+            input: Some(secrets::masker().text(&(brief(state) + &advice.unwrap_or_default())).as_bytes().into()),
             wiring: if dialect == Dialect::Text { Wiring::Merged } else { Wiring::Separate },
             locks: vec![&self.worktree.lock],
             presence: Some(&self.presence),

@@ -201,17 +201,8 @@ impl Maker {
         let pass = state.passes() + u32::from(!reworked);
         let again = if reworked { ", reworked" } else { "" };
         let commit = self.commit(&taken.tree, &format!("{}: pass {pass}{again}\n", state.start.run))?;
-        let repo = self.worktree.repo();
-        let mut changes = repo.changes(&state.start.base_tree, &taken.tree)?;
+        let changes = changes(self.worktree.repo(), &state.start.base_tree, &taken)?;
         let unchanged = !reworked && taken.tree == *state.head_tree() && taken.held_back.is_empty();
-        let held: BTreeSet<_> = taken.held_back.iter().map(|(path, _)| path).collect();
-        changes.retain(|change| !held.contains(&change.path));
-        changes.reserve_exact(taken.held_back.len());
-        for (path, size) in taken.held_back {
-            let is_new = repo.entry(&state.start.base_tree, &path)?.is_none();
-            let kind = if is_new { ChangeKind::Added } else { ChangeKind::Modified };
-            changes.push(Change { path, kind, added: lines_by_size(size), held_back: true, ..Change::default() });
-        }
         let question = if reworked { None } else { self.question() };
         Ok(Snapshot {
             pass,
@@ -325,6 +316,19 @@ impl Maker {
         self.worktree.snapshots.save();
         Ok(self.worktree)
     }
+}
+
+/// How the files differ from the base, those that were held back included.
+pub fn changes(repo: &Repo, base_tree: &ObjectId, taken: &Taken) -> Result<Vec<Change>> {
+    let mut changes = repo.changes(base_tree, &taken.tree)?;
+    let held: BTreeSet<_> = taken.held_back.iter().map(|(path, _)| path).collect();
+    changes.retain(|change| !held.contains(&change.path));
+    changes.reserve_exact(taken.held_back.len());
+    for (path, size) in taken.held_back.iter().cloned() {
+        let kind = if repo.entry(base_tree, &path)?.is_none() { ChangeKind::Added } else { ChangeKind::Modified };
+        changes.push(Change { path, kind, added: lines_by_size(size), held_back: true, ..Change::default() });
+    }
+    Ok(changes)
 }
 
 /// The files of the run's worktree that differ from its last snapshot; `None` where it has no worktree.

@@ -2,6 +2,7 @@
 
 mod caches;
 pub mod dependency_watch;
+pub mod in_progress;
 pub mod isolation;
 mod left_out;
 pub mod maker;
