@@ -7,6 +7,8 @@ use bstr::ByteSlice;
 
 use super::command::{Git, fields};
 use super::{Mode, Repo};
+use crate::model::error::Problem;
+use crate::model::exit::Code;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
@@ -89,7 +91,7 @@ impl Repo {
             }
             if !submodule.has_object(&commit) {
                 let problem =
-                    crate::model::error::Problem::usage(format!("the submodule {path} lacks the commit {commit}"));
+                    Problem::new(Code::Inconclusive, format!("the submodule {path} lacks the commit {commit}"));
                 return Err(problem.hint("fetch it: git submodule update --init --recursive").into());
             }
             submodule.git(&["checkout", "--quiet", "--force", "--detach"]).arg(&commit).run()?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use bstr::ByteSlice;
 
 use super::command::Git;
@@ -14,8 +14,11 @@ use super::index_writer::IndexWriter;
 use super::private_work::HOLDS_WORK;
 use super::snapshot::{Outputs, SizeLimit, Snapshots, Taken, Tracking, Untracked};
 use super::{Item, Mode, Repo, private, submodules};
+use crate::model::error::Problem;
+use crate::model::exit::Code;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
+use crate::model::text::{listed, one_line};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
 use crate::sys::scan::Depth;
@@ -209,7 +212,9 @@ impl Worktree {
             }
         }
         let differing = self.repo().differing_paths(tree, self.snapshots.tree().unwrap_or(tree))?;
-        bail!("{} keeps changing in {}", crate::model::text::listed(differing, 3), self.root().display())
+        let message = format!("{} keeps changing in {}", listed(differing, 3), self.root().display());
+        let hint = "end whatever writes there, or mend the filter that `.gitattributes` gives it";
+        Err(Problem::new(Code::Inconclusive, message).hint(hint).into())
     }
 
     fn put_afresh(&mut self, tree: &ObjectId) -> Result<Taken> {
@@ -218,7 +223,7 @@ impl Worktree {
         }
         disk::remove(&self.repo().git_dir().join("index"))?;
         self.snapshots.forget();
-        self.check_out(tree)?;
+        self.check_out(tree).map_err(cannot_check_out)?;
         self.snapshots.next_depth = Depth::Unreported;
         self.snapshots.adopt(tree, |_| true)
     }
@@ -293,6 +298,16 @@ impl Worktree {
     fn knowledge(&self) -> [(&'static str, PathBuf); 2] {
         [("index", self.repo().git_dir().join("index")), ("scan", Snapshots::cache_path(self.repo()))]
     }
+}
+
+/// Git itself refused, as when a required filter fails. Other errors say more as they are.
+fn cannot_check_out(error: anyhow::Error) -> anyhow::Error {
+    let said = format!("{error:#}");
+    if error.is::<Problem>() || !said.starts_with("git ") || said.contains("No space left") {
+        return error;
+    }
+    let message = format!("a worktree cannot be given the tree's files: {}", one_line(&said));
+    Problem::new(Code::Inconclusive, message).hint("make `git worktree add` work here, and try again").into()
 }
 
 /// Makes sure that a rewritten file's mtime is in a later second than before, since many caches look no closer.

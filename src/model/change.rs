@@ -34,10 +34,22 @@ pub struct Change {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StaleFile {
     pub path: RepoPath,
-    /// Completes a sentence that starts with the path.
+    /// Such as "was built before order.proto changed".
     pub cause: String,
     /// The command that would probably build it.
     pub setup: Option<String>,
+}
+
+impl StaleFile {
+    /// Completes a sentence that starts with the path.
+    pub fn remark(&self) -> String {
+        format!("is a copy of the checkout's, and {}", self.cause)
+    }
+
+    pub fn way_out(&self) -> String {
+        let setup = self.setup.clone().unwrap_or_else(|| format!("THE COMMAND THAT BUILDS {}", self.path));
+        format!("to have each tree build its own, put setup = {setup:?} in .gitloop.toml")
+    }
 }
 
 impl Change {

@@ -69,8 +69,34 @@ fn installs_follow_the_lockfile_and_the_rest_of_setup_follows_its_inputs() {
     assert_eq!(runs_after(&[("api/a.proto", "")]), (1, 3));
     assert_eq!(runs_after(&[("package-lock.json", "{}")]), (2, 4));
     // This install builds too.
-    assert_eq!(runs_after(&[("package.json", r#"{"scripts": {"prepare": "tsc"}}"#)]), (2, 4));
-    assert_eq!(runs_after(&[(".gitloop.toml", setup)]), (3, 5));
+    assert_eq!(runs_after(&[("package.json", r#"{"scripts": {"prepare": "tsc"}}"#)]), (3, 5));
+    assert_eq!(runs_after(&[(".gitloop.toml", setup)]), (4, 6));
+}
+
+#[test]
+fn a_script_that_setup_runs_is_among_its_inputs() {
+    let project = Project::with(&[(".gitloop.toml", "setup = 'sh gen.sh'\nsetup_inputs = ['schema']")]);
+    for word in ["first", "second"] {
+        project.commit(&[("gen.sh", &format!("echo {word} one > out"))]);
+        in_checker(&project, "cat out").exits(GREEN).says(&format!("{word} one"));
+    }
+}
+
+#[test]
+fn a_tree_that_cannot_be_checked_out_ends_the_run_before_the_agent() {
+    let project = Project::red();
+    project.commit(&[(".gitattributes", "README.md filter=vault\n")]);
+    project.sh("git config filter.vault.clean cat; git config filter.vault.smudge false; git config filter.vault.required true");
+    project.quick_start("", &[FIX]).exits(INCONCLUSIVE).says("README.md").says("git worktree add");
+    assert_eq!(project.count("calls"), 0);
+}
+
+#[test]
+fn a_commit_is_not_judged_by_a_copy_that_was_built_from_another() {
+    let (project, _) = generated();
+    project.commit(&[(".gitloop.toml", "copy = ['cart/order_gen.py']"), ("order.proto", "amount\n")]);
+    in_checker(&project, "true").exits(GREEN);
+    project.plain(&["check", "--commit", "HEAD~", "--", "true"]).exits(INCONCLUSIVE).says("sh gen.sh");
 }
 
 #[test]
@@ -148,10 +174,10 @@ fn step() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 3, rng_seed: RngSeed::Fixed(14), max_shrink_iters: 20, ..Config::default() })]
+    #![proptest_config(Config { cases: 2, rng_seed: RngSeed::Fixed(14), max_shrink_iters: 20, ..Config::default() })]
 
     #[test]
-    fn a_warm_checker_equals_a_fresh_clone(steps in prop::collection::vec(step(), 6)) {
+    fn a_warm_checker_equals_a_fresh_clone(steps in prop::collection::vec(step(), 7)) {
         let project = vendored();
         project.commit(&[
             (".gitignore", "node_modules\ngen/\nlocal/\n"),

@@ -1,7 +1,7 @@
 //! `git loop check`: checks on the user's own tree, or on a frozen variant of it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,11 +10,13 @@ use crate::engine::check::execute::{CheckRunner, Place, RunOptions, busy};
 use crate::engine::workspace::{Survey, Workspace, declared_outputs, ignored_in, survey};
 use crate::engine::worktree::pool::Checker;
 use crate::engine::worktree::provision::Context;
+use crate::engine::worktree::provision::stale::{self, Roots};
 use crate::git::snapshot::{SizeLimit, Snapshots, Tracking, Untracked};
 use crate::git::worktree::Worktree;
 use crate::git::{Item, Mode, Repo};
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
+use crate::model::exit::Code;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Plan};
@@ -74,7 +76,7 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
 
     // Nobody should wait for a checkout only to be told that the check is busy.
     for check in checks.iter().filter(|_| !wait) {
-        if let Some(holder) = Lock::holder(&workspace.layout.check_lock(check, std::path::Path::new(""))) {
+        if let Some(holder) = Lock::holder(&workspace.layout.check_lock(check, Path::new(""))) {
             return Err(busy(check, Some(holder)));
         }
     }
@@ -93,10 +95,25 @@ pub fn check_now(workspace: &Workspace, request: &Request<'_>, observer: &dyn Ob
     let results = provisioned.map_err(Into::into).and_then(|provisioned| {
         let tree = frozen.tree_in(worktree)?;
         let place = Place::Checker { tree: &tree, lock: &worktree.lock, is_baseline: false };
-        run_all(&mut worktree.snapshots, place, &provisioned.env, Some(&head))
+        let results = run_all(&mut worktree.snapshots, place, &provisioned.env, Some(&head))?;
+        refuse_stale_copies(&workspace.checkout, worktree.root(), &frozen, &provisioned.copied).map(|()| results)
     });
     let removed = signal::despite_interrupt(|| frozen.remove_untracked(worktree));
     results.and_then(|results| removed.map(|()| results))
+}
+
+/// A built file from the checkout says nothing about a commit that has other sources.
+fn refuse_stale_copies(checkout: &Repo, checker: &Path, frozen: &FrozenTree, copied: &[RepoPath]) -> Result<()> {
+    if copied.is_empty() {
+        return Ok(());
+    }
+    let changed = checkout.differing_paths(&checkout.head_tree()?, &checkout.tree_of(&frozen.commit)?)?;
+    match stale::find(&Roots { checkout: checkout.root(), checker, maker: None }, copied, &changed)?.first() {
+        Some(it) => {
+            Err(Problem::new(Code::Inconclusive, format!("{} {}", it.path, it.remark())).hint(it.way_out()).into())
+        }
+        None => Ok(()),
+    }
 }
 
 /// What a checker is to hold. Untracked files get there as plain copies, so that git never has their content.

@@ -10,6 +10,7 @@ use crate::model::hash::short_hash;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::sys::environment::Environment;
+use crate::sys::relocation::real;
 use crate::sys::tool::Tool;
 
 const MISE_CONFIGS: Names = Names(
@@ -24,7 +25,7 @@ pub fn follow_the_checkouts(site: &Site, record: &mut ProvisionRecord, env: &mut
         let key = format!("mise {directory}");
         if has_config && (record.notes.contains_key(&key) || mise_trusts(&site.in_checkout(&directory))) {
             record.notes.insert(key, true.into());
-            env.append("MISE_TRUSTED_CONFIG_PATHS", ":", site.in_worktree(&directory));
+            env.append("MISE_TRUSTED_CONFIG_PATHS", ":", real(&site.in_worktree(&directory)));
         }
     }
     Ok(())
@@ -62,5 +63,5 @@ fn mise_trusts(directory: &Path) -> bool {
 
 /// What the program prints, if it is installed and succeeds.
 fn said(program: &str, args: &[&str], directory: &Path) -> Option<String> {
-    Tool::new(program, directory, &Environment::default()).args(args).answer()
+    Tool::new(program, &real(directory), &Environment::default()).args(args).answer()
 }

@@ -10,11 +10,9 @@ use crate::model::step::Step;
 
 /// Asked of a red too, since no edit of the agent's could mend one that such a file causes.
 pub fn stale_files(state: &RunState) -> Option<Step> {
-    let finding = |StaleFile { path, cause, setup }: &StaleFile| {
-        let setup = setup.clone().unwrap_or_else(|| format!("THE COMMAND THAT BUILDS {path}"));
-        let mend = format!("To have each tree build its own, put setup = {setup:?} in .gitloop.toml, and start again.");
-        let remark = format!("is a copy of the checkout's, and {cause}");
-        Finding::new(FindingKey::Stale(path.to_string()), &path.to_string(), remark).quoting([mend])
+    let finding = |stale: &StaleFile| {
+        let path = stale.path.to_string();
+        Finding::new(FindingKey::Stale(path.clone()), &path, stale.remark()).quoting([stale.way_out()])
     };
     let findings = state.current()?.trials.iter().flat_map(|trial| &trial.stale).map(finding).collect();
     let question = Question {

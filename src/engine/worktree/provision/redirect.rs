@@ -116,12 +116,16 @@ pub fn keep_variables_needed_by(commands: impl FnOnce() -> Vec<String>, site: &S
     let redirected: Vec<_> = originals.filter(is_redirected).collect();
     let commands = if redirected.is_empty() { Vec::new() } else { commands() };
     for (name, value) in redirected {
+        // No word has this in it by itself.
+        const MARK: &str = "\0";
+        let mut marked = Environment::default();
+        marked.set(&name, MARK);
         let is_only_there = |word: String| {
-            let inside = site.relocation.within(Path::new(&word)).filter(|_| Path::new(&word).starts_with(&value));
+            let path = word.split_once(MARK).map(|(_, rest)| [value.clone(), rest.into()].join(OsStr::new("")));
+            let inside = path.and_then(|path| site.relocation.within(Path::new(&path)));
             inside.is_some_and(|it| site.is_ignored(&it) && site.in_checkout(&it).exists() && !is_built(site, &it))
         };
-        let users = commands.iter().filter(|it| it.contains(&format!("${name}")) || it.contains(&format!("${{{name}")));
-        if users.flat_map(|command| expanded_commands(command, &Environment::default())).flatten().any(is_only_there) {
+        if commands.iter().flat_map(|command| expanded_commands(command, &marked)).flatten().any(is_only_there) {
             env.set(&name, &value);
         }
     }

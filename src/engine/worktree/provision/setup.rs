@@ -21,12 +21,12 @@ use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::model::hash::hash_parts;
 use crate::model::path::RepoPath;
-use crate::model::plan::CommandLine;
+use crate::model::plan::{Check, CommandLine};
 use crate::model::progress::Progress;
 use crate::model::text::last_lines;
 use crate::rules::globs::Globs;
 use crate::store::output::last_words;
-use crate::sys::disk;
+use crate::sys::disk::{self, Disk};
 use crate::sys::environment::Environment;
 use crate::sys::process::Job;
 use crate::sys::stat::{Stat, stamp};
@@ -48,15 +48,16 @@ pub fn due(site: &Site, steps: &Steps, worktree: &Worktree, record: &mut Provisi
     if last.commands != commands || !commands.is_empty() && !is_installed() {
         return Due::Everything;
     }
-    if site.role == Role::Maker || steps.builds.is_empty() {
+    if site.role == Role::Maker
+        || steps.builds.is_empty() && (steps.installs.is_empty() || site.plan.setup_inputs.is_empty())
+    {
         return Due::Nothing;
     }
-    let inputs = Globs::floating(&site.plan.setup_inputs);
     let is_built = match (&last.tree, worktree.snapshots.tree()) {
         (Some(last), Some(now)) if last == now => true,
         // `git gc` may have taken the last tree.
         (Some(last), Some(now)) if !site.plan.setup_inputs.is_empty() => {
-            worktree.repo().differing_paths(last, now).is_ok_and(|paths| !paths.iter().any(|it| inputs.covers(it)))
+            worktree.repo().differing_paths(last, now).is_ok_and(|paths| !has_an_input(site, &paths))
         }
         _ => false,
     };
@@ -66,6 +67,14 @@ pub fn due(site: &Site, steps: &Steps, worktree: &Worktree, record: &mut Provisi
         false if last.builds_keep_dependencies => Due::Builds,
         false => Due::Everything,
     }
+}
+
+/// One that `setup_inputs` names, or a script that `setup` runs.
+fn has_an_input(site: &Site, paths: &[RepoPath]) -> bool {
+    let inputs = Globs::floating(&site.plan.setup_inputs);
+    let scripts = |command| lang::commands::scripts(&Check::shell(command), &Disk(site.worktree)).files;
+    let scripts: Vec<_> = site.plan.setup.iter().flat_map(scripts).collect();
+    paths.iter().any(|path| inputs.covers(path) || scripts.contains(path))
 }
 
 pub struct SetupRunner<'a> {

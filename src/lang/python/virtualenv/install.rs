@@ -126,8 +126,29 @@ struct Pins {
     versions: BTreeMap<String, BTreeSet<String>>,
     /// Those that any install has, on any platform.
     required: Vec<String>,
-    /// The option that asks for each extra or group, and the packages that it adds on any platform.
-    optional: BTreeMap<String, Vec<String>>,
+    /// The option that asks for each extra or group, and the packages that it adds.
+    optional: BTreeMap<String, Vec<Requirement>>,
+    /// Sets of those options that exclude each other.
+    conflicts: Vec<Vec<String>>,
+}
+
+#[derive(Default)]
+struct Requirement {
+    name: String,
+    /// Where the lockfile has several.
+    version: Option<String>,
+    /// It is for some platforms only.
+    has_marker: bool,
+}
+
+impl Requirement {
+    fn any(name: &str) -> Self {
+        Self { name: normalized(name), ..Self::default() }
+    }
+
+    fn is_met_by(&self, installed: &Installed) -> bool {
+        installed.get(&self.name).is_some_and(|found| self.version.as_ref().is_none_or(|version| version == found))
+    }
 }
 
 fn items(value: Option<&Value>) -> impl Iterator<Item = &Value> {
@@ -165,18 +186,29 @@ impl Pins {
             }
         }
         for (extra, list) in lists(lock.get("extras")) {
-            let names = items(Some(list)).filter_map(Value::as_str).map(normalized);
+            let names = items(Some(list)).filter_map(Value::as_str).map(Requirement::any);
             pins.optional.insert(format!("--extras {extra}"), names.collect());
         }
+        let option = |member: &Value| {
+            let kind = ["extra", "group"].into_iter().find(|kind| member.get(kind).is_some())?;
+            Some(format!("--{kind} {}", shell_word(text(member, kind))))
+        };
+        pins.conflicts =
+            items(lock.get("conflicts")).map(|set| items(Some(set)).filter_map(option).collect()).collect();
         pins
     }
 
     fn add_uv_project(&mut self, project: &Value) {
-        let names = |list| items(list).filter(|it| it.get("marker").is_none()).map(|it| normalized(text(it, "name")));
-        self.required.extend(names(project.get("dependencies")));
+        let requirement = |entry: &Value| Requirement {
+            version: entry.get("version").and_then(Value::as_str).map(release),
+            has_marker: entry.get("marker").is_some(),
+            ..Requirement::any(text(entry, "name"))
+        };
+        self.required
+            .extend(items(project.get("dependencies")).map(requirement).filter(|it| !it.has_marker).map(|it| it.name));
         for (key, option) in [("optional-dependencies", "--extra"), ("dev-dependencies", "--group")] {
             for (name, list) in lists(project.get(key)) {
-                self.optional.insert(format!("{option} {name}"), names(Some(list)).collect());
+                self.optional.insert(format!("{option} {name}"), items(Some(list)).map(requirement).collect());
             }
         }
     }
@@ -186,7 +218,11 @@ impl Pins {
         for group in items(package.get("groups")).filter_map(Value::as_str).filter(|_| is_everywhere) {
             match group {
                 "main" => self.required.push(name.into()),
-                _ => self.optional.entry(format!("--with {}", shell_word(group))).or_default().push(name.into()),
+                _ => self
+                    .optional
+                    .entry(format!("--with {}", shell_word(group)))
+                    .or_default()
+                    .push(Requirement::any(name)),
             }
         }
     }
@@ -200,9 +236,16 @@ impl Pins {
     /// Asks for the extras and groups that the user had installed under the `old` lockfile.
     fn options_for(&self, old: &Self, installed: &Installed) -> String {
         let was_installed = |option: &&String| {
-            old.optional.get(*option).is_some_and(|it| !it.is_empty() && it.iter().all(|it| installed.contains_key(it)))
+            let (list, is_met) =
+                (old.optional.get(*option).into_iter().flatten(), |it: &Requirement| it.is_met_by(installed));
+            list.clone().any(is_met) && list.filter(|it| !it.has_marker).all(is_met)
         };
-        self.optional.keys().filter(was_installed).map(|option| format!(" {option}")).collect()
+        let options: Vec<_> = self.optional.keys().filter(was_installed).collect();
+        let is_in_doubt = |option: &String| {
+            let mut sets = self.conflicts.iter().filter(|set| set.contains(option));
+            sets.any(|set| set.iter().filter(|other| options.contains(other)).count() > 1)
+        };
+        options.iter().filter(|option| !is_in_doubt(option)).map(|option| format!(" {option}")).collect()
     }
 }
 
@@ -221,11 +264,17 @@ mod tests {
     use super::*;
 
     const UV: &str = r#"
+        conflicts = [[{ extra = "cpu" }, { extra = "gpu" }], [{ group = "old" }, { group = "new" }]]
         [[package]]
         name = "shop"
         source = { editable = "." }
         dependencies = [{ name = "Rate_Card" }, { name = "colorama", marker = "sys_platform == 'win32'" }]
-        optional-dependencies = { test = [{ name = "pytest" }], docs = [{ name = "sphinx" }] }
+        optional-dependencies.test = [{ name = "pytest" }]
+        optional-dependencies.docs = [{ name = "sphinx" }, { name = "pytest" }]
+        optional-dependencies.cpu = [{ name = "rate-card" }]
+        optional-dependencies.gpu = [{ name = "rate-card" }]
+        dev-dependencies.old = [{ name = "pytest", version = "7" }]
+        dev-dependencies.new = [{ name = "pytest", version = "8", marker = "python_version > '3'" }]
         [[package]]
         name = "rate-card"
         version = "1.2.0"
@@ -247,7 +296,9 @@ mod tests {
     fn a_virtualenv_is_compared_with_its_lockfile() {
         let with =
             |version: &str| Installed::from([("rate-card".into(), release(version)), ("pytest".into(), "8".into())]);
-        for (lockfile, options) in [(UV, " --extra test"), (POETRY, " --with test"), ("Rate_Card[x]==1.2 \\\r\n", "")] {
+        for (lockfile, options) in
+            [(UV, " --extra test --group new"), (POETRY, " --with test"), ("Rate_Card[x]==1.2 \\\r\n", "")]
+        {
             let pins = Pins::read(lockfile);
             assert!(pins.are_met_by(&with("1.2.0+cpu")) && !pins.are_met_by(&with("1.3")), "{lockfile}");
             assert_eq!(pins.are_met_by(&Installed::new()), options.is_empty());
