@@ -152,7 +152,7 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     if driver.record.state.exit().is_some() {
         return Ok(Code::Done);
     }
-    planning::restore_withheld(&mut driver)?;
+    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record)?;
     // Time in the queue does not count toward `max_time`.
     driver.resume(None, Amendment::default())?;
     driver.shared_baselines = Some(args.baselines);

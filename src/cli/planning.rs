@@ -8,7 +8,6 @@ use clap::Args;
 
 use super::spec_input::SpecInput;
 use crate::config::{self, Flags, Needs, Request, Source};
-use crate::engine::run::driver::Driver;
 use crate::git::Repo;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
@@ -17,6 +16,7 @@ use crate::model::plan::{Amendment, Pattern, Plan};
 use crate::model::sandbox::Sandbox;
 use crate::model::text;
 use crate::rules::withheld;
+use crate::store::record::Record;
 use crate::store::secrets;
 use crate::sys::disk::Disk;
 
@@ -124,16 +124,17 @@ pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) 
 }
 
 /// Takes from the settings here what was kept off the record, or stayed on the machine that pushed the run.
-pub fn restore_withheld(driver: &mut Driver<'_>) -> Result<()> {
-    let (checkout, run, plan) = (&driver.workspace.checkout, &driver.record.directory, &mut driver.record.state.plan);
-    let lacks_variables = plan.agent.as_ref().and_then(Agent::definition).is_some_and(secrets::lacks_values);
+pub fn restore_withheld(checkout: &Repo, record: &mut Record) -> Result<()> {
+    let (run, plan) = (&record.directory, &mut record.state.plan);
+    let lacks_variables =
+        plan.agent.iter().chain(&plan.fallback).filter_map(Agent::definition).any(secrets::lacks_values);
     if !lacks_variables && !withheld::is_incomplete(plan, &|name| std::env::var_os(name).is_some()) {
         return Ok(());
     }
     let spec = SpecInput::of_run(checkout, run, plan)?.map(|spec| spec.read(checkout)).transpose()?;
     let agent = plan.agent.as_ref().filter(|it| matches!(it, Agent::Named(_))).map(|it| it.label().to_owned());
     let local = plan_from(checkout, spec, Flags { agent, ..Flags::default() }, Needs::Settings)?;
-    local.agent.iter().filter_map(Agent::definition).for_each(secrets::learn_agent);
+    local.agent.iter().chain(&local.fallback).filter_map(Agent::definition).for_each(secrets::learn_agent);
     withheld::restore(plan, &local);
     Ok(())
 }

@@ -35,7 +35,7 @@ pub fn reload(driver: &mut Driver<'_>, moved_to: Option<PathBuf>) -> Result<()> 
     new_run::require_agent(&plan)?;
     spec_copy::keep(run, spec.map(|spec| spec.copy(checkout)).transpose()?.flatten().as_ref())?;
     driver.reload(plan)?;
-    planning::restore_withheld(driver)
+    planning::restore_withheld(&driver.workspace.checkout, &mut driver.record)
 }
 
 /// The flags that the run was started with, which outrank its files now as they did then.

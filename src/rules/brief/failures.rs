@@ -136,6 +136,7 @@ fn of_one_check(items: &[Item], most_lines: usize) -> String {
 
 fn of_one_test(failure: &Failure) -> String {
     let mut parts = vec![format!("## {}", one_line(failure.id.as_str()))];
+    parts.extend(failure.id.package().map(|package| format!("It is in the package {package}.")));
     parts.extend(Some(&failure.detail).filter(|it| !it.trim().is_empty()).map(|detail| fenced(detail, "text")));
     parts.join("\n\n")
 }
