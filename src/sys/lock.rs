@@ -1,7 +1,5 @@
 //! Kernel file locks. Each dies with its holder, so none can go stale.
 
-pub mod requests;
-
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};

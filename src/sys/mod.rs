@@ -1,7 +1,7 @@
 //! The operating system: the one place that spawns processes, the one that locks, and the one that scans a tree.
 
 pub mod background;
-mod descendants;
+pub mod descendants;
 pub mod dirs;
 pub mod disk;
 pub mod environment;
@@ -13,6 +13,7 @@ pub mod ports;
 pub mod process;
 pub mod relocation;
 mod remove_directory;
+pub mod requests;
 pub mod sandbox;
 pub mod sandbox_probe;
 pub mod scan;

@@ -16,7 +16,6 @@ use anyhow::{Context, Result, bail, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::process::{Pid, Signal};
 
-pub use super::descendants::has_a_server;
 use super::environment::Environment;
 use super::lock::Lock;
 use super::sandbox::Confinement;

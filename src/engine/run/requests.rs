@@ -28,9 +28,9 @@ use crate::store::live::LiveOutput;
 use crate::store::record::Record;
 use crate::sys::environment::Environment;
 use crate::sys::lock::Lock;
-use crate::sys::lock::requests::{self, Server};
+use crate::sys::requests::{self, Server};
 use crate::sys::thread::joined;
-use crate::sys::{disk, process, signal};
+use crate::sys::{descendants, disk, process, signal};
 
 const JUDGE: &str = "judge";
 const LOOK: &str = "look";
@@ -106,9 +106,9 @@ fn judge_for_agent(
     observer: &dyn Observer,
 ) -> Result<Preview> {
     // The tests may be talking to a server that the agent started, and that ends with its turn.
-    let (had_a_server, mut more) = (process::has_a_server(), trials.clone());
+    let (had_a_server, mut more) = (descendants::has_a_server(), trials.clone());
     let preview = previewer.judge(&mut more);
-    if !had_a_server && !process::has_a_server() {
+    if !had_a_server && !descendants::has_a_server() {
         *trials = more;
     }
     if let Ok(preview) = &preview {

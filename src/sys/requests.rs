@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use fs2::FileExt;
 
-use super::Lock;
-use crate::sys::{disk, signal};
+use super::lock::Lock;
+use super::{disk, signal};
 
 const SERVING: &str = "serving";
 const OFFER: &str = "offer";
