@@ -94,6 +94,8 @@ pub enum ChangedPart {
     Comments,
     Annotations,
     Names,
+    /// It only lost code, and the spec asks for a removal.
+    Removals,
     /// It may behave differently.
     Code,
 }
@@ -107,6 +109,7 @@ impl ChangedPart {
             Self::Comments => "comments or layout",
             Self::Annotations => "annotations",
             Self::Names => "names",
+            Self::Removals => "what was to be removed",
             Self::Code => "code",
         }
     }
@@ -168,7 +171,7 @@ pub struct CheckFacts {
 }
 
 impl Examination {
-    /// No source changed but for its comments, annotations or names.
+    /// No source changed but for its comments, annotations, names, or what was removed.
     pub fn source_is_kept(&self) -> bool {
         !self.changed.is_empty() && !self.changed.contains(&ChangedPart::Code)
     }

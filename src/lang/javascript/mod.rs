@@ -93,9 +93,9 @@ const FACTS: Facts = Facts {
         (workspace::SCRIPT_SHELL, include_str!("script-shell.sh")),
     ],
     grammars: &[
-        grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into()),
-        grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into()),
-        grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into()),
+        grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), QUERY),
+        grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), TYPED_QUERY),
+        grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), TYPED_QUERY),
     ],
     stub_extensions: Names("d.ts d.mts d.cts"),
     test_settings: &[
@@ -109,8 +109,10 @@ const FACTS: Facts = Facts {
     ..Facts::NONE
 };
 
-const fn grammar(extensions: &'static str, language: fn() -> tree_sitter::Language) -> Grammar {
-    let query = include_str!("javascript.scm");
+const QUERY: &str = include_str!("javascript.scm");
+const TYPED_QUERY: &str = concat!(include_str!("javascript.scm"), include_str!("typescript.scm"));
+
+const fn grammar(extensions: &'static str, language: fn() -> tree_sitter::Language, query: &'static str) -> Grammar {
     Grammar { inline_tests: Some(r"import\.meta\.vitest"), ..Grammar::new(extensions, language, query) }
 }
 

@@ -128,15 +128,17 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
         }
         _ => text::listed(changed.iter().map(|part| part.name()), changed.len()),
     };
-    let is_asked_for = match changed.contains(&ChangedPart::Names) {
-        true => requires_none && (request.speaks_of_renaming() || request.is_a_refactoring() || state.is_audit()),
-        false => {
-            (state.is_audit() && requires_none)
-                || allows_no_source(&state.plan)
-                || request.chore().iter().any(|part| changed.contains(part))
-        }
+    let is_asked_for = if changed.contains(&ChangedPart::Names) {
+        requires_none && (request.speaks_of_renaming() || request.is_a_refactoring() || state.is_audit())
+    } else if changed.contains(&ChangedPart::Removals) {
+        requires_none
+    } else {
+        (state.is_audit() && requires_none)
+            || allows_no_source(&state.plan)
+            || (request.is_a_refactoring() && changed.iter().any(|part| *part >= ChangedPart::Tests))
+            || request.chore().iter().any(|part| changed.contains(part))
     };
-    is_asked_for.then(|| format!("a chore, which changes only {what}"))
+    is_asked_for.then(|| format!("a chore that changes only {what}"))
 }
 
 /// Whether the spec asks for work that no test could show.

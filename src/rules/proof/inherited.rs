@@ -1,9 +1,9 @@
 //! Failures that the base already had: which are tolerated, and the gate `inherited`.
 
 use super::findings::{Finding, Question};
-use super::gate;
-use super::trials::{OrTrial, ProofInput, fails, is_red, is_same_test, passes};
-use crate::model::check::{CheckResult, Outcome};
+use super::trials::{OrTrial, ProofInput, fails, is_red, is_same_test, passes, with_status};
+use super::{gate, naming};
+use crate::model::check::{CheckResult, Outcome, Status};
 use crate::model::event::Purpose;
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::Choice;
@@ -142,7 +142,8 @@ pub fn inherited(state: &RunState) -> Option<Step> {
     let stopped_early = input.results().iter().any(|result| result.outcome.stopped_early);
     let requires = gate::required(input).next().is_some();
     let has_what_it_requires = requires && (stopped_early || gate::unmet(input).is_empty());
-    if !(has_what_it_requires || state.is_audit() || same_failures_as_last_pass(state, &failures)) {
+    let is_ready = has_what_it_requires || (!requires && a_new_test_passes(input));
+    if !(is_ready || state.is_audit() || same_failures_as_last_pass(state, &failures)) {
         return None;
     }
     match knows_every_failure(input, &failures)
@@ -160,6 +161,16 @@ pub fn inherited(state: &RunState) -> Option<Step> {
         adopt: None,
     };
     question.ask(input, open.iter().map(|failure| failure.finding()).collect())
+}
+
+fn a_new_test_passes(input: ProofInput) -> bool {
+    let added = input.examination.tests.iter().filter(|test| test.is_added()).flat_map(|test| &test.now);
+    added.filter(|test| test.mark.is_none()).any(|test| {
+        input.results().iter().map(|result| &result.outcome).any(|now| match now.lists_every_test {
+            true => with_status(now, Status::Passed).any(|id| naming::could_be(id, test)),
+            false => !now.runners.is_empty() && !now.failing().any(|id| naming::could_be(id, test)),
+        })
+    })
 }
 
 fn same_failures_as_last_pass(state: &RunState, failures: &[CheckFailure]) -> bool {

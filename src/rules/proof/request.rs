@@ -25,6 +25,12 @@ const JOINERS: Names = Names("and with so that when for to in on of from by");
 const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
 const TYPES: Names = Names("annotations annotation typing typings hints");
 
+const CODE: Names = Names("code logic implementation internals imports");
+const MEND: Names = Names("fix fixes fixed address resolve satisfy appease run apply reduce");
+const LINT: Names = Names("*lint lints linter linters linting *fmt formatting formatter duplication");
+const COMPLAINTS: Names = Names("issue issues error errors warning warnings findings complaints");
+const UNUSED: Names = Names("unused dead unreachable redundant unnecessary unneeded obsolete");
+
 pub struct Request<'a> {
     plan: &'a Plan,
 }
@@ -101,15 +107,39 @@ impl<'a> Request<'a> {
     /// The title says, as `--refactor` would, that the code changes and its behaviour does not.
     pub fn is_a_refactoring(&self) -> bool {
         let (prefix, title) = self.title();
-        Names("refactor style perf").has(&prefix)
-            || prefix.is_empty() && title.first().is_some_and(|word| Names("refactor* reformat*").has(word))
+        let Some((first, rest)) = title.split_first() else { return false };
+        let object: Vec<_> = rest.iter().take_while(|word| !JOINERS.has(word)).collect();
+        let is_about = |names: Names| object.iter().rfind(|word| !COMPLAINTS.has(word)).is_some_and(|it| names.has(it));
+        // "Simplify fractions" asks for a feature, and "Simplify `parse_date`" does not.
+        let is_about_code =
+            is_about(CODE) || object.first().is_some_and(|it| it.contains('_') || self.plan.title.contains('`'));
+        match prefix.as_str() {
+            "refactor" | "style" | "perf" | "lint" | "cleanup" => true,
+            "feat" | "new" => false,
+            _ if title.iter().any(|word| word == "and") => false,
+            _ if Names("refactor* reformat* optimi*").has(first)
+                || title.starts_with(&["speed", "up"].map(String::from)) =>
+            {
+                true
+            }
+            _ if Names("simplify clean cleanup tidy inline format restructure").has(first) => {
+                is_about_code || rest.iter().all(|it| it == "up")
+            }
+            _ => MEND.has(first) && is_about(LINT),
+        }
     }
 
-    /// The type of a conventional commit, as `docs` in `docs(api): …`, and the words that follow it.
+    pub fn removes_unused_code(&self) -> bool {
+        let title = self.title().1;
+        title.first().is_some_and(|it| REMOVE.has(it)) && title.iter().skip(1).take(2).any(|it| UNUSED.has(it))
+    }
+
+    /// The type of a conventional commit, as `docs` in `docs(api): …` or `[Docs] …`, and the words that follow it.
     fn title(&self) -> (String, Vec<String>) {
         let title = &self.plan.title;
         let is_prefix = |head: &&str| !head.split('(').next().unwrap_or_default().contains(' ');
-        match title.split_once(':').filter(|(head, _)| is_prefix(head)) {
+        let in_brackets = title.strip_prefix('[').and_then(|it| it.split_once(']'));
+        match in_brackets.or_else(|| title.split_once(':').filter(|(head, _)| is_prefix(head))) {
             Some((head, rest)) => (lower(head).into_iter().next().unwrap_or_default(), lower(rest)),
             None => (String::new(), lower(title)),
         }
@@ -225,6 +255,19 @@ mod tests {
             ("Weekends\n\nDon't touch `test_weekend`.", "test_weekend", false),
         ] {
             assert_eq!(Request::of(&plan(spec)).names_test(name), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
+        let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
+                            Clean up the rounding code|Fix linter issues in CI";
+        let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
+                      Refactor tax and add Italy|feat: optimize images|chore: round half up";
+        for (titles, expected) in [(refactorings, true), (others, false)] {
+            for title in titles.split('|') {
+                assert_eq!(Request::of(&plan(title)).is_a_refactoring(), expected, "{title}");
+            }
         }
     }
 

@@ -11,6 +11,7 @@ use crate::lang;
 use crate::lang::syntax::Source;
 use crate::model::examination::ChangedPart;
 use crate::rules::proof::non_source;
+use crate::rules::proof::request::Request;
 
 /// The project's own version, where its source spells that out.
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
@@ -19,10 +20,14 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What the change did to the files of the product. It stops at the first that changed in its code.
-pub fn of_source(files: &[SourceFile], updater: &Updater) -> BTreeSet<ChangedPart> {
+pub fn of_source(files: &[SourceFile], updater: &Updater, request: &Request) -> BTreeSet<ChangedPart> {
+    let may_shrink = !updater.names.removed.is_empty() || request.removes_unused_code();
     let mut parts = BTreeSet::new();
     for file in files {
-        parts.insert(part(file));
+        parts.insert(match part(file) {
+            ChangedPart::Code if may_shrink && only_shrank(file) => ChangedPart::Removals,
+            other => other,
+        });
         if parts.contains(&ChangedPart::Code) {
             return [if is_only_renamed(files, updater) { ChangedPart::Names } else { ChangedPart::Code }].into();
         }
@@ -47,6 +52,11 @@ fn part(SourceFile { path, old, new, .. }: &SourceFile) -> ChangedPart {
     } else {
         ChangedPart::Code
     }
+}
+
+fn only_shrank(SourceFile { old, new, .. }: &SourceFile) -> bool {
+    let mut was = old.code(&old.whole()).into_iter();
+    old.is_readable() && new.is_readable() && new.code(&new.whole()).iter().all(|token| was.any(|it| it == *token))
 }
 
 /// Whether the source has the same statements as before, under their new names and wherever they now are.

@@ -30,6 +30,7 @@ use crate::model::hash::short_hash;
 use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
+use crate::rules::proof::request::Request;
 use pairing::Pair;
 use source_names::SourceNames;
 pub use trees::{Content, Edits};
@@ -91,7 +92,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let names = SourceNames::read(&source, &texts, &state.plan);
     let new_texts = texts.iter().map(|[_, new]| *new).chain(source.iter().map(|file| file.new.text.as_str()));
     let updater = Updater::new(&names, new_texts);
-    changed.extend(changed_parts::of_source(&source, &updater));
+    changed.extend(changed_parts::of_source(&source, &updater, &Request::of(&state.plan)));
     touched.iter_mut().for_each(|file| file.update(&updater));
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
