@@ -304,13 +304,23 @@ impl Levels {
             AgentChoice::Command(command) => Agent::Command(command),
             AgentChoice::Named(name) => {
                 plan.origins.extend(model.as_ref().map(|model| ("model".to_owned(), model.origin.clone())));
-                let definition = self.0.iter().find_map(|level| level.agents.get(&name)).cloned();
-                let origin = definition.as_ref().map(|it| if it.is_private { OWN_CONFIG } else { PROJECT });
-                plan.origins.extend(origin.map(|origin| (format!("agents.{name}"), origin.to_owned())));
-                Agent::Named(NamedAgent { name, model: model.map(|it| it.value), args: args.to_vec(), definition })
+                let agent = self.named_agent(name, &mut plan.origins);
+                Agent::Named(NamedAgent { model: model.map(|it| it.value), args: args.to_vec(), ..agent })
             }
         });
+        let mut names = self.pick(&mut plan.origins, "fallback", |level| &level.fallback).unwrap_or_default();
+        names.retain(|name| !plan.is_manual() && plan.agent.as_ref().is_some_and(|agent| agent.label() != name));
+        let agents = unique(names, String::clone).into_iter().map(|name| self.named_agent(name, &mut plan.origins));
+        plan.fallback = agents.map(Agent::Named).collect();
         Ok(())
+    }
+
+    /// With its `[agents.NAME]` table, whose origin is recorded.
+    fn named_agent(&self, name: String, origins: &mut BTreeMap<String, String>) -> NamedAgent {
+        let definition = self.0.iter().find_map(|level| level.agents.get(&name)).cloned();
+        let origin = definition.as_ref().map(|it| if it.is_private { OWN_CONFIG } else { PROJECT });
+        origins.extend(origin.map(|origin| (format!("agents.{name}"), origin.to_owned())));
+        NamedAgent { name, definition, ..NamedAgent::default() }
     }
 
     fn fill_gates(&self, plan: &mut Plan) -> Result<(), Problem> {

@@ -36,6 +36,7 @@ pub struct Settings {
     pub require: Setting<Vec<String>>,
     pub agent: Setting<AgentChoice>,
     pub model: Setting<String>,
+    pub fallback: Setting<Vec<String>>,
     pub agents: BTreeMap<String, AgentDefinition>,
     pub setup: Setting<Vec<String>>,
     pub setup_inputs: Setting<Vec<Pattern>>,

@@ -16,7 +16,7 @@ pub fn whats_wrong(state: &RunState) -> String {
         Some(gate) if is_about_doubts(gate) => doubts::account(&doubts::known(state)),
         Some(gate) => format!("{}\n\n{}\n\n{}", heading(gate), fenced(&gate.evidence, "text"), remedy(gate)),
         None if state.exit() == Some(Exit::Green) => String::new(),
-        None => brief::what_fails(state),
+        None => format!("{}\n\n{}", brief::what_fails(state), brief::left_out(state)).trim_end().into(),
     }
 }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::maker;
 use super::provision::outputs;
+use super::{left_out, maker};
 use crate::engine::workspace::declared_outputs;
 use crate::git::Repo;
 use crate::git::snapshot::SizeLimit;
@@ -33,6 +33,7 @@ impl WorkInProgress {
         let (repo, pass) = (worktree.repo(), state.passes() + 1);
         let commit = repo.commit(&taken.tree, &[state.head()], &format!("{}: pass {pass}\n", state.start.run))?;
         let changes = maker::changes(repo, base_tree, &taken)?;
-        Ok(Snapshot { pass, commit, tree: taken.tree, changes, ..Snapshot::default() })
+        let left_out = left_out::find(worktree)?;
+        Ok(Snapshot { pass, commit, tree: taken.tree, changes, left_out, ..Snapshot::default() })
     }
 }

@@ -105,7 +105,7 @@ fn checks(state: &RunState) -> String {
     paragraphs.join("\n\n")
 }
 
-fn left_out(state: &RunState) -> String {
+pub fn left_out(state: &RunState) -> String {
     match state.current().map(|judgement| &judgement.snapshot.left_out).filter(|paths| !paths.is_empty()) {
         Some(paths) => format!(
             "Git ignores these, or they are uncommitted inside a submodule, so they are no part of your change: {}. \
