@@ -9,7 +9,7 @@ use crate::engine::workspace::Workspace;
 use crate::model::exit::{Code, Exit};
 use crate::rules::brief;
 use crate::store::record::Record;
-use crate::sys::signal;
+use crate::sys::{process, signal};
 use crate::ui::console::Console;
 use crate::ui::terminal::Terminal;
 use crate::ui::{self, theme};
@@ -33,6 +33,7 @@ pub(super) fn take_over(
 /// Drives the run, asking at each gate where a person is there to answer.
 pub(super) fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Result<Code> {
     let console = terminal.console;
+    process::keep_warm();
     loop {
         let was_at_rest = driver.record.state.exit().is_some();
         let driven = driver.drive();

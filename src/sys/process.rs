@@ -10,6 +10,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -35,6 +36,7 @@ const REPORT_LENGTH: usize = 8;
 
 /// A supervisor that has no job yet.
 static WAITING: Mutex<Option<(Child, UnixStream)>> = Mutex::new(None);
+static KEEPS_ONE_WAITING: AtomicBool = AtomicBool::new(false);
 
 pub struct Job<'a> {
     pub command: &'a CommandLine,
@@ -165,6 +167,9 @@ impl<'a> Job<'a> {
         let (supervisor, socket) =
             WAITING.lock().ok().and_then(|mut it| it.take()).map_or_else(start_supervisor, Ok)?;
         order.send(&socket, &descriptors)?;
+        if KEEPS_ONE_WAITING.load(Ordering::Relaxed) {
+            std::thread::spawn(warm_up);
+        }
         Ok(Running { supervisor, socket, outputs, report: Vec::new() })
     }
 }
@@ -174,6 +179,11 @@ pub fn warm_up() {
     if let Ok(mut waiting) = WAITING.lock() {
         *waiting = waiting.take().or_else(|| start_supervisor().ok());
     }
+}
+
+/// For a process with many jobs: from now on, the supervisor of the next one starts while the last one runs.
+pub fn keep_warm() {
+    KEEPS_ONE_WAITING.store(true, Ordering::Relaxed);
 }
 
 fn start_supervisor() -> Result<(Child, UnixStream)> {

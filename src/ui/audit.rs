@@ -59,6 +59,14 @@ pub fn conclusion(state: &RunState, summary: &Summary) -> String {
     if state.trials().next().is_some() {
         lines.push(plain(format!("The log, with each check's output beside it: {}", summary.log)));
     }
+    lines.extend(state.gate.as_ref().filter(|_| !state.changes().is_empty()).map(|gate| {
+        let otherwise = match gate.name.as_str() {
+            "bounds" => "add the paths to the spec, or with --allow PATH",
+            "budget" => "raise the budget in the spec, or with --budget N",
+            _ => "have a reviewer agree to it",
+        };
+        format!("Next: mend what is listed and run this again, or {otherwise}.")
+    }));
     lines.join("\n")
 }
 
