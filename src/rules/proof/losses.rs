@@ -184,8 +184,8 @@ fn find_elsewhere(id: &TestId, cases: usize, gains: &mut [(&TestId, usize)], exa
     if written.iter().copied().filter(is_literal).any(WrittenTest::is_removed) {
         return false;
     }
-    let survivors = written.iter().filter(|test| test.keeps_its_body() || !is_literal(test));
-    let successors: Vec<&Definition> = survivors.filter_map(|test| test.now.as_ref()).collect();
+    // One that was edited on the way is judged as any edited test is.
+    let successors: Vec<&Definition> = written.iter().filter_map(|test| test.now.as_ref()).collect();
     let is_successor = |gained: &TestId| match written[..] {
         // With no test file touched, the name came from the source, as a title with a constant in it does.
         [] => examination.test_side.is_empty() || gained.name() == id.name(),

@@ -5,6 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use similar::TextDiff;
 
 use crate::lang::syntax::SourceTest;
+use crate::lang::test_side::is_test_file;
 use crate::model::examination::WrittenTest;
 use crate::model::path::RepoPath;
 use crate::model::text;
@@ -24,9 +25,13 @@ pub struct Pair {
 pub fn pair(old: Vec<SourceTest>, new: Vec<SourceTest>, home: impl Fn(&RepoPath) -> RepoPath) -> Vec<Pair> {
     let mut pairs: Vec<Pair> = old.into_iter().map(|was| Pair { was: Some(was), now: None }).collect();
     let mut unpaired: Vec<Option<SourceTest>> = new.into_iter().map(Some).collect();
-    // By what the two must share, the surest first: untouched, moved, edited in place, renamed.
-    for [by_file, by_name, by_body] in [[true; 3], [false, true, true], [true, true, false], [false, false, true]] {
+    // By what the two must share, the surest first: untouched, moved, edited in place, renamed, moved and edited.
+    for [by_file, by_name, by_body] in
+        [[true; 3], [false, true, true], [true, true, false], [false, false, true], [false, true, false]]
+    {
         let likeness = |SourceTest { definition: it, .. }: &SourceTest| {
+            // A test among source may have no place to go back to, so its old form could not be run.
+            let by_file = by_file || !by_body && !is_test_file(&it.file);
             (by_file.then(|| home(&it.file)), by_name.then(|| it.name.clone()), by_body.then(|| it.body.clone()))
         };
         let mut alike: HashMap<_, VecDeque<usize>> = HashMap::new();
