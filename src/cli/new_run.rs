@@ -15,6 +15,8 @@ use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::Code;
 use crate::model::plan::Plan;
+use crate::rules::unread;
+use crate::sys::disk::Disk;
 use crate::sys::signal;
 use crate::ui::console::Console;
 use crate::ui::terminal::Terminal;
@@ -75,6 +77,7 @@ pub(super) fn complete(workspace: &Workspace, mut plan: Plan, goal: &Goal) -> Re
     }
     agent::validate(&plan)?;
     plan.notes.extend(agent::warnings(&plan));
+    plan.notes.extend(unread::note(&plan, &Disk(workspace.here.root())));
     plan.sandbox_in_force = Some(sandbox::in_force(plan.sandbox)?);
     plan.notes.extend(sandbox::missing_writable(&plan, workspace.checkout.root()));
     Ok(plan)

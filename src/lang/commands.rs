@@ -44,6 +44,7 @@ pub fn test_step(check: &Check, files: &dyn Files) -> Option<TestStep> {
     let paths = arguments.iter().filter_map(|word| word.split("::").next());
     Some(TestStep {
         is_first: !has_earlier_steps,
+        watches: arguments.iter().any(|word| Names("!*=false --watch* --looponfail").has(word)),
         unknown_arguments: paths.filter(is_unknown).map(String::from).collect(),
     })
 }

@@ -29,6 +29,9 @@ pub enum Reason {
     DiskFull,
 }
 
+/// Ends the summary of a timeout, where the runner was waiting for files to change.
+pub const WATCH_MODE: &str = "in watch mode";
+
 /// Why a check that starts a test runner ran no test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

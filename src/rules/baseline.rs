@@ -3,7 +3,7 @@
 use super::failure;
 use crate::lang::ignored_kind::{IgnoredKind, is_build_directory};
 use crate::lang::{self, test_side};
-use crate::model::check::{CheckResult, NotRun, Reason};
+use crate::model::check::{CheckResult, NotRun, Reason, WATCH_MODE};
 use crate::model::event::{End, Purpose};
 use crate::model::exit::Exit;
 use crate::model::path::RepoPath;
@@ -37,6 +37,9 @@ pub fn unusable(state: &RunState) -> Option<End> {
             Some(Reason::NotFound) => format!(
                 "`{name}` could not start. Install what it needs and resume, or start again with another --check."
             ),
+            Some(Reason::Timeout) if result.outcome.summary.contains(WATCH_MODE) => {
+                format!("`{name}` {}. Start again with a --check that runs the tests once.", result.outcome.summary)
+            }
             Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
             Some(Reason::Moved) if !result.rewrote.is_empty() => {
                 let quoted = result.rewrote.iter().map(|path| format!("\"{path}\""));

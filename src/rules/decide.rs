@@ -2,7 +2,7 @@
 
 use super::bounds::Bounds;
 use super::caps::is_capped;
-use super::{baseline, budget, caps, failure, fix, gates, proof, question, rewrites};
+use super::{baseline, budget, caps, failure, fix, gates, proof, question, rewrites, unread};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::gate::{Answer, Gate};
@@ -175,6 +175,7 @@ fn green(state: &RunState) -> End {
     if !excused.is_empty() {
         line += &format!(" Let through: {}.", excused.join("; "));
     }
+    line += unread::remark(&state.plan, &state.latest_results());
     for check in state.plan.checks.iter().filter(|check| check.reads_staged_files) {
         line += &format!(" Nothing was staged for `{}` to look at.", text::one_line(&check.name));
     }

@@ -23,4 +23,5 @@ pub mod session;
 #[cfg(test)]
 mod tests;
 pub mod union_merge;
+pub mod unread;
 pub mod withheld;

@@ -9,7 +9,7 @@ use super::signature::Masks;
 use super::tasks::TaskReport;
 use super::{excerpt, not_run, tally};
 use crate::model::check::Verdict::{Green, Inconclusive, Red};
-use crate::model::check::{Ending, Failure, NotRun, Outcome, Reason, Status, Verdict};
+use crate::model::check::{Ending, Failure, NotRun, Outcome, Reason, Status, Verdict, WATCH_MODE};
 use crate::model::files::Files;
 use crate::model::hash::hash_parts;
 use crate::model::plan::{Check, Expectation};
@@ -191,7 +191,13 @@ impl Evidence<'_> {
             Ending::Code(code) => code,
             Ending::TimedOut => {
                 let limit = humantime::format_duration(self.check.timeout);
-                return Decision::found(Inconclusive, Some(Reason::Timeout), format!("timed out after {limit}"));
+                let watches = || (self.queries.test_step)(self.check, self.files).is_some_and(|step| step.watches);
+                let is_waiting = self.text.lines().rev().take(20).any(|line| {
+                    let line = line.to_ascii_lowercase();
+                    ["waiting for file changes", "watch usage", "watching for"].iter().any(|it| line.contains(it))
+                });
+                let why = if is_waiting || watches() { format!(", {WATCH_MODE}") } else { String::new() };
+                return Decision::found(Inconclusive, Some(Reason::Timeout), format!("timed out after {limit}{why}"));
             }
             Ending::Cancelled => return Decision::found(Inconclusive, Some(Reason::Incomplete), "ended early".into()),
             Ending::Signal(signal) => {

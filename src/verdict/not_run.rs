@@ -12,6 +12,8 @@ use crate::model::check::{NotRun, Outcome, Reason};
 pub struct TestStep {
     /// Nothing else runs before it.
     pub is_first: bool,
+    /// It is told to run the tests again whenever a file changes.
+    pub watches: bool,
     /// Its arguments that are no options and name no file of the project. The change may be meant to add them.
     pub unknown_arguments: Vec<String>,
 }

@@ -129,10 +129,12 @@ fn varying(runners: &Runners) -> Regex {
         (?P<quote>['"])? (?:file://)? (?P<path>(?:/[\w.@+~-]+){2,}) (?P<line>(?::\d+){1,2}|:\[\d+,\d+\])?
       | (?P<file>\.[a-zA-Z]{1,6}) (?:(?::\d+){1,2}\b|:\[\d+,\d+\]|\(\d+,\d+\)|:line\ \d+)
       | (?P<label>[,(]\ ?line\ |:\ line\ |\ on\ line\ |\bat\ 0x|\ id='|\ id=|LABELS|\bpid[=:\ ]\ ?
-          |[sS]eed[=:\ ]\ ?|\b(?:localhost|127\.0\.0\.1):|\.Test\w+:) [0-9][0-9a-f]*
+          |[sS]eed[=:\ ]\ ?|\b(?:localhost|127\.0\.0\.1):|\.Test\w+:) (?:0x[0-9a-f]{9,16}|[0-9][0-9a-f]*)
       | (?P<thread>thread\ '[\ -&(-~]*')\ \(\d+\)
       | (?P<object>[A-Za-z;]@|[A-Za-z]:0x) [0-9a-f]{6,16}\b
-      | \b0x(?:[0-9a-f]{10,12}|0000[0-9a-f]{12})\b
+      | 0x(?i:[0-9a-f]{9,12}|0000[0-9a-f]{12})\b
+      | \b(?:pointer|ptr|address|addr)[=:\ ]+0x[0-9a-f]{6,16}\b
+      | \b(?P<bare>[5-7][0-9a-f]{11}|(?:9[3-9]|1[0-4]\d)\d{12})\b
       | ^\d{4}[/-]\d\d[/-]\d\d[\ T]\d\d:\d\d:\d\d[.,\dZ+:]*\x20
       | (?P<binary>/deps/\w+)-[0-9a-f]{16}\b
     "#;
@@ -152,12 +154,22 @@ static TIMES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("the pattern is valid")
 });
 
+/// Whether a number that lies where heaps and stacks do, but has no `0x`, is aligned and is no round figure.
+fn is_address(number: &str) -> bool {
+    let is_hex = number.len() == 12;
+    let value = u64::from_str_radix(number, if is_hex { 16 } else { 10 });
+    value.is_ok_and(|value| value % 4 == 0)
+        && !number.ends_with("000")
+        && is_hex == number.contains(char::is_alphabetic)
+}
+
 fn mask_place(found: &Captures, runners: &Runners) -> String {
     let group = |name| found.name(name).map(|group| group.as_str());
     let Some(path) = group("path") else {
         let kept = ["file", "label", "thread", "object", "binary"].into_iter().find_map(group).unwrap_or_default();
         // `id=7` is a value, while a long number there is a mock's address.
-        let is_value = kept.starts_with(" id=") && found[0].len() < kept.len() + 10;
+        let is_value = (kept.starts_with(" id=") && found[0].len() < kept.len() + 10)
+            || group("bare").is_some_and(|it| !is_address(it));
         return if is_value { found[0].to_owned() } else { kept.to_owned() };
     };
     let quote = group("quote").unwrap_or_default();

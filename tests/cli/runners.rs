@@ -174,13 +174,16 @@ fn bytecode_older_than_its_source_is_not_run() {
 
 #[test]
 fn a_file_put_back_with_an_old_mtime_is_rebuilt() {
-    let project = Project::with(CRATE);
-    project.sh(
-        "sed 's/= 12/= 13/' src/lib.rs > $SCRATCH/broken; cargo test; cp -p $SCRATCH/broken src/lib.rs; cargo test",
-    );
-    let before = std::fs::metadata(project.root.join("src/lib.rs")).unwrap().modified().unwrap();
-    check(&project, "cargo test").exits(RED);
-    assert_eq!(std::fs::metadata(project.root.join("src/lib.rs")).unwrap().modified().unwrap(), before);
+    // The second is the layout of cargo 1.100 and later.
+    for layout in ["", "RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_BUILD_DIR_NEW_LAYOUT=true"] {
+        let (project, test) = (Project::with(CRATE), format!("{layout} cargo test"));
+        project.sh(&format!(
+            "sed 's/= 12/= 13/' src/lib.rs > $SCRATCH/broken; {test}; cp -p $SCRATCH/broken src/lib.rs; {test}"
+        ));
+        let before = std::fs::metadata(project.root.join("src/lib.rs")).unwrap().modified().unwrap();
+        check(&project, &test).exits(RED);
+        assert_eq!(std::fs::metadata(project.root.join("src/lib.rs")).unwrap().modified().unwrap(), before);
+    }
 }
 
 #[test]
@@ -203,6 +206,8 @@ fn go_does_not_replay_a_pass() {
     let project = Project::with(GO_MODULE);
     project.sh("go test ./...; git loop check -- go test ./...; echo 'exit 1' > total.sh; go test ./...");
     assert_eq!(check(&project, "go test ./...").exits(RED).check()["failing"][0], "cart.TestTotal");
+    project.sh("echo 'exit 0' > total.sh; git loop check -- env GOFLAGS= go test ./...; echo 'exit 1' > total.sh");
+    check(&project, "GOFLAGS= go test ./...").exits(RED);
 }
 
 #[test]
@@ -229,4 +234,22 @@ fn jobs_caps_workers_but_not_over_the_projects_own_setting() {
     ]);
     let show = "echo caps: $PYTEST_XDIST_AUTO_NUM_WORKERS $CARGO_BUILD_JOBS $GOMAXPROCS $NEXTEST_TEST_THREADS.";
     project.attempt(&format!("GOMAXPROCS=7 git loop check -- sh -c '{show}'")).exits(GREEN).says("caps: 3 3 7 .");
+}
+
+#[test]
+fn jobs_does_not_outrank_vitests_own_flag() {
+    let project = javascript("import { describe, it } from 'vitest';", "vitest run --no-file-parallelism b.test.js");
+    let test =
+        "import { expect, it } from 'vitest';\nit('is alone', () => expect(process.env.VITEST_MAX_WORKERS).toBe());\n";
+    project.commit(&[(".gitloop.toml", "jobs = 3\n"), ("b.test.js", test)]);
+    check(&project, "npm test").exits(GREEN);
+}
+
+#[test]
+fn pytest_may_have_its_report_plugin_switched_off() {
+    let project = Project::green();
+    project.commit(&[("Makefile", "test:\n\tPYTHONPATH=. pytest -p no:junitxml\n")]);
+    check(&project, "make test").exits(GREEN);
+    project.sh("rm Makefile");
+    check(&project, "PYTHONPATH=. pytest -p no:junitxml").exits(GREEN);
 }

@@ -11,6 +11,10 @@ fn what_varies_between_runs_is_masked() {
     for (first, second) in [
         ("cart_test.go:19: want 12", "cart_test.go:25: want 12"),
         ("got <Cart object at 0x7f138a2f3e50>", "got <Cart object at 0x10a2f3e50>"),
+        ("freed 0x16fdff2a8 twice", "freed 0x16b3a72a8 twice"),
+        ("node id=0x55f8d2fd8e80", "node id=0x5630a1b2ce80"),
+        ("ptr_0x7FDB5796348C", "ptr_0x7F0A1196348C"),
+        ("address 55f8d2fd8e80, or 94527180181120", "address 5630a1b2ce80, or 94766871269376"),
         ("got shop.Cart@1b6d3586", "got shop.Cart@4554617c"),
         ("got <Mock id='140185443964816'>", "got <Mock id='140185444052560'>"),
         ("cannot open /tmp/tmpa1b_c3d/cart.json", "cannot open /tmp/tmpzzkwqpe/cart.json"),
@@ -35,6 +39,8 @@ fn values_are_kept_whatever_they_look_like() {
         ("got /tmp/a/cart", "got /tmp/b/cart"),
         ("got '/srv/a/cart.py'", "got '/srv/b/cart.py'"),
         ("got User(name='a', id=7)", "got User(name='a', id=8)"),
+        ("got 1798869537476", "got 1798869537478"),
+        ("got 555000000010", "got 555000000020"),
         ("total is 1.50", "total is 1.51"),
     ] {
         assert_ne!(of_a_test(first), of_a_test(second), "{first}");
