@@ -4,10 +4,11 @@ use super::site::Site;
 use crate::model::path::RepoPath;
 use crate::model::text::shell_word;
 
-/// A lockfile of the worktree that has its manifest beside it.
+/// A lockfile of the worktree that has its manifest beside it, or a manifest that has no tracked lockfile.
 pub struct Lockfile {
     pub path: RepoPath,
     pub directory: RepoPath,
+    pub is_manifest: bool,
     /// The checkout has another, or none.
     pub is_changed: bool,
     pub usage: Usage,
@@ -25,8 +26,8 @@ pub enum Usage {
 
 pub struct Install {
     pub directory: RepoPath,
-    /// How a command starts that does this install already, such as `uv sync`.
-    pub done_by: &'static str,
+    /// How a command starts that does all of this install already, such as `uv sync`.
+    pub done_by: Option<&'static str>,
     /// The program that has to be on `PATH`.
     pub program: &'static str,
     pub command: String,
@@ -45,13 +46,14 @@ impl Lockfile {
             false => format!("cd ./{} && {command}", shell_word(&self.directory.to_text())),
         };
         let program = done_by.split(' ').next().unwrap_or_default();
-        Install { directory: self.directory.clone(), done_by, program, command }
+        Install { directory: self.directory.clone(), done_by: Some(done_by), program, command }
     }
 
     /// For packages that the checkout keeps in the ignored `place`, and that serve until the lockfile changes.
     pub fn install_if_changed(&self, site: &Site, place: &str, command: &'static str) -> Option<Install> {
         let place = self.directory.join(place);
-        let is_due = self.is_changed && site.is_ignored(&place) && site.in_checkout(&place).exists();
+        let is_due =
+            self.is_changed && !self.is_manifest && site.is_ignored(&place) && site.in_checkout(&place).exists();
         is_due.then(|| self.install(command.split(" -").next().unwrap_or(command), command))
     }
 }

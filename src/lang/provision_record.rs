@@ -79,6 +79,8 @@ pub struct SetupRun {
     pub tree: Option<ObjectId>,
     /// Those steps wrote nothing among the dependencies, so they can run again without a new install.
     pub builds_keep_dependencies: bool,
+    /// Git does not see these, so they go when the last file that a check put there is removed.
+    pub empty_directories: Vec<RepoPath>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -39,6 +39,23 @@ fn the_lockfile_is_installed_whatever_setup_says_and_the_checkout_has() {
 }
 
 #[test]
+fn without_a_tracked_lockfile_the_manifest_is_installed() {
+    let project = vendored();
+    project.sh("git rm -q --cached package-lock.json; echo package-lock.json >> .gitignore; git commit -qam unpinned");
+    project.sh("cp $SCRATCH/2/package.json .; git commit -qam two; git checkout HEAD~ package.json");
+    in_checker(&project, SAY_RATE).exits(GREEN).says("rate 2");
+}
+
+#[test]
+fn a_deleted_directory_goes_with_its_cache_and_an_empty_one_of_setups_stays() {
+    let project = Project::red();
+    project.commit(&[(".gitloop.toml", "setup = 'mkdir uploads'\nsetup_inputs = ['none']"), ("old/a.py", "")]);
+    in_checker(&project, "mkdir old/__pycache__; touch old/__pycache__/a.pyc uploads/a.log").exits(GREEN);
+    project.sh("git rm -qr old; git commit -qm less");
+    in_checker(&project, "test ! -e old; rmdir uploads").exits(GREEN);
+}
+
+#[test]
 fn a_failed_install_is_a_failed_pass_and_on_the_base_ends_the_run() {
     let project = vendored();
     let (break_it, check) =

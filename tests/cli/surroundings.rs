@@ -71,6 +71,13 @@ fn variables_copied_settings_and_setups_links_lead_to_the_worktree() {
 }
 
 #[test]
+fn a_program_that_is_linked_into_path_is_the_worktrees() {
+    let project = Project::with(&[("cart.sh", "#!/bin/sh\necho it is committed\n")]);
+    project.sh("chmod +x cart.sh; git commit -qam program; ln -s $PWD/cart.sh ../bin/cart; echo 'exit 9' >> cart.sh");
+    in_checker(&project, "cart").exits(GREEN).says("it is committed");
+}
+
+#[test]
 fn a_link_to_the_checkouts_packages_becomes_a_copy() {
     let project = workspace();
     let setup = format!("setup = 'rm -rf node_modules; ln -s {}/node_modules .'", project.root.display());

@@ -13,6 +13,7 @@ use crate::git::worktree::Worktree;
 use crate::lang;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role};
 use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
 use crate::model::progress::{Observer, Progress};
 use crate::sys::disk::Disk;
 use crate::sys::lock::Lock;
@@ -168,10 +169,11 @@ impl Checker {
         joined(detached)?;
 
         let mut leftovers = worktree.snapshots.manifest().ignored();
-        leftovers.retain(|path| {
-            is_damaged || !lang::is_cache(&Disk(&root), path) && !record.covers(path) && !record.has_some_in(path)
-        });
-        leftovers.iter().try_for_each(|path| disk::remove(&root.join(path.as_path())))?;
+        // A cache would keep a deleted directory alive, and Python imports even an empty one.
+        let is_tracked = |it: RepoPath| it.is_root() || !matches!(worktree.repo().entry(&tree, &it), Ok(None));
+        let is_warm = |path: &RepoPath| lang::is_cache(&Disk(&root), path) && path.parent().is_some_and(is_tracked);
+        leftovers.retain(|path| is_damaged || !record.covers(path) && !record.has_some_in(path) && !is_warm(path));
+        leftovers.iter().try_for_each(|path| disk::remove_and_prune(&root, path))?;
         if is_damaged {
             ProvisionRecord::remove(&worktree.memo())?;
         }

@@ -20,8 +20,10 @@ struct Manager {
     /// Compares the lockfile's text with what is installed in a project's directory.
     is_installed: fn(&str, &Path) -> bool,
     command: &'static str,
+    without_lockfile: &'static str,
 }
 
+const NPM: &str = "npm install --no-save --no-audit --no-fund --prefer-offline";
 const YARN_1: &str = "yarn install --frozen-lockfile --prefer-offline";
 
 const MANAGERS: [Manager; 4] = [
@@ -31,6 +33,7 @@ const MANAGERS: [Manager; 4] = [
         records: Names("node_modules/.modules.yaml"),
         is_installed: pnpm_has_installed,
         command: "pnpm install --frozen-lockfile --prefer-offline",
+        without_lockfile: "pnpm install --no-frozen-lockfile --prefer-offline",
     },
     Manager {
         name: "yarn",
@@ -38,6 +41,7 @@ const MANAGERS: [Manager; 4] = [
         records: Names("node_modules/.yarn-integrity node_modules/.yarn-state.yml .pnp.cjs"),
         is_installed: yarn_has_installed,
         command: "yarn install --immutable",
+        without_lockfile: "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install",
     },
     Manager {
         name: "bun",
@@ -45,19 +49,26 @@ const MANAGERS: [Manager; 4] = [
         records: Names::NONE,
         is_installed: |_, _| true,
         command: "bun install --frozen-lockfile",
+        without_lockfile: "bun install",
     },
     Manager {
         name: "npm",
         lockfiles: Names("npm-shrinkwrap.json package-lock.json"),
         records: Names("node_modules/.package-lock.json"),
         is_installed: npm_has_installed,
-        command: "npm install --no-save --no-audit --no-fund --prefer-offline",
+        command: NPM,
+        without_lockfile: NPM,
     },
 ];
 
 pub fn install(site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -> Option<Install> {
     let (ours, theirs) = (site.in_worktree(&lockfile.directory), site.in_checkout(&lockfile.directory));
     let has = |directory: &Path, names: Names| names.iter().any(|name| directory.join(name).exists());
+    if lockfile.is_manifest {
+        let manager = MANAGERS.iter().find(|it| has(&theirs, it.records));
+        let manager = manager.filter(|_| lockfile.is_changed && has_other_dependencies(site, &lockfile.directory))?;
+        return Some(lockfile.install(manager.name, manager.without_lockfile));
+    }
     // Where a project has several lockfiles, the one counts that the checkout was installed from.
     let candidates = || MANAGERS.iter().filter(|it| has(&ours, it.lockfiles));
     let manager = candidates().find(|it| has(&theirs, it.records)).or_else(|| candidates().next())?;
@@ -72,6 +83,9 @@ pub fn install(site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -
             && (["dependencies", "devDependencies", "workspaces"].into_iter().any(is_filled) || manager.name == "pnpm")
     } else if lockfile.is_changed || lockfile.usage == Usage::Unlikely {
         lockfile.is_changed
+    } else if has(&theirs, manager.records) && has_other_dependencies(site, &lockfile.directory) {
+        // The manager says whether the lockfile still fits.
+        true
     } else {
         let inputs = stamp(manager.records.iter().map(|it| theirs.join(it)).chain([site.in_worktree(&lockfile.path)]));
         let key = format!("installed {}", lockfile.path);
@@ -83,6 +97,13 @@ pub fn install(site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -
 
 pub fn manifest(site: &Site, directory: &RepoPath) -> Value {
     json(&fs::read_to_string(site.in_worktree(&directory.join("package.json"))).unwrap_or_default())
+}
+
+/// Whether the manifest asks for other packages than the checkout's does.
+fn has_other_dependencies(site: &Site, directory: &RepoPath) -> bool {
+    let theirs = json(&fs::read_to_string(site.in_checkout(&directory.join("package.json"))).unwrap_or_default());
+    let ours = manifest(site, directory);
+    ["dependencies", "devDependencies", "overrides", "resolutions"].into_iter().any(|list| ours[list] != theirs[list])
 }
 
 /// Whether installing runs a script of the project's own that may build from its sources.

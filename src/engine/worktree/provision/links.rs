@@ -1,5 +1,7 @@
 //! Links that lead from a worktree back to the checkout.
 
+use std::env::split_paths;
+use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -10,10 +12,12 @@ use super::outside::is_the_checkouts_code;
 use super::redirect::{Redirector, is_built};
 use crate::git::worktree::Worktree;
 use crate::lang::toolchain::{ProvisionRecord, Site, from_the_checkout};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::sys::disk;
+use crate::sys::environment::Environment;
 use crate::sys::relocation::real;
-use crate::sys::stat::Stat;
+use crate::sys::stat::{Stat, stamp};
 
 /// Points the links that `setup` made at the worktree. One that stands for the checkout's installed packages is
 /// removed, since their own links lead to its code. Returns whether a copy has to take the place of such a link.
@@ -39,11 +43,39 @@ pub fn redirect_those_of_setup(redirector: Redirector, record: &mut ProvisionRec
             return Err(problem.hint("have `setup` build it instead").into());
         } else if !site.is_ignored(&target) && own != target && redirector.belongs_to_the_worktree(&target) {
             disk::remove(&link)?;
-            std::os::unix::fs::symlink(site.in_worktree(&target), &link)
-                .with_context(|| format!("cannot link {own}"))?;
+            symlink(site.in_worktree(&target), &link).with_context(|| format!("cannot link {own}"))?;
         }
     }
     Ok(needs_a_copy)
+}
+
+/// A program on `PATH` may be a link to a tracked file, as `npm link` or `ln -s ~/shop/bin/shop ~/bin` makes it. A
+/// link of the same name to the worktree's file then comes first.
+pub fn redirect_programs(site: &Site, record: &mut ProvisionRecord, env: &mut Environment) -> Result<()> {
+    const THE_SYSTEMS: Names = Names("/bin /sbin /usr/bin /usr/sbin");
+    let mut directories: Vec<_> = split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+    directories.retain(|it| !THE_SYSTEMS.has(it.as_os_str().as_encoded_bytes()) && !it.starts_with(site.checkout));
+    let programs: Vec<(String, RepoPath)> = record.remembered("linked programs", &stamp(&directories), || {
+        let entries = directories.iter().flat_map(|it| it.read_dir().into_iter().flatten().flatten());
+        let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let programs = links.filter_map(|link| {
+            let target = site.relocation.within(&real(&link.path())).filter(|it| site.in_worktree(it).is_file())?;
+            let is_first = which::which(link.file_name()).is_ok_and(|found| found == link.path());
+            Some((link.file_name().into_string().ok()?, target)).filter(|(_, it)| is_first && !site.is_ignored(it))
+        });
+        programs.collect()
+    });
+    if programs.is_empty() {
+        return Ok(());
+    }
+    let bin = site.memo.join("bin");
+    disk::remove(&bin)?;
+    disk::create_directory(&bin)?;
+    for (name, target) in programs {
+        symlink(site.in_worktree(&target), bin.join(&name)).with_context(|| format!("cannot link {name}"))?;
+    }
+    env.prepend("PATH", ":", bin);
+    Ok(())
 }
 
 /// A tracked link cannot be pointed elsewhere, since that would change the tree.

@@ -28,7 +28,9 @@ use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
 use crate::model::progress::Observer;
 use crate::rules::question;
+use crate::sys::disk;
 use crate::sys::relocation::Relocation;
+use crate::sys::stat::Stat;
 pub use ignored::{is_clutter, learn_secrets};
 use redirect::{Redirector, keep_variables_needed_by};
 use setup::{Due, SetupRunner};
@@ -89,14 +91,19 @@ pub fn provision(
     let mut provisioner =
         Provisioner { context, site, steps, worktree, record, is_first, setup_may_fail, has_written: false };
     let mut provisioned = provisioner.prepare(due)?;
-    let Provisioner { worktree, record, has_written, .. } = provisioner;
+    let Provisioner { worktree, mut record, has_written, .. } = provisioner;
     provisioned.lacking.retain(|path| !site.in_worktree(path).exists());
-    record.save()?;
-    worktree.snapshots.outputs = outputs(record, plan, learned_outputs);
+    links::redirect_programs(site, &mut record, &mut provisioned.env)?;
+    worktree.snapshots.outputs = outputs(record.clone(), plan, learned_outputs);
     if role == Role::Checker && has_written {
         // Or the check's fingerprint would take what `setup` wrote for the check's doing.
         worktree.snapshots.take(SizeLimit::HoldBackLarge)?;
+        let empty = worktree.snapshots.manifest().empty_directories();
+        record.setup.empty_directories = if plan.setup.is_empty() { Vec::new() } else { empty };
     }
+    record.save()?;
+    let lost = record.setup.empty_directories.iter().filter(|it| site.has_room_for(it)).map(|it| site.in_worktree(it));
+    lost.filter(|it| Stat::of(it).is_none()).try_for_each(|it| disk::create_directory(&it))?;
 
     keep_variables_needed_by(|| outside::commands_and_their_scripts(site), site, &mut provisioned.env);
     outside::refuse_checks_that_name_the_checkout(site, &provisioned.env)?;

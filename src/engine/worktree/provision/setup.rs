@@ -195,14 +195,12 @@ pub fn mark_done(site: &Site, steps: &Steps, record: &mut ProvisionRecord) {
     directories.extend(site.nearby_files(&is_known).iter().filter_map(RepoPath::parent));
     let mut watched: Vec<_> = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.setup_inputs(site)).collect();
     for directory in directories {
-        let is_there = |name: &&str| site.in_worktree(&directory.join(name)).exists();
-        for (manifest, locks) in known() {
-            if locks.iter().any(|lock| is_there(&lock)) {
-                watched.extend(locks.iter().filter(is_there).map(|lock| directory.join(lock)));
-            } else if directory.is_root() || is_there(manifest) {
-                watched.extend(locks.iter().chain([*manifest]).map(|name| directory.join(name)));
-            }
-        }
+        let is_there = |name: &str| site.in_worktree(&directory.join(name)).exists();
+        let in_use =
+            known().filter(|(manifest, locks)| directory.is_root() || is_there(manifest) || locks.iter().any(is_there));
+        watched.extend(
+            in_use.flat_map(|(manifest, locks)| locks.iter().chain([*manifest])).map(|name| directory.join(name)),
+        );
     }
     let paths = in_worktree(site, &watched);
     (record.setup.stamp, record.setup.content, record.setup.lockfiles) = (stamp(&paths), digest(&paths), watched);

@@ -12,7 +12,7 @@ use crate::lang::{self, LANGUAGES, TOOLCHAINS};
 use crate::model::layout::resolve;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::model::plan::CommandLine;
+use crate::model::plan::{Check, CommandLine};
 use crate::shell::line;
 use crate::sys::disk;
 
@@ -34,9 +34,7 @@ impl Steps {
         let mut steps = Self::split(site, &site.plan.setup, &RepoPath::default());
         for (toolchain, lockfile) in lockfiles(site) {
             let Some(install) = TOOLCHAINS[toolchain].install(site, record, &lockfile)? else { continue };
-            let by_check = |check: &crate::model::plan::Check| {
-                Self::split(site, &[check.run.to_string()], &check.cwd).does(&install)
-            };
+            let by_check = |check: &Check| Self::split(site, &[check.run.to_string()], &check.cwd).does(&install);
             let is_done = steps.does(&install) || site.plan.checks.iter().all(by_check) && !site.plan.checks.is_empty();
             if !is_done && steps.from_lockfiles.iter().all(|known| known.command != install.command) {
                 steps.from_lockfiles.push(install);
@@ -51,9 +49,9 @@ impl Steps {
     }
 
     fn does(&self, install: &Install) -> bool {
-        self.installed
-            .iter()
-            .any(|(directory, words)| *directory == install.directory && starts_as(words, install.done_by))
+        self.installed.iter().any(|(directory, words)| {
+            *directory == install.directory && install.done_by.is_some_and(|start| starts_as(words, start))
+        })
     }
 
     /// `cd web && npm ci && npm run build` becomes `cd web && npm ci` and `cd web && npm run build`.
@@ -144,11 +142,16 @@ fn lockfiles(site: &Site) -> Vec<(usize, Lockfile)> {
                 true if !lang::facts().any(is_named) => Usage::Possible,
                 _ => Usage::Unlikely,
             };
-            // A manifest that has no kind of lockfile pins its dependencies itself.
-            let paths = if locks.is_empty() { Names(manifest) } else { locks }.iter().map(|name| directory.join(name));
-            for path in paths.filter(|path| site.in_worktree(path).is_file() && !site.is_ignored(path)) {
+            let tracked = |directory: &RepoPath| {
+                let paths = locks.iter().map(|name| directory.join(name));
+                paths.filter(|path| site.in_worktree(path).is_file() && !site.is_ignored(path)).collect::<Vec<_>>()
+            };
+            // A member of a workspace is installed with the whole.
+            let is_manifest =
+                locks.is_empty() || usage != Usage::Unlikely && directory.lineage().all(|it| tracked(&it).is_empty());
+            for path in if is_manifest { vec![directory.join(manifest)] } else { tracked(directory) } {
                 let is_changed = !disk::have_same_content(&site.in_worktree(&path), &site.in_checkout(&path));
-                found.push((language, Lockfile { path, directory: directory.clone(), is_changed, usage }));
+                found.push((language, Lockfile { path, directory: directory.clone(), is_manifest, is_changed, usage }));
             }
         }
     }

@@ -1,251 +1,145 @@
 //! Bringing a worktree's virtualenv in line with its lockfile.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use anyhow::Result;
-use toml::{Table, Value};
 
-use super::discover;
 use super::interpreter::{Interpreter, Use};
+use super::pins::{Pins, installed};
+use super::{discover, unpinned};
 use crate::lang::install::{Install, Lockfile, Usage};
 use crate::lang::toolchain::{ProvisionRecord, Site};
-use crate::model::layout::holds;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::model::text::shell_word;
-use crate::sys::disk::{Disk, entries};
 use crate::sys::stat::stamp;
 
-/// Each lockfile, how a command that installs from it starts, and our own. None removes a package, since the user
-/// may have installed more than the default groups. The project itself already leads to the worktree.
-const MANAGERS: [(Names, &str, &str); 5] = [
-    (
-        Names("uv.lock"),
-        "uv sync",
-        "UV_PROJECT_ENVIRONMENT=\"$VIRTUAL_ENV\" uv sync --frozen --inexact --no-install-project",
-    ),
-    (Names("poetry.lock"), "poetry", "poetry install --no-root --no-interaction"),
-    (Names("pdm.lock"), "pdm", "pdm sync --no-self"),
-    (Names("Pipfile.lock"), "pipenv", "pipenv sync --dev"),
-    (Names("requirements*.txt"), "", "install -r"),
+struct Manager {
+    lockfile: &'static str,
+    program: &'static str,
+    /// How a user's command starts that installs from the lockfile.
+    done_by: &'static str,
+    /// It removes nothing, since the user may have installed more than the default groups. It leaves out the project
+    /// itself, which already leads to the worktree.
+    command: &'static str,
+}
+
+const MANAGERS: [Manager; 4] = [
+    Manager {
+        lockfile: "uv.lock",
+        program: "uv",
+        done_by: "uv sync",
+        command: "UV_PROJECT_ENVIRONMENT=\"$VIRTUAL_ENV\" uv sync --frozen --inexact --no-install-project",
+    },
+    Manager { lockfile: "poetry.lock", program: "poetry", done_by: "poetry", command: "poetry install --no-root -n" },
+    Manager { lockfile: "pdm.lock", program: "pdm", done_by: "pdm", command: "pdm sync --no-self" },
+    Manager { lockfile: "Pipfile.lock", program: "pipenv", done_by: "pipenv", command: "pipenv sync --dev" },
 ];
 
-/// The version of each installed package, by its normalized name.
-type Installed = BTreeMap<String, String>;
-
 pub fn install(site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -> Result<Option<Install>> {
-    let Some(&(_, done_by, command)) = MANAGERS.iter().find(|(names, ..)| names.has(lockfile.path.name())) else {
-        return Ok(None);
-    };
-    let interpreters = discover(site, record)?;
-    let beside = interpreters
-        .iter()
-        .filter(|it| it.place.as_ref().and_then(|it| it.parent()).as_ref() == Some(&lockfile.directory));
-    let is_active = |it: &&Interpreter| it.uses.contains(&Use::Active);
-    let beside = beside.max_by_key(|it| (is_active(it), it.prefix.ends_with(".venv")));
-    let active = || interpreters.iter().find(is_active).filter(|_| lockfile.usage != Usage::Unlikely);
-    let Some(interpreter) = beside.or_else(active) else { return Ok(None) };
-
-    let (is_own, manager) = (interpreter.is_the_projects(), done_by.split(' ').next().unwrap_or_default());
-    let is_named = || site.check_words().iter().any(|word| word == manager);
-    let may_be_due = match manager {
-        // A list of requirements counts only where nothing else pins them, and only for the project's own virtualenv.
-        "" => {
-            let others = Names("uv.lock poetry.lock pdm.lock Pipfile.lock");
-            is_own && !holds(&Disk(site.worktree), &lockfile.directory, others)
-        }
-        // `uv run` makes a virtualenv by itself.
-        "uv" if !is_own => lockfile.is_changed && !is_named(),
-        _ => is_own || lockfile.is_changed || is_named(),
-    };
-    if !may_be_due || !lockfile.is_changed && lockfile.usage == Usage::Unlikely {
+    let manager = MANAGERS.iter().find(|it| it.lockfile.as_bytes() == lockfile.path.name());
+    let is_list = Names("requirements*.txt").has(lockfile.path.name());
+    let is_unpinned = lockfile.path.name() == b"pyproject.toml" && lockfile.is_changed;
+    if manager.is_none() && !is_list && !is_unpinned || !lockfile.is_changed && lockfile.usage == Usage::Unlikely {
         return Ok(None);
     }
+    let interpreters = discover(site, record)?;
+    let Some(interpreter) = interpreter_of(&interpreters, lockfile) else { return Ok(None) };
+    let pip = Pip::of(interpreter, manager.is_some_and(|it| it.program == "uv"));
+    let (program, done_by, command) = match manager {
+        Some(manager) => {
+            let Some((options, dropped)) = compare(site, record, lockfile, interpreter, Some(manager)) else {
+                return Ok(None);
+            };
+            let removal = (!dropped.is_empty()).then(|| format!(" && {}", pip.uninstall(&dropped)));
+            let done_by = removal.is_none().then_some(manager.done_by);
+            (manager.program, done_by, format!("{}{options}{}", manager.command, removal.unwrap_or_default()))
+        }
+        // A virtualenv that serves other projects too says nothing about what this one has installed.
+        None if !interpreter.is_the_projects() => return Ok(None),
+        None if is_list => {
+            let is_pinned = MANAGERS.iter().any(|it| site.in_worktree(&lockfile.directory.join(it.lockfile)).exists());
+            if is_pinned || compare(site, record, lockfile, interpreter, None).is_none() {
+                return Ok(None);
+            }
+            let name = String::from_utf8_lossy(lockfile.path.name()).into_owned();
+            (pip.program(), None, pip.install(&["-r".into(), name]))
+        }
+        None => {
+            match unpinned::new_requirements(&site.in_worktree(&lockfile.path), &site.in_checkout(&lockfile.path)) {
+                none if none.is_empty() => return Ok(None),
+                requirements => (pip.program(), None, pip.install(&requirements)),
+            }
+        }
+    };
+    let place = interpreter.place.as_ref().filter(|_| !interpreter.uses.contains(&Use::Active));
+    let name = place.map(|place| shell_word(&String::from_utf8_lossy(place.name())));
+    let activation = name.map(|name| format!("export VIRTUAL_ENV=\"$PWD\"/{name} && ")).unwrap_or_default();
+    Ok(Some(Install { done_by, ..lockfile.install(program, &(activation + &command)) }))
+}
 
-    let lockfiles = [site.in_worktree(&lockfile.path), site.in_checkout(&lockfile.path)];
-    let by_uv = manager == "uv" || interpreter.config.lines().any(|line| line.starts_with("uv ="));
-    let pip = if by_uv { "uv pip" } else { "\"$VIRTUAL_ENV/bin/python\" -m pip" };
-    let inputs = stamp(lockfiles.iter().chain(&interpreter.sites));
-    let command = record.remembered(&format!("install {}", lockfile.path), &inputs, || {
-        let [new, old] = lockfiles.each_ref().map(|file| Pins::read(&fs::read_to_string(file).unwrap_or_default()));
-        let installed = installed(interpreter);
-        if !lockfile.is_changed && new.are_met_by(&installed) {
+/// The virtualenv beside the lockfile, else the interpreter that the checks run under.
+fn interpreter_of<'a>(interpreters: &'a [Interpreter], lockfile: &Lockfile) -> Option<&'a Interpreter> {
+    let is_active = |it: &&Interpreter| it.uses.contains(&Use::Active);
+    let is_beside =
+        |it: &&Interpreter| it.place.as_ref().and_then(RepoPath::parent).is_some_and(|it| it == lockfile.directory);
+    let beside = interpreters.iter().filter(is_beside).max_by_key(|it| (is_active(it), it.prefix.ends_with(".venv")));
+    beside.or_else(|| interpreters.iter().find(is_active).filter(|_| lockfile.usage != Usage::Unlikely))
+}
+
+/// Where an install is due: the options that it needs, and the installed packages that have left the lockfile.
+fn compare(
+    site: &Site,
+    record: &mut ProvisionRecord,
+    lockfile: &Lockfile,
+    interpreter: &Interpreter,
+    manager: Option<&Manager>,
+) -> Option<(String, Vec<String>)> {
+    if let Some(Manager { program, .. }) = manager.filter(|_| !interpreter.is_the_projects()) {
+        let is_named = site.check_words().iter().any(|word| word == program);
+        // `uv run` makes a virtualenv by itself.
+        let is_needless = if is_named { *program == "uv" } else { !lockfile.is_changed };
+        if is_needless {
             return None;
         }
-        let mut command = match manager {
-            "" => format!("{pip} {command} {}", shell_word(&String::from_utf8_lossy(lockfile.path.name()))),
-            _ => command.to_owned() + &new.options_for(&old, &installed),
-        };
-        // A list of requirements need not name what the others depend on, so nothing is removed for leaving it.
+    }
+    let files = [site.in_worktree(&lockfile.path), site.in_checkout(&lockfile.path)];
+    record.remembered(&format!("install {}", lockfile.path), &stamp(files.iter().chain(&interpreter.sites)), || {
+        let [new, old] = files.each_ref().map(|file| Pins::read(&fs::read_to_string(file).unwrap_or_default()));
+        let installed = installed(interpreter);
         let dropped = old.versions.keys().filter(|it| !new.versions.contains_key(*it) && installed.contains_key(*it));
-        let dropped: Vec<_> = dropped.filter(|_| !manager.is_empty()).map(|name| shell_word(name)).collect();
-        if !dropped.is_empty() {
-            command += &format!(" && {pip} uninstall {}{}", if by_uv { "" } else { "--yes " }, dropped.join(" "));
-        }
-        Some(command)
-    });
-    Ok(command.map(|command| {
-        let place = interpreter.place.as_ref().filter(|_| beside.is_some_and(|it| !is_active(&it)));
-        let name = place.map(|place| shell_word(&String::from_utf8_lossy(place.name())));
-        let activation = name.map(|name| format!("export VIRTUAL_ENV=\"$PWD\"/{name} && ")).unwrap_or_default();
-        let done_by = if !manager.is_empty() {
-            done_by
-        } else if by_uv {
-            "uv pip"
-        } else {
-            "pip install"
-        };
-        let install = lockfile.install(done_by, &(activation + &command));
-        Install { program: if install.program == "pip" { "sh" } else { install.program }, ..install }
-    }))
+        let is_due = lockfile.is_changed || !new.are_met_by(&installed);
+        is_due.then(|| (new.options_for(&old, &installed), dropped.cloned().collect()))
+    })
 }
 
-fn normalized(name: &str) -> String {
-    name.trim().to_lowercase().replace(['_', '.'], "-")
+/// A virtualenv that uv made has no pip.
+#[derive(Clone, Copy, PartialEq)]
+enum Pip {
+    Own,
+    Uv,
 }
 
-/// `2.1.0+cpu` is a build of `2.1`.
-fn release(version: &str) -> String {
-    version.split('+').next().unwrap_or_default().trim_end_matches(".0").to_lowercase()
-}
-
-fn installed(interpreter: &Interpreter) -> Installed {
-    // Last to first, so that a package in an earlier one wins.
-    let records = interpreter.sites.iter().rev().flat_map(|site| entries(site));
-    let packages = records.filter_map(|record| {
-        let (name, version) = record.file_name()?.to_str()?.strip_suffix(".dist-info")?.rsplit_once('-')?;
-        Some((normalized(name), release(version)))
-    });
-    packages.collect()
-}
-
-/// What a lockfile says about other people's packages.
-#[derive(Default)]
-struct Pins {
-    /// There may be one for each platform.
-    versions: BTreeMap<String, BTreeSet<String>>,
-    /// Those that any install has, on any platform.
-    required: Vec<String>,
-    /// The option that asks for each extra or group, and the packages that it adds.
-    optional: BTreeMap<String, Vec<Requirement>>,
-    /// Sets of those options that exclude each other.
-    conflicts: Vec<Vec<String>>,
-}
-
-#[derive(Default)]
-struct Requirement {
-    name: String,
-    /// Where the lockfile has several.
-    version: Option<String>,
-    /// It is for some platforms only.
-    has_marker: bool,
-}
-
-impl Requirement {
-    fn any(name: &str) -> Self {
-        Self { name: normalized(name), ..Self::default() }
+impl Pip {
+    fn of(interpreter: &Interpreter, has_uv: bool) -> Self {
+        if has_uv || interpreter.config.lines().any(|line| line.starts_with("uv =")) { Self::Uv } else { Self::Own }
     }
 
-    fn is_met_by(&self, installed: &Installed) -> bool {
-        installed.get(&self.name).is_some_and(|found| self.version.as_ref().is_none_or(|version| version == found))
-    }
-}
-
-fn items(value: Option<&Value>) -> impl Iterator<Item = &Value> {
-    value.and_then(Value::as_array).into_iter().flatten()
-}
-
-fn lists(value: Option<&Value>) -> impl Iterator<Item = (String, &Value)> {
-    value.and_then(Value::as_table).into_iter().flatten().map(|(name, list)| (shell_word(name), list))
-}
-
-fn text<'a>(table: &'a Value, key: &str) -> &'a str {
-    table.get(key).and_then(Value::as_str).unwrap_or_default()
-}
-
-impl Pins {
-    fn read(lockfile: &str) -> Self {
-        let (lockfile, mut pins) = (lockfile.trim_start_matches('\u{feff}'), Self::default());
-        let Ok(lock) = lockfile.parse::<Table>() else {
-            let plain = lockfile.lines().filter(|line| !line.contains([';', '*']));
-            for (name, version) in plain.filter_map(|line| line.split_whitespace().next()?.split_once("==")) {
-                let name = normalized(name.split('[').next().unwrap_or_default());
-                pins.versions.entry(name).or_default().insert(release(version));
-            }
-            return pins;
-        };
-        for package in items(lock.get("package")) {
-            let (name, source) = (normalized(text(package, "name")), package.get("source"));
-            match source.and_then(|source| source.get("editable").or(source.get("virtual"))) {
-                Some(place) if place.as_str() == Some(".") => pins.add_uv_project(package),
-                Some(_) => {}
-                None => {
-                    pins.add_poetry_groups(&name, package);
-                    pins.versions.entry(name).or_default().insert(release(text(package, "version")));
-                }
-            }
-        }
-        for (extra, list) in lists(lock.get("extras")) {
-            let names = items(Some(list)).filter_map(Value::as_str).map(Requirement::any);
-            pins.optional.insert(format!("--extras {extra}"), names.collect());
-        }
-        let option = |member: &Value| {
-            let kind = ["extra", "group"].into_iter().find(|kind| member.get(kind).is_some())?;
-            Some(format!("--{kind} {}", shell_word(text(member, kind))))
-        };
-        pins.conflicts =
-            items(lock.get("conflicts")).map(|set| items(Some(set)).filter_map(option).collect()).collect();
-        pins
+    fn program(self) -> &'static str {
+        if self == Self::Uv { "uv" } else { "sh" }
     }
 
-    fn add_uv_project(&mut self, project: &Value) {
-        let requirement = |entry: &Value| Requirement {
-            version: entry.get("version").and_then(Value::as_str).map(release),
-            has_marker: entry.get("marker").is_some(),
-            ..Requirement::any(text(entry, "name"))
-        };
-        self.required
-            .extend(items(project.get("dependencies")).map(requirement).filter(|it| !it.has_marker).map(|it| it.name));
-        for (key, option) in [("optional-dependencies", "--extra"), ("dev-dependencies", "--group")] {
-            for (name, list) in lists(project.get(key)) {
-                self.optional.insert(format!("{option} {name}"), items(Some(list)).map(requirement).collect());
-            }
-        }
+    fn install(self, words: &[String]) -> String {
+        self.command("install", words)
     }
 
-    fn add_poetry_groups(&mut self, name: &str, package: &Value) {
-        let is_everywhere = package.get("markers").is_none() && package.get("optional") == Some(&Value::Boolean(false));
-        for group in items(package.get("groups")).filter_map(Value::as_str).filter(|_| is_everywhere) {
-            match group {
-                "main" => self.required.push(name.into()),
-                _ => self
-                    .optional
-                    .entry(format!("--with {}", shell_word(group)))
-                    .or_default()
-                    .push(Requirement::any(name)),
-            }
-        }
+    fn uninstall(self, words: &[String]) -> String {
+        self.command(if self == Self::Uv { "uninstall" } else { "uninstall --yes" }, words)
     }
 
-    fn are_met_by(&self, installed: &Installed) -> bool {
-        let is_pinned =
-            |(name, version)| self.versions.get(name).is_none_or(|pinned| pinned.contains::<String>(version));
-        installed.iter().all(is_pinned) && self.required.iter().all(|name| installed.contains_key(name))
-    }
-
-    /// Asks for the extras and groups that the user had installed under the `old` lockfile.
-    fn options_for(&self, old: &Self, installed: &Installed) -> String {
-        let was_installed = |option: &&String| {
-            let (list, is_met) =
-                (old.optional.get(*option).into_iter().flatten(), |it: &Requirement| it.is_met_by(installed));
-            list.clone().any(is_met) && list.filter(|it| !it.has_marker).all(is_met)
-        };
-        let options: Vec<_> = self.optional.keys().filter(was_installed).collect();
-        let is_in_doubt = |option: &String| {
-            let mut sets = self.conflicts.iter().filter(|set| set.contains(option));
-            sets.any(|set| set.iter().filter(|other| options.contains(other)).count() > 1)
-        };
-        options.iter().filter(|option| !is_in_doubt(option)).map(|option| format!(" {option}")).collect()
+    fn command(self, verb: &str, words: &[String]) -> String {
+        let pip = if self == Self::Uv { "uv pip" } else { "\"$VIRTUAL_ENV/bin/python\" -m pip" };
+        format!("{pip} {verb} {}", Vec::from_iter(words.iter().map(|word| shell_word(word))).join(" "))
     }
 }
 
@@ -262,49 +156,6 @@ pub fn install_copies_the_project(words: &[String]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    const UV: &str = r#"
-        conflicts = [[{ extra = "cpu" }, { extra = "gpu" }], [{ group = "old" }, { group = "new" }]]
-        [[package]]
-        name = "shop"
-        source = { editable = "." }
-        dependencies = [{ name = "Rate_Card" }, { name = "colorama", marker = "sys_platform == 'win32'" }]
-        optional-dependencies.test = [{ name = "pytest" }]
-        optional-dependencies.docs = [{ name = "sphinx" }, { name = "pytest" }]
-        optional-dependencies.cpu = [{ name = "rate-card" }]
-        optional-dependencies.gpu = [{ name = "rate-card" }]
-        dev-dependencies.old = [{ name = "pytest", version = "7" }]
-        dev-dependencies.new = [{ name = "pytest", version = "8", marker = "python_version > '3'" }]
-        [[package]]
-        name = "rate-card"
-        version = "1.2.0"
-    "#;
-    const POETRY: &str = r#"
-        [[package]]
-        name = "rate.card"
-        version = "1.2"
-        optional = false
-        groups = ["main"]
-        [[package]]
-        name = "pytest"
-        version = "8"
-        optional = false
-        groups = ["test"]
-    "#;
-
-    #[test]
-    fn a_virtualenv_is_compared_with_its_lockfile() {
-        let with =
-            |version: &str| Installed::from([("rate-card".into(), release(version)), ("pytest".into(), "8".into())]);
-        for (lockfile, options) in
-            [(UV, " --extra test --group new"), (POETRY, " --with test"), ("Rate_Card[x]==1.2 \\\r\n", "")]
-        {
-            let pins = Pins::read(lockfile);
-            assert!(pins.are_met_by(&with("1.2.0+cpu")) && !pins.are_met_by(&with("1.3")), "{lockfile}");
-            assert_eq!(pins.are_met_by(&Installed::new()), options.is_empty());
-            assert_eq!(pins.options_for(&pins, &with("1.2")), options);
-        }
-    }
 
     #[test]
     fn only_an_editable_install_follows_the_sources() {

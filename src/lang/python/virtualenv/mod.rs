@@ -6,6 +6,8 @@ mod editable;
 pub mod extensions;
 pub mod install;
 mod interpreter;
+mod pins;
+mod unpinned;
 mod write;
 
 use std::env::split_paths;
