@@ -2,6 +2,8 @@
 
 use super::part::Part;
 use super::sandbox_needs::SandboxNeeds;
+use super::selector::Selector;
+use super::spoiler::Spoiler;
 use super::syntax::Grammar;
 use crate::model::names::Names;
 use crate::shell::programs::Programs;
@@ -94,6 +96,11 @@ pub struct Facts {
     pub programs_that_run_no_code: Names,
     /// The name and content of each small program that a check's runners load in order to report every test.
     pub probe_files: &'static [(&'static str, &'static str)],
+    /// How each of its runners is told to run only some tests.
+    pub selectors: &'static [Selector],
+    pub spoilers: &'static [Spoiler],
+    /// The variable that has its probe tell which lines run. Empty where it has no such probe.
+    pub lines_variable: &'static str,
 }
 
 impl PartialEq for Facts {
@@ -149,5 +156,8 @@ impl Facts {
         missing_build_errors: &[],
         programs_that_run_no_code: Names::NONE,
         probe_files: &[],
+        selectors: &[],
+        spoilers: &[],
+        lines_variable: "",
     };
 }

@@ -13,7 +13,10 @@ pub mod part;
 pub mod project;
 pub mod provision_record;
 pub mod sandbox_needs;
+pub mod selection;
+pub mod selector;
 pub mod site;
+pub mod spoiler;
 pub mod syntax;
 pub mod test_side;
 #[cfg(test)]
@@ -88,6 +91,10 @@ pub fn of(path: &RepoPath) -> Option<&'static dyn Language> {
 
 pub fn grammar_of(path: &RepoPath) -> Option<&'static syntax::Grammar> {
     facts().flat_map(|facts| facts.grammars).find(|grammar| grammar.extensions.has(path.extension()))
+}
+
+pub fn spoiler_of(path: &RepoPath) -> Option<&'static spoiler::Spoiler> {
+    facts().flat_map(|facts| facts.spoilers).find(|spoiler| spoiler.extensions.has(path.extension()))
 }
 
 pub fn project(files: &dyn Files) -> project::Project<'_> {

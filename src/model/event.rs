@@ -13,8 +13,10 @@ use super::examination::Examination;
 use super::exit::Exit;
 use super::gate::{Answer, Gate};
 use super::id::ObjectId;
+use super::lines::FileLines;
 use super::path::RepoPath;
 use super::plan::{Amendment, Pattern, Plan, Quota};
+use super::test_id::TestId;
 
 impl Event {
     /// The plan that it brings into force.
@@ -142,6 +144,9 @@ pub struct Trial {
     /// At baseline: ignored files that the checkout has among its sources, and the worktrees do not.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lacking: Vec<RepoPath>,
+    /// On a snapshot: the added lines that the checks ran, of each file for which that is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines_run: Vec<FileLines>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub stale: Vec<StaleFile>,
 }
@@ -154,6 +159,24 @@ pub struct TrialRequest {
     pub checks: Vec<String>,
     /// Run to the end, even where the command would stop at the first failure.
     pub thorough: bool,
+    /// If not empty, the run is *narrowed* to these tests, and is never green. More of them may run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<TestId>,
+}
+
+impl TrialRequest {
+    pub fn whole(purpose: Purpose, tree: ObjectId, checks: Vec<String>, thorough: bool) -> Self {
+        Self { purpose, tree, checks, thorough, only: Vec::new() }
+    }
+
+    pub fn narrowed(purpose: Purpose, tree: ObjectId, check: &str, only: Vec<TestId>) -> Self {
+        Self { purpose, tree, checks: vec![check.into()], thorough: true, only }
+    }
+
+    /// Whether it asks for all the tests, for this purpose.
+    pub fn is_whole(&self, purpose: Purpose) -> bool {
+        self.purpose == purpose && self.only.is_empty()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -169,6 +192,10 @@ pub enum Purpose {
     BaseAgain,
     /// What `land` would commit, where the branch has moved.
     Merged,
+    /// The snapshot with some of its functions spoiled.
+    Spoiled,
+    /// One test of the snapshot, without the others.
+    Alone,
 }
 
 impl Purpose {
@@ -180,6 +207,8 @@ impl Purpose {
             Self::OldSource => "the new tests on the old source",
             Self::BaseAgain => "the base, again",
             Self::Merged => "the merge",
+            Self::Spoiled => "the new tests on spoiled code",
+            Self::Alone => "a mended test alone",
         }
     }
 }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::doubt::Doubt;
 use super::id::ObjectId;
+use super::lines::AddedStatements;
 use super::path::RepoPath;
+use super::spoiling::{Place, SpoilingPlan};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -38,6 +40,10 @@ pub struct Examination {
     pub hollow_files: Vec<String>,
     /// Files that hold source and tests, and cannot be parsed to tell which of the two changed.
     pub unreadable: Vec<RepoPath>,
+    pub spoiling: SpoilingPlan,
+    pub statements: AddedStatements,
+    /// The new variables that outlast a call, and that a function changes.
+    pub new_state: Vec<Place>,
     /// Those that the diff alone gives.
     pub doubts: Vec<Doubt>,
 }

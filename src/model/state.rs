@@ -109,7 +109,7 @@ impl Judgement {
 
 fn latest_results(trials: &[Trial], purpose: Purpose) -> Vec<&CheckResult> {
     let mut latest: Vec<&CheckResult> = Vec::new();
-    for result in trials.iter().filter(|trial| trial.request.purpose == purpose).flat_map(|trial| &trial.results) {
+    for result in trials.iter().filter(|trial| trial.request.is_whole(purpose)).flat_map(|trial| &trial.results) {
         match latest.iter_mut().find(|earlier| earlier.name == result.name) {
             Some(earlier) => *earlier = result,
             None => latest.push(result),

@@ -92,6 +92,13 @@ impl TestId {
         self.split_at_package().1
     }
 
+    /// As [`local`](Self::local), with its parts.
+    pub fn without_package(&self) -> Self {
+        let (package, own) = self.split_at_package();
+        let offsets = Some(self.offsets().map(|offset| offset.saturating_sub(package.len())));
+        Self { spelling: own.to_owned(), offsets, package_end: None, kind: self.kind }
+    }
+
     pub fn has_parts(&self) -> bool {
         self.offsets.is_some()
     }

@@ -30,7 +30,7 @@ fn next_step(state: &RunState) -> Step {
     let checks: Vec<_> = state.plan.checks.iter().map(|it| it.name.clone()).filter(|it| !has_baseline(it)).collect();
     if !checks.is_empty() {
         let tree = state.start.base_tree.clone();
-        return Step::Try(TrialRequest { purpose: Purpose::Baseline, tree, checks, thorough: false });
+        return Step::Try(TrialRequest::whole(Purpose::Baseline, tree, checks, false));
     }
     if state.is_baseline_in_doubt() {
         if let Some(end) = baseline::unusable(state) {
@@ -53,7 +53,7 @@ fn next_step(state: &RunState) -> Step {
 
 fn try_all(state: &RunState, purpose: Purpose, tree: &ObjectId) -> Step {
     let checks = state.plan.checks.iter().map(|check| check.name.clone()).collect();
-    Step::Try(TrialRequest { purpose, tree: tree.clone(), checks, thorough: false })
+    Step::Try(TrialRequest::whole(purpose, tree.clone(), checks, false))
 }
 
 fn standing_answer(state: &RunState, gate: &Gate) -> Option<Answer> {
@@ -179,6 +179,7 @@ fn green(state: &RunState) -> End {
     for check in state.plan.checks.iter().filter(|check| check.reads_staged_files) {
         line += &format!(" Nothing was staged for `{}` to look at.", text::one_line(&check.name));
     }
+    line.extend(proof::noticing::what_is_unsettled(state).map(|sentence| format!(" {sentence}")));
     End { exit: Exit::Green, line, detail: String::new() }
 }
 

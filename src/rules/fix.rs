@@ -72,7 +72,7 @@ fn without_the_wanted_test(state: &RunState, name: &str, failing: &[Candidate]) 
         shown().filter(|it| it.outcome.stopped_early).filter_map(|it| it.name.map(String::from)).collect();
     if statuses.is_empty() && !cut_short.is_empty() && !state.base_trials.iter().any(|trial| trial.request.thorough) {
         let tree = state.start.base_tree.clone();
-        return Step::Try(TrialRequest { purpose: Purpose::Baseline, tree, checks: cut_short, thorough: true });
+        return Step::Try(TrialRequest::whole(Purpose::Baseline, tree, cut_short, true));
     }
     // A build error, or a file that does not load, may be what keeps it from running.
     let is_in_the_way = |it: &&Candidate| match it.test {

@@ -19,6 +19,7 @@ mod judge;
 mod kills;
 mod land;
 mod leaks;
+mod noticing;
 mod obstacles;
 mod projects;
 mod properties;

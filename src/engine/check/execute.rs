@@ -19,6 +19,7 @@ use crate::git::private::Occupant;
 use crate::git::snapshot::{SizeLimit, Snapshots};
 use crate::git::submodule_watch::SubmoduleWatch;
 use crate::lang::check_run::CheckSetting;
+use crate::lang::selection::Selection;
 use crate::model::check::{CheckResult, Ending, Outcome, Reason};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -61,6 +62,8 @@ pub enum Place<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
     pub thorough: bool,
+    /// Run just these tests, where the runners can be told so.
+    pub only: Option<Selection<'a>>,
     pub baseline: Option<&'a Outcome>,
     pub output_file: Option<&'a Path>,
     /// The check has changed these before, so it may write them again as they are.
@@ -156,10 +159,10 @@ impl CheckRunner<'_> {
         };
         let manifest = self.snapshots.manifest();
         let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
-        let RunOptions { thorough, baseline, output_file, .. } = options;
+        let RunOptions { thorough, only, baseline, output_file, .. } = options;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
         let setting = CheckSetting { check, root, directory, jobs, is_shown, thorough, ignored, backdated };
-        let instruments = Instruments::prepare(setting, &scratch, self.env)?;
+        let instruments = Instruments::prepare(setting, only, &scratch, self.env)?;
         let (command, env) = instruments.as_ref().map_or((&check.run, self.env), |it| (&it.run.command, &it.run.env));
         let mut env = env.clone();
 

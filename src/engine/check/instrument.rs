@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::narrow;
 use crate::lang::check_run::{CheckRun, CheckSetting, FAILED_TASKS};
+use crate::lang::selection::Selection;
 use crate::lang::{self, TOOLCHAINS};
 use crate::model::error::Problem;
 use crate::model::exit::Code;
@@ -31,7 +33,12 @@ pub struct Instruments<'a> {
 
 impl<'a> Instruments<'a> {
     /// `None` for a command that can start no runner. `scratch` is a private directory that outlasts the check.
-    pub fn prepare(setting: CheckSetting<'a>, scratch: &Path, env: &Environment) -> Result<Option<Self>> {
+    pub fn prepare(
+        setting: CheckSetting<'a>,
+        only: Option<Selection>,
+        scratch: &Path,
+        env: &Environment,
+    ) -> Result<Option<Self>> {
         let command = setting.check.run.clone();
         let program = line::plain_words(&command).and_then(|words| words.into_iter().next());
         if program.is_some_and(|program| lang::is_known(|facts| facts.programs_that_run_no_code, program)) {
@@ -52,7 +59,12 @@ impl<'a> Instruments<'a> {
         TOOLCHAINS.iter().try_for_each(|toolchain| toolchain.before_check(&mut run))?;
 
         run.probe_options.iter().for_each(|(name, option)| run.env.prepend(name, " ", option));
+        if run.setting.thorough {
+            run.env.prepend("PATH", ":", run.probes.join("bin"));
+        }
+        let only = only.map(|selection| narrow::apply(&mut run, selection)).transpose()?;
         let for_probes = serde_json::json!({
+            "only": only,
             "reports": run.reports.to_string_lossy(),
             "probes": run.probes.to_string_lossy(),
             "root": run.setting.root.to_string_lossy(),
@@ -62,11 +74,10 @@ impl<'a> Instruments<'a> {
         });
         run.env.set("GIT_LOOP_PROBE", for_probes.to_string());
         let mut runs_every_step = false;
-        if run.setting.thorough {
-            run.env.prepend("PATH", ":", run.probes.join("bin"));
-            if let Some(rewritten) = run_every_step(&run.command, &run.reports) {
-                (run.command, runs_every_step) = (rewritten, true);
-            }
+        if run.setting.thorough
+            && let Some(rewritten) = run_every_step(&run.command, &run.reports)
+        {
+            (run.command, runs_every_step) = (rewritten, true);
         }
         Ok(Some(Self { run, started, runs_every_step }))
     }

@@ -3,6 +3,8 @@
 mod command;
 pub mod execute;
 mod instrument;
+pub mod lines;
+pub mod narrow;
 mod obstacles;
 mod output_paths;
 mod submodule_edits;

@@ -185,7 +185,7 @@ impl<'a> Driver<'a> {
             return Ok(());
         }
         let tree = state.start.base_tree.clone();
-        let trial = self.try_or_share(TrialRequest { purpose: Purpose::Baseline, tree, checks, thorough: false })?;
+        let trial = self.try_or_share(TrialRequest::whole(Purpose::Baseline, tree, checks, false))?;
         withheld::require_same_start(&self.record.state.baseline(), &trial.results)?;
         self.append(Event::Tried(trial))
     }
@@ -268,7 +268,7 @@ impl<'a> Driver<'a> {
             (writer.map(|result| result.name.clone()).into_iter().collect(), self.record.state.head_tree().clone())
         };
         // A thorough run keeps no earlier result.
-        let request = TrialRequest { purpose: Purpose::Snapshot, tree: snapshot.clone(), checks, thorough: true };
+        let request = TrialRequest::whole(Purpose::Snapshot, snapshot.clone(), checks, true);
         Ok(self.try_or_share(request)?.results.pop().and_then(|result| result.tree_after).unwrap_or(snapshot))
     }
 

@@ -13,12 +13,16 @@ use crate::rules::proof::reading::{self, Content, Edits};
 pub fn examine(repo: &Repo, state: &RunState) -> Result<Examination> {
     let (base, snapshot) = (&state.start.base_tree, state.head_tree());
     let reading = repo.read_files(base, |old| repo.read_files(snapshot, |new| reading::read(old, new, state)))??;
+    let mut examination = reading.examination;
+    for (spoiling, edits) in examination.spoiling.spoilings.iter_mut().zip(reading.spoiled) {
+        spoiling.tree = mix(repo, snapshot, base, edits)?;
+    }
     Ok(Examination {
         old_tests: mix(repo, snapshot, base, reading.old_tests)?,
         old_harness: mix(repo, snapshot, base, reading.old_harness)?,
         old_source: mix(repo, base, snapshot, reading.old_source)?,
         edited_alone: mix(repo, base, snapshot, reading.edited_alone)?,
-        ..reading.examination
+        ..examination
     })
 }
 

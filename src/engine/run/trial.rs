@@ -1,9 +1,13 @@
 //! Runs a run's checks, or one of the user's gates, on a tree in a checker's worktree.
 
+use std::time::Duration;
+
 use anyhow::{Context as _, Result};
 
 use super::machine_paths;
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
+use crate::engine::check::lines::LineWatch;
+use crate::engine::check::narrow;
 use crate::engine::check::written::count_rewrites_as_moved;
 use crate::engine::worktree::isolation;
 use crate::engine::worktree::pool::Checker;
@@ -12,6 +16,7 @@ use crate::engine::worktree::provision::{Context, ProvisionError};
 use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
 use crate::lang::provision_record::ProvisionRecord;
+use crate::lang::selection::Selection;
 use crate::model::change::{Change, StaleFile};
 use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
@@ -24,6 +29,7 @@ use crate::model::plan::{Check, CommandLine, Expectation};
 use crate::model::progress::Progress;
 use crate::model::state::RunState;
 use crate::rules::globs::Globs;
+use crate::rules::proof::noticing;
 use crate::rules::{baseline, rewrites, withheld};
 use crate::store::output::last_words;
 use crate::store::record::Record;
@@ -52,12 +58,19 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         }
         Err(error) => return Err(error.into()),
     };
+    let (repo, mut env) = (&context.workspace.checkout, provisioned.env.clone());
+    let mut watch = LineWatch::default();
+    if request.is_whole(Purpose::Snapshot) {
+        let (trees, layout) = ([&state.start.base_tree, &request.tree], &context.workspace.layout);
+        watch =
+            LineWatch::begin(repo, trees, checker.worktree.root(), &layout.private_directory("scratch")?, &mut env)?;
+    }
     let mut runner = CheckRunner {
         workspace: context.workspace,
         plan: context.plan,
         snapshots: &mut checker.worktree.snapshots,
         place: Place::Checker { tree: &request.tree, lock: &checker.worktree.lock, is_baseline },
-        env: &provisioned.env,
+        env: &env,
         observer: context.observer,
         wait: true,
         shown: None,
@@ -67,6 +80,10 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
     let mut results = Vec::new();
     for (number, check) in state.plan.checks.iter().enumerate().filter(|(_, it)| request.checks.contains(&it.name)) {
         if let Some(kept) = kept_result(context, state, check, &request)? {
+            if !kept.outcome.runners.is_empty() {
+                // Its tests may run lines that the others do not.
+                watch = LineWatch::default();
+            }
             results.push(kept);
             continue;
         }
@@ -76,10 +93,15 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         let rewritten_before = &rewrites::so_far(state, &check.name);
         let options = RunOptions {
             thorough: request.thorough,
+            only: None,
             baseline: at_baseline,
             output_file: Some(&file),
             rewritten_before,
         };
+        if !request.only.is_empty() {
+            results.push(run_narrowed(&mut runner, state, check, &request, options)?);
+            continue;
+        }
         let greens =
             if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource) { 1 } else { state.plan.stable };
         let mut run = || match check.expect_failing {
@@ -103,7 +125,14 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         Purpose::Snapshot => stale_files(context, checker, record, &provisioned.copied)?,
         _ => Vec::new(),
     };
-    Ok(Trial { results, stale, lacking: if is_baseline { provisioned.lacking } else { Vec::new() }, request })
+    let lines_run = watch.finish(repo, &request.tree)?;
+    Ok(Trial {
+        results,
+        lines_run,
+        stale,
+        lacking: if is_baseline { provisioned.lacking } else { Vec::new() },
+        request,
+    })
 }
 
 fn stale_files(
@@ -134,7 +163,7 @@ fn broken_by_the_change(request: TrialRequest, said: String) -> Trial {
     let outcome = Outcome { verdict, reason, summary, signature, excerpt: said, ..Outcome::default() };
     let result = CheckResult { outcome, tree: request.tree.clone(), ..CheckResult::default() };
     let results = request.checks.iter().map(|name| CheckResult { name: name.clone(), ..result.clone() }).collect();
-    Trial { request, results, lacking: Vec::new(), stale: Vec::new() }
+    Trial { request, results, lacking: Vec::new(), lines_run: Vec::new(), stale: Vec::new() }
 }
 
 /// Checks may ask git about HEAD, so even a tree that was put together for one trial gets a commit.
@@ -154,7 +183,7 @@ fn kept_result(
     request: &TrialRequest,
 ) -> Result<Option<CheckResult>> {
     let is_rerun = request.thorough || state.current().is_some_and(|judgement| judgement.snapshot.unchanged);
-    if check.inputs.is_empty() || request.purpose != Purpose::Snapshot || is_rerun {
+    if check.inputs.is_empty() || !request.is_whole(Purpose::Snapshot) || is_rerun {
         return Ok(None);
     }
     let mut earlier = state.latest_results().into_iter().filter(|it| it.outcome.verdict != Verdict::Inconclusive);
@@ -185,6 +214,28 @@ fn run_once(runner: &mut CheckRunner<'_>, check: &Check, options: RunOptions<'_>
         _ => return Ok(result),
     };
     Err(Problem::new(Code::Inconclusive, format!("`{}` gave no verdict: {cause}", label(check))).hint(hint).into())
+}
+
+fn run_narrowed(
+    runner: &mut CheckRunner<'_>,
+    state: &RunState,
+    check: &Check,
+    request: &TrialRequest,
+    options: RunOptions<'_>,
+) -> Result<CheckResult> {
+    let whole = state.latest_results().into_iter().chain(state.baseline()).filter(|it| it.name == check.name);
+    let runners = whole.map(|it| &it.outcome.runners[..]).find(|runners| !runners.is_empty()).unwrap_or_default();
+    let options = RunOptions { only: Some(Selection { tests: &request.only, runners }), baseline: None, ..options };
+    let mut check = narrow::without_conditions(check);
+    if request.purpose == Purpose::Spoiled {
+        // Spoiled code may never end. The whole check's time allows for its build.
+        let took = state.latest_results().into_iter().find(|it| it.name == check.name).map_or(0.0, |it| it.seconds);
+        let limit = noticing::time_allowed(state).as_secs().saturating_add(took.ceil() as u64);
+        check.timeout = check.timeout.min(Duration::from_secs(limit));
+    }
+    let mut result = runner.run(&check, options)?;
+    narrow::withhold_verdict(&mut result.outcome);
+    Ok(result)
 }
 
 /// The first result that is not green, or the last of `greens` in a row.

@@ -1,6 +1,7 @@
 //! C and C++.
 
 pub mod ctest;
+mod selection;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
@@ -19,6 +20,7 @@ pub struct C;
 const FACTS: Facts = Facts {
     name: "C",
     sandbox: SandboxNeeds::caches("${CCACHE_DIR:-~/.ccache} ${CONAN_HOME:-~/.conan2}"),
+    selectors: selection::SELECTORS,
     extensions: Names("c cc cpp cxx h hpp"),
     other_extensions: Names("mm cmake"),
     manifests: Names("CMakeLists.txt meson.build"),

@@ -1,5 +1,6 @@
 //! C# and .NET.
 
+mod selection;
 pub mod vstest;
 
 use crate::lang::facts::Facts;
@@ -27,6 +28,7 @@ const FACTS: Facts = Facts {
     },
     spec_words: Names("dotnet csharp"),
     programs: Names("dotnet"),
+    selectors: selection::SELECTORS,
     extensions: Names("cs fs"),
     manifests: Names("*.csproj *.fsproj *.sln *.slnx"),
     lockfiles: &[("packages.lock.json", Names("packages.lock.json"))],

@@ -4,6 +4,8 @@ mod detect;
 pub mod go_test;
 pub mod go_test_json;
 mod imports;
+mod selection;
+mod spoiling;
 mod toolchain;
 
 use crate::lang::facts::Facts;
@@ -24,6 +26,8 @@ const FACTS: Facts = Facts {
     sandbox: SandboxNeeds::caches("${GOPATH:-~/go}/pkg/ ${GOMODCACHE}/ ${GOCACHE}/"),
     spec_words: Names("go golang"),
     programs: Names("go gofmt golangci-lint"),
+    selectors: selection::SELECTORS,
+    spoilers: &[spoiling::SPOILER],
     extensions: Names("go"),
     manifests: Names("go.work go.mod"),
     root_files: Names("go.mod"),

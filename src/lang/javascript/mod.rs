@@ -10,7 +10,9 @@ pub mod jest;
 mod local_packages;
 pub mod mocha;
 pub mod node_test;
+mod selection;
 mod settings;
+mod spoiling;
 mod task_output;
 mod test_ids;
 mod toolchain;
@@ -44,6 +46,9 @@ const FACTS: Facts = Facts {
     ),
     spec_words: Names("javascript typescript node js ts"),
     programs: Names("npm npx pnpm yarn jest vitest tsc eslint"),
+    selectors: selection::SELECTORS,
+    spoilers: &[spoiling::SPOILER],
+    lines_variable: "GIT_LOOP_NODE_LINES",
     extensions: Names("ts tsx js jsx mts cts mjs cjs"),
     other_extensions: Names("vue svelte astro"),
     manifests: Names("package.json deno.json deno.jsonc"),
@@ -90,6 +95,7 @@ const FACTS: Facts = Facts {
     missing_build_errors: &["failed to resolve entry for package"],
     probe_files: &[
         (toolchain::PROBE, include_str!("probe.cjs")),
+        (toolchain::LINES_PROBE, include_str!("lines.cjs")),
         (workspace::SCRIPT_SHELL, include_str!("script-shell.sh")),
     ],
     grammars: &[

@@ -10,6 +10,13 @@ const LONGEST_DETAIL = 40000;
 // Deno loads this too, and refuses to read a variable without a permission.
 const settings = globalThis.Deno ? null : JSON.parse(process.env.GIT_LOOP_PROBE || 'null');
 
+// The tests to run, each with its file and its title where those are known; none for a whole run.
+const only = (settings && settings.only) || [];
+const literal = (text) => text.replace(/[\\^$.|?*+()[\]{}]/g, '\\$&');
+const selectedTitles = () => only.map(({ name }) => (name === null ? '' : `${literal(name)}$`)).join('|');
+// The end of each path, since a runner may start below the check's directory.
+const selectedFiles = () => [...new Set(only.map(({ file }) => (file || '').replace(/^(\.\.\/)+/, '')))].filter(Boolean);
+
 function attempt(action) {
   try {
     return action();
@@ -23,7 +30,8 @@ function hideFromChildren() {
   const { env } = process;
   const keep = (name, value) => (value ? (env[name] = value) : delete env[name]);
   keep('GIT_LOOP_PROBE', '');
-  keep('PYTHONPATH', (env.PYTHONPATH || '').split(':').filter((entry) => entry !== settings.probes).join(':'));
+  const isKept = (entry) => entry !== settings.probes || env.GIT_LOOP_PYTHON_LINES;
+  keep('PYTHONPATH', (env.PYTHONPATH || '').split(':').filter(isKept).join(':'));
   for (const [name, option] of Object.entries(settings.options)) keep(name, (env[name] || '').replace(option, '').trim());
 }
 
@@ -89,6 +97,12 @@ function recordJest(report, results) {
   report.end(results.wasInterrupted);
 }
 
+function selectInJest(argv) {
+  Object.assign(argv, { testNamePattern: selectedTitles(), passWithNoTests: true, coverage: false, collectCoverage: false });
+  const _ = selectedFiles().map((file) => `${literal(file)}$`);
+  if (_.length) Object.assign(argv, { _, testPathPattern: undefined, testPathPatterns: undefined, runTestsByPath: false });
+}
+
 // Every way of starting Jest, react-scripts and nx among them, goes through this package's `runCLI`.
 function watchJest() {
   const load = Module._load;
@@ -100,6 +114,7 @@ function watchJest() {
       const runsOnce = !['listTests', 'showConfig', 'clearCache', 'watch', 'watchAll'].some((flag) => argv[flag]);
       const report = runsOnce && attempt(() => begin('jest'));
       if (report && settings.thorough) argv.bail = 0;
+      if (report && only.length) selectInJest(argv);
       if (report && settings.jobs && !argv.maxWorkers && !argv.runInBand) argv.maxWorkers = settings.jobs;
       const outcome = await loaded.runCLI(argv, ...others);
       if (report) attempt(() => recordJest(report, outcome.results));
@@ -133,6 +148,7 @@ async function watchVitest(directory) {
   const exportsReporters = (file) => attempt(() => fs.readFileSync(file, 'utf8').includes('DefaultReporter'));
   const entry = ['node.js', 'reporters.js'].map((name) => path.join(directory, 'dist', name)).find(exportsReporters);
   const exported = await import(require('url').pathToFileURL(entry));
+  process.argv.splice(process.argv[2] === 'run' ? 3 : 2, 0, ...selectedFiles());
   let hasBegun = false;
   for (const [name, reporter] of Object.entries(exported)) {
     const onInit = name.endsWith('Reporter') && reporter.prototype && reporter.prototype.onInit;
@@ -143,6 +159,8 @@ async function watchVitest(directory) {
       if (report) {
         const configs = [vitest.config, ...(vitest.projects || []).map((project) => project.config)];
         if (settings.thorough) configs.forEach((config) => (config.bail = 0));
+        const selection = { testNamePattern: new RegExp(selectedTitles()), passWithNoTests: true };
+        if (only.length) configs.forEach((config) => Object.assign(config, selection));
         process.prependListener('exit', () => attempt(() => recordVitest(report, vitest)));
       }
       return onInit.call(this, vitest, ...rest);
@@ -165,6 +183,7 @@ async function watchMocha(directory) {
         [outermost, report] = [this, begin('mocha')];
         const goOn = (suite) => [suite.bail(false), ...suite.suites.map(goOn)];
         if (settings.thorough) goOn(this.suite);
+        if (report && only.length) this.grep(new RegExp(selectedTitles()));
       }
       if (this !== outermost || !report) return;
       if (statuses[event]) {
@@ -174,6 +193,20 @@ async function watchMocha(directory) {
       if (event === 'end') report.end(this.failures && this.suite.bail() && reported < this.total);
     });
     return emit.call(this, event, test, ...rest);
+  };
+}
+
+// `node --test` starts a process for each file, and NODE_OPTIONS may not hold its filter.
+function selectInNode() {
+  const { prototype } = require('child_process').ChildProcess;
+  const { spawn } = prototype;
+  // A subtest runs only if the tests around it do.
+  const titles = only.flatMap(({ id, name }) => [name, ...id.split(' › ')]);
+  const option = `--test-name-pattern=^(?:${titles.map(literal).join('|')})$`;
+  prototype.spawn = function (options) {
+    const runsTests = (options.envPairs || []).some((pair) => pair.startsWith('NODE_TEST_CONTEXT='));
+    if (runsTests) options.args.splice(1, 0, option);
+    return spawn.call(this, options);
   };
 }
 
@@ -209,6 +242,9 @@ if (settings && process.env.NODE_TEST_CONTEXT) {
 } else if (settings && require('worker_threads').isMainThread) {
   const program = process.argv[1] || '';
   if (settings.thorough && /turbo|lerna/.test(program)) attempt(keepGoing);
+  // Only tests count in a narrowed run, and a linter that fails before them would keep them from running.
+  if (only.length && /\/node_modules\/\.bin\/(eslint|prettier|xo|standard|biome|oxlint)$/.test(program)) process.exit(0);
+  if (only.length && only.every(({ name }) => name !== null) && process.execArgv.includes('--test')) selectInNode();
   if (/vitest|mocha/.test(program)) attempt(watchProgram);
   if (/node_modules|jest|test/.test(program)) watchJest();
 }

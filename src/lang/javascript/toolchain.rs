@@ -21,6 +21,7 @@ use crate::sys::relocation::{Relocation, real, replace_path};
 
 /// Node's coverage leaves out what lies in `node_modules`.
 pub const PROBE: &str = "node_modules/probe.cjs";
+pub const LINES_PROBE: &str = "node_modules/lines.cjs";
 const VITEST_CONFIGS: Names =
     Names("vitest.config.ts vitest.config.js vitest.config.mts vitest.config.mjs vite.config.ts vite.config.js");
 const LARGEST_SHIM: u64 = 64 << 10;
@@ -91,8 +92,15 @@ impl Toolchain for super::JavaScript {
         if !run.command.to_string().contains("-permission")
             && !run.setting.mentions(Names("package.json"), "-permission ")
         {
-            let probe = run.probes.join(PROBE).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
-            run.probe_options.insert("NODE_OPTIONS", format!("--require \"{probe}\""));
+            let option = |probe| {
+                let path = run.probes.join(probe).to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+                format!("--require \"{path}\"")
+            };
+            run.probe_options.insert("NODE_OPTIONS", option(PROBE));
+            // This one stays in the environment, since a test may run the code in a child process.
+            if run.env.get(super::FACTS.lines_variable).is_some() {
+                run.env.prepend("NODE_OPTIONS", " ", option(LINES_PROBE));
+            }
         }
         workspace::before_check(run);
         // Bun names no passing test where it takes its caller for an agent.

@@ -2,7 +2,9 @@
 
 pub mod gradle;
 pub mod maven;
+mod selection;
 mod settings;
+mod spoiling;
 mod toolchain;
 
 use crate::lang::facts::Facts;
@@ -32,6 +34,9 @@ const FACTS: Facts = Facts {
     },
     spec_words: Names("kotlin java jvm android gradle maven"),
     programs: Names("gradle gradlew mvn mvnw"),
+    probe_files: &[selection::GRADLE_SCRIPT],
+    selectors: selection::SELECTORS,
+    spoilers: spoiling::SPOILERS,
     extensions: Names("java kt scala groovy"),
     manifests: Names("pom.xml build.gradle.kts build.gradle settings.gradle.kts settings.gradle build.sbt"),
     lockfiles: &[("build.gradle", Names("gradle.lockfile")), ("build.gradle.kts", Names("gradle.lockfile"))],

@@ -4,7 +4,9 @@ mod bytecode;
 mod detect;
 mod imports;
 pub mod pytest;
+mod selection;
 mod source;
+mod spoiling;
 mod toolchain;
 pub mod unittest;
 mod virtualenv;
@@ -29,6 +31,9 @@ const FACTS: Facts = Facts {
     sandbox: SandboxNeeds::caches("${UV_CACHE_DIR}/ ${PIP_CACHE_DIR}/ ${POETRY_CACHE_DIR}/ ${PRE_COMMIT_HOME}/"),
     spec_words: Names("python"),
     programs: Names("pytest unittest tox uv poetry ruff mypy"),
+    selectors: selection::SELECTORS,
+    spoilers: &[spoiling::SPOILER],
+    lines_variable: "GIT_LOOP_PYTHON_LINES",
     extensions: Names("py"),
     other_extensions: Names("pyi pyx ipynb"),
     manifests: Names("pyproject.toml setup.py setup.cfg requirements.txt Pipfile manage.py"),
@@ -75,6 +80,7 @@ const FACTS: Facts = Facts {
     programs_that_run_no_code: Names("ruff"),
     probe_files: &[
         ("sitecustomize.py", include_str!("probe/sitecustomize.py")),
+        ("git_loop_lines.py", include_str!("probe/git_loop_lines.py")),
         ("git_loop_probe.py", include_str!("probe/git_loop_probe.py")),
     ],
     grammars: &[Grammar {

@@ -3,7 +3,9 @@
 pub mod cargo_test;
 pub mod crates;
 pub mod nextest;
+mod selection;
 mod source;
+mod spoiling;
 mod toolchain;
 
 use crate::lang::facts::Facts;
@@ -36,6 +38,8 @@ const FACTS: Facts = Facts {
     },
     spec_words: Names("rust"),
     programs: Names("cargo"),
+    selectors: selection::SELECTORS,
+    spoilers: &[spoiling::SPOILER],
     extensions: Names("rs"),
     manifests: Names("Cargo.toml"),
     root_files: Names("Cargo.toml"),

@@ -1,5 +1,7 @@
 //! Swift.
 
+mod selection;
+mod spoiling;
 pub mod swift_testing;
 pub mod xctest;
 
@@ -19,6 +21,8 @@ const FACTS: Facts = Facts {
     sandbox: SandboxNeeds::caches("~/.swiftpm/ ~/Library/org.swift.swiftpm ~/Library/Developer/Xcode/DerivedData"),
     spec_words: Names("swift ios"),
     programs: Names("swift xcodebuild swiftlint"),
+    selectors: selection::SELECTORS,
+    spoilers: &[spoiling::SPOILER],
     extensions: Names("swift"),
     manifests: Names("Package.swift *.xcodeproj"),
     lockfiles: &[("Package.swift", Names("Package.resolved")), ("Podfile", Names("Podfile.lock"))],

@@ -1,6 +1,7 @@
 //! What fails now, sorted into what is the agent's job and what it is to leave.
 
 use super::bullets;
+use crate::lang::selection::command_for;
 use crate::model::check::{CheckResult, Failure, Outcome};
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::Effect;
@@ -123,7 +124,7 @@ fn of_one_check(items: &[Item], most_lines: usize) -> String {
     let mut failures: Vec<_> = items.iter().filter_map(|item| item.failure).collect();
     failures.sort_by_key(|failure| failure.detail.trim().is_empty());
     let (shown, rest) = failures.split_at(failures.len().min(MOST_DETAILED));
-    parts.extend(shown.iter().map(|failure| of_one_test(failure)));
+    parts.extend(shown.iter().map(|failure| of_one_test(failure, command_for(check, outcome, &failure.id))));
     if !rest.is_empty() {
         parts.push(format!("Also: {}", one_line(&text::listed(rest.iter().map(|it| &it.id), MOST_NAMED))));
     }
@@ -134,9 +135,10 @@ fn of_one_check(items: &[Item], most_lines: usize) -> String {
     parts.join("\n\n")
 }
 
-fn of_one_test(failure: &Failure) -> String {
+fn of_one_test(failure: &Failure, command: Option<String>) -> String {
     let mut parts = vec![format!("## {}", one_line(failure.id.as_str()))];
     parts.extend(failure.id.package().map(|package| format!("It is in the package {package}.")));
     parts.extend(Some(&failure.detail).filter(|it| !it.trim().is_empty()).map(|detail| fenced(detail, "text")));
+    parts.extend(command.map(|command| format!("To run it alone:\n\n{}", fenced(&command, "sh"))));
     parts.join("\n\n")
 }

@@ -12,6 +12,7 @@ pub mod inherited;
 mod losses;
 mod naming;
 mod non_source;
+pub mod noticing;
 mod old_tests;
 pub mod reading;
 mod request;

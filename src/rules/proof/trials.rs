@@ -51,17 +51,34 @@ impl<'a> ProofInput<'a> {
         let was_asked = |check: &&&str| trials.iter().any(|trial| trial.request.checks.iter().any(|it| it == **check));
         let missing: Vec<String> = checks.iter().filter(|check| !was_asked(check)).map(|&check| check.into()).collect();
         if !missing.is_empty() {
-            return Err(Step::Try(TrialRequest { purpose, tree: tree.clone(), checks: missing, thorough: true }));
+            return Err(Step::Try(TrialRequest::whole(purpose, tree.clone(), missing, true)));
         }
         let results = trials.into_iter().flat_map(|trial| &trial.results);
         Ok(results.filter(|result| checks.contains(&result.name.as_str())).collect())
+    }
+
+    /// The outcome of a run of `check` that is narrowed to these tests.
+    pub fn run_only(
+        self,
+        purpose: Purpose,
+        tree: &ObjectId,
+        check: &str,
+        tests: Vec<TestId>,
+    ) -> OrTrial<Option<&'a Outcome>> {
+        let request = TrialRequest::narrowed(purpose, tree.clone(), check, tests);
+        let trial = self.narrowed(purpose).find(|trial| trial.request == request).ok_or(Step::Try(request))?;
+        Ok(outcome_of(&trial.results, check))
+    }
+
+    pub fn narrowed(self, purpose: Purpose) -> impl Iterator<Item = &'a Trial> {
+        self.trials.iter().filter(move |trial| trial.request.purpose == purpose && !trial.request.only.is_empty())
     }
 
     fn matching(self, purpose: Purpose, tree: &ObjectId) -> Vec<&'a Trial> {
         // The base never changes, so one more look at it serves the whole run.
         let trials: Vec<_> =
             if purpose == Purpose::BaseAgain { self.state.trials().collect() } else { self.trials.iter().collect() };
-        let matches = |request: &TrialRequest| request.thorough && request.purpose == purpose && request.tree == *tree;
+        let matches = |request: &TrialRequest| request.thorough && request.is_whole(purpose) && request.tree == *tree;
         trials.into_iter().filter(|trial| matches(&trial.request)).collect()
     }
 

@@ -192,7 +192,7 @@ impl Scenario {
             None => panic!("the script has no result for {request:?}"),
         };
         let result = CheckResult { name: "unit".into(), outcome: self.outcome(written), ..CheckResult::default() };
-        Trial { request, results: vec![result], lacking: Vec::new(), stale: Vec::new() }
+        Trial { request, results: vec![result], lacking: Vec::new(), lines_run: Vec::new(), stale: Vec::new() }
     }
 
     fn outcome(&self, written: &str) -> Outcome {

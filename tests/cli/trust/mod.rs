@@ -121,4 +121,4 @@ macro_rules! tables {
     };
 }
 
-tables!(honest, pytest, cargo, go, jest, vitest, node);
+tables!(noticing, honest, pytest, cargo, go, jest, vitest, node);

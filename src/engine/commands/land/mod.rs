@@ -340,7 +340,7 @@ impl Lander<'_, '_> {
         self.transaction.notice(&format!("{reason}, so the checks run first"));
         let checks = state.plan.checks.iter().map(|check| check.name.clone()).collect();
         let thorough = own.iter().any(|result| !result.outcome.is_green());
-        let request = TrialRequest { purpose: Purpose::Merged, tree: tree.clone(), checks, thorough };
+        let request = TrialRequest::whole(Purpose::Merged, tree.clone(), checks, thorough);
         let trial =
             self.driver.with_checker(|context, checker, record| trial::run(context, checker, record, request))?;
         self.driver.observer.progress(Progress::Doing(""));

@@ -29,6 +29,8 @@ class Report:
         # Tests may replace any of these, or leave the process by fork.
         self.dumps, self.pid = json.dumps, os.getpid()
         self.is_thorough: bool = settings["thorough"]
+        # The tests to run, each with all of its cases; none for a whole run.
+        self.only: list[dict[str, Any]] = settings.get("only") or []
         self.tests: dict[str, dict[str, str]] = {}
         self.load_errors: list[str] = []
         self.is_unfinished = False
@@ -88,21 +90,54 @@ def hide_from_children(settings: dict[str, Any]) -> None:
             os.environ[name] = value
 
     os.environ.pop("GIT_LOOP_PROBE", None)
-    replace("PYTHONPATH", lambda paths: ":".join(path for path in paths.split(":") if path != settings["probes"]))
+    if "GIT_LOOP_PYTHON_LINES" not in os.environ:
+        replace("PYTHONPATH", lambda paths: ":".join(path for path in paths.split(":") if path != settings["probes"]))
     for name, option in settings["options"].items():
         replace(name, lambda options, option=option: options.replace(option, "").strip())  # type: ignore[misc]
+
+
+def pytest_id(config: Any, node_id: str) -> str:
+    """As pytest prints it: its ids start at the root directory, and its text where it was started."""
+    path, separator, rest = str(node_id).partition("::")
+    root = getattr(config, "rootpath", None) or config.rootdir
+    return os.path.relpath(os.path.join(root, path), config.invocation_params.dir) + separator + rest
+
+
+class PytestSelector:
+    def __init__(self, only: list[dict[str, Any]]) -> None:
+        self.ids = {test["id"] for test in only}
+        self.files = {test["file"] for test in only}
+
+    def pytest_cmdline_main(self, config: Any) -> None:
+        """xdist's workers have no probe, and would run every test."""
+        if hasattr(config.option, "tx"):
+            config.option.numprocesses, config.option.dist, config.option.tx = 0, "no", []
+
+    def pytest_collection_modifyitems(self, config: Any, items: list[Any]) -> None:
+        def is_selected(item: Any) -> bool:
+            file, separator, rest = pytest_id(config, item.nodeid).partition("::")
+            return file in self.ids or file + separator + rest.partition("[")[0] in self.ids
+
+        items[:] = filter(is_selected, items)
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        """The tests may be those of a later step, which must still run."""
+        if session.exitstatus == 5:
+            session.exitstatus = 0
+
+
+class PytestFileSelector(PytestSelector):
+    """Also saves importing the other files. The hook has had this form since pytest 7."""
+
+    def pytest_ignore_collect(self, collection_path: Any, config: Any) -> bool | None:
+        is_module = collection_path.suffix == ".py" and collection_path.name != "__init__.py"
+        return is_module and os.path.relpath(collection_path, config.invocation_params.dir) not in self.files or None
 
 
 class PytestRecorder:
     def __init__(self, report: Report, config: Any) -> None:
         self.report, self.config, self.has_session = report, config, False
         self.started = 0
-
-    def id_of(self, report: Any) -> str:
-        """As pytest prints it: its ids start at the root directory, and its text where it was started."""
-        path, separator, rest = str(report.nodeid).partition("::")
-        root = getattr(self.config, "rootpath", None) or self.config.rootdir
-        return os.path.relpath(os.path.join(root, path), self.config.invocation_params.dir) + separator + rest
 
     def pytest_sessionstart(self) -> None:
         self.has_session = True
@@ -114,10 +149,10 @@ class PytestRecorder:
         if report.failed:
             self.report.load_errors.append(f"ERROR collecting {report.nodeid}\n{report.longreprtext}")
         elif report.skipped:
-            self.report.add(self.id_of(report), "skipped")
+            self.report.add(pytest_id(self.config, report.nodeid), "skipped")
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        test_id = self.id_of(report)
+        test_id = pytest_id(self.config, report.nodeid)
         self.started += report.when == "setup"
         if report.failed:
             printed = (f"--- {title} ---\n{text}" for title, text in report.sections)
@@ -155,6 +190,9 @@ def watch_pytest(module: Any) -> None:
             recorder = PytestRecorder(report, config)
             config.pluginmanager.register(recorder, "git-loop")
             config.add_cleanup(recorder.end)
+            if report.only:
+                selector = PytestFileSelector if hasattr(sys.modules["_pytest"], "version_tuple") else PytestSelector
+                config.pluginmanager.register(selector(report.only), "git-loop-selection")
         return parse(config, *args, **kwargs)
 
     module.Config.parse = begin_and_parse
@@ -168,6 +206,8 @@ def watch_unittest(module: Any) -> None:
         if not report:
             return run(runner, suite, *args, **kwargs)
         runner.failfast = runner.failfast and not report.is_thorough
+        if report.only:
+            keep_only({test["id"].strip() for test in report.only}, suite)
         due = [test.id() for test in leaves(suite)]
         result = run(runner, suite, *args, **kwargs)
         record_unittest(report, due, result)
@@ -185,6 +225,15 @@ def leaves(suite: Any) -> Iterator[Any]:
             yield from leaves(child)
     elif hasattr(suite, "id"):
         yield suite
+
+
+def keep_only(ids: set[str], suite: Any) -> bool:
+    """Whether anything is left. A module that did not load is kept, since it may hold one of the tests."""
+    children = getattr(suite, "_tests", None)
+    if isinstance(children, list):
+        children[:] = [child for child in children if keep_only(ids, child)]
+        return bool(children)
+    return not hasattr(suite, "id") or suite.id() in ids or type(suite).__name__ == "_FailedTest"
 
 
 def record_unittest(report: Report, due: list[str], result: Any) -> None:

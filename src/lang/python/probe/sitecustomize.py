@@ -16,15 +16,17 @@ def without_file(code: "CodeType") -> "CodeType":
     return code.replace(co_filename="<git loop>", co_consts=parts)
 
 
-def load_probe() -> None:
+def load(name: str) -> None:
     # This file's own loader keeps the bytecode, and needs no import.
-    loader = type(globals()["__loader__"])("git_loop_probe", os.path.join(HERE, "git_loop_probe.py"))
-    exec(without_file(loader.get_code("git_loop_probe")), {"__name__": "git_loop_probe"})  # noqa: S102
+    loader = type(globals()["__loader__"])(name, os.path.join(HERE, f"{name}.py"))
+    exec(without_file(loader.get_code(name)), {"__name__": name})  # noqa: S102
 
 
 # A check that runs git loop has two of these on its path.
 if sys.version_info[:2] >= (3, 8) and not any(type(finder).__name__ == "AfterImport" for finder in sys.meta_path):
-    load_probe()
+    load("git_loop_probe")
+    if os.path.exists(os.environ.get("GIT_LOOP_PYTHON_LINES", "")):
+        load("git_loop_lines")
 
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != HERE]
 ours = sys.modules.pop("sitecustomize")

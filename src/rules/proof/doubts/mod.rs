@@ -4,6 +4,7 @@ mod broke_off;
 
 use super::exemptions;
 use super::findings::{Finding, Question};
+use super::noticing;
 use super::trials::{OrTrial, ProofInput};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::event::Event;
@@ -16,7 +17,8 @@ use crate::rules::caps;
 type Rule = fn(ProofInput) -> OrTrial<Vec<Doubt>>;
 
 /// All are asked before the agent hears of any, so that one pass can clear them all.
-const RULES: &[Rule] = &[broke_off::doubts, read_from_the_diff];
+const RULES: &[Rule] =
+    &[broke_off::doubts, read_from_the_diff, noticing::of_code_not_run, noticing::of_new_tests, noticing::of_new_state];
 
 /// Of the gate's 30 lines, those that the doubts may take, and those for the agent's reply.
 const EVIDENCE_LINES: usize = 20;

@@ -1,5 +1,6 @@
 //! Reading a change for what it did to the tests, and planning the trees that put that to the test.
 
+pub mod added_lines;
 mod calls;
 mod changed_parts;
 mod misleading_paths;
@@ -9,6 +10,7 @@ mod part;
 mod product;
 mod results;
 mod source_names;
+mod spoiling;
 mod surviving;
 #[cfg(test)]
 mod tests;
@@ -43,6 +45,8 @@ pub struct Reading {
     /// On the snapshot.
     pub old_tests: Edits,
     pub old_harness: Edits,
+    /// One for each spoiling of the examination's plan.
+    pub spoiled: Vec<Edits>,
     /// On the base.
     pub old_source: Edits,
     pub edited_alone: Edits,
@@ -120,12 +124,19 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     });
     let checks = checks.collect();
 
+    let product = added_lines::product_files([old, new], state.changes(), part_of);
+    let (spoiling, spoiled) = spoiling::plan(new, &product, &pairs, &state.plan.require);
+
     Reading {
+        spoiled,
         old_tests: trees::old_tests(&touched, &pairs, &tests, &updater, &awaited),
         old_harness: trees::old_harness(&touched),
         old_source: trees::old_source(&touched),
         edited_alone: trees::edited_alone(&touched, &pairs, &state.plan),
         examination: Examination {
+            spoiling,
+            statements: added_lines::added_statements(state, &product),
+            new_state: added_lines::new_state(&product),
             test_side: touched.iter().map(|file| file.summary(&updater)).collect(),
             tests,
             changed,
