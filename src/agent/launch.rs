@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+use super::codex_config::{self, Restriction};
 use super::opencode_rules::{self, ShellRules};
 use super::preset::{Flag, PRESETS, Preset};
 use super::stream::Dialect;
@@ -12,7 +13,6 @@ use crate::model::agent::{Agent, AgentDefinition, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::plan::{Check, CommandLine};
 use crate::model::text::{listed, nearest, one_line};
-use crate::sys::dirs;
 use crate::sys::environment::Environment;
 
 const MODEL_VARIABLE: &str = "GIT_LOOP_MODEL";
@@ -119,16 +119,10 @@ impl Launcher {
         self.preset().filter(holds).map(|preset| preset.advice.as_str()).filter(|advice| !advice.is_empty())
     }
 
-    /// Whether the user's own config forbids Codex to write, which our flag for its sandbox would override.
-    pub(super) fn is_read_only(&self, env: &Environment) -> bool {
-        let mode = || {
-            let file = dirs::expand("${CODEX_HOME:-~/.codex}/config.toml", env)?;
-            let config: toml::Table = std::fs::read_to_string(file).ok()?.parse().ok()?;
-            let of_profile = || config.get("profiles")?.get(config.get("profile")?.as_str()?)?.get("sandbox_mode");
-            of_profile().or(config.get("sandbox_mode")).cloned()
-        };
+    /// What the user's own config for Codex denies, unless their arguments choose a sandbox.
+    pub(super) fn restriction(&self, checkout: &Path, env: &Environment) -> Option<Restriction> {
         let is_chosen = self.passes("--sandbox") || self.passes("-s") || !self.has_own_sandbox();
-        self.dialect() == Dialect::Codex && !is_chosen && mode() == Some("read-only".into())
+        (self.dialect() == Dialect::Codex && !is_chosen).then(|| codex_config::restriction(checkout, env))?
     }
 
     /// A preset's program, and the command that installs it.
@@ -215,7 +209,7 @@ impl Launcher {
             ("{builds}", setting.builds.map(|builds| builds.to_string_lossy().into_owned())),
             ("{settings}", Some(permissions::claude_settings(setting.guard, setting.checks))),
             ("{permissions}", permissions),
-            ("{may_write}", (!self.is_read_only(setting.env)).then(String::new)),
+            ("{unrestricted}", self.restriction(setting.checkout, setting.env).is_none().then(String::new)),
             ("{key_file}", key_file.map(|file| file.to_string_lossy().into_owned())),
             ("{user_policies}", Some(user_policies.join(",")).filter(|paths| !paths.is_empty())),
         ];

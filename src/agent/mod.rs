@@ -1,5 +1,6 @@
 //! How each agent CLI is started, and what its output means.
 
+mod codex_config;
 pub mod edit_guard;
 mod gemini_policies;
 mod launch;

@@ -16,6 +16,11 @@ fn places() -> impl Iterator<Item = &'static str> {
     PRESETS.values().flat_map(|preset| &preset.settings).map(String::as_str)
 }
 
+/// Whether an ignored entry is among them, so that no check can be expected to need it.
+pub fn covers(path: &RepoPath) -> bool {
+    places().any(|place| place.as_bytes() == path.name() || path.is_within(&place.into()))
+}
+
 /// All of them, tracked or not. `ignored` has the checkout's topmost ignored entries.
 pub fn files(checkout: &Path, ignored: &[RepoPath]) -> impl Iterator<Item = RepoPath> {
     let is_nested_project = |path: &Path| path.ends_with("worktrees") || path.join(".git").exists();

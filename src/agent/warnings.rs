@@ -1,5 +1,8 @@
 //! What the user should know, before any turn is paid for, of what their agent will refuse to do.
 
+use std::path::Path;
+
+use super::codex_config::Restriction;
 use super::launch::Launcher;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -8,7 +11,7 @@ use crate::model::text::listed;
 use crate::sys::environment::Environment;
 
 /// Notes for the plan.
-pub fn warnings(plan: &Plan) -> Vec<String> {
+pub fn warnings(plan: &Plan, checkout: &Path) -> Vec<String> {
     let mut notes = Vec::new();
     for agent in plan.agent.iter().chain(&plan.fallback) {
         // `validate` reports an agent that cannot be started.
@@ -29,7 +32,7 @@ pub fn warnings(plan: &Plan) -> Vec<String> {
                  (--dirty), or use another agent"
             ));
         }
-        if launcher.is_read_only(&Environment::default()) {
+        if launcher.restriction(checkout, &Environment::default()) == Some(Restriction::ReadOnly) {
             notes.push(format!(
                 "your own config keeps {name} read-only, so it can edit nothing; to lift that for this run, add: \
                  -- --sandbox workspace-write"

@@ -105,12 +105,11 @@ fn stop_hook(here: &Repo, agent: &str, console: Console) -> Result<Code> {
         Ok(plan) => plan.checks.iter().map(|check| ui::plan::field("check", &plain(&check.name))).collect(),
         Err(error) => vec![paint(theme::WARY, format!("It can judge nothing yet: {error:#}. See: git loop doctor"))],
     };
-    if installed.was_there {
-        remarks.push("The hook was there already, so nothing changed.".into());
-    } else if installed.is_shared {
+    if installed.is_shared && !installed.was_there {
         remarks.push("Git tracks this file: once it is committed, everyone who uses it needs git loop.".into());
     }
-    report(console, &installed.path, &remarks, &hook.next)
+    let verb = if installed.was_there { "The hook is already in" } else { "Wrote" };
+    report_as(verb, console, &installed.path, &remarks, &hook.next)
 }
 
 fn create(path: &Path, text: &str, if_taken: &str) -> Result<()> {
@@ -124,7 +123,11 @@ fn create(path: &Path, text: &str, if_taken: &str) -> Result<()> {
 }
 
 fn report(console: Console, path: &Path, remarks: &[String], next: &str) -> Result<Code> {
-    console.say(&format!("Wrote {}", paint(theme::STRONG, from_here(path).display())));
+    report_as("Wrote", console, path, remarks, next)
+}
+
+fn report_as(verb: &str, console: Console, path: &Path, remarks: &[String], next: &str) -> Result<Code> {
+    console.say(&format!("{verb} {}", paint(theme::STRONG, from_here(path).display())));
     remarks.iter().for_each(|remark| console.say(remark));
     console.say(&format!("Next: {}", paint(theme::COMMAND, next)));
     if console.json {

@@ -20,7 +20,7 @@ use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 use crate::model::error::Problem;
 use crate::model::exit::{Code, Exit};
-use crate::model::files::Files;
+use crate::model::files::{Files, Overlay};
 use crate::model::id::ObjectId;
 use crate::model::plan::{Limits, Plan};
 use crate::rules::session::Reply;
@@ -169,7 +169,7 @@ impl JudgeArgs {
         planning::flags(AgentArgs::default(), limits, self.rules.clone())
     }
 
-    /// The check is detected in the base where it has one, since the change may have deleted what shows it.
+    /// The check is detected with the base's files back in place, since the change may have deleted what shows it.
     fn plan(&self, here: &Repo, spec: Option<&Path>, base: &ObjectId) -> Result<Plan> {
         let resolve = |files: &dyn Files| {
             let spec = spec.map(|path| Source::read(path, here.root())).transpose()?;
@@ -186,6 +186,7 @@ impl JudgeArgs {
                 needs: Needs::Everything,
             })
         };
-        here.read_files(&here.tree_of(base)?, resolve)?.or_else(|_| resolve(&Disk(here.root())))
+        let disk = &Disk(here.root());
+        here.read_files(&here.tree_of(base)?, |base| resolve(&Overlay(base, disk)))?.or_else(|_| resolve(disk))
     }
 }

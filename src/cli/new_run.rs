@@ -76,7 +76,7 @@ pub(super) fn complete(workspace: &Workspace, mut plan: Plan, goal: &Goal) -> Re
         plan.stable = plan.stable.max(runs);
     }
     agent::validate(&plan)?;
-    plan.notes.extend(agent::warnings(&plan));
+    plan.notes.extend(agent::warnings(&plan, workspace.checkout.root()));
     plan.notes.extend(unread::note(&plan, &Disk(workspace.here.root())));
     plan.sandbox_in_force = Some(sandbox::in_force(plan.sandbox)?);
     plan.notes.extend(sandbox::missing_writable(&plan, workspace.checkout.root()));

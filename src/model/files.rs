@@ -1,7 +1,8 @@
 //! A read-only view of a project's files, whether they are on disk, in a git tree or in a test's table.
 
+use std::collections::BTreeMap;
 #[cfg(test)]
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
@@ -44,6 +45,24 @@ impl Files for NoFiles {
 
     fn list(&self, _directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
         Vec::new()
+    }
+}
+
+/// The files of the first view, and those of the second where the first has none.
+pub struct Overlay<'a>(pub &'a dyn Files, pub &'a dyn Files);
+
+impl Files for Overlay<'_> {
+    fn kind(&self, path: &RepoPath) -> Option<Kind> {
+        self.0.kind(path).or_else(|| self.1.kind(path))
+    }
+
+    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
+        self.0.read(path).or_else(|| self.1.read(path))
+    }
+
+    fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
+        let both = self.1.list(directory).into_iter().chain(self.0.list(directory));
+        both.collect::<BTreeMap<_, _>>().into_iter().collect()
     }
 }
 

@@ -118,7 +118,7 @@ fn reason(state: &RunState, blocks: u32, is_inherited: bool) -> String {
     };
     format!(
         "git loop judged the changes since {}, on a clean copy, and they are not green (try {blocks} of {}).\n\n{}\n\n\
-         {way_out} They are judged again when you end your turn.",
+         {way_out} Your changes are judged again when you end your turn.",
         state.start.base.short(),
         state.plan.max_passes,
         account::whats_wrong(state)

@@ -32,10 +32,16 @@ impl Server {
         Ok(Self { offer: offer(&directory)?, _serving: Lock::wait(&directory.join(SERVING))?, directory })
     }
 
+    /// Whether a request is waiting.
+    pub fn is_asked(&self) -> Result<bool> {
+        let is_free = FileExt::try_lock_exclusive(&self.offer.0).is_ok();
+        FileExt::unlock(&self.offer.0)?;
+        Ok(!is_free)
+    }
+
     /// Whoever asks from now on gets a later answer, so none is about an earlier moment than its request.
     pub fn next_request(&mut self) -> Result<Option<Request>> {
-        if FileExt::try_lock_exclusive(&self.offer.0).is_ok() {
-            FileExt::unlock(&self.offer.0)?;
+        if !self.is_asked()? {
             return Ok(None);
         }
         let (_, id) = std::mem::replace(&mut self.offer, offer(&self.directory)?);

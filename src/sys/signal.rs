@@ -1,5 +1,6 @@
 //! Interrupts. A signal only sets a flag; whoever is waiting sees it, ends its children and returns an error.
 
+use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -13,6 +14,15 @@ use crate::model::error::Problem;
 pub const TICK: Duration = Duration::from_millis(50);
 
 static INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+thread_local! {
+    static CANCELLED: RefCell<Option<Arc<AtomicBool>>> = const { RefCell::new(None) };
+}
+
+/// From now on, setting `flag` interrupts this thread alone.
+pub fn cancel_this_thread_by(flag: Arc<AtomicBool>) {
+    CANCELLED.set(Some(flag));
+}
 
 pub fn catch() -> Result<()> {
     for signal in [SIGINT, SIGQUIT, SIGTERM, SIGHUP] {
@@ -38,7 +48,8 @@ pub fn interrupt() {
 }
 
 pub fn is_interrupted() -> bool {
-    INTERRUPTED.load(Ordering::SeqCst)
+    let is_cancelled = CANCELLED.with_borrow(|flag| flag.as_ref().is_some_and(|flag| flag.load(Ordering::SeqCst)));
+    is_cancelled || INTERRUPTED.load(Ordering::SeqCst)
 }
 
 /// Lets `work` run after an interrupt. A further one ends it as usual.

@@ -50,6 +50,20 @@ fn a_result_stands_for_its_own_tree_alone() {
 }
 
 #[test]
+fn a_suite_that_runs_on_files_which_are_gone_is_ended() {
+    let project = Project::red();
+    let check = format!("grep -q '+ 2' cart/total.py && echo $$ > $SCRATCH/slow && sleep 170; {QUICK_CHECK}");
+    let gives_up = "git loop judge > /dev/null 2>&1 & until [ -s $SCRATCH/slow ]; do sleep 0.1; done";
+    for then in [keep("said", "judge"), "true".into()] {
+        project.sh("rm -f $SCRATCH/slow");
+        let began = std::time::Instant::now();
+        project.start(&counted(&check), &[&format!("{}; {gives_up}; {FIX}; {then}", attempt(2))]).exits(GREEN);
+        assert!(began.elapsed().as_secs() < 150 && !is_alive(&project.await_file("slow")));
+    }
+    heard(&project, "said", GREEN);
+}
+
+#[test]
 fn a_green_that_needed_the_agents_own_server_does_not_stand() {
     let project = Project::red();
     let server = "import os, socket, time\ns = socket.create_server(('127.0.0.1', 0))\n\
@@ -137,6 +151,14 @@ fn the_working_tree_is_judged_as_it_is_and_left_as_it_was() {
     project.sh("git add -A; git commit -qm work");
     project.plain(&["judge"]).exits(GATE).says("--base REF");
     project.json(&["judge", "--base", "HEAD~", "--allow", "cart"]).gate("bounds");
+}
+
+#[test]
+fn the_check_is_detected_from_the_bases_files_and_the_checkouts_tools() {
+    let project = Project::red();
+    project.sh("echo .venv >> .git/info/exclude; python3 -m venv --without-pip .venv; git rm -qr tests pytest.ini");
+    let ran = project.plain(&["judge", "--deny", "tests"]).exits(GATE);
+    ran.says(".venv/bin/python -m pytest");
 }
 
 #[test]

@@ -3,9 +3,10 @@
 //! They may run inside a sandbox that lets them write nothing, and start no test.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, TryRecvError};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -23,7 +24,6 @@ use crate::model::event::Snapshot;
 use crate::model::exit::Code;
 use crate::model::progress::{Observer, Progress, Unobserved};
 use crate::model::state::{Phase, RunState};
-use crate::store::layout::RunDirectory;
 use crate::store::live::LiveOutput;
 use crate::store::record::Record;
 use crate::sys::environment::Environment;
@@ -37,6 +37,8 @@ const LOOK: &str = "look";
 const PROGRAM: &str = "git-loop";
 /// A driver that was suspended answers nothing.
 const LONGEST_LOOK: Duration = Duration::from_secs(20);
+/// How often the files are compared with those being judged, while somebody waits for later ones.
+const COMPARING: Duration = Duration::from_secs(2);
 
 /// An error travels as its message and its hints.
 type Answer<T> = Result<T, (String, Vec<String>)>;
@@ -80,13 +82,10 @@ pub fn serve_during<T>(
     let (judge_server, look_server) = (judge_server?, look_server?);
     let [(judging, judge_ends), (looking, look_ends)] = [(); 2].map(|()| mpsc::channel::<()>());
     std::thread::scope(|scope| {
-        let looks = scope.spawn(move || serve(look_server, &look_ends, || look(SizeLimit::HoldBackLarge)));
+        let looks = scope.spawn(move || serve(look_server, &look_ends, |_| look(SizeLimit::HoldBackLarge)));
         let judgements = scope.spawn(move || {
-            let is_wanted = &|| judge_ends.try_recv() == Err(TryRecvError::Empty);
-            let previewer = Previewer { workspace: context.workspace, state, observer: &Unobserved, look, is_wanted };
-            let mut trials = PreviewTrials::default();
-            let judge = || judge_for_agent(&previewer, &mut trials, &record.directory, context.observer);
-            serve(judge_server, &judge_ends, judge).map(|()| trials)
+            let mut judge = TurnJudge { context, record, look, ends: &judge_ends, trials: PreviewTrials::default() };
+            serve(judge_server, &judge_ends, |server| judge.answer(server)).map(|()| judge.trials)
         });
         let done = turn();
         drop((judging, looking));
@@ -99,34 +98,71 @@ pub fn serve_during<T>(
     })
 }
 
-fn judge_for_agent(
-    previewer: &Previewer<'_>,
-    trials: &mut PreviewTrials,
-    run: &RunDirectory,
-    observer: &dyn Observer,
-) -> Result<Preview> {
-    // The tests may be talking to a server that the agent started, and that ends with its turn.
-    let (had_a_server, mut more) = (descendants::has_a_server(), trials.clone());
-    let preview = previewer.judge(&mut more);
-    if !had_a_server && !descendants::has_a_server() {
-        *trials = more;
+/// Answers the `judge` commands of one turn.
+struct TurnJudge<'a> {
+    context: Context<'a>,
+    record: &'a Record,
+    look: &'a (dyn Fn(SizeLimit) -> Result<Snapshot> + Sync),
+    /// Closed when the turn ends.
+    ends: &'a mpsc::Receiver<()>,
+    trials: PreviewTrials,
+}
+
+impl TurnJudge<'_> {
+    fn answer(&mut self, server: &Server) -> Result<Preview> {
+        // The tests may be talking to a server that the agent started, and that ends with its turn.
+        let (had_a_server, mut trials) = (descendants::has_a_server(), self.trials.clone());
+        let preview = self.judge_while_wanted(server, &mut trials);
+        if !had_a_server && !descendants::has_a_server() {
+            self.trials = trials;
+        }
+        if let Ok(preview) = &preview {
+            let line = format!("judge: {}", preview.exit_line.trim_start_matches("Exit: "));
+            self.context.observer.progress(Progress::AgentSaid(&line));
+            LiveOutput::of(&self.record.directory).add(&[line]);
+        }
+        preview
     }
-    if let Ok(preview) = &preview {
-        let line = format!("judge: {}", preview.exit_line.trim_start_matches("Exit: "));
-        observer.progress(Progress::AgentSaid(&line));
-        LiveOutput::of(run).add(&[line]);
+
+    /// An agent whose tool gave up waiting may edit on. Neither its next question nor its pass should wait for a
+    /// suite that runs on files which are gone.
+    fn judge_while_wanted(&self, server: &Server, trials: &mut PreviewTrials) -> Result<Preview> {
+        let (workspace, state, look) = (self.context.workspace, &self.record.state, self.look);
+        let (judged, is_stale) = (&Mutex::new(None), &Arc::new(AtomicBool::new(false)));
+        let judged = || judged.lock().unwrap_or_else(PoisonError::into_inner);
+        let (working, work_ends) = mpsc::channel::<()>();
+        let preview = std::thread::scope(|scope| {
+            let work = scope.spawn(|| {
+                let _working = working;
+                signal::cancel_this_thread_by(is_stale.clone());
+                let look = &|size| look(size).inspect(|snapshot| *judged() = Some(snapshot.tree.clone()));
+                Previewer { workspace, state, observer: &Unobserved, look, is_wanted: &|| true }.judge(trials)
+            });
+            let mut compared: Option<Instant> = None;
+            while work_ends.recv_timeout(signal::TICK) == Err(RecvTimeoutError::Timeout) {
+                let is_awaited = self.ends.try_recv() == Err(TryRecvError::Disconnected) || server.is_asked()?;
+                let is_due = is_awaited && compared.is_none_or(|time| time.elapsed() > COMPARING);
+                let Some(tree) = judged().clone().filter(|_| is_due) else { continue };
+                is_stale.fetch_or(look(SizeLimit::HoldBackLarge)?.tree != tree, Ordering::SeqCst);
+                compared = Some(Instant::now());
+            }
+            joined(work.join())
+        });
+        match is_stale.load(Ordering::SeqCst) {
+            true => Err(Problem::usage("the files changed while they were being judged").hint("ask again").into()),
+            false => preview,
+        }
     }
-    preview
 }
 
 fn serve<T: Serialize>(
     mut server: Server,
     ends: &mpsc::Receiver<()>,
-    mut work: impl FnMut() -> Result<T>,
+    mut work: impl FnMut(&Server) -> Result<T>,
 ) -> Result<()> {
     while ends.recv_timeout(signal::TICK) == Err(RecvTimeoutError::Timeout) {
         let Some(request) = server.next_request()? else { continue };
-        let answer: Answer<T> = work().map_err(|error| {
+        let answer: Answer<T> = work(&server).map_err(|error| {
             (format!("{error:#}"), error.downcast::<Problem>().map(|problem| problem.hints).unwrap_or_default())
         });
         request.answer(&serde_json::to_vec(&answer)?)?;

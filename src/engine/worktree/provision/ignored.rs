@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::redirect::Redirector;
+use crate::agent::own_settings;
 use crate::lang::facts::Facts;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Role, Site};
 use crate::lang::{self, TOOLCHAINS};
@@ -36,7 +37,7 @@ pub fn select(site: &Site, record: &mut ProvisionRecord) -> Result<Provisioned> 
             files.copied.push(entry.clone());
         } else {
             files.copied.extend(asked.inside(site.checkout, entry));
-            files.lacking.extend((!is_clutter(entry)).then(|| entry.clone()));
+            files.lacking.extend((!is_clutter(entry) && !own_settings::covers(entry)).then(|| entry.clone()));
         }
     }
     TOOLCHAINS.iter().try_for_each(|toolchain| toolchain.select_files(site, record, &mut files))?;
