@@ -24,6 +24,14 @@ class Cli:
     home: dict[str, str] = field(default_factory=dict)
     # Files in HOME by which a user forbids writing `notes.log`.
     denial: dict[str, str] = field(default_factory=dict)
+    # Files in the checkout, which git ignores, by which a user forbids running the check.
+    local_denial: dict[str, str] = field(default_factory=dict)
+    # A file of instructions that it reads, if git ignores it too.
+    instructions: str = ""
+    # The variable that it also takes from the project's `.env`.
+    dotenv_key: str = ""
+    # For one with a stop hook: the arguments of a session of its own, which stand in for a person's consent.
+    session: tuple[str, ...] = ()
 
 
 def claude_edit(path: str, old: str, new: str) -> list[Reply]:
@@ -40,9 +48,17 @@ def opencode_edit(path: str, old: str, new: str) -> list[Reply]:
 
 CODEX_CONFIG = """\
 model_provider = "mock"
+approval_policy = "on-request"
 check_for_update_on_startup = false
 analytics.enabled = false
 model_providers.mock = { name = "mock", base_url = "MOCK_URL/v1", env_key = "MOCK_KEY", wire_api = "responses" }
+"""
+
+CODEX_DENIAL = """\
+default_permissions = "mine"
+[permissions.mine]
+extends = ":workspace"
+filesystem.":workspace_roots"."notes.log" = "deny"
 """
 
 GEMINI_SETTINGS = {
@@ -71,6 +87,9 @@ CLIS = [
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         },
         denial={".claude/settings.json": json.dumps({"permissions": {"deny": ["Edit(notes.log)"]}})},
+        local_denial={".claude/settings.local.json": json.dumps({"permissions": {"deny": ["Bash(python3 *)"]}})},
+        instructions="CLAUDE.local.md",
+        session=("-p", "--permission-mode", "acceptEdits"),
         edit=claude_edit,
         shell=lambda command: Call("Bash", {"command": command}),
     ),
@@ -81,8 +100,11 @@ CLIS = [
         model="mock-model",
         env={"MOCK_KEY": KEY},
         home={".codex/config.toml": CODEX_CONFIG},
+        denial={".codex/config.toml": CODEX_CONFIG + CODEX_DENIAL},
+        instructions="AGENTS.override.md",
+        session=("exec", "--sandbox", "workspace-write", "--trust", "--dangerously-bypass-hook-trust"),
         edit=lambda path, _, new: [Call("exec_command", {"cmd": f"printf %s {shlex.quote(new)} > {path}"})],
-        shell=lambda command: Call("exec_command", {"cmd": command}),
+        shell=lambda command: Call("exec_command", {"cmd": command, "yield_time_ms": 30000}),
     ),
     Cli(
         name="opencode",
@@ -99,6 +121,8 @@ CLIS = [
             },
         },
         denial={".config/opencode/opencode.json": json.dumps({"permission": {"edit": {"*notes.log": "deny"}}})},
+        local_denial={"opencode.json": json.dumps({"permission": {"bash": {"python3 *": "deny"}}})},
+        instructions="AGENTS.md",
         edit=opencode_edit,
         shell=lambda command: Call("bash", {"command": command}),
     ),
@@ -110,6 +134,10 @@ CLIS = [
         env={"GOOGLE_GEMINI_BASE_URL": "MOCK_URL", "GEMINI_API_KEY": KEY},
         home={".gemini/settings.json": json.dumps(GEMINI_SETTINGS)},
         denial={".gemini/policies/mine.toml": GEMINI_DENIAL},
+        local_denial={".gemini/settings.json": json.dumps({"tools": {"exclude": ["run_shell_command"]}})},
+        instructions="GEMINI.md",
+        dotenv_key="GEMINI_API_KEY",
+        session=("--approval-mode", "auto_edit"),
         edit=lambda path, _, new: [Call("write_file", {"file_path": path, "content": new})],
         shell=lambda command: Call("run_shell_command", {"command": command}),
     ),
@@ -122,6 +150,7 @@ CLIS = [
         # With a price list in its cache, it does not try to download one.
         home={".aider/caches/model_prices_and_context_window.json": json.dumps({"none": {}})},
         edit=lambda path, old, new: [f"{path}\n```\n<<<<<<< SEARCH\n{old}=======\n{new}>>>>>>> REPLACE\n```\n"],
+        dotenv_key="OPENAI_API_KEY",
         shell=None,
     ),
 ]

@@ -8,6 +8,10 @@ from typing import Any
 
 Json = dict[str, Any]
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 50
+ERRORS = {
+    401: ("authentication_error", "Incorrect API key provided"),
+    429: ("rate_limit_error", "This request would exceed your account's rate limit."),
+}
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,8 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
         request = json.loads(body)
         if self.server.status != 200:
-            error = {
-                "type": "authentication_error",
-                "code": self.server.status,
-                "message": "Incorrect API key provided",
-            }
+            kind, message = ERRORS[self.server.status]
+            error = {"type": kind, "code": self.server.status, "message": message}
             return self.send(self.server.status, "application/json", json.dumps({"type": "error", "error": error}))
         if "/chat/completions" in self.path:
             return self.send(200, "application/json", json.dumps(chat(self.server.next_reply(body))))
@@ -68,6 +69,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(text.encode())))
+        if status == 429:
+            self.send_header("retry-after", "7200")
         self.end_headers()
         self.wfile.write(text.encode())
 
