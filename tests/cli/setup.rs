@@ -47,6 +47,18 @@ fn without_a_tracked_lockfile_the_manifest_is_installed() {
 }
 
 #[test]
+fn the_lockfile_of_a_manager_that_the_user_lacks_counts_only_for_the_projects_own_virtualenv() {
+    let project = Project::with(&[(".gitignore", ".venv\n"), ("pyproject.toml", ""), ("pdm.lock", "")]);
+    if project.attempt("command -v pdm").code == 0 {
+        return;
+    }
+    project.write(&[("pdm.lock", "# newer\n")]);
+    in_checker(&project, "python3 -V").exits(GREEN);
+    project.sh("python3 -m venv --without-pip .venv");
+    in_checker(&project, "python3 -V").exits(INCONCLUSIVE).says("pdm is not on PATH");
+}
+
+#[test]
 fn a_deleted_directory_goes_with_its_cache_and_an_empty_one_of_setups_stays() {
     let project = Project::red();
     project.commit(&[(".gitloop.toml", "setup = 'mkdir uploads'\nsetup_inputs = ['none']"), ("old/a.py", "")]);

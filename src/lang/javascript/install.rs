@@ -64,16 +64,23 @@ const MANAGERS: [Manager; 4] = [
 pub fn install(site: &Site, record: &mut ProvisionRecord, lockfile: &Lockfile) -> Option<Install> {
     let (ours, theirs) = (site.in_worktree(&lockfile.directory), site.in_checkout(&lockfile.directory));
     let has = |directory: &Path, names: Names| names.iter().any(|name| directory.join(name).exists());
+    let in_use = MANAGERS.iter().find(|it| has(&theirs, it.records));
+    let from_the_manifest = || {
+        let manager = in_use.filter(|_| has_other_dependencies(site, &lockfile.directory))?;
+        Some(lockfile.install(manager.name, manager.without_lockfile))
+    };
     if lockfile.is_manifest {
-        let manager = MANAGERS.iter().find(|it| has(&theirs, it.records));
-        let manager = manager.filter(|_| lockfile.is_changed && has_other_dependencies(site, &lockfile.directory))?;
-        return Some(lockfile.install(manager.name, manager.without_lockfile));
+        return lockfile.is_changed.then(from_the_manifest)?;
     }
     // Where a project has several lockfiles, the one counts that the checkout was installed from.
     let candidates = || MANAGERS.iter().filter(|it| has(&ours, it.lockfiles));
     let manager = candidates().find(|it| has(&theirs, it.records)).or_else(|| candidates().next())?;
     if !manager.lockfiles.has(lockfile.path.name()) {
         return None;
+    }
+    // The user installs with another manager, and does not have the lockfile's.
+    if in_use.is_some_and(|it| it.name != manager.name) && which::which(manager.name).is_err() {
+        return from_the_manifest();
     }
     let is_due = if !has(&theirs, Names("node_modules .pnp.cjs .pnp.js")) {
         let is_wanted = lockfile.usage == Usage::Certain || lockfile.usage == Usage::Possible && lockfile.is_changed;

@@ -85,6 +85,8 @@ impl Toolchain for super::JavaScript {
     fn before_setup(&self, env: &mut Environment) {
         // pnpm would ask before it replaces our copy, and nobody is there to answer.
         env.set_default("npm_config_confirm_modules_purge", "false");
+        // Version 10 heeds only this. Unlike `CI`, it changes no build.
+        ["npm_config_ci", "pnpm_config_ci"].into_iter().for_each(|name| env.set_default(name, "true"));
     }
 
     fn before_check(&self, run: &mut CheckRun) -> Result<()> {

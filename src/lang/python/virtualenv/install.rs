@@ -95,10 +95,15 @@ fn compare(
     interpreter: &Interpreter,
     manager: Option<&Manager>,
 ) -> Option<(String, Vec<String>)> {
-    if let Some(Manager { program, .. }) = manager.filter(|_| !interpreter.is_the_projects()) {
-        let is_named = site.check_words().iter().any(|word| word == program);
-        // `uv run` makes a virtualenv by itself.
-        let is_needless = if is_named { *program == "uv" } else { !lockfile.is_changed };
+    if let Some(Manager { program, .. }) = manager {
+        let is_needless = match (interpreter.is_the_projects(), which::which(program).is_ok()) {
+            (true, true) => false,
+            // The user installs in some other way. Only a change to what their project's own virtualenv has counts.
+            (is_own, false) => !is_own || !lockfile.is_changed,
+            // `uv run` makes a virtualenv by itself.
+            (false, true) if site.check_words().iter().any(|word| word == program) => *program == "uv",
+            (false, true) => !lockfile.is_changed,
+        };
         if is_needless {
             return None;
         }
