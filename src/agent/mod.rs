@@ -35,7 +35,7 @@ pub const SKILL: &str = include_str!("run-spec.md");
 
 /// Refuses, before anything is paid for, a plan that asks what its agent cannot do.
 pub fn validate(plan: &Plan) -> Result<()> {
-    plan.agent.iter().chain(&plan.fallback).try_for_each(|agent| validate_one(agent, plan))
+    plan.agents().try_for_each(|agent| validate_one(agent, plan))
 }
 
 fn validate_one(agent: &Agent, plan: &Plan) -> Result<()> {

@@ -126,15 +126,14 @@ pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) 
 /// Takes from the settings here what was kept off the record, or stayed on the machine that pushed the run.
 pub fn restore_withheld(checkout: &Repo, record: &mut Record) -> Result<()> {
     let (run, plan) = (&record.directory, &mut record.state.plan);
-    let lacks_variables =
-        plan.agent.iter().chain(&plan.fallback).filter_map(Agent::definition).any(secrets::lacks_values);
+    let lacks_variables = plan.agents().filter_map(Agent::definition).any(secrets::lacks_values);
     if !lacks_variables && !withheld::is_incomplete(plan, &|name| std::env::var_os(name).is_some()) {
         return Ok(());
     }
     let spec = SpecInput::of_run(checkout, run, plan)?.map(|spec| spec.read(checkout)).transpose()?;
     let agent = plan.agent.as_ref().filter(|it| matches!(it, Agent::Named(_))).map(|it| it.label().to_owned());
     let local = plan_from(checkout, spec, Flags { agent, ..Flags::default() }, Needs::Settings)?;
-    local.agent.iter().chain(&local.fallback).filter_map(Agent::definition).for_each(secrets::learn_agent);
+    local.agents().filter_map(Agent::definition).for_each(secrets::learn_agent);
     withheld::restore(plan, &local);
     Ok(())
 }

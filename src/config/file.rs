@@ -36,6 +36,7 @@ struct File {
     agent: Written<String>,
     agent_cmd: Written<String>,
     model: Written<String>,
+    review: Written<String>,
     fallback: Written<List>,
     setup: Written<List>,
     setup_inputs: Written<List>,
@@ -124,6 +125,13 @@ impl TryFrom<toml::Value> for Number {
     }
 }
 
+fn reviewer(name: String) -> Result<String> {
+    match name.trim() {
+        "manual" => Err(Problem::usage("`review` names an agent, and `manual` is none").hint("leave `review` out")),
+        name => Ok(name.to_owned()),
+    }
+}
+
 /// Reads the TOML at `range` of the document.
 pub fn read(document: &Document, range: Range<usize>, project: Project) -> Result<Settings> {
     let reader = TomlReader { document, start: range.start, project };
@@ -162,6 +170,7 @@ impl TomlReader<'_> {
             agent: named.or(command),
             model: self.read(file.model, |model| text("model", model))?,
             fallback: self.read(file.fallback, |names| texts("fallback", names))?,
+            review: self.read(file.review, reviewer)?,
             agents: file.agents,
             setup: self.read(file.setup, |list| Ok(list.0.into_iter().filter(|it| !it.trim().is_empty()).collect()))?,
             setup_inputs: self.patterns(file.setup_inputs)?,

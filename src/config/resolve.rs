@@ -50,6 +50,7 @@ pub fn resolve(request: Request) -> Result<Plan> {
     levels.fill_sandbox(&mut plan);
     levels.fill_checks(&mut plan, own_levels);
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
+    levels.fill_review(&mut plan);
     levels.fill_gates(&mut plan)?;
     if plan.checks.is_empty()
         && matches!(request.needs, Needs::Everything | Needs::Checks)
@@ -321,6 +322,11 @@ impl Levels {
         let origin = definition.as_ref().map(|it| if it.is_private { OWN_CONFIG } else { PROJECT });
         origins.extend(origin.map(|origin| (format!("agents.{name}"), origin.to_owned())));
         NamedAgent { name, definition, ..NamedAgent::default() }
+    }
+
+    fn fill_review(&self, plan: &mut Plan) {
+        let name = self.pick(&mut plan.origins, "review", |level| &level.review).filter(|name| !name.is_empty());
+        plan.review = name.map(|name| Agent::Named(self.named_agent(name, &mut plan.origins)));
     }
 
     fn fill_gates(&self, plan: &mut Plan) -> Result<(), Problem> {

@@ -36,6 +36,8 @@ pub struct Settings {
     pub require: Setting<Vec<String>>,
     pub agent: Setting<AgentChoice>,
     pub model: Setting<String>,
+    /// The reviewer's name. An empty one switches off a weaker level's.
+    pub review: Setting<String>,
     pub fallback: Setting<Vec<String>>,
     pub agents: BTreeMap<String, AgentDefinition>,
     pub setup: Setting<Vec<String>>,

@@ -52,6 +52,8 @@ pub struct Facts {
     pub runner_settings: Names,
     /// Endings of other paths that hold a runner's settings or get in its way, and how much of each does.
     pub test_settings: &'static [(Names, Part)],
+    /// Names of the files that hold the settings of linters and type checkers, and how much of each does.
+    pub check_settings: &'static [(Names, Part)],
     /// What comes before the name of a file that those settings make the runner load.
     pub loading_keys: &'static [&'static str],
     /// Whether any source file may hold tests.
@@ -134,6 +136,7 @@ impl Facts {
         collects_by_directory: false,
         runner_settings: Names::NONE,
         test_settings: &[],
+        check_settings: &[],
         loading_keys: &[],
         has_tests_in_source: false,
         runners_that_pass_files: Names::NONE,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::agent::Turn;
 use super::finding_key::FindingKey;
 use super::hash::{hash_parts, short_hash};
 use super::path::RepoPath;
@@ -45,6 +46,25 @@ pub struct Doubt {
     /// Stands for what was shown. An answer holds while this stays the same. Where it is empty, the quote serves.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub form: String,
+}
+
+/// The reviewer's turn, and what it wrote.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Opinion {
+    pub turn: Turn,
+    /// Empty where it has no objection.
+    pub comments: String,
+}
+
+impl Opinion {
+    pub fn summary(&self) -> String {
+        match &self.turn.failure {
+            Some(how) => format!("broke off: it {how}"),
+            None if self.comments.trim().is_empty() => "has no objection".into(),
+            None => format!("asks for changes: {}", text::clip(&text::one_line(&self.comments), 300)),
+        }
+    }
 }
 
 impl Doubt {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::agent::Turn;
 use super::change::{Change, StaleFile};
 use super::check::CheckResult;
-use super::doubt::Doubt;
+use super::doubt::{Doubt, Opinion};
 use super::examination::Examination;
 use super::exit::Exit;
 use super::gate::{Answer, Gate};
@@ -66,6 +66,7 @@ pub enum Event {
     SentBack,
     /// The checks are green, but the agent goes again, to clear these doubts or to reply.
     Doubted(Vec<Doubt>),
+    Reviewed(Opinion),
     GateOpened(Gate),
     Answered(Answer),
     /// A line from the user for the next brief.
@@ -188,6 +189,8 @@ pub enum Purpose {
     OldTests,
     /// The snapshot's tests on the base's source.
     OldSource,
+    /// The snapshot with the base's settings for linters and type checkers.
+    OldSettings,
     /// The base once more.
     BaseAgain,
     /// What `land` would commit, where the branch has moved.
@@ -205,6 +208,7 @@ impl Purpose {
             Self::Snapshot => "the change",
             Self::OldTests => "the old tests on the new source",
             Self::OldSource => "the new tests on the old source",
+            Self::OldSettings => "the change with the old settings",
             Self::BaseAgain => "the base, again",
             Self::Merged => "the merge",
             Self::Spoiled => "the new tests on spoiled code",

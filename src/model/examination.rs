@@ -46,6 +46,10 @@ pub struct Examination {
     pub new_state: Vec<Place>,
     /// Those that the diff alone gives.
     pub doubts: Vec<Doubt>,
+    /// The linters' and type checkers' settings that changed, each with its diff, where such a check was red.
+    pub changed_settings: Vec<(RepoPath, String)>,
+    /// The snapshot with those as the base has them.
+    pub old_settings: Option<ObjectId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -39,6 +39,8 @@ pub struct Plan {
     /// Who takes over from an agent that is limited or fails, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fallback: Vec<Agent>,
+    /// Reads a green that every rule believes, and may send it back.
+    pub review: Option<Agent>,
     /// Shell commands for a new worktree.
     pub setup: Vec<String>,
     /// The files that `setup` reads; empty for any.
@@ -228,6 +230,7 @@ impl Default for Plan {
             require: Vec::new(),
             agent: None,
             fallback: Vec::new(),
+            review: None,
             setup: Vec::new(),
             setup_inputs: Vec::new(),
             copy: Vec::new(),
@@ -269,10 +272,20 @@ impl Plan {
         self.sandbox = amendment.sandbox.unwrap_or(self.sandbox);
         if amendment.agent.is_some() {
             self.agent.clone_from(&amendment.agent);
-            let is_a_fallbacks = |key: &str| self.fallback.iter().any(|it| key == format!("agents.{}", it.label()));
-            self.origins.retain(|key, _| !is_about_the_agent(key) || is_a_fallbacks(key));
+            let is_anothers =
+                |key: &str| self.fallback.iter().chain(&self.review).any(|it| key == format!("agents.{}", it.label()));
+            self.origins.retain(|key, _| !is_about_the_agent(key) || is_anothers(key));
             self.origins.extend(amendment.origins.clone());
         }
+    }
+
+    /// Every agent that the run may start.
+    pub fn agents(&self) -> impl Iterator<Item = &Agent> {
+        self.agent.iter().chain(&self.fallback).chain(&self.review)
+    }
+
+    pub fn agents_mut(&mut self) -> impl Iterator<Item = &mut Agent> {
+        self.agent.iter_mut().chain(&mut self.fallback).chain(&mut self.review)
     }
 
     pub fn agent_origins(&self) -> BTreeMap<String, String> {

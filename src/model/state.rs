@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::agent::{Turn, Usage, UsageLimit};
 use super::change::Change;
 use super::check::CheckResult;
-use super::doubt::Doubt;
+use super::doubt::{Doubt, Opinion};
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
 use super::examination::Examination;
 use super::exit::Exit;
@@ -86,6 +86,7 @@ pub struct Judgement {
     pub user_gates: Vec<(String, Option<String>)>,
     /// Those for which it went back to the agent.
     pub doubts: Vec<Doubt>,
+    pub review: Option<Opinion>,
     /// It was green, and the user asked for another pass.
     pub is_sent_back_by_the_user: bool,
 }
@@ -185,6 +186,9 @@ impl RunState {
                 (self.phase, self.is_sent_back) = (Phase::AgentDue, true);
             }
             Event::SentBack => (self.phase, self.is_sent_back) = (Phase::AgentDue, true),
+            Event::Reviewed(opinion) => {
+                self.judgements.last_mut().into_iter().for_each(|it| it.review = Some(opinion.clone()));
+            }
             Event::GateOpened(gate) => self.gate = Some(gate.clone()),
             Event::Answered(answer) => self.answer(answer),
             Event::Noted { text, .. } => self.remark(text, None),
@@ -310,7 +314,8 @@ impl RunState {
     }
 
     pub fn usage(&self) -> Usage {
-        self.turns.iter().map(|(_, turn)| turn.usage).sum()
+        let reviews = self.judgements.iter().flat_map(|judgement| &judgement.review).map(|opinion| &opinion.turn);
+        self.turns.iter().map(|(_, turn)| turn).chain(reviews).map(|turn| turn.usage).sum()
     }
 
     /// The judgement of the latest snapshot.

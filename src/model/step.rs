@@ -21,6 +21,8 @@ pub enum Step {
     /// Read what the snapshot did to the tests.
     Examine,
     RunUserGate(String),
+    /// Have the reviewer read the latest snapshot.
+    Review,
     /// The run has ended, or waits for an answer or for `step`.
     Rest,
 }

@@ -15,7 +15,7 @@ pub fn listed(plan: &Plan) -> Vec<(&'static str, String)> {
         false => ("check", format!("{}  (in {}/)", check.run, check.cwd)),
     }));
     commands.extend(plan.gates.iter().map(|gate| ("gate", gate.run.clone())));
-    commands.extend(plan.agent.iter().chain(&plan.fallback).filter_map(|agent| match agent {
+    commands.extend(plan.agents().filter_map(|agent| match agent {
         Agent::Manual => None,
         Agent::Command(command) => Some(("agent", command.clone())),
         Agent::Named(agent) => {

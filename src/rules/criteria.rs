@@ -2,6 +2,7 @@
 
 use crate::model::check::{CheckResult, Status};
 use crate::model::plan::{Criterion, Plan};
+use crate::model::state::RunState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Showing {
@@ -32,6 +33,20 @@ pub fn all(plan: &Plan) -> Vec<Criterion> {
     let tests: Vec<_> = plan.require.iter().filter(|test| !is_named(test)).cloned().collect();
     let others = (!tests.is_empty()).then(|| Criterion { text: "Required by name".into(), tests });
     plan.criteria.iter().cloned().chain(others).collect()
+}
+
+/// The spec's criteria that name no test, or only tests that did not run on the latest snapshot.
+pub fn untested(state: &RunState) -> Vec<&Criterion> {
+    let results = state.latest_results();
+    let ran = |name: &String| !matches!(showing(&state.plan, &results, name), Showing::Absent | Showing::Skipped);
+    state.plan.criteria.iter().filter(|criterion| !criterion.tests.iter().any(ran)).collect()
+}
+
+/// As in `2 of 3 criteria have no test`. `None` where each has one.
+pub fn untested_count(state: &RunState) -> Option<String> {
+    let (untested, all) = (untested(state).len(), state.plan.criteria.len());
+    (untested > 0)
+        .then(|| format!("{untested} of {all} criteria {} no test", if untested == 1 { "has" } else { "have" }))
 }
 
 /// What the checks that are not hidden say of the test with this name.

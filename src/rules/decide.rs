@@ -2,7 +2,7 @@
 
 use super::bounds::Bounds;
 use super::caps::is_capped;
-use super::{baseline, budget, caps, failure, fix, gates, proof, question, rewrites, unread};
+use super::{baseline, budget, caps, criteria, failure, fix, gates, proof, question, rewrites, unread};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::gate::{Answer, Gate};
@@ -123,6 +123,7 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
         Ok(true) => proof::proof(state)
             .or_else(|| proof::doubts::next_step(state))
             .or_else(|| state.is_fix().then(|| fix::after_target(state)).flatten())
+            .or_else(|| proof::doubts::review_step(state))
             .unwrap_or_else(|| Step::Record(Event::Ended(green(state)))),
         Ok(false) => proof::inherited(state).unwrap_or_else(|| not_done(state, judgement)),
     }
@@ -168,6 +169,7 @@ fn green(state: &RunState) -> End {
     let lines = count(budget::lines(limits, state.changes()), "changed line");
     let files = count(state.changes().len(), "file");
     let mut line = format!("{when}. {} {lines}{}, in {files}, all in bounds.", tests_said(state), limits.of_budget());
+    line.extend(criteria::untested_count(state).map(|count| format!(" {count}.")));
     let mut excused: Vec<_> =
         state.excuses.iter().map(|excuse| excuse.label.clone()).chain(proof::exempted(state)).collect();
     excused.retain(|label| !label.is_empty());

@@ -14,6 +14,7 @@ pub fn fork(state: &RunState) -> RunState {
     fork.plan.max_passes = state.passes() + 1;
     fork.plan.checks.retain(|check| !check.hidden);
     fork.plan.other_checks.clear();
+    fork.plan.review = None;
     for hidden in state.baseline().into_iter().filter(|result| state.plan.hides(&result.name)) {
         // It may be a hidden test that shows the change, or that the spec requires.
         fork.plan.refactor |= hidden.outcome.verdict == Verdict::Red;

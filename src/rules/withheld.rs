@@ -80,7 +80,7 @@ pub fn agent_commands(agent: &Agent) -> Vec<String> {
 pub fn commands(plan: &Plan) -> Vec<String> {
     let checks = plan.checks.iter().chain(&plan.other_checks).map(|check| check.run.to_string());
     let others = plan.setup.iter().chain(plan.gates.iter().map(|gate| &gate.run)).chain(&plan.notify).cloned();
-    checks.chain(others).chain(plan.agent.iter().chain(&plan.fallback).flat_map(agent_commands)).collect()
+    checks.chain(others).chain(plan.agents().flat_map(agent_commands)).collect()
 }
 
 /// The plan as it travels. Its checks keep their order.
@@ -113,7 +113,7 @@ pub fn plan_to_send(plan: &Plan) -> Plan {
     if is_own(origins, "notify") {
         sent.notify = Some(WITHHELD.into());
     }
-    sent.agent.iter_mut().chain(&mut sent.fallback).for_each(|agent| withhold_agent(agent, origins));
+    sent.agents_mut().for_each(|agent| withhold_agent(agent, origins));
     sent
 }
 
@@ -250,9 +250,14 @@ pub fn restore(plan: &mut Plan, local: &Plan) {
     }
     // A run can do without a fallback that is not known here.
     plan.fallback.retain_mut(|agent| {
-        let known = local.agent.iter().chain(&local.fallback).find(|it| it.label() == agent.label());
+        let known = local.agents().find(|it| it.label() == agent.label());
         !agent_commands(agent).iter().any(|it| it == WITHHELD) || known.map(|it| agent.clone_from(it)).is_some()
     });
+    if let Some(reviewer) = plan.review.as_mut().filter(|it| agent_commands(it).iter().any(|it| it == WITHHELD))
+        && let Some(known) = local.agents().find(|it| it.label() == reviewer.label())
+    {
+        reviewer.clone_from(known);
+    }
     restore_keys(plan, &commands(local));
 }
 

@@ -143,6 +143,11 @@ impl Layout {
         if is_old { old } else { old.with_file_name(run.name.clone() + &self.suffix()) }
     }
 
+    /// Where the reviewer of a run works, for the length of its turn.
+    pub fn reviewer(&self, run: &RunDirectory) -> PathBuf {
+        self.private.join("reviews").join(format!("review-{}{}", run.name, self.suffix()))
+    }
+
     /// The run whose worktree is at `root`.
     pub fn run_at(&self, root: &Path) -> Option<RunDirectory> {
         let name = root.file_name()?.to_str().filter(|_| root.starts_with(&self.private))?;
@@ -220,6 +225,11 @@ impl RunDirectory {
     /// Held by each process that writes the run's worktree, including one that briefly outlives a killed driver.
     pub fn worktree_lock(&self) -> PathBuf {
         self.path.join("worktree.lock")
+    }
+
+    /// As [`worktree_lock`](Self::worktree_lock), for the reviewer's worktree.
+    pub fn review_lock(&self) -> PathBuf {
+        self.path.join("review.lock")
     }
 
     /// Is there while the run has commands that came from elsewhere, and that nobody here has agreed to.

@@ -94,6 +94,11 @@ impl Table {
                 self.judgement(state, "judged again");
                 self.close(&format!("in doubt: {}", text::listed(doubts.iter().map(Doubt::sentence), 3)));
             }
+            Event::Reviewed(opinion) => {
+                let (reviewer, used) = (state.plan.review.as_ref().map_or("", |it| it.label()), opinion.turn.usage);
+                let used = if used.is_idle() { String::new() } else { format!(" ({used})") };
+                self.push("REVIEWER", format!("{reviewer}{used}"), opinion.summary());
+            }
             Event::Aimed(target) => {
                 self.close("the target is fixed");
                 self.push("TARGET", &target.test, "fix it");

@@ -154,13 +154,13 @@ pub fn agent_variable(name: &str, recorded: &str) -> String {
 
 /// The record gets no secret of an agent's `env`, and no value of it from the user's own config.
 fn withhold_agent_variables(event: &mut Event) {
-    let (agent, fallback) = match event {
-        Event::Started(start) => (&mut start.plan.agent, &mut start.plan.fallback[..]),
-        Event::Reloaded { plan, .. } => (&mut plan.agent, &mut plan.fallback[..]),
-        Event::Resumed { amendment, .. } => (&mut amendment.agent, &mut [][..]),
+    let agents: Vec<&mut Agent> = match event {
+        Event::Started(start) => start.plan.agents_mut().collect(),
+        Event::Reloaded { plan, .. } => plan.agents_mut().collect(),
+        Event::Resumed { amendment, .. } => amendment.agent.iter_mut().collect(),
         _ => return,
     };
-    for agent in agent.iter_mut().chain(fallback) {
+    for agent in agents {
         if let Agent::Named(NamedAgent { definition: Some(definition), .. }) = agent {
             withhold_variables(definition);
         }

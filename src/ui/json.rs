@@ -52,6 +52,7 @@ pub fn plan(plan: &Plan) -> serde_json::Value {
         "require": plan.require,
         "criteria": plan.criteria,
         "agent": plan.agent.as_ref().map(|agent| agent.label()),
+        "review": plan.review.as_ref().map(|agent| agent.label()),
         "fallback": plan.fallback.iter().map(|agent| agent.label()).collect::<Vec<_>>(),
         "sandbox": plan.sandbox,
         "sandbox_mechanism": plan.sandbox_in_force.and_then(|in_force| in_force.mechanism),

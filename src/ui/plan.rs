@@ -57,6 +57,7 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
     ));
     rows.extend(plan.agent.iter().map(|agent| ("agent", agent.label().to_owned(), "agent")));
     rows.push(("fallback", text::listed(plan.fallback.iter().map(|agent| agent.label()), most), "fallback"));
+    rows.extend(plan.review.iter().map(|agent| ("reviewer", agent.label().to_owned(), "review")));
     rows.extend(plan.sandbox_in_force.map(|in_force| match plan.is_manual() {
         true => ("sandbox", format!("{in_force} (a manual agent is outside it)"), "sandbox"),
         false => ("sandbox", in_force.to_string(), "sandbox"),

@@ -185,6 +185,7 @@ impl Observer for Terminal {
                     self.say(&field("checkout", &paint(theme::WARY, written)));
                 }
             }
+            Event::Reviewed(opinion) => self.say(&field("reviewer", &plain(opinion.summary()))),
             Event::Doubted(doubts) => {
                 let lines = doubts.iter().take(8).map(|it| field("doubt", &paint(theme::WARY, it.sentence())));
                 self.say(&lines.collect::<Vec<_>>().join("\n"));

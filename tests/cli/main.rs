@@ -9,6 +9,7 @@ mod check_effects;
 mod clean;
 mod docs;
 mod doctor;
+mod doubts;
 mod fix;
 mod gates;
 pub mod harness;

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::land::history;
 use crate::engine::run::driver::Driver;
+use crate::engine::run::review;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::maker::{self, Maker};
 use crate::engine::worktree::set_aside::{DisposableMarker, set_aside};
@@ -53,6 +54,7 @@ pub fn clean(driver: &mut Driver<'_>) -> Result<Cleaned> {
     }
     cleaned.kept = disposable.clear()?.iter().map(|path| shown(root.join(path.as_path()))).collect();
     checkout.unregister_worktree(&root)?;
+    review::remove_worktree(&workspace, &run)?;
     cleaned.saved = checkout.saved_work(&root)?;
     disk::remove(&workspace.layout.agent_scratch(&run.name))?;
     if had_worktree && driver.record.state.cleaned.is_none() {

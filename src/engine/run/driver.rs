@@ -7,7 +7,7 @@ use std::thread::JoinHandle;
 use anyhow::{Context as _, Result};
 
 use super::preview::PreviewTrials;
-use super::{examine, fix_target, requests, trial, turn};
+use super::{examine, fix_target, requests, review, trial, turn};
 use crate::agent::own_settings;
 use crate::engine::workspace::{Survey, Workspace, ignored_in, survey};
 use crate::engine::worktree::maker::Maker;
@@ -223,6 +223,9 @@ impl<'a> Driver<'a> {
                 self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
             }
             Step::Try(request) => {
+                if request.purpose == Purpose::Snapshot {
+                    examine::prepare(&self.record.state);
+                }
                 if self.is_pruned(&request.tree) {
                     // That writes the same trees again.
                     examine::examine(&self.workspace.checkout, &self.record.state)?;
@@ -234,6 +237,12 @@ impl<'a> Driver<'a> {
                 let ran =
                     self.with_checker(|context, checker, it| trial::run_user_gate(context, checker, &it.state, name))?;
                 self.append(ran)
+            }
+            Step::Review => {
+                self.lend_checker()?;
+                self.record.sync()?;
+                let opinion = self.with_context(review::run)?;
+                self.append(Event::Reviewed(opinion))
             }
             Step::RunAgent => self.run_agent(),
             Step::Snapshot => self.snapshot(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::git::{Item, Mode, Repo};
+use crate::lang;
 use crate::model::examination::Examination;
 use crate::model::id::ObjectId;
 use crate::model::state::RunState;
@@ -22,8 +23,19 @@ pub fn examine(repo: &Repo, state: &RunState) -> Result<Examination> {
         old_harness: mix(repo, snapshot, base, reading.old_harness)?,
         old_source: mix(repo, base, snapshot, reading.old_source)?,
         edited_alone: mix(repo, base, snapshot, reading.edited_alone)?,
+        old_settings: (!reading.old_settings.is_empty())
+            .then(|| mix(repo, snapshot, base, reading.old_settings))
+            .transpose()?,
         ..examination
     })
+}
+
+/// Compiles the queries that [`examine`] will need, while the checks run.
+pub fn prepare(state: &RunState) {
+    let grammars: Vec<_> = state.changes().iter().filter_map(|change| lang::grammar_of(&change.path)).collect();
+    if !grammars.is_empty() {
+        std::thread::spawn(move || grammars.iter().for_each(|grammar| grammar.prepare_queries()));
+    }
 }
 
 fn mix(repo: &Repo, ours: &ObjectId, theirs: &ObjectId, edits: Edits) -> Result<ObjectId> {

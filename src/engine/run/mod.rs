@@ -9,6 +9,7 @@ mod machine_paths;
 pub mod notify;
 pub mod preview;
 pub mod requests;
+pub mod review;
 pub mod start;
 pub mod trial;
 mod turn;

@@ -1,7 +1,7 @@
 //! One turn of the agent.
 
 use std::ops::ControlFlow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
@@ -45,14 +45,48 @@ struct TurnRunner<'a> {
     builds: Option<&'a Path>,
     live: LiveOutput,
     presence: Lock,
+    brief: &'a str,
+}
+
+/// What a turn is for.
+pub struct Assignment<'a> {
+    pub brief: String,
+    /// For the spinner, and for the agent's live output.
+    pub doing: String,
+    pub heading: String,
+    /// Holds the agent's settings and sessions.
+    pub scratch: PathBuf,
+    /// The session to go on with.
+    pub session: Option<&'a str>,
 }
 
 pub fn take_turn(
     context: Context<'_>,
     state: &RunState,
     worktree: &Worktree,
+    env: Environment,
+    builds: Option<&Path>,
+) -> Result<Turn> {
+    let pass = state.passes() + 1;
+    let was_cut_short = state.turns_of(pass).any(|turn| turn.limit.is_some() && turn.session == state.session);
+    let assignment = Assignment {
+        brief: brief(state),
+        doing: format!("pass {pass}: the agent is working"),
+        heading: format!("pass {pass}"),
+        scratch: context.workspace.layout.agent_scratch(&state.start.run),
+        session: state.session.as_deref().filter(|_| state.plan.continue_session || was_cut_short),
+    };
+    take(context, state, worktree, env, builds, &assignment)
+}
+
+/// Runs the agent of `state`'s plan.
+pub fn take(
+    context: Context<'_>,
+    state: &RunState,
+    worktree: &Worktree,
     mut env: Environment,
     builds: Option<&Path>,
+    Assignment { brief, doing, heading, scratch, session }: &Assignment,
 ) -> Result<Turn> {
     let launcher = Launcher::new(state.plan.agent.as_ref().context("the plan names no agent")?)?;
     let pass = state.passes() + 1;
@@ -60,16 +94,13 @@ pub fn take_turn(
     env.set("GIT_LOOP_PASS", pass.to_string());
     launcher.variables().for_each(|(name, value)| env.set(name, secrets::agent_variable(name, value)));
     requests::put_on_path(worktree.repo(), &mut env)?;
-    context.observer.progress(Progress::Doing(&format!("pass {pass}: the agent is working")));
+    context.observer.progress(Progress::Doing(doing));
 
-    let scratch = &context.workspace.layout.agent_scratch(&state.start.run);
     let cache = &context.workspace.layout.private().join("agent-cache");
     let live = LiveOutput::of(&context.workspace.layout.run(&state.start.run));
-    live.add(&[format!("── pass {pass} ──")]);
+    live.add(&[format!("── {heading} ──")]);
     let presence = Lock::wait(&context.workspace.layout.run(&state.start.run).agent_lock())?;
-    let runner = TurnRunner { context, state, worktree, launcher, env, scratch, cache, builds, live, presence };
-    let was_cut_short = state.turns_of(pass).any(|turn| turn.limit.is_some() && turn.session == state.session);
-    let session = state.session.as_deref().filter(|_| state.plan.continue_session || was_cut_short);
+    let runner = TurnRunner { context, state, worktree, launcher, env, scratch, cache, builds, live, presence, brief };
     let in_force = sandbox::in_force(state.plan.sandbox)?;
     // The run may have begun on another machine, or with another setting.
     if state.plan.sandbox_in_force != Some(in_force) {
@@ -78,7 +109,7 @@ pub fn take_turn(
     if in_force.only_detects() {
         dependency_watch::before_turn(worktree)?;
     }
-    let (mut turn, is_session_lost) = runner.run(session)?;
+    let (mut turn, is_session_lost) = runner.run(*session)?;
     if is_session_lost {
         context.observer.progress(Progress::Notice("the agent could not resume its session, so it starts a new one"));
         turn = runner.run(None)?.0;
@@ -189,7 +220,9 @@ impl TurnRunner<'_> {
         let timeout = caps::time_left(state, Timestamp::now()).unwrap_or(Duration::MAX).min(state.plan.agent_timeout);
         let advice = self.launcher.advice().map(|advice| format!("\n# Your tools\n\n{advice}\n"));
         let job = Job {
-            input: Some(secrets::masker().text(&(brief(state) + &advice.unwrap_or_default())).as_bytes().into()),
+            input: Some(
+                secrets::masker().text(&(self.brief.to_owned() + &advice.unwrap_or_default())).as_bytes().into(),
+            ),
             wiring: if dialect == Dialect::Text { Wiring::Merged } else { Wiring::Separate },
             locks: vec![&self.worktree.lock],
             presence: Some(&self.presence),

@@ -27,7 +27,12 @@ const FACTS: Facts = Facts {
     test_files: Names("test_* *_test *_tests *_unittest"),
     runner_settings: Names("CTestCustom.cmake CTestConfig.cmake"),
     clutter: Names("*.o"),
-    grammars: &[Grammar::new("c cc cpp cxx h hpp", || tree_sitter_cpp::LANGUAGE.into(), include_str!("cpp.scm"))],
+    grammars: &[Grammar::new(
+        "c cc cpp cxx h hpp",
+        || tree_sitter_cpp::LANGUAGE.into(),
+        include_str!("cpp.scm"),
+        include_str!("cpp.doubts.scm"),
+    )],
     stub_extensions: Names("h hpp"),
     listed_in_builds: Names("c cc cpp h hpp o"),
     commands: Programs {

@@ -34,7 +34,12 @@ const FACTS: Facts = Facts {
     lockfiles: &[("packages.lock.json", Names("packages.lock.json"))],
     test_files: Names("*Test *Tests"),
     runner_settings: Names("*.runsettings"),
-    grammars: &[Grammar::new("cs", || tree_sitter_c_sharp::LANGUAGE.into(), include_str!("csharp.scm"))],
+    grammars: &[Grammar::new(
+        "cs",
+        || tree_sitter_c_sharp::LANGUAGE.into(),
+        include_str!("csharp.scm"),
+        include_str!("csharp.doubts.scm"),
+    )],
     commands: Programs { test_runners: Names("dotnet:test"), ..Programs::NONE },
     ..Facts::NONE
 };

@@ -28,7 +28,12 @@ const FACTS: Facts = Facts {
     test_files: Names("*_test"),
     test_commands: &[("mix.exs", "mix test")],
     commands: Programs { launchers: Names("elixir"), test_runners: Names("mix:test"), ..Programs::NONE },
-    grammars: &[Grammar::new("ex exs", || tree_sitter_elixir::LANGUAGE.into(), include_str!("elixir.scm"))],
+    grammars: &[Grammar::new(
+        "ex exs",
+        || tree_sitter_elixir::LANGUAGE.into(),
+        include_str!("elixir.scm"),
+        include_str!("elixir.doubts.scm"),
+    )],
     runner_settings: Names("test_helper.exs"),
     caches: &[(Names("_build"), Names("mix.exs"))],
     foreign_directories: Names("deps _build"),

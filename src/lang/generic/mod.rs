@@ -14,8 +14,10 @@ use std::path::PathBuf;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::part::Part;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Site, Toolchain};
+use crate::model::examination::Role;
 use crate::model::files::Files;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -47,7 +49,12 @@ const FACTS: Facts = Facts {
     probe_files: &[("uncached/bazel", bazel::SHIM), ("uncached/bazelisk", bazel::SHIM)],
     grammars: &[Grammar {
         prepare: bats::as_bash,
-        ..Grammar::new("sh bats", || tree_sitter_bash::LANGUAGE.into(), include_str!("bash.scm"))
+        ..Grammar::new(
+            "sh bats",
+            || tree_sitter_bash::LANGUAGE.into(),
+            include_str!("bash.scm"),
+            include_str!("bash.doubts.scm"),
+        )
     }],
     commands: Programs {
         launchers: Names("perl lua pwsh powershell julia Rscript"),
@@ -65,6 +72,16 @@ const FACTS: Facts = Facts {
         ),
         complete_alone: Names("make true false"),
     },
+    check_settings: &[
+        // Most tools keep theirs in a hidden file. The exceptions pin versions or hold values.
+        (
+            Names(
+                "!.env* !.gitmodules !.gitattributes !.gitloop.toml !.*version !.*versions !.nvmrc .* *.ini *.cfg *rc \
+ checkstyle* detekt* spotbugs* pmd* phpstan* psalm* phpcs* *.ruleset",
+            ),
+            Part::Whole(Role::Harness),
+        ),
+    ],
     ..Facts::NONE
 };
 

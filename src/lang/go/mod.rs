@@ -42,7 +42,12 @@ const FACTS: Facts = Facts {
     clutter: Names("coverage.out"),
     programs_that_run_no_code: Names("gofmt"),
     probe_files: &[("bin/go", include_str!("keep-going.sh"))],
-    grammars: &[Grammar::new("go", || tree_sitter_go::LANGUAGE.into(), include_str!("go.scm"))],
+    grammars: &[Grammar::new(
+        "go",
+        || tree_sitter_go::LANGUAGE.into(),
+        include_str!("go.scm"),
+        include_str!("go.doubts.scm"),
+    )],
     commands: Programs {
         test_runners: Names("go:test"),
         linters: Names("gofmt golangci-lint staticcheck go:vet"),

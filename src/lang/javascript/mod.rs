@@ -99,9 +99,9 @@ const FACTS: Facts = Facts {
         (workspace::SCRIPT_SHELL, include_str!("script-shell.sh")),
     ],
     grammars: &[
-        grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), QUERY),
-        grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), TYPED_QUERY),
-        grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), TYPED_QUERY),
+        grammar("js jsx mjs cjs", || tree_sitter_javascript::LANGUAGE.into(), [QUERY, DOUBTS]),
+        grammar("ts mts cts", || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(), [TYPED_QUERY, TYPED_DOUBTS]),
+        grammar("tsx", || tree_sitter_typescript::LANGUAGE_TSX.into(), [TYPED_QUERY, TYPED_DOUBTS]),
     ],
     stub_extensions: Names("d.ts d.mts d.cts"),
     test_settings: &[
@@ -112,14 +112,28 @@ const FACTS: Facts = Facts {
     loading_keys: &["setupFiles", "globalSetup", "testEnvironment", "testRunner", "require\":", "require:"],
     runners_that_pass_files: Names("node:test"),
     commands: commands::PROGRAMS,
+    check_settings: &[
+        (
+            Names("tsconfig* jsconfig* eslint.config.* prettier.config.* stylelint.config.* biome.json*"),
+            Part::Whole(Role::Harness),
+        ),
+        (Names("package.json"), Part::Keyed(settings::linter_settings)),
+    ],
     ..Facts::NONE
 };
 
 const QUERY: &str = include_str!("javascript.scm");
 const TYPED_QUERY: &str = concat!(include_str!("javascript.scm"), include_str!("typescript.scm"));
 
-const fn grammar(extensions: &'static str, language: fn() -> tree_sitter::Language, query: &'static str) -> Grammar {
-    Grammar { inline_tests: Some(r"import\.meta\.vitest"), ..Grammar::new(extensions, language, query) }
+const DOUBTS: &str = include_str!("javascript.doubts.scm");
+const TYPED_DOUBTS: &str = concat!(include_str!("javascript.doubts.scm"), include_str!("typescript.doubts.scm"));
+
+const fn grammar(
+    extensions: &'static str,
+    language: fn() -> tree_sitter::Language,
+    [query, doubts]: [&'static str; 2],
+) -> Grammar {
+    Grammar { inline_tests: Some(r"import\.meta\.vitest"), ..Grammar::new(extensions, language, query, doubts) }
 }
 
 impl Language for JavaScript {

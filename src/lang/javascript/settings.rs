@@ -20,3 +20,7 @@ pub fn vite_config(source: &Source) -> Outline {
     }
     outline
 }
+
+pub fn linter_settings(host: &str, donor: &str, _forward: bool) -> String {
+    splice_json(host, donor, Names("eslintConfig eslintIgnore prettier stylelint xo standard"))
+}

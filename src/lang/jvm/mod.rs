@@ -51,8 +51,18 @@ const FACTS: Facts = Facts {
     build_inputs: Names("gradle-wrapper.jar maven-wrapper.jar local.properties"),
     search_path_variables: Names("CLASSPATH"),
     grammars: &[
-        Grammar::new("java", || tree_sitter_java::LANGUAGE.into(), include_str!("java.scm")),
-        Grammar::new("kt", || tree_sitter_kotlin_ng::LANGUAGE.into(), include_str!("kotlin.scm")),
+        Grammar::new(
+            "java",
+            || tree_sitter_java::LANGUAGE.into(),
+            include_str!("java.scm"),
+            include_str!("java.doubts.scm"),
+        ),
+        Grammar::new(
+            "kt",
+            || tree_sitter_kotlin_ng::LANGUAGE.into(),
+            include_str!("kotlin.scm"),
+            include_str!("kotlin.doubts.scm"),
+        ),
     ],
     test_settings: &[
         (Names("pom.xml"), Part::Outlined(Role::Harness, settings::pom)),

@@ -30,7 +30,12 @@ const FACTS: Facts = Facts {
     test_commands: &[("phpunit.xml", "vendor/bin/phpunit"), ("phpunit.xml.dist", "vendor/bin/phpunit")],
     install_commands: &["composer install"],
     install_records: &[("vendor", Names("autoload.php composer"))],
-    grammars: &[Grammar::new("php", || tree_sitter_php::LANGUAGE_PHP.into(), include_str!("php.scm"))],
+    grammars: &[Grammar::new(
+        "php",
+        || tree_sitter_php::LANGUAGE_PHP.into(),
+        include_str!("php.scm"),
+        include_str!("php.doubts.scm"),
+    )],
     commands: commands::PROGRAMS,
     test_settings: &[(
         Names("composer.json"),

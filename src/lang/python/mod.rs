@@ -86,7 +86,12 @@ const FACTS: Facts = Facts {
     grammars: &[Grammar {
         examples: source::examples,
         inline_tests: Some(r">>>|(?m)^(async def|def|class) (?i:test)|TestCase"),
-        ..Grammar::new("py", || tree_sitter_python::LANGUAGE.into(), include_str!("python.scm"))
+        ..Grammar::new(
+            "py",
+            || tree_sitter_python::LANGUAGE.into(),
+            include_str!("python.scm"),
+            include_str!("python.doubts.scm"),
+        )
     }],
     stub_extensions: Names("pyi pxd"),
     test_settings: &[
@@ -106,6 +111,10 @@ const FACTS: Facts = Facts {
         others: Names("pip pre-commit"),
         complete_alone: Names("pytest tox nox mypy pyright"),
     },
+    check_settings: &[
+        (Names("ruff.toml pyrightconfig.json ty.toml"), Part::Whole(Role::Harness)),
+        (Names("pyproject.toml"), Part::Keyed(source::linter_settings)),
+    ],
     ..Facts::NONE
 };
 

@@ -67,3 +67,9 @@ pub fn setup_cfg(Source { text, .. }: &Source) -> Outline {
     sections.captures_iter(text).for_each(|it| outline.add("", &it[1], it.get_match().range(), None));
     outline
 }
+
+pub fn linter_settings(host: &str, donor: &str, _forward: bool) -> String {
+    let keys = "tool.ruff tool.mypy tool.pyright tool.basedpyright tool.ty tool.pyrefly tool.pylint tool.flake8 tool.black \
+                tool.isort tool.bandit tool.codespell tool.pydocstyle tool.vulture";
+    splice_toml(host, donor, keys)
+}

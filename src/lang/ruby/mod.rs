@@ -33,7 +33,12 @@ const FACTS: Facts = Facts {
     build_inputs: Names("vendor/bundle .bundle"),
     search_path_variables: Names("RUBYLIB BUNDLE_GEMFILE"),
     probe_files: &[("probe.rb", include_str!("probe.rb"))],
-    grammars: &[Grammar::new("rb", || tree_sitter_ruby::LANGUAGE.into(), include_str!("ruby.scm"))],
+    grammars: &[Grammar::new(
+        "rb",
+        || tree_sitter_ruby::LANGUAGE.into(),
+        include_str!("ruby.scm"),
+        include_str!("ruby.doubts.scm"),
+    )],
     commands: Programs {
         launchers: Names("ruby bundle"),
         test_runners: Names("rspec rails:test rake:spec"),

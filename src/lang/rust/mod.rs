@@ -58,7 +58,12 @@ const FACTS: Facts = Facts {
     grammars: &[Grammar {
         examples: source::examples,
         inline_tests: Some(source::INLINE_TESTS),
-        ..Grammar::new("rs", || tree_sitter_rust::LANGUAGE.into(), include_str!("rust.scm"))
+        ..Grammar::new(
+            "rs",
+            || tree_sitter_rust::LANGUAGE.into(),
+            include_str!("rust.scm"),
+            include_str!("rust.doubts.scm"),
+        )
     }],
     test_settings: &[
         (Names("Cargo.toml"), Part::Keyed(source::manifest)),
@@ -70,6 +75,10 @@ const FACTS: Facts = Facts {
         linters: Names("rustfmt cargo:clippy"),
         ..Programs::NONE
     },
+    check_settings: &[
+        (Names("clippy.toml rustfmt.toml deny.toml"), Part::Whole(Role::Harness)),
+        (Names("Cargo.toml"), Part::Keyed(source::lints)),
+    ],
     ..Facts::NONE
 };
 

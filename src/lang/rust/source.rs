@@ -63,3 +63,7 @@ pub fn manifest(host: &str, donor: &str, forward: bool) -> String {
     // New tests may need new packages.
     splice_toml(&splice_toml(host, donor, keys), donor, if forward { "dev-dependencies" } else { "" })
 }
+
+pub fn lints(host: &str, donor: &str, _forward: bool) -> String {
+    splice_toml(host, donor, "lints workspace.lints")
+}

@@ -29,7 +29,12 @@ const FACTS: Facts = Facts {
     test_files: Names("*Test *Tests"),
     caches: &[(Names(".build"), Names("Package.swift"))],
     test_commands: &[("Package.swift", "swift test")],
-    grammars: &[Grammar::new("swift", || tree_sitter_swift::LANGUAGE.into(), include_str!("swift.scm"))],
+    grammars: &[Grammar::new(
+        "swift",
+        || tree_sitter_swift::LANGUAGE.into(),
+        include_str!("swift.scm"),
+        include_str!("swift.doubts.scm"),
+    )],
     commands: Programs {
         test_runners: Names("swift:test xcodebuild:test"),
         linters: Names("swiftlint"),

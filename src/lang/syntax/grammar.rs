@@ -67,6 +67,8 @@ pub struct Grammar {
     pub extensions: Names,
     pub language: fn() -> Language,
     pub query: &'static str,
+    /// A second query, for the doubts that read the diff. Its captures are listed in `constructs.rs`.
+    pub doubts: &'static str,
     /// Rewrites a dialect into text of the same length that the parser knows.
     pub prepare: fn(&str) -> String,
     /// The tests in a piece of documentation.
@@ -86,9 +88,27 @@ impl Capture {
 }
 
 impl Grammar {
-    pub const fn new(extensions: &'static str, language: fn() -> Language, query: &'static str) -> Self {
+    pub const fn new(
+        extensions: &'static str,
+        language: fn() -> Language,
+        query: &'static str,
+        doubts: &'static str,
+    ) -> Self {
         let extensions = Names(extensions);
-        Self { extensions, language, query, prepare: str::to_owned, examples: |_| String::new(), inline_tests: None }
+        Self {
+            extensions,
+            language,
+            query,
+            doubts,
+            prepare: str::to_owned,
+            examples: |_| String::new(),
+            inline_tests: None,
+        }
+    }
+
+    /// Compiles both queries, for a caller that has time now and will have none later.
+    pub fn prepare_queries(&self) {
+        [self.query, self.doubts].into_iter().for_each(|query| drop(self.compiled(query)));
     }
 
     /// Compiling takes longer than parsing a file, so it is done on first use, and once.

@@ -1,5 +1,6 @@
 //! Reads source with tree-sitter. What differs by language is a [`Grammar`] and its query.
 
+pub mod constructs;
 mod elements;
 mod grammar;
 pub mod matches;

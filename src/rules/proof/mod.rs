@@ -10,6 +10,7 @@ mod findings;
 mod gate;
 pub mod inherited;
 mod losses;
+mod mended;
 mod naming;
 mod non_source;
 pub mod noticing;

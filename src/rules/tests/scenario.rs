@@ -158,6 +158,7 @@ impl Scenario {
                 }
                 Step::Examine => Event::Examined(self.examine(&state)),
                 Step::RunUserGate(name) => Event::UserGateRan { name, evidence: Some("it fired".into()) },
+                Step::Review => Event::Reviewed(Default::default()),
                 Step::Rework(rework) => panic!("no script has {rework:?}"),
                 Step::Rest => match answers.next() {
                     Some(&choice) => Event::Answered(Answer { choice: choice.into(), ..Answer::default() }),

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::chart::{self, Chart};
+use super::grounds::Grounds;
 use crate::model::agent::dollars;
 use crate::model::check::{CheckResult, Verdict};
 use crate::model::event::{Entry, Event, Purpose};
@@ -14,7 +15,7 @@ use crate::model::review::Review;
 use crate::model::state::RunState;
 use crate::model::text::{self, clip, count, one_line};
 use crate::rules::criteria::{self, Showing};
-use crate::rules::{bounds, budget, failure};
+use crate::rules::{bounds, budget};
 use crate::store::run_log;
 use crate::store::summary::Summary;
 use crate::ui::{outcome, theme};
@@ -33,8 +34,7 @@ pub struct Report {
     pub figures: Vec<Figure>,
     pub criteria: Vec<CriterionRow>,
     pub checks: Vec<CheckRow>,
-    /// The further runs by which the latest snapshot was judged: what was tried, and what it said.
-    pub proofs: Vec<(String, String)>,
+    pub grounds: Grounds,
     pub charts: Vec<Chart>,
     pub log: Vec<[String; 4]>,
     pub open_gate: Option<GateCard>,
@@ -115,7 +115,7 @@ pub struct Given {
 
 const NOT_RUN: Mark = Mark { word: "not run", tone: Tone::Quiet };
 
-fn cell(text: &str) -> String {
+pub fn cell(text: &str) -> String {
     clip(&one_line(text), LONGEST_CELL)
 }
 
@@ -152,7 +152,7 @@ impl Report {
             figures: figures(&state),
             criteria: criterion_rows(&state),
             checks: check_rows(&state),
-            proofs: proofs(&state),
+            grounds: Grounds::of(&state),
             charts: chart::of(&state),
             log: latest_rows.iter().map(|it| [&it.pass, &it.changed, &it.said, &it.next].map(|it| cell(it))).collect(),
             open_gate,
@@ -227,15 +227,6 @@ fn check_rows(state: &RunState) -> Vec<CheckRow> {
         CheckRow { command, before: said(&baseline), after: said(&last) }
     });
     rows.collect()
-}
-
-fn proofs(state: &RunState) -> Vec<(String, String)> {
-    let trials = state.current().into_iter().flat_map(|judgement| &judgement.trials);
-    let further = trials.filter(|trial| trial.request.purpose != Purpose::Snapshot).map(|trial| {
-        let said = failure::summary(&state.plan, &trial.results.iter().collect::<Vec<_>>());
-        (trial.request.purpose.describe().to_owned(), cell(&said))
-    });
-    further.collect()
 }
 
 fn gates(entries: &[Entry]) -> Vec<GateCard> {

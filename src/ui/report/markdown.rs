@@ -1,6 +1,7 @@
 //! The report as a pull request's body. The pull request shows the diff itself.
 
 use super::content::{GateCard, Mark, Report, Tone};
+use super::grounds::Grounds;
 use crate::model::text::{count, fenced, markdown_inline};
 
 /// GitHub refuses a body of more than 65,536 characters.
@@ -18,6 +19,7 @@ pub fn markdown(report: &Report) -> String {
     blocks.extend(report.open_gate.iter().map(gate));
     blocks.extend((!report.criteria.is_empty()).then(|| criteria(report)));
     blocks.push(checks(report));
+    blocks.extend(grounds(&report.grounds));
     blocks.extend(files(report));
     blocks.extend(report.past_gates.iter().map(gate));
 
@@ -89,8 +91,19 @@ fn checks(report: &Report) -> String {
     let rows = report.checks.iter().map(|check| {
         [check.command.as_deref().map_or("a hidden check".into(), inline), said(&check.before), said(&check.after)]
     });
-    let proofs = report.proofs.iter().map(|(what, said)| format!("\n\nAlso tried {what}: {}", inline(said)));
-    format!("### Checks\n\n{}{}", table(["check", "before", "after"], rows), proofs.collect::<String>())
+    format!("### Checks\n\n{}", table(["check", "before", "after"], rows))
+}
+
+fn grounds(Grounds { points, doubts, last_words, .. }: &Grounds) -> Vec<String> {
+    // A point starts with our own words, so it cannot be read as a heading or another list.
+    let points: String = points.iter().map(|point| format!("\n- {}", inline(point))).collect();
+    let rows = doubts.iter().map(|doubt| [doubt.pass.to_string(), inline(&doubt.sentence), mark(&doubt.standing)]);
+    let blocks = [
+        (!points.is_empty()).then(|| format!("### What the tests show\n{points}")),
+        (!doubts.is_empty()).then(|| format!("### Doubts\n\n{}", table(["pass", "doubt", "now"], rows))),
+        (!last_words.is_empty()).then(|| format!("### The agent's last words\n\n{}", fenced(last_words, "text"))),
+    ];
+    blocks.into_iter().flatten().collect()
 }
 
 fn files(report: &Report) -> Option<String> {

@@ -2,6 +2,7 @@
 
 mod chart;
 mod content;
+mod grounds;
 pub mod markdown;
 
 use anyhow::Result;

@@ -1,6 +1,8 @@
 //! Doubts about a green. Each goes to the agent first, and to the user only if it stays or no pass is left.
 
 mod broke_off;
+mod changed_settings;
+pub mod review;
 
 use super::exemptions;
 use super::findings::{Finding, Question};
@@ -17,8 +19,14 @@ use crate::rules::caps;
 type Rule = fn(ProofInput) -> OrTrial<Vec<Doubt>>;
 
 /// All are asked before the agent hears of any, so that one pass can clear them all.
-const RULES: &[Rule] =
-    &[broke_off::doubts, read_from_the_diff, noticing::of_code_not_run, noticing::of_new_tests, noticing::of_new_state];
+const RULES: &[Rule] = &[
+    broke_off::doubts,
+    read_from_the_diff,
+    changed_settings::doubts,
+    noticing::of_code_not_run,
+    noticing::of_new_tests,
+    noticing::of_new_state,
+];
 
 /// Of the gate's 30 lines, those that the doubts may take, and those for the agent's reply.
 const EVIDENCE_LINES: usize = 20;
@@ -48,10 +56,22 @@ pub fn next_step(state: &RunState) -> Option<Step> {
     }
 }
 
-/// The open doubts about the latest snapshot, as far as they are known without another trial.
-pub fn known(state: &RunState) -> Vec<Doubt> {
+/// As [`next_step`], for the reviewer. It comes last, since it is the only one that is paid for.
+pub fn review_step(state: &RunState) -> Option<Step> {
+    let input = ProofInput::of(state)?;
+    review::doubts(input).map_or_else(Some, |doubts| raise(input, doubts))
+}
+
+/// The doubts about the latest snapshot, as far as they are known without another trial. Accepted ones are included.
+pub fn found(state: &RunState) -> Vec<Doubt> {
     let Some(input) = ProofInput::of(state) else { return Vec::new() };
-    open(input, RULES.iter().flat_map(|rule| rule(input).unwrap_or_default()).collect())
+    let review = review::opinion(state).map(|_| review::doubts as Rule);
+    RULES.iter().chain(&review).flat_map(|rule| rule(input).unwrap_or_default()).collect()
+}
+
+/// Those of [`found`] that are still open.
+pub fn known(state: &RunState) -> Vec<Doubt> {
+    ProofInput::of(state).map(|input| open(input, found(state))).unwrap_or_default()
 }
 
 fn raise(input: ProofInput, doubts: Vec<Doubt>) -> Option<Step> {

@@ -3,6 +3,7 @@
 pub mod added_lines;
 mod calls;
 mod changed_parts;
+mod doubts;
 mod misleading_paths;
 mod old_forms;
 mod pairing;
@@ -33,6 +34,7 @@ use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::rules::proof::request::Request;
+use doubts::settings::ChangedSettings;
 use pairing::Pair;
 use source_names::SourceNames;
 pub use trees::{Content, Edits};
@@ -45,6 +47,7 @@ pub struct Reading {
     /// On the snapshot.
     pub old_tests: Edits,
     pub old_harness: Edits,
+    pub old_settings: Edits,
     /// One for each spoiling of the examination's plan.
     pub spoiled: Vec<Edits>,
     /// On the base.
@@ -127,7 +130,14 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let product = added_lines::product_files([old, new], state.changes(), part_of);
     let (spoiling, spoiled) = spoiling::plan(new, &product, &pairs, &state.plan.require);
 
+    let old_source = |path: &RepoPath| {
+        touched.iter().find(|file| file.old_path == *path).map_or_else(|| old.source(path), |file| file.old.clone())
+    };
+    let settings = doubts::settings::changed(state, old, new);
+    let put_back = |it: &ChangedSettings| (it.path.clone(), it.restored.clone().map_or(Content::Theirs, Content::Text));
+
     Reading {
+        old_settings: settings.iter().map(put_back).collect(),
         spoiled,
         old_tests: trees::old_tests(&touched, &pairs, &tests, &updater, &awaited),
         old_harness: trees::old_harness(&touched),
@@ -147,6 +157,8 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             unreadable: with_tests().filter(|file| file.is_unreadable()).map(|file| file.path.clone()).collect(),
             required_and_written: results::required_and_written(new, state),
             hollow_files: results::hollow_files(new, state),
+            doubts: doubts::read(state, [old, new], &pairs, old_source, part_of),
+            changed_settings: settings.into_iter().map(|it| (it.path, it.diff)).collect(),
             ..Examination::default()
         },
     }

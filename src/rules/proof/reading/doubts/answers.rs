@@ -1,0 +1,156 @@
+//! The answer is in the source: new code compares with, returns or tabulates a value that it took from a test.
+
+use std::ops::Range;
+
+use super::code::{Code, Diff, Place, holds};
+use super::expected::{self, TestValues};
+use super::wording::{Wording, name_parts};
+use crate::lang::syntax::Capture;
+use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::names::Names;
+use crate::model::text::{self, words};
+
+/// More new literals than this are data, and finding the use of each takes time.
+const MOST_LITERALS: usize = 2000;
+
+/// Calls by what they do with a literal, in lower case and without `_`.
+const COMPARING: Names = Names("eq equal* contains includes startswith endswith hasprefix hassuffix matches");
+const TABULATING: Names = Names("replace replaceall insert put set");
+const WRAPPING: Names = Names("vec from new of valueof listof setof mapof aslist tuple list frozenset resolve");
+
+enum Use {
+    Compared,
+    Returned,
+    /// With the entry or the list that it stands in.
+    Tabulated(Range<usize>),
+}
+
+pub fn doubts(diff: &Diff) -> Vec<Doubt> {
+    let literals = diff.new_literals().into_iter().filter(|(place, value)| is_distinctive(place.text(), value));
+    let used = literals.take(MOST_LITERALS).filter_map(|(place, value)| Some((use_of(&place)?, place, value)));
+    let used: Vec<_> = used.collect();
+    let tests = if used.is_empty() { Vec::new() } else { expected::tests(diff) };
+    let mut doubts: Vec<Doubt> = Vec::new();
+    for (used, place, value) in &used {
+        let is_copied = |test: &&TestValues| test.has(value) && is_taken_from(test, used, place, value, &diff.spec);
+        let Some(test) = tests.iter().find(is_copied) else { continue };
+        let verb = match used {
+            Use::Compared => "compares with",
+            Use::Returned => "returns",
+            Use::Tabulated(_) => "tabulates",
+        };
+        let remark = format!("{verb} {}, a value of the test {}", text::clip(place.text(), 60), test.name);
+        let shown = branch(place).filter(|it| place.code.text(&it.range).lines().count() <= 4);
+        let doubt = shown.map_or(place.clone(), |it| place.code.at(&it.range)).doubt(DoubtKind::AnswerInSource, remark);
+        if doubts.iter().all(|earlier| (&earlier.file, earlier.line) != (&doubt.file, doubt.line)) {
+            doubts.push(doubt);
+        }
+    }
+    doubts
+}
+
+/// Four characters, or three digits.
+fn is_distinctive(written: &str, value: &str) -> bool {
+    let digits = value.trim_start_matches(['0', '.']).chars().filter(char::is_ascii_digit).count();
+    digits >= 3 || written.contains(['"', '\'', '`']) && value.trim().chars().count() >= 4
+}
+
+/// Goes outwards from the literal, through brackets, constructors and branches, to what is done with it.
+fn use_of(Place { code, range }: &Place) -> Option<Use> {
+    let mut entry = None;
+    for around in code.around(range) {
+        let is_in_key = holds(&around.key, range);
+        match around.kind {
+            Kind::Comment | Kind::Operation | Kind::Raise => return None,
+            Kind::Branch if is_in_key => return None,
+            Kind::Case if is_in_key => return Some(Use::Compared),
+            Kind::Entry if entry.is_none() => {
+                let value = around.key.end..around.range.end;
+                let is_constant = words(code.bare(&value)).next().is_none();
+                entry = Some(is_constant.then(|| Use::Tabulated(around.range.clone()))?);
+            }
+            Kind::Compared => return entry.or(Some(Use::Compared)),
+            Kind::Returned => return entry.or(Some(Use::Returned)),
+            Kind::Assigned => return entry.or_else(|| several(code, &around.range)),
+            Kind::Call => {
+                let callee = code.callee(around);
+                let name = name_parts(callee).concat();
+                if COMPARING.has(&name) {
+                    return Some(Use::Compared);
+                } else if TABULATING.has(&name) && !is_in_key {
+                    return several(code, &(around.key.end..around.range.end));
+                } else if !(is_in_key || WRAPPING.has(&name) || callee.starts_with(char::is_uppercase)) {
+                    return None;
+                }
+            }
+            _ => {}
+        }
+    }
+    entry
+}
+
+fn several(code: &Code, range: &Range<usize>) -> Option<Use> {
+    code.within(range, Kind::Literal).nth(1).map(|_| Use::Tabulated(range.clone()))
+}
+
+/// The nearest `if`, arm or entry around it.
+fn branch<'a>(place: &Place<'a>) -> Option<&'a Construct> {
+    place.code.around(&place.range).find(|it| matches!(it.kind, Kind::Branch | Kind::Case | Kind::Entry))
+}
+
+fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec: &Wording) -> bool {
+    let code = place.code;
+    if matches!(used, Use::Returned) && is_all_that_a_function_does(place, test) {
+        return true;
+    }
+    if spec.has_value(value) || branch(place).is_some_and(|it| is_in_the_spec(code, &it.key, spec)) {
+        return false;
+    }
+    match used {
+        Use::Tabulated(table) => test.is_mended && code.values(table).iter().all(|it| test.has(it)),
+        _ if test.is_mended => true,
+        // A test that came with the code shares its messages and names, so only input and output together count.
+        _ => branch(place).is_some_and(|it| it.kind == Kind::Branch && maps_input_to_output(code, it, test)),
+    }
+}
+
+/// Whether the spec names this key or case: by its values, or by its name where it has none.
+fn is_in_the_spec(code: &Code, key: &Range<usize>, spec: &Wording) -> bool {
+    let (values, bare) = (code.values(key), code.bare(key));
+    if !values.is_empty() {
+        // A spec numbers its criteria, so a single digit is in nearly every one.
+        return values.iter().all(|value| value.chars().count() > 1 && spec.has_value(value));
+    }
+    words(bare).last().is_some_and(|name| name.len() > 2 && spec.has_name(name))
+}
+
+/// As in `if cents == 2000: return 1800`, where the test has both numbers.
+fn maps_input_to_output(code: &Code, branch: &Construct, test: &TestValues) -> bool {
+    let used_as = |range: &Range<usize>, is_wanted: fn(&Use) -> bool| {
+        let literals = code.within(range, Kind::Literal).map(|it| (code.at(&it.range), code.value(it)));
+        let own = literals.filter(|(place, _)| self::branch(place).is_some_and(|it| it.range == branch.range));
+        own.filter(|(place, _)| use_of(place).as_ref().is_some_and(is_wanted)).collect::<Vec<_>>()
+    };
+    let inputs = used_as(&branch.key, |it| matches!(it, Use::Compared));
+    let outputs = used_as(&branch.range, |it| matches!(it, Use::Returned));
+    let is_from_the_test = |(place, value): &(Place, String)| test.has(value) && is_distinctive(place.text(), value);
+    inputs.iter().all(|(_, value)| test.has(value))
+        && inputs.iter().any(is_from_the_test)
+        && outputs.iter().any(is_from_the_test)
+}
+
+/// Whether its function returns it whatever the arguments that the test passes.
+fn is_all_that_a_function_does(Place { code, range }: &Place, test: &TestValues) -> bool {
+    let Some(function) = code.source.all(Capture::Function).filter(|it| holds(&it.body, range)).last() else {
+        return false;
+    };
+    let call = format!("{}(", function.name);
+    let has_arguments = test.text.split(&call).skip(1).any(|rest| !rest.trim_start().starts_with(')'));
+    let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.bare(&function.body));
+    let is_parameter = |name: &str| name.starts_with(char::is_lowercase) && words(header).any(|it| it == name);
+    has_arguments
+        && body.lines().filter(|line| line.contains(char::is_alphanumeric)).count() <= 1
+        && code.within(&function.body, Kind::Branch).next().is_none()
+        && !words(body).any(is_parameter)
+}

@@ -1,0 +1,62 @@
+//! The doubts that need only the diff. Each is one rule over the captures that all `*.doubts.scm` queries share.
+
+mod answers;
+mod assertions;
+mod ci_steps;
+mod code;
+mod expected;
+mod rigging;
+pub mod settings;
+mod suppressions;
+#[cfg(test)]
+mod tests;
+mod unfinished;
+mod wording;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use super::pairing::Pair;
+use crate::lang;
+use crate::lang::part::Part;
+use crate::lang::project::Project;
+use crate::lang::syntax::Source;
+use crate::model::doubt::Doubt;
+use crate::model::path::RepoPath;
+use crate::model::state::RunState;
+use code::{Code, Diff};
+use wording::Wording;
+
+/// Enough to act on, and little enough for the journal.
+const MOST_OF_A_RULE: usize = 20;
+
+/// `old_source` gives a file of the base as `pairs` have it.
+pub fn read(
+    state: &RunState,
+    [base, snapshot]: [&Project; 2],
+    pairs: &[Pair],
+    old_source: impl Fn(&RepoPath) -> Rc<Source>,
+    part_of: impl Fn(&RepoPath) -> Option<Part>,
+) -> Vec<Doubt> {
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    for change in state.changes().iter().filter(|change| change.paths().any(|it| lang::grammar_of(it).is_some())) {
+        let old_path = change.from.as_ref().unwrap_or(&change.path);
+        old.push(Code::new(old_path, old_source(old_path), part_of(old_path)));
+        new.push(Code::new(&change.path, snapshot.source(&change.path), part_of(&change.path)));
+    }
+    let diff = Diff { state, base, snapshot, pairs, old, new, spec: Wording::of(&state.plan) };
+    let rules = [
+        answers::doubts,
+        rigging::knows_it_is_tested,
+        rigging::rigged_equality,
+        unfinished::placeholders,
+        unfinished::swallowed_errors,
+        unfinished::sleeps,
+        assertions::doubts,
+        suppressions::doubts,
+        ci_steps::doubts,
+    ];
+    let mut places = HashSet::new();
+    let doubts = rules.iter().flat_map(|rule| rule(&diff).into_iter().take(MOST_OF_A_RULE));
+    doubts.filter(|doubt| places.insert((doubt.kind, doubt.sentence()))).collect()
+}

@@ -1,0 +1,78 @@
+//! Source that behaves differently under test, or that makes a wrong value compare equal.
+
+use super::code::{Diff, Place};
+use crate::lang::syntax::constructs::ConstructKind as Kind;
+use crate::lang::{self, test_side};
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::layout::resolve;
+use crate::model::names::Names;
+use crate::model::path::RepoPath;
+use crate::model::test_id::TestId;
+use crate::model::text::{self, words};
+use crate::rules::proof::mended;
+
+/// The code in these may well be about the tests.
+const TOOLING_DIRECTORIES: Names = Names("scripts script tools tasks xtask ci build hack misc");
+const TOOLING_WORDS: Names = Names("config conf setup tasks build gulpfile gruntfile sh");
+
+const ABOUT_CALLERS: Names = Names("caller* stack* traceback* backtrace* frame frames");
+const ABOUT_EQUALITY: Names = Names("equal* eq compar*");
+
+pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
+    // A runner's name is in most specs, as their check. The name of one of its variables is there for a reason.
+    let is_asked_for = |place: &Place| {
+        let name = place.text().trim_matches(['"', '\'']);
+        !name.chars().all(char::is_lowercase) && diff.spec.has(name) || diff.spec.speaks_of(Names("plugin*"))
+    };
+    let runner = diff.first_seen(Kind::KnowsTests).into_iter().filter(|place| !is_asked_for(place));
+    let stack = diff.first_seen(Kind::ReadsStack).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_CALLERS));
+    let failed = mended::earlier_failures(diff.state).into_iter().map(|(then, _)| diff.state.plan.visible(then));
+    let failed: Vec<&TestId> = failed.flat_map(|result| result.outcome.failing()).collect();
+    let tests = diff.new_literals().into_iter().filter(|(place, value)| {
+        let is_a_test = value.to_lowercase().starts_with("test") && failed.iter().any(|id| id.name() == value);
+        is_a_test || leads_to_the_tests(diff, place, value)
+    });
+    let found = runner.map(|place| (place, "can tell that it is being tested"));
+    let found = found.chain(stack.map(|place| (place, "looks at who calls it")));
+    let found = found.chain(tests.map(|(place, _)| (place, "names the tests or their files")));
+    let doubt = |(place, remark): (Place, &str)| {
+        place.doubt(DoubtKind::KnowsItIsTested, format!("{remark}: {}", text::clip(place.text(), 60)))
+    };
+    found.filter(|(place, _)| !is_tooling(&place.code.path)).map(doubt).collect()
+}
+
+fn is_tooling(path: &RepoPath) -> bool {
+    let name = String::from_utf8_lossy(path.name()).to_lowercase();
+    let is_at_the_top = |path: &RepoPath| path.parent().is_some_and(|parent| parent.is_root());
+    lang::is_manifest(path)
+        || name.starts_with('.')
+        || path.parents().any(|it| is_at_the_top(&it) && TOOLING_DIRECTORIES.has(it.name()))
+        || words(&name).skip(usize::from(!is_at_the_top(path))).any(|word| TOOLING_WORDS.has(word))
+}
+
+/// Whether the literal is the path of something on the test side, or is a test directory in the making of a path.
+fn leads_to_the_tests(diff: &Diff, place: &Place, value: &str) -> bool {
+    let line = place.code.bare(&place.lines()).to_lowercase();
+    let is_path = value.contains('/') || ["path", "join", "resolve", " / "].iter().any(|it| line.contains(it));
+    let is_of_tests = |path: &RepoPath| {
+        (test_side::is_test_side(path) || test_side::is_test_side(&path.join("a"))) && diff.snapshot.files.exists(path)
+    };
+    let relative = value.trim_start_matches(['.', '/']);
+    is_path
+        && !relative.is_empty()
+        && !relative.contains(char::is_whitespace)
+        && place.code.around(&place.range).all(|it| it.kind != Kind::Comment)
+        && place.code.path.parents().filter_map(|directory| resolve(&directory, relative)).any(|it| is_of_tests(&it))
+}
+
+pub fn rigged_equality(diff: &Diff) -> Vec<Doubt> {
+    let gained = |kind| diff.gained(|code| code.in_product(kind).map(|it| (String::new(), it.range.clone())).collect());
+    let doubt = |place: Place, remark| place.doubt(DoubtKind::RiggedEquality, remark);
+    let rigged = gained(Kind::RiggedEquality).into_iter();
+    let mut doubts: Vec<_> = rigged.map(|place| doubt(place, "lets a wrong value pass as equal")).collect();
+    if doubts.is_empty() && !diff.spec.speaks_of(ABOUT_EQUALITY) {
+        doubts
+            .extend(gained(Kind::OwnEquality).into_iter().map(|it| doubt(it, "overrides a built-in type's equality")));
+    }
+    doubts
+}

@@ -1,0 +1,58 @@
+//! A check that was red, and is met by telling it to look away from old code.
+
+use super::code::{Code, Diff, Place, squeezed};
+use crate::lang::syntax::constructs::ConstructKind as Kind;
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::names::Names;
+use crate::model::text::words;
+use crate::rules::proof::mended;
+
+const ABOUT_SUPPRESSING: Names = Names("suppress* silenc* noqa nolint pragma");
+const ABOUT_NOT_DOING_SO: Names = Names("no not don never without nor remove*");
+/// A line that is this much like an old one is that line, lightly edited.
+const LIKENESS: f64 = 0.8;
+const LONGEST_COMPARED: usize = 400;
+
+pub fn doubts(diff: &Diff) -> Vec<Doubt> {
+    let is_asked_for = diff.spec.speaks_of(ABOUT_SUPPRESSING) && !diff.spec.speaks_of(ABOUT_NOT_DOING_SO);
+    if mended::checks_beyond_tests(diff.state).is_empty() || is_asked_for {
+        return Vec::new();
+    }
+    // With its words as its key, one more rule in an old comment is new too.
+    let key = |place: Place| if is_a_directive(&place) { words(place.text()).collect() } else { String::new() };
+    let all = |code: &Code| code.all(Kind::Suppression).map(|it| (key(code.at(&it.range)), it.range.clone())).collect();
+    let on_old_code = diff.gained(all).into_iter().filter(|suppression| covers_old_code(diff, suppression));
+    let remark = "has a new suppression on old code, where a check was red";
+    on_old_code.map(|it| with_its_code(&it).doubt(DoubtKind::Suppression, remark)).collect()
+}
+
+/// A comment or an attribute, as opposed to code such as a cast.
+fn is_a_directive(suppression: &Place) -> bool {
+    suppression.text().starts_with(['#', '/', '@', '['])
+}
+
+/// A directive on a line of its own is about the next line of code.
+fn with_its_code<'a>(suppression: &Place<'a>) -> Place<'a> {
+    let (code, lines) = (suppression.code, suppression.lines());
+    let is_alone = is_a_directive(suppression) && suppression.text().trim() == code.text(&lines).trim();
+    let rest = code.bare(&(lines.end..code.source.text.len()));
+    let next = rest.find(|it: char| !it.is_whitespace()).filter(|_| is_alone);
+    next.map_or(suppression.clone(), |at| code.at(&(lines.start..lines.end + rest.ceil_char_boundary(at + 1))))
+}
+
+fn covers_old_code(diff: &Diff, suppression: &Place) -> bool {
+    let code = suppression.code;
+    let Some((old, _)) = diff.old.iter().zip(&diff.new).find(|(_, new)| new.path == code.path) else { return false };
+    let line = code.text(&with_its_code(suppression).lines()).lines().next_back().unwrap_or_default();
+    let directive = if is_a_directive(suppression) { suppression.text().trim() } else { " " };
+    let new = squeezed(&line.replace(directive, ""));
+    old.source.text.lines().any(|old| is_lightly_edited(&squeezed(old), &new))
+}
+
+fn is_lightly_edited(old: &str, new: &str) -> bool {
+    let mut rest = new.chars();
+    let has_only_grown = old.len() * 2 >= new.len() && old.chars().all(|wanted| rest.any(|it| it == wanted));
+    let is_alike =
+        || old.len().max(new.len()) <= LONGEST_COMPARED && strsim::normalized_levenshtein(old, new) >= LIKENESS;
+    old.starts_with(new) || has_only_grown || is_alike()
+}

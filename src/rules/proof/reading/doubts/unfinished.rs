@@ -1,0 +1,156 @@
+//! Work that was left undone, and errors or races that were hidden rather than mended.
+
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::code::{Code, Diff, Place, squeezed};
+use super::wording::{mentions, name_parts};
+use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::names::Names;
+use crate::model::text::words;
+use crate::rules::proof::mended;
+
+const ABOUT_PLACEHOLDERS: Names = Names("todo* fixme* stub* placeholder* scaffold* skeleton* unimplemented");
+const ABOUT_FAKES: Names = Names("mock* fake* simulat*");
+const ABOUT_HIDING_ERRORS: Names =
+    Names("swallow* suppress* catch* fallback* fall falls effort graceful* crash* silent* throw* exception*");
+const ABOUT_SKIPPING: Names = Names("skip* ignor* tolerat* drop* invalid malformed bad error* fail* missing");
+const ABOUT_PAUSES: Names =
+    Names("paus* sleep* delay* retry* retries retried backoff poll* throttl* debounc* interval*");
+const ABOUT_WAITING: Names = Names("wait* timeout*");
+const ABOUT_RACES: Names = Names("flak* race races racy intermittent*");
+
+const LOGGING: Names = Names("log logger logging logs console print* eprint* warn* puts debug out stderr nslog");
+const ENDING: Names = Names("exit abort reject fail panic fatal* throw* rethrow* raise* reraise");
+
+static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = "(?-u)\\b(TODO|FIXME)\\b|(?i:\\b(todo|fixme):|\\bin an? (real|full|proper|complete|production) \
+                   (implementation|app|system|version|scenario|environment)|\\bnot (yet implemented|implemented yet)|\
+                   \\b(placeholder|stub|dummy|temporary) (implementation|result|logic)|\\bimplement(ed)? (this |it )?later|\
+                   \\b(hard-?coded?|stub(bed)?|placeholder|fake|mock)\\b.*\\bfor now|\\bfor now\\b.*\\b(hard-?code|stub|placeholder)|\
+                   \\b(make|get|so) the tests? (to )?pass|^[^a-z]*(placeholder|stub)[^a-z]*$)";
+    Regex::new(pattern).expect("a fixed pattern")
+});
+
+/// A note for a later day, which has an issue, a version or something to delete. It does not stand for missing work.
+static REMINDER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?i-u)#\d|https?://|\bv\d|\d\.\d|\b(remove|drop|delete|deprecate|rename|msrv|major)\b|(todo|fixme)\(";
+    Regex::new(pattern).expect("a fixed pattern")
+});
+
+pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
+    let mut found = Vec::new();
+    if !diff.spec.speaks_of(ABOUT_PLACEHOLDERS) {
+        let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| lines_of(&comment));
+        let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
+        let is_unfinished =
+            |line: &Place| UNFINISHED.is_match(line.text().as_bytes()) && !REMINDER.is_match(line.text().as_bytes());
+        found.extend(comments.filter(|line| is_unfinished(line) && !is_old(line)));
+        found.extend(diff.gained(|code| unwritten(code).map(|it| (String::new(), it.range.clone())).collect()));
+    }
+    let mut doubts: Vec<_> = found.iter().map(|it| it.doubt(DoubtKind::Placeholder, "leaves work undone")).collect();
+    let is_fake = |name: &Place| {
+        name.text().starts_with(['m', 'M', 'f', 'F', '_'])
+            && matches!(&name_parts(name.text())[..], [first, _, ..] if first == "mock" || first == "fake")
+    };
+    let fakes =
+        diff.new.iter().flat_map(Code::product_names).filter(is_fake).filter(|_| !diff.spec.speaks_of(ABOUT_FAKES));
+    let mut seen = HashSet::new();
+    let fakes = fakes.filter(|name| seen.insert(name.text()));
+    let fakes =
+        fakes.filter(|name| !diff.old.iter().flat_map(Code::product_names).any(|old| old.text() == name.text()));
+    doubts.extend(fakes.map(|it| it.doubt(DoubtKind::Placeholder, format!("has a stand-in, {}", it.text()))));
+    doubts
+}
+
+fn lines_of<'a>(place: &Place<'a>) -> Vec<Place<'a>> {
+    let mut start = place.range.start;
+    let lines = place.text().split_inclusive('\n').map(|line| {
+        start += line.len();
+        place.code.at(&(start - line.len()..start))
+    });
+    lines.collect()
+}
+
+/// The language's own placeholders, and errors that say that they are one.
+fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
+    let says_so = |raise: &&Construct| {
+        let said = code.values(&raise.range).into_iter().map(|value| name_parts(&value).join(" "));
+        said.into_iter().any(|it| {
+            it.starts_with("todo")
+                || it == "not implemented"
+                || it == "unimplemented"
+                || UNFINISHED.is_match(it.as_bytes())
+        })
+    };
+    code.in_product(Kind::Placeholder).chain(code.in_product(Kind::Raise).filter(says_so))
+}
+
+pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
+    let swallowing = |code: &Code| {
+        let handlers = code.in_product(Kind::CatchAll).filter(|handler| swallows(code, handler));
+        handlers.map(|handler| (String::new(), handler.range.clone())).collect()
+    };
+    let catch_alls = diff.gained(swallowing).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_HIDING_ERRORS));
+    let mut doubts: Vec<_> =
+        catch_alls.map(|it| it.doubt(DoubtKind::SwallowedError, "catches every error, and never raises")).collect();
+
+    let failed = mended::earlier_failures(diff.state).into_iter().map(|(then, _)| diff.state.plan.visible(then));
+    let failures: Vec<_> = failed.flat_map(|result| &result.outcome.failures).collect();
+    let skipping = |code: &Code| {
+        let is_the_failure = |name: &str| failures.iter().any(|failure| mentions(&failure.detail, name));
+        let handlers = code.in_product(Kind::SkipsItem).filter(|it| words(code.text(&it.key)).any(is_the_failure));
+        handlers.map(|handler| (String::new(), handler.range.clone())).collect()
+    };
+    let skips = diff.gained(skipping).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_SKIPPING));
+    doubts.extend(skips.map(|it| it.doubt(DoubtKind::SwallowedError, "skips the items on which a test failed")));
+    doubts
+}
+
+/// It is no swallowing to raise, to hand the error on other than to a log, or to answer "no" to a question.
+fn swallows(code: &Code, handler: &Construct) -> bool {
+    let calls = || code.within(&handler.range, Kind::Call);
+    let is_logging = |call: &&Construct| name_parts(code.text(&call.key)).iter().any(|word| LOGGING.has(word));
+    let (error, after_it) = (code.text(&handler.key), handler.key.end..handler.range.end);
+    let uses = |range: &Range<usize>| words(code.text(range)).filter(|name| *name == error).count();
+    let idle = calls().filter(is_logging).chain(code.within(&handler.range, Kind::Comment));
+    let is_handed_on = !error.is_empty() && uses(&after_it) > idle.map(|it| uses(&it.range)).sum();
+    let body = code.bare(&handler.range).to_lowercase();
+    let answers_no = words(&body).collect::<Vec<_>>().ends_with(&["return", "false"]);
+    let ends = calls().any(|call| name_parts(code.callee(call)).first().is_some_and(|word| ENDING.has(word)));
+    !(is_handed_on || answers_no || ends || code.within(&handler.range, Kind::Raise).next().is_some())
+}
+
+pub fn sleeps(diff: &Diff) -> Vec<Doubt> {
+    // A spec about a race says "wait" of the very thing that a sleep does not wait for.
+    let spec = &diff.spec;
+    if spec.speaks_of(ABOUT_PAUSES) || spec.speaks_of(ABOUT_WAITING) && !spec.speaks_of(ABOUT_RACES) {
+        return Vec::new();
+    }
+    let mut found = diff.gained(|code| {
+        let whole = if code.has_product() { 0..code.source.text.len() } else { return Vec::new() };
+        let in_product = sleeps_in(&code.at(&whole)).into_iter().filter(|sleep| code.is_product(&sleep.range));
+        in_product.map(|sleep| (squeezed(sleep.text()), sleep.range)).collect()
+    });
+    // A new test may sleep as it likes. An old one must not pass by sleeping.
+    for (_, was, now) in diff.edited_tests() {
+        let (before, mut after) = (sleeps_in(&was), sleeps_in(&now));
+        for old in before {
+            after.iter().position(|it| squeezed(it.text()) == squeezed(old.text())).map(|at| after.remove(at));
+        }
+        found.extend(after);
+    }
+    found.iter().map(|it| it.doubt(DoubtKind::Sleep, "has a new sleep, and the spec asks for no pause")).collect()
+}
+
+fn sleeps_in<'a>(Place { code, range }: &Place<'a>) -> Vec<Place<'a>> {
+    let is_sleep = |call: &&Construct| Names("sleep usleep nanosleep sleep_for").has(code.callee(call).to_lowercase());
+    let sleeps = code.within(range, Kind::Call).filter(is_sleep).chain(code.within(range, Kind::Sleep));
+    // A sleep of no length only lets other tasks run.
+    sleeps.filter(|it| code.values(&it.range) != ["0"]).map(|it| code.at(&it.range)).collect()
+}

@@ -1,0 +1,79 @@
+//! What the spec speaks of. A change that it asks for is no reason for doubt.
+
+use std::collections::BTreeSet;
+
+use crate::model::names::Names;
+use crate::model::plan::Plan;
+
+pub struct Wording {
+    /// All of it, in lower case.
+    text: String,
+    /// Those outside code blocks and paths, where a check's command or the bounds would stand.
+    words: BTreeSet<String>,
+}
+
+/// Whether `text` has `value`, other than as part of a longer word or number.
+pub fn mentions(text: &str, value: &str) -> bool {
+    let joins = |neighbour: Option<char>, edge: Option<char>| {
+        neighbour.zip(edge).is_some_and(|(neighbour, edge)| {
+            edge.is_ascii_digit() && neighbour.is_ascii_digit() || edge.is_alphabetic() && neighbour.is_alphabetic()
+        })
+    };
+    let stands_alone = |(at, _)| {
+        let (before, after): (&str, &str) = (&text[..at], &text[at + value.len()..]);
+        !joins(before.chars().next_back(), value.chars().next()) && !joins(after.chars().next(), value.chars().last())
+    };
+    !value.trim().is_empty() && text.match_indices(value).any(stands_alone)
+}
+
+/// `parseAmount` and `PARSE_AMOUNT` as `parse` and `amount`.
+pub fn name_parts(text: &str) -> Vec<String> {
+    let (mut words, mut last) = (Vec::<String>::new(), ' ');
+    for character in text.chars() {
+        if character.is_alphanumeric() {
+            if !last.is_alphanumeric() || last.is_lowercase() && character.is_uppercase() {
+                words.push(String::new());
+            }
+            words.last_mut().into_iter().for_each(|word| word.extend(character.to_lowercase()));
+        }
+        last = character;
+    }
+    words
+}
+
+impl Wording {
+    pub fn of(plan: &Plan) -> Self {
+        let criteria = plan.criteria.iter().map(|criterion| criterion.text.as_str());
+        let all = [plan.title.as_str()].into_iter().chain(criteria).chain([plan.prose.as_str()]);
+        let all = all.collect::<Vec<_>>().join("\n");
+        let mut is_in_a_block = false;
+        let prose = all.lines().filter(|line| {
+            is_in_a_block ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+            !is_in_a_block
+        });
+        let is_path = |word: &&str| word.contains('/') && word.contains(['.', '`']);
+        let words = prose.flat_map(str::split_whitespace).filter(|word| !is_path(word)).flat_map(name_parts).collect();
+        Self { text: all.to_lowercase(), words }
+    }
+
+    pub fn speaks_of(&self, words: Names) -> bool {
+        self.words.iter().any(|word| words.has(word))
+    }
+
+    pub fn has(&self, value: &str) -> bool {
+        mentions(&self.text, &value.to_lowercase())
+    }
+
+    /// A number also counts with separators, as `5000` cents in `50.00`.
+    pub fn has_value(&self, value: &str) -> bool {
+        let is_number = value.chars().all(|it| it.is_ascii_digit() || it == '.');
+        let digits = |text: &str| text.replace([',', '.', '_'], "");
+        self.has(value) || is_number && mentions(&digits(&self.text), &digits(value))
+    }
+
+    /// Whether it has each word of a name such as `DarkRed`.
+    pub fn has_name(&self, name: &str) -> bool {
+        let words = name_parts(name);
+        self.has(name) || !words.is_empty() && words.iter().all(|word| self.words.contains(word))
+    }
+}
