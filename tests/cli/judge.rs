@@ -50,6 +50,26 @@ fn a_result_stands_for_its_own_tree_alone() {
 }
 
 #[test]
+fn the_proofs_trials_stand_too_and_a_doubt_is_told_at_once() {
+    let project = Project::green();
+    let feature = |expected: &str| {
+        let test = format!(r"from cart.tax import *\n\n\ndef test_net():\n    assert net(10){expected}\n");
+        format!("printf '{test}' > tests/test_net.py")
+    };
+    let work = format!(
+        r"printf '\n\ndef net(amount):\n    return amount - tax(amount)\n' >> cart/tax.py; {}; {}; {}; {}; {}",
+        feature(""),
+        keep("weak", "judge"),
+        feature(" == 8"),
+        keep("said", "judge"),
+        "wc -l < $SCRATCH/checks > $SCRATCH/runs"
+    );
+    let ran = project.start(&format!("allow = ['.']\n{}", counted("pytest -q")), &[&work]).exits(GREEN);
+    assert!(ran["passes"] == 1 && heard(&project, "weak", GATE).contains("the change is in doubt"));
+    assert_eq!(project.await_file("runs"), project.count("checks").to_string());
+}
+
+#[test]
 fn a_suite_that_runs_on_files_which_are_gone_is_ended() {
     let project = Project::red();
     let check = format!("grep -q '+ 2' cart/total.py && echo $$ > $SCRATCH/slow && sleep 170; {QUICK_CHECK}");

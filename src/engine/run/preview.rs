@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::driver::Driver;
 use crate::engine::workspace::Workspace;
 use crate::git::snapshot::SizeLimit;
-use crate::model::check::Verdict;
+use crate::model::check::{Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Snapshot, Trial, TrialRequest};
-use crate::model::exit::{Code, Exit};
+use crate::model::exit::Code;
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Unobserved};
 use crate::model::state::RunState;
@@ -44,8 +44,6 @@ pub struct Previewer<'a> {
     pub state: &'a RunState,
     pub observer: &'a dyn Observer,
     pub look: &'a dyn Fn(SizeLimit) -> Result<Snapshot>,
-    /// Whether anybody still waits for the answer.
-    pub is_wanted: &'a dyn Fn() -> bool,
 }
 
 impl Previewer<'_> {
@@ -85,7 +83,7 @@ impl Previewer<'_> {
 
     fn take_steps(&self, driver: &mut Driver<'_>) -> Result<()> {
         driver.append(Event::Snapshotted((self.look)(SizeLimit::HoldBackLarge)?))?;
-        while (self.is_wanted)() {
+        loop {
             signal::check()?;
             let reworked = match preview::decide(&driver.record.state) {
                 Step::Rest => return Ok(()),
@@ -102,7 +100,6 @@ impl Previewer<'_> {
             };
             driver.append(Event::Snapshotted(Snapshot { reworked: true, ..reworked }))?;
         }
-        Err(Problem::new(Exit::Stopped.code(), "the turn ended before the judgement did").into())
     }
 
     fn snapshot_of(&self, tree: ObjectId) -> Result<Snapshot> {
@@ -114,11 +111,12 @@ impl Previewer<'_> {
 }
 
 impl PreviewTrials {
-    /// An inconclusive result says more about the moment than about the tree, so it is not kept.
+    /// A result that may say more about the moment than about the tree is not kept. For a trial of a few tests, or of
+    /// a tree made for the proof, inconclusive is an ordinary answer.
     fn add(&mut self, record: &Record) {
         for entry in record.entries() {
             if let Event::Tried(trial) = &entry.event
-                && trial.results.iter().all(|result| result.outcome.verdict != Verdict::Inconclusive)
+                && trial.results.iter().all(|result| is_about_the_tree(&trial.request, &result.outcome))
                 && self.position(&trial.request).is_none()
             {
                 self.0.push((trial.clone(), record.directory.outputs()));
@@ -144,6 +142,12 @@ impl PreviewTrials {
         }
         Ok(Some(trial))
     }
+}
+
+fn is_about_the_tree(request: &TrialRequest, outcome: &Outcome) -> bool {
+    let is_for_the_verdict = request.purpose == Purpose::Snapshot && request.only.is_empty();
+    outcome.verdict != Verdict::Inconclusive
+        || !is_for_the_verdict && matches!(outcome.reason, None | Some(Reason::Incomplete | Reason::NoTests))
 }
 
 impl Driver<'_> {

@@ -136,7 +136,7 @@ impl TurnJudge<'_> {
                 let _working = working;
                 signal::cancel_this_thread_by(is_stale.clone());
                 let look = &|size| look(size).inspect(|snapshot| *judged() = Some(snapshot.tree.clone()));
-                Previewer { workspace, state, observer: &Unobserved, look, is_wanted: &|| true }.judge(trials)
+                Previewer { workspace, state, observer: &Unobserved, look }.judge(trials)
             });
             let mut compared: Option<Instant> = None;
             while work_ends.recv_timeout(signal::TICK) == Err(RecvTimeoutError::Timeout) {
@@ -203,7 +203,7 @@ pub fn judge_between_turns(workspace: &Workspace, record: &Record, observer: &dy
             problem.hint("see how that goes: git loop status").into()
         })
     };
-    Previewer { workspace, state, observer, look, is_wanted: &|| true }.judge(&mut PreviewTrials::default())
+    Previewer { workspace, state, observer, look }.judge(&mut PreviewTrials::default())
 }
 
 fn look_unless_busy(workspace: &Workspace, record: &Record, size: SizeLimit) -> Result<Option<Snapshot>> {
