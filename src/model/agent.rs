@@ -56,6 +56,11 @@ impl Agent {
         }
     }
 
+    /// As [`label`](Self::label), but never a command, which may be private.
+    pub fn name(&self) -> &str {
+        if matches!(self, Self::Command(_)) { "your command" } else { self.label() }
+    }
+
     pub fn label(&self) -> &str {
         match self {
             Self::Manual => "manual",

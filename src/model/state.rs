@@ -41,8 +41,8 @@ pub struct RunState {
     pub session: Option<String>,
     /// The usage limit that is being waited out.
     pub limit: Option<UsageLimit>,
-    /// The limits of the agents that gave way to a fallback, by name.
-    pub other_limits: BTreeMap<String, UsageLimit>,
+    /// The agents that gave way to a fallback since the run was last resumed: each one's limit, or `None` if it failed.
+    pub replaced: BTreeMap<String, Option<UsageLimit>>,
     /// A turn did work and reported no cost, and the user has not resumed since.
     pub cost_is_unknown: bool,
     /// Time spent working, up to the last event. Waiting for a person does not count.
@@ -199,6 +199,7 @@ impl RunState {
             Event::Resumed { why, amendment, .. } => {
                 self.session.take_if(|_| amendment.agent.is_some());
                 (self.limit, self.cost_is_unknown) = (None, false);
+                self.replaced.clear();
                 self.plan.amend(amendment);
                 self.resume(why.as_deref());
             }
@@ -219,16 +220,15 @@ impl RunState {
         self.phase = if turn.limit.is_some() { Phase::AgentWorking } else { Phase::SnapshotDue };
     }
 
-    /// An agent that was limited may come back, and one that failed may not.
+    /// The agent that gives way goes to the end of the line.
     fn fall_back(&mut self, to: &str) {
-        let Some(position) = self.plan.fallback.iter().position(|agent| agent.label() == to) else { return };
-        let earlier = self.plan.agent.replace(self.plan.fallback.remove(position));
-        self.plan.fallback.retain(|agent| Some(agent.label()) != earlier.as_ref().map(|it| it.label()));
-        if let Some((agent, limit)) = earlier.zip(self.limit.take()) {
-            self.other_limits.insert(agent.label().to_owned(), limit);
-            self.plan.fallback.push(agent);
+        let Some(position) = self.plan.fallback.iter().position(|agent| agent.name() == to) else { return };
+        if let Some(earlier) = self.plan.agent.replace(self.plan.fallback.remove(position)) {
+            self.replaced.insert(earlier.name().to_owned(), self.limit.take());
+            self.plan.fallback.retain(|agent| agent.name() != earlier.name());
+            self.plan.fallback.push(earlier);
         }
-        (self.limit, self.session, self.phase) = (self.other_limits.remove(to), None, Phase::AgentWorking);
+        (self.limit, self.session, self.phase) = (self.replaced.remove(to).flatten(), None, Phase::AgentWorking);
     }
 
     fn aim(&mut self, target: &Target) {

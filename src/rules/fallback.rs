@@ -3,12 +3,13 @@
 use crate::model::event::Event;
 use crate::model::state::RunState;
 
-/// The first agent of `fallback` that is not known to be limited, or else the one whose limit lifts first. `None` where
-/// there is none, or waiting for the present agent is quicker. `how` says what became of that one.
+/// The first agent of `fallback` that has not failed and is not limited, or else the one whose limit lifts first. `None`
+/// where there is none, or waiting for the present agent is quicker. `how` says what became of that one.
 pub fn successor(state: &RunState, how: &str) -> Option<Event> {
-    let present = state.plan.agent.as_ref().filter(|_| !state.plan.is_manual())?.label();
-    let free_at = |agent: &str| state.other_limits.get(agent).map(|limit| limit.until);
-    let others = state.plan.fallback.iter().map(|agent| agent.label()).filter(|&other| other != present);
+    let present = state.plan.agent.as_ref().filter(|_| !state.plan.is_manual())?.name();
+    let free_at = |agent: &str| Some(state.replaced.get(agent)?.as_ref()?.until);
+    let may_serve = |&agent: &&str| agent != present && state.replaced.get(agent) != Some(&None);
+    let others = state.plan.fallback.iter().map(|agent| agent.name()).filter(may_serve);
     let next = others.min_by_key(|agent| free_at(agent))?;
     let is_sooner = state.limit.as_ref().is_none_or(|limit| free_at(next) < Some(limit.until));
     is_sooner.then(|| Event::FellBack { from: present.into(), to: next.into(), summary: how.into() })

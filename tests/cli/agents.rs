@@ -303,6 +303,8 @@ fn each_fallback_is_tried_once_and_keeps_its_key_off_the_record() {
     std::fs::write(project.scratch.join("work"), FIX).unwrap();
     assert_eq!(project.json(&["resume"]).exits(GREEN)["passes"], 1);
     project.attempt(&format!("grep -r {KEY} .git/loop")).exits(1);
+    std::fs::write(project.scratch.join("work"), "false").unwrap();
+    project.json(&["resume", "--why", "more"]).exits(AGENT_FAILED).says("a takes over, since c");
     let mistyped = project.quick_spec("fallback = 'codx'");
     project.json(&["start", mistyped, "--agent", "claude"]).exits(USAGE).says("did you mean `codex`");
 }
