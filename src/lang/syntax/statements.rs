@@ -14,6 +14,8 @@ use crate::model::text::words;
 pub struct Declaration<'a> {
     pub name: &'a str,
     pub range: Range<usize>,
+    /// It lies in no other definition, as a method or a parameter does.
+    pub is_top_level: bool,
 }
 
 impl Source {
@@ -97,14 +99,14 @@ impl Source {
             let is_repeat = self.owners(element).next().is_some_and(|owner| owner.name_range == range);
             let is_imported = imports.iter().any(|it| it.contains(&range.start));
             if words(name).eq([name]) && (is_member || !is_local) && !is_repeat && !is_imported {
-                found.push(Declaration { name, range });
+                found.push(Declaration { name, range, is_top_level: element.owner == Some(0) });
             }
         }
         found
     }
 
     /// What a caller has to know of a declaration: all but the bodies of functions.
-    pub fn signature(&self, Declaration { name, range }: &Declaration) -> Vec<&str> {
+    pub fn signature(&self, Declaration { name, range, .. }: &Declaration) -> Vec<&str> {
         let rest_of_line = self.text[range.end..].find('\n').map_or(self.text.len(), |at| range.end + at);
         let end = if self.slice(range) == *name { rest_of_line } else { range.end };
         let functions = self.all(Capture::Function).filter(|it| range.contains(&it.body.start));
@@ -150,6 +152,17 @@ impl Source {
 
     /// The leaves that lie in none of `ranges`.
     pub fn outside<'a>(&'a self, ranges: &[Range<usize>]) -> Vec<(&'a Range<usize>, &'a str)> {
-        self.leaves(&self.whole()).filter(|(at, _)| !ranges.iter().any(|range| range.contains(&at.start))).collect()
+        let mut is_left_out = vec![false; self.text.len() + 1];
+        ranges.iter().for_each(|range| is_left_out[range.clone()].fill(true));
+        self.leaves(&self.whole()).filter(|(at, _)| !is_left_out[at.start]).collect()
+    }
+
+    /// Its leaves without imports and annotations. Where these differ, so does each meaning, which takes longer to tell.
+    pub fn bare_code(&self) -> Vec<&str> {
+        let annotations = self.all(Capture::Annotation).map(|it| it.range.clone());
+        self.outside(&annotations.chain(self.imports()).collect::<Vec<_>>())
+            .into_iter()
+            .map(|(_, token)| token)
+            .collect()
     }
 }

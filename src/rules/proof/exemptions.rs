@@ -11,6 +11,7 @@ use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Plan};
 use crate::model::test_id::TestId;
 use crate::model::text;
+use crate::model::visible::HIDDEN_CHECK;
 use crate::rules::globs::Globs;
 
 /// A test that needs no answer.
@@ -19,6 +20,12 @@ pub struct Exemption {
     /// The rule, in words for the `Exit:` line.
     pub rule: String,
     pub test: String,
+}
+
+impl Exemption {
+    pub fn of(input: ProofInput, check: &str, id: &TestId, rule: String) -> Self {
+        Self { rule, test: if input.state.plan.hides(check) { HIDDEN_CHECK } else { id.without_case() }.into() }
+    }
 }
 
 /// `exempt test_a, test_b (removed with to_xml)` for each rule.
@@ -120,25 +127,25 @@ fn is_allowed_by_name(input: ProofInput, file: &RepoPath) -> bool {
 pub fn of_chore(input: ProofInput) -> Option<String> {
     let (state, changed) = (input.state, &input.examination.changed);
     let (request, requires_none) = (Request::of(&state.plan), gate::required(input).next().is_none());
-    let what = match changed {
-        _ if state.is_fix() || changed.is_empty() => return None,
-        _ if changed.contains(&ChangedPart::Code) => {
-            let is_asked_for = requires_none && request.is_a_refactoring();
-            return is_asked_for.then(|| "no new test, since the title calls it a refactoring".into());
+    let (is_asked_for, rule) = match changed.last().filter(|_| !state.is_fix())? {
+        ChangedPart::Code => {
+            (requires_none && request.is_a_refactoring(), "no new test, since the title calls it a refactoring".into())
         }
-        _ => text::listed(changed.iter().map(|part| part.name()), changed.len()),
+        ChangedPart::Removals => (requires_none, "no new test, since the source only lost what was to go".into()),
+        ChangedPart::Names => {
+            let is_a_rename = request.speaks_of_renaming() || request.is_a_refactoring() || state.is_audit();
+            (requires_none && is_a_rename, "no new test, since only names changed in the source".into())
+        }
+        last => {
+            let is_a_chore = (state.is_audit() && requires_none)
+                || allows_no_source(&state.plan)
+                || (request.is_a_refactoring() && *last >= ChangedPart::Tests)
+                || request.chore().iter().any(|part| changed.contains(part));
+            let parts = text::listed(changed.iter().map(|part| part.name()), changed.len());
+            (is_a_chore, format!("a chore that changes only {parts}"))
+        }
     };
-    let is_asked_for = if changed.contains(&ChangedPart::Names) {
-        requires_none && (request.speaks_of_renaming() || request.is_a_refactoring() || state.is_audit())
-    } else if changed.contains(&ChangedPart::Removals) {
-        requires_none
-    } else {
-        (state.is_audit() && requires_none)
-            || allows_no_source(&state.plan)
-            || (request.is_a_refactoring() && changed.iter().any(|part| *part >= ChangedPart::Tests))
-            || request.chore().iter().any(|part| changed.contains(part))
-    };
-    is_asked_for.then(|| format!("a chore that changes only {what}"))
+    is_asked_for.then_some(rule)
 }
 
 /// Whether the spec asks for work that no test could show.

@@ -12,7 +12,6 @@ use crate::model::examination::{Definition, Examination, Mark, WrittenTest};
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::test_id::TestId;
 use crate::model::text;
-use crate::model::visible::HIDDEN_CHECK;
 
 /// One check, before the change and after it.
 #[derive(Clone, Copy)]
@@ -52,8 +51,7 @@ pub fn assess(input: ProofInput) -> Assessment {
         if let Some(rule) =
             exemptions::of_loss(input, loss.check, loss.id, loss.cases_before).filter(|_| !loss.is_skipped)
         {
-            let test = if input.state.plan.hides(loss.check) { HIDDEN_CHECK } else { loss.id.without_case() };
-            exempt.push(Exemption { rule, test: test.into() });
+            exempt.push(Exemption::of(input, loss.check, loss.id, rule));
             continue;
         }
         // A new failure can keep other tests from starting. Once it is mended, what is still missing is asked about.

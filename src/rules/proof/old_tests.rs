@@ -72,7 +72,7 @@ impl<'a> OldTestsRun<'a> {
         let failures = real_failures().filter(|_| !old.is_green());
         for failure in failures.filter(|it| !fails(self.now, &it.id) && !losses::is_accepted(input, check, &it.id)) {
             if let Some(rule) = self.redefined_by(&failure.id)? {
-                assessment.exempt.push(Exemption { rule: rule.into(), test: failure.id.without_case().into() });
+                assessment.exempt.push(Exemption::of(input, check, &failure.id, rule.into()));
             } else if !self.is_named_by_the_command(&failure.id) {
                 findings.push(self.failing(failure));
             }
@@ -186,7 +186,6 @@ impl<'a> OldTestsRun<'a> {
         let written: Vec<_> = naming::written_at_base(self.input.examination, id).collect();
         let rule = exemptions::of_change(self.input, Some(id), &written);
         if rule.is_none()
-            || self.input.state.plan.hides(self.check)
             || naming::is_load_failure(self.input.examination, id)
             || !(passes(self.base, id) || self.passes_in_a_full_baseline(id)?)
         {

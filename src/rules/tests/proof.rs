@@ -145,6 +145,27 @@ fn the_old_tests_must_still_hold() {
 }
 
 #[test]
+fn one_change_asks_once() {
+    let change = || {
+        let both = base("total failed, order passed, tax passed").then("total passed, order passed");
+        both.removes("tax").edits("order").on(OldTests, "total passed, order failed, tax passed")
+    };
+    let standing = change().plan(|plan| _ = plan.answers.insert("tests".into(), "accept".into()));
+    assert_rows([
+        (
+            "a lost test and a rewritten one",
+            change().answer("accept"),
+            "tests: tax no longer runs (and 1 more) → green, accepted the loss of tax; accepted order",
+        ),
+        (
+            "a standing answer covers only the loss",
+            standing,
+            "tests: tax no longer runs → proof: order fails with the tests as they were",
+        ),
+    ]);
+}
+
+#[test]
 fn the_change_must_be_tested() {
     let untested = || base("order passed").then("order passed");
     let new_test = || base("order passed").then("order passed, total passed").adds("total");

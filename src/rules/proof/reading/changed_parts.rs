@@ -13,6 +13,9 @@ use crate::model::examination::ChangedPart;
 use crate::rules::proof::non_source;
 use crate::rules::proof::request::Request;
 
+/// A file that grew or shrank by this many bytes has more than a new version, and is not searched for one.
+const MOST_FOR_A_VERSION: usize = 32;
+
 /// The project's own version, where its source spells that out.
 static VERSION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i)((?:\bversion|__version__|root_url)[^\n"'(]*["'][^\n"'\d]*)\d+\.\d+[a-z0-9.+-]*"#)
@@ -36,9 +39,10 @@ pub fn of_source(files: &[SourceFile], updater: &Updater, request: &Request) -> 
 }
 
 fn part(SourceFile { path, old, new, .. }: &SourceFile) -> ChangedPart {
-    let alike = |read: fn(&Source) -> Option<String>| read(old).is_some_and(|old| Some(old) == read(new));
-    let without_versions =
-        |source: &Source| Source::new(VERSION.replace_all(&source.text, "$1").into(), lang::grammar_of(path));
+    let alike = |read: fn(&Source) -> Option<String>| {
+        old.bare_code() == new.bare_code() && read(old).is_some_and(|old| Some(old) == read(new))
+    };
+    let without_versions = |source: &Source| VERSION.replace_all(&source.text, "$1").into_owned();
     if non_source::is_type_stub(path) {
         ChangedPart::Annotations
     } else if lang::grammar_of(path).is_none() || old.text == new.text {
@@ -47,7 +51,9 @@ fn part(SourceFile { path, old, new, .. }: &SourceFile) -> ChangedPart {
         ChangedPart::Comments
     } else if alike(Source::meaning_without_annotations) {
         ChangedPart::Annotations
-    } else if VERSION.is_match(&old.text) && without_versions(old).reads_like(&without_versions(new)) {
+    } else if old.text.len().abs_diff(new.text.len()) < MOST_FOR_A_VERSION
+        && without_versions(old) == without_versions(new)
+    {
         ChangedPart::Project
     } else {
         ChangedPart::Code

@@ -56,7 +56,14 @@ fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<
         let helpers = updater.removed_helpers(&file.old, &file.new);
         helpers.into_iter().find(|(helper, ..)| used.contains(&helper.as_str())).map(|(.., name)| name.to_owned())
     };
-    used.iter().find_map(|word| updater.names.removed.get(*word).cloned()).or_else(through_a_helper)
+    // A variable may well have a module's name.
+    let is_imported =
+        |module: &str| file.old.imports().iter().any(|it| words(file.old.slice(it)).any(|word| word == module));
+    let mut removed = used.iter().filter_map(|word| updater.names.removed.get(*word));
+    removed
+        .find(|it| !updater.names.removed_modules.contains(*it) || is_imported(it))
+        .cloned()
+        .or_else(through_a_helper)
 }
 
 /// How the statements beside a file's tests changed.

@@ -39,6 +39,8 @@ pub struct SourceNames {
     pub renames: Vec<Rename>,
     pub moves: Vec<Move>,
     pub removed: BTreeSet<String>,
+    /// Those of `removed` that are whole files.
+    pub removed_modules: BTreeSet<String>,
     /// Declared in more places than before, and not by a rename: a copy could stand in for the original.
     pub added: BTreeSet<String>,
     /// Functions and types that are now called in another way.
@@ -98,9 +100,11 @@ impl SourceNames {
             let is_removed = |name: &&&str| {
                 lost.contains(**name)
                     && names.new_name(name) == **name
-                    && (module.is_some() || request.asks_to_remove(name))
+                    && (module.is_some() && old[**name].iter().any(|it| it.is_top_level)
+                        || request.asks_to_remove(name))
             };
             let removed: Vec<_> = left.iter().filter(is_removed).map(|&name| name.to_owned()).collect();
+            names.removed_modules.extend(module.clone().filter(|it| !removed.contains(it)));
             names.removed.extend(removed.into_iter().chain(module));
             names.moves.extend(moves.into_iter().filter(|it| plan.refactor || it.is_named_in(&request)));
             let differs = |(name, was): &(&&str, &Vec<Declaration>)| {
