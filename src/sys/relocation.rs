@@ -37,6 +37,11 @@ impl Relocation {
         self.within(path).map(|inside| self.worktree.join(inside.as_path()).components().collect())
     }
 
+    /// A checkout such as `/app` is spelled like the path of a URL.
+    pub fn is_ambiguous(&self) -> bool {
+        self.checkout.components().count() <= 2
+    }
+
     /// `text`, with the chosen paths into the checkout moved to the worktree, be they absolute, from the home
     /// directory or through a link. `None` where it has no such path.
     pub fn in_text(&self, text: &[u8], is_chosen: impl Fn(&RepoPath) -> bool) -> Option<Vec<u8>> {
@@ -64,7 +69,10 @@ impl Relocation {
         // Of `file:///app` it is the last slash that counts, and `http://app` names a host.
         let is_host = before.ends_with(b":/");
         let is_absolute = rest.starts_with(b"/") && !rest.starts_with(b"//") && !is_host;
-        if !is_absolute && home.is_none() || follows_a_name(before) || before.ends_with(b"}") {
+        // Not so in `$(pwd)/app`, `**/app` or `@/app`.
+        let starts_a_word = matches!(before, [] | [.., b'-', b'I' | b'L'])
+            || before.last().is_some_and(|it| b" \t\n\"'`=:;,([/".contains(it));
+        if !is_absolute && home.is_none() || !starts_a_word {
             return None;
         }
         let start = home.map_or(Some(PathBuf::new()), |_| dirs::home().ok())?;
@@ -136,7 +144,7 @@ mod tests {
         for (text, expected) in [
             ("ROOT=/my app\r\nA='/my app/a/' B=/my app/data", Some("ROOT=/w\r\nA='/w/a/' B=/my app/data")),
             ("sqlite:////my app/a.db?x=1 lib:/my app:/b -I/my app", Some("sqlite:////w/a.db?x=1 lib:/w:/b -I/w")),
-            ("http://my app /my apple /usr/my app ${A}/my app ./my app", None),
+            ("http://my app /my apple /usr/my app ${A}/my app ./my app $(pwd)/my app **/my app @/my app", None),
         ] {
             assert_eq!(moved(Path::new("/my app"), text).as_deref(), expected);
         }

@@ -5,6 +5,7 @@
 mod ignored;
 mod links;
 mod outside;
+mod path_dependencies;
 mod redirect;
 mod reset;
 mod setup;
@@ -84,7 +85,7 @@ pub fn provision(
     let mut record = ProvisionRecord::open(memo)?;
     // Since a kill, a person may have edited the files, so only what is surely an installer's is put back.
     setup::record_output(worktree, &mut record, lang::is_lockfile)?;
-    outside::link_path_dependencies(site, &mut record)?;
+    path_dependencies::link_all(site, &mut record)?;
 
     let (steps, is_first) = (&Steps::of(site, &mut record)?, is_first_use(root));
     let due = setup::due(site, steps, worktree, &mut record);

@@ -84,7 +84,8 @@ impl Redirector<'_> {
         // The change may have deleted it.
         let is_tracked =
             || self.checkout.head_tree().and_then(|it| self.checkout.entry(&it, path)).is_ok_and(|it| it.is_some());
-        self.site.in_worktree(path).exists() || !self.site.in_checkout(path).exists() || is_tracked()
+        let is_yet_to_be_made = !self.site.in_checkout(path).exists() && !self.site.relocation.is_ambiguous();
+        self.site.in_worktree(path).exists() || is_yet_to_be_made || is_tracked()
     }
 }
 
