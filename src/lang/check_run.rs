@@ -45,6 +45,10 @@ pub struct CheckSetting<'a> {
     pub is_shown: bool,
     /// The topmost ignored entries of the tree.
     pub ignored: &'a [RepoPath],
+    /// It runs in a checker, and only we read its output.
+    pub is_for_a_run: bool,
+    /// The directories of the tree that hold one of these names.
+    pub directories_with: &'a dyn Fn(Names) -> Vec<RepoPath>,
     /// Files whose mtime is well before their last write.
     pub backdated: &'a dyn Fn() -> Vec<RepoPath>,
 }

@@ -1,5 +1,6 @@
 //! What a language's files are called. Each language's folder fills in one [`Facts`].
 
+use super::name_links::NameLinks;
 use super::part::Part;
 use super::sandbox_needs::SandboxNeeds;
 use super::selector::Selector;
@@ -32,6 +33,10 @@ pub struct Facts {
     pub grammars: &'static [Grammar],
     /// Files that mark the root of a project.
     pub manifests: Names,
+    /// Files and directories, besides manifests and lockfiles, that say how a project is built.
+    pub build_files: Names,
+    /// How to tell what a test reaches, where imports do not.
+    pub name_links: NameLinks,
     /// Files that show a project which has no manifest.
     pub other_project_files: Names,
     /// Whether repositories often have such a manifest just to install a formatter or a hook.
@@ -126,6 +131,8 @@ impl Facts {
         stub_extensions: Names::NONE,
         grammars: &[],
         manifests: Names::NONE,
+        build_files: Names::NONE,
+        name_links: NameLinks::NONE,
         other_project_files: Names::NONE,
         manifest_may_only_list_tools: false,
         root_files: Names::NONE,

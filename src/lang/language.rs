@@ -42,6 +42,11 @@ pub trait Language: Sync {
         false
     }
 
+    /// Whether `path` is a cache of built files, where it takes more than the name to tell.
+    fn is_build_directory(&self, _files: &dyn Files, _path: &RepoPath) -> bool {
+        false
+    }
+
     /// What one of its task runners would run. `None` for any other program.
     fn tasks(&self, _call: &Call) -> Option<Tasks> {
         None

@@ -8,7 +8,9 @@ pub mod facts;
 pub mod folder;
 pub mod ignored_kind;
 pub mod install;
+pub mod kept_build;
 pub mod language;
+pub mod name_links;
 pub mod part;
 pub mod project;
 pub mod provision_record;
@@ -135,11 +137,17 @@ pub fn is_lockfile(path: &RepoPath) -> bool {
     facts().flat_map(|facts| facts.lockfiles).any(|(_, lockfiles)| lockfiles.has(path.name()))
 }
 
+/// A manifest, a lockfile, or another file that says how the project is built.
+pub fn is_build_file(path: &RepoPath) -> bool {
+    is_manifest(path) || is_lockfile(path) || is_known(|facts| facts.build_files, path.name())
+}
+
 /// A well-known directory of build results or dependencies.
 pub fn is_cache(files: &dyn Files, path: &RepoPath) -> bool {
     let is_beside = |name| files.exists(&path.parent().unwrap_or_default().join(name));
     let mut named = facts().flat_map(|facts| facts.caches).filter(|(names, _)| names.has(path.name()));
     named.any(|(_, markers)| markers.is_empty() || markers.iter().any(is_beside))
+        || LANGUAGES.iter().any(|language| language.is_build_directory(files, path))
 }
 
 pub fn has_cache_marker(files: &dyn Files, directory: &RepoPath) -> bool {

@@ -20,6 +20,15 @@ const SUPPORT_DIRECTORIES: Names = Names(
 /// A product may have code under these names, so only data in them is taken to serve tests.
 const DATA_DIRECTORIES: Names = Names("fixtures snapshots golden goldens cassettes");
 
+const PROSE: Names = Names(
+    "*.md *.mdx *.markdown *.rst *.adoc readme readme.* license* licence* copying* notice* authors* contributors* \
+     changelog changelog.* changes changes.* history history.txt news news.txt citation.cff",
+);
+
+pub fn is_prose(path: &RepoPath) -> bool {
+    PROSE.has(path.name().to_ascii_lowercase()) && !is_code(path)
+}
+
 /// Tests, their fixtures, helpers and snapshots, and the runner's configuration.
 pub fn is_test_side(path: &RepoPath) -> bool {
     let is_named_as_expected = || path.name().split(|byte| b".-_".contains(byte)).any(|word| word == b"expected");

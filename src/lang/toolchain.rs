@@ -9,6 +9,7 @@ use anyhow::Result;
 
 pub use super::check_run::{CheckRun, CheckSetting, remove_stale};
 pub use super::install::{Install, Lockfile};
+use super::kept_build::KeptBuild;
 pub use super::provision_record::{ProvisionRecord, RefreshPolicy, SetupRun};
 pub use super::site::{Provisioned, Role, Site, expanded_commands, from_the_checkout};
 use crate::model::error::Problem;
@@ -56,6 +57,11 @@ pub trait Toolchain: Sync {
     /// Files other than lockfiles on whose change `setup` must run again.
     fn setup_inputs(&self, _site: &Site) -> Vec<RepoPath> {
         Vec::new()
+    }
+
+    /// Before a checker gets its next tree: removes from an ignored directory what its tool would not see to be stale.
+    fn prune_build(&self, _build: &KeptBuild) -> Result<()> {
+        Ok(())
     }
 
     /// Has the runners report every test, keep to the cap on workers, and trust no stale cache.

@@ -61,6 +61,10 @@ impl<'a> Bounds<'a> {
         if self.allow.covers(path) || (self.limits.allow.is_empty() && self.quotas.is_empty()) {
             return Standing::Inside;
         }
+        // Only `fix` has quotas, and a fix may be written up.
+        if !self.quotas.is_empty() && is_documentation(path) {
+            return Standing::Inside;
+        }
         let covers = |&index: &usize| self.quotas[index].0.covers(path) && !self.quotas[index].1.covers(path);
         match (0..self.quotas.len()).filter(covers).collect::<Vec<_>>() {
             quotas if quotas.is_empty() => Standing::Outside("not among the allowed paths".into()),
@@ -96,6 +100,11 @@ impl<'a> Bounds<'a> {
     }
 }
 
+/// Prose among the tests, or in a tool's hidden directory, is read by programs.
+fn is_documentation(path: &RepoPath) -> bool {
+    test_side::is_prose(path) && !test_side::is_test_side(path) && !path.lineage().any(|it| it.name().starts_with(b"."))
+}
+
 /// False where every allowed path is a single file that no test lives in.
 pub fn may_hold_a_test(limits: &Limits) -> bool {
     let is_source_file = |pattern: &Pattern| {
@@ -116,13 +125,16 @@ pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
     } else {
         allowed.extend(limits.granted.iter().map(RepoPath::to_string));
     }
+    if !limits.quotas.is_empty() {
+        allowed.push("documentation".into());
+    }
     let mut lines = vec![("in bounds", text::listed(allowed, most))];
     for quota in &limits.quotas {
         let (new, known): (Vec<_>, Vec<_>) = quota.among.iter().partition(|pattern| pattern.origin == NEW_FILES);
         let known = known.iter().map(|pattern| if pattern.text == "." { "the project" } else { &pattern.text });
         let (files, known) = (text::count(quota.most, "source file"), text::listed(known, most));
         let beside = if new.is_empty() { "" } else { ", or new files beside them" };
-        lines.push(("in bounds", format!("any {files} of {known}{beside}")));
+        lines.push(("in bounds", format!("any {files} of {known}{beside}, but no build file")));
     }
     let bounds = Bounds::new(limits);
     let protected = limits.protected.iter().filter(|path| bounds.objection(path).is_some()).map(RepoPath::to_string);
@@ -170,6 +182,14 @@ mod tests {
         let limits = Limits { allow: patterns(&["new"]), ..Limits::default() };
         let changes = [Change { path: "new".into(), from: Some("old".into()), ..Change::default() }];
         assert_eq!(Bounds::new(&limits).out_of_bounds(&changes)[0].path, &"old".into());
+    }
+
+    #[test]
+    fn a_fix_may_change_prose_that_no_program_reads() {
+        let quota = Quota { among: patterns(&["src"]), except: Vec::new(), most: 1 };
+        let limits = Limits { quotas: vec![quota], deny: patterns(&["legal/"]), ..Limits::default() };
+        let refused = ["tests/data/page.md", ".github/task.md", "legal/terms.md", "docs/conf.py"];
+        assert_eq!(out_of_bounds(&limits, &[&["README.md", "docs/a.rst", "src/a"], &refused[..]].concat()), refused);
     }
 
     #[test]

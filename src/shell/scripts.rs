@@ -38,6 +38,8 @@ pub struct Scripts {
     pub package_scripts: Vec<String>,
     /// Paths that the commands' other words could mean.
     pub arguments: BTreeSet<RepoPath>,
+    /// The words of each command that is reached.
+    pub commands: Vec<Vec<String>>,
     pub runs_tests: bool,
     pub reads_staged_files: bool,
     /// The arguments of the first test runner that it starts by name.
@@ -147,6 +149,7 @@ impl Follower<'_> {
             listed.into_iter().any(|word| (self.languages.is_test_side)(&word.text.as_str().into()));
         let Some((program, rest)) = words.split_first() else { return };
         self.note_arguments(&words, state);
+        self.found.commands.push(words.clone());
         self.found.reads_staged_files |= !BUILTINS.has(program) && staged::reads_staged_files(&words);
         match program.as_str() {
             "cd" | "popd" if rest.is_empty() || rest == ["-"] => drop(directories.pop()),

@@ -16,6 +16,7 @@ use unicode_normalization::char::compose;
 
 use super::ignores::Ignores;
 use super::stat::{self, Stat};
+use crate::model::names::Names;
 use crate::model::path::RepoPath;
 
 /// Below this many entries, starting threads costs more than it saves.
@@ -173,6 +174,22 @@ impl Manifest {
 
     pub fn empty_directories(&self) -> Vec<RepoPath> {
         self.paths_where(|node| matches!(node, Node::Directory(inner) if inner.entries.is_empty()))
+    }
+
+    /// The directories that hold one of `names`, which have no `*`.
+    pub fn directories_with(&self, names: Names) -> Vec<RepoPath> {
+        let (names, mut found) = (Vec::from_iter(names.iter().map(str::as_bytes)), Vec::new());
+        let mut pending = vec![(RepoPath::default(), &self.root)];
+        while let Some((path, directory)) = pending.pop() {
+            for entry in &directory.entries {
+                if let Node::Directory(inner) = &entry.node {
+                    pending.push((path.join(&entry.name), inner));
+                }
+            }
+            let holds = |name: &&[u8]| directory.entries.binary_search_by_key(name, |entry| &entry.name).is_ok();
+            found.extend(names.iter().any(holds).then_some(path));
+        }
+        found
     }
 
     fn paths_where(&self, is_wanted: impl Fn(&Node) -> bool) -> Vec<RepoPath> {

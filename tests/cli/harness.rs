@@ -90,7 +90,7 @@ impl Project {
         std::fs::write(home.join(".gitconfig"), config).unwrap();
 
         let inherited = std::env::var_os("PATH").unwrap();
-        let installed = ["python/bin", "go/bin", "node/node_modules/.bin"].map(|it| tools().join(it));
+        let installed = ["python/bin", "go/bin", "toolchains/bin", "node/node_modules/.bin"].map(|it| tools().join(it));
         let path =
             std::env::join_paths([bin.clone()].into_iter().chain(installed).chain(std::env::split_paths(&inherited)));
         let real_home = std::env::home_dir().unwrap();

@@ -4,6 +4,7 @@ mod agents;
 mod audit;
 mod batch;
 mod brief;
+mod builds;
 mod check;
 mod check_effects;
 mod clean;

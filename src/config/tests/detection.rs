@@ -13,6 +13,7 @@ fn script(command: &str) -> String {
 fn each_ecosystem_gets_a_command_that_runs_everything() {
     let (jest, vitest) = (script("jest --watch --bail"), script("tsc && vitest"));
     let pytest = "python -m pytest -q --continue-on-collection-errors";
+    let cmake = "cmake -S . -B build && cmake --build build && ctest --test-dir build --output-on-failure";
     let cases: &[(&[(&str, &str)], &str)] = &[
         (&[("Cargo.toml", ""), ("pyproject.toml", ""), ("Makefile", "test:")], "cargo test --workspace --no-fail-fast"),
         (&[("go.mod", "")], "go test ./..."),
@@ -23,6 +24,16 @@ fn each_ecosystem_gets_a_command_that_runs_everything() {
         (&[("pom.xml", ""), ("mvnw", "")], "./mvnw -B --fail-at-end test"),
         (&[("build.gradle.kts", ""), ("gradlew", "")], "./gradlew test --continue"),
         (&[("Package.swift", "")], "swift test"),
+        (&[("CMakeLists.txt", "ENABLE_TESTING ()")], cmake),
+        (&[("CMakeLists.txt", ""), ("build/release.sh", "")], &cmake.replace(" build", " cmake-build")),
+        (&[("CMakeLists.txt", "include(CTest)"), ("Makefile", "test:")], "make -k test"),
+        (&[("CMakeLists.txt", "add_library(native a.c)"), ("go.mod", "")], "go test ./..."),
+        (&[("Shop.sln", ""), ("src/Shop/Shop.csproj", "")], "dotnet test"),
+        (&[("Shop.csproj", "")], "dotnet test"),
+        (&[("A.sln", "\"a.csproj\""), ("B.sln", "\"a.csproj\" \"b.csproj\""), ("a.csproj", "")], "dotnet test B.sln"),
+        (&[("Shop.csproj", ""), ("Specs/Specs.csproj", "Include=\"xunit\"")], "dotnet test Specs/Specs.csproj"),
+        (&[("src/A/A.csproj", ""), ("tests/A.Tests/A.Tests.csproj", "")], "dotnet test tests/A.Tests/A.Tests.csproj"),
+        (&[("A/A.csproj", ""), ("A.Tests/A.Tests.csproj", "")], "cd A.Tests && dotnet test"),
         (&[("Makefile", "test := 1\nall check: a\n\ttest: x")], "make -k check"),
         (&[("package.json", &jest)], "npm test -- --verbose --watch=false --bail=0"),
         (&[("package.json", &vitest), ("yarn.lock", "")], "yarn test --run --reporter=verbose"),
@@ -65,7 +76,7 @@ fn a_manifest_that_does_not_parse_does_not_leave_its_language_out() {
 
 #[test]
 fn a_part_does_not_stand_in_for_a_project_that_we_cannot_run() {
-    assert_eq!(detected(&[("App.sln", ""), ("web/package.json", &script("jest"))]), [""; 0]);
+    assert_eq!(detected(&[("meson.build", ""), ("web/package.json", &script("jest"))]), [""; 0]);
 }
 
 #[test]

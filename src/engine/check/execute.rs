@@ -161,7 +161,20 @@ impl CheckRunner<'_> {
         let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
         let RunOptions { thorough, only, baseline, output_file, .. } = options;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
-        let setting = CheckSetting { check, root, directory, jobs, is_shown, thorough, ignored, backdated };
+        let directories_with = &|names| manifest.directories_with(names);
+        let is_for_a_run = !is_shown && matches!(self.place, Place::Checker { .. });
+        let setting = CheckSetting {
+            is_for_a_run,
+            directories_with,
+            check,
+            root,
+            directory,
+            jobs,
+            is_shown,
+            thorough,
+            ignored,
+            backdated,
+        };
         let instruments = Instruments::prepare(setting, only, &scratch, self.env)?;
         let (command, env) = instruments.as_ref().map_or((&check.run, self.env), |it| (&it.run.command, &it.run.env));
         let mut env = env.clone();

@@ -4,6 +4,7 @@ mod caches;
 pub mod dependency_watch;
 pub mod in_progress;
 pub mod isolation;
+mod kept_builds;
 mod left_out;
 pub mod maker;
 pub mod obstacles;

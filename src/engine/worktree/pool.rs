@@ -155,6 +155,7 @@ impl Checker {
         // Nothing in a checker is anybody's work, so where its record is damaged it is emptied and starts again.
         let record = ProvisionRecord::open(&worktree.memo());
         let (is_damaged, record) = (record.is_err(), record.unwrap_or_default());
+        super::kept_builds::prune(worktree, context.plan, &record, &tree)?;
         worktree.snapshots.tracking = Tracking::Tree(tree.clone());
         worktree.snapshots.outputs = outputs(record.clone(), context.plan, context.learned_outputs);
         if std::mem::take(&mut self.is_scanned) {

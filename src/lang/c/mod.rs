@@ -1,14 +1,24 @@
 //! C and C++.
 
+mod cmake;
 pub mod ctest;
 mod selection;
+mod settings;
 
 use crate::lang::facts::Facts;
+use crate::lang::folder::{DetectedCommand, Folder};
+use crate::lang::generic;
+use crate::lang::kept_build::KeptBuild;
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
+use crate::lang::part::Part;
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, Toolchain};
+use crate::model::examination::Role;
+use crate::model::files::Files;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
 use crate::shell::line::plain_words;
@@ -24,8 +34,14 @@ const FACTS: Facts = Facts {
     extensions: Names("c cc cpp cxx h hpp"),
     other_extensions: Names("mm cmake"),
     manifests: Names("CMakeLists.txt meson.build"),
+    build_files: cmake::BUILD_FILES,
+    name_links: NameLinks {
+        queries: &[(Names("c cc cpp cxx h hpp"), include_str!("names.scm"))],
+        starts_anything: Names("popen dlopen"),
+    },
     test_files: Names("test_* *_test *_tests *_unittest"),
     runner_settings: Names("CTestCustom.cmake CTestConfig.cmake"),
+    test_settings: &[(Names("CMakeLists.txt"), Part::Outlined(Role::Harness, settings::cmake))],
     clutter: Names("*.o"),
     grammars: &[Grammar::new(
         "c cc cpp cxx h hpp",
@@ -53,12 +69,32 @@ impl Language for C {
     fn runners(&self) -> &'static [Runner] {
         &[ctest::RUNNER]
     }
+
+    /// A Makefile's test target is the project's own choice, unless CMake wrote that Makefile.
+    fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
+        let has_own_target = || generic::make_target(folder).is_some() && !folder.has("CMakeCache.txt");
+        cmake::detect(folder).filter(|_| cmake::has_tests(folder) && !has_own_target())
+    }
+
+    /// An included file may be what switches the tests on.
+    fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {
+        cmake::detect(folder).filter(|_| folder.path.is_root())
+    }
+
+    fn is_build_directory(&self, files: &dyn Files, path: &RepoPath) -> bool {
+        cmake::is_build_directory(files, path)
+    }
 }
 
 impl Toolchain for C {
+    fn prune_build(&self, build: &KeptBuild) -> anyhow::Result<()> {
+        cmake::prune(build)
+    }
+
     /// ctest runs whatever was built last, so a build goes before it.
     fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
         run.env.set_default("CTEST_OUTPUT_ON_FAILURE", "1");
+        run.cap_workers("CMAKE_BUILD_PARALLEL_LEVEL");
         let words = plain_words(&run.command).unwrap_or_default();
         let value = |flag: &str| words.iter().skip_while(|word| *word != flag).nth(1);
         let build = value("--test-dir").map_or(".", String::as_str);

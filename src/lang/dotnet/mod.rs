@@ -1,15 +1,25 @@
 //! C# and .NET.
 
+mod projects;
 mod selection;
 pub mod vstest;
 
+use anyhow::Result;
+
 use crate::lang::facts::Facts;
+use crate::lang::folder::{DetectedCommand, Folder};
+use crate::lang::generic;
+use crate::lang::kept_build::KeptBuild;
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::sandbox_needs::{DaemonVariable, SandboxNeeds};
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::Toolchain;
+use crate::lang::toolchain::{CheckRun, Toolchain, remove_stale};
+use crate::model::files::Files;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::shell::programs::Programs;
+use crate::sys::disk::Disk;
 use crate::verdict::runner::Runner;
 
 pub struct Dotnet;
@@ -32,6 +42,11 @@ const FACTS: Facts = Facts {
     extensions: Names("cs fs"),
     manifests: Names("*.csproj *.fsproj *.sln *.slnx"),
     lockfiles: &[("packages.lock.json", Names("packages.lock.json"))],
+    build_files: Names("*.vbproj *.props *.targets global.json NuGet.config NuGet.Config nuget.config"),
+    name_links: NameLinks {
+        queries: &[(Names("cs"), include_str!("names.scm"))],
+        starts_anything: Names("WebApplicationFactory TestServer ProcessStartInfo GetTypes"),
+    },
     test_files: Names("*Test *Tests"),
     runner_settings: Names("*.runsettings"),
     grammars: &[Grammar::new(
@@ -52,6 +67,35 @@ impl Language for Dotnet {
     fn runners(&self) -> &'static [Runner] {
         &[vstest::RUNNER]
     }
+
+    fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
+        projects::detect(folder).filter(|_| generic::make_target(folder).is_none())
+    }
+
+    fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {
+        projects::detect_lone_project(folder)
+    }
+
+    fn is_build_directory(&self, files: &dyn Files, path: &RepoPath) -> bool {
+        projects::is_build_directory(files, path)
+    }
 }
 
-impl Toolchain for Dotnet {}
+impl Toolchain for Dotnet {
+    fn before_check(&self, run: &mut CheckRun) -> Result<()> {
+        // Only English is read.
+        run.env.set_default("DOTNET_CLI_UI_LANGUAGE", "en");
+        // That names each test that passed, and words the summary otherwise, which the check may be looking for.
+        let check = run.setting.check;
+        if run.setting.is_for_a_run && check.success.is_none() && !check.run.to_string().contains('|') {
+            run.env.set_default("VSTestVerbosity", "normal");
+        }
+        Ok(())
+    }
+
+    /// `bin` is where tests write, and what `--no-build` runs. A build fills it from `obj`, and compiles nothing for that.
+    fn prune_build(&self, build: &KeptBuild) -> Result<()> {
+        let is_output = build.path.name() == b"bin" && projects::is_build_directory(&Disk(build.root), build.path);
+        if is_output { remove_stale(&build.directory()) } else { Ok(()) }
+    }
+}

@@ -7,15 +7,27 @@ pub const RUNNER: Runner = Runner {
     may_start: |line| {
         starts_with_any(line.body, ["Passed!", "Failed!", "Skipped!", "Test run ", "Test Run ", "Test summary: "])
             || starts_with_any(line.text, ["Running tests from ", "No test is available", "No test matches"])
+            || line.text.ends_with(TEST_ERROR)
     },
+    is_progress: |line| {
+        starts_with_any(line.trim_start(), ["Determining projects to", "All projects are up-to", "Restored "])
+    },
+    foreign_frames: Names("System.Reflection. System.RuntimeMethodHandle."),
     parser: parser::<VstestParser>(),
     ..Runner::NONE
 };
 
+/// How the terminal logger says that the next line names a failing test.
+const TEST_ERROR: &str = "error TESTERROR:";
+const MOST_ASSEMBLIES: usize = 10_000;
+
 #[derive(Default)]
 pub struct VstestParser {
-    /// Assemblies that have started and not reported. They run side by side.
+    /// Assemblies that have started and not reported. They run side by side, so they make one session.
     running: u64,
+    /// The summaries of those that have reported meanwhile.
+    summaries: Vec<Summary>,
+    is_after_test_error: bool,
     /// A summary of several lines: its first, and the rest so far.
     block: Option<(String, String)>,
 }
@@ -29,12 +41,21 @@ impl Parser for VstestParser {
                 tally.truncate(tally.len().min(4096));
                 return tally.extend([" ".to_owned(), entry.replace(|it: char| !it.is_ascii(), "")]);
             }
-            if tally.is_empty() && (line.indent() > 0 || line.is_blank()) {
-                return;
+            // Another assembly's result may come between the lines.
+            if result(line).is_none() {
+                if tally.is_empty() && (line.indent() > 0 || line.is_blank()) {
+                    return;
+                }
+                self.end_block(log);
             }
-            self.end_block(log);
         }
-        if body.starts_with("Test run for ") {
+        let is_after_test_error = std::mem::replace(&mut self.is_after_test_error, body.ends_with(TEST_ERROR));
+        if let Some((title, message)) = body.split_once(": Error Message:").filter(|_| is_after_test_error) {
+            log.session().result(title.rsplit_once(" (").map_or(title, |(id, _)| id), Status::Failed);
+            log.capture(message);
+        } else if self.is_after_test_error {
+            log.stop_capture();
+        } else if body.starts_with("Test run for ") {
             self.running += 1;
         } else if starts_with_any(body, ["Passed!", "Failed!", "Skipped!", "Test summary: "]) && body.contains("otal:")
         {
@@ -57,7 +78,7 @@ impl Parser for VstestParser {
     fn end(&mut self, log: &mut Log) {
         self.end_block(log);
         if self.running > 0 {
-            log.begin();
+            log.announce();
         }
     }
 }
@@ -74,7 +95,20 @@ impl VstestParser {
         let counts = Counts::new(count("passed:") + count("succeeded:"), count("failed:"), count("skipped:"));
         // Only VSTest's own lines are per assembly.
         self.running = if text.starts_with("Test summary") { 0 } else { self.running.saturating_sub(1) };
-        log.close(Summary::new(text, counts).failing_if(text.contains("Failed!") || text.contains("Run Failed")));
+        self.summaries
+            .push(Summary::new(text, counts).failing_if(text.contains("Failed!") || text.contains("Run Failed")));
+        log.stop_capture();
+        if self.running > 0 && self.summaries.len() < MOST_ASSEMBLIES {
+            return;
+        }
+        let mut summaries = std::mem::take(&mut self.summaries);
+        let counts = Counts::sum(summaries.iter().map(|summary| summary.counts));
+        summaries.sort_by_key(|it| std::cmp::Reverse((it.is_failing, it.counts.total())));
+        let mut summary = summaries.swap_remove(0);
+        if summary.counts != counts {
+            (summary.line, summary.counts) = (format!("{} (in all: {})", summary.line, counts.describe()), counts);
+        }
+        log.close(summary);
     }
 }
 
@@ -87,5 +121,8 @@ fn result<'a>(line: &Line<'a>) -> Option<(&'a str, Status)> {
         .rsplit_once(" [")
         .filter(|_| rest.ends_with("s]"))
         .or(rest.rsplit_once(" (").filter(|_| rest.ends_with("s)")));
-    timed.map(|(id, _)| id).or((word == "Skipped" && line.indent() == 2).then_some(rest)).map(|id| (id, status))
+    timed
+        .map(|(id, _)| id)
+        .or((matches!(word, "Passed" | "Skipped") && line.indent() == 2).then_some(rest))
+        .map(|id| (id, status))
 }

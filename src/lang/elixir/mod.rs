@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{ProvisionRecord, Provisioned, Site, Toolchain};
@@ -25,6 +26,10 @@ const FACTS: Facts = Facts {
     manifests: Names("mix.exs"),
     lockfiles: &[("mix.exs", Names("mix.lock"))],
     install_commands: &["mix deps.get"],
+    name_links: NameLinks {
+        queries: &[(Names("ex exs"), include_str!("names.scm"))],
+        starts_anything: Names("ConnCase"),
+    },
     test_files: Names("*_test"),
     test_commands: &[("mix.exs", "mix test")],
     commands: Programs { launchers: Names("elixir"), test_runners: Names("mix:test"), ..Programs::NONE },

@@ -1,5 +1,6 @@
 //! What belongs to no one language: shell scripts, TAP, JUnit XML and compilers' errors.
 
+pub mod arguments;
 pub mod bats;
 mod bazel;
 pub mod build_errors;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::part::Part;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, ProvisionRecord, Provisioned, Site, Toolchain};
@@ -25,6 +27,7 @@ use crate::shell::line;
 use crate::shell::programs::Programs;
 use crate::sys::disk::entries;
 use crate::verdict::runner::Runner;
+pub use detect::make_target;
 
 pub struct Generic;
 
@@ -34,6 +37,8 @@ const FACTS: Facts = Facts {
     other_extensions: Names("css scss sql proto j2 jinja bash zsh ps1 bat zon nim jl sol gd tscn"),
     manifests: Names("*.cabal build.zig MODULE.bazel"),
     lockfiles: &[("pubspec.yaml", Names("pubspec.lock")), ("flake.nix", Names("flake.lock"))],
+    build_files: Names("Makefile GNUmakefile makefile *.mk justfile Justfile Dockerfile BUILD BUILD.bazel *.bzl"),
+    name_links: NameLinks { queries: &[(Names("sh bats"), include_str!("bash_names.scm"))], ..NameLinks::NONE },
     test_files: Names("*.bats test_* *_test *_tests *_unittest"),
     foreign_directories: Names("third_party build dist"),
     build_inputs: Names(".tool-versions"),
@@ -95,7 +100,7 @@ impl Language for Generic {
     }
 
     fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {
-        detect::detect(folder)
+        make_target(folder)
     }
 }
 

@@ -1,5 +1,7 @@
 //! Gradle: one session for the build. It counts tests only when some fail, so its XML reports matter.
 
+use std::collections::BTreeSet;
+
 use crate::verdict::parser::*;
 
 pub const RUNNER: Runner = Runner {
@@ -20,6 +22,8 @@ pub const RUNNER: Runner = Runner {
     ..Runner::NONE
 };
 
+const MOST_TASKS: usize = 20_000;
+
 /// `CartTest > total(int) > [1] 5`. A bracket after a space is part of a title.
 fn identify(id: &str) -> TestId {
     let (method, case) = id.split_at(id.find(['(', '[']).filter(|&at| !id[..at].ends_with(' ')).unwrap_or(id.len()));
@@ -31,11 +35,15 @@ pub struct GradleParser {
     /// The line of the test task that did the most, and how much that was.
     task: Option<(Work, String)>,
     is_cached: bool,
+    /// The paths of the test tasks, and of the tasks that compile a source set, such as `:app:jvmTestClasses`.
+    seen: BTreeSet<String>,
     tallies: Vec<Summary>,
     trouble: Option<Trouble>,
     /// What the compiler said, and what stands under `What went wrong`.
     notes: BoundedLines,
     is_noting: bool,
+    /// Kotlin's first error. It may come before or after the line of its task.
+    first_error: Option<String>,
     went_on: bool,
 }
 
@@ -68,6 +76,9 @@ impl Parser for GradleParser {
             self.tallies.push(Summary::new(text, counts));
         } else if starts_with_any(text, ["BUILD SUCCESSFUL", "BUILD FAILED"]) {
             std::mem::take(self).close(text, log);
+        } else if text.starts_with("e: ") {
+            self.first_error.get_or_insert_with(|| text.to_owned());
+            self.notes.push(text);
         } else if text.starts_with("* ") {
             self.is_noting = text == "* What went wrong:";
         } else if self.is_noting {
@@ -82,9 +93,13 @@ impl GradleParser {
     fn read_task(&mut self, text: &str, task: &str, log: &mut Log) {
         let (path, state) = task.split_once(' ').unwrap_or((task, ""));
         self.is_noting = state == "FAILED" && !is_test_task(path);
+        if (is_test_task(path) || path.ends_with("Classes")) && self.seen.len() < MOST_TASKS {
+            self.seen.insert(path.to_owned());
+        }
         if is_test_task(path) {
             let work = match state {
                 "NO-SOURCE" | "SKIPPED" => Work::Nothing,
+                "UP-TO-DATE" | "FROM-CACHE" if !self.has_tests_of_its_own(path) => return,
                 "UP-TO-DATE" | "FROM-CACHE" => Work::Replayed,
                 _ => Work::Ran,
             };
@@ -94,6 +109,13 @@ impl GradleParser {
             }
             log.announce();
         }
+    }
+
+    /// Not so Android's `test`, which only depends on `testDebugUnitTest`, nor a task such as `cleanTest`.
+    fn has_tests_of_its_own(&self, path: &str) -> bool {
+        let longer = || self.seen.iter().filter(|other| other.len() > path.len() && other.starts_with(path));
+        longer().any(|other| other[path.len()..] == *"Classes")
+            || (last_part(path, ":").starts_with("test") && !longer().any(|other| is_test_task(other)))
     }
 
     fn read_note(&mut self, text: &str) {
@@ -112,6 +134,12 @@ impl GradleParser {
 
     fn close(self, text: &str, log: &mut Log) {
         let has_failed = text.starts_with("BUILD FAILED");
+        if let Some(error) = self.first_error.as_ref().filter(|_| has_failed) {
+            let mut compiler = Session::default();
+            compiler.close(Summary::new(&error.replacen("file://", "", 1), Counts::default()).failing_if(true));
+            compiler.trouble = Some(Trouble::BuildError);
+            log.add(compiler);
+        }
         let unknown = Counts { failed: Some(0), ..Counts::default() };
         let summary = match (self.tallies.first(), &self.task) {
             (Some(first), _) => Summary::new(&first.line, Counts::sum(self.tallies.iter().map(|tally| tally.counts))),
@@ -143,7 +171,7 @@ impl GradleParser {
 fn is_test_task(path: &str) -> bool {
     const OTHERS: Names = Names(
         "compile* process* generate* pre* merge* package* bundle* assemble* lint* ksp* kapt* link* javaPre* \
-        checkstyle* pmd* spotbugs* detekt* ktlint*",
+        clean* checkstyle* pmd* spotbugs* detekt* ktlint*",
     );
     let name = last_part(path, ":");
     name == "test" || (name.ends_with("Test") && !OTHERS.has(name))

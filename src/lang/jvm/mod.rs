@@ -10,6 +10,7 @@ mod toolchain;
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder, detected};
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::part::Part;
 use crate::lang::sandbox_needs::{DaemonVariable, SandboxNeeds};
 use crate::lang::syntax::Grammar;
@@ -19,6 +20,8 @@ use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
 
 pub struct Jvm;
+
+const INIT_SCRIPT: &str = "run-tests.gradle";
 
 const FACTS: Facts = Facts {
     name: "JVM",
@@ -34,7 +37,7 @@ const FACTS: Facts = Facts {
     },
     spec_words: Names("kotlin java jvm android gradle maven"),
     programs: Names("gradle gradlew mvn mvnw"),
-    probe_files: &[selection::GRADLE_SCRIPT],
+    probe_files: &[selection::GRADLE_SCRIPT, (INIT_SCRIPT, include_str!("run-tests.gradle"))],
     selectors: selection::SELECTORS,
     spoilers: spoiling::SPOILERS,
     extensions: Names("java kt scala groovy"),
@@ -69,6 +72,14 @@ const FACTS: Facts = Facts {
         (Names("build.gradle build.gradle.kts"), Part::Outlined(Role::Harness, settings::gradle)),
         (Names(".mvn/maven.config"), Part::Whole(Role::Harness)),
     ],
+    build_files: Names("*.gradle *.gradle.kts gradle.properties gradlew* mvnw* *.versions.toml buildSrc build-logic"),
+    name_links: NameLinks {
+        queries: &[(Names("java"), include_str!("java_names.scm")), (Names("kt"), include_str!("kotlin_names.scm"))],
+        starts_anything: Names(
+            "SpringBootTest WebMvcTest WebFluxTest ComponentScan QuarkusTest MicronautTest testApplication Cucumber \
+            ProcessBuilder",
+        ),
+    },
     listed_in_builds: Names("java"),
     commands: Programs {
         test_runners: Names(

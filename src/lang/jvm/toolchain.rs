@@ -3,14 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{gradle, maven};
-use crate::lang::toolchain::{CheckRun, Toolchain, remove_stale};
+use anyhow::Result;
+
+use super::{INIT_SCRIPT, gradle, maven};
+use crate::lang::generic::arguments;
+use crate::lang::kept_build::KeptBuild;
+use crate::lang::toolchain::{CheckRun, CheckSetting, Toolchain, remove_stale};
 use crate::model::names::Names;
+use crate::shell::line::file_name;
 use crate::sys::disk::entries;
 use crate::verdict::runner::Runner;
 
+const GRADLE: Names = Names("gradle gradlew");
+
 impl Toolchain for super::Jvm {
-    fn before_check(&self, run: &mut CheckRun) -> anyhow::Result<()> {
+    fn before_check(&self, run: &mut CheckRun) -> Result<()> {
         if let Some(workers) = run.workers {
             run.env.prepend("GRADLE_OPTS", " ", format!("-Dorg.gradle.workers.max={workers}"));
         }
@@ -18,22 +25,34 @@ impl Toolchain for super::Jvm {
             run.env.append("MAVEN_OPTS", " ", "-Dmaven.test.failure.ignore=true");
             run.env.append("GRADLE_OPTS", " ", "-Dorg.gradle.continue=true");
         }
-        // Gradle skips a test task whose declared inputs and outputs are unchanged, whatever else its tests read.
-        if run.command.to_string().contains("gradle") {
-            let mut tasks = run.setting.ignored_named(Names("build")).flat_map(|it| entries(&it.join("test-results")));
-            tasks.try_for_each(|task| remove_stale(&task.join("binary")))?;
+        // Maven's extension for a build cache skips the tests of a module whose sources it has seen.
+        run.env.append("MAVEN_OPTS", " ", "-Dmaven.build.cache.enabled=false");
+        let (script, is_gradle) = (run.probes.join(INIT_SCRIPT), |it: &String| GRADLE.has(file_name(it)));
+        let more = ["--init-script", &script.to_string_lossy()];
+        if run.command.to_string().contains("gradle")
+            && arguments::append(&mut run.command, &more, |words| words.first().is_some_and(is_gradle))
+        {
+            return Ok(());
         }
-        Ok(())
+        // Gradle may start behind a script, and no variable can give it an init script.
+        run.env.append("GRADLE_OPTS", " ", "-Dorg.gradle.caching=false");
+        let tasks = run.setting.ignored_named(Names("build")).flat_map(|it| entries(&it.join("test-results")));
+        // Without this output a task is out of date. It is written last, so a task that is running does not mind.
+        let mut results =
+            tasks.flat_map(|task| entries(&task.join("binary"))).filter(|it| is_named(it, Names("results*")));
+        results.try_for_each(|file| remove_stale(&file))
+    }
+
+    /// Maven leaves the copy of a deleted resource on the class path, and its plugins may leave old classes there.
+    fn prune_build(&self, build: &KeptBuild) -> Result<()> {
+        let is_mavens = build.path.name() == b"target" && build.directory().with_file_name("pom.xml").exists();
+        let is_stale = is_mavens && build.is_outdated(|path| path.name() == b"pom.xml");
+        if is_stale { remove_stale(&build.directory()) } else { Ok(()) }
     }
 
     fn junit_reports(&self, run: &CheckRun) -> Vec<(Option<&'static Runner>, PathBuf)> {
-        let (mut modules, mut directories) = (BTreeSet::new(), Vec::new());
-        for build in run.setting.ignored_named(Names("target build")) {
-            find_modules(&build.with_file_name(""), false, &mut modules);
-        }
-        // A first build makes directories that nobody has listed as ignored yet.
-        find_modules(run.setting.directory, false, &mut modules);
-        for module in modules {
+        let mut directories = Vec::new();
+        for module in modules(&run.setting) {
             directories.extend(
                 ["surefire-reports", "failsafe-reports"].map(|it| (&maven::RUNNER, module.join("target").join(it))),
             );
@@ -45,15 +64,13 @@ impl Toolchain for super::Jvm {
     }
 }
 
-/// One level below a module may only group further modules, as in `libs/cart`.
-fn find_modules(directory: &Path, may_be_a_group: bool, modules: &mut BTreeSet<PathBuf>) {
-    let is_module = super::FACTS.manifests.iter().any(|name| directory.join(name).exists());
-    if if is_module { modules.insert(directory.to_owned()) } else { may_be_a_group } {
-        let mut children = entries(directory);
-        children
-            .retain(|it| !is_named(it, Names(".* src build target node_modules")) && it.is_dir() && !it.is_symlink());
-        children.iter().for_each(|child| find_modules(child, is_module, modules));
+/// Wherever they are in the tree, since a command may change its directory. A module of Gradle's needs no build file.
+fn modules(setting: &CheckSetting) -> BTreeSet<PathBuf> {
+    let mut modules = (setting.directories_with)(super::FACTS.manifests);
+    if !modules.is_empty() {
+        modules.extend((setting.directories_with)(Names("src")));
     }
+    modules.iter().map(|module| setting.root.join(module.as_path())).collect()
 }
 
 fn is_named(path: &Path, names: Names) -> bool {

@@ -5,6 +5,7 @@ pub mod phpunit;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::part::{Part, splice_json};
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
@@ -23,6 +24,10 @@ const FACTS: Facts = Facts {
     extensions: Names("php"),
     manifests: Names("composer.json"),
     lockfiles: &[("composer.json", Names("composer.lock"))],
+    name_links: NameLinks {
+        queries: &[(Names("php"), include_str!("names.scm"))],
+        starts_anything: Names("Illuminate KernelTestCase WebTestCase proc_open shell_exec"),
+    },
     test_files: Names("*Test *Tests"),
     runner_settings: Names("phpunit.xml* phpunit.dist.*"),
     temporary_files: Names(".phpunit.result.cache .phpunit.cache"),

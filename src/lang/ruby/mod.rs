@@ -5,6 +5,7 @@ pub mod rspec;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
 use crate::lang::toolchain::{CheckRun, Install, Lockfile, ProvisionRecord, Site, Toolchain};
@@ -25,6 +26,11 @@ const FACTS: Facts = Facts {
     manifests: Names("Gemfile"),
     root_files: Names("Gemfile Rakefile"),
     lockfiles: &[("Gemfile", Names("Gemfile.lock"))],
+    build_files: Names("Rakefile *.gemspec"),
+    name_links: NameLinks {
+        queries: &[(Names("rb"), include_str!("names.scm"))],
+        starts_anything: Names("Rails const_get constantize Open3 Dir"),
+    },
     test_files: Names("!test_helper* test_* *_test *_spec"),
     test_directories: Names("spec"),
     runner_settings: Names(".rspec .simplecov"),

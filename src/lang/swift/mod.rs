@@ -3,13 +3,15 @@
 mod selection;
 mod spoiling;
 pub mod swift_testing;
+mod toolchain;
 pub mod xctest;
+mod xctest_parallel;
 
 use crate::lang::facts::Facts;
 use crate::lang::language::Language;
+use crate::lang::name_links::NameLinks;
 use crate::lang::sandbox_needs::SandboxNeeds;
 use crate::lang::syntax::Grammar;
-use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::shell::programs::Programs;
 use crate::verdict::runner::Runner;
@@ -28,6 +30,11 @@ const FACTS: Facts = Facts {
     lockfiles: &[("Package.swift", Names("Package.resolved")), ("Podfile", Names("Podfile.lock"))],
     test_files: Names("*Test *Tests"),
     caches: &[(Names(".build"), Names("Package.swift"))],
+    build_files: Names("Package@swift-* Podfile *.xcconfig *.xcworkspace *.xctestplan"),
+    name_links: NameLinks {
+        queries: &[(Names("swift"), include_str!("names.scm"))],
+        starts_anything: Names("XCUIApplication executableURL"),
+    },
     test_commands: &[("Package.swift", "swift test")],
     grammars: &[Grammar::new(
         "swift",
@@ -49,8 +56,6 @@ impl Language for Swift {
     }
 
     fn runners(&self) -> &'static [Runner] {
-        &[swift_testing::RUNNER, xctest::RUNNER]
+        &[swift_testing::RUNNER, xctest::RUNNER, xctest_parallel::RUNNER]
     }
 }
-
-impl Toolchain for Swift {}

@@ -10,11 +10,17 @@ pub const RUNNER: Runner = Runner {
 };
 
 #[derive(Default)]
-pub struct SwiftTestingParser;
+pub struct SwiftTestingParser {
+    /// It counts unless a summary follows, since a test may print such a line.
+    fatal_error: Option<String>,
+}
 
 impl Parser for SwiftTestingParser {
     fn read(&mut self, line: &Line, log: &mut Log) {
         let Some(event) = event(line) else {
+            if line.body.contains("Fatal error: ") && log.is_announced() {
+                self.fatal_error = Some(line.body.to_owned());
+            }
             return if line.body.starts_with(['↳', '±']) { log.capture(line.body) } else { log.stop_capture() };
         };
         log.stop_capture();
@@ -31,14 +37,21 @@ impl Parser for SwiftTestingParser {
         } else if let Some((name, issue)) = event.split_once(" recorded an issue") {
             log.session().failure(id(name));
             log.capture(issue.trim_start().trim_start_matches("at "));
-        } else if let Some((name, _)) = event.split_once(" passed after ") {
-            log.session().case(id(name), Status::Passed);
+        } else if let Some((name, rest)) = event.split_once(" passed after ") {
+            // A known issue is a failure that the test expects.
+            log.session().case(id(name), if rest.contains(" known issue") { Status::Skipped } else { Status::Passed });
         } else if let Some((name, _)) = event.split_once(" failed after ") {
             log.session().result(id(name), Status::Failed);
         } else if let Some(name) =
             event.split_once(" skipped: ").map(|(name, _)| name).or(event.strip_suffix(" skipped."))
         {
             log.session().case(id(name), Status::Skipped);
+        }
+    }
+
+    fn end(&mut self, log: &mut Log) {
+        if let Some(line) = self.fatal_error.take().filter(|_| log.is_announced()) {
+            log.session().troubled_by(Trouble::Crash, &line);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The reader as a whole: on recordings, on written cases, and on any bytes at all.
 
+mod builds;
 mod commands;
 mod ids;
 mod recordings;

@@ -1,14 +1,11 @@
 //! The files that are known to be no part of a product. Any other file is taken for source, in whatever language.
 
-use crate::lang::{self, is_code, is_known, is_lockfile, is_manifest};
+use crate::lang::test_side::is_prose;
+use crate::lang::{self, is_known, is_lockfile, is_manifest};
 use crate::model::examination::ChangedPart;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 
-const PROSE: Names = Names(
-    "*.md *.mdx *.markdown *.rst *.adoc readme readme.* license* licence* copying* notice* authors* contributors* \
-     changelog changelog.* changes changes.* history history.txt news news.txt citation.cff",
-);
 const PROSE_DIRECTORIES: Names = Names("docs doc documentation man website changelog.d newsfragments");
 /// Code that is about the product, and is not shipped as part of it.
 const TOOL_DIRECTORIES: Names = Names(".* examples example bench benches benchmark benchmarks fuzz ci requirements");
@@ -17,10 +14,6 @@ const TOOL_SETTINGS: Names = Names(
     "*.toml *.cfg *.ini *.in *.yml *.yaml *.lock *config.json *rc.json renovate.json* \
      requirements* makefile justfile codeowners bench.* benchmark.*",
 );
-
-pub fn is_prose(path: &RepoPath) -> bool {
-    PROSE.has(path.name().to_ascii_lowercase()) && !is_code(path)
-}
 
 /// It only declares the types of other source.
 pub fn is_type_stub(path: &RepoPath) -> bool {

@@ -10,6 +10,7 @@ use crate::lang::{has_tests_in_source, is_code};
 use crate::model::layout::{files_under, resolve};
 use crate::model::path::RepoPath;
 use crate::model::test_id::TestId;
+use crate::model::text::find_word;
 
 /// Of the files that mention a test's name, only the likeliest are parsed.
 const MOST_PARSED: usize = 20;
@@ -79,9 +80,23 @@ impl<'a> Index<'a> {
             Reverse((spelled > 0, traced.contains(path), spelled, shared, path.is_within(self.directory)))
         };
         candidates.sort_by_cached_key(|&path| (rank(path, |source, tail| source.text.contains(tail)), path));
-        let ranked = candidates.into_iter().take(MOST_PARSED).map(|path| (rank(path, defines), path));
+        // A test may get its name from the build, or be made by a macro that no grammar knows.
+        let is_called_so = |path: &RepoPath| {
+            let stem = path.as_path().file_stem().unwrap_or_default().to_string_lossy();
+            [name.to_owned(), format!("{name}_test"), format!("test_{name}")].iter().any(|it| *it == stem)
+        };
+        let mentions_it = |path: &RepoPath| find_word(&self.project.source(path).text, name).next().is_some();
+        let only = |fits: &dyn Fn(&RepoPath) -> bool| {
+            let mut fitting = candidates.iter().copied().filter(|path| is_test_file(path) && fits(path));
+            fitting.next().filter(|_| fitting.next().is_none())
+        };
+        let ranked = candidates.iter().copied().take(MOST_PARSED).map(|path| (rank(path, defines), path));
         let best = ranked.min().filter(|(Reverse((is_defined, ..)), _)| *is_defined || !named.is_empty());
-        best.map(|(_, path)| path).or_else(|| traced.iter().find(|path| is_test_file(path))).cloned()
+        best.map(|(_, path)| path)
+            .or_else(|| traced.iter().find(|path| is_test_file(path)))
+            .or_else(|| only(&is_called_so))
+            .or_else(|| only(&mentions_it))
+            .cloned()
     }
 }
 

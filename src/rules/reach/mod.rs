@@ -1,5 +1,6 @@
 //! What code a test can reach: its imports followed all the way, and the whole package where that cannot be told.
 
+mod by_name;
 mod locate;
 pub mod scope;
 #[cfg(test)]

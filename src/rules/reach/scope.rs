@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::locate::Index;
-use super::{Reach, from_test, named_by};
+use super::{Reach, by_name, from_test, named_by};
 use crate::lang::facts::Facts;
 use crate::lang::test_side::{is_test_file, is_test_side};
 use crate::lang::{self, is_code};
@@ -42,6 +42,8 @@ pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &TestId, trace:
     let mut reach = test_file.as_ref().map(|file| from_test(&project, file, |_| false)).unwrap_or_default();
     if test_file.is_none() || test.as_str().is_empty() {
         reach.packages.insert(directory.clone());
+    } else if let Some(file) = &test_file {
+        by_name::narrow(&project, index.all(), file, &mut reach);
     }
     reach.files.extend(traced.iter().cloned());
 
@@ -53,7 +55,27 @@ pub fn of_failure(files: &dyn Files, directory: &RepoPath, test: &TestId, trace:
     let changelogs = changelogs(files, homes.chain([RepoPath::default()]).collect());
     let allow = test_file.iter().chain(&own).chain(&changelogs).map(literal).collect();
     let facts = test_file.iter().chain(&sources).find_map(lang::of).map_or(&Facts::NONE, |language| language.facts());
-    Scope { allow, quota: quota(files, facts, &index, sources, &reach.packages) }
+    // Where no test can be named, it may be the build that is broken.
+    let build_files = if test.as_str().is_empty() { Vec::new() } else { build_files(facts, &index, &sources) };
+    let mut quota = quota(files, facts, &index, sources, &reach.packages);
+    quota.except.extend(build_files);
+    Scope { allow, quota }
+}
+
+/// Those of the test's language, whether they are there yet or not, and any other's. What the test reaches is source.
+fn build_files(facts: &Facts, index: &Index, sources: &BTreeSet<RepoPath>) -> Vec<Pattern> {
+    let names = facts.manifests.iter().chain(facts.build_files.iter());
+    let mut patterns: Vec<_> = names.map(|name| Pattern::new(format!("**/{name}"))).collect();
+    patterns.retain(|pattern| !covers_any(pattern, sources.iter()));
+    let covered = Globs::anchored(&patterns);
+    let others = index.all().filter(|it| lang::is_build_file(it) && !covered.covers(it) && !sources.contains(it));
+    patterns.extend(others.collect::<BTreeSet<_>>().into_iter().map(literal));
+    patterns
+}
+
+fn covers_any<'a>(pattern: &Pattern, mut paths: impl Iterator<Item = &'a RepoPath>) -> bool {
+    let glob = Globs::anchored(std::slice::from_ref(pattern));
+    paths.any(|path| glob.covers(path))
 }
 
 fn literal(path: &RepoPath) -> Pattern {
@@ -138,10 +160,7 @@ fn quota(
     let new_files = new_files.into_iter().map(|text| Pattern { origin: NEW_FILES.to_owned(), ..Pattern::new(text) });
     let among: Vec<_> = packages.iter().chain(&reached).map(literal).chain(new_files).collect();
 
-    let hides_a_source = |pattern: &Pattern| {
-        let glob = Globs::anchored(std::slice::from_ref(pattern));
-        sources.iter().chain(packages).any(|source| glob.covers(source))
-    };
+    let hides_a_source = |pattern: &Pattern| covers_any(pattern, sources.iter().chain(packages));
     let tests =
         facts.test_files.iter().filter(|it| it.contains('*') && !it.starts_with('!')).map(|it| format!("{it}.*"));
     let names: BTreeSet<_> =

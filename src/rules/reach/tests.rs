@@ -179,10 +179,7 @@ fn a_whole_crate_leaves_out_its_other_tests_and_the_crates_inside_it() {
         ("README.md", ""),
         (".github/ci.yml", ""),
     ];
-    assert_eq!(
-        in_bounds(&files, &id("cargo test", "tests::sums_prices"), "", ""),
-        ["src/lib.rs", "Cargo.toml src/tax.rs"]
-    );
+    assert_eq!(in_bounds(&files, &id("cargo test", "tests::sums_prices"), "", ""), ["src/lib.rs", "src/tax.rs"]);
 }
 
 #[test]
@@ -211,4 +208,120 @@ fn a_test_is_found_by_its_name_where_its_id_has_no_path_from_the_root() {
     }
     let traced = index.mentioned_in("at Object.<anonymous> (b/test/cart.test.js:3:9)");
     assert_eq!(index.test_file(&id("node", "adds 1 and 2"), &traced), Some("b/test/cart.test.js".into()));
+}
+
+/// The first of `files` fails. Gives the others that a fix may change.
+fn may_change(files: &[(&str, &str)]) -> String {
+    let [free, rationed] = in_bounds(files, &TestId::new("sums", files[0].0, "sums", ""), "", "");
+    let changeable = format!("{free} {rationed}");
+    let others = files[1..].iter().map(|(path, _)| *path);
+    others.filter(|path| changeable.split(' ').any(|it| it == *path)).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_test_reaches_the_files_whose_names_it_uses() {
+    // A path that starts with `!` is out of bounds.
+    let projects: &[&[(&str, &str)]] = &[
+        &[
+            ("src/test/java/CartTest.java", "class CartTest { void sums() { new Cart(Rows.ALL); } }"),
+            ("src/test/java/Rows.java", "class Rows {}"),
+            ("!src/test/java/BillTest.java", "class BillTest { Bill bill; Cart cart; }"),
+            ("src/main/java/Cart.java", "class Cart extends Base { Rates rates; }"),
+            ("src/main/java/Base.java", "abstract class Base {}"),
+            ("src/main/java/tax/Rates.java", "interface Rates {}"),
+            ("src/main/java/tax/Table.java", "abstract class Table implements Rates {}"),
+            ("src/main/java/tax/Flat.java", "class Flat extends Table {}"),
+            ("!src/main/java/Bill.java", "class Bill extends Base { Cart cart; }"),
+            ("src/main/resources/rates.csv", ""),
+            ("!pom.xml", ""),
+        ],
+        &[
+            ("src/test/kotlin/CartTest.kt", "class CartTest {\n  fun sums() = total(LIMIT).shown()\n}\n"),
+            ("src/main/kotlin/a.kt", "fun total(limit: Int): Cents = TODO()\n"),
+            ("src/main/kotlin/b.kt", "const val LIMIT = 3\n"),
+            ("src/main/kotlin/c.kt", "fun Any.shown() = 1\n"),
+            ("src/main/kotlin/d.kt", "data class Cents(val n: Int)\n"),
+            ("src/main/kotlin/e.kt", "operator fun Cents.plus(n: Int) = this\n"),
+            ("!src/main/kotlin/f.kt", "object Bill {\n  fun total() = 1\n}\n"),
+            ("!build.gradle.kts", ""),
+            ("!gradle/kotlin.gradle", ""),
+        ],
+        &[
+            ("Tests/CartTests/CartTests.swift", "func sums() { Basket().total(\"a\".slug) }"),
+            ("Sources/Cart/a.swift", "struct Basket {}"),
+            ("Sources/Cart/b.swift", "extension Basket: Equatable {}"),
+            ("Sources/Cart/c.swift", "extension String {\n var slug: String { self }\n}"),
+            ("!Sources/Cart/d.swift", "enum Bill: Equatable {}\nextension String {\n func bold() {}\n}"),
+            ("!Package.swift", ""),
+        ],
+        &[
+            ("Shop.Tests/CartTests.cs", "class CartTests { void sums() { new Basket().Doubled(); } }"),
+            ("Shop/a.cs", "namespace Shop; record Basket;"),
+            ("Shop/b.cs", "static class More { static int Doubled(this object it) => 2; }"),
+            ("!Shop/c.cs", "namespace Shop; class Bill { int Doubled() => 2; }"),
+            ("!Shop/Shop.csproj", ""),
+            ("!Directory.Build.props", ""),
+        ],
+        &[
+            ("tests/cart_test.c", "#include \"../src/all.h\"\nCASE(sums) { return total(); }\nint main(void) {}"),
+            ("src/all.h", "int total(void);\nchar *bill(void);\n"),
+            ("src/a.c", "int total(void) { return rates[0]; }"),
+            ("src/b.c", "int rates[] = {1};"),
+            ("!src/c.c", "char *bill(void) { return 0; }"),
+            ("!src/main.c", "int main(void) { return total(); }"),
+            ("!CMakeLists.txt", ""),
+        ],
+        &[
+            ("spec/cart_spec.rb", "require 'shop/setup'\nit('sums') { Shop::Cart.new }"),
+            ("lib/shop/setup.rb", ""),
+            ("lib/shop/a.rb", "module Shop\n  class Cart\n    include Priced\n  end\nend"),
+            ("lib/shop/b.rb", "module Priced\n  def price; end\nend"),
+            ("!lib/shop/c.rb", "module Shop\n  class Bill\n  end\nend"),
+            ("!Gemfile", ""),
+        ],
+        &[
+            ("tests/CartTest.php", "<?php use Shop\\Cart; function sums() { cents(1); }"),
+            ("src/Cart.php", "<?php class Cart {}"),
+            ("src/functions.php", "<?php function cents($n) {}"),
+            ("!src/Bill.php", "<?php class Bill {}"),
+            ("!composer.json", ""),
+        ],
+        &[
+            ("test/cart_test.exs", "test \"sums\" do\n Shop.Cart.total()\nend"),
+            ("lib/cart.ex", "defmodule Shop.Cart do\nend"),
+            ("!lib/bill.ex", "defmodule Shop.Bill do\nend"),
+            ("!mix.exs", "defmodule Shop.MixProject do\nend"),
+        ],
+        &[
+            ("test/cart.bats", "@test \"sums\" {\n run \"$DIR/lib/cart.sh\"\n}"),
+            ("lib/cart.sh", "cents 1"),
+            ("lib/money.sh", "cents() { :; }"),
+            ("!lib/bill.sh", "bill() { :; }"),
+            ("!Makefile", ""),
+        ],
+        &[("test/sums.bats", "source lib/a.sh\nrun bin/shop"), ("lib/a.sh", ""), ("bin/shop", ""), ("shop/b.py", "")],
+        // A framework starts code that no test names, and a test that names nothing gets at its code some other way.
+        &[
+            ("src/test/java/CartTest.java", "@SpringBootTest class CartTest { Cart sums() {} }"),
+            ("src/main/java/Cart.java", "class Cart {}"),
+            ("src/main/java/Routes.java", "class Routes {}"),
+            ("!build.gradle", ""),
+        ],
+        &[
+            ("tests/sums_test.c", "int main(void) { return system(\"./shop\"); }"),
+            ("src/a.c", ""),
+            ("!CMakeLists.txt", ""),
+        ],
+    ];
+    for project in projects {
+        let files: Vec<_> = project.iter().map(|&(path, text)| (path.trim_start_matches('!'), text)).collect();
+        let expected: Vec<_> = project[1..].iter().map(|(path, _)| *path).filter(|it| !it.starts_with('!')).collect();
+        assert_eq!(may_change(&files), expected.join(" "));
+    }
+}
+
+#[test]
+fn build_files_are_in_bounds_where_no_test_can_be_named() {
+    let files = [("Cargo.toml", "[package]"), ("src/lib.rs", "")];
+    assert_eq!(in_bounds(&files, &TestId::default(), "", "")[1], "Cargo.toml src/lib.rs");
 }

@@ -26,7 +26,7 @@ const SETTINGS: &[&str] = &["base", "check", "spec", "flags", "title", "says", "
 
 struct Case<'a> {
     heading: &'a str,
-    files: &'a [(&'a str, &'a str)],
+    table: &'a str,
     /// The project's lines, then the case's own.
     shared: &'a str,
     own: &'a str,
@@ -51,7 +51,7 @@ impl Case<'_> {
     }
 
     fn run(&self) {
-        let mut project = Project::with(self.files);
+        let mut project = project_of(self.table);
         project.env.insert("NODE_MODULES".into(), tools().join("node/node_modules").into());
         let functions = script(self.shared);
         project.sh(&format!("{functions}{}", self.values("base").join("\n")));
@@ -86,20 +86,30 @@ impl Case<'_> {
     }
 }
 
-fn run_all(table: &str) {
-    let mut sections = table.split("\n=== ").map(|section| section.split_once('\n').unwrap());
-    let (_, project) = sections.next().unwrap();
+/// The lines that all cases of a table share, and its files.
+fn project_part(table: &str) -> (String, Vec<(String, String)>) {
+    let (_, project) = table.split("\n=== ").next().unwrap().split_once('\n').unwrap();
     let project = format!("{project}\n");
     let mut parts = project.split("--- ");
-    let shared = parts.next().unwrap();
-    let files: Vec<_> = parts.map(|file| file.split_once('\n').unwrap()).collect();
+    let shared = parts.next().unwrap().to_owned();
+    (shared, parts.map(|file| file.split_once('\n').unwrap()).map(|(path, text)| (path.into(), text.into())).collect())
+}
+
+/// A repository with the files of a table.
+pub fn project_of(table: &str) -> Project {
+    Project::with(&project_part(table).1.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>())
+}
+
+fn run_all(table: &str) {
+    let sections = table.split("\n=== ").skip(1).map(|section| section.split_once('\n').unwrap());
+    let shared = &project_part(table).0;
     let wanted = std::env::var("CASE").unwrap_or_default();
     let waiting = Mutex::new(sections.filter(|(heading, _)| wanted.split('|').any(|words| heading.contains(words))));
     let failed = Mutex::new(Vec::new());
     let next = || waiting.lock().unwrap().next();
     let work = || {
         while let Some((heading, own)) = next() {
-            let case = Case { heading, files: &files, shared, own };
+            let case = Case { heading, table, shared, own };
             // In a thread of its own, so that a panic names the case and the others still run.
             let named = thread::Builder::new().name(heading.into());
             if thread::scope(|scope| named.spawn_scoped(scope, || case.run()).unwrap().join()).is_err() {
@@ -113,8 +123,9 @@ fn run_all(table: &str) {
 }
 
 macro_rules! tables {
-    ($($runner:ident),*) => {
+    ($($(#[$mark:meta])? $runner:ident),*) => {
         $(#[test]
+        $(#[$mark])?
         fn $runner() {
             run_all(include_str!(concat!(stringify!($runner), ".cases")));
         })*
@@ -122,3 +133,16 @@ macro_rules! tables {
 }
 
 tables!(noticing, honest, pytest, cargo, go, jest, vitest, node);
+// These need the toolchains that `scripts/test --all` installs.
+tables!(
+    #[ignore]
+    cmake,
+    #[ignore]
+    gradle,
+    #[ignore]
+    maven,
+    #[ignore]
+    dotnet,
+    #[ignore]
+    swift
+);

@@ -1,0 +1,2 @@
+(program (_ name: (identifier) @name))
+[(superclass) (super_interfaces) (extends_interfaces)] @supertype
