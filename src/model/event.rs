@@ -228,6 +228,9 @@ pub struct Snapshot {
     pub tree: ObjectId,
     /// Against the base.
     pub changes: Vec<Change>,
+    /// Against the snapshot before it. `None` for the first, and in journals of 0.1.0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since_last: Option<Vec<Change>>,
     /// The agent left the tree as the last snapshot had it.
     pub unchanged: bool,
     /// The text of `LOOP-QUESTION.md`.

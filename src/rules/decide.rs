@@ -172,8 +172,9 @@ fn green(state: &RunState) -> End {
     line.extend(criteria::untested_count(state).map(|count| format!(" {count}.")));
     let mut excused: Vec<_> =
         state.excuses.iter().map(|excuse| excuse.label.clone()).chain(proof::exempted(state)).collect();
-    excused.retain(|label| !label.is_empty());
-    excused.dedup();
+    // Several checks may have lost the same tests.
+    let mut named = std::collections::HashSet::new();
+    excused.retain(|label| !label.is_empty() && named.insert(label.clone()));
     if !excused.is_empty() {
         line += &format!(" Let through: {}.", excused.join("; "));
     }

@@ -86,7 +86,8 @@ pub fn gate(markdown: &str, out_of_bounds: &[RepoPath], last_words: String) -> G
     };
     let answers = items.iter().map(|item| text::clip(&text::one_line(item), 400)).filter(|item| !item.is_empty());
     let lettered = ('A'..).zip(answers.take(MOST_ANSWERS));
-    let mut choices: Vec<_> = lettered.map(|(letter, answer)| choice(letter, answer, out_of_bounds)).collect();
+    let mut choices: Vec<_> =
+        lettered.map(|(letter, answer)| choice(letter, without_label(letter, &answer).into(), out_of_bounds)).collect();
     if choices.is_empty() {
         choices.push(Choice::retry());
     }
@@ -103,6 +104,13 @@ pub fn gate(markdown: &str, out_of_bounds: &[RepoPath], last_words: String) -> G
         evidence: if quoted.trim().is_empty() { last_words } else { text::first_lines(quoted.trim_end(), 30) },
         choices,
     }
+}
+
+/// `widen`, of `A: widen`, `(a) widen` or `Option A - widen`, since the letter is shown anyway.
+fn without_label(letter: char, answer: &str) -> &str {
+    let start = answer.strip_prefix("Option ").unwrap_or(answer).trim_start_matches('(');
+    let after = start.strip_prefix([letter, letter.to_ascii_lowercase()]).map(str::trim_start);
+    after.and_then(|rest| rest.strip_prefix([':', '.', ')', '-', '–', '—'])?.strip_prefix(' ')).unwrap_or(answer)
 }
 
 #[cfg(test)]
@@ -130,6 +138,14 @@ mod tests {
         };
         assert_eq!(effects("Where?\n- Leave `db/rows.py` alone\n- Edit `./db/rows.py`.\n- In db/rows.pyi"), ["B"]);
         assert_eq!(effects("May I edit db/rows.py?\n- Yes\n- No"), ["allow"]);
+    }
+
+    #[test]
+    fn an_answers_own_letter_is_not_repeated() {
+        let asked =
+            gate("How?\n- A: widen\n- **(b)** split\n- Option C — drop\n- D.E. stays\n- A cache\n", &[], String::new());
+        let answers: Vec<_> = asked.choices.iter().map(|it| it.meaning.as_str()).take(5).collect();
+        assert_eq!(answers, ["widen", "split", "drop", "D.E. stays", "A cache"]);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use crate::model::agent::{Turn, Usage};
 use crate::model::doubt::Doubt;
 use crate::model::event::{Entry, Event, Purpose, Trial};
 use crate::model::exit::Exit;
+use crate::model::gate::Choice;
 use crate::model::plan::Limits;
 use crate::model::state::RunState;
 use crate::model::text::{self, count, markdown_inline};
@@ -41,9 +42,10 @@ impl Table {
         }
         let row = &mut self.rows[index];
         if let Some(judgement) = state.current() {
-            row.changed = match &judgement.snapshot {
-                snapshot if snapshot.unchanged || snapshot.changes.is_empty() => "nothing".into(),
-                snapshot => text::listed(&snapshot.changes, 6),
+            let snapshot = &judgement.snapshot;
+            row.changed = match snapshot.since_last.as_ref().unwrap_or(&snapshot.changes) {
+                changes if snapshot.unchanged || changes.is_empty() => "nothing".into(),
+                changes => text::listed(changes, 6),
             };
             let used: Usage = state.turns_of(state.passes()).map(|turn| turn.usage).sum();
             if !used.is_idle() && row.pass.starts_with("iteration") {
@@ -105,10 +107,7 @@ impl Table {
             }
             Event::GateOpened(gate) => {
                 self.close("see the gate");
-                let choices = gate.lettered().map(|(letter, choice)| match choice.name == letter {
-                    true => format!("{letter} {}", choice.meaning),
-                    false => format!("{letter} {}", choice.name),
-                });
+                let choices = gate.lettered().map(|(letter, choice)| lettered(&letter, choice));
                 self.push(
                     "GATE",
                     format!("{}: {}", gate.name, gate.summary),
@@ -117,9 +116,9 @@ impl Table {
             }
             Event::Answered(answer) => {
                 let gate = state.remarks.last().and_then(|remark| remark.answered.as_ref()).map(|(gate, _)| gate);
-                let letter = gate.and_then(|gate| gate.lettered().find(|(_, choice)| choice.name == answer.choice));
-                let letter = letter.map(|(letter, _)| letter).filter(|letter| *letter != answer.choice);
-                self.push("ANSWER", format!("{} {}", letter.unwrap_or_default(), answer.choice), &answer.why);
+                let chosen = gate.and_then(|gate| gate.lettered().find(|(_, choice)| choice.name == answer.choice));
+                let said = chosen.map_or(answer.choice.clone(), |(letter, choice)| lettered(&letter, choice));
+                self.push("ANSWER", said, &answer.why);
             }
             Event::AgentRan(Turn { limit: Some(limit), .. }) => {
                 self.push("WAIT", &limit.message, format!("until {:.0}; no pass is used", limit.until));
@@ -150,6 +149,11 @@ impl Table {
             _ => {}
         }
     }
+}
+
+/// `B revert`. The answers to an agent's question have no name but their letter.
+fn lettered(letter: &str, choice: &Choice) -> String {
+    format!("{letter} {}", if choice.name == letter { &choice.meaning } else { &choice.name })
 }
 
 fn inherited(state: &RunState, trial: &Trial) -> String {

@@ -214,6 +214,8 @@ impl Maker {
         let pass = state.passes() + u32::from(!reworked);
         let again = if reworked { ", reworked" } else { "" };
         let commit = self.commit(&taken.tree, &format!("{}: pass {pass}{again}\n", state.start.run))?;
+        let last = state.current().map(|judgement| &judgement.snapshot.tree);
+        let since_last = last.map(|last| changes(self.worktree.repo(), last, &taken)).transpose()?;
         let changes = changes(self.worktree.repo(), &state.start.base_tree, &taken)?;
         let unchanged = !reworked && taken.tree == *state.head_tree() && taken.held_back.is_empty();
         let question = if reworked { None } else { self.question() };
@@ -225,6 +227,7 @@ impl Maker {
             commit,
             tree: taken.tree,
             changes,
+            since_last,
             unchanged,
             question,
             left_out: left_out::find(&self.worktree)?,

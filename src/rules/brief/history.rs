@@ -36,7 +36,7 @@ pub fn earlier_passes(state: &RunState) -> String {
 /// What the agent's own turn changed, before any answer or formatter did.
 fn changes(state: &RunState, pass: u32) -> Option<String> {
     let snapshot = state.judgements.iter().map(|it| &it.snapshot).find(|it| it.pass == pass && !it.unchanged)?;
-    let changes = &snapshot.changes;
+    let changes = snapshot.since_last.as_ref().unwrap_or(&snapshot.changes);
     (!changes.is_empty()).then(|| text::listed(changes, 8))
 }
 

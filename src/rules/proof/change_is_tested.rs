@@ -152,7 +152,12 @@ impl<'a> Search<'a> {
             return could_not_run || (now_passes && old.metric.is_none());
         }
         let ran_anyway = |test: &Definition| with_status(old, Status::Passed).any(|id| naming::could_be(id, test));
-        could_not_run && self.fresh_tests().any(|test| !ran_anyway(test))
+        // A macro or a build file can make tests that the source does not spell out, so the runner's list counts too.
+        let is_listed = |outcome: &Outcome, id: &TestId| outcome.tests.iter().any(|test| test.id == *id);
+        let is_new = |id: &TestId| base.lists_every_test && !is_listed(base, id) && !is_listed(old, id);
+        could_not_run
+            && (self.fresh_tests().any(|test| !ran_anyway(test))
+                || with_status(now, Status::Passed).any(|id| self.counts(id) && is_new(id)))
     }
 
     /// Whether a test passes on the snapshot that does not exist with the base's source, or is skipped there.
