@@ -12,6 +12,7 @@ use crate::model::check::Verdict::{Green, Inconclusive, Red};
 use crate::model::check::{Ending, Failure, NotRun, Outcome, Reason, Status, Verdict, WATCH_MODE};
 use crate::model::files::Files;
 use crate::model::hash::hash_parts;
+use crate::model::names::Names;
 use crate::model::plan::{Check, Expectation};
 use crate::model::test_id::{TestId, TestKind};
 use crate::model::text::{clip, listed, one_line};
@@ -78,6 +79,12 @@ pub fn judge(evidence: Evidence) -> Outcome {
     }
     let Decision { verdict, reason, summary, .. } = decision;
     Outcome { verdict, reason, summary: clip(&one_line(&summary), 400), ..outcome }
+}
+
+/// Whether a task runner is told to pass over packages without the script, and would name each one that has it.
+fn skips_missing_tasks(command: &str) -> bool {
+    let has = |flags: Names| command.split_whitespace().any(|word| flags.has(word));
+    has(Names("--if-present")) && !has(Names("-s --silent --loglevel*")) && !command.contains(['>', '|'])
 }
 
 impl Decision {
@@ -229,6 +236,9 @@ impl Evidence<'_> {
         }
         if let Some(line) = self.tasks.ran_nothing.as_ref().filter(|_| facts.runners.is_empty()) {
             return Decision::new(Inconclusive, Some(Reason::NoTests), self.masks.relative(line));
+        }
+        if code == 0 && self.text.trim().is_empty() && skips_missing_tasks(&self.check.run.to_string()) {
+            return Decision::new(Inconclusive, Some(Reason::NoTests), "no package has that script".into());
         }
         if code != 0 {
             // A shell reports a child's death by signal so.

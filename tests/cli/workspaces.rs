@@ -74,6 +74,14 @@ fn a_result_that_says_it_is_cached_ends_the_run_before_an_agent_is_paid() {
     assert_eq!(project.count("calls"), 0);
 }
 
+#[test]
+fn bazel_is_told_to_replay_nothing_however_it_is_reached() {
+    let project =
+        Project::with(&[("MODULE.bazel", ""), ("Makefile", "test:\n\t@bazel build //a; bazel test -- //a\n")]);
+    project.sh(&format!("cd {}; printf '#!/bin/sh\necho \"<$*>\"\n' > bazel; chmod +x bazel", project.bin.display()));
+    project.plain(&["check", "--", "make"]).says("<build //a>").says("<test --nocache_test_results -- //a>");
+}
+
 /// `scripts/test --all` installs these.
 fn with_task_runners(mut project: Project) -> Project {
     for name in ["pnpm", "turbo", "bun", "deno"] {
@@ -116,7 +124,9 @@ fn a_failure_that_a_task_runner_hid_by_stopping_early_is_inherited() {
     for (project, check) in [(under_turbo(3), "turbo run test"), (under_pnpm(3), "pnpm -r test")] {
         let run = project.json(&["fix", "--check", check, "--agent-cmd", MEND]).exits(RED);
         run.says("Still failing, as at the baseline: packages/fees: adds up");
-        project.plain(&["land"]).exits(0);
+        let run = project.start(&format!("allow = ['packages/']\ncheck = '{check}'"), &[MEND, "true"]);
+        assert!(run.gate("inherited").contains("packages/fees: adds up"));
+        assert!(project.brief(2).contains("may have failed then too"), "{}", project.brief(2));
     }
 }
 

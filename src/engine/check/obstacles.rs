@@ -11,6 +11,7 @@ use anyhow::Result;
 use crate::git::command::Git;
 use crate::model::check::{Outcome, Reason, Verdict};
 use crate::model::hash::short_hash;
+use crate::model::names::Names;
 use crate::model::plan::Check;
 use crate::model::progress::{Observer, Progress};
 use crate::sys::environment::Environment;
@@ -46,7 +47,7 @@ pub struct Surroundings<'a> {
 impl Complaints {
     pub fn of(reader: &mut OutputReader) -> Self {
         let mut port = reader.lines_with(PORT_WORDS);
-        port.retain(|line| !["trying", "retry", "instead"].iter().any(|it| line.to_lowercase().contains(it)));
+        port.retain(|line| is_about_a_port(line));
         Self { port, disk: reader.lines_with(DISK_WORDS) }
     }
 }
@@ -57,7 +58,7 @@ impl Surroundings<'_> {
         let (mut outcome, mut has_output, mut complaints) = execute()?;
         let mut port = self.held_port(&outcome, &complaints)?;
         // Whoever held the port may have let go of it by now.
-        let may_have_been_held = PORT_WORDS.iter().any(|words| outcome.excerpt.contains(words));
+        let may_have_been_held = is_the_failure(&outcome);
         if let Some(observer) = self.observer.filter(|_| port.is_some() || may_have_been_held)
             && port.map_or(Ok(true), |port| await_release(port, observer))?
         {
@@ -83,14 +84,18 @@ impl Surroundings<'_> {
         if !named.is_empty() {
             return Ok(first_held(named));
         }
+        // A passing test's title may have the words too, but no error number.
+        if !is_the_failure(outcome)
+            && !complaints.port.iter().any(|line| line.contains("Errno") || line.contains("os error"))
+        {
+            return Ok(None);
+        }
         let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         let values =
             names.filter(|name| name.contains("PORT")).filter_map(|name| self.env.get(&name)?.into_string().ok());
         let nearby: Vec<_> = values.chain([self.check.run.to_string(), outcome.excerpt.clone()]).collect();
         match first_held(port_numbers(&nearby.join("\n"))) {
-            None if PORT_WORDS.iter().any(|words| outcome.excerpt.contains(words)) => {
-                Ok(first_held(self.ports_in_the_tree()?))
-            }
+            None if is_the_failure(outcome) => Ok(first_held(self.ports_in_the_tree()?)),
             found => Ok(found),
         }
     }
@@ -110,6 +115,19 @@ impl Surroundings<'_> {
         let mut places = [self.root.to_owned(), std::env::temp_dir()].into_iter().chain(home);
         places.find_map(|place| disk::check_room_for(&place, wanted).err()).map(|error| error.to_string())
     }
+}
+
+/// Not `email already in use`, and not a server that goes on to another port.
+fn is_about_a_port(line: &str) -> bool {
+    let lower = line.to_lowercase();
+    let has = |words: Names| lower.split(|it: char| !it.is_alphanumeric()).any(|word| words.has(word));
+    PORT_WORDS.iter().any(|words| line.contains(words))
+        && has(Names("address port localhost 127 *addrinuse"))
+        && !has(Names("*mail trying retry* instead"))
+}
+
+fn is_the_failure(outcome: &Outcome) -> bool {
+    outcome.excerpt.lines().any(is_about_a_port)
 }
 
 /// Whether the port became free in time.
@@ -140,4 +158,24 @@ fn mark(outcome: &mut Outcome, reason: Reason, summary: String) {
         summary,
         ..Outcome::default()
     };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_complaint_about_a_port_is_told_from_an_applications_own() {
+        for (line, ports) in [
+            ("Error: listen EADDRINUSE: address already in use :::3000", Some(vec![3000])),
+            ("Bind for 0.0.0.0:5432 failed: port is already allocated", Some(vec![5432])),
+            ("Error: http://localhost:4173/ is already used", Some(vec![4173])),
+            ("OSError: [Errno 98] Address already in use", Some(vec![])),
+            ("Email address already in use", None),
+            ("this name is already in use", None),
+            ("Port 5173 is already in use, trying another one", None),
+        ] {
+            assert_eq!(is_about_a_port(line).then(|| Vec::from_iter(port_numbers(line))), ports, "{line}");
+        }
+    }
 }

@@ -25,6 +25,8 @@ pub struct TaskOutputParser {
     /// Turborepo said that it goes on after a failure.
     goes_on: bool,
     is_yarn: bool,
+    /// The line in which pnpm counts the selected packages, until a task prints anything.
+    scope: Option<String>,
     /// Tasks that were ended are reported as failed too.
     has_ended_tasks: bool,
 }
@@ -32,6 +34,11 @@ pub struct TaskOutputParser {
 impl Parser for TaskOutputParser {
     fn read(&mut self, line: &Line, log: &mut Log) {
         let body = line.body;
+        if body.starts_with("Scope: ") && body.ends_with(" projects") {
+            (self.scope, log.tasks.is_workspace) = (Some(body.to_owned()), true);
+        } else if !line.is_blank() && !body.contains("WARN") {
+            self.scope = None;
+        }
         if let Some(heading) = line.text.strip_prefix("> ") {
             self.read_heading(heading, log);
         } else if let Some(heading) = body.split_once("> nx run ").filter(|(start, _)| start.starts_with("::group::")) {
@@ -49,6 +56,10 @@ impl Parser for TaskOutputParser {
     }
 
     fn end(&mut self, log: &mut Log) {
+        // To pnpm it is no error that no package has a `test` script.
+        if let Some(scope) = self.scope.take() {
+            log.tasks.ran_nothing = Some(format!("{scope}, and no task ran"));
+        }
         if self.has_ended_tasks {
             log.tasks.failed.clear();
         } else if log.tasks.failed.is_empty() {
@@ -85,9 +96,7 @@ impl TaskOutputParser {
     fn read_remark(&mut self, line: &Line, log: &mut Log) {
         let (body, tasks) = (line.body, &mut log.tasks);
         self.is_yarn |= body.starts_with("yarn workspaces v");
-        tasks.is_workspace |= self.is_yarn
-            || starts_with_any(body, ["• Packages in scope", "NX  ", "Lerna ("])
-            || (body.starts_with("Scope: ") && body.ends_with(" projects"));
+        tasks.is_workspace |= self.is_yarn || starts_with_any(body, ["• Packages in scope", "NX  ", "Lerna ("]);
         tasks.is_replayed |=
             turbo_count(body, "Cached:") > Some(0) || body.starts_with("Nx read the output from the cache");
         self.goes_on |= body.contains("finished with error, but continuing");

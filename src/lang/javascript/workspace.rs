@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::lang::check_run::FAILED_TASKS;
 use crate::lang::toolchain::{CheckRun, Site};
 use crate::model::files::Files;
-use crate::model::layout::projects;
+use crate::model::layout::{holds, projects};
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::sys::environment::Environment;
@@ -13,11 +13,18 @@ use crate::sys::environment::Environment;
 pub const SCRIPT_SHELL: &str = "script-shell";
 /// Nx knows a project by the name in the second.
 const MANIFESTS: Names = Names("package.json project.json");
+const WORKSPACE_SIGNS: Names = Names("pnpm-workspace.yaml nx.json lerna.json turbo.json rush.json packages apps libs");
 
 pub fn packages(files: &dyn Files) -> Vec<(String, RepoPath)> {
     // Turborepo's name for the root.
     let mut named = vec![("//".to_owned(), RepoPath::default())];
-    for directory in projects(files, MANIFESTS, Names("node_modules dist build target")) {
+    let root = RepoPath::default();
+    // A lone package is the usual case, and needs no search.
+    let is_alone = files.text(&root.join("package.json")).is_some_and(|text| !text.contains("\"workspaces\""))
+        && !holds(files, &root, WORKSPACE_SIGNS);
+    let directories =
+        if is_alone { vec![root] } else { projects(files, MANIFESTS, Names("node_modules dist build target")) };
+    for directory in directories {
         for text in MANIFESTS.iter().filter_map(|name| files.text(&directory.join(name))) {
             let manifest: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
             named.extend(manifest["name"].as_str().map(|name| (name.to_owned(), directory.clone())));
@@ -56,6 +63,10 @@ pub fn before_check(run: &mut CheckRun) {
     }
     // On a terminal, Nx hides the output of tasks that pass.
     run.env.set_default("NX_DEFAULT_OUTPUT_STYLE", "static");
+    if !run.setting.is_shown {
+        // Where it runs one package at a time, pnpm would not say whose output is whose.
+        run.env.set_default("pnpm_config_stream", "true");
+    }
     if run.setting.thorough {
         run.env.set("NX_BAIL", "false");
         go_on_after_failing_tests(run);

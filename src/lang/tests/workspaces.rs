@@ -80,6 +80,37 @@ fn a_failed_task_without_a_failing_test_is_not_hidden_by_one() {
 }
 
 #[test]
+fn a_workspace_in_which_no_package_has_the_script_ran_no_tests() {
+    for (command, output, want) in [
+        ("pnpm -r test", "Scope: 3 of 4 workspace projects\n", "inconclusive no-tests"),
+        ("pnpm -r test", "Scope: 3 of 4 workspace projects\nweb test$ true\nweb test: Done\n", "green"),
+        ("npm test --workspaces --if-present", "", "inconclusive no-tests"),
+        ("npm -s run lint --workspaces --if-present", "", "green"),
+    ] {
+        assert_eq!(decision(&finish(reader(&Check::shell(command), output), 0, None)), want, "{command}");
+    }
+}
+
+/// Written out from Bazel's documented output.
+#[test]
+fn bazels_targets_are_tests_and_a_replayed_one_is_noticed() {
+    let red = "//cart:tax_test   PASSED in 0.1s\n//cart:total_test   FAILED in 0.2s\n  /tmp/test.log\n\n\
+               Executed 2 out of 2 tests: 1 test passes and 1 fails locally.\n";
+    let outcome = judge(red, 3);
+    assert_eq!(
+        (failing(&outcome), outcome.passed, outcome.lists_every_test),
+        (vec!["//cart:total_test"], Some(1), true)
+    );
+    for (output, want) in [
+        ("//cart:tax_test   PASSED in 0.1s\nExecuted 1 out of 1 test: 1 test passes.\n", "green"),
+        ("//cart:tax_test   (cached) PASSED in 0.1s\nExecuted 0 out of 1 test: 1 test passes.\n", "green cached"),
+        ("Executed 1 out of 2 tests: 2 tests pass.\n", "green cached"),
+    ] {
+        assert_eq!(decision(&judge(output, 0)), want, "{output}");
+    }
+}
+
+#[test]
 fn each_report_goes_to_its_own_package() {
     let text = ".   [100%]\n1 passed in 0.01s\n";
     let run = |packages: &[&str], baseline| {

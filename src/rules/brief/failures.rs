@@ -3,6 +3,7 @@
 use super::bullets;
 use crate::lang::selection::command_for;
 use crate::model::check::{CheckResult, Failure, Outcome};
+use crate::model::event::Purpose;
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::Effect;
 use crate::model::plan::{Check, Expectation};
@@ -21,6 +22,8 @@ enum Duty {
     Mend,
     /// It failed before the change, and only the task's own words can say whether it belongs to the task.
     MendIfCovered,
+    /// The baseline stopped at another failure before it got to this test.
+    MendIfCaused,
     Leave,
 }
 
@@ -42,6 +45,11 @@ pub fn what_fails(state: &RunState) -> String {
             "These failed before your change. Mend those that the task is about, and leave the others: the user is \
              asked about what stays.",
             in_detail(&with(Duty::MendIfCovered)),
+        ),
+        (
+            "The run before your change stopped early, so these may have failed then too. Mend those that you broke \
+             or that the task is about, and leave the others.",
+            in_detail(&with(Duty::MendIfCaused)),
         ),
         ("These failed before your change and are not your job. Leave them as they are.", by_name(&with(Duty::Leave))),
     ];
@@ -75,6 +83,11 @@ fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
         return Duty::Leave;
     }
     let baseline = state.baseline().into_iter().find(|it| it.name == check.name).map(|it| &it.outcome);
+    let again = state.trials().filter(|it| it.request.purpose == Purpose::BaseAgain && it.request.only.is_empty());
+    let to_the_end = again.flat_map(|trial| &trial.results).find(|it| it.name == check.name).map(|it| &it.outcome);
+    let baseline = baseline.map(|base| to_the_end.filter(|_| base.stopped_early).unwrap_or(base));
+    let was_never_reached =
+        |base: &Outcome| base.stopped_early && test.is_some_and(|test| base.tests.iter().all(|it| it.id != *test));
     let at_baseline = baseline.and_then(|base| match test {
         Some(test) => base.failures.iter().find(|it| it.id == *test).map(|it| &it.signature),
         None => Some(&base.signature).filter(|old| *old == signature),
@@ -94,6 +107,7 @@ fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
                 Duty::MendIfCovered
             }
         }
+        None if baseline.is_some_and(was_never_reached) => Duty::MendIfCaused,
         _ => Duty::Mend,
     }
 }
