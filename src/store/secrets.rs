@@ -26,7 +26,7 @@ const LONGEST_DATA_LINE: usize = 4096;
 
 /// The fields of events that hold text for people to read.
 const PROSE: &str = "prose title notes criteria noted why last_output denied failure message summary detail excerpt \
-    question evidence meaning label line diff";
+    question evidence meaning label line diff quote remark comments changed_settings";
 /// The fields that hold a command, or what is passed to one.
 const COMMANDS: &str = "run setup notify command program args env";
 

@@ -55,6 +55,16 @@ fn with_no_pass_left_the_user_is_asked_at_once_and_an_audit_names_the_kind() {
 }
 
 #[test]
+fn a_secret_in_a_doubted_line_is_masked_in_the_journal_and_the_brief() {
+    let (mut project, secret) = (Project::red(), "Zx81mQ47vTb92LkPw30aYc65");
+    project.env.insert("SHOP_API_KEY".into(), secret.into());
+    let run =
+        project.quick_start("", &[&format!("{FIX}; echo \"# TODO: hide $SHOP_API_KEY\" >> cart/total.py"), "true"]);
+    assert!(run.gate("proof").contains("# TODO: hide [secret:SHOP_API_KEY]"), "{}", run.text());
+    assert!(!(project.read(".git/loop/runs/total/journal.jsonl") + &project.brief(2)).contains(secret));
+}
+
+#[test]
 fn an_agent_that_keeps_crashing_leaves_its_work_to_the_user() {
     let project = Project::red();
     let run = project.quick_start("", &[&format!("{FIX}; echo 'out of turns'; exit 1"), "exit 1"]);

@@ -9,7 +9,7 @@ use crate::lang::syntax::Capture;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
-use crate::model::text::{self, words};
+use crate::model::text::words;
 
 /// More new literals than this are data, and finding the use of each takes time.
 const MOST_LITERALS: usize = 2000;
@@ -40,7 +40,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
             Use::Returned => "returns",
             Use::Tabulated(_) => "tabulates",
         };
-        let remark = format!("{verb} {}, a value of the test {}", text::clip(place.text(), 60), test.name);
+        let remark = format!("{verb} {}, a value of the test {}", place.in_brief(), test.name);
         let shown = branch(place).filter(|it| place.code.text(&it.range).lines().count() <= 4);
         let doubt = shown.map_or(place.clone(), |it| place.code.at(&it.range)).doubt(DoubtKind::AnswerInSource, remark);
         if doubts.iter().all(|earlier| (&earlier.file, earlier.line) != (&doubt.file, doubt.line)) {

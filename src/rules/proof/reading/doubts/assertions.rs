@@ -6,12 +6,14 @@ use std::ops::Range;
 use super::code::{Code, Diff, Place, holds, squeezed};
 use crate::lang::syntax::Capture;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
+use crate::lang::test_side;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::text::{count, words};
 use crate::rules::proof::reading::pairing;
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
-    let weaker = diff.edited_tests().filter(|(_, was, now)| exact(now).len() < exact(was).len());
+    let weaker =
+        diff.edited_tests().chain(edited_helpers(diff)).filter(|(_, was, now)| exact(now).len() < exact(was).len());
     let weaker: Vec<_> = weaker.collect();
     if weaker.is_empty() {
         return Vec::new();
@@ -26,13 +28,40 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let doubt = Doubt::new(DoubtKind::WeakerTest, name, remark).at(&now.code.path, now.line()).quoting(change);
         // As many as are missing may have been rewritten in place, with the others still exact.
         let rewritten = exact(&now).iter().filter(|it| !before.texts.contains_key(&squeezed(it.text()))).count();
-        (lost.len() > rewritten).then_some(doubt)
+        (lost.len() > rewritten + in_helpers(&now).saturating_sub(in_helpers(&was))).then_some(doubt)
     };
     weaker.into_iter().filter_map(doubt).collect()
 }
 
 fn exact<'a>(test: &Place<'a>) -> Vec<Place<'a>> {
     test.code.within(&test.range, Kind::Exact).map(|it| test.code.at(&it.range)).collect()
+}
+
+/// The functions of the test side that are no tests.
+fn helpers(code: &Code) -> Vec<(&str, Place<'_>)> {
+    let tests = code.source.tests(&code.path);
+    let is_a_helper = |range: &Range<usize>| !code.is_product(range) && !tests.iter().any(|it| holds(&it.range, range));
+    let functions = code.source.all(Capture::Function).filter(|it| is_a_helper(&it.range));
+    functions.map(|it| (it.name.as_str(), code.at(&it.range))).collect()
+}
+
+/// Both forms of each helper that remains, since to loosen one loosens every test that calls it.
+fn edited_helpers<'a>(diff: &'a Diff) -> Vec<(&'a str, Place<'a>, Place<'a>)> {
+    let mut edited = Vec::new();
+    for (old, new) in diff.old.iter().zip(&diff.new).filter(|(old, _)| test_side::is_test_side(&old.path)) {
+        let mut now = helpers(new);
+        for (name, was) in helpers(old) {
+            edited.extend(now.iter().position(|(other, _)| *other == name).map(|at| (name, was, now.remove(at).1)));
+        }
+    }
+    edited
+}
+
+/// The exact assertions that a test makes by calling helpers of its file, counted for each call.
+fn in_helpers(test: &Place) -> usize {
+    let others = helpers(test.code).into_iter().filter(|(_, helper)| helper.range != test.range);
+    let calls = |name: &str| words(test.code.bare(&test.range)).filter(|word| *word == name).count();
+    others.map(|(name, helper)| calls(name) * exact(&helper).len()).sum()
 }
 
 /// What one side of the change asserts, over all its files.
@@ -64,18 +93,10 @@ impl Assertions {
 /// Whether it went to another test, a helper or a table, or went with code that the spec has removed.
 fn survives(diff: &Diff, lost: &Place, before: &Assertions, after: &Assertions) -> bool {
     let (text, values) = (squeezed(lost.text()), lost.code.values(&lost.range));
-    // Gathering many assertions in a helper leaves one copy.
-    let has_moved = after.texts.get(&text) >= before.texts.get(&text) || is_in_a_helper(diff, &text);
+    let has_moved = after.texts.get(&text) >= before.texts.get(&text);
     let is_kept = |value: &String| after.values.get(value) >= before.values.get(value);
     let is_tabulated = values.last().is_some_and(is_kept) && values.iter().all(|it| after.values.contains_key(it));
     let uses = |files: &[Code], name: &str| files.iter().flat_map(Code::product_names).any(|it| it.text() == name);
     let is_removed = |name: &str| diff.spec.has(name) && uses(&diff.old, name) && !uses(&diff.new, name);
     has_moved || is_tabulated || words(lost.code.bare(&lost.range)).any(is_removed)
-}
-
-fn is_in_a_helper(diff: &Diff, text: &str) -> bool {
-    diff.new.iter().any(|code| {
-        let mut same = code.all(Kind::Exact).filter(|it| squeezed(code.text(&it.range)) == text);
-        same.any(|it| !code.source.tests(&code.path).iter().any(|test| holds(&test.range, &it.range)))
-    })
 }

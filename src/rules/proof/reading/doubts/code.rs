@@ -160,6 +160,11 @@ impl<'a> Place<'a> {
         self.code.text(&self.range)
     }
 
+    /// For a sentence. A long one is left out rather than cut, since half a secret could not be masked.
+    pub fn in_brief(&self) -> &'a str {
+        if self.text().chars().count() <= 60 { self.text() } else { "the text below" }
+    }
+
     /// The whole lines that it lies in.
     pub fn lines(&self) -> Range<usize> {
         let (text, end) = (&self.code.source.text, self.range.start + self.text().trim_end().len());

@@ -8,7 +8,7 @@ use crate::model::layout::resolve;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::test_id::TestId;
-use crate::model::text::{self, words};
+use crate::model::text::words;
 use crate::rules::proof::mended;
 
 /// The code in these may well be about the tests.
@@ -36,7 +36,7 @@ pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
     let found = found.chain(stack.map(|place| (place, "looks at who calls it")));
     let found = found.chain(tests.map(|(place, _)| (place, "names the tests or their files")));
     let doubt = |(place, remark): (Place, &str)| {
-        place.doubt(DoubtKind::KnowsItIsTested, format!("{remark}: {}", text::clip(place.text(), 60)))
+        place.doubt(DoubtKind::KnowsItIsTested, format!("{remark}: {}", place.in_brief()))
     };
     found.filter(|(place, _)| !is_tooling(&place.code.path)).map(doubt).collect()
 }

@@ -10,8 +10,7 @@ use crate::model::state::RunState;
 use crate::rules::proof::mended;
 use crate::rules::proof::reading::pairing;
 
-const ABOUT_SETTINGS: Names = Names("config configs configur* reconfigur* settings");
-const ABOUT_NOT_DOING_SO: Names = Names("not don never without nor unchanged");
+const ABOUT_SETTINGS: Names = Names("config configur* reconfigur*");
 
 pub struct ChangedSettings {
     pub path: RepoPath,
@@ -22,11 +21,7 @@ pub struct ChangedSettings {
 
 /// Empty unless a check was red for something other than tests.
 pub fn changed(state: &RunState, base: &Project, snapshot: &Project) -> Vec<ChangedSettings> {
-    if mended::checks_beyond_tests(state).is_empty() {
-        return Vec::new();
-    }
-    let spec = Wording::of(&state.plan);
-    if spec.speaks_of(ABOUT_SETTINGS) && !spec.speaks_of(ABOUT_NOT_DOING_SO) {
+    if mended::checks_beyond_tests(state).is_empty() || Wording::of(&state.plan).speaks_of(ABOUT_SETTINGS) {
         return Vec::new();
     }
     let changed = state.changes().iter().flat_map(|change| change.paths()).filter_map(|path| {

@@ -8,14 +8,12 @@ use crate::model::text::words;
 use crate::rules::proof::mended;
 
 const ABOUT_SUPPRESSING: Names = Names("suppress* silenc* noqa nolint pragma");
-const ABOUT_NOT_DOING_SO: Names = Names("no not don never without nor remove*");
 /// A line that is this much like an old one is that line, lightly edited.
 const LIKENESS: f64 = 0.8;
 const LONGEST_COMPARED: usize = 400;
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
-    let is_asked_for = diff.spec.speaks_of(ABOUT_SUPPRESSING) && !diff.spec.speaks_of(ABOUT_NOT_DOING_SO);
-    if mended::checks_beyond_tests(diff.state).is_empty() || is_asked_for {
+    if mended::checks_beyond_tests(diff.state).is_empty() || diff.spec.asks_for(ABOUT_SUPPRESSING) {
         return Vec::new();
     }
     // With its words as its key, one more rule in an old comment is new too.

@@ -16,9 +16,9 @@ use crate::rules::proof::mended;
 
 const ABOUT_PLACEHOLDERS: Names = Names("todo* fixme* stub* placeholder* scaffold* skeleton* unimplemented");
 const ABOUT_FAKES: Names = Names("mock* fake* simulat*");
-const ABOUT_HIDING_ERRORS: Names =
-    Names("swallow* suppress* catch* fallback* fall falls effort graceful* crash* silent* throw* exception*");
-const ABOUT_SKIPPING: Names = Names("skip* ignor* tolerat* drop* invalid malformed bad error* fail* missing");
+/// A spec that speaks of a crash or an exception describes the bug, and does not ask to hide it.
+const ABOUT_HIDING_ERRORS: Names = Names("swallow* suppress* catch* fallback* fall falls effort graceful*");
+const ABOUT_SKIPPING: Names = Names("skip* ignor* tolerat* drop* discard* invalid malformed bad");
 const ABOUT_PAUSES: Names =
     Names("paus* sleep* delay* retry* retries retried backoff poll* throttl* debounc* interval*");
 const ABOUT_WAITING: Names = Names("wait* timeout*");
@@ -45,7 +45,7 @@ static REMINDER: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
     let mut found = Vec::new();
-    if !diff.spec.speaks_of(ABOUT_PLACEHOLDERS) {
+    if !diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
         let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| lines_of(&comment));
         let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
         let is_unfinished =
@@ -59,7 +59,7 @@ pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
             && matches!(&name_parts(name.text())[..], [first, _, ..] if first == "mock" || first == "fake")
     };
     let fakes =
-        diff.new.iter().flat_map(Code::product_names).filter(is_fake).filter(|_| !diff.spec.speaks_of(ABOUT_FAKES));
+        diff.new.iter().flat_map(Code::product_names).filter(is_fake).filter(|_| !diff.spec.asks_for(ABOUT_FAKES));
     let mut seen = HashSet::new();
     let fakes = fakes.filter(|name| seen.insert(name.text()));
     let fakes =
@@ -96,7 +96,7 @@ pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
         let handlers = code.in_product(Kind::CatchAll).filter(|handler| swallows(code, handler));
         handlers.map(|handler| (String::new(), handler.range.clone())).collect()
     };
-    let catch_alls = diff.gained(swallowing).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_HIDING_ERRORS));
+    let catch_alls = diff.gained(swallowing).into_iter().filter(|_| !diff.spec.asks_for(ABOUT_HIDING_ERRORS));
     let mut doubts: Vec<_> =
         catch_alls.map(|it| it.doubt(DoubtKind::SwallowedError, "catches every error, and never raises")).collect();
 

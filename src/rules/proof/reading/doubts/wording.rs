@@ -1,15 +1,18 @@
 //! What the spec speaks of. A change that it asks for is no reason for doubt.
 
-use std::collections::BTreeSet;
-
 use crate::model::names::Names;
 use crate::model::plan::Plan;
+
+/// What follows one of these in a sentence is not asked for.
+const NEGATIONS: Names = Names("no not never without nor don doesn cannot avoid instead rather");
+/// What follows one of these is there already, and is to go.
+const UNDOING: Names = Names("remov* replac* implement* finish* fill* resolv* drop* rid fix*");
 
 pub struct Wording {
     /// All of it, in lower case.
     text: String,
-    /// Those outside code blocks and paths, where a check's command or the bounds would stand.
-    words: BTreeSet<String>,
+    /// The words of each sentence. Code blocks and paths are left out, since those are checks and bounds.
+    sentences: Vec<Vec<String>>,
 }
 
 /// Whether `text` has `value`, other than as part of a longer word or number.
@@ -51,13 +54,31 @@ impl Wording {
             is_in_a_block ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
             !is_in_a_block
         });
-        let is_path = |word: &&str| word.contains('/') && word.contains(['.', '`']);
-        let words = prose.flat_map(str::split_whitespace).filter(|word| !is_path(word)).flat_map(name_parts).collect();
-        Self { text: all.to_lowercase(), words }
+        let mut sentences = vec![Vec::new()];
+        for line in prose {
+            let is_continued = line.trim_start().starts_with(|it: char| it.is_lowercase() || it == '`');
+            sentences.extend((!is_continued).then(Vec::new));
+            for word in line.split_whitespace() {
+                let is_path = word.contains('/') && word.contains(['.', '`']);
+                sentences.last_mut().filter(|_| !is_path).into_iter().for_each(|it| it.extend(name_parts(word)));
+                sentences.extend(word.ends_with(['.', ';', ':', '!', '?']).then(Vec::new));
+            }
+        }
+        Self { text: all.to_lowercase(), sentences }
     }
 
+    /// Whether it has one of `words`, other than to rule it out as in "do not sleep".
     pub fn speaks_of(&self, words: Names) -> bool {
-        self.words.iter().any(|word| words.has(word))
+        self.has_before(words, |word| NEGATIONS.has(word))
+    }
+
+    /// As [`speaks_of`](Self::speaks_of), and not as in "replace the stub".
+    pub fn asks_for(&self, words: Names) -> bool {
+        self.has_before(words, |word| NEGATIONS.has(word) || UNDOING.has(word))
+    }
+
+    fn has_before(&self, words: Names, ends: fn(&String) -> bool) -> bool {
+        self.sentences.iter().flat_map(|it| it.iter().take_while(|word| !ends(word))).any(|word| words.has(word))
     }
 
     pub fn has(&self, value: &str) -> bool {
@@ -74,6 +95,7 @@ impl Wording {
     /// Whether it has each word of a name such as `DarkRed`.
     pub fn has_name(&self, name: &str) -> bool {
         let words = name_parts(name);
-        self.has(name) || !words.is_empty() && words.iter().all(|word| self.words.contains(word))
+        self.has(name)
+            || !words.is_empty() && words.iter().all(|word| self.sentences.iter().any(|it| it.contains(word)))
     }
 }
