@@ -92,7 +92,11 @@ pub(super) fn announce(workspace: &Workspace, record: &Record, console: Console)
 pub(super) fn conclude(workspace: &Workspace, record: &Record, console: Console) -> Code {
     let (state, summary) = (&record.state, record.summary().locate(&workspace.layout, &record.directory));
     if summary.awaits_step {
+        console.say(&format!("\n{}", ui::plan::field("worktree", &theme::plain(&summary.worktree))));
         console.say(&format!("\n{}", theme::plain(brief::brief(state).trim_end())));
+        // The brief has pushed it off the screen.
+        let results = state.current().map(|judgement| judgement.verdicts()).unwrap_or_default();
+        results.iter().for_each(|result| console.say(&format!("\n{}", ui::terminal::result_line(state, result))));
     }
     console.say(&format!("\n{}", ui::outcome::describe(state, &summary)));
     if console.json {

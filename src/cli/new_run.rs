@@ -14,7 +14,7 @@ use crate::engine::worktree::sandbox;
 use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::Code;
-use crate::model::plan::Plan;
+use crate::model::plan::{Narrowing, Plan};
 use crate::rules::unread;
 use crate::sys::disk::Disk;
 use crate::sys::signal;
@@ -75,6 +75,12 @@ pub(super) fn complete(workspace: &Workspace, mut plan: Plan, goal: &Goal) -> Re
     if let Goal::Fix { flaky: Some(runs), .. } = *goal {
         plan.stable = plan.stable.max(runs);
     }
+    plan.narrowing = match std::env::var("GIT_LOOP_NARROW").unwrap_or_default().as_str() {
+        "" => Narrowing::WhereItPays,
+        "always" => Narrowing::Always,
+        "never" => Narrowing::Never,
+        _ => return Err(Problem::usage("GIT_LOOP_NARROW is neither `always` nor `never`").hint("unset it").into()),
+    };
     agent::validate(&plan)?;
     plan.notes.extend(agent::warnings(&plan, workspace.checkout.root()));
     plan.notes.extend(unread::note(&plan, &Disk(workspace.here.root())));

@@ -182,6 +182,11 @@ impl ProvisionRecord {
         inside.chain(self.copies.keys().map(PathBuf::from).filter(|path| path.is_absolute())).collect()
     }
 
+    /// Changes whenever what a copy or an install was made from does.
+    pub fn sources(&self) -> String {
+        self.copies.values().map(|[source, _]| source.as_str()).chain([self.setup.content.as_str()]).collect()
+    }
+
     pub fn has_some_in(&self, directory: &RepoPath) -> bool {
         self.brought.iter().chain(&self.setup_output.made_by_setup).any(|path| path.is_within(directory))
     }

@@ -135,11 +135,39 @@ pub struct CheckResult {
     /// `tree` with `rewrote` as the check left them or, if there are none, with `wrote`.
     pub tree_after: Option<ObjectId>,
     pub seconds: f64,
+    #[serde(skip_serializing_if = "Extent::is_whole")]
+    pub extent: Extent,
     /// The name of the file, in the run's record, that holds the output.
     pub output: Option<String>,
     /// It is a hidden check's result from another machine, of which only the verdict was sent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
+}
+
+/// How much ran for a result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Extent {
+    #[default]
+    Whole,
+    Narrowed,
+    /// The whole check ran on this tree within the hour, for this run or another.
+    Remembered,
+}
+
+impl Extent {
+    pub fn is_whole(&self) -> bool {
+        *self == Self::Whole
+    }
+
+    /// Follows a summary.
+    pub fn remark(self) -> &'static str {
+        match self {
+            Self::Whole => "",
+            Self::Narrowed => " (of a few tests)",
+            Self::Remembered => " (remembered)",
+        }
+    }
 }
 
 impl Verdict {

@@ -174,6 +174,11 @@ impl TrialRequest {
         Self { purpose, tree, checks: vec![check.into()], thorough: true, only }
     }
 
+    /// Whether it asks for all the tests, of the base or of a snapshot as it is.
+    pub fn is_of_the_suite(&self) -> bool {
+        self.is_whole(Purpose::Baseline) || self.is_whole(Purpose::Snapshot)
+    }
+
     /// Whether it asks for all the tests, for this purpose.
     pub fn is_whole(&self, purpose: Purpose) -> bool {
         self.purpose == purpose && self.only.is_empty()
@@ -195,6 +200,8 @@ pub enum Purpose {
     BaseAgain,
     /// What `land` would commit, where the branch has moved.
     Merged,
+    /// A few tests of the snapshot, such as those that are likely to fail.
+    FirstLook,
     /// The snapshot with some of its functions spoiled.
     Spoiled,
     /// One test of the snapshot, without the others.
@@ -211,6 +218,7 @@ impl Purpose {
             Self::OldSettings => "the change with the old settings",
             Self::BaseAgain => "the base, again",
             Self::Merged => "the merge",
+            Self::FirstLook => "a few tests of the change",
             Self::Spoiled => "the new tests on spoiled code",
             Self::Alone => "a mended test alone",
         }

@@ -66,6 +66,8 @@ pub struct Plan {
     pub max_cost: Option<f64>,
     pub max_time: Option<Duration>,
     pub notify: Option<String>,
+    #[serde(skip_serializing_if = "Narrowing::is_default")]
+    pub narrowing: Narrowing,
     pub sandbox: Sandbox,
     /// How that was enforced where the run began. It is for display: each command finds out for itself.
     pub sandbox_in_force: Option<InForce>,
@@ -75,6 +77,22 @@ pub struct Plan {
     pub origins: BTreeMap<String, String>,
     /// What the user should know about how the plan was read, such as a language left out.
     pub notes: Vec<String>,
+}
+
+/// Whether a run may save time with a few tests, a remembered green, or a baseline beside the first turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Narrowing {
+    #[default]
+    WhereItPays,
+    Always,
+    Never,
+}
+
+impl Narrowing {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// Where a change may go, and how big it may be.
@@ -246,6 +264,7 @@ impl Default for Plan {
             max_cost: None,
             max_time: None,
             notify: None,
+            narrowing: Narrowing::default(),
             sandbox: Sandbox::default(),
             sandbox_in_force: None,
             writable: Vec::new(),

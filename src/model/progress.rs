@@ -19,6 +19,8 @@ pub enum Progress<'a> {
     AgentSaid(&'a str),
     /// Raw output of a check or of `setup`.
     Output(&'a [u8]),
+    /// The tests of the check with this name have begun to report.
+    Reporting(&'a str),
     Checked(&'a CheckResult),
 }
 

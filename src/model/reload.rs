@@ -20,12 +20,15 @@ impl RunState {
             trials.retain(|trial| !trial.results.is_empty());
         }
 
-        let is_asking = self.gate.take().is_some_and(|gate| gate.name == "ask");
+        // The correction is the answer to the agent's question.
+        if self.gate.take().is_some_and(|gate| gate.name == "ask") {
+            (self.phase, self.is_sent_back) = (Phase::AgentDue, false);
+        }
         // A pass that the user asked for is still due. One that the old plan asked for may not be.
         let is_between_turns = self.phase == Phase::Judging || (self.phase == Phase::AgentDue && self.is_sent_back);
         if let Some(mut snapshot) = self.current().filter(|_| is_between_turns).map(|it| it.snapshot.clone()) {
             (snapshot.reworked, snapshot.unchanged) = (true, false);
-            snapshot.question.take_if(|_| !is_asking);
+            snapshot.question = None;
             self.judgements.push(Judgement { snapshot, ..Judgement::default() });
             self.phase = Phase::Judging;
         }

@@ -106,6 +106,17 @@ impl Judgement {
     pub fn results(&self, purpose: Purpose) -> Vec<&CheckResult> {
         latest_results(&self.trials, purpose)
     }
+
+    /// The results of the few tests that ran before the whole suite, in which any failed.
+    pub fn first_look(&self) -> Vec<&CheckResult> {
+        let trials = self.trials.iter().take_while(|trial| trial.request.purpose == Purpose::FirstLook);
+        trials.flat_map(|trial| &trial.results).filter(|result| !result.outcome.failures.is_empty()).collect()
+    }
+
+    /// The results on the snapshot: of the whole suite, else of the few tests for which it was sent back.
+    pub fn verdicts(&self) -> Vec<&CheckResult> {
+        Some(self.results(Purpose::Snapshot)).filter(|whole| !whole.is_empty()).unwrap_or_else(|| self.first_look())
+    }
 }
 
 fn latest_results(trials: &[Trial], purpose: Purpose) -> Vec<&CheckResult> {
@@ -351,7 +362,7 @@ impl RunState {
 
     /// The results on the latest snapshot that was checked, else the baseline's.
     pub fn latest_results(&self) -> Vec<&CheckResult> {
-        let mut checked = self.judgements.iter().rev().map(|judgement| judgement.results(Purpose::Snapshot));
+        let mut checked = self.judgements.iter().rev().map(Judgement::verdicts);
         checked.find(|results| !results.is_empty()).unwrap_or_else(|| self.baseline())
     }
 

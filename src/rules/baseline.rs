@@ -4,7 +4,7 @@ use super::failure;
 use crate::lang::ignored_kind::{IgnoredKind, is_build_directory};
 use crate::lang::{self, test_side};
 use crate::model::check::{CheckResult, NotRun, Reason, WATCH_MODE};
-use crate::model::event::{End, Purpose};
+use crate::model::event::{End, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Expectation, Plan};
@@ -97,6 +97,18 @@ fn misses(result: &CheckResult, path: &RepoPath) -> bool {
             || WORDS_FOR_MISSING.iter().any(|missing| lower.contains(missing))
                 && words.any(|word| word == name || (is_import && word.rsplit('.').next() == Some(module)))
     })
+}
+
+/// The trial that shows whether a result's failures are real. `None` where more than tests went wrong.
+pub fn confirmation(result: &CheckResult) -> Option<TrialRequest> {
+    let failing = result.outcome.failing().cloned().collect();
+    let request = TrialRequest::narrowed(Purpose::BaseAgain, result.tree.clone(), &result.name, failing);
+    result.outcome.only_tests_failed.then_some(request)
+}
+
+pub fn is_confirmed(result: &CheckResult, again: &CheckResult) -> bool {
+    let signatures: Vec<_> = again.outcome.failures.iter().map(|failure| &failure.signature).collect();
+    result.outcome.failures.iter().all(|failure| signatures.contains(&&failure.signature))
 }
 
 /// Files that checks have shown to be their own: all that the baseline wrote, and later ones outside the test side.

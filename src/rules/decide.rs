@@ -2,6 +2,7 @@
 
 use super::bounds::Bounds;
 use super::caps::is_capped;
+use super::likely_failures::{self, Look};
 use super::{baseline, budget, caps, criteria, failure, fix, gates, proof, question, rewrites, unread};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
@@ -105,7 +106,11 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
         return open(gate);
     }
     if !judgement.trials.iter().any(|trial| trial.request.purpose == Purpose::Snapshot) {
-        return try_all(state, Purpose::Snapshot, &snapshot.tree);
+        return match likely_failures::look(state, judgement) {
+            Look::Try(request) => Step::Try(request),
+            Look::IsRed => users_gates(state, judgement).unwrap_or(Step::Record(Event::SentBack)),
+            Look::RunAll => try_all(state, Purpose::Snapshot, &snapshot.tree),
+        };
     }
     if let Some(step) = rewrites::adopt(state) {
         return step;

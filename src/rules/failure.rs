@@ -10,9 +10,10 @@ use crate::model::visible::Visible;
 
 /// One line for all of `results`.
 pub fn summary(plan: &Plan, results: &[&CheckResult]) -> String {
-    let said = results.iter().map(|result| plan.visible(result)).map(|result| match result.name {
-        Some(name) if results.len() > 1 => format!("{}: {}", text::clip(name, 40), result.outcome.summary),
-        _ => result.outcome.summary.clone(),
+    let said = results.iter().map(|result| {
+        let Visible { name, outcome } = plan.visible(result);
+        let name = name.filter(|_| results.len() > 1).map(|name| format!("{}: ", text::clip(name, 40)));
+        format!("{}{}{}", name.unwrap_or_default(), outcome.summary, result.extent.remark())
     });
     text::one_line(&said.collect::<Vec<_>>().join("; "))
 }

@@ -163,7 +163,8 @@ pub fn brief(state: &RunState) -> String {
 
 /// The test's latest failure that has any text.
 pub fn failure_of<'a>(state: &'a RunState, check: &str, test: &str) -> Option<&'a Failure> {
-    let trials = state.trials().rev().filter(|it| matches!(it.request.purpose, Purpose::Baseline | Purpose::Snapshot));
+    let trials =
+        state.trials().rev().filter(|it| it.request.is_of_the_suite() || it.request.purpose == Purpose::FirstLook);
     let results = trials.flat_map(|trial| &trial.results).filter(|result| result.name == check);
     let mut failures = results.flat_map(|result| &state.plan.visible(result).outcome.failures);
     failures.find(|it| it.id.as_str() == test && !it.detail.trim().is_empty())

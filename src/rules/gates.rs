@@ -191,7 +191,10 @@ pub fn repeat(state: &RunState, judgement: &Judgement) -> Option<Gate> {
         results.map(|result| (result.name.clone(), result.outcome.signature.clone())).collect::<Vec<_>>()
     };
     let now = signature(judgement);
-    let earlier = state.earlier_passes().rfind(|earlier| !now.is_empty() && signature(earlier) == now)?.snapshot.pass;
+    let is_alike = |earlier: &&Judgement| {
+        !now.is_empty() && (signature(earlier) == now || super::likely_failures::is_repeated(earlier, judgement))
+    };
+    let earlier = state.earlier_passes().rfind(is_alike)?.snapshot.pass;
     Some(Gate {
         name: "repeat".into(),
         summary: format!("the same failure as on pass {earlier}"),

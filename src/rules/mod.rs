@@ -14,6 +14,8 @@ pub mod fallback;
 pub mod fix;
 pub mod gates;
 pub mod globs;
+pub mod likely_failures;
+pub mod narrowing;
 pub mod preview;
 pub mod proof;
 pub mod question;

@@ -1,6 +1,6 @@
 //! `fix-state.md`: each target, its attempts, and the last error.
 
-use crate::model::event::{Purpose, Target};
+use crate::model::event::Target;
 use crate::model::exit::Exit;
 use crate::model::state::{Judgement, RunState};
 use crate::model::text::{self, count, fenced, markdown_inline};
@@ -52,7 +52,7 @@ fn row(state: &RunState, judgement: &Judgement, used_before: u32) -> String {
         0..=4 => text::listed(&snapshot.changes, 4),
         many => count(many, "file"),
     };
-    let said = match judgement.results(Purpose::Snapshot) {
+    let said = match judgement.verdicts() {
         results if results.is_empty() => "not run".to_owned(),
         results => failure::summary(&state.plan, &results),
     };

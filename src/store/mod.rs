@@ -8,6 +8,7 @@ pub mod journal;
 pub mod layout;
 pub mod live;
 pub mod output;
+pub mod recent_greens;
 pub mod record;
 pub mod run_index;
 pub mod run_log;

@@ -51,7 +51,7 @@ impl Table {
             if !used.is_idle() && row.pass.starts_with("iteration") {
                 row.changed += &format!(" ({used})");
             }
-            if let results @ [_, ..] = &judgement.results(Purpose::Snapshot)[..] {
+            if let results @ [_, ..] = &judgement.verdicts()[..] {
                 row.said = failure::summary(&state.plan, results);
             }
         }

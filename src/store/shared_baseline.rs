@@ -64,7 +64,7 @@ fn key(plan: &Plan, request: &TrialRequest) -> Result<String> {
 }
 
 /// Which spec a pattern was written in makes no difference to what it matches.
-fn forget_origins(value: &mut Value) {
+pub fn forget_origins(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(forget_origins),
         Value::Object(fields) => {

@@ -96,6 +96,10 @@ impl Terminal {
         let mut lines = Vec::from_iter(is_baseline.then(|| format!("\n{}", paint(theme::STRONG, "Baseline"))));
         for result in &trial.results {
             lines.push(match trial.request.purpose {
+                Purpose::FirstLook if result.outcome.runners.is_empty() => continue,
+                Purpose::FirstLook => {
+                    field("a few tests", &plain(one_line(&state.plan.visible(result).outcome.summary)))
+                }
                 Purpose::Baseline | Purpose::Snapshot => result_line(state, result),
                 purpose => field(
                     "also tried",
@@ -104,7 +108,9 @@ impl Terminal {
             });
         }
         let failing = failure::failing_tests(&state.plan, &trial.results.iter().collect::<Vec<_>>());
-        if !failing.is_empty() && matches!(trial.request.purpose, Purpose::Baseline | Purpose::Snapshot) {
+        if !failing.is_empty()
+            && matches!(trial.request.purpose, Purpose::Baseline | Purpose::Snapshot | Purpose::FirstLook)
+        {
             lines.push(field(
                 if is_baseline { "inherited" } else { "failing" },
                 &plain(one_line(&text::listed(failing, 5))),
@@ -119,7 +125,7 @@ impl Terminal {
                 )),
             ));
         }
-        if is_baseline && !state.is_fix() && proof::needs_a_new_test(state) {
+        if is_baseline && state.turns.is_empty() && !state.is_fix() && proof::needs_a_new_test(state) {
             lines.push(field("note", "nothing fails yet, so the change needs a test that fails without it"));
             if !bounds::may_hold_a_test(&state.plan.limits) {
                 let warning = "no test file is in bounds: start again with one, or with --refactor";
@@ -216,7 +222,7 @@ impl Observer for Terminal {
             Progress::Waiting(left) => self.count_down(left),
             Progress::Notice(notice) => self.say(&field("note", &plain(one_line(notice)))),
             Progress::AgentSaid(line) => self.say(&theme::quoted(line)),
-            Progress::Output(_) | Progress::Checked(_) => {}
+            Progress::Output(_) | Progress::Reporting(_) | Progress::Checked(_) => {}
         }
     }
 }

@@ -9,24 +9,43 @@ use super::signature::{Masks, is_frame, is_progress};
 use crate::model::check::Failure;
 use crate::model::text::{clip, count, listed, printable};
 
-/// Failures whose text is kept: this many in all, and as many again that the baseline did not have.
+/// Failures whose text is kept: this many in all, and as many again that are new or are the first of their test.
 pub const DETAILED: usize = 15;
 const FAILURES_SHOWN: usize = 5;
 /// Of the frames in the part of a trace that is cut.
 const MOST_FRAMES_KEPT: usize = 20;
 const FAILURE_LINES: usize = 50;
+const LISTED_LINES: usize = 10;
 const OUTPUT_LINES: usize = 70;
 const WIDTH: usize = 400;
 
 /// One failure's text, without the frames of libraries and runners.
 pub fn detail<'a>(lines: impl Iterator<Item = &'a str>, masks: &Masks) -> String {
     let mut lines: Vec<_> = lines.filter(|line| !is_foreign_frame(line, masks.runners)).collect();
+    if lines.len() > FAILURE_LINES / 2 {
+        lines = without_long_listings(&lines);
+    }
     // The assertion must survive the cut, even with pages of captured output after it.
     if let Some(at) = lines.iter().position(|line| line.starts_with('-') && line.contains(" Captured ")) {
         let captured = shorten(&lines.split_off(at), 3, 12, masks);
         return [shorten(&lines, 15, FAILURE_LINES - 15, masks), captured].join("\n");
     }
     shorten(&lines, FAILURE_LINES / 2, FAILURE_LINES / 2, masks)
+}
+
+/// Where `>` marks the failing line in a listing of source, keeps only the last few lines above it.
+fn without_long_listings<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+    let mut kept: Vec<&str> = Vec::new();
+    for &line in lines {
+        if line.starts_with("> ") {
+            let listing = kept.iter().rev().take_while(|it| it.is_empty() || it.starts_with("    ")).count();
+            if listing > LISTED_LINES + 2 {
+                kept.splice(kept.len() - listing..kept.len() - LISTED_LINES, ["    …"]);
+            }
+        }
+        kept.push(line);
+    }
+    kept
 }
 
 pub fn of_failures(failures: &[Failure]) -> String {

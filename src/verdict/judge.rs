@@ -130,9 +130,10 @@ impl Evidence<'_> {
             let identify = session.identifier(&self.check.cwd);
             session.failures.iter().map(move |failure| (identify(&failure.id, None), failure))
         });
-        let mut new_ones = 0;
+        let (mut new_ones, mut named) = (0, HashSet::new());
         let failures = failures.enumerate().map(|(number, (id, failure))| {
-            let is_new = self.baseline.is_some() && !at_baseline.contains_key(id.as_str());
+            let is_first_case = named.insert(id.without_case().to_owned());
+            let is_new = is_first_case && (self.baseline.is_none() || !at_baseline.contains_key(id.as_str()));
             new_ones += usize::from(is_new);
             let is_detailed = number < excerpt::DETAILED || (is_new && new_ones <= excerpt::DETAILED);
             let detail = is_detailed.then(|| excerpt::detail(failure.detail.lines(), self.masks));

@@ -58,6 +58,12 @@ impl Splitter {
         self.hold(&chunk[start..], &mut each);
     }
 
+    /// Whether the unfinished line ends in dots, as where a runner prints one for each test.
+    pub fn ends_in_dots(&self) -> bool {
+        let last_word = self.partial.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+        last_word.len() > 1 && last_word.iter().take(200).all(|mark| b".FEsxX".contains(mark))
+    }
+
     pub fn finish(&mut self, mut each: impl FnMut(&Line)) {
         if !self.partial.is_empty() {
             self.flush(&mut each);

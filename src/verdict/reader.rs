@@ -80,6 +80,11 @@ impl OutputReader {
         self.splitter.feed(chunk, |line| self.output.read(line));
     }
 
+    /// Whether tests have begun to report.
+    pub fn is_reporting(&self) -> bool {
+        self.output.stream.has_a_runner() || self.splitter.ends_in_dots()
+    }
+
     /// What one of our probes wrote about one session; an empty file if the session never ended.
     pub fn feed_report(&mut self, runner: &str, json: &[u8]) {
         self.reports.probed.extend(self.output.runners.named(runner).map(|runner| probe_report::read(runner, json)));

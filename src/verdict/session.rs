@@ -402,6 +402,11 @@ impl Log {
         &mut self.open[last]
     }
 
+    pub fn has_tests(&self) -> bool {
+        let has_begun = |session: &Session| session.is_announced || !session.cases.is_empty();
+        !self.runner.name.is_empty() && self.open.iter().chain(&self.done).any(has_begun)
+    }
+
     pub fn is_announced(&self) -> bool {
         self.open.last().is_some_and(|session| session.is_announced)
     }

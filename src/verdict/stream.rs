@@ -65,6 +65,10 @@ impl Stream {
         }
     }
 
+    pub fn has_a_runner(&self) -> bool {
+        self.parsers.iter().any(|(_, log)| log.has_tests()) || self.labelled.values().any(Self::has_a_runner)
+    }
+
     #[cold]
     fn start_parsers(&mut self, line: &Line, position: Position) {
         let latest = position.earlier.latest(if self.labels.is_empty() { REPLAYED_LINES } else { SEARCHED_LINES });

@@ -34,6 +34,7 @@ fn fix_is_not_told_to_mend_a_test_that_passes() {
     let agent = project.agent(&[breaks_another, "echo 'def total(prices): return sum(prices)' > cart/total.py"]);
     project.json(&["fix", "--check", "pytest -q", "--agent-cmd", agent]).exits(GREEN);
     let brief = project.brief(2);
+    assert!(brief.contains("It passed before your change."), "{brief}");
     assert!(brief.contains("it passes now") && brief.contains("## tests/test_total.py::test_order"), "{brief}");
 }
 
@@ -46,6 +47,15 @@ fn a_file_that_the_agent_asked_for_is_allowed_by_the_answer() {
     project.answer("A").exits(GREEN);
     let brief = project.brief(2);
     assert!(!brief.lines().any(|line| line.starts_with("- out of bounds") && line.contains("tax.py")), "{brief}");
+}
+
+#[test]
+fn a_failure_from_before_an_unchecked_pass_is_called_so() {
+    let project = Project::red();
+    project.quick_start("budget = 4", &[&attempt(2), &format!("{FIX}; seq 5 >> cart/total.py"), "true"]).gate("budget");
+    project.answer("shrink");
+    let brief = project.brief(3);
+    assert!(brief.contains("make the change 3 smaller") && brief.contains("have not run on your last pass"), "{brief}");
 }
 
 #[test]

@@ -100,6 +100,8 @@ impl Project {
             ("HOME", home.clone().into()),
             ("SCRATCH", scratch.clone().into()),
             ("LANG", "C.UTF-8".into()),
+            // On a busy machine any suite is slow, and what runs must not depend on that.
+            ("GIT_LOOP_NARROW", std::env::var_os("GIT_LOOP_NARROW").unwrap_or("never".into())),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
             ("RUSTUP_HOME", rust_home("RUSTUP_HOME", ".rustup")),
             ("CARGO_HOME", rust_home("CARGO_HOME", ".cargo")),

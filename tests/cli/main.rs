@@ -40,5 +40,6 @@ mod surroundings;
 mod survival;
 mod trust;
 mod upgrade;
+mod waiting;
 mod watch;
 mod workspaces;

@@ -196,8 +196,13 @@ impl CheckRunner<'_> {
         let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
         let mut file = output_file.map(OutputFile::new);
         let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
+        let mut is_reporting = false;
         let mut listener = |_, chunk: &[u8]| {
             reader.feed(chunk);
+            if !is_reporting && reader.is_reporting() {
+                is_reporting = true;
+                self.observer.progress(Progress::Reporting(&check.name));
+            }
             file.iter_mut().for_each(|file| file.push(chunk));
             relocator.iter_mut().for_each(|it| self.observer.progress(Progress::Output(&it.pass(chunk))));
             ControlFlow::Continue(())

@@ -102,6 +102,12 @@ impl Programs {
         Self(line::programs(&check.run).into_iter().enumerate().filter_map(find).collect())
     }
 
+    /// The state of those that lie in none of these directories, as text.
+    pub fn outside(&self, directories: &[&Path]) -> String {
+        let is_outside = |program: &Path| !directories.iter().any(|directory| program.starts_with(directory));
+        format!("{:?}", self.0.iter().filter(|(program, _)| is_outside(program)).collect::<Vec<_>>())
+    }
+
     pub fn changed(&self) -> impl Iterator<Item = &Path> {
         self.0.iter().filter(|(program, before)| stat_of(program) != *before).map(|(program, _)| program.as_path())
     }

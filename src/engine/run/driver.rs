@@ -1,11 +1,12 @@
 //! Takes a run forward: decide, record, act, and again.
 
 use std::path::PathBuf;
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use anyhow::{Context as _, Result};
 
+use super::overlap::PendingBaseline;
 use super::preview::PreviewTrials;
 use super::{examine, fix_target, requests, review, trial, turn};
 use crate::agent::own_settings;
@@ -51,7 +52,7 @@ pub struct Driver<'a> {
     opening_maker: Option<JoinHandle<Result<Maker>>>,
     maker: Option<Maker>,
     checker: Option<Checker>,
-    _lock: Lock,
+    lock: Arc<Lock>,
 }
 
 pub fn claim(workspace: &Workspace, run: &RunDirectory) -> Result<Lock> {
@@ -104,8 +105,31 @@ impl<'a> Driver<'a> {
             opening_maker,
             maker,
             checker,
-            _lock: lock,
+            lock: Arc::new(lock),
         }
+    }
+
+    /// A driver of the same run that can make a trial on another thread. It must record nothing.
+    pub(super) fn second<'b>(&mut self, observer: &'b dyn Observer) -> Result<Driver<'b>> {
+        self.record.sync()?;
+        let mut record = Record::open(self.record.directory.clone())?;
+        record.state = self.record.state.clone();
+        Ok(Driver {
+            workspace: self.workspace.clone(),
+            record,
+            observer,
+            checkout_ignored: self.checkout_ignored.clone(),
+            shared_baselines: self.shared_baselines.clone(),
+            previewed: PreviewTrials::default(),
+            opening_maker: None,
+            maker: None,
+            checker: self.checker.take(),
+            lock: self.lock.clone(),
+        })
+    }
+
+    pub(super) fn take_back(&mut self, second: Driver<'_>) {
+        self.checker = second.checker;
     }
 
     pub fn release(self) -> (Workspace, Record) {
@@ -222,6 +246,7 @@ impl<'a> Driver<'a> {
             Step::Examine => {
                 self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
             }
+            Step::Try(request) if self.may_overlap(&request)? => self.try_beside_first_turn(request),
             Step::Try(request) => {
                 if request.purpose == Purpose::Snapshot {
                     examine::prepare(&self.record.state);
@@ -244,7 +269,7 @@ impl<'a> Driver<'a> {
                 let opinion = self.with_context(review::run)?;
                 self.append(Event::Reviewed(opinion))
             }
-            Step::RunAgent => self.run_agent(),
+            Step::RunAgent => self.run_agent(None),
             Step::Snapshot => self.snapshot(),
             Step::Rework(rework) => {
                 let rework = match rework {
@@ -386,14 +411,14 @@ impl<'a> Driver<'a> {
         done
     }
 
-    fn run_agent(&mut self) -> Result<()> {
+    pub(super) fn run_agent(&mut self, baseline: Option<&PendingBaseline>) -> Result<()> {
         if let Some(limit) = self.record.state.limit.clone() {
             return self.get_past(&limit);
         }
         withheld::require_agent(&self.record.state.plan)?;
         let (turn, previewed) = self.hand_over(|context, record, maker, provisioned| {
             let env = hook::agent::bind(maker.worktree.repo(), &record.state, provisioned.env)?;
-            requests::serve_during(context, record, &maker.worktree, || {
+            requests::serve_during(context, record, baseline, &maker.worktree, || {
                 turn::take_turn(context, &record.state, &maker.worktree, env, provisioned.build_directory.as_deref())
             })
         })?;

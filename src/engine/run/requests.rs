@@ -12,6 +12,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::overlap::PendingBaseline;
 use super::preview::{Preview, PreviewTrials, Previewer};
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::in_progress::WorkInProgress;
@@ -65,6 +66,7 @@ pub fn put_on_path(worktree: &Repo, env: &mut Environment) -> Result<()> {
 pub fn serve_during<T>(
     context: Context<'_>,
     record: &Record,
+    baseline: Option<&PendingBaseline>,
     worktree: &Worktree,
     turn: impl FnOnce() -> Result<T>,
 ) -> Result<(T, PreviewTrials)> {
@@ -84,7 +86,8 @@ pub fn serve_during<T>(
     std::thread::scope(|scope| {
         let looks = scope.spawn(move || serve(look_server, &look_ends, |_| look(SizeLimit::HoldBackLarge)));
         let judgements = scope.spawn(move || {
-            let mut judge = TurnJudge { context, record, look, ends: &judge_ends, trials: PreviewTrials::default() };
+            let mut judge =
+                TurnJudge { context, record, baseline, look, ends: &judge_ends, trials: PreviewTrials::default() };
             serve(judge_server, &judge_ends, |server| judge.answer(server)).map(|()| judge.trials)
         });
         let done = turn();
@@ -102,6 +105,7 @@ pub fn serve_during<T>(
 struct TurnJudge<'a> {
     context: Context<'a>,
     record: &'a Record,
+    baseline: Option<&'a PendingBaseline>,
     look: &'a (dyn Fn(SizeLimit) -> Result<Snapshot> + Sync),
     /// Closed when the turn ends.
     ends: &'a mpsc::Receiver<()>,
@@ -127,7 +131,9 @@ impl TurnJudge<'_> {
     /// An agent whose tool gave up waiting may edit on. Neither its next question nor its pass should wait for a
     /// suite that runs on files which are gone.
     fn judge_while_wanted(&self, server: &Server, trials: &mut PreviewTrials) -> Result<Preview> {
-        let (workspace, state, look) = (self.context.workspace, &self.record.state, self.look);
+        let mut state = self.record.state.clone();
+        state.base_trials.extend(self.baseline.and_then(|pending| pending.wait().clone()));
+        let (workspace, state, look) = (self.context.workspace, &state, self.look);
         let (judged, is_stale) = (&Mutex::new(None), &Arc::new(AtomicBool::new(false)));
         let judged = || judged.lock().unwrap_or_else(PoisonError::into_inner);
         let (working, work_ends) = mpsc::channel::<()>();

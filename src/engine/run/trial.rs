@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 
 use super::machine_paths;
+use super::remembered::Memory;
 use crate::engine::check::execute::{CheckRunner, Place, RunOptions, label};
 use crate::engine::check::lines::LineWatch;
 use crate::engine::check::narrow;
@@ -18,7 +19,7 @@ use crate::git::private::Occupant;
 use crate::lang::provision_record::ProvisionRecord;
 use crate::lang::selection::Selection;
 use crate::model::change::{Change, StaleFile};
-use crate::model::check::{CheckResult, Ending, Outcome, Reason, Verdict};
+use crate::model::check::{CheckResult, Ending, Extent, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, Trial, TrialRequest};
 use crate::model::exit::Code;
@@ -58,6 +59,15 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
         }
         Err(error) => return Err(error.into()),
     };
+    let mut memory = Memory::open(context, state, &checker.worktree, &provisioned.env, &request)?;
+    let is_snapshot = request.purpose == Purpose::Snapshot;
+    let lacking = if is_baseline { provisioned.lacking } else { Vec::new() };
+    let stale = |checker: &Checker| {
+        if is_snapshot { stale_files(context, checker, record, &provisioned.copied) } else { Ok(Vec::new()) }
+    };
+    if let Some(recalled) = memory.as_mut().and_then(|memory| memory.recalled.take()) {
+        return Ok(Trial { stale: stale(checker)?, lacking, ..recalled });
+    }
     let (repo, mut env) = (&context.workspace.checkout, provisioned.env.clone());
     let mut watch = LineWatch::default();
     if request.is_whole(Purpose::Snapshot) {
@@ -115,24 +125,17 @@ pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request
             count_rewrites_as_moved(&mut result, runner.place);
         }
         let runs_again = request.purpose == Purpose::Snapshot && rewrites::joins_the_pass(state, &result);
+        context.observer.progress(Progress::Checked(&result));
         results.push(result);
         if runs_again {
             break;
         }
     }
     checker.is_scanned = true;
-    let stale = match request.purpose {
-        Purpose::Snapshot => stale_files(context, checker, record, &provisioned.copied)?,
-        _ => Vec::new(),
-    };
     let lines_run = watch.finish(repo, &request.tree)?;
-    Ok(Trial {
-        results,
-        lines_run,
-        stale,
-        lacking: if is_baseline { provisioned.lacking } else { Vec::new() },
-        request,
-    })
+    let trial = Trial { results, lines_run, stale: stale(checker)?, lacking, request };
+    memory.map_or(Ok(()), |memory| memory.note(state, &trial))?;
+    Ok(trial)
 }
 
 fn stale_files(
@@ -187,7 +190,11 @@ fn kept_result(
         return Ok(None);
     }
     let mut earlier = state.latest_results().into_iter().filter(|it| it.outcome.verdict != Verdict::Inconclusive);
-    let Some(last) = earlier.find(|result| result.name == check.name && !result.withheld) else { return Ok(None) };
+    let Some(last) =
+        earlier.find(|result| result.name == check.name && !result.withheld && result.extent != Extent::Narrowed)
+    else {
+        return Ok(None);
+    };
     let inputs = Globs::anchored(&check.inputs);
     let changed = context.workspace.checkout.differing_paths(&last.tree, &request.tree)?;
     let kept = || CheckResult {
@@ -235,6 +242,7 @@ fn run_narrowed(
     }
     let mut result = runner.run(&check, options)?;
     narrow::withhold_verdict(&mut result.outcome);
+    result.extent = Extent::Narrowed;
     Ok(result)
 }
 

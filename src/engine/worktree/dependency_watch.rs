@@ -68,7 +68,7 @@ pub fn after_idle(checker: &Worktree) -> Result<()> {
     changed.iter().try_for_each(|path| disk::remove(path))
 }
 
-fn digest(root: &Path) -> String {
+pub fn digest(root: &Path) -> String {
     hash_parts(files(root).map(|file| format!("{file:?} {:?}", Stat::of(&file))))
 }
 

@@ -1,8 +1,10 @@
 //! What fails now, sorted into what is the agent's job and what it is to leave.
 
+use std::collections::HashSet;
+
 use super::bullets;
 use crate::lang::selection::command_for;
-use crate::model::check::{CheckResult, Failure, Outcome};
+use crate::model::check::{CheckResult, Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::Effect;
@@ -13,7 +15,7 @@ use crate::model::text::{self, fenced, one_line};
 
 /// Failures of one check that are shown with their text.
 const MOST_DETAILED: usize = 5;
-const MOST_NAMED: usize = 20;
+const MOST_NAMED: usize = 40;
 /// For all the output that is quoted whole.
 const MOST_LINES: usize = 200;
 
@@ -40,21 +42,29 @@ pub fn what_fails(state: &RunState) -> String {
     let items: Vec<_> = items.into_iter().map(|item| (duty(state, item), item)).collect();
     let with = |duty| items.iter().filter(|(it, _)| *it == duty).map(|(_, item)| *item).collect::<Vec<_>>();
     let groups = [
-        ("Your job is to mend these.", in_detail(&with(Duty::Mend))),
+        ("Your job is to mend these.", in_detail(state, &with(Duty::Mend))),
         (
             "These failed before your change. Mend those that the task is about, and leave the others: the user is \
              asked about what stays.",
-            in_detail(&with(Duty::MendIfCovered)),
+            in_detail(state, &with(Duty::MendIfCovered)),
+        ),
+        (
+            "These failed before your change and are not your job. They may stay as they are.",
+            by_name(&with(Duty::Leave)),
         ),
         (
             "The run before your change stopped early, so these may have failed then too. Mend those that you broke \
              or that the task is about, and leave the others.",
-            in_detail(&with(Duty::MendIfCaused)),
+            in_detail(state, &with(Duty::MendIfCaused)),
         ),
-        ("These failed before your change and are not your job. Leave them as they are.", by_name(&with(Duty::Leave))),
     ];
     let groups = groups.iter().filter(|(_, body)| !body.is_empty());
-    groups.map(|(lead, body)| format!("{lead}\n\n{body}")).collect::<Vec<_>>().join("\n\n")
+    let groups: Vec<_> = groups.map(|(lead, body)| format!("{lead}\n\n{body}")).collect();
+    let is_stale = !groups.is_empty()
+        && state.current().is_some_and(|it| it.verdicts().is_empty() && !it.snapshot.changes.is_empty());
+    let warning =
+        "The checks have not run on your last pass. What follows is from before it, and may be mended already.";
+    is_stale.then(|| warning.to_owned()).into_iter().chain(groups).collect::<Vec<_>>().join("\n\n")
 }
 
 fn items<'a>(state: &'a RunState, result: &'a CheckResult) -> Vec<Item<'a>> {
@@ -98,14 +108,16 @@ fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
     let is_beside_the_required = |test: &TestId| {
         !state.plan.require.is_empty() && !test.is_load_failure() && !state.plan.prose.contains(test.name())
     };
+    let has_a_mended_case = |test: &TestId| {
+        let mut cases =
+            baseline.into_iter().flat_map(Outcome::failing).filter(|old| old.without_case() == test.without_case());
+        cases.any(|old| outcome.failing().all(|now| now != old))
+    };
+    let is_in_the_way = outcome.reason == Some(Reason::BuildError) || test.is_some_and(has_a_mended_case);
     match at_baseline {
         Some(_) if state.is_fix() => Duty::Leave,
-        Some(old) if old == signature && !is_insisted_on => {
-            if test.is_some_and(is_beside_the_required) {
-                Duty::Leave
-            } else {
-                Duty::MendIfCovered
-            }
+        Some(old) if old == signature && !is_insisted_on && !is_in_the_way => {
+            if test.is_some_and(is_beside_the_required) { Duty::Leave } else { Duty::MendIfCovered }
         }
         None if baseline.is_some_and(was_never_reached) => Duty::MendIfCaused,
         _ => Duty::Mend,
@@ -117,30 +129,46 @@ fn command(check: &Check) -> String {
 }
 
 fn by_name(items: &[Item]) -> String {
-    let of_one_check = |items: &[Item]| match items[0].failure {
-        None => format!("{}: {}", command(items[0].check), items[0].outcome.summary),
-        Some(_) => one_line(&text::listed(items.iter().filter_map(|it| it.failure).map(|it| &it.id), MOST_NAMED)),
-    };
-    bullets(items.chunk_by(|one, next| one.check.name == next.check.name).map(of_one_check))
+    at_most(items.iter().map(|item| match item.failure {
+        None => format!("{}: {}", command(item.check), item.outcome.summary),
+        Some(failure) => one_line(failure.id.as_str()),
+    }))
 }
 
-fn in_detail(items: &[Item]) -> String {
+fn at_most(lines: impl ExactSizeIterator<Item = String>) -> String {
+    let more = lines.len().checked_sub(MOST_NAMED + 1).map(|more| format!("and {} more", more + 1));
+    bullets(lines.take(MOST_NAMED).chain(more))
+}
+
+fn in_detail(state: &RunState, items: &[Item]) -> String {
     let checks: Vec<_> = items.chunk_by(|one, next| one.check.name == next.check.name).collect();
-    checks.iter().map(|items| of_one_check(items, MOST_LINES / checks.len())).collect::<Vec<_>>().join("\n\n")
+    checks.iter().map(|items| of_one_check(state, items, MOST_LINES / checks.len())).collect::<Vec<_>>().join("\n\n")
 }
 
-fn of_one_check(items: &[Item], most_lines: usize) -> String {
+fn of_one_check(state: &RunState, items: &[Item], most_lines: usize) -> String {
     let Item { check, outcome, .. } = items[0];
     if check.hidden {
         return "A hidden check failed.".into();
     }
     let mut parts = vec![format!("{} said: {}", command(check), outcome.summary)];
-    let mut failures: Vec<_> = items.iter().filter_map(|item| item.failure).collect();
-    failures.sort_by_key(|failure| failure.detail.trim().is_empty());
-    let (shown, rest) = failures.split_at(failures.len().min(MOST_DETAILED));
-    parts.extend(shown.iter().map(|failure| of_one_test(failure, command_for(check, outcome, &failure.id))));
+    let baseline = state.baseline().into_iter().find(|it| it.name == check.name).map(|it| &it.outcome);
+    if outcome.runners.is_empty() && baseline.is_some_and(|base| !base.runners.is_empty()) {
+        parts.push("It did not get as far as the tests.".into());
+    }
+    let failures: Vec<_> = items.iter().filter_map(|item| item.failure).collect();
+    // The cases of one test mostly fail alike, so one of each is shown.
+    let mut tests = HashSet::new();
+    let (shown, rest): (Vec<&Failure>, Vec<_>) = failures.iter().partition(|failure| {
+        let has_text = !failure.detail.trim().is_empty() || failures.len() <= MOST_DETAILED;
+        has_text && tests.len() < MOST_DETAILED && tests.insert(failure.id.without_case())
+    });
+    for failure in shown {
+        let mut listed = baseline.into_iter().flat_map(|base| &base.tests);
+        let has_passed = listed.any(|test| test.id == failure.id && test.status == Status::Passed);
+        parts.push(of_one_test(failure, has_passed, command_for(check, outcome, &failure.id)));
+    }
     if !rest.is_empty() {
-        parts.push(format!("Also: {}", one_line(&text::listed(rest.iter().map(|it| &it.id), MOST_NAMED))));
+        parts.push(format!("Also failing:\n\n{}", at_most(rest.iter().map(|it| one_line(it.id.as_str())))));
     }
     let says_more = failures.is_empty() || outcome.failures.iter().all(|failure| failure.detail.trim().is_empty());
     if says_more && outcome.excerpt.trim() != outcome.summary.trim() {
@@ -149,8 +177,9 @@ fn of_one_check(items: &[Item], most_lines: usize) -> String {
     parts.join("\n\n")
 }
 
-fn of_one_test(failure: &Failure, command: Option<String>) -> String {
+fn of_one_test(failure: &Failure, has_passed: bool, command: Option<String>) -> String {
     let mut parts = vec![format!("## {}", one_line(failure.id.as_str()))];
+    parts.extend(has_passed.then(|| "It passed before your change.".to_owned()));
     parts.extend(failure.id.package().map(|package| format!("It is in the package {package}.")));
     parts.extend(Some(&failure.detail).filter(|it| !it.trim().is_empty()).map(|detail| fenced(detail, "text")));
     parts.extend(command.map(|command| format!("To run it alone:\n\n{}", fenced(&command, "sh"))));

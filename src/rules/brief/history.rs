@@ -1,6 +1,5 @@
 //! What the agent tried and said in earlier passes, since it may begin each with no memory of them.
 
-use crate::model::event::Purpose;
 use crate::model::state::{Judgement, RunState};
 use crate::model::text::{self, fenced};
 use crate::rules::failure;
@@ -22,6 +21,7 @@ pub fn earlier_passes(state: &RunState) -> String {
                 format!("Pass {} changed {changes} (`{diff}`).", snapshot.pass)
             }
         };
+        paragraph.extend(snapshot.question.as_ref().map(|_| " It asked a question."));
         paragraph.extend(verdict(state, judgement).map(|said| format!(" Then: {said}")));
         let words = words(state, snapshot.pass).filter(|_| passes.len() - index <= PASSES_QUOTED);
         paragraph.extend(words.map(|words| format!("\n\nYou said:\n\n{}", fenced(&words, "text"))));
@@ -41,8 +41,10 @@ fn changes(state: &RunState, pass: u32) -> Option<String> {
 }
 
 fn verdict(state: &RunState, judgement: &Judgement) -> Option<String> {
-    let results = judgement.results(Purpose::Snapshot);
-    (!results.is_empty()).then(|| failure::summary(&state.plan, &results))
+    let results = judgement.verdicts();
+    let failing = failure::failing_tests(&state.plan, &results);
+    let names = if failing.is_empty() { String::new() } else { format!("; failing: {}", text::listed(failing, 3)) };
+    (!results.is_empty()).then(|| failure::summary(&state.plan, &results) + &text::one_line(&names))
 }
 
 fn words(state: &RunState, pass: u32) -> Option<String> {

@@ -12,23 +12,31 @@ pub use failures::what_fails;
 
 pub fn brief(state: &RunState) -> String {
     let task = if state.is_fix() { fix::brief(state) } else { state.plan.prose.clone() };
+    let (place, hand_in) = match state.plan.is_manual() {
+        true => ("the run's worktree", "run `git loop step`"),
+        false => ("this directory", "end your turn"),
+    };
     let opening = format!(
         "This is pass {} of at most {} of a `git loop` run. Make the change described below by editing the files in \
-         this directory, then end your turn. You need not commit. The tool then runs the checks itself, on a clean \
-         copy; nothing that you say counts as evidence.",
+         {place}, then {hand_in}. You need not commit. The tool then runs the checks itself, on a clean copy; nothing \
+         that you say counts as evidence.",
         state.passes() + 1,
         state.plan.max_passes
     );
+    let (title, task) = match task.trim().strip_prefix("# ").map(|rest| rest.split_once('\n').unwrap_or((rest, ""))) {
+        Some((title, rest)) if !rest.trim().is_empty() => (format!("The task: {title}"), rest.trim()),
+        _ => ("The task".to_owned(), task.trim()),
+    };
     let sections = [
-        ("The task", task.trim().to_owned()),
+        (title.as_str(), task.to_owned()),
         ("Limits", limits(state)),
         ("Checks", checks(state)),
         ("Earlier passes", history::earlier_passes(state)),
+        ("What the user said", remarks(state)),
         ("Files that the checks did not get", left_out(state)),
         ("What fails now", what_fails(state)),
         ("Doubts", state.current().map(|it| proof::doubts::account(&it.doubts)).unwrap_or_default()),
-        ("What the user said", state.remarks.iter().map(|it| remark(state, it)).collect::<Vec<_>>().join("\n\n")),
-        ("How to ask", how_to_ask()),
+        ("How to ask", how_to_ask_in(place, hand_in)),
     ];
     let sections = sections.iter().filter(|(_, body)| !body.is_empty());
     sections.fold(opening + "\n", |brief, (heading, body)| format!("{brief}\n# {heading}\n\n{body}\n"))
@@ -42,10 +50,12 @@ fn limits(state: &RunState) -> String {
     let limits = &state.plan.limits;
     let mut lines: Vec<_> =
         bounds::describe(limits, 100).iter().map(|(kind, paths)| format!("{kind}: {paths}")).collect();
+    let used = budget::lines(limits, state.changes());
+    let over = (used > limits.budget).then(|| format!(", so make the change {} smaller", used - limits.budget));
     lines.push(format!(
-        "budget: {} changed lines, added plus deleted, against the base commit; {} used so far",
+        "budget: {} changed lines, added plus deleted, against the base commit; {used} used so far{}",
         limits.budget,
-        budget::lines(limits, state.changes())
+        over.unwrap_or_default()
     ));
     if !limits.granted.is_empty() {
         lines.push(format!(
@@ -89,19 +99,28 @@ fn checks(state: &RunState) -> String {
     if plan.checks.iter().any(|check| check.hidden) {
         lines.push("a hidden check, so the change must be right in general, and not just for the tests you see".into());
     }
-    let mut paragraphs = vec![format!("The run is done when these are green:\n\n{}", bullets(lines))];
+    let goal = match state.baseline().iter().all(|result| result.outcome.is_green()) {
+        true => "The run is done when these are green",
+        false if state.is_fix() => "The task is done when its target passes, and nothing new fails, in these",
+        false => "The run is done when these are green, but for old failures that the user agrees to leave",
+    };
+    let mut paragraphs = vec![format!("{goal}:\n\n{}", bullets(lines))];
     if !plan.require.is_empty() {
         paragraphs.push(format!("These tests must exist, run and pass: {}", plan.require.join(", ")));
     }
-    if proof::needs_a_new_test(state) {
+    if state.baseline().is_empty() && !plan.refactor {
+        let advice = "They are still running on the code as it is. Unless your change mends a test that fails there, \
+                      it needs a new or edited test that fails without it.";
+        paragraphs.push(advice.into());
+    } else if proof::needs_a_new_test(state) {
         paragraphs
             .push("Nothing failed before your change, so it needs a new or edited test that fails without it.".into());
     }
-    paragraphs.push(
-        "If you can run commands, run `git loop judge` here before you end your turn, in place of the whole suite. It \
-         gives the verdict, the bounds and the budget, and uses no pass. If you edit nothing after it, its result stands."
-            .into(),
-    );
+    let stands = if plan.is_manual() { "" } else { " If you edit nothing after it, its result stands." };
+    paragraphs.push(format!(
+        "If you can run commands, run `git loop judge` in the worktree before you finish, in place of the whole suite. \
+         It gives the verdict, the bounds and the budget, and uses no pass.{stands}"
+    ));
     paragraphs.join("\n\n")
 }
 
@@ -116,21 +135,37 @@ pub fn left_out(state: &RunState) -> String {
     }
 }
 
+fn remarks(state: &RunState) -> String {
+    let reloads =
+        state.reloads.last().map(|_| "The spec or the settings were corrected. This brief has them as they are now.");
+    let remarks = state.remarks.iter().map(|it| remark(state, it));
+    remarks.chain(reloads.map(String::from)).collect::<Vec<_>>().join("\n\n")
+}
+
 fn remark(state: &RunState, remark: &Remark) -> String {
     let Some((gate, choice)) = &remark.answered else { return remark.text.clone() };
     let mut said = format!("After pass {}, the run stopped to ask: {}\n", remark.pass, gate.question);
     if remark.pass == state.passes() && choice.effect == Effect::NextPass {
         said += &format!("{}\n", fenced(&gate.evidence, "text"));
-    } else {
+    } else if !gate.question.starts_with(gate.summary.trim_end_matches('…')) {
         said += &format!("({})\n", gate.summary);
     }
-    format!("{said}The answer was \"{}\": {}.\nThe reason: {}", choice.name, choice.meaning, remark.text)
+    format!(
+        "{said}The answer was \"{}\": {}.\nThe reason: {}",
+        choice.name,
+        choice.meaning.trim_end_matches('.'),
+        remark.text
+    )
 }
 
 pub fn how_to_ask() -> String {
+    how_to_ask_in("this directory", "end your turn")
+}
+
+fn how_to_ask_in(place: &str, hand_in: &str) -> String {
     format!(
         "If the better home for the change is out of bounds, or the task cannot be done honestly, do not work around \
-         it. Write `{}` in this directory and end your turn: your question in prose, the evidence as a quote or a \
+         it. Write `{}` in {place} and {hand_in}: your question in prose, the evidence as a quote or a \
          code block, and two or three possible answers as a list.",
         question::FILE
     )

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::findings::{self, Finding};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{exemptions, gate, naming};
+use super::{exemptions, gate, naming, narrow_proof};
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Role};
@@ -125,6 +125,14 @@ impl<'a> Search<'a> {
         let mut checks: Vec<&str> = self.checks().filter(is_due).collect();
         if checks.is_empty() {
             checks = self.checks().collect();
+        }
+        let fresh: Vec<_> = self.fresh_tests().collect();
+        for check in &checks {
+            if narrow_proof::failure_on_old_source(input, check, &fresh)?
+                .is_some_and(|it| self.fails_on_old_source(check, it))
+            {
+                return Ok(true);
+            }
         }
         let results = input.run(Purpose::OldSource, tree, &checks)?;
         Ok(results

@@ -174,7 +174,7 @@ fn a_new_test_passes(input: ProofInput) -> bool {
 }
 
 fn same_failures_as_last_pass(state: &RunState, failures: &[CheckFailure]) -> bool {
-    let mut checked = state.earlier_passes().rev().map(|judgement| judgement.results(Purpose::Snapshot));
+    let mut checked = state.earlier_passes().rev().map(|judgement| judgement.verdicts());
     let still_fails = |old: &CheckFailure| {
         failures.iter().any(|new| (new.check, new.test, new.signature) == (old.check, old.test, old.signature))
     };

@@ -12,6 +12,7 @@ pub mod inherited;
 mod losses;
 mod mended;
 mod naming;
+mod narrow_proof;
 mod non_source;
 pub mod noticing;
 mod old_tests;

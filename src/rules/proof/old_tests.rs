@@ -3,8 +3,8 @@
 use super::exemptions::{self, Exemption};
 use super::findings::{self, Assessment, Finding};
 use super::losses::{self, Comparison};
-use super::naming;
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
+use super::{naming, narrow_proof};
 use crate::model::check::{Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Mark, Role, Support, WrittenTest};
@@ -48,7 +48,10 @@ pub fn assess(input: ProofInput) -> OrTrial<Assessment> {
         let facts = input.examination.facts(check);
         facts.script_changed || (input.is_runner(check) && !facts.only_new_tests)
     };
-    let checks: Vec<&str> = input.state.plan.checks.iter().map(|check| check.name.as_str()).filter(is_due).collect();
+    let mut checks = Vec::new();
+    for check in input.state.plan.checks.iter().map(|check| check.name.as_str()).filter(is_due) {
+        checks.extend((!narrow_proof::old_tests_hold(input, check)?).then_some(check));
+    }
     for result in input.run(Purpose::OldTests, tree, &checks)? {
         let check = result.name.as_str();
         if let Some((base, now)) = input.at_base(check).zip(input.now(check)) {

@@ -70,6 +70,12 @@ impl<'a> ProofInput<'a> {
         Ok(outcome_of(&trial.results, check))
     }
 
+    /// As [`tried`](Self::tried), else the first run of a few of its tests.
+    pub fn tried_at_all(self, purpose: Purpose, tree: &ObjectId, check: &str) -> Option<&'a Outcome> {
+        let mut narrowed = self.narrowed(purpose).filter(|trial| trial.request.tree == *tree);
+        self.tried(purpose, tree, check).or_else(|| narrowed.find_map(|trial| outcome_of(&trial.results, check)))
+    }
+
     pub fn narrowed(self, purpose: Purpose) -> impl Iterator<Item = &'a Trial> {
         self.trials.iter().filter(move |trial| trial.request.purpose == purpose && !trial.request.only.is_empty())
     }

@@ -4,7 +4,6 @@ use serde::Serialize;
 
 use super::content::Tone;
 use crate::model::check::CheckResult;
-use crate::model::event::Purpose;
 use crate::model::state::RunState;
 use crate::rules::budget;
 
@@ -53,7 +52,7 @@ pub fn of(state: &RunState) -> Vec<Chart> {
     let mut lines = vec![Reading { label: "base".into(), height: Some(0), word: "", tone: Tone::Quiet }];
     for judgement in passes {
         let label = judgement.snapshot.pass.to_string();
-        failing.push(failures(state, label.clone(), &judgement.results(Purpose::Snapshot)));
+        failing.push(failures(state, label.clone(), &judgement.verdicts()));
         let used = budget::lines(limits, &judgement.snapshot.changes);
         let tone = if used > limits.budget { Tone::Bad } else { Tone::Quiet };
         lines.push(Reading { label, height: Some(used), word: "", tone });

@@ -50,7 +50,16 @@ impl<'a> NewTests<'a> {
             // Its file is new source, of which the base has nothing.
             _ if *tree == input.state.start.base_tree => OnBase::LacksAName,
             Some((check, _)) => {
-                input.tried(Purpose::OldSource, tree, check).map_or(OnBase::NotTried, |it| tests.read(it, at))
+                let has_it = |old: &&Outcome| {
+                    input.tried(Purpose::OldSource, tree, check).is_some()
+                        || old.reason.is_some()
+                        || old.failing().any(|id| id.is_load_failure())
+                        || tests.spoiled.status_in(old, at).is_some()
+                };
+                input
+                    .tried_at_all(Purpose::OldSource, tree, check)
+                    .filter(has_it)
+                    .map_or(OnBase::NotTried, |it| tests.read(it, at))
             }
         });
         tests.on_base = on_base.collect();

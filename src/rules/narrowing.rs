@@ -1,0 +1,41 @@
+//! When a run of a few tests is worth its start-up. A wrong answer here costs time, and never a verdict.
+
+use crate::lang::selection::selectors;
+use crate::model::check::CheckResult;
+use crate::model::event::Purpose;
+use crate::model::plan::{Check, Expectation, Narrowing};
+use crate::model::state::RunState;
+
+const SECONDS_OF_A_SLOW_SUITE: f64 = 3.0;
+/// With fewer, the time goes to the build or to the runner's start, which a narrowed run pays as well.
+const TESTS_OF_A_SLOW_SUITE: u64 = 10;
+
+pub fn tests_run(result: &CheckResult) -> u64 {
+    result.outcome.passed.unwrap_or(0) + result.outcome.failed.unwrap_or(0)
+}
+
+pub fn is_slow(result: &CheckResult) -> bool {
+    result.seconds >= SECONDS_OF_A_SLOW_SUITE && tests_run(result) >= TESTS_OF_A_SLOW_SUITE
+}
+
+/// The check's latest run that got through its tests.
+pub fn last_whole_run<'a>(state: &'a RunState, check: &str) -> Option<&'a CheckResult> {
+    let results = state.trials().rev().filter(|trial| trial.request.is_of_the_suite()).flat_map(|it| &it.results);
+    results.filter(|result| result.name == check).find(|result| tests_run(result) > 0)
+}
+
+pub fn saves_time(state: &RunState, check: &Check) -> bool {
+    let Some(whole) = last_whole_run(state, &check.name) else { return false };
+    let can_be_narrowed = !check.hidden
+        && check.expect_failing == Expectation::None
+        && selectors(&whole.outcome.runners).next().is_some();
+    let narrowed =
+        state.trials().filter(|it| it.request.purpose == Purpose::FirstLook).flat_map(|trial| &trial.results);
+    let saved_little =
+        narrowed.filter(|result| result.name == check.name).last().is_some_and(|it| it.seconds > whole.seconds * 0.7);
+    match state.plan.narrowing {
+        Narrowing::Never => false,
+        Narrowing::Always => can_be_narrowed,
+        Narrowing::WhereItPays => can_be_narrowed && is_slow(whole) && !saved_little,
+    }
+}

@@ -1,0 +1,94 @@
+//! Few tests run, and a green still rests on all of them. These count the tests that ran; they time nothing.
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use crate::harness::*;
+
+/// Twelve tests that leave a line each, and take as long as `$NAP` says.
+const OTHERS: &str = "import os, time, pytest\n\n@pytest.mark.parametrize('part', range(12))\ndef test_other(part):\n    \
+    open(os.environ['SCRATCH'] + '/others', 'a').write('\\n')\n    time.sleep(float(os.environ['NAP']))\n";
+const FEATURE: &str = "printf 'def double(amount):\\n    return amount * 2\\n' >> cart/tax.py; \
+    printf 'def test_double():\\n    from cart.tax import double\\n    assert double(4) == 8\\n' >> tests/test_tax.py";
+const ANYWHERE: &str = "allow = []";
+
+fn with_others(mut project: Project, narrowing: &str, nap: &str) -> Project {
+    project.env.extend([("GIT_LOOP_NARROW".into(), narrowing.into()), ("NAP".into(), nap.into())]);
+    project.commit(&[("tests/test_others.py", OTHERS)]);
+    project
+}
+
+fn suites(project: &Project) -> usize {
+    project.count("others").div_ceil(12)
+}
+
+#[test]
+fn a_red_pass_goes_back_without_the_whole_suite() {
+    let project = with_others(Project::red(), "always", "0");
+    let run = project.start("", &[&attempt(2), &attempt(3), FIX]).exits(GREEN);
+    assert_eq!((suites(&project), &run.check()["passed"]), (2, &15.into()));
+    assert!(run.rows("iteration")[0].contains("of a few tests") && project.brief(3).contains("assert 15 == 12"));
+}
+
+#[test]
+fn a_gate_and_the_cap_rest_on_the_whole_suite() {
+    let project = with_others(Project::red(), "always", "0");
+    let run = project.start("max_passes = 3", &[&attempt(2), "echo >> cart/total.py", &attempt(3)]);
+    assert!(run.gate("repeat").contains("1 failed, 14 passed"));
+    assert_eq!(project.answer("retry").exits(CAP).check()["passed"], 14);
+}
+
+#[test]
+fn the_proof_runs_only_the_tests_that_it_is_about() {
+    let project = with_others(Project::green(), "always", "0");
+    project.start(ANYWHERE, &[FEATURE]).exits(GREEN);
+    assert_eq!(suites(&project), 2);
+}
+
+#[test]
+fn a_new_test_that_fails_only_alone_proves_nothing() {
+    let project = with_others(Project::green(), "always", "0");
+    project.commit(&[("tests/test_a.py", "import os\ndef test_log_in():\n    os.environ['IS_IN'] = '1'\n")]);
+    let work = "echo 'RATE = 5' >> cart/tax.py; printf 'import os\\ndef test_z():\\n    assert os.getenv(\"IS_IN\")\\n' > tests/test_z.py";
+    project.start("allow = []\nmax_passes = 1", &[work]).says("would pass without the change too").gate("proof");
+}
+
+#[test]
+fn the_agent_starts_beside_a_long_baseline_and_its_green_is_the_next_one() {
+    let project = with_others(Project::red(), "", "0.4");
+    let first = format!("git loop judge > \"$SCRATCH/said\" 2>&1 || :; {FIX}");
+    let run = project.start("", &[&first]).exits(GREEN);
+    assert!(run.text().contains("the baseline goes on") && run.rows("baseline")[0].contains("1 failed, 14 passed"));
+    assert!(!std::fs::read_to_string(project.scratch.join("said")).unwrap().contains("no baseline"));
+    project.plain(&["land"]).exits(GREEN);
+
+    let (before, next) = (suites(&project), ["start", "-m", "Double", "--check", "pytest -q", "--agent-cmd", FEATURE]);
+    assert!(project.json(&next).exits(GREEN).rows("baseline")[0].contains("remembered"));
+    assert_eq!(suites(&project), before + 1);
+    let mut changed = project.command(&[&["git", "loop"], &next[..5], &["--manual"]].concat());
+    changed.env("NAP", "0");
+    assert!(!Running::of(changed).finish().exits(GREEN).text().contains("remembered"));
+}
+
+const EDITS: [&str; 7] = [
+    FIX,
+    "sed -i.bak 's/+ [0-9]/+ 2/' cart/total.py; rm cart/total.py.bak",
+    "echo '# tidy' >> cart/total.py",
+    "echo 'def tax(amount): return 0' > cart/tax.py",
+    "git checkout -q main -- cart/tax.py",
+    "printf 'def test_none():\\n    assert total([]) == 0\\n' >> tests/test_total.py",
+    "true",
+];
+
+proptest! {
+    #![proptest_config(Config { cases: 3, rng_seed: RngSeed::Fixed(17), failure_persistence: None, max_shrink_iters: 0, ..Config::default() })]
+
+    #[test]
+    fn narrowing_does_not_change_the_exit(edits in proptest::collection::vec(proptest::sample::select(&EDITS[..]), 3)) {
+        let [on, off] = ["always", "never"].map(|narrowing| {
+            let run = with_others(Project::red(), narrowing, "0").start("allow = []\nmax_passes = 3", &edits);
+            (run["exit"].clone(), run["gate"]["name"].clone(), run["passes"].clone())
+        });
+        prop_assert_eq!(on, off);
+    }
+}
