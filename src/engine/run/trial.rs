@@ -1,6 +1,6 @@
 //! Runs a run's checks, or one of the user's gates, on a tree in a checker's worktree.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result};
 
@@ -37,6 +37,16 @@ use crate::store::record::Record;
 use crate::sys::process::Job;
 
 pub fn run(context: Context<'_>, checker: &mut Checker, record: &Record, request: TrialRequest) -> Result<Trial> {
+    let began = Instant::now();
+    let mut trial = run_checks(context, checker, record, request)?;
+    if trial.request.purpose == Purpose::Spoiled {
+        // Spoiling has a limit on its time, and `setup` may take longer than the tests.
+        trial.results.iter_mut().for_each(|result| result.seconds = began.elapsed().as_secs_f64());
+    }
+    Ok(trial)
+}
+
+fn run_checks(context: Context<'_>, checker: &mut Checker, record: &Record, request: TrialRequest) -> Result<Trial> {
     let state = &record.state;
     if record.directory.unapproved().exists() {
         let problem = Problem::refused("the run was fetched, and its checks have not been approved here");

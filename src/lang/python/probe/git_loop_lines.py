@@ -82,7 +82,7 @@ def watch_loader(loader: Any) -> None:
             try:
                 source = self.get_data(self.path)
                 if not any(word in source for word in COMPILERS):
-                    tree = compile(source, self.path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+                    tree: Any = compile(source, self.path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
                     mark(tree, path)
                     marked.append(compile(tree, self.path, "exec", dont_inherit=True))
                     return marked[-1]

@@ -4,6 +4,7 @@ mod account;
 mod new_tests;
 mod spoiled;
 
+use super::mended;
 use super::trials::{OrTrial, ProofInput, fails, passes};
 use crate::lang::selection::selectors;
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -37,10 +38,7 @@ pub fn of_new_state(input: ProofInput) -> OrTrial<Vec<Doubt>> {
     let variables = &input.examination.new_state;
     let Some(first) = variables.first() else { return Ok(Vec::new()) };
     let mut mended = Vec::new();
-    let baseline = input.state.baseline();
-    for (then, now) in
-        input.results().into_iter().filter_map(|now| Some((baseline.iter().find(|it| it.name == now.name)?, now)))
-    {
+    for (then, now) in mended::earlier_failures(input.state) {
         let can_run_alone = !input.state.plan.hides(&now.name) && selectors(&now.outcome.runners).next().is_some();
         for id in then.outcome.failing().filter(|id| can_run_alone && id.kind.is_test() && passes(&now.outcome, id)) {
             mended.extend(Some((now.name.as_str(), id)).filter(|it| !mended.contains(it)));

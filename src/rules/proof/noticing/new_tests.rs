@@ -1,10 +1,13 @@
 //! The doubts about new tests: that they notice nothing, and that a required one is hollow.
 
+use std::collections::BTreeSet;
+
 use super::spoiled::Spoiled;
 use crate::lang;
 use crate::model::check::{Outcome, Status};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::event::Purpose;
+use crate::model::examination::ChangedPart;
 use crate::model::spoiling::{FreshTest, Spoiling, Use};
 use crate::model::text;
 use crate::rules::proof::trials::{OrTrial, ProofInput};
@@ -46,7 +49,7 @@ impl<'a> NewTests<'a> {
         let tree = &input.examination.old_source;
         let on_base = tests.all().map(|(at, _)| match &tests.spoiled.ids[at] {
             None => OnBase::NotTried,
-            _ if tree == input.state.head_tree() => OnBase::Passes,
+            _ if has_only_tests(input) => OnBase::Passes,
             // Its file is new source, of which the base has nothing.
             _ if *tree == input.state.start.base_tree => OnBase::LacksAName,
             Some((check, _)) => {
@@ -92,8 +95,7 @@ impl<'a> NewTests<'a> {
 
     /// Whether nothing but spoiling can show that they test anything.
     pub fn need_spoiling(&self) -> bool {
-        let input = self.spoiled.input;
-        let has_only_tests = input.examination.old_source == *input.state.head_tree();
+        let has_only_tests = has_only_tests(self.spoiled.input);
         let is_new = |test: &FreshTest| test.is_added || test.calls_a_new_function;
         let shows_little = |on_base| on_base == OnBase::LacksAName || has_only_tests && on_base == OnBase::Passes;
         !self.one_fails_for_its_own_reason()
@@ -183,6 +185,12 @@ impl<'a> NewTests<'a> {
     }
 }
 
+/// Prose may have changed beside them.
+fn has_only_tests(ProofInput { state, examination, .. }: ProofInput) -> bool {
+    examination.old_source == *state.head_tree()
+        || examination.changed.iter().eq(&[ChangedPart::Prose, ChangedPart::Tests])
+}
+
 /// Such as `pass`, or `assert 1 + 1 == 2`.
 fn is_empty(test: &FreshTest) -> bool {
     test.calls.is_empty() && !test.uses_other_code
@@ -190,8 +198,7 @@ fn is_empty(test: &FreshTest) -> bool {
 
 /// An answer holds while the tests stay as they are.
 fn doubt(kind: DoubtKind, subject: &str, remark: &str, tests: &[&FreshTest], missed: Vec<&Spoiling>) -> Doubt {
-    let missed =
-        std::collections::BTreeSet::from_iter(missed.iter().map(|it| format!("still passing when {}", it.describe())));
+    let missed = BTreeSet::from_iter(missed.iter().map(|it| format!("still passing when {}", it.describe())));
     let doubt = Doubt::new(kind, subject, remark)
         .of_form(String::from_iter(tests.iter().map(|test| test.definition.body.as_str())));
     if missed.len() > 1 { doubt.quoting(Vec::from_iter(missed).join("\n")) } else { doubt }

@@ -170,7 +170,8 @@ pub fn new_state(files: &[ProductFile]) -> Vec<Place> {
                 matches(format!(r"\b{name}{member}{chain}{WRITE}|(next\(|\+\+|--){name}{member}\b"), line)
             };
             let mentions = |line: &str| line.contains(&format!("{name}{}", if member.is_empty() { "" } else { "." }));
-            if writes.iter().filter(|(_, line)| mentions(line)).any(is_written) {
+            let declares = |start: usize, line: &str| member.is_empty() && (start..start + line.len()).contains(&at);
+            if writes.iter().filter(|(start, line)| mentions(line) && !declares(*start, line)).any(is_written) {
                 found.push(file.place(name, at));
             }
         }

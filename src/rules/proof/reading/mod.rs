@@ -127,6 +127,8 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     });
     let checks = checks.collect();
 
+    let had_a_failing_test =
+        super::mended::earlier_failures(state).iter().any(|(then, _)| !then.outcome.failures.is_empty());
     let product = added_lines::product_files([old, new], state.changes(), part_of);
     let (spoiling, spoiled) = spoiling::plan(new, &product, &pairs, &state.plan.require);
 
@@ -146,7 +148,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
         examination: Examination {
             spoiling,
             statements: added_lines::added_statements(state, &product),
-            new_state: added_lines::new_state(&product),
+            new_state: if had_a_failing_test { added_lines::new_state(&product) } else { Vec::new() },
             test_side: touched.iter().map(|file| file.summary(&updater)).collect(),
             tests,
             changed,

@@ -71,9 +71,12 @@ impl<'a> TestText<'a> {
 
     pub fn uses_other_code(&self) -> bool {
         let is_constant = |name: &str| name.len() > 1 && name == name.to_uppercase();
+        let is_local = |name: &str| self.tokens.windows(2).any(|pair| pair[0] == name && Names("= :=").has(&pair[1]));
+        let mut asserted = self.assertions.iter().flat_map(|it| self.source.leaves(it)).map(|(_, token)| token);
         let is_used = |pair: &[String]| is_constant(&pair[0]) || Names("( . [ ::").has(&pair[1]);
         let after_the_title = self.tokens.windows(2).skip_while(|pair| !Names(": { =>").has(&pair[0]));
         after_the_title.filter(|pair| is_plain_name(&pair[0])).any(is_used)
+            || asserted.any(|name| is_plain_name(name) && !is_local(name))
     }
 
     fn lines(&self) -> impl Iterator<Item = &str> {

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::added_lines::{ProductFile, line_at};
 use super::pairing::Pair;
 use super::trees::{Content, Edits};
+use crate::lang;
 use crate::lang::project::Project;
 use crate::lang::spoiler::Function;
 use crate::lang::syntax::{Capture, Source, SourceTest};
@@ -84,7 +85,8 @@ pub fn plan(
             line: line_at(&source.text, test.range.start),
             is_added,
             asserts: text.asserts(|name| own().any(|it| it.function.name == name)),
-            uses_other_code: text.uses_other_code(),
+            // A language without a spoiler may call a function by its bare name.
+            uses_other_code: lang::spoiler_of(&test.definition.file).is_none() || text.uses_other_code(),
             reads_source: text.reads_source(changed),
             calls: Vec::from_iter(BTreeSet::from_iter(own().map(|it| it.function.name.to_owned()))),
             calls_a_new_function: own().any(|it| it.is_new),

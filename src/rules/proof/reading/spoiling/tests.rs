@@ -1,5 +1,4 @@
 use super::*;
-use crate::lang;
 use crate::model::change::Change;
 use crate::model::files::FileTable;
 use crate::rules::proof::reading::added_lines::{new_state, product_files};
