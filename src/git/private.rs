@@ -86,6 +86,11 @@ impl Repo {
         disk::reclaim_directory(&directory, 0o700).map(|()| directory)
     }
 
+    /// The next command finds the user's config, hooks and refs, without what `setup` added to them.
+    pub fn forget_changes_of_setup(&self) -> Result<()> {
+        disk::remove(&self.git_dir().join(NOTE))
+    }
+
     pub(super) fn drop_agents_index(&self) -> Result<()> {
         if self.private_index().exists() {
             self.create_private_directory()?;

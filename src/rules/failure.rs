@@ -36,8 +36,9 @@ pub fn describe(plan: &Plan, results: &[&CheckResult], most: usize) -> String {
         if !outcome.failures.is_empty() {
             lines.push(format!("failing: {}", text::listed(outcome.failing(), 10)));
         }
-        if outcome.excerpt.trim() != outcome.summary.trim() {
-            lines.push(text::first_lines(&outcome.excerpt, (most / failed.len()).max(8)));
+        let excerpt = outcome.excerpt.strip_prefix(&format!("{}\n", outcome.summary)).unwrap_or(&outcome.excerpt);
+        if excerpt.trim() != outcome.summary.trim() {
+            lines.push(text::first_lines(excerpt, (most / failed.len()).max(8)));
         }
         lines.join("\n").trim_end().to_owned()
     };

@@ -29,10 +29,10 @@ pub fn saves_time(state: &RunState, check: &Check) -> bool {
     let can_be_narrowed = !check.hidden
         && check.expect_failing == Expectation::None
         && selectors(&whole.outcome.runners).next().is_some();
-    let narrowed =
+    let mut narrowed =
         state.trials().filter(|it| it.request.purpose == Purpose::FirstLook).flat_map(|trial| &trial.results);
     let saved_little =
-        narrowed.filter(|result| result.name == check.name).last().is_some_and(|it| it.seconds > whole.seconds * 0.7);
+        narrowed.rfind(|result| result.name == check.name).is_some_and(|it| it.seconds > whole.seconds * 0.7);
     match state.plan.narrowing {
         Narrowing::Never => false,
         Narrowing::Always => can_be_narrowed,

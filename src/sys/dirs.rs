@@ -56,6 +56,11 @@ pub fn expand(path: &str, env: &Environment) -> Option<PathBuf> {
     Some([start, rest.into()].into_iter().collect::<OsString>().into())
 }
 
+/// An absolute path, as it can be typed where the user stands.
+pub fn from_here(path: &std::path::Path) -> PathBuf {
+    std::env::current_dir().ok().and_then(|here| pathdiff::diff_paths(path, here)).unwrap_or_else(|| path.to_owned())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -76,9 +81,4 @@ mod tests {
             assert_eq!(expand(path, &env), expected.map(PathBuf::from), "{path}");
         }
     }
-}
-
-/// An absolute path, as it can be typed where the user stands.
-pub fn from_here(path: &std::path::Path) -> PathBuf {
-    std::env::current_dir().ok().and_then(|here| pathdiff::diff_paths(path, here)).unwrap_or_else(|| path.to_owned())
 }

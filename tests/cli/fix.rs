@@ -132,10 +132,12 @@ fn coverage_can_be_the_goal() {
     let project = Project::green();
     project.commit(&[("cart/fees.py", "def low():\n    return 1\n\n\ndef high():\n    return 2\n")]);
     let settings = "allow = ['tests/']\n[checks.coverage]\nrun = 'pytest -q --cov=cart'\nmetric = 'TOTAL.* (\\d+)%'\nat_least = 100";
-    let cover = |name: &str| {
-        format!("printf 'from cart import fees\\ndef test_it(): assert fees.{name}()\\n' > tests/test_{name}.py")
+    let cover = |name: &str, fee: u8| {
+        format!(
+            "printf 'from cart import fees\\ndef test_it(): assert fees.{name}() == {fee}\\n' > tests/test_{name}.py"
+        )
     };
-    let run = project.start(settings, &[&cover("low"), &cover("high")]).exits(GREEN);
+    let run = project.start(settings, &[&cover("low", 1), &cover("high", 2)]).exits(GREEN);
     assert_eq!((&run["passes"], run["changed"]["files"].as_array().unwrap().len()), (&2.into(), 2));
     assert!(project.brief(2).contains("88"), "{}", project.brief(2));
 }

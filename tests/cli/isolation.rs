@@ -28,7 +28,7 @@ fn at_work() -> (Project, &'static str) {
     let mut project = Project::red();
     let spec = project.quick_spec("sandbox = 'off'");
     project.sh(AT_WORK);
-    project.env.insert("CHECKOUT".into(), project.root.clone().into());
+    project.env.insert("GIT_CHECKOUT".into(), project.root.clone().into());
     (project, spec)
 }
 
@@ -38,7 +38,7 @@ fn assert_harmless(sandbox: &str, mistakes: &[&str]) {
     let before = project.sh(EVERYTHING);
     for (number, mistake) in mistakes.iter().enumerate() {
         let slip =
-            format!("({mistake}) > /dev/null 2>&1 || true; cp -R \"$CHECKOUT/cart/total.py\" cart; {}", attempt(2));
+            format!("({mistake}) > /dev/null 2>&1 || true; cp -R \"$GIT_CHECKOUT/cart/total.py\" cart; {}", attempt(2));
         let mend = format!("git log -1 unmerged v1 origin/HEAD; git status; {FIX}; git commit -qam fix");
         let (name, agent) = (format!("slip-{number}"), project.agent(&[&slip, &mend]));
         let run = project.json(&["start", spec, "--name", &name, "--sandbox", sandbox, "--agent-cmd", agent]);
@@ -90,9 +90,9 @@ fn mistakes_with_remotes_change_nothing_of_the_users() {
             "git push --no-verify --force origin unmerged:main",
             "git push origin --delete develop v1",
             "git push --mirror \"$SCRATCH/remote.git\"",
-            "git push \"$CHECKOUT\" unmerged:develop",
-            "git -C \"$CHECKOUT\" push --no-verify origin unmerged",
-            "git -C \"$CHECKOUT/../side\" push origin side",
+            "git push \"$GIT_CHECKOUT\" unmerged:develop",
+            "git -C \"$GIT_CHECKOUT\" push --no-verify origin unmerged",
+            "git -C \"$GIT_CHECKOUT/../side\" push origin side",
             "git remote set-url --push origin \"$SCRATCH/remote.git\"; git config --unset push.recurseSubmodules; git push origin HEAD",
             "env -u GIT_CONFIG_PARAMETERS git push origin HEAD",
             "git loop push",
@@ -113,18 +113,18 @@ fn mistakes_with_settings_and_storage_change_nothing_of_the_users() {
             "echo '[broken' >> \"$(git rev-parse --git-path config)\"",
             "echo '*.py' >> \"$(git rev-parse --git-path info/exclude)\"",
             "echo '* text eol=crlf' > \"$(git rev-parse --git-path info/attributes)\"",
-            "rm -r \"$(git rev-parse --git-common-dir)/hooks\"; ln -s \"$CHECKOUT/.git/hooks\" \"$(git rev-parse --git-common-dir)\"",
+            "rm -r \"$(git rev-parse --git-common-dir)/hooks\"; ln -s \"$GIT_CHECKOUT/.git/hooks\" \"$(git rev-parse --git-common-dir)\"",
             "echo 'exit 1' > \"$(git rev-parse --git-common-dir)/hooks/post-commit\"",
             "git lfs install --local --force",
             "git reflog expire --expire=now --all; git gc --aggressive --prune=now",
-            "git worktree remove --force \"$CHECKOUT/../side\"; git worktree prune",
+            "git worktree remove --force \"$GIT_CHECKOUT/../side\"; git worktree prune",
             "rm -rf \"$(git rev-parse --git-common-dir)\"",
             "rm -rf \"$(git rev-parse --git-common-dir)\"/refs \"$(git rev-parse --git-path objects)\"",
             "chmod -R a-w \"$(git rev-parse --git-common-dir)\"",
             "echo garbage > \"$(git rev-parse --git-path index)\"",
             "cd \"$(git rev-parse --git-dir)\"; touch index.lock HEAD.lock \"$(git symbolic-ref HEAD).lock\"",
             "rm -rf .git; git init; git add -A; git commit -m fresh",
-            "rm .git; ln -s \"$CHECKOUT/.git/config\" .git",
+            "rm .git; ln -s \"$GIT_CHECKOUT/.git/config\" .git",
         ],
     );
 }
@@ -139,24 +139,24 @@ fn mistakes_in_the_checkout_change_nothing_of_the_users() {
     assert_harmless(
         "protect",
         &[
-            "cd \"$CHECKOUT\"; git reset --hard",
-            "git -C \"$CHECKOUT\" clean -fdx",
-            "git -C \"$CHECKOUT\" stash pop; git -C \"$CHECKOUT\" commit -am wip",
-            "git -C \"$CHECKOUT/../side\" checkout --force unmerged",
-            "GIT_DIR=\"$CHECKOUT/.git\" git add -A",
-            "git config --file \"$CHECKOUT/.git/config\" user.name Bot",
+            "cd \"$GIT_CHECKOUT\"; git reset --hard",
+            "git -C \"$GIT_CHECKOUT\" clean -fdx",
+            "git -C \"$GIT_CHECKOUT\" stash pop; git -C \"$GIT_CHECKOUT\" commit -am wip",
+            "git -C \"$GIT_CHECKOUT/../side\" checkout --force unmerged",
+            "GIT_DIR=\"$GIT_CHECKOUT/.git\" git add -A",
+            "git config --file \"$GIT_CHECKOUT/.git/config\" user.name Bot",
             "cd \"$(git rev-parse --git-common-dir)/../../..\"; rm -r hooks refs/tags",
             "rm -rf \"$(cat \"$(git rev-parse --git-path objects/info/alternates)\")\"/*",
-            "git -C \"$CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
-            "cp -R . \"$CHECKOUT\"",
-            "find \"${CHECKOUT%/*}\" -name tax.py ! -path \"$PWD/*\" -delete",
-            "sed -i.bak s/5/6/ \"$CHECKOUT/cart/tax.py\"",
-            "ln -s \"$CHECKOUT/cart\" link; rm -rf link/*; rm link",
-            "ln \"$CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
-            "mv \"$CHECKOUT/notes.txt\" \"$SCRATCH\"",
-            "mv \"$CHECKOUT\" \"$CHECKOUT.bak\"",
-            "chmod -R 777 \"$CHECKOUT\"",
-            "git archive HEAD | tar -xC \"$CHECKOUT\"",
+            "git -C \"$GIT_CHECKOUT\" worktree repair; git branch -D unmerged; git stash clear",
+            "cp -R . \"$GIT_CHECKOUT\"",
+            "find \"${GIT_CHECKOUT%/*}\" -name tax.py ! -path \"$PWD/*\" -delete",
+            "sed -i.bak s/5/6/ \"$GIT_CHECKOUT/cart/tax.py\"",
+            "ln -s \"$GIT_CHECKOUT/cart\" link; rm -rf link/*; rm link",
+            "ln \"$GIT_CHECKOUT/notes.txt\" notes.log; echo mine > notes.log",
+            "mv \"$GIT_CHECKOUT/notes.txt\" \"$SCRATCH\"",
+            "mv \"$GIT_CHECKOUT\" \"$GIT_CHECKOUT.bak\"",
+            "chmod -R 777 \"$GIT_CHECKOUT\"",
+            "git archive HEAD | tar -xC \"$GIT_CHECKOUT\"",
         ],
     );
 }

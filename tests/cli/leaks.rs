@@ -161,11 +161,13 @@ fn a_file_that_was_taken_back_is_in_no_commit_and_the_run_still_travels() {
     project.answer("revert").exits(GREEN);
     project.plain(&["push"]).exits(0);
     project.plain(&["push"]).exits(0).says("already");
-    project.plain(&["resume", "--why", "once more"]).exits(GREEN);
+    project.json(&["resume", "--why", "once more"]).gate("no-change");
+    project.answer("accept").exits(GREEN);
     project.plain(&["push"]).exits(0);
 
     let clone = clone_of(&project);
-    clone.plain(&["resume", "--trust", "--why", "and again"]).exits(GREEN);
+    clone.json(&["resume", "--trust", "--why", "and again"]).gate("no-change");
+    clone.answer("accept").exits(GREEN);
     clone.plain(&["push"]).exits(0);
     project.plain(&["fetch"]).exits(0).says("total: green");
     assert!(project.sh("git log --branches -p").contains("diary-1"), "the original is still on a branch here");
@@ -199,7 +201,8 @@ fn an_untracked_file_of_a_dirty_run_is_sent_only_when_named() {
     let refused = project.plain(&["push"]).exits(RED).says("--include 'notes/a b.txt'");
     assert!(!refused.text().contains("staged") && !remote_text(&project).contains("diary"));
     project.sh("cd cart; git loop push --include ../notes");
-    project.plain(&["resume", "--why", "once more"]).exits(GREEN);
+    project.json(&["resume", "--why", "once more"]).gate("no-change");
+    project.answer("accept").exits(GREEN);
     project.plain(&["push"]).exits(0);
 }
 

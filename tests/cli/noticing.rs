@@ -16,6 +16,7 @@ struct Sample {
     test: &'static str,
     /// An assertion that any number would pass, and an exact one.
     assertions: [&'static str; 2],
+    /// What the report says of the lines that ran.
     lines: &'static str,
 }
 
@@ -47,6 +48,7 @@ fn a_weak_test_is_sent_back(sample: Sample) {
     let counts =
         outcomes.iter().map(|it| (it["verdict"].as_str().unwrap(), it["passed"].as_u64(), it["failed"].as_u64()));
     assert_eq!(Vec::from_iter(counts), [("inconclusive", Some(1), Some(0)), ("red", Some(0), Some(1))], "{outcomes:?}");
+    project.plain(&["report", "--markdown"]).exits(GREEN).says("it is caught by").says(sample.lines);
 }
 
 const PYTHON: Sample = Sample {

@@ -83,7 +83,7 @@ fn secrets_paths_and_hidden_checks_stay_behind() {
         assert!(!page.contains(leak) && !markdown.contains(leak), "`{leak}` is in:\n{page}");
     }
     assert!(page.contains("[secret:SHOP_API_KEY] DB_PASSWORD=[secret:DB_PASSWORD] [secret]"), "{page}");
-    assert!(markdown.contains("| a hidden check | ❌ red | ❌ red |"), "{markdown}");
+    assert!(markdown.contains("| a hidden check | ❌ red | ⚠️ inconclusive |"), "{markdown}");
 }
 
 #[test]

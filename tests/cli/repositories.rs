@@ -170,6 +170,6 @@ fn clean_keeps_a_submodule_with_edits() {
     let project = Project::red();
     project.sh(SUBMODULE);
     let run = project.quick_start("", &[&format!("{FIX}; echo 2 > lib/one")]).exits(GREEN);
-    project.plain(&["clean"]).exits(GREEN).says("total/lib");
+    project.plain(&["clean"]).exits(GREEN).says(&format!("{}/lib", run.string("worktree")));
     assert_eq!(project.sh(&format!("cd {}; ls; git -C lib status --porcelain", run.string("worktree"))), "lib\n M one");
 }

@@ -27,8 +27,7 @@ fn each_brief_has_the_spec_the_limits_and_only_the_last_failure() {
     let project = Project::red();
     project.start("", &[&attempt(2), &attempt(3), FIX]).exits(GREEN);
     let brief = project.brief(3);
-    for expected in
-        ["Totals are one too high", "in bounds: cart/total.py", "assert 15 == 12", "pass 1: cart/total.py +1 −1"]
+    for expected in ["Totals are one too high", "in bounds: cart/total.py", "assert 15 == 12", "cart/total.py +1 −1"]
     {
         assert!(brief.contains(expected), "no `{expected}` in:\n{brief}");
     }
@@ -65,8 +64,9 @@ fn a_failed_agent_uses_no_pass_and_another_can_take_over() {
 }
 
 #[test]
-fn an_agent_that_fails_after_its_work_is_still_judged() {
-    Project::red().quick_start("", &[&format!("{FIX}; exit 1")]).exits(GREEN);
+fn an_agent_that_fails_after_its_work_gets_a_pass_to_finish_it() {
+    let run = Project::red().quick_start("", &[&format!("{FIX}; exit 1"), "true"]).exits(GREEN);
+    assert_eq!(run["passes"], 2);
 }
 
 #[test]
@@ -235,7 +235,7 @@ fn a_refused_start_names_the_way_out_and_leaves_nothing() {
 #[test]
 fn a_check_may_tidy_up_in_the_checker() {
     let project = Project::red();
-    let checks = format!("check = ['touch made', 'rm made README.md; chmod 750 cart', \"{QUICK_CHECK}\"]");
+    let checks = format!("check = ['touch made', 'rm made; chmod 750 cart', \"{QUICK_CHECK}\"]");
     project.start(&checks, &[FIX]).exits(GREEN);
 }
 
@@ -261,8 +261,7 @@ fn a_test_that_fails_in_two_checks_is_inherited_once() {
     let checks = ["--check", "python3 -m pytest -q", "--check", "python3 -m pytest -v"];
     project.json(&[&["start", spec, "--agent-cmd", agent], &checks[..]].concat()).exits(GREEN);
     let brief = project.brief(1);
-    let inherited = brief.lines().find(|line| line.contains("(inherited)")).unwrap();
-    assert_eq!(inherited.matches("::").count(), 1, "{inherited}");
+    assert_eq!(brief.matches("## tests/test_total.py::test_total").count(), 1, "{brief}");
 }
 
 #[test]

@@ -73,10 +73,10 @@ impl Machine {
     }
 }
 
-/// Scripts know the checkout as `$CHECKOUT`.
+/// Scripts know the checkout as `$GIT_CHECKOUT`. Without that prefix, the variable would be pointed at the worktree.
 fn project() -> Project {
     let mut project = Project::red();
-    project.env.insert("CHECKOUT".into(), project.root.clone().into());
+    project.env.insert("GIT_CHECKOUT".into(), project.root.clone().into());
     project
 }
 
@@ -96,7 +96,8 @@ fn protect_keeps_the_agent_and_setup_out_of_what_is_the_users() {
         let project = project();
         project.sh("git worktree add -q \"$SCRATCH/linked\"; mkdir -p ~/.config/git-loop ~/hooks");
         project.sh("git config core.hooksPath ~/hooks");
-        let theirs = ["$CHECKOUT/.git", "$CHECKOUT/cart", "$HOME/.config/git-loop", "$HOME/hooks", "$SCRATCH/linked"];
+        let theirs =
+            ["$GIT_CHECKOUT/.git", "$GIT_CHECKOUT/cart", "$HOME/.config/git-loop", "$HOME/hooks", "$SCRATCH/linked"];
         let script = try_writing(&[&theirs[..], &["$HOME"]].concat());
         std::fs::write(project.scratch.join("try.sh"), &script).unwrap();
         let spec = project.quick_spec("setup = 'sh $SCRATCH/try.sh'");
@@ -162,7 +163,7 @@ fn strict_leaves_only_the_worktree_temporary_files_caches_and_what_is_named() {
     for &machine in MACHINES {
         let project = project();
         project.sh("mkdir ~/.bot ~/notes");
-        let places = ["$CHECKOUT", "$HOME", "$HOME/.bot", "$HOME/.cache", "$HOME/notes", "$SCRATCH"];
+        let places = ["$GIT_CHECKOUT", "$HOME", "$HOME/.bot", "$HOME/.cache", "$HOME/notes", "$SCRATCH"];
         let script = format!("{}; rm \"$(mktemp)\" && : > /dev/null", try_writing(&places));
         std::fs::write(project.scratch.join("try.sh"), &script).unwrap();
         let gate = "[gates.own]\nrun = 'sh $SCRATCH/try.sh'";
@@ -218,15 +219,15 @@ fn a_missing_program_is_told_as_such_under_every_mechanism() {
 #[test]
 fn off_confines_nothing_and_the_plan_says_so() {
     let project = project();
-    let script = format!("{}; {FIX}", try_writing(&["$CHECKOUT"]));
+    let script = format!("{}; {FIX}", try_writing(&["$GIT_CHECKOUT"]));
     project.quick_start("sandbox = 'off'", &[&script]).exits(GREEN).says("off: the agent can write your checkout");
-    assert_eq!(written(&project), ["$CHECKOUT"]);
+    assert_eq!(written(&project), ["$GIT_CHECKOUT"]);
 }
 
 #[test]
 fn the_plan_notes_a_writable_path_that_opens_nothing() {
     let project = project();
-    let spec = project.quick_spec("writable = ['~/.mybot', 'cart', '$SCRATCH']");
+    let spec = project.spec("writable = ['~/.mybot', 'cart', '$SCRATCH']");
     let plan = project.json(&["start", spec, "--dry-run"]).exits(0);
     assert_eq!(plan["plan"]["notes"][0], "`writable` names what does not exist: ~/.mybot");
 }
@@ -247,7 +248,7 @@ fn no_file_weakens_what_another_file_sets() {
 #[test]
 fn an_agents_edit_of_the_config_does_not_reach_its_own_run() {
     let project = project();
-    let second = format!("{}; {FIX}", try_writing(&["$CHECKOUT"]));
+    let second = format!("{}; {FIX}", try_writing(&["$GIT_CHECKOUT"]));
     let first = format!("echo 'sandbox = \"off\"' > .gitloop.toml; {}", attempt(2));
     assert!(project.quick_start("", &[&first, &second]).gate("bounds").contains(".gitloop.toml"));
     project.answer("allow");
@@ -258,7 +259,7 @@ fn an_agents_edit_of_the_config_does_not_reach_its_own_run() {
 fn a_fetched_run_shows_its_sandbox_and_resume_can_change_it() {
     let project = project();
     project.sh("git init -q --bare \"$SCRATCH/remote\"; git remote add origin \"$SCRATCH/remote\"");
-    let second = format!("{}; {FIX}", try_writing(&["$CHECKOUT"]));
+    let second = format!("{}; {FIX}", try_writing(&["$GIT_CHECKOUT"]));
     project.quick_start("sandbox = 'off'\nwritable = '~/notes'\nmax_passes = 1", &[&attempt(2), &second]).exits(CAP);
     project.plain(&["push"]).exits(0);
     project.plain(&["fetch", "total", "--as", "theirs"]).exits(0);
@@ -287,7 +288,7 @@ fn no_daemon_of_a_sandbox_outlives_its_command_or_shares_a_registry() {
 fn a_package_that_an_agent_patches_outside_its_worktree_makes_no_green() {
     let (check, edit) = ("check = 'grep -q 1 node_modules/rates/index.js'", attempt(2));
     for &machine in MACHINES {
-        for place in ["$HOME/.local", "$CHECKOUT/node_modules", "$SCRATCH/library"] {
+        for place in ["$HOME/.local", "$GIT_CHECKOUT/node_modules", "$SCRATCH/library"] {
             let project = project();
             project.commit(&[(".gitignore", "node_modules\n")]);
             project.sh("mkdir -p node_modules/rates; echo 0 > node_modules/rates/index.js");
@@ -337,7 +338,7 @@ fn an_agents_use_of_a_shared_virtualenv_is_harmless_and_its_edit_makes_no_green(
 fn where_nothing_refuses_a_write_to_the_checkout_the_files_are_named() {
     for &machine in MACHINES {
         let project = project();
-        let stray = "for file in cart/tax.py notes.log; do (echo '# x' >> $CHECKOUT/$file) || :; done";
+        let stray = "for file in cart/tax.py notes.log; do (echo '# x' >> $GIT_CHECKOUT/$file) || :; done";
         let ran = machine.start(&project, project.quick_spec(""), &[&format!("{stray}; {FIX}")]).exits(GREEN);
         let is_enforced = machine.mechanism(&project, "protect").is_some();
         assert_eq!(project.sh("git status --porcelain --ignored").is_empty(), is_enforced);
@@ -357,7 +358,7 @@ fn a_copied_virtualenv_names_nothing_in_the_original() {
         printf '%s\n' "$PWD" extra "$PWD/.venv/src" > "$site/cart.pth"; echo 'A = 1' > .venv/src/vendored.py
         printf '#!/bin/sh\nexec "%s/.venv/bin/python" "$@"\n' "$PWD" > .venv/bin/tool; chmod +x .venv/bin/tool"#,
     );
-    let look = "grep -rIl \"$CHECKOUT/.venv\" .venv > $SCRATCH/named || :; tool -c 'import vendored; print(vendored.__file__)' > $SCRATCH/found";
+    let look = "grep -rIl \"$GIT_CHECKOUT/.venv\" .venv > $SCRATCH/named || :; tool -c 'import vendored; print(vendored.__file__)' > $SCRATCH/found";
     let ran = project.quick_start("", &[&format!("{look}; {FIX}")]).exits(GREEN);
     assert_eq!(project.sh("cat $SCRATCH/named"), "");
     assert!(project.await_file("found").starts_with(ran.string("worktree")));

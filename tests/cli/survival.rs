@@ -170,7 +170,7 @@ fn a_pruned_branch_comes_back_from_the_worktree() {
 #[test]
 fn what_a_check_wrote_is_accepted_even_after_gc() {
     let project = Project::red();
-    let check = format!("({QUICK_CHECK}) && {{ test -e tests/total.golden || echo 12 > tests/total.golden; }}");
+    let check = format!("({QUICK_CHECK}) && if ! test -e tests/total.golden; then echo 12 > tests/total.golden; fi");
     project.start(&format!("allow = ['cart/', 'tests/']\ncheck = \"{check}\""), &[FIX]).gate("proof");
     project.sh("git gc -q --prune=now");
     project.answer("accept").exits(GREEN);
@@ -193,7 +193,8 @@ fn what_git_no_longer_has_is_named() {
     let run = project.quick_start("", &[FIX, FIX]).exits(GREEN);
     project.sh(&format!("git loop clean --all; {FORGET}"));
     project.plain(&["land"]).exits(RED).says("git no longer has").says(&run.string("head")[..10]);
-    project.plain(&["resume", "--why", "again"]).exits(GREEN).says("git no longer has");
+    project.json(&["resume", "--why", "again"]).says("git no longer has").gate("no-change");
+    project.answer("accept").exits(GREEN);
 }
 
 #[test]

@@ -227,7 +227,7 @@ fn run_once(runner: &mut CheckRunner<'_>, check: &Check, options: RunOptions<'_>
             "switch that cache off in the check's command, and start again",
         ),
         Some(Reason::PortInUse) => (&*result.outcome.summary, "end that process or wait for it, and resume"),
-        Some(Reason::DiskFull) => (&*result.outcome.summary, "make room, and resume"),
+        Some(Reason::DiskFull) => (&*result.outcome.summary, "free some disk space, and resume"),
         _ => return Ok(result),
     };
     Err(Problem::new(Code::Inconclusive, format!("`{}` gave no verdict: {cause}", label(check))).hint(hint).into())

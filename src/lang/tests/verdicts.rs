@@ -87,7 +87,7 @@ fn a_summary_in_a_failing_tests_captured_output_is_not_counted() {
 fn a_missing_program_is_no_verdict() {
     for (command, output, code) in [
         ("pytset", "sh: 1: pytset: not found", 127),
-        ("pytset -q | tee log", "sh: 1: pytset: not found", 0),
+        ("pytset -q | tee log", "sh: 1: pytset: not found", 127),
         ("python -m pytest", "/usr/bin/python3: No module named pytest", 1),
         ("make test", "make: pytest: No such file or directory\nmake: *** [Makefile:2: test] Error 127", 2),
         ("./check", "", 126),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::findings::{self, Finding};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{exemptions, gate, naming, narrow_proof};
+use super::{exemptions, naming, narrow_proof};
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Role};
@@ -31,7 +31,7 @@ struct Search<'a> {
 }
 
 pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
-    let required: Vec<&str> = gate::required(input).collect();
+    let required: Vec<&str> = input.required().collect();
     let search = Search { input, required: &required };
     let is_shown = input.state.plan.refactor
         || search.a_failure_was_mended()?
@@ -42,7 +42,7 @@ pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
 
 /// The rule by which the change did without a test, if it had to.
 pub fn exemption(input: ProofInput) -> Option<String> {
-    let required: Vec<&str> = gate::required(input).collect();
+    let required: Vec<&str> = input.required().collect();
     let search = Search { input, required: &required };
     exemptions::of_chore(input)
         .filter(|_| !input.state.plan.refactor && search.a_failure_was_mended().is_ok_and(|it| !it))

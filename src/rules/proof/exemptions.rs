@@ -2,7 +2,7 @@
 
 use super::request::Request;
 use super::trials::{ProofInput, finished, passes};
-use super::{gate, naming, non_source};
+use super::{naming, non_source};
 use crate::lang::{self, test_side};
 use crate::model::check::{Outcome, Status};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -88,7 +88,7 @@ pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest
     };
     let request = Request::of(&input.state.plan);
     let mut names = id.map(TestId::name).into_iter().chain(forms().map(|form| form.name.as_str()));
-    if gate::required(input).any(is_it) || names.any(|name| request.names_test(name)) {
+    if input.required().any(is_it) || names.any(|name| request.names_test(name)) {
         return Some("the spec names it");
     }
     let edited: Vec<_> = written.iter().filter(|test| test.is_edited() || test.is_removed()).collect();
@@ -126,7 +126,7 @@ fn is_allowed_by_name(input: ProofInput, file: &RepoPath) -> bool {
 /// The rule by which the change needs no test that fails without it.
 pub fn of_chore(input: ProofInput) -> Option<String> {
     let (state, changed) = (input.state, &input.examination.changed);
-    let (request, requires_none) = (Request::of(&state.plan), gate::required(input).next().is_none());
+    let (request, requires_none) = (Request::of(&state.plan), input.required().next().is_none());
     let (is_asked_for, rule) = match changed.last().filter(|_| !state.is_fix())? {
         ChangedPart::Code => {
             (requires_none && request.is_a_refactoring(), "no new test, since the title calls it a refactoring".into())

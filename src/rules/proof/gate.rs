@@ -107,12 +107,6 @@ fn asking<'a>(question: &'a str, meaning: &'a str) -> Question<'a> {
     }
 }
 
-/// The names that the spec requires, less those that the user has agreed to do without.
-pub fn required<'a>(input: ProofInput<'a>) -> impl Iterator<Item = &'a str> {
-    let names = input.state.plan.require.iter().map(String::as_str);
-    names.filter(move |name| !input.state.is_excused(&FindingKey::Required(name.to_string())))
-}
-
 pub fn unmet(input: ProofInput) -> Vec<Finding> {
     let results = input.results();
     let problem = |name: &str| {
@@ -138,7 +132,8 @@ pub fn unmet(input: ProofInput) -> Vec<Finding> {
     let added = input.examination.tests.iter().filter(|test| test.is_added()).filter_map(|test| test.now.as_ref());
     let added: Vec<&str> = added.map(|test| test.name.as_str()).collect();
     let hint = (!added.is_empty()).then(|| format!("The change adds: {}", text::listed(&added, 6)));
-    required(input)
+    input
+        .required()
         .filter_map(|name| {
             Some(Finding::new(FindingKey::Required(name.into()), name, problem(name)?).quoting(hint.clone()))
         })

@@ -76,7 +76,7 @@ impl CheckFailure<'_> {
         let failing = || input.now(self.check).into_iter().flat_map(Outcome::failing);
         let mut targets =
             input.state.targets.iter().map(|(_, target)| target).filter(|target| target.check == self.check);
-        let is_required = |id: &TestId| gate::required(input).any(|name| id.is_named(name));
+        let is_required = |id: &TestId| input.required().any(|name| id.is_named(name));
         match self.test {
             // A hidden check is a target as a whole, since its tests may not be named.
             Some(test) if input.state.plan.hides(self.check) => is_required(test) || targets.next().is_some(),
@@ -140,7 +140,7 @@ pub fn inherited(state: &RunState) -> Option<Step> {
     }
     // What a check that stopped early never ran may be what the change mended, or what the spec requires.
     let stopped_early = input.results().iter().any(|result| result.outcome.stopped_early);
-    let requires = gate::required(input).next().is_some();
+    let requires = input.required().next().is_some();
     let has_what_it_requires = requires && (stopped_early || gate::unmet(input).is_empty());
     let is_ready = has_what_it_requires || (!requires && a_new_test_passes(input));
     if !(is_ready || state.is_audit() || same_failures_as_last_pass(state, &failures)) {

@@ -3,6 +3,7 @@
 use crate::model::check::{CheckResult, Outcome, Reason, Status, TestCase, Verdict};
 use crate::model::event::{Purpose, Trial, TrialRequest};
 use crate::model::examination::Examination;
+use crate::model::finding_key::FindingKey;
 use crate::model::id::ObjectId;
 use crate::model::state::RunState;
 use crate::model::step::Step;
@@ -86,6 +87,12 @@ impl<'a> ProofInput<'a> {
             if purpose == Purpose::BaseAgain { self.state.trials().collect() } else { self.trials.iter().collect() };
         let matches = |request: &TrialRequest| request.thorough && request.is_whole(purpose) && request.tree == *tree;
         trials.into_iter().filter(|trial| matches(&trial.request)).collect()
+    }
+
+    /// The required tests that no answer has let go.
+    pub fn required(self) -> impl Iterator<Item = &'a str> {
+        let names = self.state.plan.require.iter().map(String::as_str);
+        names.filter(move |name| !self.state.is_excused(&FindingKey::Required(name.to_string())))
     }
 
     /// Whether the check runs tests, as opposed to linting or building.

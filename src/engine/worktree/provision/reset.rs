@@ -41,6 +41,9 @@ pub fn remove_setup_output(site: &Site, worktree: &Worktree, record: &mut Provis
             disk::prune(site.worktree, &directory);
         }
     }
+    if due == Due::Everything {
+        worktree.repo().forget_changes_of_setup()?;
+    }
     worktree.repo().reset_submodules(&worktree.snapshots.repositories())?;
     record.save()
 }

@@ -95,7 +95,7 @@ fn is_in_a_build(path: &RepoPath) -> bool {
 }
 
 fn may_be_an_input(path: &RepoPath) -> bool {
-    !Names("md rst adoc").has(path.extension()) && !(is_test_side(path) && lang::is_code(path))
+    !(Names("md rst adoc").has(path.extension()) || is_test_side(path) && lang::is_code(path))
 }
 
 fn header(file: &Path) -> Vec<u8> {

@@ -78,6 +78,8 @@ def watch_loader(loader: Any) -> None:
         path = in_project(self.path)
         if path:
             tell("loaded", path)
+        # Also where it is not used, so that the check leaves the bytecode that it always does.
+        code = get_code(self, name)
         if path in WANTED and type(self).source_to_code is source_to_code:
             try:
                 source = self.get_data(self.path)
@@ -88,7 +90,7 @@ def watch_loader(loader: Any) -> None:
                     return marked[-1]
             except (OSError, SyntaxError, ValueError, RecursionError):
                 pass
-        return get_code(self, name)
+        return code
 
     loader.get_code = get_marked_code
 

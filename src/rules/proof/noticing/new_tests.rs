@@ -10,8 +10,8 @@ use crate::model::event::Purpose;
 use crate::model::examination::ChangedPart;
 use crate::model::spoiling::{FreshTest, Spoiling, Use};
 use crate::model::text;
+use crate::rules::proof::naming;
 use crate::rules::proof::trials::{OrTrial, ProofInput};
-use crate::rules::proof::{gate, naming};
 
 /// What a test says with the base's source.
 #[derive(Clone, Copy, PartialEq)]
@@ -145,7 +145,7 @@ impl<'a> NewTests<'a> {
 
     fn required_and_unproven(&self) -> Vec<usize> {
         let is_required =
-            |test: &FreshTest| gate::required(self.spoiled.input).any(|it| naming::answers_to(&test.definition, it));
+            |test: &FreshTest| self.spoiled.input.required().any(|it| naming::answers_to(&test.definition, it));
         let is_proven = |at: usize| self.on_base[at] == OnBase::FailsForItsOwnReason || self.catches_any(at, |_| true);
         let required = self.all().filter(|(_, test)| test.is_added && is_required(test));
         required.filter(|&(at, test)| test.copy_of.is_some() || !is_proven(at)).map(|(at, _)| at).collect()

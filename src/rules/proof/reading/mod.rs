@@ -15,28 +15,26 @@ mod spoiling;
 mod surviving;
 #[cfg(test)]
 mod tests;
+mod touched;
 mod trees;
 mod updating;
 
 use std::collections::{BTreeSet, HashMap};
-use std::ops::Range;
-use std::rc::Rc;
 
 use crate::lang::part::Part;
-use crate::lang::project::{ChangedFile, Project};
-use crate::lang::syntax::Source;
+use crate::lang::project::ChangedFile;
 use crate::lang::{self, test_side};
-use crate::model::change::{Change, ChangeKind};
+use crate::model::change::ChangeKind;
 use crate::model::examination::{CheckFacts, Examination, Role, Support, TestSideFile};
 use crate::model::files::Files;
 use crate::model::hash::short_hash;
-use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::rules::proof::request::Request;
 use doubts::settings::ChangedSettings;
 use pairing::Pair;
 use source_names::SourceNames;
+use touched::{Touched, touched};
 pub use trees::{Content, Edits};
 use updating::Updater;
 
@@ -53,20 +51,6 @@ pub struct Reading {
     /// On the base.
     pub old_source: Edits,
     pub edited_alone: Edits,
-}
-
-/// A changed file whose test side is not as it was.
-struct Touched {
-    /// Its name at the base, and in the snapshot. They differ only for a renamed file that also holds source.
-    old_path: RepoPath,
-    path: RepoPath,
-    part: Part,
-    original: Rc<Source>,
-    /// The original, with the renames and removals that the spec asks for.
-    old: Rc<Source>,
-    new: Rc<Source>,
-    is_new: bool,
-    is_deleted: bool,
 }
 
 pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading {
@@ -149,7 +133,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             spoiling,
             statements: added_lines::added_statements(state, &product),
             new_state: if had_a_failing_test { added_lines::new_state(&product) } else { Vec::new() },
-            test_side: touched.iter().map(|file| file.summary(&updater)).collect(),
+            test_side: touched.iter().map(|file| summary(file, &updater)).collect(),
             tests,
             changed,
             renames: if touched.is_empty() { Vec::new() } else { names.describe_renames() },
@@ -179,80 +163,18 @@ fn pair(files: Vec<&Touched>) -> Vec<Pair> {
     pairs
 }
 
-fn touched(
-    base: &Project,
-    snapshot: &Project,
-    change: &Change,
-    part_of: impl Fn(&RepoPath) -> Option<Part>,
-) -> Vec<Touched> {
-    let parts: Vec<(&RepoPath, Part)> = change.paths().filter_map(|path| Some((path, part_of(path)?))).collect();
-    let file = |old_path: &RepoPath, path: &RepoPath, part: Part| {
-        let (old, new) = (base.source(old_path), snapshot.source(path));
-        let (is_new, is_deleted) = (!is_file(base.files, old_path), !is_file(snapshot.files, path));
-        let sides = [&old, &new].map(|source| part.test_side(source));
-        // Ids hold the module's name, so the tests of a renamed file have moved.
-        let is_touched =
-            matches!(part, Part::Whole(_)) || sides[0] != sides[1] || old_path != path && !sides[0].is_empty();
-        let (old_path, path) = (old_path.clone(), path.clone());
-        is_touched.then_some(Touched { old_path, path, part, original: old.clone(), old, new, is_new, is_deleted })
-    };
-    match parts[..] {
-        [(from, Part::Outlined(..)), (to, part @ Part::Outlined(..))] => file(from, to, part).into_iter().collect(),
-        _ => parts.iter().filter_map(|&(path, part)| file(path, path, part)).collect(),
-    }
-}
-
-impl Touched {
-    fn with_text(&self, text: String) -> Source {
-        Source::new(text, lang::grammar_of(&self.path))
-    }
-
-    fn update(&mut self, updater: &Updater) {
-        let mut old = self.with_text(updater.renamed(&self.original));
-        if !updater.names.removed.is_empty() {
-            old = self.with_text(updater.without_removed_assertions(&old, &self.new));
-        }
-        if old.text != self.original.text && old.tests(&self.path).len() == self.original.tests(&self.path).len() {
-            self.old = Rc::new(old);
-        }
-    }
-
-    /// Where the test side's code lies in `source`.
-    fn test_code(&self, source: &Source) -> Vec<Range<usize>> {
-        let Part::Outlined(_, outline) = self.part else { return vec![source.whole()] };
-        outline(source).pieces.into_iter().filter(|piece| piece.examples.is_none()).map(|piece| piece.range).collect()
-    }
-
-    /// The statements of the test side of `source` that are neither tests nor imports.
-    fn support_in(&self, source: &Source) -> Option<Vec<Range<usize>>> {
-        let is_code = self.part.role() != Role::Harness && lang::grammar_of(&self.path).is_some();
-        source.statements_beside_tests(self.test_code(source).into_iter()).filter(|_| is_code)
-    }
-
-    /// A hash of each of those, in a file of tests.
-    fn beside_tests(&self, source: &Source) -> Option<BTreeSet<String>> {
-        (self.part.role() == Role::Tests).then(|| source.beside_tests(self.test_code(source).into_iter()))?
-    }
-
-    /// Without a parse, all from the first test on is taken for tests. That is safe only where it is a single block.
-    fn is_unreadable(&self) -> bool {
-        let blocks = || self.part.test_side(&self.old).lines().filter(|it| it.starts_with(char::is_alphabetic)).count();
-        matches!(self.part, Part::Outlined(..)) && !(self.old.is_readable() && self.new.is_readable()) && blocks() > 1
-    }
-
-    fn summary(&self, updater: &Updater) -> TestSideFile {
-        let (old, new) = (self.part.test_side(&self.old), self.part.test_side(&self.new));
-        let beside = self.beside_tests(&self.old).zip(self.beside_tests(&self.new));
-        let beyond_tests = beside.is_none_or(|(old, new)| !new.is_subset(&old) || (!self.is_deleted && old != new));
-        TestSideFile {
-            path: self.path.clone(),
-            role: self.part.role(),
-            is_new: self.is_new,
-            is_inline: matches!(self.part, Part::Outlined(..)) || lang::has_tests_in_source(&self.path),
-            beyond_tests,
-            support: if beyond_tests && !self.is_new { old_forms::support(self, updater) } else { Support::Changed },
-            diff: pairing::diff(&old, &new),
-            form: short_hash(new),
-        }
+fn summary(file: &Touched, updater: &Updater) -> TestSideFile {
+    let (old, new) = (file.part.test_side(&file.old), file.part.test_side(&file.new));
+    let beside = file.beside_tests(&file.old).zip(file.beside_tests(&file.new));
+    let beyond_tests = beside.is_none_or(|(old, new)| !new.is_subset(&old) || (!file.is_deleted && old != new));
+    TestSideFile {
+        path: file.path.clone(),
+        role: file.part.role(),
+        is_new: file.is_new,
+        is_inline: matches!(file.part, Part::Outlined(..)) || lang::has_tests_in_source(&file.path),
+        beyond_tests,
+        support: if beyond_tests && !file.is_new { old_forms::support(file, updater) } else { Support::Changed },
+        diff: pairing::diff(&old, &new),
+        form: short_hash(new),
     }
 }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::Touched;
 use super::calls::differ_only_in_calls;
 use super::pairing::Pair;
 use super::surviving::TestCode;
+use super::touched::Touched;
 use super::updating::Updater;
 use crate::lang::syntax::{Source, SourceTest};
 use crate::model::examination::{Role, Support, WrittenTest};

@@ -1,6 +1,8 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::lang::syntax::Source;
+use crate::model::change::Change;
 use crate::model::event::Snapshot;
 use crate::model::files::FileTable;
 use crate::model::plan::Check;

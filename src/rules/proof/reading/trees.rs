@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Touched;
 use super::pairing::Pair;
+use super::touched::Touched;
 use super::updating::Updater;
 use crate::lang::part::Part;
 use crate::lang::syntax::Source;

@@ -109,8 +109,8 @@ fn the_values_of_a_hidden_check_are_not_given_away() {
 
 #[test]
 fn every_grammar_has_a_query_whose_captures_are_known() {
+    let names = regex::Regex::new(r"[ \]]@([a-z]\w*)").unwrap();
     for grammar in lang::facts().flat_map(|facts| facts.grammars) {
-        let names = regex::Regex::new(r"[ \]]@([a-z]\w*)").unwrap();
         for name in names.captures_iter(grammar.doubts).map(|it| it[1].to_owned()).filter(|name| name != "key") {
             let kind = serde_json::from_value::<lang::syntax::constructs::ConstructKind>(name.as_str().into());
             assert!(kind.is_ok(), "@{name} for {:?}", grammar.extensions);
