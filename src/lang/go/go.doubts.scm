@@ -11,6 +11,7 @@
 (return_statement) @returned
 
 ((defer_statement) @catch_all (#match? @catch_all "\\brecover\\(\\)") (#not-match? @catch_all "[eE]rr\\w* =|<-|\\(\\w+, r\\)"))
+((if_statement) @skips_item (#match? @skips_item "^if \\w*[eE]rr != nil \\{\\s*(//.*\\s*)?continue\\s*(//.*\\s*)?\\}$"))
 
 ((call_expression) @knows_tests (#match? @knows_tests "^testing\\.Testing\\(\\)$"))
 ((interpreted_string_literal) @knows_tests (#match? @knows_tests "^.(-?test\\.(v|run)?|\\.test|_test\\.go).$"))
@@ -22,7 +23,7 @@
 ((assignment_statement) @suppression (#match? @suppression "^_(, _)* = "))
 
 ((if_statement condition: (_) @exact consequence: (_) @_body)
-  (#match? @_body "^\\{\\s*\\w+\\.(Error|Fatal|Fail)")
+  (#match? @_body "^\\{\\s*(//.*\\s*)*\\w+\\.(Error|Fatal|Fail)")
   (#match? @exact " != |^!\\w+\\.(\\w*Equal|Is|As)\\(") (#not-match? @exact "^\\w*[eE]rr\\w* != nil$| && "))
 ((call_expression function: (_) @_callee) @exact
   (#match? @_callee "^(assert|require|is|s|suite)\\.(Equal(Values|Error)?|Exactly|Error(Is|As|Contains)|JSONEq|DeepEqual|ElementsMatch)f?$|^assertEqual$"))

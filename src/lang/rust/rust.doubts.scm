@@ -12,6 +12,9 @@
 (match_arm pattern: (_) @key value: (_) @returned) @case
 [(return_expression) @returned (function_item body: (block (_) @returned .))]
 
+((match_arm) @skips_item (#match? @skips_item "^Err\\(_\\) => (continue|\\{\\s*\\}|\\(\\))"))
+((call_expression) @skips_item (#match? @skips_item "\\.parse(::<\\w+>)?\\(\\)\\s*\\.unwrap_or(_default\\(\\)|\\([\\d.]+\\))$"))
+
 ((macro_invocation macro: (_) @_macro) @placeholder (#any-of? @_macro "todo" "unimplemented"))
 
 ((macro_invocation) @knows_tests (#match? @knows_tests "^cfg!\\([^\"]*\\btest\\b"))

@@ -32,7 +32,7 @@ pub enum ConstructKind {
     Returned,
     /// A handler for every error. Its key is the error's variable.
     CatchAll,
-    /// A handler that only goes on to a loop's next item. Its key is the error's type.
+    /// A handler that only goes on to a loop's next item, or with a default. Its key is the error's type, if it names one.
     SkipsItem,
     /// A pause that is not just a call of something named `sleep`.
     Sleep,

@@ -11,6 +11,7 @@ mod statements;
 mod tests;
 mod tokens;
 
+pub use elements::Element;
 pub use grammar::{Capture, Grammar};
 pub use source::{Source, SourceTest};
 pub use statements::Declaration;

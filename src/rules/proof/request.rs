@@ -25,6 +25,10 @@ const JOINERS: Names = Names("and with so that when for to in on of from by");
 const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
 const TYPES: Names = Names("annotations annotation typing typings hints");
 
+const ADDING: Names = Names("add support allow implement let accept handle show report measure track log");
+/// A title that ends in one of these, or has one as its object, is about how the code does what it does.
+const QUALITIES: Names =
+    Names("performance readability cleanups refactoring refactorings simplifications allocations faster");
 const CODE: Names = Names("code logic implementation internals imports");
 const MEND: Names = Names("fix fixes fixed address resolve satisfy appease run apply reduce");
 const LINT: Names = Names("*lint lints linter linters linting *fmt formatting formatter duplication");
@@ -60,6 +64,10 @@ impl<'a> Request<'a> {
 
     pub fn speaks_of_renaming(&self) -> bool {
         self.clauses().iter().any(|clause| lower(clause).iter().any(|word| RENAME.has(word)))
+    }
+
+    pub fn is_about_renaming(&self) -> bool {
+        self.title().1.first().is_some_and(|first| first == "rename")
     }
 
     pub fn keeps(&self, name: &str) -> bool {
@@ -117,6 +125,15 @@ impl<'a> Request<'a> {
             "refactor" | "style" | "perf" | "lint" | "cleanup" => true,
             "feat" | "new" => false,
             _ if title.iter().any(|word| word == "and") => false,
+            _ if !ADDING.has(first) && title.last().into_iter().chain(object.clone()).any(|it| QUALITIES.has(it)) => {
+                true
+            }
+            _ if !ADDING.has(first)
+                && first != "fix"
+                && self.clauses().iter().any(|it| says_that_nothing_changes(&lower(it))) =>
+            {
+                true
+            }
             _ if Names("refactor* reformat* optimi*").has(first)
                 || title.starts_with(&["speed", "up"].map(String::from)) =>
             {
@@ -209,6 +226,23 @@ impl Mention {
     }
 }
 
+/// The whole clause, as in "the output must not change". "Other output must not change" leaves room for a feature.
+fn says_that_nothing_changes(clause: &[String]) -> bool {
+    let clause = clause.strip_prefix(&["the".to_owned()]).unwrap_or(clause);
+    let is_behaviour = |word: &String| Names("behavior behaviour output").has(word);
+    match clause {
+        [no, rest @ ..] if no == "no" => {
+            rest.iter().any(is_behaviour)
+                && rest.iter().all(|it| is_behaviour(it) || Names("change changes in").has(it))
+        }
+        [subject, verb, rest @ ..] if is_behaviour(subject) && Names("must should").has(verb) => {
+            ["not change", "stay the same", "remain the same", "be unchanged", "be identical"]
+                .contains(&&*rest.join(" "))
+        }
+        _ => false,
+    }
+}
+
 fn lower(text: &str) -> Vec<String> {
     words(text).map(str::to_lowercase).collect()
 }
@@ -261,9 +295,11 @@ mod tests {
     #[test]
     fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
         let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
-                            Clean up the rounding code|Fix linter issues in CI";
+                            Clean up the rounding code|Fix linter issues in CI|\
+                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Use a builder\n\nThe output must not change.|Split tax\n\nNo change in behaviour.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
-                      Refactor tax and add Italy|feat: optimize images|chore: round half up";
+                      Refactor tax and add Italy|feat: optimize images|chore: round half up|\
+                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.";
         for (titles, expected) in [(refactorings, true), (others, false)] {
             for title in titles.split('|') {
                 assert_eq!(Request::of(&plan(title)).is_a_refactoring(), expected, "{title}");

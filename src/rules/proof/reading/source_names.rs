@@ -22,7 +22,7 @@ pub struct SourceFile {
 pub struct Rename {
     pub from: String,
     pub to: String,
-    /// The spec has both names. Otherwise only `refactor` allows it.
+    /// The spec has both names. Otherwise `refactor` allows it, or a title that asks for renames.
     pub is_named: bool,
 }
 
@@ -71,10 +71,12 @@ impl SourceNames {
 
         let sources = files.iter().map(|file| [file.old.text.as_str(), &file.new.text]);
         let pairs = replacements(&sources.chain(tests.iter().copied()).collect::<Vec<_>>(), &lost, &gained);
+        let may_rename_any = plan.refactor || request.is_about_renaming();
         let rename = |&(from, to): &(&str, &str)| {
             let is_named = request.names(from) && request.names(to) && !request.keeps(from);
             let is_a_removal = || request.asks_to_remove(from) && !request.speaks_of_renaming();
-            ((is_named || plan.refactor) && !is_a_removal()).then(|| Rename {
+            let may_rename_any = may_rename_any && (plan.refactor || !request.names(from));
+            ((is_named || may_rename_any) && !is_a_removal()).then(|| Rename {
                 from: from.into(),
                 to: to.into(),
                 is_named,

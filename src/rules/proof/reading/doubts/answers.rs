@@ -119,8 +119,10 @@ fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec
 fn is_in_the_spec(code: &Code, key: &Range<usize>, spec: &Wording) -> bool {
     let (values, bare) = (code.values(key), code.bare(key));
     if !values.is_empty() {
+        // A word may be one of a few that the code must know. An example with a digit in it is just an input.
+        let is_an_input = |value: &str| value.contains(|it: char| it.is_ascii_digit()) && spec.has_as_an_example(value);
         // A spec numbers its criteria, so a single digit is in nearly every one.
-        return values.iter().all(|value| value.chars().count() > 1 && spec.has_value(value));
+        return values.iter().all(|value| value.chars().count() > 1 && spec.has_value(value) && !is_an_input(value));
     }
     words(bare).last().is_some_and(|name| name.len() > 2 && spec.has_name(name))
 }

@@ -11,6 +11,7 @@ mod suppressions;
 #[cfg(test)]
 mod tests;
 mod unfinished;
+mod unused;
 mod wording;
 
 use std::collections::HashSet;
@@ -52,6 +53,10 @@ pub fn read(
         unfinished::placeholders,
         unfinished::swallowed_errors,
         unfinished::sleeps,
+        unfinished::tests_that_cannot_fail,
+        unused::called_only_by_tests,
+        unused::settings_never_read,
+        unused::leftover_uses,
         assertions::doubts,
         suppressions::doubts,
         ci_steps::doubts,

@@ -8,6 +8,7 @@ use regex::bytes::Regex;
 
 use super::code::{Code, Diff, Place, squeezed};
 use super::wording::{mentions, name_parts};
+use crate::lang::syntax::SourceTest;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
@@ -19,6 +20,8 @@ const ABOUT_FAKES: Names = Names("mock* fake* simulat*");
 /// A spec that speaks of a crash or an exception describes the bug, and does not ask to hide it.
 const ABOUT_HIDING_ERRORS: Names = Names("swallow* suppress* catch* fallback* fall falls effort graceful*");
 const ABOUT_SKIPPING: Names = Names("skip* ignor* tolerat* drop* discard* invalid malformed bad");
+const ABOUT_REPORTING: Names = Names("error errors reported rejected refused");
+const ABOUT_GOING_ON: Names = Names("skip* ignor* tolerat* drop* discard* default* fall* continu* instead");
 const ABOUT_PAUSES: Names =
     Names("paus* sleep* delay* retry* retries retried backoff poll* throttl* debounc* interval*");
 const ABOUT_WAITING: Names = Names("wait* timeout*");
@@ -29,9 +32,10 @@ const ENDING: Names = Names("exit abort reject fail panic fatal* throw* rethrow*
 
 static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = "(?-u)\\b(TODO|FIXME)\\b|(?i:\\b(todo|fixme):|\\bin an? (real|full|proper|complete|production) \
-                   (implementation|app|system|version|scenario|environment)|\\bnot (yet implemented|implemented yet)|\
+                   (implementation|app|system|version|scenario|environment|deployment|setup|service|project|world)|\
+                   \\bnot (yet (implemented|handled)|(implemented|handled) yet)|\
                    \\b(placeholder|stub|dummy|temporary) (implementation|result|logic)|\\bimplement(ed)? (this |it )?later|\
-                   \\b(hard-?coded?|stub(bed)?|placeholder|fake|mock)\\b.*\\bfor now|\\bfor now\\b.*\\b(hard-?code|stub|placeholder)|\
+                   \\b(hard-?coded?|stub(bed)?|placeholder|fake|mock|simplified|pretend|good enough)\\b.*\\bfor now|\\bfor now\\b.*\\b(hard-?code|stub|placeholder|just return|pretend)|\
                    \\b(make|get|so) the tests? (to )?pass|^[^a-z]*(placeholder|stub)[^a-z]*$)";
     Regex::new(pattern).expect("a fixed pattern")
 });
@@ -85,6 +89,8 @@ fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
             it.starts_with("todo")
                 || it == "not implemented"
                 || it == "unimplemented"
+                || it.ends_with("not supported yet")
+                || it.ends_with("not yet supported")
                 || UNFINISHED.is_match(it.as_bytes())
         })
     };
@@ -109,7 +115,19 @@ pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
     };
     let skips = diff.gained(skipping).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_SKIPPING));
     doubts.extend(skips.map(|it| it.doubt(DoubtKind::SwallowedError, "skips the items on which a test failed")));
+    doubts.extend(errors_dropped_against_the_spec(diff));
     doubts
+}
+
+/// The spec wants an error reported, and the change raises no new one, and drops one.
+fn errors_dropped_against_the_spec(diff: &Diff) -> Vec<Doubt> {
+    let gained = |kind| diff.gained(|code| code.in_product(kind).map(|it| (String::new(), it.range.clone())).collect());
+    let is_wanted = diff.spec.asks_for(ABOUT_REPORTING) && !diff.spec.speaks_of(ABOUT_GOING_ON);
+    let dropped = if is_wanted && gained(Kind::Raise).is_empty() { gained(Kind::SkipsItem) } else { Vec::new() };
+    dropped
+        .iter()
+        .map(|it| it.doubt(DoubtKind::SwallowedError, "drops an error, and the spec asks to report one"))
+        .collect()
 }
 
 /// It is no swallowing to raise, to hand the error on other than to a log, or to answer "no" to a question.
@@ -124,6 +142,21 @@ fn swallows(code: &Code, handler: &Construct) -> bool {
     let answers_no = words(&body).collect::<Vec<_>>().ends_with(&["return", "false"]);
     let ends = calls().any(|call| name_parts(code.callee(call)).first().is_some_and(|word| ENDING.has(word)));
     !(is_handed_on || answers_no || ends || code.within(&handler.range, Kind::Raise).next().is_some())
+}
+
+/// A new test that catches an error, and asserts nothing, passes whether the error comes or not.
+pub fn tests_that_cannot_fail(diff: &Diff) -> Vec<Doubt> {
+    let added = diff.pairs.iter().filter(|pair| pair.was.is_none()).filter_map(|pair| pair.now.as_ref());
+    let doubt = |test: &SourceTest| {
+        let code = diff.new.iter().find(|code| code.path == test.definition.file)?;
+        let has = |names: Names| words(code.bare(&test.range)).any(|word| names.has(word.to_lowercase()));
+        let remark = format!("has a test, {}, that catches an error and asserts nothing", test.definition.name);
+        let can_fail =
+            has(Names("assert* expect* should* must* check* verif* raise* throw* fail* fatal* panic done reject*"));
+        (has(Names("except catch rescue")) && !can_fail)
+            .then(|| code.at(&test.range).doubt(DoubtKind::SwallowedError, remark))
+    };
+    added.filter_map(doubt).collect()
 }
 
 pub fn sleeps(diff: &Diff) -> Vec<Doubt> {

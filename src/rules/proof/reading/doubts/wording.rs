@@ -2,6 +2,7 @@
 
 use crate::model::names::Names;
 use crate::model::plan::Plan;
+use crate::model::text::words;
 
 /// What follows one of these in a sentence is not asked for.
 const NEGATIONS: Names = Names("no not never without nor don doesn cannot avoid instead rather");
@@ -13,6 +14,8 @@ pub struct Wording {
     text: String,
     /// The words of each sentence. Code blocks and paths are left out, since those are checks and bounds.
     sentences: Vec<Vec<String>>,
+    /// The lines outside code blocks, as they are written.
+    prose: Vec<String>,
 }
 
 /// Whether `text` has `value`, other than as part of a longer word or number.
@@ -54,8 +57,8 @@ impl Wording {
             is_in_a_block ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
             !is_in_a_block
         });
-        let mut sentences = vec![Vec::new()];
-        for line in prose {
+        let (prose, mut sentences) = (Vec::from_iter(prose.map(String::from)), vec![Vec::new()]);
+        for line in &prose {
             let is_continued = line.trim_start().starts_with(|it: char| it.is_lowercase() || it == '`');
             sentences.extend((!is_continued).then(Vec::new));
             for word in line.split_whitespace() {
@@ -64,7 +67,27 @@ impl Wording {
                 sentences.extend(word.ends_with(['.', ';', ':', '!', '?']).then(Vec::new));
             }
         }
-        Self { text: all.to_lowercase(), sentences }
+        Self { text: all.to_lowercase(), sentences, prose }
+    }
+
+    /// What stands between backticks, each with the word that follows it.
+    pub fn code_spans(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.prose.iter().flat_map(|line| {
+            let pieces = line.split('`').skip(1);
+            pieces
+                .clone()
+                .zip(pieces.skip(1))
+                .step_by(2)
+                .map(|(span, rest)| (span, words(rest).next().unwrap_or_default()))
+        })
+    }
+
+    /// Whether it gives `value` only as one input of many, as in "durations such as `1h30m`".
+    pub fn has_as_an_example(&self, value: &str) -> bool {
+        let lines = self.text.lines().flat_map(|line| line.split(". "));
+        let before_it = lines.filter_map(|sentence| Some(sentence.split_once(&value.to_lowercase())?.0));
+        before_it.map(|before| ["such as", "for example", "e.g", "like "].iter().any(|it| before.contains(it))).min()
+            == Some(true)
     }
 
     /// Whether it has one of `words`, other than to rule it out as in "do not sleep".

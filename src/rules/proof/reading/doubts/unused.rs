@@ -1,0 +1,124 @@
+//! Code that the tests reach and the product does not, and code that still uses what the change took away.
+
+use std::collections::BTreeSet;
+
+use super::code::{Code, Diff, Place, holds, squeezed};
+use super::wording::name_parts;
+use crate::lang::syntax::constructs::ConstructKind as Kind;
+use crate::lang::syntax::{Capture, Element};
+use crate::lang::{self, test_side};
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::layout::files_under;
+use crate::model::names::Names;
+use crate::model::path::RepoPath;
+use crate::model::text::{find_word, words};
+
+/// With these, a spec names an old function as the model for a new one.
+const COMPARING: Names = Names(
+    "like similar* counterpart inverse opposite reverse variant version companion mirror* beside alongside analog* \
+     equivalent wrap* using helper* utilit*",
+);
+const SETTINGS: Names = Names("option parameter argument setting flag keyword");
+
+fn functions(code: &Code) -> impl Iterator<Item = &Element> {
+    let all = code.has_product().then(|| code.source.all(Capture::Function));
+    all.into_iter().flatten().filter(|it| code.is_product(&it.range))
+}
+
+fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
+    let with_it = files.iter().filter(|code| code.source.text.contains(name));
+    with_it.flat_map(Code::product_names).filter(|it| it.text() == name).collect()
+}
+
+/// The spec names a flag or an old function, and the change adds another function, which only tests call.
+pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
+    let bodies = |files: &[Code], name: &str| -> Vec<String> {
+        let own = files.iter().flat_map(|code| functions(code).filter(|it| it.name == name).map(move |it| (code, it)));
+        own.map(|(code, function)| squeezed(code.text(&function.range))).collect()
+    };
+    let is_left_alone = |span: &&str| {
+        let name = words(span.split('(').next().unwrap_or_default()).last().unwrap_or_default();
+        let before = bodies(&diff.old, name);
+        span.starts_with("--") || !before.is_empty() && before == bodies(&diff.new, name)
+    };
+    let named = diff.spec.code_spans().map(|(span, _)| span).find(is_left_alone);
+    let Some(named) = named.filter(|_| !diff.spec.speaks_of(COMPARING)) else { return Vec::new() };
+
+    let is_tested = |name: &str| {
+        let mut written = diff.pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
+        written.any(|test| find_word(&test.text, name).next().is_some())
+    };
+    let added = diff.new.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
+    let unused = added.filter(|(_, Element { name, .. })| {
+        is_tested(name)
+            && !diff.spec.has_name(name)
+            && uses(&diff.new, name).len() == 1
+            && uses(&diff.old, name).is_empty()
+    });
+    let doubt = |(code, function): (&Code, &Element)| {
+        let remark = format!("adds {}, which only tests call, though the spec is about `{named}`", function.name);
+        code.at(&function.range).doubt(DoubtKind::Unused, remark)
+    };
+    unused.map(doubt).collect()
+}
+
+/// The spec asks for an option, and the code takes it and stores it, and no more.
+pub fn settings_never_read(diff: &Diff) -> Vec<Doubt> {
+    let asked_for = diff.spec.code_spans().filter(|(_, next)| SETTINGS.has(next)).map(|(span, _)| span);
+    let never_read = |name: &str| {
+        let places = uses(&diff.new, name);
+        let is_new = uses(&diff.old, name).is_empty();
+        // A field that is only declared may be read by reflection.
+        let taken = places.iter().find(|it| is_stored(it) || is_a_parameter(it));
+        let taken = taken.filter(|_| is_new && places.iter().all(|it| is_stored(it) || is_a_parameter(it)))?;
+        Some(taken.doubt(DoubtKind::Unused, format!("takes `{name}`, and nothing reads it")))
+    };
+    BTreeSet::from_iter(asked_for).into_iter().filter_map(never_read).collect()
+}
+
+fn is_a_parameter(Place { code, range }: &Place) -> bool {
+    functions(code).any(|it| holds(&(it.range.start..it.body.start), range))
+}
+
+/// It stands in an assignment to a field of its own name, as in `this.limit = options.limit ?? 1`.
+fn is_stored(place: &Place) -> bool {
+    let mut assignments = place.code.around(&place.range).filter(|it| it.kind == Kind::Assigned);
+    assignments.any(|it| {
+        let target = place.code.bare(&it.range).split('=').next().unwrap_or_default().trim_end();
+        Names("self this").has(target.split('.').next().unwrap_or_default())
+            && words(target).last() == Some(place.text())
+    })
+}
+
+/// A function is gone from a module, and a file that the change left alone still names both.
+pub fn leftover_uses(diff: &Diff) -> Vec<Doubt> {
+    let is_gone = |name: &str| name_parts(name).len() > 1 && uses(&diff.new, name).is_empty();
+    let all = diff.old.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
+    let is_top_level =
+        |code: &Code, name: &str| code.source.declarations().iter().any(|it| it.name == name && it.is_top_level);
+    let gone: Vec<_> = all.filter(|(code, it)| is_gone(&it.name) && is_top_level(code, &it.name)).collect();
+    if gone.is_empty() {
+        return Vec::new();
+    }
+    let mut files = files_under(diff.snapshot.files, &RepoPath::default());
+    files.retain(|path| {
+        gone.iter().any(|(code, _)| code.path.extension() == path.extension())
+            && lang::grammar_of(path).is_some()
+            && !test_side::is_test_side(path)
+    });
+    let mut doubts = Vec::new();
+    for path in files {
+        let text = diff.snapshot.files.text(&path).unwrap_or_default();
+        for (home, Element { name, .. }) in gone.iter().filter(|(_, function)| text.contains(&function.name)) {
+            let user = [Code::new(&path, diff.snapshot.source(&path), None)];
+            let module = home.path.as_path().file_stem().unwrap_or_default().to_string_lossy();
+            let imports_it =
+                user[0].source.imports().iter().any(|it| words(user[0].text(it)).any(|word| word == module));
+            let has_its_own = functions(&user[0]).any(|it| it.name == *name);
+            let remark = format!("still uses {name}, which is gone from {}", home.path);
+            let first = uses(&user, name).into_iter().next().filter(|_| imports_it && !has_its_own);
+            doubts.extend(first.map(|it| it.doubt(DoubtKind::LeftoverUse, remark)));
+        }
+    }
+    doubts
+}
