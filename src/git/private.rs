@@ -77,13 +77,14 @@ impl Repo {
         directory_in(self.git_dir())
     }
 
-    /// Only its owner can read it, since the config that we copy there may hold credentials.
+    /// Only its owner can read it, since the config that we copy there may hold credentials. Where the repository is
+    /// shared, so is that config, and teammates must be able to remove the worktree.
     pub fn create_private_directory(&self) -> Result<PathBuf> {
         let directory = self.private_directory();
         if directory.symlink_metadata().is_ok_and(|it| it.is_dir() && it.permissions().readonly()) {
             disk::make_writable(&directory)?;
         }
-        disk::reclaim_directory(&directory, 0o700).map(|()| directory)
+        disk::reclaim_directory(&directory, self.shared_bits().unwrap_or(0o700)).map(|()| directory)
     }
 
     /// The next command finds the user's config, hooks and refs, without what `setup` added to them.

@@ -188,7 +188,7 @@ impl Repo {
     }
 
     /// The permission bits that `core.sharedRepository` asks for.
-    fn shared_bits(&self) -> Option<u32> {
+    pub(super) fn shared_bits(&self) -> Option<u32> {
         const KEY: &str = "core.sharedRepository";
         let value = self.config(KEY)?;
         match (value.as_str(), u32::from_str_radix(&value, 8)) {
