@@ -21,6 +21,13 @@ pub enum Progress<'a> {
     Output(&'a [u8]),
     /// The tests of the check with this name have begun to report.
     Reporting(&'a str),
+    /// The check that begins had this many tests last time, and took this long.
+    Expecting {
+        tests: u64,
+        seconds: f64,
+    },
+    /// How many tests the running check has reported so far.
+    TestsDone(u64),
     Checked(&'a CheckResult),
 }
 

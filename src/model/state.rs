@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::agent::{Turn, Usage, UsageLimit};
 use super::change::Change;
-use super::check::CheckResult;
+use super::check::{CheckResult, Extent, Verdict};
 use super::doubt::{Doubt, Opinion};
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
 use super::examination::Examination;
@@ -110,7 +110,11 @@ impl Judgement {
     /// The results of the few tests that ran before the whole suite, in which any failed.
     pub fn first_look(&self) -> Vec<&CheckResult> {
         let trials = self.trials.iter().take_while(|trial| trial.request.purpose == Purpose::FirstLook);
-        trials.flat_map(|trial| &trial.results).filter(|result| !result.outcome.failures.is_empty()).collect()
+        let has_failed = |result: &&CheckResult| {
+            !result.outcome.failures.is_empty()
+                || result.extent != Extent::Narrowed && result.outcome.verdict == Verdict::Red
+        };
+        trials.flat_map(|trial| &trial.results).filter(has_failed).collect()
     }
 
     /// The results on the snapshot: of the whole suite, else of the few tests for which it was sent back.

@@ -1,15 +1,15 @@
-//! The tests that are likely to fail run first, so that a red goes back to the agent without the whole suite.
+//! The tests and checks that are likely to fail run first, so that a red goes back to the agent without the whole suite.
 
 use std::collections::BTreeSet;
 
 use super::caps::is_capped;
 use super::narrowing;
 use crate::lang::test_side::is_test_side;
-use crate::model::change::ChangeKind;
-use crate::model::check::{CheckResult, Failure};
+use crate::model::change::{Change, ChangeKind};
+use crate::model::check::{CheckResult, Failure, Verdict};
 use crate::model::event::{Purpose, TrialRequest};
 use crate::model::finding_key::{FindingKey, Subject};
-use crate::model::plan::{Check, Narrowing};
+use crate::model::plan::{Check, Expectation, Narrowing};
 use crate::model::state::{Judgement, RunState};
 use crate::model::test_id::TestId;
 
@@ -25,39 +25,77 @@ pub fn look(state: &RunState, judgement: &Judgement) -> Look {
     if state.is_audit() || is_capped(state) || judgement.snapshot.unchanged {
         return Look::RunAll;
     }
-    let seen = failures_in(judgement);
+    let seen = judgement.first_look();
     if !seen.is_empty() {
         let is_news = !state.earlier_passes().any(|earlier| fails_alike(earlier, &seen));
-        let is_red = is_news && seen.iter().any(|(result, failure)| cannot_be_tolerated(state, result, failure));
+        let is_red = is_news && seen.iter().any(|result| sends_back(state, judgement, result));
         return if is_red { Look::IsRed } else { Look::RunAll };
     }
-    let was_tried = |check: &Check| judgement.trials.iter().any(|it| it.request.checks.last() == Some(&check.name));
-    let mut due = state.plan.checks.iter().filter(|check| !was_tried(check) && narrowing::saves_time(state, check));
-    due.find_map(|check| request(state, judgement, check)).map_or(Look::RunAll, Look::Try)
+    let was_tried = |check: &Check| judgement.trials.iter().any(|it| it.request.checks.contains(&check.name));
+    let mut due: Vec<_> = state.plan.checks.iter().filter(|check| !was_tried(check)).collect();
+    due.sort_by(|one, other| seconds_with_builds(state, one).total_cmp(&seconds_with_builds(state, other)));
+    due.sort_by_key(|check| !failed_last_time(state, check));
+    let request = |check| quick_check(state, judgement, check).or_else(|| few_tests(state, judgement, check));
+    due.into_iter().find_map(request).map_or(Look::RunAll, Look::Try)
 }
 
-/// Whether `earlier` was sent back after a few tests, and those fail in `now` just as they did then.
+/// Whether `earlier` was sent back after a first look, and that fails in `now` just as it did then.
 pub fn is_repeated(earlier: &Judgement, now: &Judgement) -> bool {
-    let then = failures_in(earlier);
-    earlier.results(Purpose::Snapshot).is_empty()
-        && !then.is_empty()
-        && signatures(&then) == signatures(&failures_in(now))
+    let then = signatures(&earlier.first_look());
+    earlier.results(Purpose::Snapshot).is_empty() && !then.is_empty() && then == signatures(&now.first_look())
 }
 
-fn failures_in(judgement: &Judgement) -> Vec<(&CheckResult, &Failure)> {
-    let results = judgement.first_look().into_iter();
-    results.flat_map(|result| result.outcome.failures.iter().map(move |failure| (result, failure))).collect()
-}
-
-fn signatures<'a>(failures: &[(&'a CheckResult, &'a Failure)]) -> BTreeSet<(&'a str, &'a str)> {
-    failures.iter().map(|(result, failure)| (result.name.as_str(), failure.signature.as_str())).collect()
+/// Of each failing test, or of the check as a whole where it names none.
+fn signatures<'a>(results: &[&'a CheckResult]) -> BTreeSet<(&'a str, &'a str)> {
+    let of_one = |&CheckResult { name, outcome, .. }: &&'a CheckResult| {
+        let whole = outcome.failures.is_empty().then_some(&outcome.signature);
+        outcome.failures.iter().map(|failure| &failure.signature).chain(whole).map(|it| (name.as_str(), it.as_str()))
+    };
+    results.iter().flat_map(of_one).collect()
 }
 
 /// Whether all of `seen` failed in the same way on that pass.
-fn fails_alike(earlier: &Judgement, seen: &[(&CheckResult, &Failure)]) -> bool {
-    let results = earlier.results(Purpose::Snapshot).into_iter().chain(earlier.first_look());
-    let then: Vec<_> = results.flat_map(|it| it.outcome.failures.iter().map(move |failure| (it, failure))).collect();
-    signatures(seen).is_subset(&signatures(&then))
+fn fails_alike(earlier: &Judgement, seen: &[&CheckResult]) -> bool {
+    signatures(seen).is_subset(&signatures(&[earlier.results(Purpose::Snapshot), earlier.first_look()].concat()))
+}
+
+fn sends_back(state: &RunState, judgement: &Judgement, result: &CheckResult) -> bool {
+    let outcome = &result.outcome;
+    if !outcome.failures.is_empty() {
+        return outcome.failures.iter().any(|failure| cannot_be_tolerated(state, result, failure));
+    }
+    // Out of its turn, a check such as `coverage report` fails for want of the tests. It then names no changed file.
+    let is_named = |change: &Change| outcome.excerpt.contains(&*String::from_utf8_lossy(change.path.name()));
+    state.baseline().iter().any(|base| base.name == result.name && base.outcome.is_green())
+        && result.rewrote.is_empty()
+        && judgement.snapshot.changes.iter().any(is_named)
+}
+
+fn failed_last_time(state: &RunState, check: &Check) -> bool {
+    let last = state.earlier_passes().next_back().map_or_else(|| state.baseline(), Judgement::verdicts);
+    last.iter().any(|result| result.name == check.name && result.outcome.verdict == Verdict::Red)
+}
+
+/// The check, after the earlier ones that run no tests, since they may build what it runs.
+fn with_builds(state: &RunState, check: &Check) -> Vec<String> {
+    let earlier = state.plan.checks.iter().take_while(|it| it.name != check.name);
+    let builds = earlier.filter(|it| !it.hidden && narrowing::last_whole_run(state, &it.name).is_none());
+    builds.chain([check]).map(|it| it.name.clone()).collect()
+}
+
+fn seconds_with_builds(state: &RunState, check: &Check) -> f64 {
+    with_builds(state, check).iter().map(|name| narrowing::seconds(state, name)).sum()
+}
+
+/// All of a check that failed last time, where it is quick beside the others.
+fn quick_check(state: &RunState, judgement: &Judgement, check: &Check) -> Option<TrialRequest> {
+    let checks = with_builds(state, check);
+    let is_due = failed_last_time(state, check)
+        && !check.hidden
+        && check.expect_failing == Expectation::None
+        && checks.len() < state.plan.checks.len()
+        && narrowing::is_a_small_part(state, seconds_with_builds(state, check));
+    is_due.then(|| TrialRequest::whole(Purpose::FirstLook, judgement.snapshot.tree.clone(), checks, true))
 }
 
 fn is_waived(state: &RunState, check: &str, failure: &Failure) -> bool {
@@ -80,8 +118,8 @@ fn cannot_be_tolerated(state: &RunState, result: &CheckResult, failure: &Failure
     is_demanded(state, &result.name, &failure.id) || (is_new && !is_waived(state, &result.name, failure))
 }
 
-fn request(state: &RunState, judgement: &Judgement, check: &Check) -> Option<TrialRequest> {
-    let whole = narrowing::last_whole_run(state, &check.name)?;
+fn few_tests(state: &RunState, judgement: &Judgement, check: &Check) -> Option<TrialRequest> {
+    let whole = narrowing::last_whole_run(state, &check.name).filter(|_| narrowing::saves_time(state, check))?;
     let last = state.latest_results().into_iter().filter(|result| result.name == check.name);
     let failed = last.flat_map(|result| &result.outcome.failures).filter(|it| !is_waived(state, &check.name, it));
     let failed = failed.map(|failure| &failure.id).filter(|id| !state.is_fix() || !is_left_by_fix(state, check, id));
@@ -91,11 +129,7 @@ fn request(state: &RunState, judgement: &Judgement, check: &Check) -> Option<Tri
     let is_selected = |id: &TestId| only.iter().any(|it| it == id || id.file() == Some(it.as_str()));
     let selected = whole.outcome.tests.iter().filter(|test| is_selected(&test.id)).count().max(only.len()) as u64;
     let is_small = selected * 2 <= narrowing::tests_run(whole) || state.plan.narrowing == Narrowing::Always;
-    // A check before it may build what it runs.
-    let earlier = state.plan.checks.iter().take_while(|it| it.name != check.name);
-    let builds = earlier.filter(|it| !it.hidden && narrowing::last_whole_run(state, &it.name).is_none());
-    let checks = builds.chain([check]).map(|it| it.name.clone()).collect();
-    let tree = judgement.snapshot.tree.clone();
+    let (checks, tree) = (with_builds(state, check), judgement.snapshot.tree.clone());
     (!only.is_empty() && is_small)
         .then(|| TrialRequest { checks, ..TrialRequest::narrowed(Purpose::FirstLook, tree, &check.name, only) })
 }

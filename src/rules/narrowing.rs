@@ -24,6 +24,23 @@ pub fn last_whole_run<'a>(state: &'a RunState, check: &str) -> Option<&'a CheckR
     results.filter(|result| result.name == check).find(|result| tests_run(result) > 0)
 }
 
+/// How long the check took when it last ran in its turn.
+pub fn seconds(state: &RunState, check: &str) -> f64 {
+    let mut results = state.trials().rev().filter(|trial| trial.request.is_of_the_suite()).flat_map(|it| &it.results);
+    results.find(|result| result.name == check).map_or(0.0, |result| result.seconds)
+}
+
+/// Whether this much of the checks is worth a run of its own, before all of them.
+pub fn is_a_small_part(state: &RunState, part: f64) -> bool {
+    let all: f64 = state.plan.checks.iter().map(|check| seconds(state, &check.name)).sum();
+    let is_slow = match state.plan.narrowing {
+        Narrowing::Never => false,
+        Narrowing::Always => true,
+        Narrowing::WhereItPays => all >= SECONDS_OF_A_SLOW_SUITE,
+    };
+    is_slow && part * 4.0 <= all
+}
+
 pub fn saves_time(state: &RunState, check: &Check) -> bool {
     let Some(whole) = last_whole_run(state, &check.name) else { return false };
     let can_be_narrowed = !check.hidden

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressState, ProgressStyle};
 use jiff::tz::TimeZone;
 
 use super::console::Console;
@@ -67,6 +67,25 @@ impl Terminal {
         }
     }
 
+    fn with_spinner(&self, change: impl FnOnce(&ProgressBar)) {
+        if let Ok(Some(spinner)) = self.spinner.lock().as_deref() {
+            change(spinner);
+        }
+    }
+
+    fn expect(&self, tests: u64, seconds: f64) {
+        let write = move |state: &ProgressState, out: &mut dyn std::fmt::Write| {
+            let _ = out.write_str(&outlook(state.pos(), tests, state.elapsed().as_secs_f64(), seconds));
+        };
+        let Ok(style) = ProgressStyle::with_template("{spinner} {elapsed_precise} {outlook} {wide_msg}") else {
+            return;
+        };
+        self.with_spinner(|spinner| {
+            spinner.reset();
+            spinner.set_style(style.with_key("outlook", write));
+        });
+    }
+
     fn started(&self, start: &Start, state: &RunState) {
         let title =
             if start.plan.title.is_empty() { String::new() } else { format!(": {}", one_line(&start.plan.title)) };
@@ -96,7 +115,10 @@ impl Terminal {
         let mut lines = Vec::from_iter(is_baseline.then(|| format!("\n{}", paint(theme::STRONG, "Baseline"))));
         for result in &trial.results {
             lines.push(match trial.request.purpose {
-                Purpose::FirstLook if result.outcome.runners.is_empty() => continue,
+                Purpose::FirstLook if trial.request.only.is_empty() && !result.outcome.is_green() => {
+                    result_line(state, result)
+                }
+                Purpose::FirstLook if trial.request.only.is_empty() || result.outcome.runners.is_empty() => continue,
                 Purpose::FirstLook => {
                     field("a few tests", &plain(one_line(&state.plan.visible(result).outcome.summary)))
                 }
@@ -132,8 +154,19 @@ impl Terminal {
                 lines.push(field("note", &paint(theme::WARY, warning)));
             }
         }
-        self.say(&lines.join("\n"));
+        if !lines.is_empty() {
+            self.say(&lines.join("\n"));
+        }
     }
+}
+
+/// For a suite that had `tests` last time and took `seconds`.
+fn outlook(done: u64, tests: u64, elapsed: f64, seconds: f64) -> String {
+    // The share that is done says more, once there is enough of it.
+    let left =
+        if done * 4 > tests { elapsed * tests.saturating_sub(done) as f64 / done as f64 } else { seconds - elapsed };
+    let count = if done == 0 { format!("{tests} tests") } else { format!("{done} of {} tests", tests.max(done)) };
+    if left < 1.0 { format!("{count}:") } else { format!("{count}, about {} left:", theme::duration(left.round())) }
 }
 
 /// The verdict and what the runner said.
@@ -222,6 +255,8 @@ impl Observer for Terminal {
             Progress::Waiting(left) => self.count_down(left),
             Progress::Notice(notice) => self.say(&field("note", &plain(one_line(notice)))),
             Progress::AgentSaid(line) => self.say(&theme::quoted(line)),
+            Progress::Expecting { tests, seconds } => self.expect(tests, seconds),
+            Progress::TestsDone(done) => self.with_spinner(|spinner| spinner.set_position(done)),
             Progress::Output(_) | Progress::Reporting(_) | Progress::Checked(_) => {}
         }
     }
@@ -230,5 +265,18 @@ impl Observer for Terminal {
 impl Drop for Terminal {
     fn drop(&mut self) {
         self.spin("");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_follows_the_tests_once_enough_are_done() {
+        assert_eq!(outlook(0, 100, 5.0, 35.0), "100 tests, about 30s left:");
+        assert_eq!(outlook(10, 100, 5.0, 35.0), "10 of 100 tests, about 30s left:");
+        assert_eq!(outlook(50, 100, 40.0, 35.0), "50 of 100 tests, about 40s left:");
+        assert_eq!(outlook(101, 100, 40.0, 35.0), "101 of 101 tests:");
     }
 }

@@ -31,6 +31,12 @@ impl<'a> Line<'a> {
     }
 }
 
+/// The length of the last word, if it is of the marks that a runner prints for each test, as in `..F.s`.
+pub fn dots_at_the_end(line: &[u8]) -> usize {
+    let marks = line.iter().rev().take_while(|mark| b".FEsxX".contains(mark)).count();
+    if line[..line.len() - marks].last().is_none_or(|&before| before == b' ') { marks } else { 0 }
+}
+
 #[derive(Default)]
 pub struct Splitter {
     partial: Vec<u8>,
@@ -58,10 +64,9 @@ impl Splitter {
         self.hold(&chunk[start..], &mut each);
     }
 
-    /// Whether the unfinished line ends in dots, as where a runner prints one for each test.
-    pub fn ends_in_dots(&self) -> bool {
-        let last_word = self.partial.rsplit(|&byte| byte == b' ').next().unwrap_or_default();
-        last_word.len() > 1 && last_word.iter().take(200).all(|mark| b".FEsxX".contains(mark))
+    /// At the end of the unfinished line.
+    pub fn dots(&self) -> usize {
+        dots_at_the_end(&self.partial)
     }
 
     pub fn finish(&mut self, mut each: impl FnMut(&Line)) {

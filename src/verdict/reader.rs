@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::judge::{self, Evidence, Steps};
 use super::junit;
-use super::lines::{Line, Splitter, Transcript};
+use super::lines::{Line, Splitter, Transcript, dots_at_the_end};
 use super::not_run::TestStep;
 use super::patterns::PatternMatches;
 use super::probe_report;
@@ -47,6 +47,8 @@ pub struct OutputReader {
 
 struct Output {
     line_count: u64,
+    /// In the finished lines that end in a percentage.
+    dots: usize,
     runners: &'static Runners,
     stream: Stream,
     transcript: Transcript,
@@ -63,6 +65,7 @@ impl OutputReader {
             splitter: Splitter::default(),
             output: Output {
                 line_count: 0,
+                dots: 0,
                 runners,
                 stream: Stream::new(Vec::new(), runners),
                 transcript: Transcript::default(),
@@ -82,7 +85,12 @@ impl OutputReader {
 
     /// Whether tests have begun to report.
     pub fn is_reporting(&self) -> bool {
-        self.output.stream.has_a_runner() || self.splitter.ends_in_dots()
+        self.output.stream.has_a_runner() || self.splitter.dots() > 1
+    }
+
+    /// A rough count, for a person who waits. It is 0 for a runner that prints nothing for each test.
+    pub fn tests_done(&self) -> u64 {
+        self.output.stream.tests_listed().max(self.output.dots + self.splitter.dots()) as u64
     }
 
     /// What one of our probes wrote about one session; an empty file if the session never ended.
@@ -166,6 +174,9 @@ impl Output {
     fn read(&mut self, line: &Line) {
         self.line_count += 1;
         self.stream.read(line, Position { number: self.line_count, earlier: &self.transcript, runners: self.runners });
+        if let Some((marks, _)) = line.text.strip_suffix("%]").and_then(|it| it.rsplit_once('[')) {
+            self.dots += dots_at_the_end(marks.trim_end().as_bytes());
+        }
         self.patterns.read(line.text);
         self.transcript.push(line.text);
     }

@@ -407,6 +407,10 @@ impl Log {
         !self.runner.name.is_empty() && self.open.iter().chain(&self.done).any(has_begun)
     }
 
+    pub fn tests_listed(&self) -> usize {
+        self.open.iter().chain(&self.done).map(|session| session.cases.len()).sum()
+    }
+
     pub fn is_announced(&self) -> bool {
         self.open.last().is_some_and(|session| session.is_announced)
     }

@@ -69,6 +69,11 @@ impl Stream {
         self.parsers.iter().any(|(_, log)| log.has_tests()) || self.labelled.values().any(Self::has_a_runner)
     }
 
+    pub fn tests_listed(&self) -> usize {
+        let own = self.parsers.iter().map(|(_, log)| log.tests_listed()).max().unwrap_or(0);
+        own.max(self.labelled.values().map(Self::tests_listed).sum())
+    }
+
     #[cold]
     fn start_parsers(&mut self, line: &Line, position: Position) {
         let latest = position.earlier.latest(if self.labels.is_empty() { REPLAYED_LINES } else { SEARCHED_LINES });

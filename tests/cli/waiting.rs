@@ -39,6 +39,27 @@ fn a_gate_and_the_cap_rest_on_the_whole_suite() {
 }
 
 #[test]
+fn a_linter_that_failed_goes_first_and_its_repeat_is_still_seen() {
+    let project = with_others(Project::red(), "always", "0");
+    let (checks, unused) = ("allow = []\ncheck = ['pytest -q', 'ruff check --no-cache --select F401 cart']", |name| {
+        format!("git checkout -q main -- cart; {FIX}; echo 'import {name}' >> cart/total.py")
+    });
+    let run = project.start(checks, &[&unused("os"), &unused("re"), "echo '# x' >> cart/__init__.py"]);
+    assert!(run.gate("repeat").contains("`re` imported but unused") && project.brief(3).contains("`re` imported"));
+    // The baseline, the first pass, and the one that reaches the user.
+    assert_eq!(suites(&project), 3);
+}
+
+#[test]
+fn the_report_says_where_the_time_went() {
+    let project = with_others(Project::red(), "always", "0");
+    project.start("", &[&attempt(2), FIX]).exits(GREEN);
+    let report = project.plain(&["report", "--markdown"]).exits(GREEN).out;
+    let line = report.lines().find(|line| line.starts_with("- time: the agent")).unwrap();
+    assert!(["the baseline", "likely failures", "the whole checks"].iter().all(|it| line.contains(it)), "{line}");
+}
+
+#[test]
 fn the_proof_runs_only_the_tests_that_it_is_about() {
     let project = with_others(Project::green(), "always", "0");
     project.start(ANYWHERE, &[FEATURE]).exits(GREEN);

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -35,6 +35,8 @@ use crate::sys::environment::Environment;
 use crate::sys::lock::{Attempt, Holder, Lock};
 use crate::sys::process::{Job, Wiring};
 use crate::sys::stat::Stat;
+
+const COUNTING_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Where and how checks run.
 pub struct CheckRunner<'a> {
@@ -196,12 +198,16 @@ impl CheckRunner<'_> {
         let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
         let mut file = output_file.map(OutputFile::new);
         let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
-        let mut is_reporting = false;
+        let (mut is_reporting, mut counted) = (false, Instant::now());
         let mut listener = |_, chunk: &[u8]| {
             reader.feed(chunk);
             if !is_reporting && reader.is_reporting() {
                 is_reporting = true;
                 self.observer.progress(Progress::Reporting(&check.name));
+            }
+            if is_reporting && counted.elapsed() > COUNTING_INTERVAL {
+                counted = Instant::now();
+                self.observer.progress(Progress::TestsDone(reader.tests_done()));
             }
             file.iter_mut().for_each(|file| file.push(chunk));
             relocator.iter_mut().for_each(|it| self.observer.progress(Progress::Output(&it.pass(chunk))));

@@ -31,7 +31,7 @@ use crate::model::progress::Progress;
 use crate::model::state::RunState;
 use crate::rules::globs::Globs;
 use crate::rules::proof::noticing;
-use crate::rules::{baseline, rewrites, withheld};
+use crate::rules::{baseline, narrowing, rewrites, withheld};
 use crate::store::output::last_words;
 use crate::store::record::Record;
 use crate::sys::process::Job;
@@ -122,8 +122,15 @@ fn run_checks(context: Context<'_>, checker: &mut Checker, record: &Record, requ
             results.push(run_narrowed(&mut runner, state, check, &request, options)?);
             continue;
         }
-        let greens =
-            if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource) { 1 } else { state.plan.stable };
+        let greens = if matches!(request.purpose, Purpose::OldTests | Purpose::OldSource | Purpose::FirstLook) {
+            1
+        } else {
+            state.plan.stable
+        };
+        if let Some(last) = narrowing::last_whole_run(state, &check.name).filter(|it| narrowing::is_slow(it)) {
+            let tests = narrowing::tests_run(last) + last.outcome.skipped.unwrap_or(0);
+            context.observer.progress(Progress::Expecting { tests, seconds: last.seconds });
+        }
         let mut run = || match check.expect_failing {
             Expectation::AsAtBaseline => run_must_fail(&mut runner, state, check, options),
             _ => run_until_stable(&mut runner, check, options, greens),

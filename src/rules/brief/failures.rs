@@ -39,7 +39,12 @@ struct Item<'a> {
 
 pub fn what_fails(state: &RunState) -> String {
     let items: Vec<_> = state.latest_results().into_iter().flat_map(|result| items(state, result)).collect();
-    let items: Vec<_> = items.into_iter().map(|item| (duty(state, item), item)).collect();
+    // Two checks may run the same test.
+    let mut named = HashSet::new();
+    let is_first = |item: &Item| {
+        item.check.hidden || item.failure.is_none_or(|it| named.insert((it.id.to_string(), it.signature.clone())))
+    };
+    let items: Vec<_> = items.into_iter().filter(is_first).map(|item| (duty(state, item), item)).collect();
     let with = |duty| items.iter().filter(|(it, _)| *it == duty).map(|(_, item)| *item).collect::<Vec<_>>();
     let groups = [
         ("Your job is to mend these.", in_detail(state, &with(Duty::Mend))),

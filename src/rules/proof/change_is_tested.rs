@@ -121,7 +121,9 @@ impl<'a> Search<'a> {
                 .checks()
                 .any(|check| input.at_base(check).is_some_and(|base| self.runs_only_now(check, base))));
         }
-        let is_due = |check: &&str| input.is_runner(check) || input.examination.facts(check).script_changed;
+        let is_due = |check: &&str| {
+            input.is_runner(check) && !input.must_fail(check) || input.examination.facts(check).script_changed
+        };
         let mut checks: Vec<&str> = self.checks().filter(is_due).collect();
         if checks.is_empty() {
             checks = self.checks().collect();

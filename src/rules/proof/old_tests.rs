@@ -46,7 +46,7 @@ pub fn assess(input: ProofInput) -> OrTrial<Assessment> {
     }
     let is_due = |check: &&str| {
         let facts = input.examination.facts(check);
-        facts.script_changed || (input.is_runner(check) && !facts.only_new_tests)
+        facts.script_changed || (input.is_runner(check) && !facts.only_new_tests && !input.must_fail(check))
     };
     let mut checks = Vec::new();
     for check in input.state.plan.checks.iter().map(|check| check.name.as_str()).filter(is_due) {

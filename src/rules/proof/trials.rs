@@ -5,6 +5,7 @@ use crate::model::event::{Purpose, Trial, TrialRequest};
 use crate::model::examination::Examination;
 use crate::model::finding_key::FindingKey;
 use crate::model::id::ObjectId;
+use crate::model::plan::{Check, Expectation};
 use crate::model::state::RunState;
 use crate::model::step::Step;
 use crate::model::test_id::{TestId, TestKind};
@@ -93,6 +94,14 @@ impl<'a> ProofInput<'a> {
     pub fn required(self) -> impl Iterator<Item = &'a str> {
         let names = self.state.plan.require.iter().map(String::as_str);
         names.filter(move |name| !self.state.is_excused(&FindingKey::Required(name.to_string())))
+    }
+
+    /// Another check shows that the tests pass, and this one only that some still fail.
+    pub fn must_fail(self, check: &str) -> bool {
+        let plan = &self.state.plan;
+        let is_to_fail = |check: &Check| check.expect_failing == Expectation::AsAtBaseline;
+        plan.check(check).is_some_and(is_to_fail)
+            && plan.checks.iter().any(|it| !is_to_fail(it) && self.is_runner(&it.name))
     }
 
     /// Whether the check runs tests, as opposed to linting or building.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::chart::{self, Chart};
 use super::grounds::Grounds;
 use crate::model::agent::dollars;
-use crate::model::check::{CheckResult, Verdict};
+use crate::model::check::{CheckResult, Extent, Verdict};
 use crate::model::event::{Entry, Event, Purpose};
 use crate::model::exit::Exit;
 use crate::model::gate::Gate;
@@ -274,6 +274,7 @@ fn facts(state: &RunState) -> Vec<(&'static str, String)> {
     facts.push(("started", format!("{}, by {}", state.started_at.strftime("%Y-%m-%d %H:%M UTC"), start.user)));
     facts.extend(plan.agent.iter().map(|agent| ("agent", clip(agent.label(), 200))));
     facts.extend((!state.usage().is_idle()).then(|| ("used", state.usage().to_string())));
+    facts.push(("time", time_spent(state)));
     facts.extend(bounds::describe(&plan.limits, 20));
     let raised = match start.plan.limits.budget {
         at_first if at_first == plan.limits.budget => String::new(),
@@ -282,4 +283,21 @@ fn facts(state: &RunState) -> Vec<(&'static str, String)> {
     let used = budget::breakdown(&plan.limits, state.changes());
     facts.push(("budget", format!("{}{raised}; used: {used}", count(plan.limits.budget, "line"))));
     facts.into_iter().map(|(name, fact)| (name, cell(&fact))).collect()
+}
+
+/// The parts may add up to more than the run took, since the baseline and `judge` run during a turn.
+fn time_spent(state: &RunState) -> String {
+    let in_checks = |is_wanted: fn(Purpose) -> bool| -> f64 {
+        let results = state.trials().filter(|trial| is_wanted(trial.request.purpose)).flat_map(|trial| &trial.results);
+        results.filter(|result| result.extent != Extent::Remembered).map(|result| result.seconds).sum()
+    };
+    let parts = [
+        ("the agent", state.turns.iter().map(|(_, turn)| turn.seconds).sum()),
+        ("the baseline", in_checks(|it| it == Purpose::Baseline)),
+        ("likely failures", in_checks(|it| it == Purpose::FirstLook)),
+        ("the whole checks", in_checks(|it| it == Purpose::Snapshot)),
+        ("the proof", in_checks(|it| !matches!(it, Purpose::Baseline | Purpose::FirstLook | Purpose::Snapshot))),
+    ];
+    let taken = parts.iter().filter(|(_, seconds)| *seconds > 0.0);
+    Vec::from_iter(taken.map(|(part, seconds)| format!("{part} {}", theme::duration(*seconds)))).join(", ")
 }
