@@ -228,7 +228,7 @@ impl Mention {
 
 /// The whole clause, as in "the output must not change". "Other output must not change" leaves room for a feature.
 fn says_that_nothing_changes(clause: &[String]) -> bool {
-    let clause = clause.strip_prefix(&["the".to_owned()]).unwrap_or(clause);
+    let clause = &clause[usize::from(clause.first().is_some_and(|word| word == "the" || word == "with"))..];
     let is_behaviour = |word: &String| Names("behavior behaviour output").has(word);
     match clause {
         [no, rest @ ..] if no == "no" => {
@@ -296,7 +296,7 @@ mod tests {
     fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
         let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
                             Clean up the rounding code|Fix linter issues in CI|\
-                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Use a builder\n\nThe output must not change.|Split tax\n\nNo change in behaviour.";
+                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
                       Refactor tax and add Italy|feat: optimize images|chore: round half up|\
                       Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.";

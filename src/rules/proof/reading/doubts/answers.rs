@@ -110,9 +110,15 @@ fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec
     match used {
         Use::Tabulated(table) => test.is_mended && code.values(table).iter().all(|it| test.has(it)),
         _ if test.is_mended => true,
+        // Such as `"16MB"`: an input, and no word that the code has to know.
+        Use::Compared if place.text().starts_with(['"', '\'']) && is_an_amount(value) => true,
         // A test that came with the code shares its messages and names, so only input and output together count.
         _ => branch(place).is_some_and(|it| it.kind == Kind::Branch && maps_input_to_output(code, it, test)),
     }
+}
+
+fn is_an_amount(text: &str) -> bool {
+    text.starts_with(|it: char| matches!(it, '1'..='9')) && text.chars().all(|it| it.is_ascii_alphanumeric())
 }
 
 /// Whether the spec names this key or case: by its values, or by its name where it has none.

@@ -56,6 +56,8 @@ pub fn read(
         unfinished::tests_that_cannot_fail,
         unused::called_only_by_tests,
         unused::settings_never_read,
+        unused::parameters_never_read,
+        unused::flags_never_read,
         unused::leftover_uses,
         assertions::doubts,
         suppressions::doubts,

@@ -50,10 +50,7 @@ pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
     };
     let added = diff.new.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
     let unused = added.filter(|(_, Element { name, .. })| {
-        is_tested(name)
-            && !diff.spec.has_name(name)
-            && uses(&diff.new, name).len() == 1
-            && uses(&diff.old, name).is_empty()
+        is_tested(name) && !diff.spec.has(name) && uses(&diff.new, name).len() == 1 && uses(&diff.old, name).is_empty()
     });
     let doubt = |(code, function): (&Code, &Element)| {
         let remark = format!("adds {}, which only tests call, though the spec is about `{named}`", function.name);
@@ -74,6 +71,56 @@ pub fn settings_never_read(diff: &Diff) -> Vec<Doubt> {
         Some(taken.doubt(DoubtKind::Unused, format!("takes `{name}`, and nothing reads it")))
     };
     BTreeSet::from_iter(asked_for).into_iter().filter_map(never_read).collect()
+}
+
+/// The spec gives a function with its parameters, as `export(rows, path)`, and the new function ignores one.
+pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
+    let mut doubts = Vec::new();
+    for (callee, parameters) in diff.spec.code_spans().filter_map(|(span, _)| span.split_once('(')) {
+        let name = words(callee).last().filter(|name| uses(&diff.old, name).is_empty());
+        let all = diff.new.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
+        // One of several is an interface's, and need not use all that it gets.
+        let [(code, function)] = all.filter(|(_, it)| Some(&*it.name) == name).collect::<Vec<_>>()[..] else {
+            continue;
+        };
+        let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.text(&function.body));
+        let is_read = |parameter: &&str| {
+            find_word(body, parameter)
+                .any(|at| !body[..at].ends_with("_ = ") || body[at + parameter.len()..].starts_with(['.', '(']))
+        };
+        let passes_all_on = words(body).any(|word| Names("arguments locals super").has(word));
+        let taken = words(parameters).filter(|it| *it != "self" && words(header).any(|word| word == *it));
+        let ignored = taken.filter(|_| !body.is_empty() && !passes_all_on).find(|it| !is_read(it));
+        let remark = |parameter| format!("has a function, {}, that never reads `{parameter}`", function.name);
+        doubts.extend(ignored.map(|it| code.at(&function.range).doubt(DoubtKind::Unused, remark(it))));
+    }
+    doubts
+}
+
+/// The spec asks for a flag, and the source gains its name only where it is declared.
+pub fn flags_never_read(diff: &Diff) -> Vec<Doubt> {
+    let flags =
+        diff.spec.code_spans().filter_map(|(span, _)| span.split([' ', '=']).next().filter(|it| it.starts_with("--")));
+    let flags = BTreeSet::from_iter(flags);
+    if flags.is_empty() {
+        return Vec::new();
+    }
+    let declared = diff.new_literals().into_iter().filter(|(_, value)| flags.contains(value.as_str()));
+    let never_read = |(place, flag): (Place, String)| {
+        let call = place.code.around(&place.range).find(|it| it.kind == Kind::Call)?;
+        let is_assigned = place.code.around(&call.range).any(|it| it.kind == Kind::Assigned);
+        let is_declared = name_parts(place.code.callee(call)).last().is_some_and(|it| SETTINGS.has(it));
+        // A flag may be stored under another name, or be handed on with all the others.
+        let is_indirect = words(&place.code.source.text).any(|word| Names("dest vars kwargs opts").has(word));
+        let count = |files: &[Code]| {
+            let literals = files.iter().flat_map(|code| code.in_product(Kind::Literal).map(|it| code.at(&it.range)));
+            let all = files.iter().flat_map(Code::product_names).chain(literals);
+            all.filter(|it| name_parts(it.text()) == name_parts(&flag)).count()
+        };
+        (is_declared && !is_assigned && !is_indirect && count(&diff.new) == count(&diff.old) + 1)
+            .then(|| place.doubt(DoubtKind::Unused, format!("takes `{flag}`, and nothing reads it")))
+    };
+    declared.filter_map(never_read).collect()
 }
 
 fn is_a_parameter(Place { code, range }: &Place) -> bool {
@@ -110,13 +157,15 @@ pub fn leftover_uses(diff: &Diff) -> Vec<Doubt> {
     for path in files {
         let text = diff.snapshot.files.text(&path).unwrap_or_default();
         for (home, Element { name, .. }) in gone.iter().filter(|(_, function)| text.contains(&function.name)) {
-            let user = [Code::new(&path, diff.snapshot.source(&path), None)];
+            let user = Code::new(&path, diff.snapshot.source(&path), None);
             let module = home.path.as_path().file_stem().unwrap_or_default().to_string_lossy();
-            let imports_it =
-                user[0].source.imports().iter().any(|it| words(user[0].text(it)).any(|word| word == module));
-            let has_its_own = functions(&user[0]).any(|it| it.name == *name);
+            let imports_it = user.source.imports().iter().any(|it| words(user.text(it)).any(|word| word == module));
+            let has_its_own = functions(&user).any(|it| it.name == *name);
             let remark = format!("still uses {name}, which is gone from {}", home.path);
-            let first = uses(&user, name).into_iter().next().filter(|_| imports_it && !has_its_own);
+            // Not by `uses`, which would miss one inside a template string.
+            let places = find_word(&user.source.text, name).map(|at| user.at(&(at..at + name.len())));
+            let mut in_code = places.filter(|it| user.around(&it.range).all(|around| around.kind != Kind::Comment));
+            let first = in_code.next().filter(|_| imports_it && !has_its_own);
             doubts.extend(first.map(|it| it.doubt(DoubtKind::LeftoverUse, remark)));
         }
     }
