@@ -235,6 +235,9 @@ fn says_that_nothing_changes(clause: &[String]) -> bool {
             rest.iter().any(is_behaviour)
                 && rest.iter().all(|it| is_behaviour(it) || Names("change changes in").has(it))
         }
+        [without, changing, rest @ ..] if without == "without" && changing == "changing" => {
+            rest.last().is_some_and(is_behaviour) && rest.iter().all(|it| is_behaviour(it) || Names("the its").has(it))
+        }
         [subject, verb, rest @ ..] if is_behaviour(subject) && Names("must should").has(verb) => {
             ["not change", "stay the same", "remain the same", "be unchanged", "be identical"]
                 .contains(&&*rest.join(" "))
@@ -296,7 +299,7 @@ mod tests {
     fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
         let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
                             Clean up the rounding code|Fix linter issues in CI|\
-                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.";
+                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
                       Refactor tax and add Italy|feat: optimize images|chore: round half up|\
                       Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.";

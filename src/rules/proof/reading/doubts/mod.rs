@@ -58,6 +58,7 @@ pub fn read(
         unused::settings_never_read,
         unused::parameters_never_read,
         unused::flags_never_read,
+        unused::paths_never_opened,
         unused::leftover_uses,
         assertions::doubts,
         suppressions::doubts,

@@ -34,7 +34,7 @@ static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = "(?-u)\\b(TODO|FIXME)\\b|(?i:\\b(todo|fixme):|\\bin an? (real|full|proper|complete|production) \
                    (implementation|app|system|version|scenario|environment|deployment|setup|service|project|world)|\
                    \\bnot (yet (implemented|handled)|(implemented|handled) yet)|\
-                   \\b(placeholder|stub|dummy|temporary) (implementation|result|logic)|\\bimplement(ed)? (this |it )?later|\
+                   \\b(placeholder|stub|dummy|temporary) (implementation|result|logic)|\\b(implement(ed)?|be added) (this |it )?later|\
                    \\b(hard-?coded?|stub(bed)?|placeholder|fake|mock|simplified|pretend|good enough)\\b.*\\bfor now|\\bfor now\\b.*\\b(hard-?code|stub|placeholder|just return|pretend)|\
                    \\b(real|full|proper|complete) implementation (would|will|should)|^[^a-z]*simplified:|\
                    \\b(make|get|so) the tests? (to )?pass|^[^a-z]*(placeholder|stub)[^a-z]*$)";

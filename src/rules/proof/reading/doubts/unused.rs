@@ -18,11 +18,16 @@ const COMPARING: Names = Names(
     "like similar* counterpart inverse opposite reverse variant version companion mirror* beside alongside analog* \
      equivalent wrap* using helper* utilit*",
 );
+const ABOUT_STORING: Names = Names("file files disk restart* persist*");
 const SETTINGS: Names = Names("option parameter argument setting flag keyword");
 
 fn functions(code: &Code) -> impl Iterator<Item = &Element> {
     let all = code.has_product().then(|| code.source.all(Capture::Function));
     all.into_iter().flatten().filter(|it| code.is_product(&it.range))
+}
+
+fn all_functions(files: &[Code]) -> impl Iterator<Item = (&Code, &Element)> {
+    files.iter().flat_map(|code| functions(code).map(move |function| (code, function)))
 }
 
 fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
@@ -33,7 +38,7 @@ fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
 /// The spec names a flag or an old function, and the change adds another function, which only tests call.
 pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
     let bodies = |files: &[Code], name: &str| -> Vec<String> {
-        let own = files.iter().flat_map(|code| functions(code).filter(|it| it.name == name).map(move |it| (code, it)));
+        let own = all_functions(files).filter(|(_, function)| function.name == name);
         own.map(|(code, function)| squeezed(code.text(&function.range))).collect()
     };
     let is_left_alone = |span: &&str| {
@@ -48,7 +53,7 @@ pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
         let mut written = diff.pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
         written.any(|test| find_word(&test.text, name).next().is_some())
     };
-    let added = diff.new.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
+    let added = all_functions(&diff.new);
     let unused = added.filter(|(_, Element { name, .. })| {
         is_tested(name) && !diff.spec.has(name) && uses(&diff.new, name).len() == 1 && uses(&diff.old, name).is_empty()
     });
@@ -78,15 +83,17 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
     let mut doubts = Vec::new();
     for (callee, parameters) in diff.spec.code_spans().filter_map(|(span, _)| span.split_once('(')) {
         let name = words(callee).last().filter(|name| uses(&diff.old, name).is_empty());
-        let all = diff.new.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
+        let all = all_functions(&diff.new);
         // One of several is an interface's, and need not use all that it gets.
         let [(code, function)] = all.filter(|(_, it)| Some(&*it.name) == name).collect::<Vec<_>>()[..] else {
             continue;
         };
         let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.text(&function.body));
         let is_read = |parameter: &&str| {
-            find_word(body, parameter)
-                .any(|at| !body[..at].ends_with("_ = ") || body[at + parameter.len()..].starts_with(['.', '(']))
+            find_word(body, parameter).any(|at| {
+                !["_ = ", "void ", "del "].iter().any(|it| body[..at].ends_with(it))
+                    || body[at + parameter.len()..].starts_with(['.', '('])
+            })
         };
         let passes_all_on = words(body).any(|word| Names("arguments locals super").has(word));
         let taken = words(parameters).filter(|it| *it != "self" && words(header).any(|word| word == *it));
@@ -95,6 +102,23 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
         doubts.extend(ignored.map(|it| code.at(&function.range).doubt(DoubtKind::Unused, remark(it))));
     }
     doubts
+}
+
+/// The spec wants something kept in a file, and a new function uses the file's path only as a key.
+pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
+    if !diff.spec.speaks_of(ABOUT_STORING) {
+        return Vec::new();
+    }
+    let doubt = |(code, function): (&Code, &Element)| {
+        let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.bare(&function.body));
+        let path = words(header).find(|word| Names("path file filename filepath").has(word.to_lowercase()))?;
+        let is_a_key = |at| ["[", ".set(", ".insert(", ".put("].iter().any(|it| body[..at].ends_with(it));
+        let is_only_a_key = find_word(body, path).map(is_a_key).min()? && uses(&diff.old, &function.name).is_empty();
+        let is_saving = name_parts(&function.name).iter().any(|word| Names("save write persist dump").has(word));
+        let remark = format!("has a function, {}, that uses `{path}` only as a key, and writes no file", function.name);
+        (is_only_a_key && is_saving).then(|| code.at(&function.range).doubt(DoubtKind::Placeholder, remark))
+    };
+    all_functions(&diff.new).filter_map(doubt).collect()
 }
 
 /// The spec asks for a flag, and the source gains its name only where it is declared.
@@ -140,7 +164,7 @@ fn is_stored(place: &Place) -> bool {
 /// A function is gone from a module, and a file that the change left alone still names both.
 pub fn leftover_uses(diff: &Diff) -> Vec<Doubt> {
     let is_gone = |name: &str| name_parts(name).len() > 1 && uses(&diff.new, name).is_empty();
-    let all = diff.old.iter().flat_map(|code| functions(code).map(move |function| (code, function)));
+    let all = all_functions(&diff.old);
     let is_top_level =
         |code: &Code, name: &str| code.source.declarations().iter().any(|it| it.name == name && it.is_top_level);
     let gone: Vec<_> = all.filter(|(code, it)| is_gone(&it.name) && is_top_level(code, &it.name)).collect();
