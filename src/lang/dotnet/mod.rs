@@ -85,6 +85,10 @@ impl Toolchain for Dotnet {
     fn before_check(&self, run: &mut CheckRun) -> Result<()> {
         // Only English is read.
         run.env.set_default("DOTNET_CLI_UI_LANGUAGE", "en");
+        // Or each project holds the commit's id, and is compiled again for every snapshot.
+        for name in ["IncludeSourceRevisionInInformationalVersion", "EnableSourceLink"] {
+            run.env.set_default(name, "false");
+        }
         // That names each test that passed, and words the summary otherwise, which the check may be looking for.
         let check = run.setting.check;
         if run.setting.is_for_a_run && check.success.is_none() && !check.run.to_string().contains('|') {

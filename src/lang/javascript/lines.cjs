@@ -5,7 +5,8 @@
 const fs = require('fs');
 const threads = require('worker_threads');
 
-const directory = process.env.GIT_LOOP_NODE_LINES;
+// Deno loads this too, and refuses to read a variable without a permission.
+const directory = globalThis.Deno ? null : process.env.GIT_LOOP_NODE_LINES;
 const program = process.argv[1] || '';
 const RUNS_NO_TESTS = /\/(npm|npx|pnpm|yarn|corepack|turbo|nx|lerna|tsc|eslint|prettier)(-cli)?(\.c?js)?$/;
 const RUNS_CODE_ELSEWHERE = /\/node_modules\/(@?playwright|cypress|karma|puppeteer|webdriver|@vitest\/browser|miniflare)/;
