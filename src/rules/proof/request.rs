@@ -26,9 +26,9 @@ const PROSE: Names = Names("docs doc documentation readme changelog docstring* d
 const TYPES: Names = Names("annotations annotation typing typings hints");
 
 const ADDING: Names = Names("add support allow implement let accept handle show report measure track log");
-/// A title that ends in one of these, or has one as its object, is about how the code does what it does.
+/// A title that starts or ends with one of these, or has one as its object, is about how the code does what it does.
 const QUALITIES: Names =
-    Names("performance readability cleanups refactoring refactorings simplifications allocations faster");
+    Names("performance readability cleanups refactoring refactorings simplifications allocation allocations faster");
 const CODE: Names = Names("code logic implementation internals imports");
 const MEND: Names = Names("fix fixes fixed address resolve satisfy appease run apply reduce");
 const LINT: Names = Names("*lint lints linter linters linting *fmt formatting formatter duplication");
@@ -118,6 +118,7 @@ impl<'a> Request<'a> {
         let Some((first, rest)) = title.split_first() else { return false };
         let object: Vec<_> = rest.iter().take_while(|word| !JOINERS.has(word)).collect();
         let is_about = |names: Names| object.iter().rfind(|word| !COMPLAINTS.has(word)).is_some_and(|it| names.has(it));
+        let last_word = title.iter().rfind(|word| word.contains(char::is_alphabetic));
         // "Simplify fractions" asks for a feature, and "Simplify `parse_date`" does not.
         let is_about_code =
             is_about(CODE) || object.first().is_some_and(|it| it.contains('_') || self.plan.title.contains('`'));
@@ -125,7 +126,9 @@ impl<'a> Request<'a> {
             "refactor" | "style" | "perf" | "lint" | "cleanup" => true,
             "feat" | "new" => false,
             _ if title.iter().any(|word| word == "and") => false,
-            _ if !ADDING.has(first) && title.last().into_iter().chain(object.clone()).any(|it| QUALITIES.has(it)) => {
+            _ if !ADDING.has(first)
+                && [first].into_iter().chain(last_word).chain(object.clone()).any(|it| QUALITIES.has(it)) =>
+            {
                 true
             }
             _ if !ADDING.has(first)
@@ -299,7 +302,7 @@ mod tests {
     fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
         let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
                             Clean up the rounding code|Fix linter issues in CI|\
-                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.";
+                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Reduce error allocation (#70)|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
                       Refactor tax and add Italy|feat: optimize images|chore: round half up|\
                       Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.";
