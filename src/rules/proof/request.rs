@@ -66,8 +66,12 @@ impl<'a> Request<'a> {
         self.clauses().iter().any(|clause| lower(clause).iter().any(|word| RENAME.has(word)))
     }
 
+    /// As in "Rename the helpers". A title that says which name, or what it becomes, asks for that rename alone.
     pub fn is_about_renaming(&self) -> bool {
-        self.title().1.first().is_some_and(|first| first == "rename")
+        let (_, title) = self.title();
+        title.first().is_some_and(|first| first == "rename")
+            && !title.iter().any(|word| word == "to")
+            && !self.plan.title.contains(['`', '>', '→'])
     }
 
     pub fn keeps(&self, name: &str) -> bool {
