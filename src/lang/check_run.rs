@@ -41,6 +41,8 @@ pub struct CheckSetting<'a> {
     pub jobs: Option<u32>,
     /// Run to the end, even where the command would stop at a failure.
     pub thorough: bool,
+    /// Probes report each failure as it happens, besides the whole session at its end.
+    pub tells_failures: bool,
     /// A person sees the output as it comes.
     pub is_shown: bool,
     /// The topmost ignored entries of the tree.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Turn;
 use super::change::{Change, StaleFile};
-use super::check::CheckResult;
+use super::check::{CheckResult, Failure};
 use super::doubt::{Doubt, Opinion};
 use super::examination::Examination;
 use super::exit::Exit;
@@ -135,6 +135,9 @@ pub struct Target {
     pub test: String,
     pub allow: Vec<Pattern>,
     pub quota: Option<Quota>,
+    /// How it failed, if it was chosen while the baseline was still running.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub early_failure: Option<Failure>,
 }
 
 /// One run of the checks on one tree, in a checker's worktree.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::check::CheckResult;
+use super::check::{CheckResult, Failure};
 use super::event::Event;
 use super::state::RunState;
 
@@ -21,6 +21,8 @@ pub enum Progress<'a> {
     Output(&'a [u8]),
     /// The tests of the check with this name have begun to report.
     Reporting(&'a str),
+    /// A test has failed in the check with this name, which is still running. It may be told many times.
+    Failing(&'a str, &'a Failure),
     /// The check that begins had this many tests last time, and took this long.
     Expecting {
         tests: u64,

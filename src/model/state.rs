@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::agent::{Turn, Usage, UsageLimit};
 use super::change::Change;
-use super::check::{CheckResult, Extent, Verdict};
+use super::check::{CheckResult, Extent, Failure, Verdict};
 use super::doubt::{Doubt, Opinion};
 use super::event::{End, Entry, Event, Goal, Purpose, Snapshot, Start, Target, Trial};
 use super::examination::Examination;
@@ -247,6 +247,11 @@ impl RunState {
     }
 
     fn aim(&mut self, target: &Target) {
+        // The finished baseline did not bear this one out.
+        if let Some((_, mistaken)) = self.targets.pop_if(|_| self.judgements.is_empty()) {
+            self.plan.limits.allow.retain(|pattern| !mistaken.allow.contains(pattern));
+            self.plan.limits.quotas.clear();
+        }
         self.plan.limits.allow.extend(target.allow.iter().cloned());
         self.plan.limits.quotas.extend(target.quota.clone());
         if let Some((used_before, _)) = self.targets.last() {
@@ -361,7 +366,13 @@ impl RunState {
     /// The id of the test that `fix` is after, unless its target is a check as a whole.
     pub fn test_of(&self, check: &str, spelling: &str) -> Option<&TestId> {
         let results = self.trials().flat_map(|trial| &trial.results).filter(|result| result.name == check);
-        results.flat_map(|result| result.outcome.failing()).find(|id| id.as_str() == spelling)
+        let early = self.early_failure(check).map(|failure| &failure.id);
+        results.flat_map(|result| result.outcome.failing()).chain(early).find(|id| id.as_str() == spelling)
+    }
+
+    /// The failure in this check that `fix` went after before the baseline had ended.
+    pub fn early_failure(&self, check: &str) -> Option<&Failure> {
+        self.targets.first().filter(|(_, target)| target.check == check)?.1.early_failure.as_ref()
     }
 
     /// The results on the latest snapshot that was checked, else the baseline's.

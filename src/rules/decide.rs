@@ -39,7 +39,7 @@ fn next_step(state: &RunState) -> Step {
         if let Some(end) = baseline::unusable(state) {
             return Step::Record(Event::Ended(end));
         }
-        if state.is_fix() && state.targets.is_empty() {
+        if fix::needs_a_first_target(state) {
             return fix::first_target(state);
         }
     }

@@ -5,7 +5,7 @@
 use crate::model::check::{CheckResult, Failure, Status, Verdict};
 use crate::model::event::{End, Event, Goal, Purpose, Target, TrialRequest};
 use crate::model::exit::Exit;
-use crate::model::plan::{Expectation, Plan};
+use crate::model::plan::{Check, Expectation, Narrowing, Plan};
 use crate::model::state::RunState;
 use crate::model::step::Step;
 use crate::model::test_id::TestId;
@@ -35,6 +35,31 @@ impl Candidate<'_> {
     fn aim(&self) -> Step {
         Step::Aim { check: self.check.to_owned(), test: self.spelling().to_owned() }
     }
+}
+
+/// Whether a failure in this check can become the first target while the baseline is still running.
+pub fn may_aim_early(state: &RunState, check: &Check) -> bool {
+    state.is_fix()
+        && state.targets.is_empty()
+        && state.plan.narrowing != Narrowing::Never
+        && state.plan.checks.last() == Some(check)
+        && !check.hidden
+        && check.expect_failing == Expectation::None
+}
+
+pub fn is_wanted_first(state: &RunState, test: &TestId) -> bool {
+    wanted_test(state).is_none_or(|name| test.is_named(name))
+}
+
+/// A target that was chosen early gives way if the finished baseline fails on other tests only.
+pub fn needs_a_first_target(state: &RunState) -> bool {
+    let Some((_, target)) = state.targets.first() else { return state.is_fix() };
+    let baseline = state.baseline();
+    let failing = failing(&state.plan, &baseline);
+    target.early_failure.is_some()
+        && state.current().is_none()
+        && !failing.is_empty()
+        && !failing.iter().any(|it| it.is(target))
 }
 
 /// The first target, chosen from a usable baseline.
@@ -166,8 +191,8 @@ pub fn failure_of<'a>(state: &'a RunState, check: &str, test: &str) -> Option<&'
     let trials =
         state.trials().rev().filter(|it| it.request.is_of_the_suite() || it.request.purpose == Purpose::FirstLook);
     let results = trials.flat_map(|trial| &trial.results).filter(|result| result.name == check);
-    let mut failures = results.flat_map(|result| &state.plan.visible(result).outcome.failures);
-    failures.find(|it| it.id.as_str() == test && !it.detail.trim().is_empty())
+    let failures = results.flat_map(|result| &state.plan.visible(result).outcome.failures);
+    failures.chain(state.early_failure(check)).find(|it| it.id.as_str() == test && !it.detail.trim().is_empty())
 }
 
 /// A target in words that the agent may read.

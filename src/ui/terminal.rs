@@ -257,7 +257,7 @@ impl Observer for Terminal {
             Progress::AgentSaid(line) => self.say(&theme::quoted(line)),
             Progress::Expecting { tests, seconds } => self.expect(tests, seconds),
             Progress::TestsDone(done) => self.with_spinner(|spinner| spinner.set_position(done)),
-            Progress::Output(_) | Progress::Reporting(_) | Progress::Checked(_) => {}
+            Progress::Output(_) | Progress::Reporting(_) | Progress::Failing(..) | Progress::Checked(_) => {}
         }
     }
 }

@@ -12,8 +12,14 @@ const FEATURE: &str = "printf 'def double(amount):\\n    return amount * 2\\n' >
     printf 'def test_double():\\n    from cart.tax import double\\n    assert double(4) == 8\\n' >> tests/test_tax.py";
 const ANYWHERE: &str = "allow = []";
 
-fn with_others(mut project: Project, narrowing: &str, nap: &str) -> Project {
-    project.env.extend([("GIT_LOOP_NARROW".into(), narrowing.into()), ("NAP".into(), nap.into())]);
+fn with_narrowing(mut project: Project, narrowing: &str) -> Project {
+    project.env.extend([("GIT_LOOP_NARROW".into(), narrowing.into())]);
+    project
+}
+
+fn with_others(project: Project, narrowing: &str, nap: &str) -> Project {
+    let mut project = with_narrowing(project, narrowing);
+    project.env.extend([("NAP".into(), nap.into())]);
     project.commit(&[("tests/test_others.py", OTHERS)]);
     project
 }
@@ -112,4 +118,77 @@ proptest! {
         });
         prop_assert_eq!(on, off);
     }
+}
+
+/// A test that fails, and then tests that dawdle until the agent has begun.
+fn fix_starts_at_the_first_failure(check: &str, source: (&str, &str), others: &[(&str, &str)]) {
+    let project = with_narrowing(Project::with(&[&[source], others].concat()), "");
+    project.commit(&[(".gitignore", "node_modules\n__pycache__\n")]);
+    std::os::unix::fs::symlink(tools().join("node/node_modules"), project.root.join("node_modules")).unwrap();
+    let work = format!("touch \"$SCRATCH/began\"; sed -i.bak 's/+ 0/+ 1/' {0}; rm {0}.bak", source.0);
+    let run = project.json(&["fix", "--check", check, "--agent-cmd", project.agent(&[&work])]);
+    let run = run.exits(GREEN).says("the baseline goes on");
+    assert_eq!((run.rows("baseline").len(), project.count("calls")), (1, 1));
+    let brief = project.brief(1);
+    assert!(brief.contains("How it failed") && brief.to_lowercase().contains("end"), "{brief}");
+}
+
+const DAYS_PY: (&str, &str) = ("days.py", "def days(start, end):\n    return end - start + 0\n");
+const TEST_DAYS_PY: &str = "import os, time, unittest\nfrom days import days\n\nclass Days(unittest.TestCase):\n    \
+    def test_end(self):\n        self.assertEqual(days(1, 3), 3)\n\n\
+    def dawdle(self):\n    time.sleep(0 if os.path.exists(os.environ['SCRATCH'] + '/began') else 0.3)\n\n\
+    for part in range(60):\n    setattr(Days, f'test_other_{part}', dawdle)\n";
+
+#[test]
+fn fix_starts_at_the_first_failure_of_pytest_and_unittest() {
+    for check in ["pytest -q", "python3 -m unittest"] {
+        fix_starts_at_the_first_failure(check, DAYS_PY, &[("test_days.py", TEST_DAYS_PY)]);
+    }
+}
+
+#[test]
+fn fix_starts_at_the_first_failure_of_jest_and_vitest() {
+    let source = ("days.js", "exports.days = (start, end) => end - start + 0;\n");
+    // Jest starts with the largest file.
+    let failing = format!("test('end', () => expect(require('./days.js').days(1, 3)).toBe(3));\n//{:300}\n", "");
+    let dawdling = "test('other', () => new Promise((done) => setTimeout(done, \
+        require('fs').existsSync(`${process.env.SCRATCH}/began`) ? 0 : 1500)));\n";
+    let names: Vec<_> = (0..8).map(|part| format!("other{part}.test.js")).collect();
+    let mut files = vec![("package.json", "{}"), ("days.test.js", &*failing)];
+    files.extend(names.iter().map(|name| (&**name, dawdling)));
+    for check in ["node_modules/.bin/jest -i", "node_modules/.bin/vitest run --globals --maxWorkers=1"] {
+        fix_starts_at_the_first_failure(check, source, &files);
+    }
+}
+
+#[test]
+fn fix_starts_at_the_first_failing_package_of_go() {
+    let source = ("days/days.go", "package days\n\nfunc Days(start, end int) int { return end - start + 0 }\n");
+    let failing = "package days\n\nimport \"testing\"\n\n\
+        func TestEnd(t *testing.T) {\n\tif got := Days(1, 3); got != 3 {\n\t\tt.Fatal(got)\n\t}\n}\n";
+    let dawdling = "package other\n\nimport (\n\t\"os\"\n\t\"testing\"\n\t\"time\"\n)\n\n\
+        func TestOther(t *testing.T) {\n\tfor range [300]int{} {\n\
+        \t\tif _, err := os.Stat(os.Getenv(\"SCRATCH\") + \"/began\"); err != nil {\n\
+        \t\t\ttime.Sleep(100 * time.Millisecond)\n\t\t}\n\t}\n}\n";
+    let files = [("go.mod", "module shop\n"), ("days/days_test.go", failing), ("other/other_test.go", dawdling)];
+    fix_starts_at_the_first_failure("go test ./...", source, &files);
+}
+
+#[test]
+fn an_early_target_that_a_second_baseline_does_not_bear_out_gives_way() {
+    let once = "import os\nfrom rates import RATE\n\ndef test_once():\n    assert os.path.exists(os.environ['SCRATCH'] + '/began')\n";
+    let files = [DAYS_PY, ("test_days.py", TEST_DAYS_PY), ("test_a.py", once), ("rates.py", "RATE = 1\n")];
+    let project = with_narrowing(Project::with(&files), "");
+    project.commit(&[(".gitignore", "__pycache__\n")]);
+    let agent = "if [ -e \"$SCRATCH/began\" ]; then sed -i.bak 's/+ 0/+ 1/' days.py; rm days.py.bak; \
+        else echo > \"$SCRATCH/began\"; sleep 60; fi";
+    let first = project.spawn(&["git-loop", "fix", "--check", "pytest -q", "--agent-cmd", agent]);
+    project.await_file("began");
+    first.signal("KILL");
+    first.finish();
+    let run = project.json(&["resume"]).exits(GREEN);
+    assert!(run.log().contains("test_once"), "{}", run.log());
+    project.plain(&["land"]).exits(GREEN);
+    let subject = project.sh("git log -1 --format=%s");
+    assert!(subject.contains("test_end") && !subject.contains("test_once"), "{subject}");
 }

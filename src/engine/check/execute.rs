@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::command::CheckCommand;
+use super::failures_so_far::FailuresSoFar;
 use super::instrument::Instruments;
 use super::obstacles::{Complaints, Executed, Surroundings};
 use super::output_paths::Relocator;
@@ -64,6 +65,8 @@ pub enum Place<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct RunOptions<'a> {
     pub thorough: bool,
+    /// Tell the observer of failing tests while the check goes on.
+    pub tells_failures: bool,
     /// Run just these tests, where the runners can be told so.
     pub only: Option<Selection<'a>>,
     pub baseline: Option<&'a Outcome>,
@@ -161,7 +164,7 @@ impl CheckRunner<'_> {
         };
         let manifest = self.snapshots.manifest();
         let (ignored, backdated) = (&manifest.ignored(), &|| manifest.files_where(Stat::is_backdated));
-        let RunOptions { thorough, only, baseline, output_file, .. } = options;
+        let RunOptions { thorough, tells_failures, only, baseline, output_file, .. } = options;
         let (jobs, is_shown) = (self.plan.jobs, self.shown.is_some());
         let directories_with = &|names| manifest.directories_with(names);
         let is_for_a_run = !is_shown && matches!(self.place, Place::Checker { .. });
@@ -174,6 +177,7 @@ impl CheckRunner<'_> {
             jobs,
             is_shown,
             thorough,
+            tells_failures,
             ignored,
             backdated,
         };
@@ -195,7 +199,10 @@ impl CheckRunner<'_> {
         let CheckCommand { line: command, reports_swallowing } = &CheckCommand::new(check, command, &env);
         let job = Job { wiring, spare_detached: true, locks, ..Job::new(command, directory, &env, check.timeout) };
 
-        let mut reader = crate::lang::output_reader(check, &[root, &scratch])?;
+        let roots = &[root, &scratch];
+        let mut reader = crate::lang::output_reader(check, roots)?;
+        let watched = instruments.as_ref().filter(|_| tells_failures);
+        let mut so_far = watched.map(|instruments| FailuresSoFar::new(check, roots, instruments.reports_so_far()));
         let mut file = output_file.map(OutputFile::new);
         let mut relocator = self.shown.map(|_| Relocator::new(root, self.workspace.here.root()));
         let (mut is_reporting, mut counted) = (false, Instant::now());
@@ -208,6 +215,9 @@ impl CheckRunner<'_> {
             if is_reporting && counted.elapsed() > COUNTING_INTERVAL {
                 counted = Instant::now();
                 self.observer.progress(Progress::TestsDone(reader.tests_done()));
+            }
+            for failure in so_far.iter_mut().flat_map(|so_far| so_far.after(chunk)) {
+                self.observer.progress(Progress::Failing(&check.name, &failure));
             }
             file.iter_mut().for_each(|file| file.push(chunk));
             relocator.iter_mut().for_each(|it| self.observer.progress(Progress::Output(&it.pass(chunk))));

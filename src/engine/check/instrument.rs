@@ -23,6 +23,8 @@ use crate::verdict::OutputReader;
 
 /// A file that says that a step failed which runs no tests.
 const OTHER_FAILURE: &str = "other-failure";
+/// A directory for the reports of sessions that are still going on.
+const SO_FAR: &str = "so-far";
 const LARGEST_REPORT: u64 = 256 << 20;
 
 pub struct Instruments<'a> {
@@ -66,6 +68,7 @@ impl<'a> Instruments<'a> {
         let for_probes = serde_json::json!({
             "only": only,
             "reports": run.reports.to_string_lossy(),
+            "so_far": run.setting.tells_failures.then(|| run.reports.join(SO_FAR).to_string_lossy().into_owned()),
             "probes": run.probes.to_string_lossy(),
             "root": run.setting.root.to_string_lossy(),
             "thorough": run.setting.thorough,
@@ -80,6 +83,10 @@ impl<'a> Instruments<'a> {
             (run.command, runs_every_step) = (rewritten, true);
         }
         Ok(Some(Self { run, started, runs_every_step }))
+    }
+
+    pub fn reports_so_far(&self) -> PathBuf {
+        self.run.reports.join(SO_FAR)
     }
 
     /// Feeds `reader` the reports that were written during the run.

@@ -2,6 +2,7 @@
 
 mod command;
 pub mod execute;
+mod failures_so_far;
 mod instrument;
 pub mod lines;
 pub mod narrow;

@@ -20,7 +20,7 @@ use crate::git::snapshot::{SizeLimit, Untracked};
 use crate::lang::site::{Provisioned, Role};
 use crate::model::agent::UsageLimit;
 use crate::model::error::Problem;
-use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Trial, TrialRequest};
+use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Target, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -239,10 +239,7 @@ impl<'a> Driver<'a> {
 
     pub(super) fn act(&mut self, step: Step) -> Result<()> {
         match step {
-            Step::Aim { check, test } => {
-                let target = fix_target::fix_target(&self.workspace.checkout, &self.record.state, &check, &test)?;
-                self.append(Event::Aimed(target))
-            }
+            Step::Aim { check, test } => self.aim(Target { check, test, ..Target::default() }),
             Step::Examine => {
                 self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
             }
@@ -285,6 +282,10 @@ impl<'a> Driver<'a> {
             }
             Step::Record(_) | Step::Rest => Ok(()),
         }
+    }
+
+    pub(super) fn aim(&mut self, target: Target) -> Result<()> {
+        self.append(Event::Aimed(fix_target::with_bounds(&self.workspace.checkout, &self.record.state, target)?))
     }
 
     /// No ref holds a tree that was made for the proof or by a check, so `git gc` can take it while the run waits.

@@ -1,4 +1,5 @@
-//! The baseline runs beside the agent's first turn, once it is plain that the checks work.
+//! The baseline runs beside the agent's first turn, once it is plain that the checks work. In `fix`, that
+//! is at the first failure.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{OnceLock, mpsc};
@@ -9,15 +10,15 @@ use anyhow::Result;
 use super::driver::Driver;
 use crate::engine::worktree::sandbox;
 use crate::model::check::Reason;
-use crate::model::event::{Event, Goal, Purpose, Trial, TrialRequest};
+use crate::model::event::{Event, Purpose, Target, Trial, TrialRequest};
 use crate::model::plan::{LockScope, Narrowing};
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::{Phase, RunState};
-use crate::rules::baseline;
+use crate::rules::{baseline, fix};
 use crate::sys::signal;
 use crate::sys::thread::joined;
 
-/// How long the last check's tests must have been reporting.
+/// How long the last check must go on after the sign that the agent could start.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 /// The baseline that is running beside the turn. It is `None` where that gave no result.
@@ -29,7 +30,8 @@ struct BaselineObserver<'a> {
     state: &'a RunState,
     has_trouble: AtomicBool,
     is_hidden: AtomicBool,
-    reporting: mpsc::Sender<()>,
+    first_target: OnceLock<Target>,
+    signs: mpsc::Sender<()>,
 }
 
 impl Observer for BaselineObserver<'_> {
@@ -39,12 +41,23 @@ impl Observer for BaselineObserver<'_> {
                 let outcome = &result.outcome;
                 let is_sound =
                     outcome.is_green() || outcome.only_tests_failed || outcome.reason == Some(Reason::BuildError);
-                self.has_trouble.fetch_or(!is_sound || !result.rewrote.is_empty(), Ordering::Relaxed);
+                // `fix` goes after the first check that fails.
+                let comes_first = self.state.is_fix() && !outcome.is_green();
+                self.has_trouble.fetch_or(!is_sound || comes_first || !result.rewrote.is_empty(), Ordering::Relaxed);
             }
             Progress::Reporting(check) => {
                 let is_last = self.state.plan.checks.last().is_some_and(|last| last.name == check);
-                if is_last && !self.has_trouble.load(Ordering::Relaxed) {
-                    let _ = self.reporting.send(());
+                if is_last && !self.state.is_fix() && !self.has_trouble.load(Ordering::Relaxed) {
+                    let _ = self.signs.send(());
+                }
+            }
+            Progress::Failing(check, failure) => {
+                if fix::is_wanted_first(self.state, &failure.id) && !self.has_trouble.load(Ordering::Relaxed) {
+                    self.first_target.get_or_init(|| {
+                        let _ = self.signs.send(());
+                        let (check, test) = (check.to_owned(), failure.id.to_string());
+                        Target { check, test, early_failure: Some(failure.clone()), ..Target::default() }
+                    });
                 }
             }
             Progress::Doing(_) if self.is_hidden.load(Ordering::Relaxed) => {}
@@ -58,7 +71,8 @@ impl Driver<'_> {
     pub(super) fn may_overlap(&self, request: &TrialRequest) -> Result<bool> {
         let (state, plan) = (&self.record.state, &self.record.state.plan);
         Ok(request.purpose == Purpose::Baseline
-            && state.start.goal == Goal::Spec
+            && !state.is_audit()
+            && state.targets.is_empty()
             && state.phase == Phase::AgentDue
             && state.turns.is_empty()
             && state.base_trials.is_empty()
@@ -71,10 +85,17 @@ impl Driver<'_> {
 
     /// After a kill the journal has no baseline, so `resume` runs that alone, and then goes on with the turn.
     pub(super) fn try_beside_first_turn(&mut self, request: TrialRequest) -> Result<()> {
-        let (state, (reporting, signs)) = (self.record.state.clone(), mpsc::channel());
+        let (state, (sender, signs)) = (self.record.state.clone(), mpsc::channel());
         let [has_trouble, is_hidden] = [false; 2].map(AtomicBool::new);
-        let has_ended = reporting.clone();
-        let observer = BaselineObserver { screen: self.observer, state: &state, has_trouble, is_hidden, reporting };
+        let (has_ended, first_target) = (sender.clone(), OnceLock::new());
+        let observer = BaselineObserver {
+            screen: self.observer,
+            state: &state,
+            has_trouble,
+            is_hidden,
+            first_target,
+            signs: sender,
+        };
         let (mut second, pending) = (self.second(&observer)?, PendingBaseline::new());
 
         let (tried, turn) = std::thread::scope(|scope| {
@@ -89,6 +110,7 @@ impl Driver<'_> {
             let turn = is_long.then(|| {
                 observer.is_hidden.store(true, Ordering::Relaxed);
                 self.observer.progress(Progress::Notice("the baseline goes on while the agent works"));
+                observer.first_target.get().map_or(Ok(()), |target| self.aim(target.clone()))?;
                 self.append(Event::PassBegan { pass: 1 })?;
                 self.run_agent(Some(&pending))?;
                 self.observer.progress(Progress::Doing("the rest of the baseline"));
@@ -111,14 +133,22 @@ impl Driver<'_> {
     /// The agent's own tests may have held a port or a file, so what failed meanwhile must fail again.
     fn stands_alone(&mut self, trial: &Trial) -> Result<bool> {
         for result in trial.results.iter().filter(|result| !result.outcome.is_green()) {
-            let Some(request) = baseline::confirmation(result) else { return Ok(false) };
+            let mut result = result.clone();
+            // This one failed before the agent began.
+            if let Some(early) = self.record.state.early_failure(&result.name) {
+                result.outcome.failures.retain(|failure| failure.id != early.id);
+                if result.outcome.only_tests_failed && result.outcome.failures.is_empty() {
+                    continue;
+                }
+            }
+            let Some(request) = baseline::confirmation(&result) else { return Ok(false) };
             let mut state = self.record.state.clone();
             state.base_trials.push(trial.clone());
             // A narrowed run learns from the baseline which runner it has to tell.
             let recorded = std::mem::replace(&mut self.record.state, state);
             let again = self.try_or_share(request);
             self.record.state = recorded;
-            if !again?.results.iter().all(|again| baseline::is_confirmed(result, again)) {
+            if !again?.results.iter().all(|again| baseline::is_confirmed(&result, again)) {
                 return Ok(false);
             }
         }

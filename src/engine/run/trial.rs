@@ -31,7 +31,7 @@ use crate::model::progress::Progress;
 use crate::model::state::RunState;
 use crate::rules::globs::Globs;
 use crate::rules::proof::noticing;
-use crate::rules::{baseline, narrowing, rewrites, withheld};
+use crate::rules::{baseline, fix, narrowing, rewrites, withheld};
 use crate::store::output::last_words;
 use crate::store::record::Record;
 use crate::sys::process::Job;
@@ -113,6 +113,7 @@ fn run_checks(context: Context<'_>, checker: &mut Checker, record: &Record, requ
         let rewritten_before = &rewrites::so_far(state, &check.name);
         let options = RunOptions {
             thorough: request.thorough,
+            tells_failures: is_baseline && fix::may_aim_early(state, check),
             only: None,
             baseline: at_baseline,
             output_file: Some(&file),

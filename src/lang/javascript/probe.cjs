@@ -7,6 +7,8 @@ const Module = require('module');
 const path = require('path');
 
 const LONGEST_DETAIL = 40000;
+const MOST_TOLD_EARLY = 20;
+const MILLISECONDS_BETWEEN_LOOKS = 200;
 // Deno loads this too, and refuses to read a variable without a permission.
 const settings = globalThis.Deno ? null : JSON.parse(process.env.GIT_LOOP_PROBE || 'null');
 
@@ -65,8 +67,22 @@ function begin(runner) {
   let hasEnded = false;
   // Runners exit by themselves on a usage error or at `--bail`, and then their text says why.
   process.on('exit', (code) => attempt(() => !hasEnded && code !== 0 && rmSync(file)));
+  const entry = (id, title, status, detail = '') => ({ id: whole(id), title: whole(title), status, detail: whole(detail) });
+  const told = new Map();
+  if (settings.so_far) fs.mkdirSync(settings.so_far, { recursive: true });
+  // For whoever is waiting for a failure while the session goes on.
+  function tellEarly(id, title, status, detail) {
+    if (!settings.so_far || status !== 'failed' || told.has(id) || told.size >= MOST_TOLD_EARLY) return;
+    told.set(id, entry(id, title, status, detail));
+    const soFar = { directory, tests: [...told.values()], unfinished: true };
+    writeFileSync(path.join(settings.so_far, path.basename(file)), JSON.stringify(soFar));
+  }
   return {
-    add: (id, title, status, detail = '') => report.tests.push({ id: whole(id), title: whole(title), status, detail: whole(detail) }),
+    early: { add: tellEarly, addError() {}, end() {} },
+    add(...test) {
+      report.tests.push(entry(...test));
+      attempt(() => tellEarly(...test));
+    },
     addError: (kind, text) => report[kind].push(whole(text)),
     end(unfinished) {
       writeFileSync(file, JSON.stringify({ ...report, unfinished: Boolean(unfinished) }));
@@ -107,17 +123,25 @@ function selectInJest(argv) {
 function watchJest() {
   const load = Module._load;
   let watched;
+  let report;
   Module._load = function (request, ...rest) {
     const loaded = load.call(this, request, ...rest);
+    if (request === '@jest/reporters' && settings.so_far && loaded.SummaryReporter) {
+      loaded.SummaryReporter.prototype.onTestFileResult = function (test, result, ...others) {
+        attempt(() => recordJest(report.early, { testResults: [result] }));
+        return this.onTestResult(test, result, ...others);
+      };
+    }
     if (request !== '@jest/core' || !loaded.runCLI) return loaded;
     async function runCLI(argv, ...others) {
       const runsOnce = !['listTests', 'showConfig', 'clearCache', 'watch', 'watchAll'].some((flag) => argv[flag]);
-      const report = runsOnce && attempt(() => begin('jest'));
+      const own = runsOnce && attempt(() => begin('jest'));
+      report = own;
       if (report && settings.thorough) argv.bail = 0;
       if (report && only.length) selectInJest(argv);
       if (report && settings.jobs && !argv.maxWorkers && !argv.runInBand) argv.maxWorkers = settings.jobs;
       const outcome = await loaded.runCLI(argv, ...others);
-      if (report) attempt(() => recordJest(report, outcome.results));
+      if (own) attempt(() => recordJest(own, outcome.results));
       return outcome;
     }
     watched = watched || Object.defineProperty({ ...loaded, runCLI }, '__esModule', { value: true });
@@ -162,6 +186,8 @@ async function watchVitest(directory) {
         const selection = { testNamePattern: new RegExp(selectedTitles()), passWithNoTests: true };
         if (only.length) configs.forEach((config) => Object.assign(config, selection));
         process.prependListener('exit', () => attempt(() => recordVitest(report, vitest)));
+        const look = () => attempt(() => recordVitest(report.early, vitest));
+        if (settings.so_far) setInterval(look, MILLISECONDS_BETWEEN_LOOKS).unref();
       }
       return onInit.call(this, vitest, ...rest);
     };

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SETTINGS = os.environ.get("GIT_LOOP_PROBE")
 LONGEST_DETAIL = 40_000
+MOST_TOLD_EARLY = 20
 
 
 class Report:
@@ -39,6 +40,12 @@ class Report:
         self.path = os.path.join(settings["reports"], f"{time.time_ns()}-{self.pid}.{runner}")
         self.open = open
         self.open(self.path, "w").close()
+        # Where failures are told while the session goes on, if anyone is waiting for them.
+        self.early_path: str | None = None
+        self.told: list[dict[str, str]] = []
+        if settings.get("so_far"):
+            os.makedirs(settings["so_far"], exist_ok=True)
+            self.early_path = os.path.join(settings["so_far"], os.path.basename(self.path))
 
     @classmethod
     def begin(cls, runner: str) -> Report | None:
@@ -65,17 +72,24 @@ class Report:
         if detail and len(test["detail"]) < LONGEST_DETAIL:
             test["detail"] += detail + "\n"
 
+    def tell_early(self, test_id: str, detail: str) -> None:
+        if self.early_path and len(self.told) < MOST_TOLD_EARLY:
+            self.told.append({"id": test_id, "status": "failed", "detail": detail[-LONGEST_DETAIL:]})
+            self.write(self.early_path, self.told, True)
+
     def end(self) -> None:
         Report.current = None
+        self.write(self.path, list(self.tests.values()), self.is_unfinished)
+
+    def write(self, path: str, tests: list[dict[str, str]], is_unfinished: bool) -> None:
         if os.getpid() == self.pid:
-            tests = list(self.tests.values())
             whole = {
                 "directory": "" if self.directory == "." else self.directory,
                 "tests": tests,
                 "load_errors": self.load_errors,
-                "unfinished": self.is_unfinished,
+                "unfinished": is_unfinished,
             }
-            with self.open(self.path, "w", encoding="utf-8", errors="replace") as file:
+            with self.open(path, "w", encoding="utf-8", errors="replace") as file:
                 file.write(self.dumps(whole, ensure_ascii=False))
 
     def discard(self) -> None:
@@ -157,6 +171,7 @@ class PytestRecorder:
         if report.failed:
             printed = (f"--- {title} ---\n{text}" for title, text in report.sections)
             self.report.add(test_id, "failed", "\n".join([report.longreprtext, *printed]))
+            self.report.tell_early(test_id, self.report.tests[test_id]["detail"])
         elif report.skipped or (report.passed and report.when == "call"):
             self.report.add(test_id, report.outcome)
 
@@ -209,12 +224,33 @@ def watch_unittest(module: Any) -> None:
         if report.only:
             keep_only({test["id"].strip() for test in report.only}, suite)
         due = [test.id() for test in leaves(suite)]
+        if report.early_path:
+            tell_unittest_early(report, runner)
         result = run(runner, suite, *args, **kwargs)
         record_unittest(report, due, result)
         report.end()
         return result
 
     module.TextTestRunner.run = run_and_report
+
+
+def tell_unittest_early(report: Report, runner: Any) -> None:
+    make_result = runner._makeResult
+
+    def make_watched_result() -> Any:
+        result = make_result()
+        stop_test = result.stopTest
+
+        def stop_and_tell(test: Any) -> None:
+            stop_test(test)
+            for failed, detail in (*result.errors[-1:], *result.failures[-1:]):
+                if failed is test and type(test).__name__ != "_FailedTest":
+                    report.tell_early(test.id(), detail)
+
+        result.stopTest = stop_and_tell
+        return result
+
+    runner._makeResult = make_watched_result
 
 
 def leaves(suite: Any) -> Iterator[Any]:
