@@ -68,6 +68,19 @@ fn a_virtualenv_outside_the_checkout_leads_to_the_worktree_however_it_is_reached
 }
 
 #[test]
+fn a_tool_with_a_virtualenv_of_its_own_keeps_it() {
+    let (mut project, site) = python("../tool");
+    project.sh(&format!(
+        "touch {site}/only_here.py; mkdir -p ~/.local/bin; cd ../tool/bin; chmod +x $(echo agent | tee agent)
+         printf '#!%s\nimport only_here\nopen(\"done\", \"w\").write(\"1\")\n' $PWD/python > agent
+         ln -s $PWD/agent ~/.local/bin; ln -s $(realpath python) ~/.local/bin/python"
+    ));
+    let path = format!("{}:{}", project.sh("echo ~/.local/bin"), project.env["PATH"].display());
+    project.env.insert("PATH".into(), path.into());
+    project.plain(&["start", "-m", "Finish", "--check", "test -e done", "--agent-cmd", "agent"]).exits(GREEN);
+}
+
+#[test]
 fn a_patched_python_dependency_stays_in_the_makers_worktree() {
     let (project, site) = python(".venv");
     project.sh(&format!("git checkout -q .; echo 'RATE = 1' > {site}/rates.py"));

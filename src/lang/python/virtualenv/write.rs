@@ -11,6 +11,7 @@ use bstr::ByteSlice;
 use super::editable::Redirections;
 use super::extensions::is_compiled;
 use super::interpreter::Interpreter;
+use super::is_virtualenv;
 use crate::lang::python::Python;
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
@@ -119,7 +120,7 @@ fn write_scripts(interpreter: &Interpreter, prefix: &Path, is_copied: bool) -> R
         if !script.is_file() || File::open(&script).and_then(|file| file.take(1024).read_to_end(&mut head)).is_err() {
             continue;
         }
-        let header = Header::of(&head).filter(|header| is_own || real(Path::new(&header.python)) == executable);
+        let header = Header::of(&head).filter(|header| is_own || header.starts(&executable));
         if let Some(header) = header {
             let body = &fs::read(&script)?[header.length..];
             write(&ours, &[shebang(&python).as_bytes(), body].concat(), 0o755)?;
@@ -156,6 +157,12 @@ impl Header {
         };
         let python = shlex::split(command.to_str().ok()?)?.into_iter().find(is_python)?;
         Some(Self { python, length: lines.iter().take(count).map(|line| line.len()).sum() })
+    }
+
+    /// A virtualenv's `python`, such as pipx makes for a tool, links to the same file and has other packages.
+    fn starts(&self, executable: &Path) -> bool {
+        let python = Path::new(&self.python);
+        real(python) == executable && !python.ancestors().nth(2).is_some_and(is_virtualenv)
     }
 }
 
