@@ -20,8 +20,11 @@ impl Format for Codex {
             "error" => {
                 // One 401 may be a login that is about to renew itself.
                 let is_again = transcript.is_refused_for(Cause::BadKey);
-                let cause = transcript.refuse(None, text(&event["message"])).cause;
-                transcript.is_hopeless = is_again && cause == Cause::BadKey;
+                let message = text(&event["message"]);
+                let cause = transcript.refuse(None, message).cause;
+                // It would sleep for as long as the provider asks, which may be hours, and say no more.
+                let will_sleep = message.starts_with("Reconnecting") && message.contains("status: 429");
+                transcript.is_hopeless = is_again && cause == Cause::BadKey || will_sleep;
             }
             "turn.failed" => drop(transcript.refuse(None, text(&event["error"]["message"]))),
             "turn.completed" => {

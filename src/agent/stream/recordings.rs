@@ -120,6 +120,16 @@ fn a_bad_key_is_known_before_the_retries_run_out() {
 }
 
 #[test]
+fn codex_is_not_left_to_sleep_through_a_limit() {
+    let after = |message: &str| {
+        let event = serde_json::json!({ "type": "error", "message": format!("Reconnecting... 1/5 ({message})") });
+        read("codex", &event.to_string(), None).transcript.is_hopeless
+    };
+    assert!(after("exceeded retry limit, last status: 429 Too Many Requests"));
+    assert!(!after("Rate limit reached. Please try again in 1.2s") && !after("stream disconnected"));
+}
+
+#[test]
 fn a_subscriptions_limit_says_when_it_lifts_in_either_unit() {
     for resets_at in ["1798770000", "1798770000000"] {
         let event = format!(
