@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::de::DeserializeOwned;
@@ -139,8 +140,12 @@ impl ProvisionRecord {
         const MOST_SPANS: usize = 500;
         let spans = &mut self.writes.0;
         spans.drain(..spans.len().saturating_sub(MOST_SPANS));
-        let span = (began, self.now()?);
-        self.writes.0.push(span);
+        let ended = self.now()?;
+        self.writes.0.push((began, ended));
+        // An edit in the same tick of the clock would pass for ours.
+        while self.now()? == ended {
+            std::thread::sleep(Duration::from_millis(1));
+        }
         Ok(())
     }
 
@@ -252,4 +257,23 @@ fn read<T: DeserializeOwned + Default>(file: &Path) -> Result<T, Problem> {
         let hint = "delete it and try again; what `copy` and `setup` put in that worktree then counts as work";
         Problem::new(Code::Inconclusive, message).hint(hint)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_edit_right_after_our_writes_is_not_ours() {
+        let memo = tempfile::tempdir().unwrap();
+        let (mut record, file) = (ProvisionRecord::open(memo.path()).unwrap(), memo.path().join(".env"));
+        for _ in 0..5 {
+            let began = record.now().unwrap();
+            fs::write(&file, "A=1").unwrap();
+            record.note_writes_since(began).unwrap();
+            assert!(!record.writes.miss_a_file_in(&file));
+            fs::write(&file, "A=2").unwrap();
+            assert!(record.writes.miss_a_file_in(&file));
+        }
+    }
 }
