@@ -81,6 +81,15 @@ fn a_tool_with_a_virtualenv_of_its_own_keeps_it() {
 }
 
 #[test]
+fn an_agents_quick_edit_is_not_hidden_by_bytecode() {
+    let (project, _) = python(".venv");
+    let edit = "cd src; for word in one two six; do echo \"WORD = '$word'\" > cart/__init__.py
+        python -c 'import cart; print(cart.WORD)' >> \"$SCRATCH/words\"; done";
+    project.start("allow = ['.']\ncheck = 'grep six src/cart/__init__.py'", &[edit]).exits(GREEN);
+    assert_eq!(std::fs::read_to_string(project.scratch.join("words")).unwrap(), "one\ntwo\nsix\n");
+}
+
+#[test]
 fn a_patched_python_dependency_stays_in_the_makers_worktree() {
     let (project, site) = python(".venv");
     project.sh(&format!("git checkout -q .; echo 'RATE = 1' > {site}/rates.py"));

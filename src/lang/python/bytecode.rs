@@ -9,6 +9,15 @@ use crate::lang::check_run::CheckRun;
 use crate::sys::disk::entries;
 use crate::sys::stat::{SECOND, Stat};
 
+/// A `.pth` file for a worktree's virtualenv. With it, Python saves no bytecode of a source that was written within
+/// two seconds, so an agent's own test run sees its next edit.
+pub const NONE_FOR_FRESH_SOURCES: (&str, &str) = (
+    "git-loop-bytecode.pth",
+    "import sys; loader = sys.modules['_frozen_importlib_external'].SourceFileLoader; \
+     loader._cache_bytecode = lambda self, source, *rest, save=loader._cache_bytecode, now=__import__('time').time: \
+     self.path_stats(source)['mtime'] < now() - 2 and save(self, source, *rest)\n",
+);
+
 /// Deletes the bytecode that may be older than its source. A fresh cache would also be safe, but would recompile
 /// every dependency on every run, so it is kept for bytecode that we may not delete.
 pub fn drop_stale(CheckRun { setting, env, reports, .. }: &mut CheckRun) {

@@ -12,7 +12,7 @@ use super::editable::Redirections;
 use super::extensions::is_compiled;
 use super::interpreter::Interpreter;
 use super::is_virtualenv;
-use crate::lang::python::Python;
+use crate::lang::python::{Python, bytecode};
 use crate::lang::toolchain::Toolchain;
 use crate::model::names::Names;
 use crate::model::text::shell_word;
@@ -55,6 +55,8 @@ pub fn make(interpreter: &Interpreter, relocation: &Relocation, prefix: &Path) -
     for (name, target) in &redirections.links {
         link(target, &site.join(name))?;
     }
+    let (name, line) = bytecode::NONE_FOR_FRESH_SOURCES;
+    write(&site.join(name), line.as_bytes(), 0o644)?;
     write(&prefix.join("pyvenv.cfg"), &moved_config(interpreter, prefix), 0o644)?;
     write(&prefix.join(".gitignore"), b"*\n", 0o644)?;
     link(Path::new("lib"), &prefix.join("lib64"))?;
