@@ -254,6 +254,9 @@ pub struct Snapshot {
     pub asked_about: Vec<RepoPath>,
     /// For an unchanged pass, or where no sandbox is to be had: files that changed in the user's checkout meanwhile.
     pub checkout_moved: Vec<RepoPath>,
+    /// The new and edited tests, named from the source. Read only for a slow suite whose runner cannot select by file.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub written_tests: Vec<TestId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

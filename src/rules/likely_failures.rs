@@ -4,10 +4,13 @@ use std::collections::BTreeSet;
 
 use super::caps::is_capped;
 use super::narrowing;
+use crate::lang;
+use crate::lang::syntax::SourceTest;
 use crate::lang::test_side::is_test_side;
 use crate::model::change::{Change, ChangeKind};
 use crate::model::check::{CheckResult, Failure, Verdict};
 use crate::model::event::{Purpose, TrialRequest};
+use crate::model::files::Files;
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::plan::{Check, Expectation, Narrowing};
 use crate::model::state::{Judgement, RunState};
@@ -124,7 +127,12 @@ fn few_tests(state: &RunState, judgement: &Judgement, check: &Check) -> Option<T
     let failed = last.flat_map(|result| &result.outcome.failures).filter(|it| !is_waived(state, &check.name, it));
     let failed = failed.map(|failure| &failure.id).filter(|id| !state.is_fix() || !is_left_by_fix(state, check, id));
     let mut only: Vec<TestId> = failed.cloned().collect();
-    only.extend(changed_test_files(judgement, check, whole));
+    if names_files(whole) {
+        only.extend(changed_test_files(judgement, check, whole));
+    } else {
+        let is_new = |test: &&TestId| only.iter().all(|failed| failed.name() != test.name());
+        only.extend(judgement.snapshot.written_tests.iter().filter(is_new).cloned().collect::<Vec<_>>());
+    }
 
     let is_selected = |id: &TestId| only.iter().any(|it| it == id || id.file() == Some(it.as_str()));
     let selected = whole.outcome.tests.iter().filter(|test| is_selected(&test.id)).count().max(only.len()) as u64;
@@ -137,6 +145,33 @@ fn few_tests(state: &RunState, judgement: &Judgement, check: &Check) -> Option<T
 fn is_left_by_fix(state: &RunState, check: &Check, test: &TestId) -> bool {
     let mut at_baseline = state.baseline().into_iter().flat_map(|result| result.outcome.failing());
     !is_demanded(state, &check.name, test) && at_baseline.any(|old| old == test)
+}
+
+/// Whether each test's id has the path of its file, so that the runner can be given files.
+fn names_files(whole: &CheckResult) -> bool {
+    whole.outcome.tests.iter().all(|test| test.id.file().is_some_and(|file| file.contains('.')))
+}
+
+pub fn selects_by_name(state: &RunState) -> bool {
+    let slow = state.plan.checks.iter().filter(|check| narrowing::saves_time(state, check));
+    slow.filter_map(|check| narrowing::last_whole_run(state, &check.name)).any(|whole| !names_files(whole))
+}
+
+/// The tests that are new or edited. Each id has its file's stem, which is the class for runners that want one.
+pub fn written_tests(base: &dyn Files, snapshot: &dyn Files, changes: &[Change]) -> Vec<TestId> {
+    let (old, new, mut written) = (lang::project(base), lang::project(snapshot), Vec::new());
+    for Change { path, from, .. } in changes.iter().filter(|change| !change.held_back) {
+        let source = new.source(path);
+        if !is_test_side(path) && source.first_inline_test().is_none() {
+            continue;
+        }
+        let before = old.source(from.as_ref().unwrap_or(path)).tests(path);
+        let is_old = |test: &SourceTest| before.iter().any(|old| old.definition == test.definition);
+        let stem = path.as_path().file_stem().unwrap_or_default().to_string_lossy();
+        let names = source.tests(path).into_iter().filter(|test| !is_old(test)).map(|test| test.definition.name);
+        written.extend(names.map(|name| TestId::new(&format!("{stem}.{name}"), "", &name, "")));
+    }
+    written
 }
 
 /// For a runner that names its tests by file: the changed files that are like those which it has run.

@@ -37,6 +37,33 @@ fn a_red_pass_goes_back_without_the_whole_suite() {
 }
 
 #[test]
+fn a_new_test_goes_first_under_a_runner_that_cannot_be_given_files() {
+    let test_go =
+        "printf 'package days\\nimport \"testing\"\\nfunc TestNew(t *testing.T) { t.Fail() }\\n' > new_test.go";
+    let test_rs = "mkdir -p tests; printf '#[test]\\nfn brand_new() { panic!() }\\n' > tests/new.rs";
+    let test_py = "printf 'import unittest\\nclass New(unittest.TestCase):\\n    def test_new(self):\\n        self.fail()\\n' > test_new.py";
+    let go = [
+        ("go.mod", "module days\n"),
+        ("a_test.go", "package days\nimport \"testing\"\nfunc TestOld(t *testing.T) {}\n"),
+    ];
+    let cargo = [
+        ("Cargo.toml", "[package]\nname = \"days\"\nedition = \"2021\"\n"),
+        ("src/lib.rs", "/// ```\n/// days::f();\n/// ```\npub fn f() {}\n#[test]\nfn old() {}\n"),
+    ];
+    let unittest =
+        [DAYS_PY, ("test_old.py", "import unittest\nclass Old(unittest.TestCase):\n    def test_old(self): pass\n")];
+    for (check, files, work) in
+        [("go test ./...", go, test_go), ("cargo test", cargo, test_rs), ("python3 -m unittest", unittest, test_py)]
+    {
+        let project = with_narrowing(Project::with(&files), "always");
+        project.commit(&[(".gitignore", "target\nCargo.lock\n__pycache__\n")]);
+        let run =
+            project.start(&format!("allow = []\nmax_passes = 2\ncheck = '{check}'"), &[work, "echo 1 > note.txt"]);
+        assert!(run.rows("iteration")[0].contains("of a few tests"), "{}", run.log());
+    }
+}
+
+#[test]
 fn a_gate_and_the_cap_rest_on_the_whole_suite() {
     let project = with_others(Project::red(), "always", "0");
     let run = project.start("max_passes = 3", &[&attempt(2), "echo >> cart/total.py", &attempt(3)]);

@@ -498,6 +498,7 @@ impl<'a> Driver<'a> {
         let asked = snapshot.question.is_some();
         let (run, base_tree) = (&self.record.directory, &self.record.state.start.base_tree);
         masking::note_secrets_in(&self.workspace.checkout, run, base_tree, &snapshot.tree)?;
+        let snapshot = examine::with_written_tests(&self.workspace.checkout, &self.record.state, snapshot)?;
         self.append(Event::Snapshotted(snapshot))?;
         self.record.sync()?;
         let maker = self.maker.as_mut().context("the run has no worktree")?;

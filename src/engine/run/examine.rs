@@ -6,9 +6,11 @@ use anyhow::Result;
 
 use crate::git::{Item, Mode, Repo};
 use crate::lang;
+use crate::model::event::Snapshot;
 use crate::model::examination::Examination;
 use crate::model::id::ObjectId;
 use crate::model::state::RunState;
+use crate::rules::likely_failures;
 use crate::rules::proof::reading::{self, Content, Edits};
 
 pub fn examine(repo: &Repo, state: &RunState) -> Result<Examination> {
@@ -28,6 +30,17 @@ pub fn examine(repo: &Repo, state: &RunState) -> Result<Examination> {
             .transpose()?,
         ..examination
     })
+}
+
+/// Gives `snapshot` the names of the tests that it wrote, where a first look has use for them.
+pub fn with_written_tests(repo: &Repo, state: &RunState, snapshot: Snapshot) -> Result<Snapshot> {
+    if !likely_failures::selects_by_name(state) {
+        return Ok(snapshot);
+    }
+    let written_tests = repo.read_files(&state.start.base_tree, |old| {
+        repo.read_files(&snapshot.tree, |new| likely_failures::written_tests(old, new, &snapshot.changes))
+    })??;
+    Ok(Snapshot { written_tests, ..snapshot })
 }
 
 /// Compiles the queries that [`examine`] will need, while the checks run.

@@ -82,7 +82,9 @@ impl Previewer<'_> {
     }
 
     fn take_steps(&self, driver: &mut Driver<'_>) -> Result<()> {
-        driver.append(Event::Snapshotted((self.look)(SizeLimit::HoldBackLarge)?))?;
+        let snapshot = (self.look)(SizeLimit::HoldBackLarge)?;
+        let snapshot = super::examine::with_written_tests(&self.workspace.checkout, self.state, snapshot)?;
+        driver.append(Event::Snapshotted(snapshot))?;
         loop {
             signal::check()?;
             let reworked = match preview::decide(&driver.record.state) {

@@ -232,6 +232,7 @@ impl Maker {
             question,
             left_out: left_out::find(&self.worktree)?,
             checkout_moved: Vec::new(),
+            written_tests: Vec::new(),
         })
     }
 

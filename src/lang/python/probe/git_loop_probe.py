@@ -269,7 +269,11 @@ def keep_only(ids: set[str], suite: Any) -> bool:
     if isinstance(children, list):
         children[:] = [child for child in children if keep_only(ids, child)]
         return bool(children)
-    return not hasattr(suite, "id") or suite.id() in ids or type(suite).__name__ == "_FailedTest"
+    if not hasattr(suite, "id") or type(suite).__name__ == "_FailedTest":
+        return True
+    # A test that has never run is known by its module and its method alone.
+    from_source = ".".join(name.rpartition(".")[2] for name in (type(suite).__module__, suite.id()))
+    return suite.id() in ids or from_source in ids
 
 
 def record_unittest(report: Report, due: list[str], result: Any) -> None:
