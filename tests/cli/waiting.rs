@@ -64,6 +64,14 @@ fn a_new_test_goes_first_under_a_runner_that_cannot_be_given_files() {
 }
 
 #[test]
+fn what_the_judge_has_seen_gets_no_first_look() {
+    let project = with_others(Project::red(), "always", "0");
+    let check = "check = 'echo >> \"$SCRATCH/checks\"; pytest -q'";
+    let run = project.start(check, &[&format!("{FIX}; git loop judge")]).exits(GREEN);
+    assert_eq!((project.count("checks"), run.rows("iteration").len()), (2, 1));
+}
+
+#[test]
 fn a_gate_and_the_cap_rest_on_the_whole_suite() {
     let project = with_others(Project::red(), "always", "0");
     let run = project.start("max_passes = 3", &[&attempt(2), "echo >> cart/total.py", &attempt(3)]);

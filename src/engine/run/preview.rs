@@ -130,6 +130,10 @@ impl PreviewTrials {
         self.0.iter().position(|(trial, _)| trial.request == *request)
     }
 
+    fn has_checked(&self, tree: &ObjectId) -> bool {
+        self.0.iter().any(|(trial, _)| trial.request.is_whole(Purpose::Snapshot) && trial.request.tree == *tree)
+    }
+
     /// Each trial serves once, with its output copied into `record`.
     fn take(&mut self, request: &TrialRequest, record: &Record) -> Result<Option<Trial>> {
         let Some(position) = self.position(request) else { return Ok(None) };
@@ -155,6 +159,11 @@ fn is_about_the_tree(request: &TrialRequest, outcome: &Outcome) -> bool {
 impl Driver<'_> {
     /// Runs only the hidden checks, where a preview has run the others on that tree.
     pub(super) fn try_unless_previewed(&mut self, request: TrialRequest) -> Result<Trial> {
+        // A first look has nothing to save where the whole result is at hand.
+        if request.purpose == Purpose::FirstLook && self.previewed.has_checked(&request.tree) {
+            let (results, lacking, lines_run, stale) = Default::default();
+            return Ok(Trial { request, results, lacking, lines_run, stale });
+        }
         let (hidden, visible) = request.checks.iter().cloned().partition(|name| self.record.state.plan.hides(name));
         let [hidden, visible] = [hidden, visible].map(|checks| TrialRequest { checks, ..request.clone() });
         let Some(mut trial) = self.previewed.take(&visible, &self.record)? else { return self.try_or_share(request) };
