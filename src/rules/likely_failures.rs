@@ -176,10 +176,15 @@ pub fn written_tests(base: &dyn Files, snapshot: &dyn Files, changes: &[Change])
 
 /// For a runner that names its tests by file: the changed files that are like those which it has run.
 fn changed_test_files(judgement: &Judgement, check: &Check, whole: &CheckResult) -> Vec<TestId> {
-    let extension = |file: &str| file.rsplit_once('.').map(|(_, extension)| extension.to_owned());
-    let extensions: BTreeSet<_> = whole.outcome.tests.iter().filter_map(|test| extension(test.id.file()?)).collect();
+    // All the extensions of its language, so that a first `.tsx` file counts among `.ts` files.
+    let kind = |file: &str| {
+        let extension = file.rsplit_once('.')?.1;
+        let language = lang::facts().find(|facts| facts.extensions.has(extension));
+        Some(language.map_or(extension, |facts| facts.extensions.0).to_owned())
+    };
+    let kinds: BTreeSet<_> = whole.outcome.tests.iter().filter_map(|test| kind(test.id.file()?)).collect();
     let changes =
         judgement.snapshot.changes.iter().filter(|it| it.kind != ChangeKind::Deleted && is_test_side(&it.path));
     let files = changes.filter_map(|change| change.path.as_path().strip_prefix(check.cwd.as_path()).ok()?.to_str());
-    files.filter(|file| extension(file).is_some_and(|it| extensions.contains(&it))).map(TestId::of_file).collect()
+    files.filter(|file| kind(file).is_some_and(|it| kinds.contains(&it))).map(TestId::of_file).collect()
 }

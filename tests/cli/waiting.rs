@@ -64,6 +64,17 @@ fn a_new_test_goes_first_under_a_runner_that_cannot_be_given_files() {
 }
 
 #[test]
+fn a_new_test_file_goes_first_whichever_extension_of_the_language_it_has() {
+    let files = [(".gitignore", "node_modules\n"), ("package.json", "{}"), ("old.test.ts", "test('old', () => {});\n")];
+    let project = with_narrowing(Project::with(&files), "always");
+    std::os::unix::fs::symlink(tools().join("node/node_modules"), project.root.join("node_modules")).unwrap();
+    let work = "echo 'test(\"new\", () => expect(1).toBe(2))' > new.test.js";
+    let settings = "allow = []\nmax_passes = 2\ncheck = 'node_modules/.bin/vitest run --globals'";
+    let run = project.start(settings, &[work, "echo 1 > note.txt"]);
+    assert!(run.rows("iteration")[0].contains("of a few tests"), "{}", run.log());
+}
+
+#[test]
 fn what_the_judge_has_seen_gets_no_first_look() {
     let project = with_others(Project::red(), "always", "0");
     let check = "check = 'echo >> \"$SCRATCH/checks\"; pytest -q'";
