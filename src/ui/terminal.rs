@@ -162,9 +162,12 @@ impl Terminal {
 
 /// For a suite that had `tests` last time and took `seconds`.
 fn outlook(done: u64, tests: u64, elapsed: f64, seconds: f64) -> String {
-    // The share that is done says more, once there is enough of it.
-    let left =
-        if done * 4 > tests { elapsed * tests.saturating_sub(done) as f64 / done as f64 } else { seconds - elapsed };
+    // Tests differ too much in length for their count to say more, until the suite is slower than last time.
+    let left = if elapsed > seconds && done * 4 > tests {
+        elapsed * tests.saturating_sub(done) as f64 / done as f64
+    } else {
+        seconds - elapsed
+    };
     let count = if done == 0 { format!("{tests} tests") } else { format!("{done} of {} tests", tests.max(done)) };
     if left < 1.0 { format!("{count}:") } else { format!("{count}, about {} left:", theme::duration(left.round())) }
 }
@@ -276,6 +279,7 @@ mod tests {
     fn the_time_left_follows_the_tests_once_enough_are_done() {
         assert_eq!(outlook(0, 100, 5.0, 35.0), "100 tests, about 30s left:");
         assert_eq!(outlook(10, 100, 5.0, 35.0), "10 of 100 tests, about 30s left:");
+        assert_eq!(outlook(77, 273, 18.0, 27.0), "77 of 273 tests, about 9s left:");
         assert_eq!(outlook(50, 100, 40.0, 35.0), "50 of 100 tests, about 40s left:");
         assert_eq!(outlook(101, 100, 40.0, 35.0), "101 of 101 tests:");
     }
