@@ -276,10 +276,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_time_left_follows_the_tests_once_enough_are_done() {
+    fn the_time_left_follows_the_tests_once_the_suite_is_overdue() {
         assert_eq!(outlook(0, 100, 5.0, 35.0), "100 tests, about 30s left:");
         assert_eq!(outlook(10, 100, 5.0, 35.0), "10 of 100 tests, about 30s left:");
-        assert_eq!(outlook(77, 273, 18.0, 27.0), "77 of 273 tests, about 9s left:");
+        assert_eq!(outlook(77, 273, 12.0, 27.0), "77 of 273 tests, about 15s left:");
         assert_eq!(outlook(50, 100, 40.0, 35.0), "50 of 100 tests, about 40s left:");
         assert_eq!(outlook(101, 100, 40.0, 35.0), "101 of 101 tests:");
     }
