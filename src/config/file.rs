@@ -16,7 +16,7 @@ use crate::model::agent::AgentDefinition;
 use crate::model::error::Problem;
 use crate::model::gate::BUILT_IN_GATES;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Check, Expectation, LockScope, Metric, Pattern, UserGate};
+use crate::model::plan::{Check, Expectation, LockScope, Metric, Pattern, Prerequisite, UserGate};
 use crate::model::sandbox::Sandbox;
 use crate::model::text::nearest;
 
@@ -53,6 +53,7 @@ struct File {
     notify: Written<String>,
     sandbox: Written<toml::Value>,
     writable: Written<List>,
+    after: Written<List>,
     checks: Tables<CheckTable>,
     gates: Tables<GateTable>,
     answers: BTreeMap<String, Spanned<String>>,
@@ -155,7 +156,11 @@ impl TomlReader<'_> {
         let checks = checks.collect::<Result<Vec<_>>>()?;
         let gates = in_order(file.gates).into_iter().map(|(name, table)| self.gate(&name, table));
         let answers = file.answers.into_iter().map(|(gate, choice)| (gate, self.with_origin(choice)));
+        let after = self.read(file.after, |names| texts("after", names))?.into_iter().flat_map(|it| {
+            it.value.into_iter().map(move |name| Prerequisite { name, origin: it.origin.clone(), is_from_yaml: false })
+        });
         Ok(Settings {
+            after: after.collect(),
             allow: self.patterns(file.allow)?,
             deny: self.patterns(file.deny)?,
             budget: self.read(file.budget, |number| count("budget", number.0).map(u64::from))?,

@@ -31,6 +31,8 @@ pub fn resolve(request: Request) -> Result<Plan> {
         plan.spec = (!source.is_typed()).then_some(name);
         plan.limits.protected.extend(source.in_repo.clone());
         home = spec.home;
+        (plan.after, plan.id) =
+            ([&spec.front_matter.after[..], &spec.sections.after].concat(), spec.sections.id.clone());
         spec::place_checks(request.files, &home, levels[0].check.iter_mut().flat_map(|typed| &mut typed.value));
         levels.extend([spec.front_matter, spec.sections]);
     }
@@ -38,6 +40,10 @@ pub fn resolve(request: Request) -> Result<Plan> {
     for source in [&request.repo_config, &request.user_config].into_iter().flatten() {
         let document = Document::of(source)?;
         let mut level = file::read(&document, 0..document.text.len(), project)?;
+        if let Some(after) = level.after.first() {
+            let problem = Problem::usage(format!("{}: `after` would make every spec wait", after.origin));
+            return Err(problem.hint("move it to the front matter of the spec that is to wait").into());
+        }
         level.agents.values_mut().for_each(|agent| agent.is_private = source.in_repo.is_none());
         levels.push(level);
     }

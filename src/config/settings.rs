@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::model::agent::AgentDefinition;
 use crate::model::error::Problem;
-use crate::model::plan::{Check, Pattern, UserGate};
+use crate::model::plan::{Check, Pattern, Prerequisite, UserGate};
 use crate::model::sandbox::Sandbox;
 
 #[derive(Clone, Debug)]
@@ -55,6 +55,8 @@ pub struct Settings {
     pub notify: Setting<String>,
     pub sandbox: Setting<Sandbox>,
     pub writable: Setting<Vec<String>>,
+    pub after: Vec<Prerequisite>,
+    pub id: Option<String>,
     pub gates: Vec<Given<UserGate>>,
     /// By gate. They are checked once every level's gates are known.
     pub answers: BTreeMap<String, Given<String>>,

@@ -77,6 +77,21 @@ pub struct Plan {
     pub origins: BTreeMap<String, String>,
     /// What the user should know about how the plan was read, such as a language left out.
     pub notes: Vec<String>,
+    /// The specs that this one waits for. They become runs when a batch starts, so they are not stored.
+    #[serde(skip)]
+    pub after: Vec<Prerequisite>,
+    /// What other specs may call this one, besides its file's name.
+    #[serde(skip)]
+    pub id: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prerequisite {
+    /// A file, or another spec's `id`.
+    pub name: String,
+    pub origin: String,
+    /// YAML front matter is shared with other tools, so there it may name something that is no spec.
+    pub is_from_yaml: bool,
 }
 
 /// Whether a run may save time with a few tests, a remembered green, or a baseline beside the first turn.
@@ -270,6 +285,8 @@ impl Default for Plan {
             writable: Vec::new(),
             origins: BTreeMap::new(),
             notes: Vec::new(),
+            after: Vec::new(),
+            id: None,
         }
     }
 }

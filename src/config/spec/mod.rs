@@ -27,7 +27,7 @@ use crate::config::settings::{Key, Settings, given, unique};
 use crate::config::source::{Document, Source};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
-use crate::model::plan::Criterion;
+use crate::model::plan::{Criterion, Prerequisite};
 use crate::model::text::{clip, one_line};
 pub use home::{place_checks, read};
 use languages::{Index, LanguageSelection};
@@ -185,12 +185,17 @@ impl Reading<'_> {
 
     /// YAML front matter is shared with other tools, whose `agent` or `timeout` is not ours, so few keys are taken.
     fn read_own_keys(&mut self, data: &[Block]) -> Result<(), Problem> {
+        for (name, at) in yaml::values_of(data, "after|depends_on|blocked_by") {
+            let origin = self.document.origin(at);
+            self.settings.after.push(Prerequisite { name: name.to_owned(), origin, is_from_yaml: true });
+        }
         for (key, value, at) in yaml::scalars(data) {
             let (document, origin) = (self.document, self.document.origin(at));
             let count = || file::count(key, value.parse().unwrap_or(f64::NAN)).map_err(|it| document.locate(at, it));
             match key {
                 "max_passes" | "max_iterations" => self.settings.max_passes = given(count()?, origin),
                 "stable" if value.parse::<u32>().is_ok() => self.settings.stable = given(count()?, origin),
+                "id" => self.settings.id = Some(value.to_owned()),
                 "refactor" => self.settings.refactor = given(value == "true", origin),
                 "agent_cmd" | "setup" | "setup_inputs" | "copy" | "uncounted" | "agent_timeout" | "max_cost"
                 | "max_time" | "require" => {

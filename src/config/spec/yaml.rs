@@ -130,6 +130,17 @@ pub fn scalars(blocks: &[Block]) -> impl Iterator<Item = (&str, &str, usize)> {
     })
 }
 
+/// The values, and the items of lists, under these top-level keys.
+pub fn values_of<'a>(blocks: &'a [Block], keys: &'a str) -> impl Iterator<Item = (&'a str, usize)> {
+    let under_a_key = blocks.chunk_by(|_, next| matches!(next.shape, Shape::Value(_)));
+    let wanted =
+        under_a_key.filter(move |it| matches!(&it[0].shape, Shape::Heading(1, key) if is_in(key.plain(), keys)));
+    wanted.flatten().filter_map(|block| match &block.shape {
+        Shape::Value(value) if !is_in(&value.trim().to_lowercase(), "|none|n/a|-") => Some((value.trim(), block.at)),
+        _ => None,
+    })
+}
+
 fn flatten(node: &Spanned<Node>, level: usize, place: &dyn Fn(u64) -> usize, blocks: &mut Vec<Block>) {
     let block = |node: &Spanned<Node>, shape| Block { at: place(node.referenced.line()), depth: 0, shape };
     match &node.value {
