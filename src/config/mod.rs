@@ -8,6 +8,7 @@ mod settings;
 mod source;
 mod spec;
 pub mod starters;
+pub mod tasks;
 #[cfg(test)]
 mod tests;
 

@@ -1,0 +1,147 @@
+//! Lists in which a task is a heading, `### Task 2: title`, and its boxes are steps.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::outline::{Checkbox, Outline, has_box, lines, starts_a_block};
+use super::waits::{Wait, Written};
+use super::wording::{self, pattern};
+use super::{Edit, Parsed, Task, TaskList, checkboxes};
+use crate::config::settings::unique;
+use crate::config::source::Document;
+use crate::model::error::Problem;
+use crate::model::text::count;
+
+/// The second group ends where a box can be put.
+static TASK: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"^(?:\[[ xX]\]|[^\w\[])*(?i:task|iteration)\s+#?([A-Z]{0,3}-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[A-Z]\b)((?: \([^)]*\))?[:.)]?)(.*)$",
+    )
+});
+static DONE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\[[xX]\]|[✅✓✔]\u{fe0f}?|[(\[](?i:done|completed?)[)\]]|(?:[—–-] )?\b(?:DONE|COMPLETED?)$")
+});
+static FILES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[\s#*_-]*files?(?: to [a-z /]+)?[*_]*(?::|$)"));
+
+/// A task's heading, and the text that belongs to it.
+struct Part {
+    heading: usize,
+    text: Range<usize>,
+}
+
+/// `None` if the file's tasks are not headings.
+pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Problem> {
+    let parts = parts(outline);
+    let is_in_a_task = |it: &&Checkbox| {
+        let before = parts.partition_point(|part| part.text.start <= it.item.start);
+        before > 0 && parts[before - 1].text.contains(&it.item.start)
+    };
+    let (inside, outside): (Vec<_>, Vec<_>) = outline.boxes.iter().partition(is_in_a_task);
+    if parts.is_empty()
+        || outside.iter().filter(|it| checkboxes::has_id(outline, it)).count() > parts.len() + inside.len()
+    {
+        return Ok(None);
+    }
+    let (mut list, mut waits) = (TaskList { is_plainly_a_list: true, ..TaskList::default() }, Written::default());
+    for part in &parts {
+        let task = task(outline, part);
+        let ends_red = wording::is_about_tests(&task.title) && wording::says_tests_fail(&task.title);
+        list.add_alone(task, ends_red);
+        waits.tasks.push(Wait { scope: outline.headings[part.heading].parent, ..Wait::default() });
+    }
+    refuse_hidden_task(document, outline, &list.tasks)?;
+    let open: Vec<_> = outside.iter().filter(|it| !it.is_ticked).collect();
+    if let Some(first) = open.first() {
+        let message = format!("{} left out (under no task's heading)", count(open.len(), "open checklist item"));
+        list.note(document, first.item.start, message);
+    }
+    Ok(Some(Parsed { list, waits }))
+}
+
+/// A task ends at the next task, at a heading above its level, or at one of its level if that is 1 or 2.
+fn parts(outline: &Outline) -> Vec<Part> {
+    let is_task = |position: usize| TASK.is_match(outline.words(&outline.headings[position]));
+    // "# Task 12: Coupons" over "## Task 1" or over a list of boxes is the file's title.
+    let has_title = outline.headings.iter().filter(|it| it.level == 1).count() == 1 && outline.title().is_some();
+    let (mut parts, mut open_level) = (Vec::<Part>::new(), None);
+    for (position, heading) in outline.headings.iter().enumerate().skip(usize::from(has_title)) {
+        let ends = |level: &mut usize| {
+            heading.level < *level || (heading.level == *level && (*level <= 2 || is_task(position)))
+        };
+        if let Some((_, part)) = open_level.take_if(ends).zip(parts.last_mut()) {
+            part.text.end = heading.section.start;
+        }
+        if open_level.is_none() && is_task(position) {
+            parts.push(Part { heading: position, text: heading.section.start..outline.prose.len() });
+            open_level = Some(heading.level);
+        }
+    }
+    parts
+}
+
+fn task(outline: &Outline, part: &Part) -> Task {
+    let heading = &outline.headings[part.heading];
+    let words = outline.words(heading);
+    let found = TASK.captures(words).expect("only a task's heading starts a part");
+    let title = wording::plain(&DONE.replace_all(&found[3], "").replace("[ ]", "").replace("~~", ""));
+    let title = title.trim_start_matches([' ', ':', '：', '—', '–', '-']).trim_end_matches([' ', '#']);
+    let title = if title.is_empty() { format!("Task {}", &found[1]) } else { title.to_owned() };
+    let (boxes, details) = (outline.boxes_in(&part.text), &outline.prose[heading.title.end..part.text.end]);
+    let done = if boxes.is_empty() { DONE.is_match(words) } else { boxes.iter().all(|it| it.is_ticked) };
+    let mut marks: Vec<_> = boxes.iter().filter_map(Checkbox::tick).collect();
+    if let Some(at) = words.find("[ ]").map(|at| heading.title.start + at) {
+        marks.push(Edit { range: at..at + 3, text: "[x]".into() });
+    } else if boxes.is_empty() && !done {
+        // With no box to tick, the heading gets one.
+        let end = heading.title.start + found.get(2).map_or(0, |it| it.end());
+        marks.push(Edit { range: end - 1..end, text: format!("{} [x]", &outline.prose[end - 1..end]) });
+    }
+    let left_out = (words.contains("~~").then_some("struck out"))
+        .or_else(|| wording::only_moves_the_list(&title).then_some("the list has to stay where it is"))
+        .or_else(|| wording::marked_as_put_off(&title))
+        .or_else(|| outline.around(heading.parent).find_map(|(_, title)| wording::put_off(title)));
+    let section = outline.around(heading.parent).next().map_or("", |(_, title)| title);
+    Task {
+        done,
+        left_out: left_out.map(String::from),
+        files: files(details),
+        id: Some(found[1].to_owned()),
+        at: part.text.start,
+        text: part.text.clone(),
+        context: [section.to_owned(), details.to_owned()],
+        marks,
+        only_verifies: wording::only_verifies(&title, details, ""),
+        title,
+        ..Task::default()
+    }
+}
+
+/// The paths on a `Files:` line and in the bullets under it, but for the remarks that follow them.
+fn files(details: &str) -> Vec<String> {
+    let mut lines = details.lines().skip_while(|line| !FILES.is_match(line));
+    let on_the_label = lines.next().map(wording::paths).unwrap_or_default();
+    let is_bullet = |line: &&str| starts_a_block(line) && !line.starts_with("**") && !has_box(line);
+    let bullets =
+        lines.skip_while(|line| line.trim().is_empty()).take_while(|it| is_bullet(it) || it.starts_with("  "));
+    let named = bullets.flat_map(|line| {
+        wording::paths(
+            [" (", " — ", " - "].iter().fold(line.trim(), |line, remark| line.split(remark).next().unwrap_or(line)),
+        )
+    });
+    unique(on_the_label.into_iter().chain(named), String::clone)
+}
+
+/// A fence too many or too few turns the text after it into code, and its tasks would vanish.
+fn refuse_hidden_task(document: &Document, outline: &Outline, tasks: &[Task]) -> Result<(), Problem> {
+    for fence in outline.fences.iter().filter(|fence| !fence.has_language || !fence.is_closed) {
+        for (at, line) in lines(&document.text[fence.range.clone()]).filter(|(_, line)| line.starts_with("##")) {
+            let Some(found) = TASK.captures(line) else { continue };
+            if !tasks.iter().any(|task| task.id.as_deref() == Some(&found[1])) {
+                return Err(fence.hides_a_task(document, fence.range.start + at));
+            }
+        }
+    }
+    Ok(())
+}

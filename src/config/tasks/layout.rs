@@ -1,0 +1,117 @@
+//! Which text of a list belongs to all of its tasks, and which to some.
+
+use std::ops::Range;
+
+use super::outline::Outline;
+use super::{Task, wording};
+use crate::config::source::Document;
+use crate::model::text::one_line;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// Markdown, line for line with the file.
+    pub text: String,
+    /// What a list in JSON says about all its tasks.
+    pub description: String,
+    /// Where the front matter ends.
+    start: usize,
+    /// Each belongs only to the tasks inside it: a task, a parent, or a section that holds some of the tasks.
+    pub zones: Vec<Range<usize>>,
+    pub parents: Vec<Range<usize>>,
+    /// The words of the headings over tasks. "Protected files" there names work, and no limit.
+    titles: Vec<Range<usize>>,
+    /// The shared sections that give the commands for every task.
+    validation: Vec<Range<usize>>,
+    lines: usize,
+}
+
+impl Layout {
+    pub fn divide(&mut self, text: &str, outline: &Outline, tasks: &[Task]) {
+        (self.text, self.start) = (text.to_owned(), outline.start);
+        self.zones = tasks.iter().map(|task| task.text.clone()).chain(self.parents.drain(..)).collect();
+        let before = |at: usize| tasks.partition_point(|task| task.at < at);
+        for heading in &outline.headings {
+            let (earlier, words) = (before(heading.section.start), outline.words(heading));
+            match before(heading.section.end) - earlier {
+                0 if wording::gives_commands(words, earlier == 0) => self.validation.push(heading.section.clone()),
+                0 => {}
+                held => {
+                    self.titles.push(heading.title.clone());
+                    self.zones.extend((held < tasks.len()).then(|| heading.section.clone()));
+                }
+            }
+        }
+        self.validation.retain(|section| !self.zones.iter().any(|zone| zone.contains(&section.start)));
+    }
+
+    /// Adds a string of a JSON file as a bullet, on the line that it has there.
+    pub fn add_at_line(&mut self, document: &Document, at: usize, sentence: &str) {
+        while document.below(0, self.lines + 1) <= at && document.below(0, self.lines + 1) > 0 {
+            self.lines += 1;
+            self.text.push('\n');
+        }
+        let bullet = if self.text.ends_with(' ') { "" } else { "- " };
+        self.text += &format!("{bullet}{}. ", one_line(sentence).trim_end_matches('.'));
+    }
+
+    /// The front matter alone, or with the sections of validation commands.
+    pub fn for_checks(&self, with_sections: bool) -> String {
+        let mut kept = vec![false; self.text.len()];
+        kept[..self.start].fill(true);
+        self.validation.iter().filter(|_| with_sections).for_each(|it| kept[it.clone()].fill(true));
+        self.line_for_line(&kept)
+    }
+
+    /// The shared text and that of these tasks, for the spec reader.
+    pub fn for_limits(&self, tasks: &[&Task]) -> String {
+        let mut kept = self.seen_by(tasks);
+        self.titles.iter().for_each(|it| kept[it.clone()].fill(false));
+        self.line_for_line(&kept)
+    }
+
+    pub fn shared(&self) -> String {
+        let mut kept = self.seen_by(&[]);
+        kept[..self.start].fill(false);
+        self.description.clone() + &self.joined(&kept)
+    }
+
+    /// These tasks, with what their phase or parent says.
+    pub fn own(&self, tasks: &[&Task]) -> String {
+        let rendered: String = tasks.iter().filter_map(|task| task.rendered.as_deref()).collect();
+        if !rendered.is_empty() {
+            return rendered;
+        }
+        let kept = self.seen_by(tasks).into_iter().zip(self.seen_by(&[])).map(|(seen, is_shared)| seen && !is_shared);
+        self.joined(&kept.collect::<Vec<_>>())
+    }
+
+    /// For each byte, whether it is shared or belongs to one of these tasks.
+    fn seen_by(&self, tasks: &[&Task]) -> Vec<bool> {
+        let mut kept = vec![true; self.text.len()];
+        let others = self.zones.iter().filter(|zone| !tasks.iter().any(|task| zone.contains(&task.text.start)));
+        others.for_each(|zone| kept[zone.clone()].fill(false));
+        kept
+    }
+
+    /// The stretches of the text, each with whether it is kept.
+    fn stretches<'a>(&'a self, kept: &'a [bool]) -> impl Iterator<Item = (bool, &'a str)> {
+        let mut at = 0;
+        std::iter::from_fn(move || {
+            let is_kept = *kept.get(at)?;
+            let end = kept[at..].iter().position(|it| *it != is_kept).map_or(kept.len(), |length| at + length);
+            Some((is_kept, &self.text[std::mem::replace(&mut at, end)..end]))
+        })
+    }
+
+    fn joined(&self, kept: &[bool]) -> String {
+        self.stretches(kept).filter(|(is_kept, _)| *is_kept).map(|(_, text)| text).collect()
+    }
+
+    /// Blank lines stand for the rest, so that origins keep the file's line numbers. An empty spec would be refused.
+    fn line_for_line(&self, kept: &[bool]) -> String {
+        let part = |(is_kept, text): (bool, &str)| {
+            if is_kept { text.to_owned() } else { "\n".repeat(text.matches('\n').count()) }
+        };
+        self.stretches(kept).map(part).collect::<String>() + "\n\n# Tasks\n"
+    }
+}

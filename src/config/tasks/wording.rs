@@ -1,0 +1,222 @@
+//! What the words of a task or a heading say: its subject, its paths, and whether it asks for a change.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::config::settings::unique;
+use crate::lang;
+use crate::model::names::Names;
+use crate::model::path::RepoPath;
+use crate::model::text::{clip, one_line, words};
+
+const LONGEST_SUBJECT: usize = 72;
+
+const CHANGING: Names = Names(
+    "add write create implement update document remove delete rename move refactor replace extend migrate wire bump \
+     modify edit generate regenerate",
+);
+const VERIFYING: Names = Names("verify verification validate confirm ensure run check checks");
+/// What is left of a title that names no feature.
+const OF_THE_WHOLE: Names = Names(
+    "final full all the and that of a an everything whole entire complete overall existing still no acceptance criteria \
+     test tests testing suite suites pass passes passing green is are build builds lint linter linting typecheck type \
+     regression regressions validation end to e2e unit integration manual manually smoke quality gate gates together qa",
+);
+
+static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?i)^(?:(?:phase|task|iteration|step|stage|part|milestone|group|section|wave|sprint|user story|story|us) ?(?:[a-z]?[0-9][0-9a-z.]*|[a-z]\b)|[0-9]+(?:\.[0-9]+)+[a-z]?|[0-9]+[a-z]?[.):])\s*[:.)—–-]*(?:\s+|$)",
+    )
+});
+static LABELS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\((?:priority:? *)?P[0-9]\)|\(priority:[^)]*\)|^\[(?:final|US[0-9]+)\]|[🎯⚠✅].*$"));
+
+pub fn pattern(text: &str) -> Regex {
+    Regex::new(text).expect("a valid pattern")
+}
+
+/// On one line, and without bold marks. Code keeps its backticks.
+pub fn plain(written: &str) -> String {
+    let parts = written.split('`').enumerate();
+    let parts = parts.map(|(position, part)| match position % 2 == 1 || part.contains("/**") {
+        true => part.to_owned(),
+        false => part.replace("**", ""),
+    });
+    one_line(&parts.collect::<Vec<_>>().join("`"))
+}
+
+/// The words outside code, in lower case.
+fn prose_words(text: &str) -> Vec<String> {
+    text.split('`').step_by(2).flat_map(words).map(str::to_lowercase).collect()
+}
+
+/// Whether the text has one of these phrases, which `|` divides.
+pub fn says(text: &str, phrases: &str) -> bool {
+    let text = format!(" {} ", prose_words(text).join(" "));
+    phrases.split('|').any(|phrase| text.contains(&format!(" {phrase} ")))
+}
+
+/// Without the emoji or marks that lead it.
+pub fn undecorated(title: &str) -> &str {
+    title.trim_start_matches(|it: char| !it.is_alphanumeric() && !"`[(\"'./@$-".contains(it))
+}
+
+/// Such as "Phase 2: Payments" or "3. Storage".
+pub fn is_numbered(heading: &str) -> bool {
+    NUMBERING.is_match(undecorated(&plain(heading)))
+}
+
+/// A title as the subject of a commit: "Phase 2: User Story 1 - Pay by card (Priority: P1)" is "Pay by card".
+pub fn subject(title: &str) -> String {
+    let whole = plain(title);
+    let mut rest = undecorated(&whole);
+    while let Some(number) = NUMBERING.find(rest).filter(|number| number.end() < rest.len()) {
+        rest = undecorated(&rest[number.end()..]);
+    }
+    let subject = one_line(&LABELS.replace_all(rest, "").replace('`', ""));
+    let subject = if subject.is_empty() { &whole } else { &subject };
+    shortened(subject).trim_end_matches(['.', ':', ',', ';', ' ']).to_owned()
+}
+
+/// Ends a long title with a clause, or else with a word.
+fn shortened(title: &str) -> String {
+    let Some((limit, _)) = title.char_indices().nth(LONGEST_SUBJECT) else { return title.to_owned() };
+    let is_whole = |end: &usize| *end >= 20 && title[..*end].matches('(').count() == title[..*end].matches(')').count();
+    let ends = |marks: &[&str]| {
+        let found = marks.iter().flat_map(|mark| title.match_indices(mark).map(|(at, _)| at));
+        found.filter(|at| *at <= limit).filter(is_whole).collect::<Vec<_>>()
+    };
+    let clause = ends(&[". ", " — ", " – ", " - ", "; ", ": ", " ("]).into_iter().min();
+    let phrase =
+        || ends(&[", ", " and ", " with ", " in ", " to ", " for ", " that ", " so ", " using "]).into_iter().max();
+    match clause.or_else(phrase).or_else(|| ends(&[" "]).into_iter().max()) {
+        Some(end) => title[..end].to_owned(),
+        None => clip(title, LONGEST_SUBJECT),
+    }
+}
+
+/// "Tasks: Gift cards" and "Gift cards Implementation Plan" are "Gift cards".
+pub fn list_title(heading: &str) -> String {
+    let title = plain(heading).replace('`', "");
+    let bare = ["Tasks: ", "Implementation Plan: ", "Plan: "].iter().find_map(|label| title.strip_prefix(label));
+    let bare = bare.or(title.strip_suffix(" Implementation Plan")).unwrap_or(&title);
+    bare.trim_end_matches([' ', '-', '—', ':']).to_owned()
+}
+
+/// The files that a text names. A name with no directory counts only in backticks, since "Node.js" is none.
+pub fn paths(text: &str) -> Vec<String> {
+    let parts = text.lines().flat_map(|line| line.split('`').enumerate());
+    let found =
+        parts.flat_map(|(position, part)| part.split_whitespace().filter_map(move |it| path(it, position % 2 == 1)));
+    unique(found, String::clone)
+}
+
+fn path(word: &str, is_code: bool) -> Option<String> {
+    let word = word.trim_start_matches(['(', '"', '\'']).trim_end_matches(['.', ',', ';', ':', ')', '"', '\'']);
+    // `cart.py:12-30`, `test_cart.py::test_total`
+    let name = word.split([':', '#']).next().filter(|_| !word.contains("://"))?.trim_start_matches("./");
+    let path = RepoPath::from(name);
+    let extension = path.extension();
+    let has_extension =
+        extension.first().is_some_and(u8::is_ascii_lowercase) && extension.iter().all(u8::is_ascii_alphanumeric);
+    let is_known = || lang::is_source(&path) || lang::is_build_file(&path) || extension == b"md";
+    let is_spelled = name.chars().all(|it| it.is_alphanumeric() || "/._-@+[]()$".contains(it));
+    (is_spelled && has_extension && (name.contains('/') || (is_code && is_known()))).then(|| name.to_owned())
+}
+
+/// Whether the title, or one of the steps in `details`, asks for a change.
+fn asks_for_a_change(title: &str, details: &str) -> bool {
+    let leads = |line: &str| {
+        let words = prose_words(line);
+        let mut verbs = words.iter().filter(|word| !Names("x step").has(word) && !word.starts_with(char::is_numeric));
+        verbs.next().is_some_and(|verb| CHANGING.has(verb))
+    };
+    prose_words(title).iter().any(|word| CHANGING.has(word)) || details.lines().any(leads)
+}
+
+/// Whether a title says to verify, and names nothing but the whole project: not "Verify email addresses".
+fn verifies_the_whole(title: &str) -> bool {
+    let words = prose_words(title);
+    let verifies = words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation");
+    let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(lang::commands::runs_tests);
+    verifies && !names_code && words.iter().all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word))
+}
+
+/// Whether a task needs no change. It errs towards no, since such a task is green without any work.
+pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
+    static CHECKPOINT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)^(?:final )?checkpoint(?: [0-9]+)?(?:$|:| [—–-] )"));
+    let (title, phase) = (undecorated(title), subject(phase));
+    let is_a_step = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
+    let is_of_verification = (verifies_the_whole(&phase) && is_a_step("run verify confirm manually"))
+        || (phase.eq_ignore_ascii_case("validation") && is_a_step("run"));
+    (CHECKPOINT.is_match(title) || verifies_the_whole(title) || is_of_verification)
+        && !asks_for_a_change(title, details)
+}
+
+pub fn is_about_tests(title: &str) -> bool {
+    says(title, "test|tests") && !says(title, "implement|fix|pass|passes")
+}
+
+/// Whether a text says that the tests which it asks for fail until later work is done.
+pub fn says_tests_fail(text: &str) -> bool {
+    says(
+        text,
+        "failing test|failing tests|tests first|must fail before|must fail on unfixed|ensure they fail|red phase",
+    )
+}
+
+/// Why the tasks under a heading are not for now.
+pub fn put_off(heading: &str) -> Option<&'static str> {
+    const FILLER: Names =
+        Names("tasks task items work enhancements improvements features ideas priority and or for now v2 phase");
+    let title = subject(heading);
+    let is_only = |text: &str, phrases: &str| {
+        let rest: Vec<_> = prose_words(text).into_iter().filter(|word| !FILLER.has(word)).collect();
+        phrases.split('|').any(|phrase| phrase == rest.join(" "))
+    };
+    let reasons = [
+        ("optional", "optional|nice to have|nice to haves|stretch|stretch goals"),
+        ("deferred", "future|deferred|later|someday|post mvp|icebox|out of scope"),
+        ("cancelled", "cancelled|canceled|won t do|wontfix|dropped"),
+        ("blocked", "blocked|on hold"),
+    ];
+    let has = |phrases| title.split(['(', ')', '/', '—', ':']).any(|part| is_only(part, phrases));
+    reasons.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
+}
+
+/// Why a task is not for now, by a tag at either end of its title: "(optional)", "[DEFERRED]" or "Blocked:".
+pub fn marked_as_put_off(title: &str) -> Option<&'static str> {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[(\[]([\w -]+)[)\]]|^(\w+):|[(\[]([\w -]+)[)\]]\.?$"));
+    let title = plain(title);
+    let tags: Vec<_> =
+        TAG.captures_iter(undecorated(&title)).filter_map(|found| found.iter().skip(1).flatten().next()).collect();
+    tags.iter().find_map(|tag| put_off(tag.as_str()))
+}
+
+/// The list's own file is out of bounds, and landing has to find it.
+pub fn only_moves_the_list(title: &str) -> bool {
+    let words = prose_words(title);
+    let is_known =
+        |word: &String| Names("final move archive this the plan file to completed folder directory").has(word);
+    says(title, "move|archive") && says(title, "plan") && words.iter().all(is_known)
+}
+
+/// Such as "Completed" or "Recently done".
+pub fn is_for_finished_tasks(heading: &str) -> bool {
+    let words = prose_words(heading.split('(').next().unwrap_or(heading));
+    let is_known = |word: &String| Names("completed done finished recently already tasks items work").has(word);
+    says(heading, "completed|done|finished") && words.iter().all(is_known)
+}
+
+/// Whether a heading gives the commands that every task must pass. After the tasks, a bare "Verification" is about the
+/// finished work, and may fail until then.
+pub fn gives_commands(heading: &str, is_before_the_tasks: bool) -> bool {
+    let words = prose_words(&subject(heading));
+    let is_known = |word: &String| {
+        Names("validation verification verify test tests check checks quality gate gates command commands required and build lint").has(word)
+    };
+    let is_bare = is_before_the_tasks && says(heading, "validation|verification|verify|checks|gates");
+    words.iter().all(is_known) && (is_bare || (words.len() > 1 && says(heading, "command|commands")))
+}
