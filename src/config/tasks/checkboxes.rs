@@ -98,29 +98,31 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Parsed, Problem> {
         }
     }
     let branches = branches(outline);
-    let with_ids: Vec<_> = branches.iter().filter(|it| it.top.id.is_some()).map(|it| it.top.checkbox.heading).collect();
-    let is_numbered = with_ids.len() * 2 > branches.len();
+    let is_in_a_step =
+        |line: &Line| outline.sections(line.checkbox.heading).any(|(_, title)| wording::is_a_step(title));
+    let numbered: Vec<_> =
+        branches.iter().map(|it| &it.top).filter(|top| top.id.is_some() || is_in_a_step(top)).collect();
+    let is_numbered = numbered.len() * 2 > branches.len();
     let is_task = |Branch { top, .. }: &&Branch| {
-        let mut titles = outline.around(top.checkbox.heading).filter(|(it, _)| outline.headings[*it].level > 1);
+        let titles = || outline.sections(top.checkbox.heading).map(|(_, title)| title);
+        let is_a_criterion = titles().any(|title| says(title, NO_TASKS));
         let is_in_a_phase = || {
-            with_ids.contains(&top.checkbox.heading)
-                || outline.around(top.checkbox.heading).any(|(_, it)| wording::is_numbered(it))
+            titles().any(wording::is_numbered) || numbered.iter().any(|it| it.checkbox.heading == top.checkbox.heading)
         };
-        let is_a_criterion = titles.any(|(_, title)| says(title, NO_TASKS));
         match top.id {
             Some(_) => !is_a_criterion || !top.has_whole_number(),
             None => !is_a_criterion && (!is_numbered || is_in_a_phase()),
         }
     };
     let (tasks, others): (Vec<_>, Vec<_>) = branches.iter().partition(is_task);
-    let is_grouped = is_numbered && branches.iter().any(|it| it.top.id.is_some() && !it.top.has_whole_number());
+    let is_grouped = is_numbered && numbered.iter().any(|top| !top.has_whole_number());
     let mut reader = Reader { outline, list: TaskList::default(), waits: Written::default(), phases: HashMap::new() };
     tasks.iter().for_each(|branch| reader.add(branch, is_grouped));
     reader.find_red_phases();
     let Reader { mut list, mut waits, .. } = reader;
     let open: Vec<_> = others.iter().map(|it| it.top.checkbox).filter(|it| !it.is_ticked).collect();
     if let Some(first) = open.first() {
-        let heading = outline.around(first.heading).next().map_or("", |(_, title)| title);
+        let heading = outline.sections(first.heading).next().map_or("", |(_, title)| title);
         let items = count(open.len(), "open checklist item");
         list.note(
             document,
@@ -129,7 +131,7 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Parsed, Problem> {
         );
     }
     let mut titles = outline.title().into_iter().chain(document.shown.rsplit('/').next());
-    list.is_plainly_a_list = is_numbered
+    list.is_plainly_a_list = (is_numbered && numbered.iter().any(|top| top.id.is_some()))
         || titles.any(|title| says(&title.replace('_', " "), "todo|to do|tasks|task list|backlog|fix plan"));
     waits.waves = waves(document, outline)?;
     Ok(Parsed { list, waits })
@@ -177,7 +179,7 @@ impl Reader<'_> {
         let (phase, title) = match is_grouped && !top.has_whole_number() {
             true => {
                 let (heading, major) = self.phase_of(top);
-                let title = self.outline.around(heading).next().filter(|_| major.is_none()).map(|(_, title)| title);
+                let title = self.outline.sections(heading).next().filter(|_| major.is_none()).map(|(_, title)| title);
                 (*self.phases.entry((heading, major)).or_insert(next), title.map_or(top.words.clone(), wording::plain))
             }
             false => (next, top.words.clone()),
@@ -191,14 +193,13 @@ impl Reader<'_> {
     /// The heading of a line's phase: the one with its number, else the outermost with any, else the nearest.
     /// Where that heading holds `1.1` as well as `2.1`, the first part of the id divides it.
     fn phase_of(&self, line: &Line) -> (Option<usize>, Option<String>) {
-        let around = || self.outline.around(line.checkbox.heading);
-        let numbered =
-            || around().filter(|(it, title)| self.outline.headings[*it].level > 1 && wording::is_numbered(title));
+        let numbered = || self.outline.sections(line.checkbox.heading).filter(|(_, title)| wording::is_numbered(title));
         let has_its_number = |(_, title): &(usize, &str)| {
             let number = title.split(|it: char| !it.is_ascii_digit() && it != '.').find(|part| !part.is_empty());
             line.major().is_some() && number.map(|it| it.trim_end_matches('.')) == line.major()
         };
-        if let Some((heading, _)) = numbered().find(has_its_number).or(numbered().last()) {
+        let step = || numbered().find(|(_, title)| line.id.is_none() && wording::is_a_step(title));
+        if let Some((heading, _)) = numbered().find(has_its_number).or_else(step).or(numbered().last()) {
             return (Some(heading), None);
         }
         let boxes = line
@@ -213,8 +214,7 @@ impl Reader<'_> {
         let (outline, checkbox) = (self.outline, line.checkbox);
         let (boxes, details) =
             (outline.boxes_in(&checkbox.item), &outline.prose[checkbox.words.end..checkbox.item.end]);
-        let titles =
-            || outline.around(checkbox.heading).filter(|(it, _)| outline.headings[*it].level > 1).map(|it| it.1);
+        let titles = || outline.sections(checkbox.heading).map(|(_, title)| title);
         let is_filed_as_done = titles().any(wording::is_for_finished_tasks);
         let mut wait = Wait {
             is_parallel: line.is_parallel,
@@ -234,8 +234,12 @@ impl Reader<'_> {
         let left_out = (line.put_off().or(parent.and_then(Line::put_off)))
             .or_else(|| titles().find_map(wording::put_off))
             .or(is_filed_as_done.then_some("listed as finished"));
-        let phase_title = &self.list.phases[phase].title;
-        let section = if *phase_title == line.words { titles().next().unwrap_or_default() } else { phase_title };
+        let is_its_own_phase = self.list.phases[phase].title == line.words;
+        if is_its_own_phase {
+            self.list.phases[phase].title.clone_from(&title);
+        }
+        let section =
+            if is_its_own_phase { titles().next().unwrap_or_default() } else { &self.list.phases[phase].title };
         self.waits.tasks.push(wait);
         self.list.tasks.push(Task {
             done: checkbox.is_ticked && boxes.iter().all(|it| it.is_ticked || it.is_optional),
@@ -247,11 +251,7 @@ impl Reader<'_> {
             context: [section.to_owned(), details.to_owned()],
             phase,
             marks: boxes.iter().filter_map(Checkbox::tick).collect(),
-            only_verifies: wording::only_verifies(
-                &title,
-                details,
-                if *phase_title == line.words { "" } else { phase_title },
-            ),
+            only_verifies: wording::only_verifies(&title, details, section),
             title,
             ..Task::default()
         });

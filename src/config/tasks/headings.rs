@@ -23,6 +23,8 @@ static TASK: LazyLock<Regex> = LazyLock::new(|| {
 static DONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\[[xX]\]|[✅✓✔]\u{fe0f}?|[(\[](?i:done|completed?)[)\]]|(?:[—–-] )?\b(?:DONE|COMPLETED?)$")
 });
+static STATUS_DONE: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?im)^[ *_-]*status[ *_]*:[^\w\n]*(?:done|completed?)\b"));
 static FILES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[\s#*_-]*files?(?: to [a-z /]+)?[*_]*(?::|$)"));
 
 /// A task's heading, and the text that belongs to it.
@@ -89,7 +91,11 @@ fn task(outline: &Outline, part: &Part) -> Task {
     let title = title.trim_start_matches([' ', ':', '：', '—', '–', '-']).trim_end_matches([' ', '#']);
     let title = if title.is_empty() { format!("Task {}", &found[1]) } else { title.to_owned() };
     let (boxes, details) = (outline.boxes_in(&part.text), &outline.prose[heading.title.end..part.text.end]);
-    let done = if boxes.is_empty() { DONE.is_match(words) } else { boxes.iter().all(|it| it.is_ticked) };
+    let done = if boxes.is_empty() {
+        DONE.is_match(words) || STATUS_DONE.is_match(details)
+    } else {
+        boxes.iter().all(|it| it.is_ticked)
+    };
     let mut marks: Vec<_> = boxes.iter().filter_map(Checkbox::tick).collect();
     if let Some(at) = words.find("[ ]").map(|at| heading.title.start + at) {
         marks.push(Edit { range: at..at + 3, text: "[x]".into() });
@@ -101,8 +107,8 @@ fn task(outline: &Outline, part: &Part) -> Task {
     let left_out = (words.contains("~~").then_some("struck out"))
         .or_else(|| wording::only_moves_the_list(&title).then_some("the list has to stay where it is"))
         .or_else(|| wording::marked_as_put_off(&title))
-        .or_else(|| outline.around(heading.parent).find_map(|(_, title)| wording::put_off(title)));
-    let section = outline.around(heading.parent).next().map_or("", |(_, title)| title);
+        .or_else(|| outline.sections(heading.parent).find_map(|(_, title)| wording::put_off(title)));
+    let section = outline.sections(heading.parent).next().map_or("", |(_, title)| title);
     Task {
         done,
         left_out: left_out.map(String::from),

@@ -73,8 +73,10 @@ pub fn read(document: &Document) -> Result<Vec<Parsed>, Problem> {
     let others = rest.iter().filter(|(.., it)| open(it) > 0);
     let others =
         listed(others.map(|(tag, _, it)| format!("`{}` ({})", one_line(tag), count(open(it), "open task"))), 5);
-    if !others.is_empty() {
-        first.list.note(document, *at, format!("only the tag `{}` is run; left out: {others}", one_line(tag)));
+    if !others.is_empty() || (*tag != "master" && !rest.is_empty()) {
+        let others =
+            if others.is_empty() { "the others have no open task".into() } else { format!("left out: {others}") };
+        first.list.note(document, *at, format!("only the tag `{}` is run; {others}", one_line(tag)));
     }
     Ok(lists.into_iter().map(|(.., parsed)| parsed).collect())
 }

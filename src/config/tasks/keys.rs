@@ -4,16 +4,22 @@
 //! tasks have that title it goes on with how many they are, digests of the titles before and after, and its turn among them.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use sha2::{Digest, Sha256};
 
 use super::Task;
+use super::wording::pattern;
+
+/// A title may name another task, whose number can change.
+static OTHERS_ID: LazyLock<Regex> = LazyLock::new(|| pattern(r"\bT[0-9]{3}\b"));
 
 /// `tag` keeps apart the lists of one file.
 pub fn fill(tasks: &mut [Task], tag: &str) {
     let mut twins = HashMap::<String, Vec<usize>>::new();
     for (position, task) in tasks.iter().enumerate() {
-        twins.entry(task.title.clone()).or_default().push(position);
+        twins.entry(OTHERS_ID.replace_all(&task.title, "T…").into_owned()).or_default().push(position);
     }
     for (title, twins) in twins {
         for (turn, &position) in twins.iter().enumerate() {
@@ -21,8 +27,7 @@ pub fn fill(tasks: &mut [Task], tag: &str) {
             let name = if tag.is_empty() { title.clone() } else { format!("{title} ({})", tag.escape_debug()) };
             let mut key = format!("{name}\n{section}\n{details}");
             if twins.len() > 1 {
-                let neighbour = |it: Option<usize>| digest(it.and_then(|it| tasks.get(it)).map_or("", |it| &it.title));
-                let (before, after) = (neighbour(position.checked_sub(1)), neighbour(Some(position + 1)));
+                let [before, after] = neighbours(tasks, position);
                 key += &format!("\n{}\n{before}\n{after}\n{turn}", twins.len());
             }
             tasks[position].key = key;
@@ -37,6 +42,11 @@ fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(letters)[..4])
 }
 
+fn neighbours(tasks: &[Task], position: usize) -> [String; 2] {
+    [position.checked_sub(1), Some(position + 1)]
+        .map(|it| digest(it.and_then(|it| tasks.get(it)).map_or("", |it| &it.title)))
+}
+
 pub fn title(key: &str) -> &str {
     key.lines().next().unwrap_or_default()
 }
@@ -48,12 +58,9 @@ pub fn find(tasks: &[Task], key: &str) -> Option<usize> {
     let likeness = |position: usize| {
         let parts: Vec<_> = tasks[position].key.lines().collect();
         let same = |part: usize| usize::from(wanted.get(part).is_some() && wanted.get(part) == parts.get(part));
-        let beside = |part: usize, it: Option<usize>| {
-            usize::from(
-                wanted.get(part).copied() == Some(&digest(it.and_then(|it| tasks.get(it)).map_or("", |it| &it.title))),
-            )
-        };
-        (same(1) + same(2), beside(4, position.checked_sub(1)) + beside(5, Some(position + 1)), same(6))
+        let beside =
+            neighbours(tasks, position).iter().zip(wanted.iter().skip(4)).filter(|(now, then)| now == *then).count();
+        (same(1) + same(2), beside, same(6))
     };
     let best = twins.iter().copied().min_by_key(|it| (std::cmp::Reverse(likeness(*it)), tasks[*it].done))?;
     // One of its title has gone, and it may be this one.

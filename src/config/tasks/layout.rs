@@ -104,7 +104,11 @@ impl Layout {
     }
 
     fn joined(&self, kept: &[bool]) -> String {
-        self.stretches(kept).filter(|(is_kept, _)| *is_kept).map(|(_, text)| text).collect()
+        let mut joined = String::new();
+        for (_, text) in self.stretches(kept).filter(|(is_kept, _)| *is_kept) {
+            joined += if joined.ends_with("\n\n") { text.trim_start_matches('\n') } else { text };
+        }
+        joined
     }
 
     /// Blank lines stand for the rest, so that origins keep the file's line numbers. An empty spec would be refused.

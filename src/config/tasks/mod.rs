@@ -163,7 +163,8 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
             Some(task) => document.problem(task.at, "there is no open task but those that are left out"),
             None => document.problem(list.tasks[0].at, "there is no open task: all are done"),
         };
-        return Err(Problem { hints: list.notes, ..problem }.hint("add a task, or open one again"));
+        return Err(Problem { hints: list.notes, ..problem }
+            .hint("add a task, open one again, or remove the mark that leaves it out"));
     }
     if list.title.is_empty() {
         list.title = document.shown.clone();

@@ -103,17 +103,21 @@ impl Outline {
         Self { prose, ..outline }
     }
 
+    /// A first heading of level 1, unless it is one of several and has boxes right under it.
     pub fn title(&self) -> Option<&str> {
-        self.headings.first().filter(|heading| heading.level == 1).map(|heading| self.words(heading))
+        let has_boxes = self.boxes.first().is_some_and(|it| it.heading == Some(0));
+        let is_title = |it: &&Heading| it.level == 1 && (it.section.end == self.prose.len() || !has_boxes);
+        self.headings.first().filter(is_title).map(|heading| self.words(heading))
     }
 
     pub fn words(&self, heading: &Heading) -> &str {
         self.prose[heading.title.clone()].trim()
     }
 
-    /// That heading and those around it, innermost first.
-    pub fn around(&self, heading: Option<usize>) -> impl Iterator<Item = (usize, &str)> {
-        std::iter::successors(heading, |&it| self.headings[it].parent).map(|it| (it, self.words(&self.headings[it])))
+    /// That heading and those around it, innermost first, but for the file's title.
+    pub fn sections(&self, heading: Option<usize>) -> impl Iterator<Item = (usize, &str)> {
+        let around = std::iter::successors(heading, |&it| self.headings[it].parent);
+        around.filter(|it| *it > 0 || self.title().is_none()).map(|it| (it, self.words(&self.headings[it])))
     }
 
     pub fn boxes_in(&self, range: &Range<usize>) -> &[Checkbox] {
@@ -233,7 +237,9 @@ fn without_inner_fences(text: &str) -> String {
         match outer {
             None => outer = Some((marks, language)),
             Some((opening, _)) if !marks.starts_with(opening) => {}
-            Some((_, quoted)) if !language.is_empty() && Names("markdown md mdx").has(quoted) => {
+            Some((_, quoted))
+                if !language.is_empty() && (quoted.is_empty() || Names("markdown md mdx").has(quoted)) =>
+            {
                 depth += 1;
                 inner.push(at..at + line.len());
             }

@@ -21,16 +21,17 @@ const VERIFYING: Names = Names("verify verification validate confirm ensure run 
 const OF_THE_WHOLE: Names = Names(
     "final full all the and that of a an everything whole entire complete overall existing still no acceptance criteria \
      test tests testing suite suites pass passes passing green is are build builds lint linter linting typecheck type \
-     regression regressions validation end to e2e unit integration manual manually smoke quality gate gates together qa",
+     regression regressions validation end to e2e unit integration automated manual manually smoke quality gate gates together qa",
 );
 
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)^(?:(?:phase|task|iteration|step|stage|part|milestone|group|section|wave|sprint|user story|story|us) ?(?:[a-z]?[0-9][0-9a-z.]*|[a-z]\b)|[0-9]+(?:\.[0-9]+)+[a-z]?|[0-9]+[a-z]?[.):])\s*[:.)—–-]*(?:\s+|$)",
+        r"(?i)^(?:(?:phase|task|iteration|step|stage|part|milestone|group|section|wave|sprint|user story|story|us)(?: ?[a-z]?[0-9][0-9a-z.]*| (?-i:[A-Z])\b)|[0-9]+(?:\.[0-9]+)+[a-z]?|[0-9]+[a-z]?[.):])\s*[:.)—–-]*(?:\s+|$)",
     )
 });
-static LABELS: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\((?:priority:? *)?P[0-9]\)|\(priority:[^)]*\)|^\[(?:final|US[0-9]+)\]|[🎯⚠✅].*$"));
+static LABELS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\((?:priority:? *)?P[0-9]\)|\(priority:[^)]*\)|^\[final\]|[(\[]US[0-9][US0-9, +]*[)\]]|[🎯⚠✅].*$")
+});
 
 pub fn pattern(text: &str) -> Regex {
     Regex::new(text).expect("a valid pattern")
@@ -67,6 +68,12 @@ pub fn is_numbered(heading: &str) -> bool {
     NUMBERING.is_match(undecorated(&plain(heading)))
 }
 
+/// Such as "3. Storage" or "Step 3": its boxes are the parts of one change, where a phase's may each be a feature.
+pub fn is_a_step(heading: &str) -> bool {
+    let title = plain(heading);
+    is_numbered(&title) && (undecorated(&title).starts_with(char::is_numeric) || says(&title, "step"))
+}
+
 /// A title as the subject of a commit: "Phase 2: User Story 1 - Pay by card (Priority: P1)" is "Pay by card".
 pub fn subject(title: &str) -> String {
     let whole = plain(title);
@@ -76,7 +83,7 @@ pub fn subject(title: &str) -> String {
     }
     let subject = one_line(&LABELS.replace_all(rest, "").replace('`', ""));
     let subject = if subject.is_empty() { &whole } else { &subject };
-    shortened(subject).trim_end_matches(['.', ':', ',', ';', ' ']).to_owned()
+    shortened(subject).trim_end_matches(['.', ':', ',', ';', '→', ' ']).to_owned()
 }
 
 /// Ends a long title with a clause, or else with a word.
@@ -138,7 +145,8 @@ fn asks_for_a_change(title: &str, details: &str) -> bool {
 /// Whether a title says to verify, and names nothing but the whole project: not "Verify email addresses".
 fn verifies_the_whole(title: &str) -> bool {
     let words = prose_words(title);
-    let verifies = words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation");
+    let verifies =
+        words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation|full validation|end validation");
     let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(lang::commands::runs_tests);
     verifies && !names_code && words.iter().all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word))
 }
@@ -148,9 +156,9 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     static CHECKPOINT: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i)^(?:final )?checkpoint(?: [0-9]+)?(?:$|:| [—–-] )"));
     let (title, phase) = (undecorated(title), subject(phase));
-    let is_a_step = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
-    let is_of_verification = (verifies_the_whole(&phase) && is_a_step("run verify confirm manually"))
-        || (phase.eq_ignore_ascii_case("validation") && is_a_step("run"));
+    let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
+    let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
+        || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
     (CHECKPOINT.is_match(title) || verifies_the_whole(title) || is_of_verification)
         && !asks_for_a_change(title, details)
 }

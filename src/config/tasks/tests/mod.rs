@@ -1,5 +1,9 @@
 //! Lists of tasks, from text to plans, on a project that is held in memory.
 
+mod marking;
+mod planning;
+mod reading;
+
 use std::path::Path;
 
 use serde_json::{Value, json};

@@ -1,0 +1,82 @@
+//! The checks, limits and brief of each run.
+
+use super::*;
+use crate::model::plan::Pattern;
+
+const SUITE: Option<&str> = Some("check = 'pytest'");
+
+fn planned(text: &str) -> Vec<Plan> {
+    plans_of(&source("specs/a/tasks.md", text), Flags::default(), SUITE).unwrap()
+}
+
+fn checks(plan: &Plan) -> Vec<&str> {
+    plan.checks.iter().map(|check| check.name.as_str()).collect()
+}
+
+fn paths(patterns: &[Pattern]) -> Vec<&str> {
+    patterns.iter().map(|pattern| pattern.text.as_str()).collect()
+}
+
+#[test]
+fn every_run_has_the_suite() {
+    let task = "### Task 1: A\n**Verify:** `pytest tests/test_cart.py`\n\nRun: `pytest -k new`\nExpected: FAIL\n";
+    for (text, expected) in [
+        (task.to_owned(), &["pytest"][..]),
+        (format!("## Validation Commands\n- `pytest -x`\n{task}").replace("###", "##"), &["pytest -x"]),
+        (format!("{task}## Validation Commands\n- `ruff check .`"), &["ruff check .", "pytest"]),
+        (format!("{task}## Verification\n- `pytest tests/test_last_task.py`"), &["pytest"]),
+        (format!("## Validation Commands\n- `pytest <file>`\n## Steps\n{task}"), &["pytest"]),
+        (format!("+++\ncheck = './all'\n+++\n{task}"), &["./all"]),
+    ] {
+        assert_eq!(checks(&planned(&text)[0]), expected, "{text}");
+    }
+    let flags = Flags { checks: vec!["./own".into()], budget: Some(50), ..Flags::default() };
+    let file = source("tasks.md", "## Validation Commands\n- `pytest -x`\n## 1. P\n- [ ] 1.1 A\n- [ ] 1.2 B");
+    let plan = &plans_of(&file, flags, SUITE).unwrap()[0];
+    assert_eq!((checks(plan), plan.limits.budget), (vec!["./own"], 50));
+}
+
+#[test]
+fn a_task_has_the_shared_limits_and_its_own() {
+    let plans = planned(
+        "# Shop\nDo not modify `shop/db/`.\n### Task 1: A\n**Allowed files:**\n- `shop/cart.py`\n\n**Budget:** 30 lines\n\
+         ### Task 2: Protected files\n- [ ] `README.md`\n",
+    );
+    let limits =
+        |plan: &Plan| (paths(&plan.limits.allow).join(" "), paths(&plan.limits.deny).join(" "), plan.limits.budget);
+    assert_eq!(limits(&plans[0]), ("shop/cart.py".into(), "shop/db/".into(), 30));
+    assert_eq!(limits(&plans[1]), (String::new(), "shop/db/".into(), 200));
+    assert_eq!(plans[0].origins["budget"], "specs/a/tasks.md:7");
+}
+
+#[test]
+fn a_phase_is_bounded_by_no_single_line() {
+    let lines: String = (2..9).map(|number| format!("- [ ] 1.{number} Change `shop/cart.py`\n")).collect();
+    let plan = &planned(&format!("## 1. Files to modify\n- [ ] 1.1 A\n  - Allowed files: `README.md`\n{lines}"))[0];
+    assert_eq!((paths(&plan.limits.allow).len(), plan.limits.budget), (0, 1000));
+}
+
+#[test]
+fn files_that_cannot_be_read_refuse_nothing() {
+    let plan = &planned("### Task 1: A\n**Allowed files:**\n- `shop/<name>.py`\n\nDo not modify `README.md`.")[0];
+    assert_eq!((paths(&plan.limits.allow), paths(&plan.limits.deny)), (vec![], vec!["README.md"]));
+    assert!(plan.notes[0].ends_with("this task's files do not bound it"), "{:?}", plan.notes);
+}
+
+#[test]
+fn a_story_keeps_its_criteria_and_its_lines() {
+    let text = "{\"userStories\": [\n{\"title\": \"A\", \"hint\": \"Use a dict\",\n\"acceptanceCriteria\": [\n\"Do not modify `README.md`\"]},\n{\"title\": \"B\"}]}";
+    let plans = planned(text);
+    assert_eq!((plans[0].criteria.len(), plans[0].origins["deny"].as_str()), (1, "specs/a/tasks.md:4"));
+    assert!(plans[0].prose.contains("Use a dict") && plans[1].limits.deny.is_empty() && plans[1].criteria.is_empty());
+}
+
+#[test]
+fn the_brief_has_its_own_part_and_only_the_titles_of_the_rest() {
+    let text = "# Cards\nKeep cents whole.\n## 1. Old\n- [x] 1.1 Define\n## 2. Pay\nBy card.\n- [ ] 2.1 Spend\n## 3. Show\nOn paper.\n- [ ] 3.1 Print\n";
+    let expected = "# Pay\n\nThis is one part of the list in `specs/a/tasks.md`. Do this part only. Whatever the list says, do not tick \
+        its boxes, edit or move it, or commit: that is done for you.\n\n## 2. Pay\nBy card.\n- [ ] 2.1 Spend\n\n\
+        # What the list says for all its tasks\n\n# Cards\nKeep cents whole.\n\n# Already done\n\n- Define\n\n\
+        # Not for you to do\n\n- Show\n\n# Documents beside the list\n\n- `specs/a/design.md`";
+    assert_eq!(planned(text)[0].prose, expected);
+}

@@ -1,0 +1,222 @@
+//! Which tasks a file has, and which runs they make.
+
+use super::*;
+
+/// Each run as `title[tasks]<waits`, with `?` if it only verifies; or the refusal.
+fn runs(text: &str) -> String {
+    let list = match read(&source("list", text)) {
+        Ok(list) => list,
+        Err(problem) => {
+            assert!(!problem.hints.is_empty(), "{problem}");
+            return problem.message.lines().next().unwrap().to_owned();
+        }
+    };
+    let numbers = |all: &[usize]| all.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+    let shown = |group: &TaskGroup| {
+        let after = if group.after.is_empty() { String::new() } else { format!("<{}", numbers(&group.after)) };
+        format!("{}[{}]{after}{}", group.title, numbers(&group.tasks), if group.only_verifies { "?" } else { "" })
+    };
+    list.groups.iter().map(shown).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn assert_runs(cases: &[(&str, &str)]) {
+    let wrong = cases.iter().map(|(text, want)| (text, runs(text), want)).filter(|(_, gave, want)| gave != *want);
+    let wrong: Vec<_> = wrong.map(|(text, gave, want)| format!("{text:?}\n   gave: {gave}\n   want: {want}")).collect();
+    assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
+}
+
+#[test]
+fn headings_are_tasks_and_their_boxes_steps() {
+    assert_runs(&[
+        ("## Task 1: A\n- [x] a\n## Task 2.5 — B\n- [x] b\n  - [ ] c\n## Notes\n- [ ] d", "B[1]"),
+        ("### Iteration 1: A\n- [x] a\n### Notes\n- [ ] b\n### Task 2a: B\n- [x] c", "A[0]"),
+        ("## Task 1: A\n### Task 1.1: Part\n- [ ] a\n## Task 2: B\n- [ ] b", "A[0] B[1]<0"),
+        ("### Task 1: A ✅\n### Task 2: B\n**Status**: Done\n### Task 3: C\ntext\n## Task list", "C[2]"),
+        ("# Task 12: Coupons\n- [ ] A\n- [ ] B", "A[0] B[1]<0"),
+        ("## One\n### Task 1: A\n## Two\n### Task 1: B", "A[0] B[1]<0"),
+        (
+            "### Task 1: A\n### Task 2: B (optional)\n### Task 3: C\n### Task 4: [Final] Move plan to completed",
+            "A[0] C[2]<0",
+        ),
+        ("### Task 1: Write failing tests\n### Task 2: Parse dates\n### Task 3: C", "Parse dates[0,1] C[2]<0"),
+    ]);
+}
+
+#[test]
+fn fenced_text_and_comments_hold_no_tasks() {
+    assert_runs(&[
+        ("### Task 1: A\n- [x] a\n~~~md\n- [ ] b\n### Task 2: X\n~~~\n### Task 2: B", "B[1]"),
+        ("- [ ] A\n<!--\n- [ ] B\n-->\n```\n- [ ] C\n```\n- [P] D\n- [x](link)\n> - [ ] E", "A[0]"),
+        ("### Task 1: A\n```markdown\n```sh\nls\n```\n```\n### Task 2: B\n```sh\nls\n```", "A[0] B[1]<0"),
+        ("### Task 1: A\n```md\n```\nx\n```\n```sh\nls\n```\n```\n### Task 2: B\n", "A[0] B[1]<0"),
+        ("### Task 1: A\n```sh\nls\n### Task 2: B", "list:4: this task is inside the code block that opens at list:2"),
+        ("- [ ] A\n\n```\nls\n- [ ] B", "list:5: this task is inside the code block that opens at list:3"),
+    ]);
+}
+
+#[test]
+fn boxes_run_alone_or_with_their_phase() {
+    assert_runs(&[
+        ("* [ ] A\n  wraps\n+ [X] B\n1. [ ] C\n    - [ ] step\n\n<details>\n- [ ] D", "A wraps[0] C[2]<0 D[3]<1"),
+        ("## Phase 1: P\n- [ ] A\n- [ ] B", "A[0] B[1]<0"),
+        ("## 1. P\n- [ ] A\n- [ ] B\n## 2. Q\n- [ ] C\n## Notes\n- [ ] D", "P[0,1] Q[2]<0"),
+        ("## Phase 1: P\n### Tests\n- [ ] T001 A\n### Code\n- [ ] **T002** B\n## Checklist\n- [ ] C", "P[0,1]"),
+        ("## Tasks\n- [ ] 1.1 A\n- [ ] 1.2 B\n- [ ] 2.1 C", "A[0,1] C[2]<0"),
+        ("## Phase 1\n### 1. P\n- [ ] 1.1 A\n  - [ ] 1.1.1 a\n### 2. Q\n- [ ] 2.1 B", "P[0] Q[1]<0"),
+        ("- [x] 1. P\n- [ ] 1.1 A\n- [-] 1.2 B\n- [ ] 2. Q\n  - [x] 2.1 C\n- [ ] 3. R", "P[0,1] R[3]<0"),
+        ("- [ ] 1. P\n  - [ ]\\* 1.1 A\n  - [ ] 1.2 B\n- [ ]* 2. Q\n  - [ ] 2.1 C", "P[1]"),
+        ("- [ ] A\n- [ ] ~~B~~\n- [ ] C\n## Future work\n- [ ] D\n## Acceptance criteria\n- [ ] E", "A[0] C[2]<0"),
+        ("## Future dates\n- [ ] A\n## Optional arguments\n- [ ] B\n## Done\n- [ ] C", "A[0] B[1]<0"),
+        (
+            "## Phase 1: Tests First\n- [ ] T001 Test a\n## Phase 2: Core\n- [ ] T002 B\n## Phase 3: End\n- [ ] T003 C",
+            "Core[0,1] End[2]<0",
+        ),
+        (
+            "- [ ] 1. Write a test\n  - MUST FAIL on unfixed code\n- [ ] 2. More tests\n- [ ] 3. Fix it\n- [ ] 4. D",
+            "Fix it[0,1,2] D[3]<0",
+        ),
+    ]);
+}
+
+#[test]
+fn dependencies_replace_the_order() {
+    let waves = |waves: &str| {
+        let parents =
+            "- [ ] 1. P\n  - [ ] 1.1 A\n  - [ ] 1.2 B\n- [ ] 2. Q\n  - [ ] 2.1 C\n  - [ ] 2.2 D\n- [ ] 3. Checkpoint";
+        format!("{parents}\n## Graph\n```json\n{{\"waves\": {waves}}}\n```")
+    };
+    assert_runs(&[
+        ("- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C (depends on 1)\n- [ ] 4. D", "A[0] B[1]<0 C[2]<0 D[3]<1,2"),
+        ("- [ ] 1. A\n- [ ] 2. B\n- [ ] 3. C (depends on 1 flag)", "A[0] B[1]<0 C (depends on 1 flag)[2]<1"),
+        ("- [ ] 1. A\n  - _Depends: 2_\n- [ ] 2. B", "B[1] A[0]<0"),
+        ("## Phase 1: P\n- [ ] T001 A\n- [ ] T002 B (depends on T003)\n## Phase 2: Q\n- [ ] T003 C", "P[0,2,1]"),
+        (&waves(r#"[{"tasks": ["1.1", "1.2", "2"]}]"#), "P[0,1] Q[2,3] Checkpoint[4]<0,1?"),
+        (&waves(r#"[{"tasks": ["1.1", "2.1"]}, {"tasks": ["1.2", "2.2"]}]"#), "P[0,1] Q[2,3]<0 Checkpoint[4]<1?"),
+        (&waves(r#"[{"tasks": ["7.1"]}]"#), "list:10: no task has the id 7.1"),
+    ]);
+    let text = "- [ ] T001 A\n- [ ] T002 [P] B\n- [ ] T003 [P] C\n- [ ] T004 D\n- [ ] T005 E (depends on T001-T003)";
+    let after: Vec<_> = read(&source("list", text)).unwrap().tasks.into_iter().map(|task| task.after).collect();
+    assert_eq!(after, [vec![], vec![0], vec![0], vec![1, 2], vec![0, 1, 2]]);
+}
+
+/// Tasks named A, B and so on, numbered from 1, each on its own line from line 2.
+fn graph(tasks: &[(&str, Value)]) -> String {
+    let task = |(position, (status, after)): (usize, &(&str, Value))| {
+        json!({"id": position + 1, "title": char::from(b'A' + position as u8), "status": status, "dependencies": after})
+            .to_string()
+    };
+    format!("{{\"tasks\": [\n{}]}}", tasks.iter().enumerate().map(task).collect::<Vec<_>>().join(",\n"))
+}
+
+#[test]
+fn json_goes_by_status_graph_and_priority() {
+    let open = |after: Value| ("pending", after);
+    assert_runs(&[
+        (
+            &graph(&[open(json!([])), ("done", json!([1])), open(json!(["2.1"])), open(json!([1, 3]))]),
+            "A[0] C[2]<0 D[3]<1",
+        ),
+        (&graph(&[("deferred", json!([])), open(json!([1])), ("cancelled", json!([])), open(json!([3]))]), "D[3]"),
+        (&graph(&[("done", json!([2, 9])), ("done", json!([1])), open(json!([2]))]), "C[2]"),
+        (
+            r#"[{"title": "A", "priority": "low"}, {"title": "B"}, {"title": "C", "priority": "high"}]"#,
+            "C[2] A[0]<0 B[1]<1",
+        ),
+        (r#"{"x": {"tasks": [{"title": "A"}]}, "master": {"tasks": [{"title": "B"}]}}"#, "B[0]"),
+    ]);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_line() {
+    let open = |after: Value| ("pending", after);
+    let boxes = |count: usize| "- [ ] A\n".repeat(count);
+    assert_runs(&[
+        (
+            &graph(&[open(json!([])), open(json!([3])), open(json!([2]))]),
+            "list:3: these tasks wait for each other in a circle: 2 → 3 → 2",
+        ),
+        (&graph(&[open(json!([1]))]), "list:2: these tasks wait for each other in a circle: 1 → 1"),
+        (&graph(&[open(json!([])), open(json!([7]))]), "list:3: no task has the id 7"),
+        ("- [ ] T001 A\n- [ ] T002 B (depends on T009)", "list:2: no task has the id T009"),
+        ("- [ ] T001 A\n- [ ] T001 B", "list:2: the id T001 is also that of the task at list:1"),
+        ("# Dates\nKeep the last day.\n## Acceptance criteria\n- [ ] It is kept", "list has no task"),
+        ("{\"name\": \"shop\"}", "list has no task"),
+        ("\n- [x] A", "list:2: there is no open task: all are done"),
+        ("- [x] A\n- [ ]* B", "list:2: there is no open task but those that are left out"),
+        ("{\"tasks\": [\n{\"id\": 1}]}", "list:2: this task has no title"),
+        ("{\"tasks\": [\n{\"title\": \"A\", \"passes\": \"no\"}]}", "list:2: `passes` is neither true nor false"),
+        ("{\"tasks\": [\n{\"title\": \"A}]}", "list:2: this is not valid JSON: Unterminated string literal"),
+        (&boxes(201), "list:201: a list may make 200 runs, and this makes 201"),
+        (&boxes(2001), "list:2001: a list may have 2000 tasks, and this has 2001"),
+    ]);
+}
+
+#[test]
+fn what_is_left_out_is_said() {
+    let notes = |text: &str| read(&source("list", text)).unwrap().notes;
+    assert_eq!(notes("- [ ] A\n## Optional\n- [ ] B"), ["list:3: 1 task left out (optional): \"B\""]);
+    assert_eq!(
+        notes("### Task 1: A\n## End\n- [ ] b"),
+        ["list:3: 1 open checklist item left out (under no task's heading)"]
+    );
+    let tags = r#"{"master": {"tasks": [{"title": "A"}]}, "next": {"tasks": [{"title": "B"}]}}"#;
+    assert_eq!(notes(tags), ["list:1: only the tag `master` is run; left out: `next` (1 open task)"]);
+}
+
+#[test]
+fn only_a_task_that_names_no_work_may_change_nothing() {
+    for title in
+        ["Checkpoint - Ensure all tests pass", "Final checkpoint", "Verify acceptance criteria", "Run `pytest -q`"]
+    {
+        assert!(wording::only_verifies(title, "- [ ] run the suite", ""), "{title}");
+        assert!(!wording::only_verifies(title, "- [ ] update the README", ""), "{title}");
+    }
+    let work = "Verify email addresses|Checkpoint the trainer|Checkpoint: add resuming|Validation|Tests|Verify `Cart`|Run migrations";
+    for title in work.split('|') {
+        assert!(!wording::only_verifies(title, "", "2. Sign-up"), "{title}");
+    }
+}
+
+#[test]
+fn a_title_becomes_a_subject() {
+    for (title, subject) in [
+        ("Phase 3: User Story 1 - Pay by card (Priority: P1) 🎯 MVP", "Pay by card"),
+        ("2. **Use `Cart`** [US2].", "Use Cart"),
+        ("Group a list by day", "Group a list by day"),
+        ("Phase 2", "Phase 2"),
+        (
+            "Keep each card's balance between orders, even after the shop has restarted twice",
+            "Keep each card's balance between orders",
+        ),
+    ] {
+        assert_eq!(wording::subject(title), subject);
+    }
+}
+
+#[test]
+fn line_ends_marks_and_bullets_read_the_same() {
+    for (file, expected) in samples() {
+        let text = String::from_utf8(file.bytes).unwrap();
+        let bullets = ["* [", "+ [", "1. ["].map(|bullet| text.replace("- [", bullet));
+        for variant in bullets.into_iter().chain([format!("\u{feff}{}", text.replace('\n', "\r\n"))]) {
+            assert_eq!(as_json(&read(&source("list", &variant)).unwrap()), expected, "{variant}");
+        }
+    }
+}
+
+#[test]
+fn a_spec_is_not_taken_for_a_list() {
+    let counts: Vec<_> = samples().iter().map(|(file, _)| open_tasks(file)).collect();
+    assert_eq!(counts, [2, 3, 2, 2, 3, 3, 2, 3].map(Some));
+    assert_eq!(open_tasks(&source("TODO.md", "- [ ] A\n- [ ] B")), Some(2));
+    for spec in [
+        "# Dates\n- [ ] A\n- [ ] B",
+        "# Dates\n## Acceptance criteria\n- [ ] 1. A\n- [ ] 2. B",
+        "### Task 1: A",
+        "{",
+        "\0",
+    ] {
+        assert_eq!(open_tasks(&source("spec.md", spec)), None, "{spec}");
+    }
+}
