@@ -14,10 +14,10 @@ use crate::config::source::Document;
 use crate::model::error::Problem;
 use crate::model::text::count;
 
-/// The second group ends where a box can be put.
+/// The id is the first or second group. The third ends where a box can be put.
 static TASK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:\[[ xX]\]|[^\w\[])*(?i:task|iteration)\s+#?([A-Z]{0,3}-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[A-Z]\b)((?: \([^)]*\))?[:.)]?)(.*)$",
+        r"^(?:\[[ xX]\]|[^\w\[])*(?:(?i:task|iteration)(?:\s+#?|-)([A-Z]{0,3}-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[A-Z]\b)|((?:T-?|US-)[0-9]{2,}[a-z]?\b))((?: \([^)]*\))?[:.)]?)(.*)$",
     )
 });
 static DONE: LazyLock<Regex> = LazyLock::new(|| {
@@ -25,6 +25,9 @@ static DONE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static STATUS_DONE: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?im)^[ *_-]*status[ *_]*:[^\w\n]*(?:done|completed?)\b"));
+/// A label that ends a text.
+static CRITERIA: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\n[ *_]*(?:acceptance(?: criteria)?|done when|definition of done)[ *_:]*$"));
 static FILES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[\s#*_-]*files?(?: to [a-z /]+)?[*_]*(?::|$)"));
 
 /// A task's heading, and the text that belongs to it.
@@ -62,15 +65,26 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Pr
     Ok(Some(Parsed { list, waits }))
 }
 
-/// A task ends at the next task, at a heading above its level, or at one of its level if that is 1 or 2.
+/// Tasks are the headings that say so. Failing that, they are those that each have criteria to tick.
 fn parts(outline: &Outline) -> Vec<Part> {
-    let is_task = |position: usize| TASK.is_match(outline.words(&outline.headings[position]));
+    let named = parts_by(outline, 2, |position| TASK.is_match(outline.words(&outline.headings[position])));
+    let has_criteria = |position: usize| {
+        let heading = &outline.headings[position];
+        let first = outline.boxes_in(&heading.section).first().filter(|it| it.heading == Some(position));
+        first.is_some_and(|it| CRITERIA.is_match(outline.prose[heading.title.end..it.item.start].trim_end()))
+    };
+    let with_criteria = || Some(parts_by(outline, 6, has_criteria)).filter(|parts| parts.len() > 1);
+    if named.is_empty() { with_criteria().unwrap_or_default() } else { named }
+}
+
+/// A task ends at the next task, at a heading above its level, or at one of its level if that is `deepest_end` or above.
+fn parts_by(outline: &Outline, deepest_end: usize, is_task: impl Fn(usize) -> bool) -> Vec<Part> {
     // "# Task 12: Coupons" over "## Task 1" or over a list of boxes is the file's title.
     let has_title = outline.headings.iter().filter(|it| it.level == 1).count() == 1 && outline.title().is_some();
     let (mut parts, mut open_level) = (Vec::<Part>::new(), None);
     for (position, heading) in outline.headings.iter().enumerate().skip(usize::from(has_title)) {
         let ends = |level: &mut usize| {
-            heading.level < *level || (heading.level == *level && (*level <= 2 || is_task(position)))
+            heading.level < *level || (heading.level == *level && (*level <= deepest_end || is_task(position)))
         };
         if let Some((_, part)) = open_level.take_if(ends).zip(parts.last_mut()) {
             part.text.end = heading.section.start;
@@ -86,10 +100,13 @@ fn parts(outline: &Outline) -> Vec<Part> {
 fn task(outline: &Outline, part: &Part) -> Task {
     let heading = &outline.headings[part.heading];
     let words = outline.words(heading);
-    let found = TASK.captures(words).expect("only a task's heading starts a part");
-    let title = wording::plain(&DONE.replace_all(&found[3], "").replace("[ ]", "").replace("~~", ""));
+    let found = TASK.captures(words);
+    let group = |number| found.as_ref().and_then(|found| found.get(number));
+    let title = group(4).map_or(words, |it| it.as_str());
+    let title = wording::plain(&DONE.replace_all(title, "").replace("[ ]", "").replace("~~", "").replace("[P]", ""));
     let title = title.trim_start_matches([' ', ':', '：', '—', '–', '-']).trim_end_matches([' ', '#']);
-    let title = if title.is_empty() { format!("Task {}", &found[1]) } else { title.to_owned() };
+    let title =
+        if title.is_empty() { wording::plain(&words[..group(3).map_or(0, |it| it.start())]) } else { title.to_owned() };
     let (boxes, details) = (outline.boxes_in(&part.text), &outline.prose[heading.title.end..part.text.end]);
     let done = if boxes.is_empty() {
         DONE.is_match(words) || STATUS_DONE.is_match(details)
@@ -99,9 +116,9 @@ fn task(outline: &Outline, part: &Part) -> Task {
     let mut marks: Vec<_> = boxes.iter().filter_map(Checkbox::tick).collect();
     if let Some(at) = words.find("[ ]").map(|at| heading.title.start + at) {
         marks.push(Edit { range: at..at + 3, text: "[x]".into() });
-    } else if boxes.is_empty() && !done {
+    } else if let Some(number) = group(3).filter(|_| boxes.is_empty() && !done) {
         // With no box to tick, the heading gets one.
-        let end = heading.title.start + found.get(2).map_or(0, |it| it.end());
+        let end = heading.title.start + number.end();
         marks.push(Edit { range: end - 1..end, text: format!("{} [x]", &outline.prose[end - 1..end]) });
     }
     let left_out = (words.contains("~~").then_some("struck out"))
@@ -113,7 +130,7 @@ fn task(outline: &Outline, part: &Part) -> Task {
         done,
         left_out: left_out.map(String::from),
         files: files(details),
-        id: Some(found[1].to_owned()),
+        id: group(1).or(group(2)).map(|id| id.as_str().to_owned()),
         at: part.text.start,
         text: part.text.clone(),
         context: [section.to_owned(), details.to_owned()],
@@ -144,7 +161,7 @@ fn refuse_hidden_task(document: &Document, outline: &Outline, tasks: &[Task]) ->
     for fence in outline.fences.iter().filter(|fence| !fence.has_language || !fence.is_closed) {
         for (at, line) in lines(&document.text[fence.range.clone()]).filter(|(_, line)| line.starts_with("##")) {
             let Some(found) = TASK.captures(line) else { continue };
-            if !tasks.iter().any(|task| task.id.as_deref() == Some(&found[1])) {
+            if !tasks.iter().any(|task| task.id.as_deref() == found.get(1).or(found.get(2)).map(|id| id.as_str())) {
                 return Err(fence.hides_a_task(document, fence.range.start + at));
             }
         }

@@ -154,7 +154,7 @@ fn verifies_the_whole(title: &str) -> bool {
 /// Whether a task needs no change. It errs towards no, since such a task is green without any work.
 pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     static CHECKPOINT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)^(?:final )?checkpoint(?: [0-9]+)?(?:$|:| [—–-] )"));
+        LazyLock::new(|| pattern(r"(?i)^(?:final )?checkpoint(?: [0-9]+| final)?(?:$|:| [—–-] )"));
     let (title, phase) = (undecorated(title), subject(phase));
     let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
     let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
@@ -190,7 +190,7 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
         ("cancelled", "cancelled|canceled|won t do|wontfix|dropped"),
         ("blocked", "blocked|on hold"),
     ];
-    let has = |phrases| title.split(['(', ')', '/', '—', ':']).any(|part| is_only(part, phrases));
+    let has = |phrases| title.split(['(', ')', '[', ']', '/', '—', ':']).any(|part| is_only(part, phrases));
     reasons.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
 }
 

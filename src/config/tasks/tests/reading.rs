@@ -33,6 +33,11 @@ fn headings_are_tasks_and_their_boxes_steps() {
         ("### Iteration 1: A\n- [x] a\n### Notes\n- [ ] b\n### Task 2a: B\n- [x] c", "A[0]"),
         ("## Task 1: A\n### Task 1.1: Part\n- [ ] a\n## Task 2: B\n- [ ] b", "A[0] B[1]<0"),
         ("### Task 1: A ✅\n### Task 2: B\n**Status**: Done\n### Task 3: C\ntext\n## Task list", "C[2]"),
+        ("## Phase 1\n#### T001: A [P]\n- [ ] a\n- [ ] b\n#### T002 B\n### TASK-3: C", "A[0] B[1]<0 C[2]<1"),
+        (
+            "### U1. A\n**Acceptance criteria:**\n- [ ] a\n- [ ] b\n### U2. B\nDone when:\n- [ ] c",
+            "U1. A[0] U2. B[1]<0",
+        ),
         ("# Task 12: Coupons\n- [ ] A\n- [ ] B", "A[0] B[1]<0"),
         ("## One\n### Task 1: A\n## Two\n### Task 1: B", "A[0] B[1]<0"),
         (
