@@ -16,7 +16,7 @@ use crate::model::text::count;
 /// `T001`, `2.1` or `2.`
 static ID: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:~~)?(?:\[P\] )?\[?(?:(T-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[0-9]+[a-z]?(?:\.[0-9]+[a-z]?)+)\]?[.:)]?|([0-9]+[a-z]?)[.)])(\*)?(?:\s+|$)",
+        r"^(?:~~)?(?:\[P\] )?(?:Task )?\[?(?:(T-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[0-9]+[a-z]?(?:\.[0-9]+[a-z]?)+)\]?[.:)]?|([0-9]+[a-z]?)[.):])(\*)?(?:\s+|$)",
     )
 });
 static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\[P\]|\(P\)|\[US[0-9][^\]]*\]|[—–-] )\s*"));
@@ -106,9 +106,8 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Parsed, Problem> {
     let is_task = |Branch { top, .. }: &&Branch| {
         let titles = || outline.sections(top.checkbox.heading).map(|(_, title)| title);
         let is_a_criterion = titles().any(|title| says(title, NO_TASKS));
-        let is_in_a_phase = || {
-            titles().any(wording::is_numbered) || numbered.iter().any(|it| it.checkbox.heading == top.checkbox.heading)
-        };
+        let is_in_a_phase =
+            || titles().any(is_a_phase) || numbered.iter().any(|it| it.checkbox.heading == top.checkbox.heading);
         match top.id {
             Some(_) => !is_a_criterion || !top.has_whole_number(),
             None => !is_a_criterion && (!is_numbered || is_in_a_phase()),
@@ -193,7 +192,7 @@ impl Reader<'_> {
     /// The heading of a line's phase: the one with its number, else the outermost with any, else the nearest.
     /// Where that heading holds `1.1` as well as `2.1`, the first part of the id divides it.
     fn phase_of(&self, line: &Line) -> (Option<usize>, Option<String>) {
-        let numbered = || self.outline.sections(line.checkbox.heading).filter(|(_, title)| wording::is_numbered(title));
+        let numbered = || self.outline.sections(line.checkbox.heading).filter(|(_, title)| is_a_phase(title));
         let has_its_number = |(_, title): &(usize, &str)| {
             let number = title.split(|it: char| !it.is_ascii_digit() && it != '.').find(|part| !part.is_empty());
             line.major().is_some() && number.map(|it| it.trim_end_matches('.')) == line.major()
@@ -267,6 +266,12 @@ impl Reader<'_> {
                 is_titled || (tasks.iter().all(|it| wording::is_about_tests(&it.title)) && tasks.iter().any(says_so));
         }
     }
+}
+
+/// Such as "Phase 2: Payments", in any language.
+fn is_a_phase(heading: &str) -> bool {
+    static NAMED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^:：0-9]{1,12}[0-9][^:： ]*\s*[:：]"));
+    wording::is_numbered(heading) || NAMED.is_match(heading)
 }
 
 /// Reads `T002, T004-T006`. Returns whether the text is nothing but ids.

@@ -20,6 +20,8 @@ static TASK: LazyLock<Regex> = LazyLock::new(|| {
         r"^(?:\[[ xX]\]|[^\w\[])*(?:(?i:task|iteration)(?:\s+#?|-)([A-Z]{0,3}-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[A-Z]\b)|((?:T-?|US-)[0-9]{2,}[a-z]?\b))((?: \([^)]*\))?[:.)]?)(.*)$",
     )
 });
+/// `[ ] Title`, `2. [x] Title` or `Task 2: [ ] Title`.
+static BOXED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:\S+ +){0,2}?(\[[ xX~-]\])(?: |$)"));
 static DONE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"\[[xX]\]|[✅✓✔]\u{fe0f}?|[(\[](?i:done|completed?)[)\]]|(?:[—–-] )?\b(?:DONE|COMPLETED?)$")
 });
@@ -67,7 +69,9 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Pr
 
 /// Tasks are the headings that say so. Failing that, they are those that each have criteria to tick.
 fn parts(outline: &Outline) -> Vec<Part> {
-    let named = parts_by(outline, 2, |position| TASK.is_match(outline.words(&outline.headings[position])));
+    let named = parts_by(outline, 2, |position| {
+        [&TASK, &BOXED].iter().any(|it| it.is_match(outline.words(&outline.headings[position])))
+    });
     let has_criteria = |position: usize| {
         let heading = &outline.headings[position];
         let first = outline.boxes_in(&heading.section).first().filter(|it| it.heading == Some(position));
@@ -102,8 +106,9 @@ fn task(outline: &Outline, part: &Part) -> Task {
     let words = outline.words(heading);
     let found = TASK.captures(words);
     let group = |number| found.as_ref().and_then(|found| found.get(number));
-    let title = group(4).map_or(words, |it| it.as_str());
-    let title = wording::plain(&DONE.replace_all(title, "").replace("[ ]", "").replace("~~", "").replace("[P]", ""));
+    let own_box = BOXED.captures(words).and_then(|found| found.get(1));
+    let title = &words[group(4).map_or(0, |it| it.start()).max(own_box.map_or(0, |it| it.end()))..];
+    let title = wording::plain(&DONE.replace_all(title, "").replace("~~", "").replace("[P]", ""));
     let title = title.trim_start_matches([' ', ':', '：', '—', '–', '-']).trim_end_matches([' ', '#']);
     let title =
         if title.is_empty() { wording::plain(&words[..group(3).map_or(0, |it| it.start())]) } else { title.to_owned() };
@@ -114,7 +119,7 @@ fn task(outline: &Outline, part: &Part) -> Task {
         boxes.iter().all(|it| it.is_ticked)
     };
     let mut marks: Vec<_> = boxes.iter().filter_map(Checkbox::tick).collect();
-    if let Some(at) = words.find("[ ]").map(|at| heading.title.start + at) {
+    if let Some(at) = own_box.map(|it| heading.title.start + it.start()) {
         marks.push(Edit { range: at..at + 3, text: "[x]".into() });
     } else if let Some(number) = group(3).filter(|_| boxes.is_empty() && !done) {
         // With no box to tick, the heading gets one.

@@ -25,7 +25,8 @@ const OPEN: Names = Names("pending in-progress open todo to-do ready not-started
 
 /// A Markdown file may start with a link or a box, but not with `[{`.
 pub fn is_json(text: &str) -> bool {
-    let text = text.trim_start();
+    let comments: usize = text.split_inclusive('\n').take_while(|line| line.starts_with("//")).map(str::len).sum();
+    let text = text[comments..].trim_start();
     text.strip_prefix('[').map_or(text.starts_with('{'), |rest| rest.trim_start().starts_with('{'))
 }
 

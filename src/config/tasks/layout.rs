@@ -32,8 +32,13 @@ impl Layout {
         let before = |at: usize| tasks.partition_point(|task| task.at < at);
         for heading in &outline.headings {
             let (earlier, words) = (before(heading.section.start), outline.words(heading));
+            let starts_a_task = tasks.get(earlier).is_some_and(|task| task.at == heading.section.start);
             match before(heading.section.end) - earlier {
                 0 if wording::gives_commands(words, earlier == 0) => self.validation.push(heading.section.clone()),
+                // Tasks of level 3 often follow such a section with no heading of their own between.
+                1.. if !starts_a_task && wording::gives_commands(words, false) && !wording::is_numbered(words) => {
+                    self.validation.push(heading.section.start..tasks[earlier].at);
+                }
                 0 => {}
                 held => {
                     self.titles.push(heading.title.clone());

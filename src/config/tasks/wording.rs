@@ -26,7 +26,7 @@ const OF_THE_WHOLE: Names = Names(
 
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"(?i)^(?:(?:phase|task|iteration|step|stage|part|milestone|group|section|wave|sprint|user story|story|us)(?: ?[a-z]?[0-9][0-9a-z.]*| (?-i:[A-Z])\b)|[0-9]+(?:\.[0-9]+)+[a-z]?|[0-9]+[a-z]?[.):])\s*[:.)—–-]*(?:\s+|$)",
+        r"(?i)^(?:(?:phase|task|iteration|step|stage|part|milestone|group|section|wave|sprint|user story|story|us)(?: ?[a-z]?[0-9][0-9a-z.]*| (?-i:[A-Z])\b)|[0-9]+(?:\.[0-9]+)+[a-z]?|[0-9]+[a-z]?[.):])\s*(?:[:.)—–-]*(?:\s+|$)|：)",
     )
 });
 static LABELS: LazyLock<Regex> = LazyLock::new(|| {
@@ -214,7 +214,10 @@ pub fn only_moves_the_list(title: &str) -> bool {
 /// Such as "Completed" or "Recently done".
 pub fn is_for_finished_tasks(heading: &str) -> bool {
     let words = prose_words(heading.split('(').next().unwrap_or(heading));
-    let is_known = |word: &String| Names("completed done finished recently already tasks items work").has(word);
+    let is_known = |word: &String| {
+        Names("completed done finished recently already tasks items work this session sprint week today so far")
+            .has(word)
+    };
     says(heading, "completed|done|finished") && words.iter().all(is_known)
 }
 

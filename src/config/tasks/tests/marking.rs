@@ -22,6 +22,7 @@ fn each_format_gets_its_own_mark() {
             "### Task 1: A\n- [x] a\n  * [x] b\n```\n- [ ] c\n```",
         ),
         ("### Task 1: Été\n### Task 2 — B", &[0, 1, 0], "### Task 1: [x] Été\n### Task 2 [x] — B"),
+        ("### 1. [~] A\n### 2. [ ] B", &[0], "### 1. [x] A\n### 2. [ ] B"),
         (parent, &[0], "- [ ] 1. P\n  - [x] 1.1 A\n  - [-] 1.2 B\n  - [ ]* 1.3 C"),
         (parent, &[0, 1], "- [x] 1. P\n  - [x] 1.1 A\n  - [x] 1.2 B\n  - [ ]* 1.3 C"),
         ("- [X] A\n- [\u{a0}] B\u{200b}", &[0, 1], "- [X] A\n- [x] B\u{200b}"),

@@ -22,7 +22,7 @@ fn every_run_has_the_suite() {
     let task = "### Task 1: A\n**Verify:** `pytest tests/test_cart.py`\n\nRun: `pytest -k new`\nExpected: FAIL\n";
     for (text, expected) in [
         (task.to_owned(), &["pytest"][..]),
-        (format!("## Validation Commands\n- `pytest -x`\n{task}").replace("###", "##"), &["pytest -x"]),
+        (format!("## Validation Commands\n- `pytest -x`\n{task}"), &["pytest -x"]),
         (format!("{task}## Validation Commands\n- `ruff check .`"), &["ruff check .", "pytest"]),
         (format!("{task}## Verification\n- `pytest tests/test_last_task.py`"), &["pytest"]),
         (format!("## Validation Commands\n- `pytest <file>`\n## Steps\n{task}"), &["pytest"]),

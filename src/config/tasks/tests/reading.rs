@@ -38,6 +38,7 @@ fn headings_are_tasks_and_their_boxes_steps() {
             "### U1. A\n**Acceptance criteria:**\n- [ ] a\n- [ ] b\n### U2. B\nDone when:\n- [ ] c",
             "U1. A[0] U2. B[1]<0",
         ),
+        ("### 1. [x] A\n### 2. [~] B\ntext\n### [ ] C\n## Completed\n- [x] D", "B[1] C[2]<0"),
         ("# Task 12: Coupons\n- [ ] A\n- [ ] B", "A[0] B[1]<0"),
         ("## One\n### Task 1: A\n## Two\n### Task 1: B", "A[0] B[1]<0"),
         (
@@ -67,6 +68,11 @@ fn boxes_run_alone_or_with_their_phase() {
         ("## Phase 1: P\n- [ ] A\n- [ ] B", "A[0] B[1]<0"),
         ("## 1. P\n- [ ] A\n- [ ] B\n## 2. Q\n- [ ] C\n## Notes\n- [ ] D", "P[0,1] Q[2]<0"),
         ("## Phase 1: P\n### Tests\n- [ ] T001 A\n### Code\n- [ ] **T002** B\n## Checklist\n- [ ] C", "P[0,1]"),
+        (
+            "## Phase 1：P\n### 型\n- [ ] T001 A\n### 式\n- [ ] T002 B\n## Fase 2: Q\n### a\n- [ ] T003 C\n### b\n- [ ] T004 D",
+            "P[0,1] Fase 2: Q[2,3]<0",
+        ),
+        ("### Phase 1: P\n- [ ] **Task 1.1: A**\n- [ ] **Task 1.2: B**", "P[0,1]"),
         ("## Tasks\n- [ ] 1.1 A\n- [ ] 1.2 B\n- [ ] 2.1 C", "A[0,1] C[2]<0"),
         ("## Phase 1\n### 1. P\n- [ ] 1.1 A\n  - [ ] 1.1.1 a\n### 2. Q\n- [ ] 2.1 B", "P[0] Q[1]<0"),
         ("- [x] 1. P\n- [ ] 1.1 A\n- [-] 1.2 B\n- [ ] 2. Q\n  - [x] 2.1 C\n- [ ] 3. R", "P[0,1] R[3]<0"),
@@ -128,6 +134,7 @@ fn json_goes_by_status_graph_and_priority() {
             r#"[{"title": "A", "priority": "low"}, {"title": "B"}, {"title": "C", "priority": "high"}]"#,
             "C[2] A[0]<0 B[1]<1",
         ),
+        ("// Generated\n[{\"title\": \"A\"}]", "A[0]"),
         (r#"{"x": {"tasks": [{"title": "A"}]}, "master": {"tasks": [{"title": "B"}]}}"#, "B[0]"),
     ]);
 }
