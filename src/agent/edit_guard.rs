@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::git::Repo;
+use crate::model::marks;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, Pattern, Plan};
 use crate::model::text::shell_word;
@@ -44,7 +45,10 @@ pub fn judge(rules: &Path, call: &Value) -> Result<Option<Value>> {
     let input = &call["tool_input"];
     let Some(file) = input["file_path"].as_str().or(input["notebook_path"].as_str()) else { return Ok(None) };
     let file = resolved(&rules.worktree.join(call["cwd"].as_str().unwrap_or_default()).join(file));
+    let [old, new] = ["old_string", "new_string"].map(|key| input[key].as_str().map(str::as_bytes));
+    let only_ticks = old.zip(new).is_some_and(|(old, new)| marks::differ_only_in_ticks(old, new));
     let objection = match file.strip_prefix(&rules.worktree).map(RepoPath::from) {
+        Ok(path) if only_ticks && rules.limits.protected.contains(&path) => None,
         Ok(path) => Bounds::new(&rules.limits)
             .objection(&path)
             .filter(|_| can_enter_a_snapshot(&rules, &path))

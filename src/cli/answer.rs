@@ -41,10 +41,10 @@ pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
         let amendment = args.limits.amendment(&driver.workspace.here)?;
         driver.answer(&choice, &args.why.unwrap_or_default(), amendment)
     };
-    if !args.later {
-        return take_over(name, args.trust.trust, console, put_on_record);
-    }
     let (workspace, terminal) = (Workspace::discover()?, Terminal::new(console.json));
+    if !args.later {
+        return take_over(&workspace, name, args.trust.trust, console, put_on_record);
+    }
     let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
     put_on_record(&mut driver)?;
     driver.pause()?;

@@ -4,7 +4,7 @@ use clap::{Args, Parser, Subcommand};
 
 use super::{
     answer, audit, batch, check, clean, completions, diff, doctor, fix, guard, hook, init, judge, land, list, man,
-    note, report, resume, share, start,
+    note, rebase, report, resume, share, start,
 };
 
 /// Runs a coding agent until the tests are really green, and otherwise stops and asks
@@ -32,6 +32,8 @@ pub enum Command {
     Answer(answer::AnswerArgs),
     /// Go on after an interruption or the cap, or send a run back with a review comment
     Resume(resume::ResumeArgs),
+    /// Move a run to its branch's tip, and judge it again; a conflict goes to the agent
+    Rebase(rebase::RebaseArgs),
     /// In a manual run: judge the worktree as one pass
     Step(RunArg),
     /// Put a line into a run's next brief, and into its log
@@ -88,6 +90,6 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct RunArg {
-    /// The run [default: the one whose worktree you are in, else your latest]
+    /// A run, or a list [default: the run whose worktree you are in, else your latest]
     pub run: Option<String>,
 }

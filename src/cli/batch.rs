@@ -6,21 +6,24 @@ use anyhow::{Context, Result};
 use clap::Args;
 use serde_json::json;
 
-use super::drive;
 use super::new_run::{self, NewRunArgs};
 use super::planning::{self, AgentArgs};
 use super::spec_input::SpecInput;
+use super::{after, drive, run_list};
 use crate::engine::run::batch::{self, MOST_RUNS, SpecRuns};
 use crate::engine::run::driver::Driver;
+use crate::engine::run::list::create::PlannedRun;
+use crate::engine::run::list::stack;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::event::Goal;
-use crate::model::exit::Code;
+use crate::model::exit::{Code, Exit};
+use crate::model::list::List;
 use crate::model::plan::Amendment;
 use crate::model::progress::Unobserved;
 use crate::model::text::{count, listed};
 use crate::sys::signal;
-use crate::ui::batch::{BatchView, Standing};
+use crate::ui::batch::BatchView;
 use crate::ui::console::Console;
 use crate::ui::{self, theme};
 
@@ -41,7 +44,13 @@ pub fn begin(
 ) -> Result<Code> {
     let workspace = Workspace::discover()?;
     let competing = competing(&args.agent)?;
-    let specs = plan_all(&workspace, &distinct(specs), &goal, &args, &competing)?;
+    let inputs = distinct(specs);
+    let mut specs = plan_all(&workspace, &inputs, &goal, &args, &competing)?;
+    let order = after::settle(&workspace, &inputs, &mut Vec::from_iter(specs.iter_mut().map(|it| &mut it[0].1.plan)))?;
+    let is_a_list = order.iter().any(|(_, waits)| !waits.is_empty());
+    if is_a_list {
+        run_list::check_flags(&args)?;
+    }
     let plans = || specs.iter().flatten().map(|(_, request)| &request.plan);
     if args.dry_run {
         match console.json {
@@ -53,25 +62,35 @@ pub fn begin(
         }
         return Ok(Code::Done);
     }
+    if is_a_list {
+        let (name, title) = ("batch".into(), listed(plans().filter_map(|plan| plan.spec.as_ref()), 3));
+        let list = List { name, title, parallel: parallel.unwrap_or(1), ..List::default() };
+        return run_list::begin(&workspace, list, in_order(specs, &order), &args, console);
+    }
     plans().try_for_each(new_run::require_agent)?;
 
     signal::catch()?;
     let (runs, parallel) = (plans().count(), parallel.map_or(competing.len(), |it| it as usize));
-    let heading = theme::paint(theme::STRONG, format!("{}, {} at a time.", count(runs, "run"), parallel.min(runs)));
-    console
-        .say(&format!("{heading} To follow them and answer gates: {}", theme::paint(theme::COMMAND, "git loop watch")));
+    console.say(&heading(runs, parallel));
     let finished = batch::run(&workspace, specs, parallel, &BatchView::new(console))?;
-
-    let standings = finished.iter().map(|it| Standing {
-        state: &it.record.state,
-        summary: &it.summary,
-        won: it.won,
-        lost: !it.won && finished.iter().any(|rival| rival.spec == it.spec && rival.won),
-        error: it.error.as_deref(),
-    });
-    ui::batch::conclude(&standings.collect::<Vec<_>>(), console);
+    ui::batch::conclude(&finished, console);
     finished.iter().for_each(|it| it.record.mark_gate_shown());
     Ok(batch::code(&finished))
+}
+
+pub fn heading(runs: usize, parallel: usize) -> String {
+    let heading = theme::paint(theme::STRONG, format!("{}, {} at a time.", count(runs, "run"), parallel.min(runs)));
+    format!("{heading} To follow them and answer gates: {}", theme::paint(theme::COMMAND, "git loop watch"))
+}
+
+/// `order` has each spec's index with those that it waits for. No spec has more than one run.
+fn in_order(mut specs: Vec<SpecRuns>, order: &[(usize, Vec<usize>)]) -> Vec<PlannedRun> {
+    let place = |index: &usize| order.iter().position(|(other, _)| other == index);
+    let planned = |(index, waits): &(usize, Vec<usize>)| {
+        let after = waits.iter().filter_map(place).collect();
+        PlannedRun { request: specs[*index].remove(0).1, after, tasks: Vec::new(), only_verifies: false }
+    };
+    order.iter().map(planned).collect()
 }
 
 /// Globs overlap, and a spec named twice would be paid for twice.
@@ -149,7 +168,11 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
     let mut driver = Driver::open(&workspace, workspace.find_run(Some(&args.run))?, &Unobserved)?;
-    if driver.record.state.exit().is_some() {
+    let state = &driver.record.state;
+    // A list also takes up a run that was interrupted, whose cap was raised, or whose base is out of date.
+    let is_for_the_list =
+        |exit| state.start.member.is_some() && matches!(exit, Exit::Interrupted | Exit::Cap | Exit::Green);
+    if state.landed || !state.exit().is_none_or(is_for_the_list) || !stack::restack(&mut driver)? {
         return Ok(Code::Done);
     }
     planning::restore_withheld(&driver.workspace.checkout, &mut driver.record)?;

@@ -20,7 +20,7 @@ use crate::ui::{self, theme};
 
 #[derive(Debug, Args)]
 pub struct CleanArgs {
-    /// The run [default: all of yours that have ended]
+    /// A run, or a list [default: all of yours that have ended]
     #[arg(conflicts_with = "all")]
     pub run: Option<String>,
     /// Also runs that wait at a gate or were interrupted, the worktrees that are kept warm, and checks' output
@@ -32,9 +32,12 @@ pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     signal::catch()?;
     let terminal = Terminal::new(console.json);
-    let runs = match &args.run {
-        Some(name) => vec![workspace.find_run(Some(name))?],
-        None => workspace.layout.all_runs().into_iter().filter(|run| is_due(&workspace, run, args.all)).collect(),
+    let runs = match (workspace.find_list(args.run.as_deref()), &args.run) {
+        (Some(all), _) => all.tasks.iter().map(|task| workspace.layout.run(&task.run.run)).collect(),
+        (None, Some(name)) => vec![workspace.find_run(Some(name))?],
+        (None, None) => {
+            workspace.layout.all_runs().into_iter().filter(|run| is_due(&workspace, run, args.all)).collect()
+        }
     };
     let (mut cleaned, mut code) = (Vec::new(), Code::Done);
     for run in runs {

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::approval;
+use super::{approval, run_list};
 use crate::engine::run::driver::Driver;
 use crate::engine::run::notify;
 use crate::engine::workspace::Workspace;
 use crate::model::exit::{Code, Exit};
 use crate::rules::brief;
 use crate::store::record::Record;
+use crate::store::summary::Summary;
 use crate::sys::{process, signal};
 use crate::ui::console::Console;
 use crate::ui::terminal::Terminal;
@@ -16,15 +17,15 @@ use crate::ui::{self, theme};
 
 /// Takes the run that `name` means, lets `first` act on it, and goes on.
 pub(super) fn take_over(
+    workspace: &Workspace,
     name: Option<&str>,
     trust: bool,
     console: Console,
     first: impl FnOnce(&mut Driver<'_>) -> Result<()>,
 ) -> Result<Code> {
-    let workspace = Workspace::discover()?;
     signal::catch()?;
     let terminal = Terminal::new(console.json);
-    let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
+    let mut driver = Driver::open(workspace, workspace.find_run(name)?, &terminal)?;
     approval::make_ready(&mut driver, trust, console)?;
     first(&mut driver)?;
     carry_on(driver, &terminal)
@@ -42,6 +43,9 @@ pub(super) fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Re
         // While a gate waits, anyone may answer it from anywhere.
         let (workspace, record) = driver.release();
         let gate = record.state.gate.as_ref().filter(|_| console.can_ask() && !signal::is_interrupted());
+        let is_in_a_list = record.state.start.member.is_some();
+        let go_on =
+            |code| if is_in_a_list { run_list::go_on_after(&workspace, &record, code, console) } else { Ok(code) };
         // `notify` may be slow, or lead to an answer, so the run's standing is printed first.
         let code = match gate {
             Some(gate) => {
@@ -49,12 +53,14 @@ pub(super) fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Re
                 record.mark_gate_shown();
                 Code::Gate
             }
+            None if record.state.is_unstacked() => record.state.exit().map_or(Code::Stopped, Exit::code),
+            None if is_in_a_list => say_standing(&workspace, &record, console).0,
             None => conclude(&workspace, &record, console),
         };
         if !was_at_rest && record.state.exit().is_some() {
             announce(&workspace, &record, console);
         }
-        let Some(gate) = gate else { return Ok(code) };
+        let Some(gate) = gate else { return go_on(code) };
         let is_answered = || {
             record.is_behind() && Record::open(record.directory.clone()).is_ok_and(|now| !now.is_at_same_gate(&record))
         };
@@ -66,8 +72,8 @@ pub(super) fn carry_on<'a>(mut driver: Driver<'a>, terminal: &'a Terminal) -> Re
         let Some(reply) = reply else {
             let summary = record.summary().locate(&workspace.layout, &record.directory);
             console.say(&ui::gate::answer_commands(&record.state, gate));
-            console.say(&ui::outcome::last_line(&record.state, &summary));
-            return Ok(Code::Gate);
+            console.say(&ui::outcome::last_line(&summary));
+            return go_on(Code::Gate);
         };
         driver = Driver::open(&workspace, record.directory.clone(), terminal)?;
         approval::make_ready(&mut driver, false, console)?;
@@ -90,6 +96,14 @@ pub(super) fn announce(workspace: &Workspace, record: &Record, console: Console)
 
 /// Says how the run stands, and returns the code for that.
 pub(super) fn conclude(workspace: &Workspace, record: &Record, console: Console) -> Code {
+    let (code, summary) = say_standing(workspace, record, console);
+    if console.json {
+        ui::json::print(&summary);
+    }
+    code
+}
+
+fn say_standing(workspace: &Workspace, record: &Record, console: Console) -> (Code, Summary) {
     let (state, summary) = (&record.state, record.summary().locate(&workspace.layout, &record.directory));
     if summary.awaits_step {
         console.say(&format!("\n{}", ui::plan::field("worktree", &theme::plain(&summary.worktree))));
@@ -99,9 +113,6 @@ pub(super) fn conclude(workspace: &Workspace, record: &Record, console: Console)
         results.iter().for_each(|result| console.say(&format!("\n{}", ui::terminal::result_line(state, result))));
     }
     console.say(&format!("\n{}", ui::outcome::describe(state, &summary)));
-    if console.json {
-        ui::json::print(&summary);
-    }
     record.mark_gate_shown();
-    summary.exit.map_or(if state.passes() == 0 { Code::Done } else { Code::Red }, Exit::code)
+    (summary.exit.map_or(if state.passes() == 0 { Code::Done } else { Code::Red }, Exit::code), summary)
 }

@@ -1,5 +1,6 @@
 //! The command line: each command reads its arguments, calls the engine and hands the result to `ui`.
 
+mod after;
 mod answer;
 mod approval;
 pub mod args;
@@ -23,15 +24,18 @@ mod man;
 mod new_run;
 mod note;
 mod planning;
+mod rebase;
 mod reload;
 mod report;
 mod resume;
+mod run_list;
 mod share;
 mod spec_input;
 mod start;
 mod status;
 mod step;
 mod stop;
+mod tasks;
 mod watch;
 
 use std::ffi::OsString;
@@ -83,6 +87,7 @@ fn dispatch(cli: Cli) -> Result<Code> {
         Command::Fix(args) => fix::fix(args, console),
         Command::Answer(args) => answer::answer(args, console),
         Command::Resume(args) => resume::resume(args, console),
+        Command::Rebase(args) => rebase::rebase(args, console),
         Command::Step(args) => step::step(args, console),
         Command::Note(args) => note::note(args, console),
         Command::Guard(args) => guard::guard(args),

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use clap::Args;
 
+use super::after;
 use super::drive::carry_on;
 use super::planning::{self, AgentArgs, LimitArgs, RuleArgs};
 use super::spec_input::SpecInput;
 use crate::agent;
-use crate::config::Needs;
+use crate::config::{self, Needs};
 use crate::engine::run::start;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::sandbox;
@@ -15,6 +16,7 @@ use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::Code;
 use crate::model::plan::{Narrowing, Plan};
+use crate::model::text::count;
 use crate::rules::unread;
 use crate::sys::disk::Disk;
 use crate::sys::signal;
@@ -46,7 +48,8 @@ pub struct NewRunArgs {
 
 pub(super) fn begin(spec: Option<&SpecInput>, goal: Goal, args: NewRunArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let request = request(&workspace, spec, goal, args.clone())?;
+    let mut request = request(&workspace, spec, goal, args.clone())?;
+    after::settle(&workspace, &[spec], &mut [&mut request.plan])?;
     if args.dry_run {
         show_plan(&request.plan, spec.is_none(), console);
         return Ok(Code::Done);
@@ -65,7 +68,15 @@ pub(super) fn request(
 ) -> Result<start::Request> {
     let (here, NewRunArgs { agent, limits, rules, name, base, dirty, .. }) = (&workspace.here, args);
     let source = spec.map(|spec| spec.read(here)).transpose()?;
-    let plan = planning::plan_from(here, source, planning::flags(agent, limits, rules), Needs::Everything)?;
+    let open_tasks = source.as_ref().and_then(config::tasks::open_tasks);
+    let hint =
+        open_tasks.map(|open| format!("it lists {}; --tasks gives them runs of their own", count(open, "open task")));
+    let planned = planning::plan_from(here, source, planning::flags(agent, limits, rules), Needs::Everything);
+    let mut plan = planned.map_err(|error| match error.downcast::<Problem>() {
+        Ok(problem) => hint.iter().fold(problem, |problem, hint| problem.hint(hint)).into(),
+        Err(error) => error,
+    })?;
+    plan.notes.extend(hint);
     let spec_copy = spec.map(|spec| spec.copy(here)).transpose()?.flatten();
     Ok(start::Request { plan: complete(workspace, plan, &goal)?, goal, name, base, dirty, spec_copy })
 }

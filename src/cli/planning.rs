@@ -103,9 +103,16 @@ pub fn plan_here(here: &Repo, spec: Option<&Path>, flags: Flags, needs: Needs) -
     plan_from(here, spec.map(|path| Source::read(path, here.root())).transpose()?, flags, needs)
 }
 
-pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) -> Result<Plan> {
+/// Gives `resolve` the files here, and the configs.
+pub fn with_request<T>(
+    here: &Repo,
+    spec: Option<Source>,
+    flags: Flags,
+    needs: Needs,
+    resolve: impl FnOnce(Request<'_>) -> Result<T>,
+) -> Result<T> {
     let root = here.root();
-    let mut plan = config::resolve(Request {
+    resolve(Request {
         files: &Disk(root),
         spec,
         repo_config: config::repo_config(root)?,
@@ -114,7 +121,11 @@ pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) 
         root,
         cwd: here.current_directory(),
         needs,
-    })?;
+    })
+}
+
+pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) -> Result<Plan> {
+    let (root, mut plan) = (here.root(), with_request(here, spec, flags, needs, config::resolve)?);
     let is_new = |pattern: &&Pattern| {
         pattern.is_plain() && root.join(pattern.text.trim_start_matches('/')).symlink_metadata().is_err()
     };

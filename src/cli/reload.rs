@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::spec_input::SpecInput;
-use super::{new_run, planning};
+use super::{new_run, planning, tasks};
 use crate::config::{Flags, Needs};
 use crate::engine::run::driver::Driver;
 use crate::model::agent::Agent;
@@ -29,8 +29,13 @@ pub fn reload(driver: &mut Driver<'_>, moved_to: Option<PathBuf>) -> Result<()> 
         let problem = Problem::usage(format!("the run's spec, {name}, is not here"));
         return Err(problem.hint(format!("say where it is: {command}")).into());
     }
-    let source = spec.as_ref().map(|spec| spec.read(checkout)).transpose()?;
-    let plan = planning::plan_from(checkout, source, flags_of(state), Needs::Everything)?;
+    let plan = match spec.as_ref().zip(state.start.member.as_ref().filter(|member| !member.tasks.is_empty())) {
+        Some((list, member)) => tasks::plan_again(checkout, list, flags_of(state), &member.tasks)?,
+        None => {
+            let source = spec.as_ref().map(|spec| spec.read(checkout)).transpose()?;
+            planning::plan_from(checkout, source, flags_of(state), Needs::Everything)?
+        }
+    };
     let plan = new_run::complete(&driver.workspace, plan, &state.start.goal)?;
     new_run::require_agent(&plan)?;
     spec_copy::keep(run, spec.map(|spec| spec.copy(checkout)).transpose()?.flatten().as_ref())?;

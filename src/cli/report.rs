@@ -12,9 +12,10 @@ use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::exit::Code;
 use crate::store::record::Record;
+use crate::store::run_list::RunList;
 use crate::sys::background;
 use crate::ui::console::Console;
-use crate::ui::report::{self, Report};
+use crate::ui::report::{self, ListReport, Report};
 use crate::ui::{self, theme};
 
 #[derive(Debug, Args)]
@@ -34,10 +35,19 @@ pub struct ReportArgs {
 
 pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let record = Record::open(workspace.find_run(args.run.run.as_deref())?)?;
-    let summary = record.summary().locate(&workspace.layout, &record.directory);
-    let content = Report::new(Reviewer::new(&workspace, &record)?.review()?, &summary);
-    let text = if args.markdown { report::markdown(&content) } else { report::html(&content)? };
+    let (name, record) = (args.run.run.as_deref(), Record::open(workspace.find_run(args.run.run.as_deref())?)?);
+    let list = workspace.list_of(&record.state);
+    // Outside a worktree, the latest thing that the user started is the list, and not one of its runs.
+    let is_of_the_list = name.map_or(workspace.run_here().is_none(), |name| workspace.find_list(Some(name)).is_some());
+    let (subject, text) = match list {
+        Some(all) if is_of_the_list => (all.list.name.clone(), of_list(&workspace, &all, args.markdown)?),
+        list => {
+            let summary = record.summary().locate(&workspace.layout, &record.directory);
+            let list = list.map(|all| ListReport::new(&all, &[]));
+            let content = Report::new(Reviewer::new(&workspace, &record)?.review()?, &summary, list);
+            (summary.run, if args.markdown { report::markdown(&content) } else { report::html(&content)? })
+        }
+    };
 
     let file = match args.output.filter(|file| file != Path::new("-")) {
         Some(file) => Some(std::path::absolute(file)?),
@@ -54,7 +64,7 @@ pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
     }
     match (console.json, file) {
         (true, file) => ui::json::print(json!({
-            "run": summary.run,
+            "run": subject,
             "format": if args.markdown { "markdown" } else { "html" },
             "text": file.is_none().then_some(text),
             "file": file.map(|file| file.to_string_lossy().into_owned()),
@@ -62,6 +72,15 @@ pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
         (false, None) => console.document(&text),
         (false, Some(_)) => {}
     }
-    record.mark_gate_shown();
+    if subject == record.state.start.run {
+        record.mark_gate_shown();
+    }
     Ok(Code::Done)
+}
+
+fn of_list(workspace: &Workspace, all: &RunList, as_markdown: bool) -> Result<String> {
+    let records = all.tasks.iter().map(|task| Record::open(workspace.layout.run(&task.run.run)));
+    let reviews: Result<Vec<_>> = records.map(|record| Reviewer::new(workspace, &record?)?.without_diffs()).collect();
+    let content = ListReport::new(all, &reviews?);
+    if as_markdown { Ok(report::list_markdown(&content)) } else { report::list_html(&content) }
 }

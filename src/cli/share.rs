@@ -110,7 +110,7 @@ pub fn fetch(args: FetchArgs, console: Console) -> Result<Code> {
             let commands = record.directory.unapproved().exists().then(|| ui::approval::describe(&record.state));
             commands.inspect(|commands| console.say(commands));
             record.state.gate.iter().for_each(|gate| console.say(&ui::gate::describe(&record.state, gate)));
-            console.say(&ui::outcome::last_line(&record.state, &summary));
+            console.say(&ui::outcome::last_line(&summary));
             record.mark_gate_shown();
         }
         let mut summary = json!(summary);

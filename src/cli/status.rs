@@ -25,6 +25,9 @@ pub(super) fn edits_so_far(workspace: &Workspace, record: &Record) -> Option<Sna
 
 pub fn status(args: RunArg, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
+    if let Some(all) = workspace.find_list(args.run.as_deref()) {
+        return super::run_list::status(&workspace, &all, console);
+    }
     let holders = Lock::holders(&workspace.layout.check_locks());
     let run = if args.run.is_some() { Some(workspace.find_run(args.run.as_deref())?) } else { workspace.default_run() };
     let record = run.map(Record::open).transpose()?;
@@ -49,7 +52,8 @@ pub fn status(args: RunArg, console: Console) -> Result<Code> {
         (record.is_none() || (args.run.is_none() && !holders.is_empty())).then(|| views::running_checks(&holders));
     let run =
         record.as_ref().zip(summary).map(|(record, summary)| views::status(&record.state, &summary, edits.as_ref()));
-    console.say(&checks.into_iter().chain(run).collect::<Vec<_>>().join("\n\n"));
+    let list = record.as_ref().and_then(|record| workspace.list_of(&record.state)).map(|all| ui::run_list::line(&all));
+    console.say(&checks.into_iter().chain(run).chain(list).collect::<Vec<_>>().join("\n\n"));
     record.iter().for_each(Record::mark_gate_shown);
     Ok(Code::Done)
 }

@@ -1,5 +1,6 @@
 //! Spec, config files and flags, resolved into a plan.
 
+pub mod after;
 pub mod detect;
 mod file;
 mod paths;

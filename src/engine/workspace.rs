@@ -14,9 +14,11 @@ use crate::lang;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Pattern;
+use crate::model::state::RunState;
 use crate::model::{sandbox, text};
 use crate::rules::globs::Globs;
 use crate::store::layout::{Layout, RunDirectory};
+use crate::store::run_list::RunList;
 use crate::store::summary::Summary;
 use crate::sys::scan::Depth;
 use crate::sys::{disk, user};
@@ -110,10 +112,23 @@ impl Workspace {
     /// Makes `run` this user's latest, and ties it to this checkout.
     pub fn remember(&self, run: &RunDirectory) -> Result<()> {
         disk::replace(&run.checkout(), self.checkout.root().as_os_str().as_bytes())?;
+        self.remember_as_latest(run)
+    }
+
+    pub fn remember_as_latest(&self, run: &RunDirectory) -> Result<()> {
         disk::replace(&self.layout.latest_run(), run.name.as_bytes())
     }
 
-    /// The named run, else the one whose worktree this is, else this user's latest.
+    /// The list of this name, unless a run has it.
+    pub fn find_list(&self, name: Option<&str>) -> Option<RunList> {
+        RunList::named(&self.layout, name.filter(|name| !self.layout.run(name).exists())?)
+    }
+
+    pub fn list_of(&self, state: &RunState) -> Option<RunList> {
+        RunList::load(&self.layout, &state.start.member.as_ref()?.list)
+    }
+
+    /// The named run, else the one whose worktree this is, else this user's latest. A list stands for its foremost run.
     pub fn find_run(&self, name: Option<&str>) -> Result<RunDirectory> {
         let Some(name) = name else {
             return self.default_run().ok_or_else(|| {
@@ -124,6 +139,9 @@ impl Workspace {
         let run = self.layout.run(name.strip_prefix("loop/").unwrap_or(name));
         if Path::new(&run.name).file_name() == Some(run.name.as_ref()) && run.exists() {
             return Ok(run);
+        }
+        if let Some(list) = self.find_list(Some(name)) {
+            return Ok(self.layout.run(&list.foremost().run.run));
         }
         let mut problem = Problem::usage(format!("there is no run named `{name}`"));
         let runs = self.layout.all_runs();

@@ -9,6 +9,7 @@ use super::command::{Git, fields};
 use super::{Item, Mode, Repo};
 use crate::model::change::{Change, ChangeKind};
 use crate::model::id::ObjectId;
+use crate::model::marks;
 use crate::model::path::RepoPath;
 
 const BYTES_PER_LINE: u64 = 80;
@@ -80,17 +81,24 @@ impl Repo {
     }
 
     pub fn count(&self, pair: Pair) -> Result<Change> {
+        let mode = |item: &Option<Item>| item.as_ref().map(|item| item.mode);
         let kind = match (&pair.from, &pair.old, &pair.new) {
             (Some(_), ..) => ChangeKind::Renamed,
             (_, None, _) => ChangeKind::Added,
             (.., None) => ChangeKind::Deleted,
             _ => ChangeKind::Modified,
         };
-        let (added, deleted) = if pair.old.as_ref().map(|it| &it.id) == pair.new.as_ref().map(|it| &it.id) {
+        let mut change = Change { path: pair.path, kind, from: pair.from, ..Change::default() };
+        (change.added, change.deleted) = if pair.old.as_ref().map(|it| &it.id) == pair.new.as_ref().map(|it| &it.id) {
             (0, 0)
         } else {
             match (self.content(pair.old.as_ref())?, self.content(pair.new.as_ref())?) {
-                (Content::Text(old), Content::Text(new)) => count_lines(&old, &new)?,
+                (Content::Text(old), Content::Text(new)) => {
+                    let is_same_file = kind == ChangeKind::Modified && mode(&pair.old) == mode(&pair.new);
+                    change.only_ticks = is_same_file && marks::differ_only_in_ticks(&old, &new);
+                    change.gains_conflict_markers = marks::gains_conflict_markers(&old, &new);
+                    count_lines(&old, &new)?
+                }
                 (Content::Text(old), Content::Opaque { size }) => (lines_by_size(size), old.lines().count() as u64),
                 (Content::Opaque { size }, Content::Text(new)) => (new.lines().count() as u64, lines_by_size(size)),
                 (Content::Opaque { size: old }, Content::Opaque { size: new }) => {
@@ -98,7 +106,7 @@ impl Repo {
                 }
             }
         };
-        Ok(Change { path: pair.path, kind, from: pair.from, added, deleted, held_back: false })
+        Ok(change)
     }
 
     pub(super) fn content(&self, item: Option<&Item>) -> Result<Content> {

@@ -65,6 +65,31 @@ impl Repo {
         self.inner().merge_base_many(&all).ok().map(ObjectId::from)
     }
 
+    /// Whether `commit` is `tip`, or in its history.
+    pub fn reaches(&self, tip: &ObjectId, commit: &ObjectId) -> bool {
+        self.nearest_merge_base(tip, std::slice::from_ref(commit)).as_ref() == Some(commit)
+    }
+
+    /// The first lines of the last few commits on the main line to `tip`, merges aside.
+    pub fn recent_subjects(&self, tip: &ObjectId) -> Vec<String> {
+        let inner = self.inner();
+        let tip = Self::oid(tip).ok().and_then(|tip| inner.find_commit(tip).ok());
+        let commits = std::iter::successors(tip, |commit| commit.parent(0).ok()).take(20);
+        let subject = |commit: git2::Commit<'_>| Some(commit.summary_bytes()?.to_str_lossy().into_owned());
+        commits.filter(|commit| commit.parent_count() < 2).filter_map(subject).collect()
+    }
+
+    /// Among the commits that the revisions `within` have, and `since` does not.
+    pub fn latest_commit_saying(&self, words: &str, since: &ObjectId, within: &[&str]) -> Result<Option<ObjectId>> {
+        let search = self.git(&["rev-list", "-1", "--ignore-missing", "--fixed-strings"]).args(within);
+        let found = search.args([format!("--grep={words}"), format!("^{since}"), "--".into()]).text()?;
+        Ok((!found.is_empty()).then(|| ObjectId::new(found)))
+    }
+
+    pub fn full_branch_name(&self) -> Option<String> {
+        self.branch().map(|branch| format!("refs/heads/{branch}"))
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.inner().is_shallow()
     }

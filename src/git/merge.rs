@@ -11,7 +11,7 @@ use crate::model::path::RepoPath;
 #[derive(PartialEq)]
 pub enum Merged {
     Tree(ObjectId),
-    Conflicts(Vec<RepoPath>),
+    Conflicts { paths: Vec<RepoPath>, with_markers: ObjectId },
 }
 
 impl Repo {
@@ -21,15 +21,17 @@ impl Repo {
             return Ok(Merged::Tree(new.clone()));
         }
         // Git merges commits. These three make `old` the merge base, whatever the real history is.
-        let commit = |tree, parents: &[&ObjectId]| self.commit(tree, parents, "A tree for git loop to merge");
-        let base = commit(old, &[])?;
+        let base = self.commit(old, &[], "A tree for git loop to merge")?;
+        // Git labels each side of a conflict as it was named here, and `ID^{/words}` is ID if its message has them.
+        let side = |tree, label: &str| anyhow::Ok(format!("{}^{{/{label}}}", self.commit(tree, &[&base], label)?));
         let merge = self.git(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
-        let output = merge.args([commit(onto, &[&base])?, commit(new, &[&base])?]).output()?;
+        let output = merge.args([side(onto, "the new base")?, side(new, "this change")?]).output()?;
         let mut said = fields(&output.stdout);
         let tree = said.next().with_context(|| format!("git merge-tree failed: {}", output.stderr.trim().as_bstr()))?;
+        let tree = ObjectId::new(tree.to_str_lossy());
         Ok(match output.status.success() {
-            true => Merged::Tree(ObjectId::new(tree.to_str_lossy())),
-            false => Merged::Conflicts(said.map(RepoPath::from).collect()),
+            true => Merged::Tree(tree),
+            false => Merged::Conflicts { paths: said.map(RepoPath::from).collect(), with_markers: tree },
         })
     }
 

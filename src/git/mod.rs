@@ -11,6 +11,7 @@ mod index;
 mod index_writer;
 mod keys;
 pub mod merge;
+mod merged_base;
 mod objects;
 mod patch;
 pub mod private;

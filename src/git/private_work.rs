@@ -57,7 +57,7 @@ impl<'a> OwnObjects<'a> {
         Oid::from_bytes(&hex::decode(hex).ok()?).ok()
     }
 
-    fn is_lent(&self, hex: &[u8]) -> bool {
+    pub fn is_lent(&self, hex: &[u8]) -> bool {
         self.lender.has_object(&ObjectId::new(hex.to_str_lossy()))
     }
 
@@ -68,6 +68,13 @@ impl<'a> OwnObjects<'a> {
     /// Whether the private repository has it, and the user's does not.
     pub fn is_own(&self, hex: &[u8]) -> bool {
         !self.is_lent(hex) && self.exists(hex)
+    }
+
+    /// Empty for anything but a commit.
+    pub fn parents(&self, hex: &[u8]) -> Vec<Vec<u8>> {
+        let object = Self::oid(hex).and_then(|oid| self.objects.read(oid).ok());
+        let headers = object.iter().flat_map(|commit| commit.data().lines().take_while(|line| !line.is_empty()));
+        headers.filter_map(|line| line.strip_prefix(b"parent ")).map(Vec::from).collect()
     }
 
     /// Whether this is a commit with files that the user's repository has in no commit or snapshot.

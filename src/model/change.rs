@@ -28,6 +28,11 @@ pub struct Change {
     /// Too large to store in git before the user agrees. It is on disk only, and its lines are estimated from its size.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub held_back: bool,
+    /// Boxes were ticked in it, and nothing else changed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub only_ticks: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub gains_conflict_markers: bool,
 }
 
 /// A built file or directory that was copied from the checkout, and that the change has put out of date.

@@ -11,11 +11,13 @@ use super::check::{CheckResult, Failure};
 use super::doubt::{Doubt, Opinion};
 use super::examination::Examination;
 use super::exit::Exit;
-use super::gate::{Answer, Gate};
+use super::gate::{Answer, Excuse, Gate};
 use super::id::ObjectId;
 use super::lines::FileLines;
+use super::list::{Membership, SharedCaps};
 use super::path::RepoPath;
 use super::plan::{Amendment, Pattern, Plan, Quota};
+use super::rebase::{NewBase, Rebase};
 use super::test_id::TestId;
 
 impl Event {
@@ -86,6 +88,15 @@ pub enum Event {
         by: String,
         plan: Box<Plan>,
     },
+    /// The run is to move to this base. `work` has its files as they were.
+    RebaseBegan {
+        base: NewBase,
+        work: ObjectId,
+    },
+    Rebased(Rebase),
+    /// What the user waived for the runs that this one waits for.
+    WaiversTaken(Vec<Excuse>),
+    CapsShared(SharedCaps),
     /// `commit` is `None` where the change landed as uncommitted edits.
     Landed {
         onto: String,
@@ -110,6 +121,11 @@ pub struct Start {
     pub base: ObjectId,
     pub base_tree: ObjectId,
     pub branch: String,
+    /// The full name of the branch that the base is from. `None` for a commit, and in journals of 0.1.0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_branch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub member: Option<Membership>,
     /// The base is a snapshot of the checkout's uncommitted work.
     pub dirty: bool,
     /// Uncommitted files of the checkout that the run does not have.

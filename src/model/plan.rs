@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
+use super::change::Change;
 use super::path::RepoPath;
 use super::sandbox::{InForce, Sandbox};
 
@@ -344,6 +345,11 @@ fn is_about_the_agent(key: &str) -> bool {
 impl Limits {
     /// The budget of a change for which none applies.
     pub const NO_BUDGET: u64 = u64::MAX;
+
+    /// Ticking a box in the spec is no part of the work: it is in bounds, and costs no lines.
+    pub fn is_ticked_spec(&self, change: &Change) -> bool {
+        change.only_ticks && self.protected.contains(&change.path)
+    }
 
     /// What follows a count of changed lines: ` of 200`, or nothing.
     pub fn of_budget(&self) -> String {

@@ -15,12 +15,15 @@ use super::exit::Exit;
 use super::finding_key::FindingKey;
 use super::gate::{Answer, Choice, Effect, Excuse, Gate};
 use super::id::ObjectId;
+use super::list::{Caps, SharedCaps};
 use super::plan::Plan;
+use super::rebase::PastRebase;
 use super::step::Rework;
 use super::test_id::TestId;
 
 #[derive(Clone, Debug, Default)]
 pub struct RunState {
+    /// With the base, and the place in a list, as rebases have left them.
     pub start: Start,
     /// The plan as answers have left it.
     pub plan: Plan,
@@ -28,6 +31,7 @@ pub struct RunState {
     pub plan_as_read: Plan,
     /// What each `resume --reload` changed.
     pub reloads: Vec<Vec<String>>,
+    pub rebases: Vec<PastRebase>,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
     pub phase: Phase,
@@ -49,6 +53,11 @@ pub struct RunState {
     pub worked: Duration,
     /// When `worked` was last brought up to date, while the run is going on.
     pub working_since: Option<Timestamp>,
+    /// When each stretch of `worked` began and ended.
+    pub work_spans: Vec<[Timestamp; 2]>,
+    /// When the user last gave `max_cost` or `max_time`.
+    pub caps_set_at: Timestamp,
+    pub shared_caps: SharedCaps,
     /// The targets of `fix`, with the passes used by then; the last is the current one.
     pub targets: Vec<(u32, Target)>,
     pub gate: Option<Gate>,
@@ -143,7 +152,11 @@ impl RunState {
 
     pub fn apply(&mut self, entry: &Entry) {
         self.updated_at = entry.at;
+        let caps = self.caps();
         self.apply_event(entry);
+        if self.caps() != caps && !matches!(entry.event, Event::CapsShared(_)) {
+            self.caps_set_at = entry.at;
+        }
         match &entry.event {
             Event::Noted { .. } | Event::Ended(End { exit: Exit::Interrupted, .. }) => {}
             event => self.is_just_answered = matches!(event, Event::Answered(_)),
@@ -151,10 +164,21 @@ impl RunState {
         // Any time may have passed before these with no process at work, so it does not count.
         match &entry.event {
             Event::Noted { .. } => return,
-            Event::Resumed { .. } | Event::Reloaded { .. } | Event::Ended(End { exit: Exit::Stopped, .. }) => {}
-            _ => self.worked = self.worked_by(entry.at),
+            Event::Resumed { .. }
+            | Event::Reloaded { .. }
+            | Event::RebaseBegan { .. }
+            | Event::Rebased(_)
+            | Event::Ended(End { exit: Exit::Stopped, .. }) => {}
+            _ => {
+                self.worked = self.worked_by(entry.at);
+                self.work_spans.extend(self.working_since.map(|since| [since, entry.at]));
+            }
         }
         self.working_since = self.exit().is_none().then_some(entry.at);
+    }
+
+    pub fn caps(&self) -> Caps {
+        Caps { max_cost: self.plan.max_cost, max_time: self.plan.max_time, set_at: self.caps_set_at }
     }
 
     pub fn worked_by(&self, now: Timestamp) -> Duration {
@@ -182,7 +206,9 @@ impl RunState {
             Event::FellBack { to, .. } => self.fall_back(to),
             Event::Snapshotted(snapshot) => {
                 self.judgements.push(Judgement { snapshot: snapshot.clone(), ..Judgement::default() });
-                self.phase = Phase::Judging;
+                let is_turn_due = self.phase == Phase::ReworkDue(Rework::Retake { then_turn: true });
+                self.phase = if is_turn_due { Phase::AgentDue } else { Phase::Judging };
+                self.is_sent_back &= !is_turn_due;
                 self.landed = false;
                 self.cleaned = None;
             }
@@ -221,6 +247,13 @@ impl RunState {
             Event::Reloaded { plan, .. } => {
                 self.resume(None);
                 self.reload(plan);
+            }
+            Event::RebaseBegan { base, work } => self.begin_rebase(base, work),
+            Event::Rebased(rebase) => self.rebase(rebase),
+            Event::WaiversTaken(waivers) => self.excuses.extend(waivers.iter().cloned()),
+            Event::CapsShared(shared) => {
+                (self.plan.max_cost, self.plan.max_time) = (shared.caps.max_cost, shared.caps.max_time);
+                self.shared_caps = *shared;
             }
             Event::Landed { .. } => self.landed = true,
             Event::Cleaned { head, .. } => self.cleaned = Some(head.clone()),
@@ -294,7 +327,7 @@ impl RunState {
         self.remark(&answer.why, Some((gate, choice)));
     }
 
-    fn resume(&mut self, why: Option<&str>) {
+    pub(super) fn resume(&mut self, why: Option<&str>) {
         match self.end.take().map(|end| end.exit) {
             Some(Exit::AgentFailed) => self.phase = Phase::AgentDue,
             Some(Exit::Green) if why.is_some() => {
@@ -356,6 +389,7 @@ impl RunState {
     /// No snapshot has been checked against the baseline as it is now.
     pub fn is_baseline_in_doubt(&self) -> bool {
         self.current().is_none_or(|judgement| !self.reloads.is_empty() && judgement.trials.is_empty())
+            || (!self.rebases.is_empty() && self.judgements_on_this_base().iter().all(|it| it.trials.is_empty()))
     }
 
     /// Every trial of the run, oldest first.
@@ -377,13 +411,19 @@ impl RunState {
 
     /// The results on the latest snapshot that was checked, else the baseline's.
     pub fn latest_results(&self) -> Vec<&CheckResult> {
-        let mut checked = self.judgements.iter().rev().map(Judgement::verdicts);
+        let mut checked = self.judgements_on_this_base().iter().rev().map(Judgement::verdicts);
         checked.find(|results| !results.is_empty()).unwrap_or_else(|| self.baseline())
     }
 
     /// The latest snapshot's commit, else the base.
     pub fn head(&self) -> &ObjectId {
         self.current().map_or(&self.start.base, |judgement| &judgement.snapshot.commit)
+    }
+
+    /// Tells this run's landed commit from that of another run with the same name, also after an amend or a rebase.
+    pub fn snapshot_trailer(&self) -> String {
+        // All of a SHA-1. The whole of a SHA-256 would not fit the line.
+        format!("Loop-Snapshot: {:.40}", self.head().as_str())
     }
 
     pub fn head_tree(&self) -> &ObjectId {
@@ -403,6 +443,11 @@ impl RunState {
     pub fn is_excused(&self, key: &FindingKey) -> bool {
         let hashed = key.check().filter(|check| self.plan.hides(check)).map(|_| key.clone().with_test_hashed());
         self.excuses.iter().any(|excuse| excuse.key == *key || Some(&excuse.key) == hashed.as_ref())
+    }
+
+    /// It waits for other runs, and has none of their work yet.
+    pub fn is_unstacked(&self) -> bool {
+        self.start.member.as_ref().is_some_and(|member| !member.is_stacked())
     }
 
     pub fn is_fix(&self) -> bool {

@@ -3,6 +3,7 @@
 use super::event::{Event, TrialRequest};
 use super::id::ObjectId;
 use super::path::RepoPath;
+use super::rebase::NewBase;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {
@@ -36,4 +37,8 @@ pub enum Rework {
     Adopt(ObjectId),
     /// Store the files that were held back for their size.
     StoreHeldBack,
+    /// Put the change of the commit `work` on this base. With `then_turn`, the agent goes next, whatever comes of it.
+    Rebase { base: Box<NewBase>, work: ObjectId, then_turn: bool },
+    /// Take the files as they are, against a base that has moved.
+    Retake { then_turn: bool },
 }

@@ -1,7 +1,7 @@
 //! What an agent is told of a judgement that it is waiting for: by `judge` in a run, or by the stop hook.
 
 use super::proof::doubts;
-use super::{bounds, brief, budget};
+use super::{bounds, brief, budget, conflicts};
 use crate::model::exit::Exit;
 use crate::model::finding_key::FindingKey;
 use crate::model::gate::{Effect, Excuse, Gate};
@@ -15,6 +15,7 @@ pub fn whats_wrong(state: &RunState) -> String {
         Some(gate) if gate.name == "no-change" => format!("Not done yet: {}.", gate.summary),
         Some(gate) if is_about_doubts(gate) => doubts::account(&doubts::known(state)),
         Some(gate) => format!("{}\n\n{}\n\n{}", heading(gate), fenced(&gate.evidence, "text"), remedy(gate)),
+        None if !conflicts::unresolved(state).is_empty() => conflicts::account(state),
         None if state.exit() == Some(Exit::Green) => String::new(),
         None => format!("{}\n\n{}", brief::what_fails(state), brief::left_out(state)).trim_end().into(),
     }

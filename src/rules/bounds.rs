@@ -83,7 +83,8 @@ impl<'a> Bounds<'a> {
     pub fn out_of_bounds<'c>(&self, changes: &'c [Change]) -> Vec<OutOfBounds<'c>> {
         let mut room: Vec<_> = self.limits.quotas.iter().map(|quota| quota.most).collect();
         let mut out_of_bounds = Vec::new();
-        for (path, change) in changes.iter().flat_map(|change| change.paths().map(move |path| (path, change))) {
+        let work = changes.iter().filter(|change| !self.limits.is_ticked_spec(change));
+        for (path, change) in work.flat_map(|change| change.paths().map(move |path| (path, change))) {
             match self.standing(path) {
                 Standing::Inside => {}
                 Standing::Outside(why) => out_of_bounds.push(OutOfBounds { path, change, why }),

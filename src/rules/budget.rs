@@ -6,9 +6,9 @@ use crate::model::change::Change;
 use crate::model::plan::Limits;
 
 /// The changes that count toward the budget.
-pub fn counted<'a>(limits: &Limits, changes: &'a [Change]) -> impl Iterator<Item = &'a Change> + use<'a> {
+pub fn counted<'a>(limits: &'a Limits, changes: &'a [Change]) -> impl Iterator<Item = &'a Change> {
     let uncounted = limits.uncounted.as_deref().map(Globs::floating);
-    changes.iter().filter(move |change| match &uncounted {
+    changes.iter().filter(|change| !limits.is_ticked_spec(change)).filter(move |change| match &uncounted {
         Some(uncounted) => !uncounted.covers(&change.path),
         None => !lang::is_lockfile(&change.path),
     })

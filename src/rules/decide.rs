@@ -3,7 +3,7 @@
 use super::bounds::Bounds;
 use super::caps::is_capped;
 use super::likely_failures::{self, Look};
-use super::{baseline, budget, caps, criteria, failure, fix, gates, proof, question, rewrites, unread};
+use super::{baseline, budget, caps, conflicts, criteria, failure, fix, gates, proof, question, rewrites, unread};
 use crate::model::event::{End, Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::gate::{Answer, Gate};
@@ -26,6 +26,12 @@ fn next_step(state: &RunState) -> Step {
     }
     if let Some(gate) = &state.gate {
         return standing_answer(state, gate).map_or(Step::Rest, |answer| Step::Record(Event::Answered(answer)));
+    }
+    if let Phase::ReworkDue(rework @ (Rework::Rebase { .. } | Rework::Retake { .. })) = &state.phase {
+        return Step::Rework(rework.clone());
+    }
+    if state.is_unstacked() {
+        return Step::Rest;
     }
     let has_baseline = |name: &String| state.baseline().iter().any(|result| result.name == *name);
     let checks: Vec<_> = state.plan.checks.iter().map(|it| it.name.clone()).filter(|it| !has_baseline(it)).collect();
@@ -95,13 +101,21 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
         || snapshot.question.as_ref().map(|asked| question::gate(asked, &wanted(), gates::agents_last_words(state)));
     let out_of_limits =
         || gates::bounds(limits, &snapshot.changes).or_else(|| gates::budget(limits, &snapshot.changes));
-    if let Some(gate) = asked().or_else(out_of_limits).or_else(|| gates::changed_dependencies(state)) {
+    if let Some(step) = asked().map(open).or_else(|| conflicts::next_step(state, judgement)) {
+        return step;
+    }
+    let (ticked, work): (Vec<_>, Vec<_>) = snapshot.changes.iter().partition(|change| limits.is_ticked_spec(change));
+    // `land` marks a list's tasks. An agent's own ticks could be of the wrong ones, and would conflict with others'.
+    if !ticked.is_empty() && state.start.member.as_ref().is_some_and(|member| !member.tasks.is_empty()) {
+        return Step::Rework(Rework::Revert(ticked.iter().map(|change| change.path.clone()).collect()));
+    }
+    if let Some(gate) = out_of_limits().or_else(|| gates::changed_dependencies(state)) {
         return open(gate);
     }
     if snapshot.changes.iter().any(|change| change.held_back) {
         return Step::Rework(Rework::StoreHeldBack);
     }
-    if snapshot.changes.is_empty() {
+    if work.is_empty() && why_no_change_is_needed(state).is_none() && (ticked.is_empty() || !state.is_audit()) {
         return open(gates::no_change(state, judgement));
     }
     if let Some(gate) = gates::comment_ignored(state, judgement) {
@@ -136,6 +150,21 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     }
 }
 
+/// For the `Exit:` line of a green with no change.
+fn why_no_change_is_needed(state: &RunState) -> Option<&'static str> {
+    // Nothing but moves of the base has come since there was a change.
+    let is_a_move = |index: &usize| {
+        state.judgements[*index].snapshot.reworked && state.rebases.iter().any(|it| it.judgements_before == *index)
+    };
+    let before_the_moves = (0..state.judgements.len()).rfind(|index| !is_a_move(index));
+    let is_in_the_base = before_the_moves.is_some_and(|index| !state.judgements[index].snapshot.changes.is_empty())
+        && state.changes().is_empty();
+    match state.start.member.as_ref().is_some_and(|member| member.only_verifies) {
+        true => Some("The task only verifies."),
+        false => is_in_the_base.then_some("The new base has all of the change already."),
+    }
+}
+
 fn users_gates(state: &RunState, judgement: &Judgement) -> Option<Step> {
     state.plan.gates.iter().find_map(|gate| match judgement.user_gates.iter().find(|(name, _)| *name == gate.name) {
         None => Some(Step::RunUserGate(gate.name.clone())),
@@ -157,6 +186,9 @@ fn not_done(state: &RunState, judgement: &Judgement) -> Step {
 
 /// For a judgement after which no agent is sent back.
 pub fn not_green(state: &RunState) -> End {
+    if let Some(conflict) = conflicts::summary(state) {
+        return End { exit: Exit::Red, line: format!(", since {conflict}."), detail: String::new() };
+    }
     let is_red = state.latest_results().iter().any(|it| it.outcome.verdict == crate::model::check::Verdict::Red);
     let exit = if is_red { Exit::Red } else { Exit::Inconclusive };
     End { exit, line: format!(". {}", tests_said(state)), detail: last_failure(state) }
@@ -176,6 +208,7 @@ fn green(state: &RunState) -> End {
     let lines = count(budget::lines(limits, state.changes()), "changed line");
     let files = count(state.changes().len(), "file");
     let mut line = format!("{when}. {} {lines}{}, in {files}, all in bounds.", tests_said(state), limits.of_budget());
+    line.extend(why_no_change_is_needed(state).filter(|_| state.changes().is_empty()).map(|why| format!(" {why}")));
     line.extend(criteria::untested_count(state).map(|count| format!(" {count}.")));
     let mut excused: Vec<_> =
         state.excuses.iter().map(|excuse| excuse.label.clone()).chain(proof::exempted(state)).collect();
@@ -200,6 +233,7 @@ fn cap(state: &RunState) -> End {
     if !failing.is_empty() {
         line += &format!(" Still failing: {}.", text::listed(failing, 5));
     }
+    line.extend(conflicts::summary(state).map(|conflict| format!(" Also, {conflict}.")));
     if state.is_fix() {
         line += " Escalated to a person.";
     }

@@ -7,6 +7,7 @@ pub mod brief;
 pub mod budget;
 pub mod caps;
 pub mod commands;
+pub mod conflicts;
 pub mod criteria;
 pub mod decide;
 pub mod failure;

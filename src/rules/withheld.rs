@@ -186,6 +186,7 @@ pub fn rename_checks(event: &mut Event, renamed: &BTreeMap<String, String>) {
             trial.request.checks.iter_mut().chain(trial.results.iter_mut().map(|result| &mut result.name)).collect()
         }
         Event::GateOpened(gate) => excused_by(gate).filter_map(FindingKey::check_mut).collect(),
+        Event::WaiversTaken(waivers) => waivers.iter_mut().filter_map(|waiver| waiver.key.check_mut()).collect(),
         Event::Aimed(target) => vec![&mut target.check],
         Event::Examined(examination) => examination.checks.iter_mut().map(|facts| &mut facts.name).collect(),
         _ => Vec::new(),

@@ -114,6 +114,11 @@ impl Layout {
         self.shared.join(format!("latest-{}", user::id()))
     }
 
+    /// Held by the one process that takes a list forward.
+    pub fn list_lock(&self, name: &str) -> PathBuf {
+        self.shared.join("lists").join(format!("{}.lock", short_hash(name)))
+    }
+
     pub fn check_locks(&self) -> PathBuf {
         self.shared.join("locks")
     }

@@ -11,6 +11,7 @@ pub mod output;
 pub mod recent_greens;
 pub mod record;
 pub mod run_index;
+pub mod run_list;
 pub mod run_log;
 pub mod secrets;
 pub mod shared_baseline;

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::layout::{Layout, RunDirectory};
 use super::record::Record;
+use super::run_list::RunList;
 use super::summary::Summary;
 use crate::model::exit::Exit;
 use crate::model::state::{Phase, RunState};
@@ -54,6 +55,13 @@ impl RunIndex {
         Self { layout, runs: Vec::new(), damaged: HashMap::new(), swept: None }
     }
 
+    /// The list that this run is in.
+    pub fn list_of(&self, run: &Summary) -> Option<RunList> {
+        let list = &run.member.as_ref()?.place.list;
+        let is_in_it = |run: &&Summary| run.member.as_ref().is_some_and(|member| member.place.list.is(list));
+        RunList::among(&self.layout, self.runs.iter().map(|it| &it.summary).filter(is_in_it).cloned()).pop()
+    }
+
     /// Returns whether anything changed. Only a journal that has grown is read.
     pub fn refresh(&mut self) -> bool {
         let is_sweep = self.swept.is_none_or(|swept| swept.elapsed() >= SWEEP);
@@ -92,7 +100,7 @@ impl RunIndex {
         let run = self.layout.run(&summary.run);
         let has_same_driver = || {
             let now = summary.clone().locate(&self.layout, &run);
-            now.exit.is_none() && now.queued == summary.queued
+            now.exit.is_none() && now.queued == summary.queued && now.waiting == summary.waiting
         };
         journal_length(&run) == Some(*length) && (summary.exit.is_some() || has_same_driver())
     }
@@ -105,7 +113,7 @@ impl RunIndex {
         };
         // A record that was copied by hand goes by its directory's name.
         summary.run.clone_from(&run.name);
-        let is_busy = summary.exit.is_none() && !summary.awaits_step && !summary.queued;
+        let is_busy = summary.exit.is_none() && !summary.awaits_step && !summary.queued && !summary.waiting;
         let activity = is_busy.then(|| Record::open(run.clone()).ok()).flatten().map(|record| activity(&record.state));
         Some(Listing { summary, activity, journal_length })
     }

@@ -6,9 +6,10 @@ use crate::model::event::{Entry, Event, Purpose, Trial};
 use crate::model::exit::Exit;
 use crate::model::gate::Choice;
 use crate::model::plan::Limits;
-use crate::model::state::RunState;
+use crate::model::rebase::Rebase;
+use crate::model::state::{Phase, RunState};
 use crate::model::text::{self, count, markdown_inline};
-use crate::rules::{bounds, failure};
+use crate::rules::{bounds, conflicts, failure};
 
 const NOTHING: &str = "—";
 
@@ -80,11 +81,16 @@ impl Table {
                 let label =
                     if snapshot.reworked { "judged again".into() } else { format!("iteration {}", snapshot.pass) };
                 self.judgement(state, &label);
+                if state.phase == Phase::AgentDue {
+                    self.close(&conflicts::summary(state).unwrap_or("the agent goes on".into()));
+                }
             }
             Event::Tried(_) => drop(self.judgement(state, "judged again")),
             Event::SentBack => {
                 let failing = failure::failing_tests(&state.plan, &state.latest_results());
-                let next = if failing.is_empty() {
+                let next = if let Some(conflict) = conflicts::summary(state) {
+                    conflict
+                } else if failing.is_empty() {
                     "not green".into()
                 } else {
                     format!("failing: {}", text::listed(failing, 3))
@@ -131,6 +137,14 @@ impl Table {
                 self.close("reloaded before it was judged");
                 let changes = state.reloads.last().map(|changes| changes.join("; ")).unwrap_or_default();
                 self.push("RELOAD", format!("by {by}"), changes);
+            }
+            Event::Rebased(Rebase { base, conflicts, .. }) => {
+                self.close("the base moved before it was judged");
+                let next = match conflicts.is_empty() {
+                    true => "no conflict".into(),
+                    false => format!("conflicts in {}", text::listed(conflicts, 6)),
+                };
+                self.push("REBASE", format!("onto {} ({})", base.name, base.commit.short()), next);
             }
             Event::Resumed { by, why: Some(why), .. } => self.push("REVIEW", format!("sent back by {by}"), why),
             Event::Ended(end) => match end.exit {

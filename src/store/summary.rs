@@ -14,15 +14,16 @@ use crate::model::check::{CheckResult, Reason, Verdict};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
+use crate::model::list::{Caps, Membership};
 use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
 use crate::rules::proof::doubts;
-use crate::rules::{budget, failure, withheld};
+use crate::rules::{budget, caps, failure, withheld};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
 
 /// The program's version, and the form of a summary. Those of form 1 showed what hidden checks said.
-const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
 
 /// How a batch announces itself on the lock of a run that waits its turn. No run can have this name.
 pub const QUEUED: &str = "in a queue";
@@ -56,6 +57,14 @@ pub struct Summary {
     /// It waits its turn in a batch.
     #[serde(default)]
     pub queued: bool,
+    /// It is in a list, and has not begun.
+    #[serde(default)]
+    pub waiting: bool,
+    #[serde(default, rename = "list", skip_serializing_if = "Option::is_none")]
+    pub member: Option<MemberSummary>,
+    /// At the cap: the flags with which `resume` goes on.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub raise: String,
     /// Its gate was answered with `--later`.
     #[serde(default)]
     pub answered: bool,
@@ -63,6 +72,14 @@ pub struct Summary {
     pub cleaned: bool,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MemberSummary {
+    pub place: Membership,
+    pub caps: Caps,
+    /// A cap that is for the whole list has ended it.
+    pub is_at_the_lists_cap: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -188,7 +205,17 @@ impl Summary {
     pub(super) fn of(state: &RunState) -> Self {
         let passes = state.turns.chunk_by(|one, other| one.0 == other.0);
         let passes = passes.map(|turns| PassUsage { pass: turns[0].0, usage: turns.iter().map(|it| it.1.usage).sum() });
+        let is_at_a_cap = state.exit() == Some(Exit::Cap);
+        let is_at_the_lists_cap = is_at_a_cap && caps::reached(state).is_some_and(|cap| cap.is_the_lists);
+        let member = state.start.member.clone();
         Self {
+            waiting: member.is_some()
+                && state.exit().is_none()
+                && state.base_trials.is_empty()
+                && state.phase == Phase::AgentDue
+                && state.passes() == 0,
+            member: member.map(|place| MemberSummary { place, caps: state.caps(), is_at_the_lists_cap }),
+            raise: if is_at_a_cap { caps::flags_to_go_on(state) } else { String::new() },
             run: state.start.run.clone(),
             title: state.plan.title.clone(),
             user: state.start.user.clone(),
@@ -233,7 +260,8 @@ impl Summary {
         self.cleaned = self.cleaned && !directory.last_worktree().exists();
         if self.exit.is_none() && !self.awaits_step {
             match Lock::holder(&directory.driver_lock()) {
-                Some(holder) => self.queued = holder.what == QUEUED,
+                Some(holder) => (self.queued, self.waiting) = (holder.what == QUEUED, false),
+                None if self.waiting => {}
                 None => self.exit = Some(Exit::Interrupted),
             }
         }

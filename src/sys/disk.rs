@@ -52,6 +52,12 @@ pub fn replace_program(path: &Path, content: &[u8]) -> Result<()> {
     replace_as(path, content, Some(0o755))
 }
 
+/// As [`replace`], for a user's file, which keeps its mode and any link to it.
+pub fn replace_users_file(path: &Path, content: &[u8]) -> Result<()> {
+    let path = path.canonicalize().with_context(|| format!("cannot find {}", path.display()))?;
+    replace_as(&path, content, Some(path.metadata()?.mode() & 0o777))
+}
+
 fn replace_as(path: &Path, content: &[u8], mode: Option<u32>) -> Result<()> {
     // Replacing a file makes ext4 go to the disk, which costs far more than a look at what is there.
     let is_alike = |found: fs::Metadata| {

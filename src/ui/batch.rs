@@ -1,6 +1,8 @@
 //! A batch as it goes, a line for each thing that happens, and the table that closes it.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use serde_json::json;
 
@@ -8,23 +10,32 @@ use super::console::Console;
 use super::terminal::Terminal;
 use super::theme::{self, paint, plain};
 use super::{gate, outcome, views};
-use crate::model::agent::dollars;
+use crate::engine::run::batch::FinishedRun;
 use crate::model::event::{Event, Purpose};
 use crate::model::exit::Exit;
 use crate::model::progress::{Observer, Progress};
+use crate::model::rebase::Rebase;
 use crate::model::state::RunState;
 use crate::model::text::{self, clip, one_line, shell_word};
 use crate::rules::failure;
+use crate::store::record::Record;
 use crate::store::summary::Summary;
 
 pub struct BatchView {
     terminal: Terminal,
     longest_name: AtomicUsize,
+    notes: Mutex<HashSet<String>>,
 }
 
 impl BatchView {
     pub fn new(console: Console) -> Self {
-        Self { terminal: Terminal::new(console.json), longest_name: AtomicUsize::new(0) }
+        Self { terminal: Terminal::new(console.json), longest_name: AtomicUsize::new(0), notes: Mutex::default() }
+    }
+
+    /// For runs that were started earlier.
+    pub fn for_names<'a>(console: Console, names: impl Iterator<Item = &'a String>) -> Self {
+        let longest_name = names.map(|name| name.chars().count()).max().unwrap_or_default().into();
+        Self { longest_name, ..Self::new(console) }
     }
 }
 
@@ -40,13 +51,21 @@ impl Observer for BatchView {
                     let warning = format!("Left out, as uncommitted: {left_out} (--dirty takes them in)");
                     self.terminal.say(&paint(theme::WARY, warning));
                 }
-                for note in &start.plan.notes {
+                // The runs of a list have most of their notes in common.
+                let mut said = self.notes.lock().unwrap_or_else(PoisonError::into_inner);
+                for note in
+                    start.plan.notes.iter().filter(|note| said.insert((*note).clone()) || start.member.is_none())
+                {
                     self.terminal.say(&short(&format!("{run}: {note}")));
                 }
                 return;
             }
             Event::Tried(trial) if matches!(trial.request.purpose, Purpose::Baseline | Purpose::Snapshot) => {
-                let when = if state.passes() == 0 { "baseline".into() } else { format!("pass {}", state.passes()) };
+                let when = if trial.request.purpose == Purpose::Baseline {
+                    "baseline".into()
+                } else {
+                    format!("pass {}", state.passes())
+                };
                 short(&format!("{when}: {}", failure::summary(&state.plan, &trial.results.iter().collect::<Vec<_>>())))
             }
             Event::PassBegan { pass } => {
@@ -59,6 +78,11 @@ impl Observer for BatchView {
                 }
                 format!("{} {}", paint(theme::WARY, format!("gate: {}.", gate.name)), short(&gate.summary))
             }
+            Event::Rebased(Rebase { base, conflicts, .. }) => match (state.passes(), &conflicts[..]) {
+                (0, _) => paint(theme::FAINT, format!("starts from {}", base.name)),
+                (_, []) => short(&format!("rebased onto {}", base.name)),
+                _ => short(&format!("rebased onto {}, with conflicts in {}", base.name, text::listed(conflicts, 4))),
+            },
             Event::Answered(answer) => short(&format!("answered {}: {}", answer.choice, answer.why)),
             Event::Ended(end) => paint(theme::for_exit(Some(end.exit)), end.exit.name()) + &short(&end.line),
             _ => return,
@@ -72,59 +96,48 @@ impl Observer for BatchView {
     }
 }
 
-pub struct Standing<'a> {
-    pub state: &'a RunState,
-    pub summary: &'a Summary,
-    pub won: bool,
-    /// Another run won its race.
-    pub lost: bool,
-    pub error: Option<&'a str>,
+/// Another run won its race.
+fn has_lost(run: &FinishedRun, all: &[FinishedRun]) -> bool {
+    !run.won && all.iter().any(|rival| rival.spec == run.spec && rival.won)
 }
 
-/// Each open gate and each fault, then the table.
-pub fn conclude(runs: &[Standing<'_>], console: Console) {
-    for Standing { state, summary, error, lost, .. } in runs {
-        let detail = state.end.as_ref().filter(|end| end.exit != Exit::Cap && !lost).map(|end| end.detail.as_str());
+/// Each open gate, and each fault.
+pub fn say_what_needs_a_person(runs: &[FinishedRun], console: Console) {
+    for run @ FinishedRun { record: Record { state, .. }, error, .. } in runs {
+        let end = state.end.as_ref().filter(|end| end.exit != Exit::Cap && !has_lost(run, runs));
         if let Some(open) = &state.gate {
             console.say(&format!("\n{}", gate::describe(state, open)));
-        } else if let Some(said) = error.or(detail).filter(|said| !said.is_empty()) {
-            console.say(&format!(
-                "\n{}\n{}",
-                paint(theme::BAD, &summary.run),
-                theme::quoted(&text::last_lines(said, 8))
-            ));
+        } else if let Some(said) = error.as_ref().or(end.map(|end| &end.detail)).filter(|said| !said.is_empty()) {
+            let quoted = theme::quoted(&text::last_lines(said, 8));
+            console.say(&format!("\n{}\n{quoted}", paint(theme::BAD, &run.summary.run)));
         }
-    }
-    console.say(&format!("\n{}", table(runs)));
-    if console.json {
-        let with_outcome = |run: &Standing<'_>| {
-            let mut object = json!(run.summary);
-            (object["won"], object["error"]) = (run.won.into(), run.error.into());
-            object
-        };
-        super::json::print(json!({"runs": runs.iter().map(with_outcome).collect::<Vec<_>>()}));
     }
 }
 
-fn table(runs: &[Standing<'_>]) -> String {
-    let has_costs = runs.iter().any(|run| run.summary.usage.total.cost.is_some());
-    let row = |&Standing { state, summary, won, lost, .. }: &Standing<'_>| {
-        let standing = outcome::standing_with_gate(summary) + if won { ", won" } else { "" };
-        let next = match lost {
+pub fn conclude(runs: &[FinishedRun], console: Console) {
+    say_what_needs_a_person(runs, console);
+    console.say(&format!("\n{}", table(runs)));
+    if console.json {
+        let runs = runs.iter().map(|run| run_json(&run.summary, run.won, run.error.as_deref()));
+        super::json::print(json!({"runs": runs.collect::<Vec<_>>()}));
+    }
+}
+
+pub fn run_json(summary: &Summary, won: bool, error: Option<&str>) -> serde_json::Value {
+    let mut object = json!(summary);
+    (object["won"], object["error"]) = (won.into(), error.into());
+    object
+}
+
+fn table(runs: &[FinishedRun]) -> String {
+    let row = |run @ FinishedRun { summary, won, .. }: &FinishedRun| {
+        let standing = outcome::standing_with_gate(summary) + if *won { ", won" } else { "" };
+        let next = match has_lost(run, runs) {
             true => Some(format!("git loop clean {}", shell_word(&summary.run))),
-            false => outcome::next_command(state, summary),
+            false => outcome::next_command(summary),
         };
-        vec![
-            (theme::STRONG, summary.run.clone()),
-            (theme::for_exit(summary.exit), standing),
-            (theme::PLAIN, format!("{}/{}", summary.passes, summary.max_passes)),
-            (theme::PLAIN, format!("{}/{}", summary.changed.lines, summary.budget)),
-            (theme::PLAIN, summary.usage.total.cost.map(dollars).unwrap_or_default()),
-            (theme::COMMAND, next.unwrap_or_default()),
-        ]
+        let cells = [(theme::STRONG, summary.run.clone()), (theme::for_exit(summary.exit), standing)].into_iter();
+        cells.chain(views::figures(summary)).chain([(theme::COMMAND, next.unwrap_or_default())]).collect()
     };
-    let heading = ["run", "state", "passes", "lines", "cost", "next"].map(|name| (theme::FAINT, name.to_owned()));
-    let mut rows: Vec<_> = [heading.to_vec()].into_iter().chain(runs.iter().map(row)).collect();
-    rows.iter_mut().filter(|_| !has_costs).for_each(|row| drop(row.remove(4)));
-    views::table(&rows)
+    views::table(&views::with_heading(&["run", "state", "passes", "lines", "cost", "next"], runs.iter().map(row)))
 }

@@ -16,6 +16,8 @@ struct Versioned<T> {
 #[derive(Serialize)]
 pub struct Runs<'a> {
     pub runs: &'a [crate::store::summary::Summary],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub lists: Vec<serde_json::Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disk: Option<Vec<crate::model::disk_usage::Part>>,
 }

@@ -15,6 +15,8 @@ pub mod outcome;
 pub mod plan;
 pub mod preview;
 pub mod report;
+pub mod run_list;
+pub mod task_list;
 pub mod terminal;
 pub mod theme;
 pub mod views;

@@ -5,7 +5,6 @@ use super::theme::{self, paint, plain};
 use crate::model::exit::Exit;
 use crate::model::state::RunState;
 use crate::model::text::{one_line, shell_word};
-use crate::rules::caps;
 use crate::store::run_log;
 use crate::store::summary::Summary;
 
@@ -18,7 +17,7 @@ pub fn describe(state: &RunState, summary: &Summary) -> String {
         lines.extend((!end.detail.is_empty()).then(|| theme::quoted(&end.detail)));
         lines.push(plain(one_line(&run_log::exit_line(state))));
     }
-    lines.extend((!state.is_audit()).then(|| last_line(state, summary)));
+    lines.extend((!state.is_audit()).then(|| last_line(summary)));
     lines.join("\n")
 }
 
@@ -30,6 +29,7 @@ pub fn standing(summary: &Summary) -> &'static str {
         Some(exit) => exit.name(),
         None if summary.awaits_step => "your turn",
         None if summary.queued => "queued",
+        None if summary.waiting => "waiting",
         None => "running",
     }
 }
@@ -38,21 +38,18 @@ pub fn standing_with_gate(summary: &Summary) -> String {
     standing(summary).to_owned() + &summary.gate.as_ref().map(|gate| format!(": {}", gate.name)).unwrap_or_default()
 }
 
-pub fn next_command(state: &RunState, summary: &Summary) -> Option<String> {
+pub fn next_command(summary: &Summary) -> Option<String> {
     let run = shell_word(&summary.run);
+    let list = summary.member.as_ref().map(|member| shell_word(&member.place.list.name));
     match summary.exit {
         _ if summary.landed && summary.cleaned => None,
         _ if summary.landed => Some(format!("git loop clean {run}")),
+        Some(Exit::Green) if list.is_some() => list.map(|list| format!("git loop land --all {list}")),
+        None if summary.waiting => list.map(|list| format!("git loop status {list}")),
         Some(Exit::Green | Exit::Red) if summary.changed.files.is_empty() => Some(format!("git loop clean {run}")),
         Some(Exit::Green | Exit::Red) => Some(format!("git loop land {run}")),
         Some(Exit::Gate) => Some(format!("git loop answer {run} CHOICE --why TEXT")),
-        Some(Exit::Cap) => {
-            let passes =
-                (state.passes() >= state.plan.max_passes).then(|| format!("--max-passes {}", state.passes() + 3));
-            let flags: Vec<_> = passes.into_iter().chain(caps::reached(state).map(|cap| cap.raise)).collect();
-            Some(format!("git loop resume {run} {}", flags.join(" ")).trim_end().to_owned())
-        }
-        Some(_) => Some(format!("git loop resume {run}")),
+        Some(_) => Some(format!("git loop resume {run} {}", summary.raise).trim_end().to_owned()),
         None if summary.awaits_step => {
             Some(format!("edit in {}, then: git loop step {run}", shell_word(&summary.worktree)))
         }
@@ -60,8 +57,8 @@ pub fn next_command(state: &RunState, summary: &Summary) -> Option<String> {
     }
 }
 
-pub fn last_line(state: &RunState, summary: &Summary) -> String {
-    let next = next_command(state, summary);
+pub fn last_line(summary: &Summary) -> String {
+    let next = next_command(summary);
     let standing = paint(theme::for_exit(summary.exit), format!("{}: {}.", summary.run, standing(summary)));
     standing + &next.map(|next| format!(" Next: {}", paint(theme::COMMAND, next))).unwrap_or_default()
 }

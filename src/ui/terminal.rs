@@ -13,9 +13,10 @@ use super::theme::{self, paint, plain};
 use crate::model::check::CheckResult;
 use crate::model::event::{Event, Purpose, Start, Trial};
 use crate::model::progress::{Observer, Progress};
+use crate::model::rebase::Rebase;
 use crate::model::state::RunState;
 use crate::model::text::{self, one_line};
-use crate::rules::{bounds, budget, failure, fallback, fix, proof};
+use crate::rules::{bounds, budget, conflicts, failure, fallback, fix, proof};
 
 pub struct Terminal {
     pub console: Console,
@@ -246,6 +247,15 @@ impl Observer for Terminal {
                 let changes = state.reloads.last().into_iter().flatten();
                 changes.for_each(|change| self.say(&field("reloaded", &plain(one_line(change)))));
                 state.plan.notes.iter().for_each(|note| self.say(&field("note", &plain(one_line(note)))));
+            }
+            Event::Rebased(Rebase { base, conflicts, .. }) => {
+                self.say(&field("rebased", &plain(one_line(&format!("onto {} ({})", base.name, base.commit.short())))));
+                if !conflicts.is_empty() {
+                    self.say(&field("conflicts", &paint(theme::WARY, text::listed(conflicts, 8))));
+                }
+            }
+            Event::SentBack => {
+                conflicts::summary(state).iter().for_each(|it| self.say(&field("not checked", &plain(it))))
             }
             Event::Noted { by, text } => self.say(&field("note", &plain(one_line(&format!("from {by}: {text}"))))),
             _ => {}

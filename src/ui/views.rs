@@ -2,13 +2,15 @@
 
 use jiff::Timestamp;
 
-use super::outcome;
 use super::plan::field;
 use super::terminal::result_line;
 use super::theme::{self, paint, plain};
+use super::{outcome, run_list};
+use crate::model::agent::dollars;
 use crate::model::event::Snapshot;
 use crate::model::state::RunState;
 use crate::model::text::{self, one_line};
+use crate::store::run_list::RunList;
 use crate::store::summary::Summary;
 use crate::sys::lock::Holder;
 
@@ -60,20 +62,38 @@ pub fn table(rows: &[Vec<(anstyle::Style, String)>]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-pub fn list(runs: &[Summary]) -> String {
+type Row = Vec<(anstyle::Style, String)>;
+
+/// The rows under their heading, without the columns in which no row has anything.
+pub fn with_heading(names: &[&str], rows: impl Iterator<Item = Row>) -> Vec<Row> {
+    let rows: Vec<_> = rows.collect();
+    let used: Vec<_> = (0..names.len()).filter(|&at| rows.iter().any(|row| !row[at].1.is_empty())).collect();
+    let heading: Row = names.iter().map(|name| (theme::FAINT, (*name).to_owned())).collect();
+    [heading].iter().chain(&rows).map(|row| used.iter().map(|&at| row[at].clone()).collect()).collect()
+}
+
+/// The cells for its passes, lines and cost.
+pub fn figures(run: &Summary) -> [(anstyle::Style, String); 3] {
+    let cost = run.usage.total.cost.map(dollars).unwrap_or_default();
+    let (passes, lines) =
+        (format!("{}/{}", run.passes, run.max_passes), format!("{}/{}", run.changed.lines, run.budget));
+    [passes, lines, cost].map(|figure| (theme::PLAIN, figure))
+}
+
+/// The runs that are in no list, and then each list.
+pub fn list(runs: &[Summary], lists: &[RunList]) -> String {
     if runs.is_empty() {
         return format!("No runs yet. Start one: {}", paint(theme::COMMAND, "git loop start SPEC --agent NAME"));
     }
-    let heading = ["run", "state", "passes", "lines", "user", "updated"].map(|name| (theme::FAINT, name.to_owned()));
     let row = |run: &Summary| {
-        vec![
-            (theme::STRONG, run.run.clone()),
-            (theme::for_exit(run.exit), outcome::standing_with_gate(run)),
-            (theme::PLAIN, format!("{}/{}", run.passes, run.max_passes)),
-            (theme::PLAIN, format!("{}/{}", run.changed.lines, run.budget)),
-            (theme::PLAIN, run.user.clone()),
-            (theme::PLAIN, format!("{} ago", ago(run.updated_at))),
-        ]
+        let [passes, lines, _] = figures(run);
+        let (user, updated) =
+            ((theme::PLAIN, run.user.clone()), (theme::PLAIN, format!("{} ago", ago(run.updated_at))));
+        let state = (theme::for_exit(run.exit), outcome::standing_with_gate(run));
+        vec![(theme::STRONG, run.run.clone()), state, passes, lines, user, updated]
     };
-    table(&[heading.to_vec()].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>())
+    let alone = runs.iter().filter(|run| run.member.is_none()).map(row);
+    let alone = table(&with_heading(&["run", "state", "passes", "lines", "user", "updated"], alone));
+    let parts = [alone].into_iter().chain(lists.iter().map(run_list::with_title)).filter(|part| !part.is_empty());
+    parts.collect::<Vec<_>>().join("\n\n")
 }

@@ -9,6 +9,7 @@ pub mod install_stop_hook;
 pub mod judge;
 pub mod land;
 mod outgoing;
+pub mod rebase;
 pub mod review;
 pub mod share;
 pub mod stop_hook;

@@ -59,6 +59,11 @@ impl<'a> Outgoing<'a> {
     /// What to send for each commit and tree that `entries` name. It refuses a run that cannot go on without a file
     /// which must stay here.
     pub fn replacements(mut self, entries: &[Entry]) -> Result<BTreeMap<ObjectId, ObjectId>> {
+        if self.state.is_being_rebased() {
+            let (run, word) = (&self.state.start.run, shell_word(&self.state.start.run));
+            let problem = Problem::refused(format!("{run} is in the middle of a rebase"));
+            return Err(problem.hint(format!("finish that, and push again: git loop resume {word}")).into());
+        }
         self.refuse_private_files()?;
         let (repo, state) = (self.repo, self.state);
         let mut replaced = self.sent_before(entries);
@@ -154,7 +159,9 @@ impl<'a> Outgoing<'a> {
     fn refuse_private_files(&mut self) -> Result<()> {
         let (repo, state) = (self.repo, self.state);
         let mut private = BTreeMap::new();
-        if state.start.dirty && self.pushed.is_none() {
+        if state.start.dirty
+            && self.pushed.is_none_or(|it| RunState::replay(&it.entries).start.base != state.start.base)
+        {
             let listed = repo.git(&["ls-files", "-z"]).run()?;
             let tracked: BTreeSet<_> = fields(&listed).collect();
             for delta in repo.diff_trees(&repo.tree_of(&self.committed_base)?, &state.start.base_tree)? {

@@ -12,7 +12,6 @@ use crate::model::event::Entry;
 use crate::model::id::ObjectId;
 use crate::model::patch::Diff;
 use crate::model::review::Review;
-use crate::model::state::RunState;
 use crate::model::text;
 use crate::rules::budget;
 use crate::store::record::Record;
@@ -47,18 +46,23 @@ impl<'a> Reviewer<'a> {
 
     pub fn review(&self) -> Result<Review> {
         let state = &self.record.state;
-        let trees = trees(state);
         let step = |index: usize| {
-            let (old, new) = (trees[index], trees[index + 1]);
+            let (base, new) = (state.base_tree_of(index), &state.judgements[index].snapshot.tree);
+            let last = index.checked_sub(1).filter(|&last| state.base_tree_of(last) == base);
+            let old = last.map_or(base, |last| &state.judgements[last].snapshot.tree);
             Some((index, self.diff(old, new, &self.repo.changes(old, new).ok()?, STEP).ok()?))
         };
         let snapshots = state.judgements.len();
         let steps = (snapshots.saturating_sub(MOST_STEPS)..snapshots).filter(|_| snapshots > 1).filter_map(step);
+        Ok(Review { diff: self.whole_diff(), steps: steps.collect(), ..self.without_diffs()? })
+    }
+
+    pub fn without_diffs(&self) -> Result<Review> {
         let entries =
             self.masked.entries.iter().map(|entry| {
                 Ok(Entry { at: entry.at, event: secrets::with_each_text(&entry.event, text::printable)? })
             });
-        Ok(Review { entries: entries.collect::<Result<_>>()?, diff: self.whole_diff(), steps: steps.collect() })
+        Ok(Review { entries: entries.collect::<Result<_>>()?, diff: None, steps: Vec::new() })
     }
 
     /// `None` where the run's commits are gone.
@@ -91,11 +95,6 @@ impl<'a> Reviewer<'a> {
         }
         Ok(Diff { files, more_files: changes.len() - shown.len() })
     }
-}
-
-/// The base's tree, then each snapshot's.
-fn trees(state: &RunState) -> Vec<&ObjectId> {
-    [&state.start.base_tree].into_iter().chain(state.judgements.iter().map(|it| &it.snapshot.tree)).collect()
 }
 
 /// A reviewer should see that code holds a character which would hide or reorder its neighbours.

@@ -20,7 +20,8 @@ pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Envi
     let directory = &private.join("loop-hooks");
     let orders = directory.join("orders.json");
     let (spec, limits) = (state.plan.spec.clone().unwrap_or_default(), state.plan.limits.clone());
-    let binding = Binding { spec, limits, base: Some(state.start.base.clone()), everyone: true, ..Binding::default() };
+    let (base, upstreams) = (Some(state.start.base.clone()), Vec::from_iter(state.start.base_branch.clone()));
+    let binding = Binding { spec, limits, base, upstreams, everyone: true, ..Binding::default() };
     disk::reclaim_directory(directory, 0o777)?;
     disk::replace(&orders, &binding.to_bytes()?)?;
 
@@ -40,10 +41,14 @@ pub fn bind(maker: &Repo, state: &RunState, mut env: Environment) -> Result<Envi
     Ok(env)
 }
 
-/// A run is judged by how its tree differs from its base, whoever wrote that.
+/// A run is judged by how its tree differs from its base, whoever wrote that. A merge of its branch moves the base.
 pub fn judge(repo: &Repo, orders: &Path) -> Result<Finding> {
     let binding = Binding::read(orders)?;
-    let base = binding.base.as_ref().map_or_else(|| repo.empty_tree(), |base| repo.tree_of(base))?;
+    let heads: Vec<_> = repo.head().into_iter().chain(repo.merge_heads()).collect();
+    let merged = binding.base.iter().zip(&binding.upstreams).map(|(base, it)| repo.base_after_merge(base, it, &heads));
+    let merged = merged.last().transpose()?.flatten();
+    let base =
+        merged.as_ref().or(binding.base.as_ref()).map_or_else(|| repo.empty_tree(), |base| repo.tree_of(base))?;
     let pairs = measure::staged(repo, &base)?.into_iter().filter(|pair| pair.path != question::FILE.into());
     Ok(Finding::of(binding, pairs.map(|pair| repo.count(pair)).collect::<Result<_>>()?))
 }

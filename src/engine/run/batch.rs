@@ -3,13 +3,13 @@
 //! An interrupt or a `stop` ends a whole process, so each run is driven by a child process of its own. This process
 //! creates the runs, holds the locks of the queued ones, and reads the journals of those that are going on.
 
-use std::path::Path;
-use std::thread::{Scope, ScopedJoinHandle};
+use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::start::{self, Request};
+use super::start::{self, Origin, Request};
 use super::{control, driver};
 use crate::engine::workspace::Workspace;
 use crate::model::check::Ending;
@@ -24,8 +24,9 @@ use crate::store::output::last_words;
 use crate::store::record::Record;
 use crate::store::summary::{QUEUED, Summary};
 use crate::sys::environment::Environment;
-use crate::sys::lock::Lock;
+use crate::sys::lock::{Attempt, Lock};
 use crate::sys::process::{self, Job};
+use crate::sys::thread::joined;
 use crate::sys::{disk, signal};
 
 /// Each run that waits holds a file open, and macOS allows a process 256.
@@ -44,19 +45,19 @@ pub struct FinishedRun {
     pub error: Option<String>,
 }
 
-struct BatchRun<'scope> {
-    record: Record,
+pub struct BatchRun {
+    pub record: Record,
     spec: usize,
-    stage: Stage<'scope>,
-    error: Option<String>,
+    stage: Stage,
+    pub error: Option<String>,
 }
 
-enum Stage<'scope> {
+enum Stage {
     Queued {
         _lock: Lock,
     },
-    Going(ScopedJoinHandle<'scope, Result<()>>),
-    /// Ended, or waiting at a gate that anyone may answer.
+    Going(JoinHandle<Result<()>>),
+    /// Ended, waiting for other runs, or at a gate that anyone may answer.
     Resting,
 }
 
@@ -67,96 +68,108 @@ pub fn run(
     parallel: usize,
     observer: &dyn Observer,
 ) -> Result<Vec<FinishedRun>> {
-    let program = process::own_program()?;
-    let baselines =
-        tempfile::Builder::new().prefix("batch-").tempdir_in(workspace.layout.private_directory("scratch")?)?;
-    let batch = Batch { workspace, program: &program, baselines: baselines.path(), parallel, observer };
-    std::thread::scope(|scope| {
-        let mut members = batch.record_runs(specs)?;
-        // Leaving the scope waits for the children, so after a fault of ours they are told to end.
-        batch.supervise(scope, &mut members).inspect_err(|_| signal::interrupt())?;
-        let finished = batch.finish(members);
-        // A bare `git loop land` should mean the winner, and not whichever competing run was created last.
-        finished.iter().rfind(|it| it.won).map_or(Ok(()), |winner| workspace.remember(&winner.record.directory))?;
-        Ok(finished)
-    })
+    let members = record_runs(workspace, specs, observer)?;
+    let finished = supervise(workspace, members, parallel, observer, &mut |_| Ok(()))?;
+    // A bare `git loop land` should mean the winner, and not whichever competing run was created last.
+    finished.iter().rfind(|it| it.won).map_or(Ok(()), |winner| workspace.remember(&winner.record.directory))?;
+    Ok(finished)
 }
 
-#[derive(Clone, Copy)]
+/// All of them start from the commit that is there now, however long they wait.
+fn record_runs(workspace: &Workspace, specs: Vec<SpecRuns>, observer: &dyn Observer) -> Result<Vec<BatchRun>> {
+    let mut requests = Vec::new();
+    for (spec, competing) in specs.into_iter().enumerate() {
+        for (label, mut request) in competing {
+            if let Some(name) = &mut request.name {
+                *name = start::labelled(name, &label);
+                start::check_name(name)?;
+                if !start::is_free(workspace, &workspace.layout.run(name)) {
+                    let problem = Problem::usage(format!("there is already a run, or a branch, named `{name}`"));
+                    return Err(problem.hint("choose another --name").into());
+                }
+            }
+            requests.push((spec, label, Origin::of(&workspace.here, request.base.as_deref())?, request));
+        }
+    }
+    let recorded = requests.into_iter().map(|(spec, label, origin, request)| {
+        let (_, record) = start::start_as(workspace, request, origin, &label, None, &Unobserved)?.release();
+        let lock = driver::claim(workspace, &record.directory)?;
+        lock.announce(QUEUED, workspace.here.root());
+        observer.event(&record.entries()[0].event, &record.state);
+        Ok(BatchRun { record, spec, stage: Stage::Queued { _lock: lock }, error: None })
+    });
+    recorded.collect()
+}
+
+/// Drives the queued runs until none is left. `queue_more` is asked at each look, for runs that wait for others.
+pub(super) fn supervise(
+    workspace: &Workspace,
+    mut members: Vec<BatchRun>,
+    parallel: usize,
+    observer: &dyn Observer,
+    queue_more: &mut dyn FnMut(&mut [BatchRun]) -> Result<()>,
+) -> Result<Vec<FinishedRun>> {
+    let baselines =
+        tempfile::Builder::new().prefix("batch-").tempdir_in(workspace.layout.private_directory("scratch")?)?;
+    let batch = Batch { workspace, program: process::own_program()?, baselines: baselines.path(), parallel, observer };
+    let supervised = batch.take_turns(&mut members, queue_more).inspect_err(|_| signal::interrupt());
+    // After a fault of ours, the children have been told to end.
+    members.iter_mut().for_each(|member| drop(member.rest()));
+    supervised.map(|()| batch.finish(members))
+}
+
 struct Batch<'a> {
     workspace: &'a Workspace,
-    program: &'a Path,
+    program: PathBuf,
     baselines: &'a Path,
     parallel: usize,
     observer: &'a dyn Observer,
 }
 
-impl<'a> Batch<'a> {
-    /// All of them start from the commit that is there now, however long they wait.
-    fn record_runs<'scope>(self, specs: Vec<SpecRuns>) -> Result<Vec<BatchRun<'scope>>> {
-        let mut requests = Vec::new();
-        for (spec, competing) in specs.into_iter().enumerate() {
-            for (label, mut request) in competing {
-                request.base =
-                    Some(self.workspace.here.resolve(request.base.as_deref().unwrap_or("HEAD"))?.to_string());
-                if let Some(name) = &mut request.name {
-                    *name = start::labelled(name, &label);
-                    start::check_name(name)?;
-                    if !start::is_free(self.workspace, &self.workspace.layout.run(name)) {
-                        let problem = Problem::usage(format!("there is already a run, or a branch, named `{name}`"));
-                        return Err(problem.hint("choose another --name").into());
-                    }
-                }
-                requests.push((spec, label, request));
-            }
-        }
-        let recorded = requests.into_iter().map(|(spec, label, request)| {
-            let (_, record) = start::start_as(self.workspace, request, &label, &Unobserved)?.release();
-            let lock = driver::claim(self.workspace, &record.directory)?;
-            lock.announce(QUEUED, self.workspace.here.root());
-            self.observer.event(&record.entries()[0].event, &record.state);
-            Ok(BatchRun { record, spec, stage: Stage::Queued { _lock: lock }, error: None })
-        });
-        recorded.collect()
-    }
-
-    fn supervise<'scope>(self, scope: &'scope Scope<'scope, '_>, members: &mut [BatchRun<'scope>]) -> Result<()>
-    where
-        'a: 'scope,
-    {
+impl Batch<'_> {
+    fn take_turns(
+        &self,
+        members: &mut [BatchRun],
+        queue_more: &mut dyn FnMut(&mut [BatchRun]) -> Result<()>,
+    ) -> Result<()> {
         loop {
             members.iter_mut().for_each(|member| member.catch_up(self.observer));
             let decided: Vec<_> = members.iter().filter(|member| member.is_green()).map(|member| member.spec).collect();
             for member in members.iter_mut() {
                 self.stop_if_unneeded(member, decided.contains(&member.spec))?;
             }
+            if !signal::is_interrupted() {
+                queue_more(members)?;
+            }
 
             let going = members.iter().filter(|member| matches!(member.stage, Stage::Going(_))).count();
-            let mut queue: Vec<_> = members.iter_mut().filter(|it| matches!(it.stage, Stage::Queued { .. })).collect();
+            let mut queue: Vec<_> = members.iter_mut().filter(|member| member.is_queued()).collect();
             if going == 0 && (queue.is_empty() || signal::is_interrupted()) {
                 return Ok(());
             }
             self.observer.progress(Progress::Doing(&format!("{going} going on, {} queued", queue.len())));
             queue.truncate(if signal::is_interrupted() { 0 } else { self.parallel - going });
             for member in queue {
-                let name = member.record.directory.name.clone();
                 // This gives up the lock, for the child to take.
-                member.stage = Stage::Resting;
-                member.stage = Stage::Going(scope.spawn(move || self.drive(&name)));
+                member.leave_queue();
+                member.stage = Stage::Going(self.drive(&member.record.directory.name));
             }
-            std::thread::sleep(signal::TICK);
+            // The end of a run is the start of the next, so it is looked for more often than the journals are read.
+            let has_ended = |member: &BatchRun| matches!(&member.stage, Stage::Going(child) if child.is_finished());
+            let pauses = (0..10).take_while(|_| !members.iter().any(has_ended));
+            pauses.for_each(|_| std::thread::sleep(signal::TICK / 10));
         }
     }
 
     /// Stops a run whose race is `decided`, and lets go of a queued one that someone has asked to stop.
-    fn stop_if_unneeded(self, member: &mut BatchRun<'_>, decided: bool) -> Result<()> {
+    fn stop_if_unneeded(&self, member: &mut BatchRun, decided: bool) -> Result<()> {
         let (run, state) = (member.record.directory.clone(), &member.record.state);
         let has_lost = decided && state.end.is_none() && !signal::is_interrupted();
         match &member.stage {
             Stage::Queued { .. } if has_lost || run.stop_request().exists() => {
                 member.record.append(Event::Ended(decide::stopped(state)), self.observer)?;
                 member.record.publish()?;
-                member.stage = Stage::Resting;
+                member.leave_queue();
             }
             // Repeated, since a driver deletes any stop request when it starts.
             Stage::Going(_) if has_lost => disk::replace(&run.stop_request(), b"")?,
@@ -169,29 +182,33 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    fn drive(self, run: &str) -> Result<()> {
+    fn drive(&self, run: &str) -> JoinHandle<Result<()>> {
         let (program, baselines) = (self.program.to_string_lossy(), self.baselines.to_string_lossy());
         let command = CommandLine::Words([&*program, "take-turn", run, &*baselines].map(String::from).into());
-        let env = Environment::default();
-        // The child's own supervisors have decided what may stay, such as a build daemon.
-        let job = Job { spare_detached: true, ..Job::new(&command, self.workspace.here.root(), &env, Duration::MAX) };
-        match last_words(|listener| job.run(listener)) {
-            Err(_) if signal::is_interrupted() => Ok(()),
-            Ok((Ending::Code(code), said)) if code == Code::Usage as i32 => bail!("{}", last_lines(&said, 4)),
-            Ok((Ending::Code(101 | 126 | 127), said)) => bail!("{}", last_lines(&said, 4)),
-            ended => ended.map(drop),
-        }
+        let root = self.workspace.here.root().to_owned();
+        std::thread::spawn(move || {
+            let env = Environment::default();
+            // The child's own supervisors have decided what may stay, such as a build daemon.
+            let job = Job { spare_detached: true, ..Job::new(&command, &root, &env, Duration::MAX) };
+            match last_words(|listener| job.run(listener)) {
+                Err(_) if signal::is_interrupted() => Ok(()),
+                Ok((Ending::Code(code), said)) if [Code::Red, Code::Usage].iter().any(|it| *it as i32 == code) => {
+                    bail!("{}", last_lines(&said, 4))
+                }
+                Ok((Ending::Code(101 | 126 | 127), said)) => bail!("{}", last_lines(&said, 4)),
+                ended => ended.map(drop),
+            }
+        })
     }
 
-    fn finish(self, mut members: Vec<BatchRun<'_>>) -> Vec<FinishedRun> {
-        members.iter_mut().for_each(|member| member.stage = Stage::Resting);
+    fn finish(&self, members: Vec<BatchRun>) -> Vec<FinishedRun> {
         let competing = |spec: usize| members.iter().enumerate().filter(move |(_, member)| member.spec == spec);
         let winner = |spec: usize| {
             let greens = competing(spec).filter(|(_, member)| member.is_green() && competing(spec).count() > 1);
             greens.min_by_key(|(_, member)| member.record.state.updated_at).map(|(index, _)| index)
         };
         let winners: Vec<_> = members.iter().filter_map(|member| winner(member.spec)).collect();
-        let finished_run = |(index, BatchRun { record, spec, error, .. }): (usize, BatchRun<'_>)| {
+        let finished_run = |(index, BatchRun { record, spec, error, .. })| {
             let summary = record.summary().locate(&self.workspace.layout, &record.directory);
             FinishedRun { record, summary, spec, won: winners.contains(&index), error }
         };
@@ -199,19 +216,48 @@ impl<'a> Batch<'a> {
     }
 }
 
-impl BatchRun<'_> {
+impl BatchRun {
+    /// Runs with the same `spec` race.
+    pub(super) fn resting(record: Record, spec: usize, error: Option<String>) -> Self {
+        Self { record, spec, stage: Stage::Resting, error }
+    }
+
+    pub(super) fn is_resting(&self) -> bool {
+        matches!(self.stage, Stage::Resting)
+    }
+
+    pub(super) fn is_queued(&self) -> bool {
+        matches!(self.stage, Stage::Queued { .. })
+    }
+
+    /// Returns false where another process has the run.
+    pub(super) fn join_queue(&mut self, workspace: &Workspace) -> Result<bool> {
+        let Attempt::Taken(lock) = Lock::attempt(&self.record.directory.driver_lock())? else { return Ok(false) };
+        lock.announce(QUEUED, workspace.here.root());
+        self.stage = Stage::Queued { _lock: lock };
+        Ok(true)
+    }
+
+    pub(super) fn leave_queue(&mut self) {
+        self.stage = Stage::Resting;
+    }
+
+    /// Waits for its process, if it has one.
+    fn rest(&mut self) -> Result<()> {
+        match std::mem::replace(&mut self.stage, Stage::Resting) {
+            Stage::Going(child) => joined(child.join()),
+            _ => Ok(()),
+        }
+    }
+
     fn is_green(&self) -> bool {
         self.record.state.exit() == Some(Exit::Green)
     }
 
     /// A fault in one run is kept for the table, and leaves the others alone.
     fn catch_up(&mut self, observer: &dyn Observer) {
-        let mut outcome = Ok(());
-        if matches!(&self.stage, Stage::Going(child) if child.is_finished())
-            && let Stage::Going(child) = std::mem::replace(&mut self.stage, Stage::Resting)
-        {
-            outcome = child.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        }
+        let has_ended = matches!(&self.stage, Stage::Going(child) if child.is_finished());
+        let mut outcome = if has_ended { self.rest() } else { Ok(()) };
         if self.record.is_behind() {
             outcome = outcome.and(self.record.catch_up(observer));
         }
@@ -228,6 +274,9 @@ pub fn code(finished: &[FinishedRun]) -> Code {
         _ if it.error.is_some() => Usage,
         Some(exit) => exit.code(),
         None if it.summary.awaits_step => Done,
+        // The run that it waits for has more to say.
+        None if it.summary.waiting && finished.iter().any(|other| other.summary.awaits_step) => Done,
+        None if it.summary.waiting => Stopped,
         // Its gate was answered elsewhere, and it goes on there.
         None => Gate,
     };

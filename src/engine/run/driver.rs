@@ -10,17 +10,16 @@ use super::overlap::PendingBaseline;
 use super::preview::PreviewTrials;
 use super::{examine, fix_target, requests, review, trial, turn};
 use crate::agent::own_settings;
-use crate::engine::workspace::{Survey, Workspace, ignored_in, survey};
+use crate::engine::workspace::{Workspace, ignored_in};
 use crate::engine::worktree::maker::Maker;
 use crate::engine::worktree::pool::{self, Checker};
 use crate::engine::worktree::provision::{Context, provision};
 use crate::engine::worktree::{dependency_watch, sandbox};
 use crate::engine::{hook, masking};
-use crate::git::snapshot::{SizeLimit, Untracked};
 use crate::lang::site::{Provisioned, Role};
 use crate::model::agent::UsageLimit;
 use crate::model::error::Problem;
-use crate::model::event::{End, Event, Goal, Purpose, Snapshot, Target, Trial, TrialRequest};
+use crate::model::event::{End, Event, Purpose, Target, Trial, TrialRequest};
 use crate::model::exit::{Code, Exit};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -30,7 +29,7 @@ use crate::model::state::{Phase, RunState};
 use crate::model::step::{Rework, Step};
 use crate::model::text::{count, shell_word};
 use crate::rules::decide::{self, decide};
-use crate::rules::{baseline, fallback, question, withheld};
+use crate::rules::{baseline, fallback, withheld};
 use crate::store::layout::RunDirectory;
 use crate::store::record::Record;
 use crate::store::shared_baseline::SharedBaseline;
@@ -181,20 +180,32 @@ impl<'a> Driver<'a> {
     }
 
     fn take_steps(&mut self) -> Result<()> {
-        if self.record.state.exit().is_none() && !self.record.state.is_audit() {
-            withheld::require_checks(&self.record.state.plan)?;
+        let state = &self.record.state;
+        if state.is_unstacked() {
+            return Ok(());
+        }
+        let is_a_run = !state.is_audit();
+        if state.exit().is_none() && is_a_run {
+            withheld::require_checks(&state.plan)?;
+            let had_worktree = self.record.directory.last_worktree().exists();
             // The maker's checkout overlaps with the baseline.
-            let (workspace, run, state) =
-                (self.workspace.clone(), self.record.directory.clone(), self.record.state.clone());
-            self.opening_maker = Some(std::thread::spawn(move || Maker::open(&workspace, &run, &state)));
+            self.begin_opening_maker();
+            if had_worktree {
+                self.follow_merge()?;
+            }
             self.repeat_withheld_baseline()?;
             self.take_in_edits()?;
+            self.update_shared_caps()?;
         }
         loop {
             signal::check()?;
             self.record.catch_up(self.observer)?;
             match decide(&self.record.state) {
                 Step::Rest => return self.rest(),
+                // Each of these may have put something on record that changes the step.
+                Step::Snapshot if is_a_run && self.follow_merge()? => {}
+                Step::Record(Event::PassBegan { .. }) if self.update_shared_caps()? => {}
+                Step::RunAgent if self.record.state.limit.is_some() && self.follow_merge()? => {}
                 Step::Record(event) => self.append(event)?,
                 step => self.act(step)?,
             }
@@ -212,29 +223,6 @@ impl<'a> Driver<'a> {
         let trial = self.try_or_share(TrialRequest::whole(Purpose::Baseline, tree, checks, false))?;
         withheld::require_same_start(&self.record.state.baseline(), &trial.results)?;
         self.append(Event::Tried(trial))
-    }
-
-    /// A person may have edited the worktree while the run waited. What is judged must be what is there.
-    fn take_in_edits(&mut self) -> Result<()> {
-        if self.record.state.phase != Phase::Judging {
-            return Ok(());
-        }
-        self.await_maker()?;
-        let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
-        let taken = maker.look(state, SizeLimit::HoldBackLarge)?;
-        let held_before = state.changes().iter().filter(|change| change.held_back).count();
-        if taken.tree != *state.head_tree()
-            || taken.held_back.len() != held_before
-            || state.current().iter().flat_map(|it| &it.trials).flat_map(|it| &it.results).any(|it| it.withheld)
-            || !self.workspace.checkout.has_object(state.head())
-        {
-            let snapshot = maker.snapshot(state, taken, true)?;
-            self.record_snapshot(snapshot)
-        } else if maker.is_settled() {
-            Ok(())
-        } else {
-            maker.settle()
-        }
     }
 
     pub(super) fn act(&mut self, step: Step) -> Result<()> {
@@ -268,18 +256,12 @@ impl<'a> Driver<'a> {
             }
             Step::RunAgent => self.run_agent(None),
             Step::Snapshot => self.snapshot(),
-            Step::Rework(rework) => {
-                let rework = match rework {
-                    Rework::Adopt(tree) if self.is_pruned(&tree) => Rework::Adopt(self.write_again(&tree)?),
-                    rework => rework,
-                };
-                self.record.sync()?;
-                self.await_maker()?;
-                let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
-                let taken = maker.rework(&self.workspace, state, &rework, self.observer)?;
-                let snapshot = maker.snapshot(state, taken, true)?;
-                self.record_snapshot(snapshot)
+            Step::Rework(Rework::Rebase { base, work, .. }) => self.move_files(*base, &work),
+            Step::Rework(Rework::Adopt(tree)) if self.is_pruned(&tree) => {
+                let tree = self.write_again(&tree)?;
+                self.rework(&Rework::Adopt(tree))
             }
+            Step::Rework(rework) => self.rework(&rework),
             Step::Record(_) | Step::Rest => Ok(()),
         }
     }
@@ -320,6 +302,21 @@ impl<'a> Driver<'a> {
         }
         shared.map_or(Ok(()), |shared| shared.keep(&self.record, &trial))?;
         Ok(trial)
+    }
+
+    fn begin_opening_maker(&mut self) {
+        let (workspace, run, state) =
+            (self.workspace.clone(), self.record.directory.clone(), self.record.state.clone());
+        self.opening_maker = Some(std::thread::spawn(move || Maker::open(&workspace, &run, &state)));
+    }
+
+    /// The run's worktree, opened or made if need be, with what working on it takes.
+    pub(super) fn maker(&mut self) -> Result<(&Workspace, &RunState, &mut Maker)> {
+        if self.maker.is_none() && self.opening_maker.is_none() {
+            self.begin_opening_maker();
+        }
+        self.await_maker()?;
+        Ok((&self.workspace, &self.record.state, self.maker.as_mut().context("the run has no worktree")?))
     }
 
     fn await_maker(&mut self) -> Result<()> {
@@ -369,7 +366,7 @@ impl<'a> Driver<'a> {
         done
     }
 
-    fn only_detects_writes(&self) -> Result<bool> {
+    pub(super) fn only_detects_writes(&self) -> Result<bool> {
         let state = &self.record.state;
         Ok(!state.is_audit() && !state.plan.is_manual() && sandbox::in_force(state.plan.sandbox)?.only_detects())
     }
@@ -452,67 +449,15 @@ impl<'a> Driver<'a> {
         if self.record.state.exit().is_none() { self.hand_over(|_, _, _, _| Ok(())) } else { Ok(()) }
     }
 
-    pub fn snapshot(&mut self) -> Result<()> {
-        if let Goal::Audit { head } = &self.record.state.start.goal {
-            let (commit, tree) = (head.clone(), self.workspace.checkout.tree_of(head)?);
-            let changes = self.workspace.checkout.changes(&self.record.state.start.base_tree, &tree)?;
-            return self.append(Event::Snapshotted(Snapshot { pass: 1, commit, tree, changes, ..Snapshot::default() }));
-        }
-        self.await_maker()?;
-        let (state, maker) = (&self.record.state, self.maker.as_mut().context("the run has no worktree")?);
-        let taken = maker.look(state, SizeLimit::HoldBackLarge)?;
-        let did_nothing = taken.tree == *state.head_tree() && taken.held_back.is_empty() && maker.question().is_none();
-        // A doubt that the agent failed to clear is for the user to settle.
-        let is_lost = did_nothing && state.current().is_none_or(|judgement| judgement.doubts.is_empty());
-        if let Some(how) = state.turns.last().and_then(|(_, turn)| turn.failure.as_ref()).filter(|_| is_lost) {
-            let end = decide::agent_failed(state, how);
-            let takeover = fallback::successor(state, how).filter(|_| end.exit == Exit::AgentFailed);
-            return self.append(takeover.unwrap_or(Event::Ended(end)));
-        }
-        let mut snapshot = maker.snapshot(state, taken, false)?;
-        if did_nothing || snapshot.changes.is_empty() || self.only_detects_writes()? {
-            snapshot.checkout_moved = self.written_in_checkout()?;
-        }
-        self.record_snapshot(snapshot)
-    }
-
-    /// An agent may have been working in the wrong place.
-    fn written_in_checkout(&self) -> Result<Vec<RepoPath>> {
-        let checkout = &self.workspace.checkout;
-        let began = self.record.entries().iter().rfind(|it| {
-            matches!(it.event, Event::PassBegan { .. } | Event::SentBack | Event::Doubted(_) | Event::Started(_))
-        });
-        let began = began.map_or(0, |entry| entry.at.as_nanosecond() as i64) - crate::sys::stat::SECOND / 50;
-        let Survey { taken, ignored, .. } = survey(checkout, &self.record.state.plan.outputs, Untracked::HashOnly)?;
-        let mut written = checkout.differing_paths(&checkout.head_tree()?, &taken.tree)?;
-        written.extend(ignored.into_iter().filter(|path| checkout.root().join(path.as_path()).is_file()));
-        written.retain(|path| match crate::sys::stat::Stat::of(&checkout.root().join(path.as_path())) {
-            Some(stat) => stat.ctime >= began,
-            None => taken.touched.contains(path),
-        });
-        written.truncate(100);
-        Ok(written)
-    }
-
-    fn record_snapshot(&mut self, snapshot: Snapshot) -> Result<()> {
-        let asked = snapshot.question.is_some();
-        let (run, base_tree) = (&self.record.directory, &self.record.state.start.base_tree);
-        masking::note_secrets_in(&self.workspace.checkout, run, base_tree, &snapshot.tree)?;
-        let snapshot = examine::with_written_tests(&self.workspace.checkout, &self.record.state, snapshot)?;
-        self.append(Event::Snapshotted(snapshot))?;
-        self.record.sync()?;
-        let maker = self.maker.as_mut().context("the run has no worktree")?;
-        if asked {
-            disk::remove(&maker.root().join(question::FILE))?;
-        }
-        maker.settle()
-    }
-
     pub(super) fn close(&mut self) -> Result<()> {
         let lent = signal::despite_interrupt(|| self.lend_checker());
         self.checker = None;
+        self.close_maker().and(lent)
+    }
+
+    pub(super) fn close_maker(&mut self) -> Result<()> {
         self.await_maker()?;
-        self.maker.take().map_or(Ok(()), |maker| maker.close().map(drop)).and(lent)
+        self.maker.take().map_or(Ok(()), |maker| maker.close().map(drop))
     }
 }
 

@@ -14,7 +14,7 @@ use crate::model::event::{Event, Purpose, Target, Trial, TrialRequest};
 use crate::model::plan::{LockScope, Narrowing};
 use crate::model::progress::{Observer, Progress};
 use crate::model::state::{Phase, RunState};
-use crate::rules::{baseline, fix};
+use crate::rules::{baseline, caps, fix};
 use crate::sys::signal;
 use crate::sys::thread::joined;
 
@@ -78,6 +78,7 @@ impl Driver<'_> {
             && state.base_trials.is_empty()
             && plan.narrowing != Narrowing::Never
             && plan.stable == 1
+            && !caps::is_capped(state)
             && !plan.is_manual()
             && !plan.checks.iter().any(|check| matches!(check.lock, LockScope::Named(_)))
             && !sandbox::in_force(plan.sandbox)?.only_detects())

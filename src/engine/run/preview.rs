@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::driver::Driver;
+use super::rebase;
 use crate::engine::workspace::Workspace;
 use crate::git::snapshot::SizeLimit;
 use crate::model::check::{Outcome, Reason, Verdict};
@@ -14,7 +15,7 @@ use crate::model::event::{Event, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::exit::Code;
 use crate::model::id::ObjectId;
 use crate::model::progress::{Observer, Unobserved};
-use crate::model::state::RunState;
+use crate::model::state::{Phase, RunState};
 use crate::model::step::{Rework, Step};
 use crate::rules::{account, preview};
 use crate::store::layout::RunDirectory;
@@ -82,15 +83,15 @@ impl Previewer<'_> {
     }
 
     fn take_steps(&self, driver: &mut Driver<'_>) -> Result<()> {
-        let snapshot = (self.look)(SizeLimit::HoldBackLarge)?;
-        let snapshot = super::examine::with_written_tests(&self.workspace.checkout, self.state, snapshot)?;
+        let snapshot = self.follow_merge(driver, (self.look)(SizeLimit::HoldBackLarge)?)?;
+        let snapshot = super::examine::with_written_tests(&self.workspace.checkout, &driver.record.state, snapshot)?;
         driver.append(Event::Snapshotted(snapshot))?;
         loop {
             signal::check()?;
             let reworked = match preview::decide(&driver.record.state) {
                 Step::Rest => return Ok(()),
-                Step::Rework(Rework::StoreHeldBack) => (self.look)(SizeLimit::Any)?,
-                Step::Rework(Rework::Adopt(tree)) => self.snapshot_of(tree)?,
+                Step::Rework(Rework::StoreHeldBack) => self.on_the_base_of(driver, (self.look)(SizeLimit::Any)?)?,
+                Step::Rework(Rework::Adopt(tree)) => self.on_the_base_of(driver, self.snapshot_of(tree)?)?,
                 Step::Record(event) => {
                     driver.record.append(event, &Unobserved)?;
                     continue;
@@ -102,6 +103,27 @@ impl Previewer<'_> {
             };
             driver.append(Event::Snapshotted(Snapshot { reworked: true, ..reworked }))?;
         }
+    }
+
+    /// The run's own base moves only once the turn is over, but the verdict must be the same.
+    fn follow_merge(&self, driver: &mut Driver<'_>, snapshot: Snapshot) -> Result<Snapshot> {
+        let Workspace { checkout, layout, .. } = self.workspace;
+        let worktree = checkout.open_worktree(&layout.maker(&layout.run(&self.state.start.run)));
+        let merge = worktree.map(|it| rebase::merge_in(&it, checkout, self.state, || Ok(snapshot.tree.clone())));
+        if let Some(rebase) = merge.transpose()?.flatten() {
+            driver.record.state.phase = Phase::SnapshotDue;
+            driver.append(Event::Rebased(rebase))?;
+        }
+        self.on_the_base_of(driver, snapshot)
+    }
+
+    fn on_the_base_of(&self, driver: &Driver<'_>, mut snapshot: Snapshot) -> Result<Snapshot> {
+        let base_tree = &driver.record.state.start.base_tree;
+        if *base_tree != self.state.start.base_tree {
+            snapshot.changes.retain(|change| change.held_back);
+            snapshot.changes.extend(self.workspace.checkout.changes(base_tree, &snapshot.tree)?);
+        }
+        Ok(snapshot)
     }
 
     fn snapshot_of(&self, tree: ObjectId) -> Result<Snapshot> {

@@ -54,8 +54,8 @@ impl Memory {
         // `fix` is there to look for a failure, which may be one that comes and goes.
         let green =
             place.read().filter(|it| if is_baseline { !state.is_fix() } else { it.base_tree == state.start.base_tree });
-        let is_worth_keeping =
-            context.learned_outputs.is_empty() && state.baseline().into_iter().any(narrowing::is_slow);
+        let is_worth_keeping = context.learned_outputs.is_empty()
+            && (state.start.member.is_some() || state.baseline().into_iter().any(narrowing::is_slow));
         let surroundings =
             (green.is_some() || is_worth_keeping).then(|| surroundings(plan, checker, env)).transpose()?;
         let recalled =

@@ -9,6 +9,8 @@ use crate::git::Repo;
 use crate::git::snapshot::Untracked;
 use crate::model::error::Problem;
 use crate::model::event::{Goal, Start};
+use crate::model::id::ObjectId;
+use crate::model::list::Membership;
 use crate::model::plan::Plan;
 use crate::model::progress::Observer;
 use crate::model::text::shell_word;
@@ -31,21 +33,46 @@ pub struct Request {
     pub spec_copy: Option<SpecCopy>,
 }
 
+/// The user's commit that a run starts from, or moves to.
+#[derive(Clone)]
+pub struct Origin {
+    pub commit: ObjectId,
+    /// Its branch's full name, where it was given as a branch.
+    pub branch: Option<String>,
+}
+
+impl Origin {
+    pub fn of(repo: &Repo, typed: Option<&str>) -> Result<Self> {
+        let branch = typed.map_or_else(|| repo.full_branch_name(), |typed| repo.branch_named(typed));
+        Ok(Self { commit: repo.resolve(typed.unwrap_or("HEAD"))?, branch })
+    }
+}
+
+/// `head`, or a commit on top of it that has the tree `on_disk`; and that tree.
+pub fn with_uncommitted_work(repo: &Repo, head: ObjectId, on_disk: ObjectId) -> Result<(ObjectId, ObjectId)> {
+    match on_disk == repo.tree_of(&head)? {
+        true => Ok((head, on_disk)),
+        false => Ok((repo.commit(&on_disk, &[&head], "Uncommitted work, as git loop found it\n")?, on_disk)),
+    }
+}
+
 /// Refuses, with nothing left behind, or returns the driver of a run that has yet to take its first step.
 pub fn start<'a>(workspace: &Workspace, request: Request, observer: &'a dyn Observer) -> Result<Driver<'a>> {
-    start_as(workspace, request, "", observer)
+    let origin = Origin::of(&workspace.here, request.base.as_deref())?;
+    start_as(workspace, request, origin, "", None, observer)
 }
 
 /// A run that is named after its spec also gets `label`, which tells it from other agents' runs on that spec.
 pub fn start_as<'a>(
     workspace: &Workspace,
     request: Request,
+    Origin { commit: head, branch: base_branch }: Origin,
     label: &str,
+    member: Option<Membership>,
     observer: &'a dyn Observer,
 ) -> Result<Driver<'a>> {
-    let Request { plan, goal, name, base, dirty, spec_copy } = request;
+    let Request { plan, goal, name, dirty, spec_copy, .. } = request;
     let here = &workspace.here;
-    let head = here.resolve(base.as_deref().unwrap_or("HEAD"))?;
     name.as_deref().map_or(Ok(()), check_name)?;
 
     let seen = survey(here, &plan.outputs, if dirty { Untracked::Store } else { Untracked::HashOnly })?;
@@ -58,15 +85,24 @@ pub fn start_as<'a>(
         // The spec and `.gitloop.toml` have been read into the plan, so they are not left out.
         left_out.retain(|path| !plan.limits.protected.contains(path));
     }
-    let (base, base_tree) = match dirty {
-        true => (here.commit(&seen.taken.tree, &[&head], "Uncommitted work, as git loop found it\n")?, seen.taken.tree),
-        false => (head, head_tree),
-    };
+    let (base, base_tree) = with_uncommitted_work(here, head, if dirty { seen.taken.tree } else { head_tree })?;
 
-    let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan), label))?;
-    let branch = branch_for(here, &run.name);
-    let mut start =
-        Start { run: run.name.clone(), user: user::name(), goal, plan, base, base_tree, branch, dirty, left_out };
+    let is_a_task = member.as_ref().is_some_and(|member| !member.tasks.is_empty());
+    let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan, is_a_task), label))?;
+    let (branch, user) = (branch_for(here, &run.name), user::name());
+    let mut start = Start {
+        run: run.name.clone(),
+        user,
+        goal,
+        plan,
+        base,
+        base_tree,
+        branch,
+        base_branch,
+        member,
+        dirty,
+        left_out,
+    };
     start.plan = masking::prepare_plan(here, &start, start.plan.clone());
     spec_copy::keep(&run, spec_copy.as_ref())?;
     // First, so that after a kill a bare `resume` cannot mean an older run.
@@ -92,14 +128,25 @@ pub fn check_name(name: &str) -> Result<()> {
     Err(Problem::usage(format!("`{name}` cannot name a run")).hint(hint).into())
 }
 
-fn name_after(plan: &Plan) -> String {
-    let file = plan.spec.as_ref().and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str());
-    let title = if plan.prose.is_empty() { "fix".to_owned() } else { plan.title.to_lowercase() };
-    let words = file.unwrap_or(&title).split(|it| !is_name_character(it)).filter(|word| !word.is_empty());
-    let words: Vec<_> = words.take(if file.is_some() { usize::MAX } else { WORDS_OF_A_TITLE }).collect();
-    let name = words.join("-");
+fn name_after(plan: &Plan, is_a_task: bool) -> String {
+    match plan.spec.as_ref().filter(|_| !is_a_task).and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str()) {
+        Some(file) => name_of(file, usize::MAX),
+        None if plan.prose.is_empty() => "fix".into(),
+        None => name_of(&plan.title.to_lowercase(), WORDS_OF_A_TITLE),
+    }
+}
+
+/// The first words of `text`, as a name for a run or a list.
+pub fn name_of(text: &str, most_words: usize) -> String {
+    let words = text.split(|it| !is_name_character(it)).filter(|word| !word.is_empty());
+    let name = Vec::from_iter(words.take(most_words)).join("-");
     let name = name.trim_start_matches(['-', '_']);
     if name.is_empty() { "run".into() } else { name[..name.floor_char_boundary(LONGEST_NAME - 10)].into() }
+}
+
+/// `stem`, `stem-2`, `stem-3` and so on.
+pub fn numbered(stem: &str) -> impl Iterator<Item = String> {
+    [stem.to_owned()].into_iter().chain((2..).map(move |number| format!("{stem}-{number}")))
 }
 
 pub fn branch_for(repo: &Repo, run: &str) -> String {
@@ -112,15 +159,16 @@ pub fn labelled(name: &str, label: &str) -> String {
 }
 
 pub fn is_free(workspace: &Workspace, run: &RunDirectory) -> bool {
-    !run.exists() && workspace.here.branch_tip(&branch_for(&workspace.here, &run.name)).is_none()
+    !run.exists()
+        && !workspace.layout.list_lock(&run.name).exists()
+        && workspace.here.branch_tip(&branch_for(&workspace.here, &run.name)).is_none()
 }
 
 /// A name is ours once we hold its lock and it has no journal and no branch.
 fn claim_name(workspace: &Workspace, wanted: Option<&str>, otherwise: String) -> Result<(RunDirectory, Lock)> {
     let stem = wanted.map_or(otherwise, String::from);
-    let mut number = 1;
-    loop {
-        let run = workspace.layout.run(&if number == 1 { stem.clone() } else { format!("{stem}-{number}") });
+    for name in numbered(&stem).take(if wanted.is_some() { 1 } else { usize::MAX }) {
+        let run = workspace.layout.run(&name);
         if is_free(workspace, &run) {
             disk::create_directory(&run.path)?;
             if let Some(lock) = Lock::if_free(&run.driver_lock())?.filter(|_| is_free(workspace, &run)) {
@@ -128,12 +176,7 @@ fn claim_name(workspace: &Workspace, wanted: Option<&str>, otherwise: String) ->
                 return Ok((run, lock));
             }
         }
-        if wanted.is_some() {
-            let problem = Problem::usage(format!("there is already a run, or a branch, for the name `{stem}`"));
-            return Err(problem
-                .hint(format!("choose another --name, or go on with it: git loop resume {}", shell_word(&stem)))
-                .into());
-        }
-        number += 1;
     }
+    let problem = Problem::usage(format!("there is already a run, or a branch, for the name `{stem}`"));
+    Err(problem.hint(format!("choose another --name, or go on with it: git loop resume {}", shell_word(&stem))).into())
 }

@@ -91,6 +91,7 @@ pub fn take(
     let launcher = Launcher::new(state.plan.agent.as_ref().context("the plan names no agent")?)?;
     let pass = state.passes() + 1;
     env.set("GIT_LOOP_RUN", &state.start.run);
+    env.set("GIT_LOOP_TASK", &state.plan.title);
     env.set("GIT_LOOP_PASS", pass.to_string());
     launcher.variables().for_each(|(name, value)| env.set(name, secrets::agent_variable(name, value)));
     requests::put_on_path(worktree.repo(), &mut env)?;

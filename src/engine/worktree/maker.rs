@@ -47,6 +47,8 @@ pub struct Maker {
     pub notices: Vec<String>,
     /// The parent of the next snapshot.
     tip: ObjectId,
+    /// Its second parent: a base that has moved, and that the branch does not have yet.
+    new_base: Option<ObjectId>,
     branch: String,
     index_refresh: Option<JoinHandle<Result<()>>>,
     /// The index is written once this is dropped, so that the write happens during the next check and does not delay it.
@@ -115,8 +117,9 @@ impl Maker {
         }
         disposable.unmark()?;
 
-        let mut maker =
-            Self { worktree, notices, tip, branch: start.branch.clone(), index_refresh: None, index_delay: None };
+        let new_base = (!state.rebases.is_empty() && !checkout.reaches(&tip, &start.base)).then(|| start.base.clone());
+        let branch = start.branch.clone();
+        let mut maker = Self { worktree, notices, tip, new_base, branch, index_refresh: None, index_delay: None };
         if is_damaged && has_files {
             maker.recover(state)?;
         }
@@ -199,7 +202,9 @@ impl Maker {
 
     /// A commit on top of the last, which [`settle`](Self::settle) puts on the branch.
     fn commit(&mut self, tree: &ObjectId, message: &str) -> Result<ObjectId> {
-        self.tip = self.worktree.repo().commit(tree, &[&self.tip], message)?;
+        let new_base = self.new_base.take();
+        let parents: Vec<_> = [&self.tip].into_iter().chain(&new_base).collect();
+        self.tip = self.worktree.repo().commit(tree, &parents, message)?;
         Ok(self.tip.clone())
     }
 
@@ -212,9 +217,13 @@ impl Maker {
 
     pub fn snapshot(&mut self, state: &RunState, taken: Taken, reworked: bool) -> Result<Snapshot> {
         let pass = state.passes() + u32::from(!reworked);
-        let again = if reworked { ", reworked" } else { "" };
+        let again = match (state.is_being_rebased(), reworked) {
+            (true, _) => ", on the new base",
+            (false, true) => ", reworked",
+            (false, false) => "",
+        };
         let commit = self.commit(&taken.tree, &format!("{}: pass {pass}{again}\n", state.start.run))?;
-        let last = state.current().map(|judgement| &judgement.snapshot.tree);
+        let last = state.judgements_on_this_base().last().map(|judgement| &judgement.snapshot.tree);
         let since_last = last.map(|last| changes(self.worktree.repo(), last, &taken)).transpose()?;
         let changes = changes(self.worktree.repo(), &state.start.base_tree, &taken)?;
         let unchanged = !reworked && taken.tree == *state.head_tree() && taken.held_back.is_empty();
@@ -270,10 +279,12 @@ impl Maker {
         rework: &Rework,
         observer: &dyn Observer,
     ) -> Result<Taken> {
-        let before = self.look(state, SizeLimit::HoldBackLarge)?;
-        self.commit_if_changed(&before.tree, &format!("{}: edits made at the gate\n", state.start.run))?;
-        self.worktree.index_writer().settle_on(&self.branch, &self.tip)?;
+        if matches!(rework, Rework::Retake { .. }) {
+            return self.look(state, SizeLimit::HoldBackLarge);
+        }
+        let before = self.commit_edits(state)?;
         match rework {
+            Rework::Rebase { .. } | Rework::Retake { .. } => {}
             Rework::StoreHeldBack => {
                 observer.progress(Progress::Doing("storing the files that were held back for their size"));
                 return self.look(state, SizeLimit::Any).inspect(|_| self.worktree.snapshots.save());
@@ -299,6 +310,24 @@ impl Maker {
             }
         }
         self.look(state, SizeLimit::HoldBackLarge)
+    }
+
+    /// Makes all the files as `tree` has them. What it overwrites is in a commit, or is set aside.
+    pub fn replace_files(
+        &mut self,
+        workspace: &Workspace,
+        state: &RunState,
+        tree: &ObjectId,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let before = self.commit_edits(state)?;
+        self.restore(workspace, state, tree, &self.worktree.repo().differing_paths(&before.tree, tree)?, observer)
+    }
+
+    fn commit_edits(&mut self, state: &RunState) -> Result<Taken> {
+        let before = self.look(state, SizeLimit::HoldBackLarge)?;
+        self.commit_if_changed(&before.tree, &format!("{}: edits made at the gate\n", state.start.run))?;
+        self.worktree.index_writer().settle_on(&self.branch, &self.tip).map(|()| before)
     }
 
     /// Makes `paths` as `tree` has them. Files in the way that are in no commit, such as ignored ones, are set aside.

@@ -1,5 +1,6 @@
 //! What the agent tried and said in earlier passes, since it may begin each with no memory of them.
 
+use crate::model::id::ObjectId;
 use crate::model::state::{Judgement, RunState};
 use crate::model::text::{self, fenced};
 use crate::rules::failure;
@@ -11,14 +12,12 @@ const LONGEST_LINE: usize = 400;
 
 pub fn earlier_passes(state: &RunState) -> String {
     let passes: Vec<_> = state.earlier_passes().chain(state.current()).collect();
-    let bases = [&state.start.base].into_iter().chain(passes.iter().map(|it| &it.snapshot.commit));
-    let paragraphs = passes.iter().zip(bases).enumerate().map(|(index, (judgement, before))| {
+    let paragraphs = passes.iter().enumerate().map(|(index, judgement)| {
         let snapshot = &judgement.snapshot;
         let mut paragraph = match changes(state, snapshot.pass) {
             None => format!("Pass {} changed nothing.", snapshot.pass),
-            Some(changes) => {
-                let diff = format!("git diff {} {}", before.short(), snapshot.commit.short());
-                format!("Pass {} changed {changes} (`{diff}`).", snapshot.pass)
+            Some((changes, commit)) => {
+                format!("Pass {} changed {changes} (`git show {}`).", snapshot.pass, commit.short())
             }
         };
         paragraph.extend(snapshot.question.as_ref().map(|_| " It asked a question."));
@@ -34,10 +33,10 @@ pub fn earlier_passes(state: &RunState) -> String {
 }
 
 /// What the agent's own turn changed, before any answer or formatter did.
-fn changes(state: &RunState, pass: u32) -> Option<String> {
+fn changes(state: &RunState, pass: u32) -> Option<(String, &ObjectId)> {
     let snapshot = state.judgements.iter().map(|it| &it.snapshot).find(|it| it.pass == pass && !it.unchanged)?;
     let changes = snapshot.since_last.as_ref().unwrap_or(&snapshot.changes);
-    (!changes.is_empty()).then(|| text::listed(changes, 8))
+    (!changes.is_empty()).then(|| (text::listed(changes, 8), &snapshot.commit))
 }
 
 fn verdict(state: &RunState, judgement: &Judgement) -> Option<String> {

@@ -3,7 +3,7 @@
 mod failures;
 mod history;
 
-use super::{bounds, budget, fix, proof, question};
+use super::{bounds, budget, conflicts, fix, proof, question};
 use crate::model::gate::Effect;
 use crate::model::plan::{Check, Expectation};
 use crate::model::state::{Remark, RunState};
@@ -34,7 +34,10 @@ pub fn brief(state: &RunState) -> String {
         ("Earlier passes", history::earlier_passes(state)),
         ("What the user said", remarks(state)),
         ("Files that the checks did not get", left_out(state)),
-        ("What fails now", what_fails(state)),
+        ("The base has moved", moved_base(state)),
+        ("Conflicts", conflicts::account(state)),
+        // In a conflict no check has run, and the base's failures are those that the earlier passes mended.
+        ("What fails now", if conflicts::unresolved(state).is_empty() { what_fails(state) } else { String::new() }),
         ("Doubts", state.current().map(|it| proof::doubts::account(&it.doubts)).unwrap_or_default()),
         ("How to ask", how_to_ask_in(place, hand_in)),
     ];
@@ -112,6 +115,8 @@ fn checks(state: &RunState) -> String {
         let advice = "They are still running on the code as it is. Unless your change mends a test that fails there, \
                       it needs a new or edited test that fails without it.";
         paragraphs.push(advice.into());
+    } else if state.start.member.as_ref().is_some_and(|member| member.only_verifies) {
+        paragraphs.push("This task only verifies. If all is as it should be, change nothing.".into());
     } else if proof::needs_a_new_test(state) {
         paragraphs
             .push("Nothing failed before your change, so it needs a new or edited test that fails without it.".into());
@@ -133,6 +138,17 @@ pub fn left_out(state: &RunState) -> String {
         ),
         None => String::new(),
     }
+}
+
+fn moved_base(state: &RunState) -> String {
+    let Some(last) = state.rebases.last().filter(|last| last.passes_before > 0) else { return String::new() };
+    format!(
+        "After pass {}, your change was put on top of {}. The files have other people's newer work too, which is no \
+         part of your change: keep it. Your own change is `git diff {}`.",
+        last.passes_before,
+        text::one_line(&last.rebase.base.name),
+        state.start.base.short()
+    )
 }
 
 fn remarks(state: &RunState) -> String {

@@ -34,6 +34,7 @@ pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
     let required: Vec<&str> = input.required().collect();
     let search = Search { input, required: &required };
     let is_shown = input.state.plan.refactor
+        || input.state.changes().is_empty()
         || search.a_failure_was_mended()?
         || exemptions::of_chore(input).is_some()
         || search.a_test_needs_the_change()?;

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::chart::{self, Chart};
 use super::grounds::Grounds;
+use super::list::ListReport;
 use crate::model::agent::dollars;
 use crate::model::check::{CheckResult, Extent, Verdict};
 use crate::model::event::{Entry, Event, Purpose};
@@ -43,6 +44,8 @@ pub struct Report {
     pub steps: Vec<(String, Diff)>,
     pub facts: Vec<(&'static str, String)>,
     pub spec: String,
+    /// The list that the run is in.
+    pub list: Option<ListReport>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -119,17 +122,20 @@ pub fn cell(text: &str) -> String {
     clip(&one_line(text), LONGEST_CELL)
 }
 
+pub fn tone_of(exit: Option<Exit>) -> Tone {
+    match exit {
+        Some(Exit::Green) => Tone::Good,
+        Some(Exit::Cap | Exit::Red | Exit::AgentFailed) => Tone::Bad,
+        Some(_) => Tone::Wary,
+        None => Tone::Quiet,
+    }
+}
+
 impl Report {
-    pub fn new(review: Review, summary: &Summary) -> Self {
+    pub fn new(review: Review, summary: &Summary, list: Option<ListReport>) -> Self {
         let (rows, state) = run_log::rows(&review.entries);
         let mut past_gates = gates(&review.entries);
         let open_gate = past_gates.pop_if(|_| state.gate.is_some());
-        let tone = match summary.exit {
-            Some(Exit::Green) => Tone::Good,
-            Some(Exit::Cap | Exit::Red | Exit::AgentFailed) => Tone::Bad,
-            Some(_) => Tone::Wary,
-            None => Tone::Quiet,
-        };
         let title = match (&state.plan.title, state.targets.first()) {
             (title, _) if !title.is_empty() => cell(title),
             (_, Some(_)) => {
@@ -146,7 +152,7 @@ impl Report {
         Self {
             title,
             run: state.start.run.clone(),
-            standing: Mark { word: outcome::standing(summary), tone },
+            standing: Mark { word: outcome::standing(summary), tone: tone_of(summary.exit) },
             exit_line: clip(&one_line(&run_log::exit_line(&state)), 4000),
             evidence: state.end.as_ref().map(|end| text::first_lines(&end.detail, 60)).unwrap_or_default(),
             figures: figures(&state),
@@ -161,6 +167,7 @@ impl Report {
             steps: review.steps.into_iter().map(step).collect(),
             facts: facts(&state),
             spec: clip(state.plan.prose.trim(), 50_000),
+            list,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::content::{GateCard, Mark, Report, Tone};
 use super::grounds::Grounds;
+use super::list::ListReport;
 use crate::model::text::{count, fenced, markdown_inline};
 
 /// GitHub refuses a body of more than 65,536 characters.
@@ -30,8 +31,16 @@ pub fn markdown(report: &Report) -> String {
     let facts: Vec<_> = report.facts.iter().map(|(name, fact)| format!("- {name}: {}", inline(fact))).collect();
     blocks.push(format!("<details><summary>Pass by pass</summary>\n\n{log}\n\n</details>"));
     blocks.push(format!("<details><summary>The run</summary>\n\n{}\n\n</details>", facts.join("\n")));
+    blocks.extend(report.list.iter().flat_map(|list| list.markdown(3)));
+    within_room(blocks)
+}
 
-    // Whole blocks are dropped, since half of a fence would turn what follows into markup.
+pub fn list_markdown(list: &ListReport) -> String {
+    within_room(list.markdown(2))
+}
+
+/// Whole blocks are dropped, since half of a fence would turn what follows into markup.
+fn within_room(mut blocks: Vec<String>) -> String {
     let (all, mut used) = (blocks.len(), 0);
     blocks.retain(|block| {
         let fits = used + block.len() <= ROOM;
@@ -45,7 +54,7 @@ pub fn markdown(report: &Report) -> String {
 }
 
 /// A forge would also notify whoever an `@name` names; a word joiner keeps it from reading one.
-fn inline(text: &str) -> String {
+pub(super) fn inline(text: &str) -> String {
     let words = markdown_inline(text);
     let defused = words.char_indices().flat_map(|(at, character)| {
         let is_mention = character == '@' && !words[..at].ends_with(char::is_alphanumeric);
@@ -54,7 +63,7 @@ fn inline(text: &str) -> String {
     defused.flatten().collect()
 }
 
-fn mark(mark: &Mark) -> String {
+pub(super) fn mark(mark: &Mark) -> String {
     let sign = match mark.tone {
         Tone::Good => "✅ ",
         Tone::Bad => "❌ ",
@@ -64,7 +73,7 @@ fn mark(mark: &Mark) -> String {
     format!("{sign}{}", mark.word)
 }
 
-fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(super) fn table<const N: usize>(heading: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
     let rows: String = rows.map(|row| format!("\n| {} |", row.join(" | "))).collect();
     format!("| {} |\n|{}{rows}", heading.join(" | "), "---|".repeat(N))
 }

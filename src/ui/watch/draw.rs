@@ -15,8 +15,9 @@ use crate::model::agent::dollars;
 use crate::model::check::Verdict;
 use crate::model::text::{count, one_line};
 use crate::store::run_index::{AGENT_AT_WORK, Listing, RunIndex};
+use crate::store::run_list::RunList;
 use crate::store::summary::Summary;
-use crate::ui::{outcome, theme};
+use crate::ui::{outcome, run_list, theme};
 
 const BAR: u64 = 6;
 const MESSAGE_STAYS: Duration = Duration::from_secs(15);
@@ -28,8 +29,10 @@ pub fn draw(frame: &mut Frame<'_>, run_index: &RunIndex, view: &mut View) {
     // In a small window, the question being answered matters more than the other runs.
     let runs = if area.height < 16 && !asking.is_empty() { 0 } else { wanted };
     let last_lines = message(view, area).unwrap_or_else(|| vec![keys(run_index, view, area.width)]);
+    let list = view.selected(run_index).and_then(|listing| run_index.list_of(&listing.summary));
+    let heading: Vec<_> = [headline(run_index)].into_iter().chain(list.as_ref().map(list_line)).collect();
     let heights = [
-        u16::from(area.height >= 8),
+        if area.height >= 8 { heading.len() as u16 } else { 0 },
         runs,
         u16::from(area.height >= 6),
         0,
@@ -40,15 +43,17 @@ pub fn draw(frame: &mut Frame<'_>, run_index: &RunIndex, view: &mut View) {
     constraints[3] = Constraint::Fill(1);
     let [title, runs, tabs, pane, question, footer] = Layout::vertical(constraints).areas(area);
 
-    frame.render_widget(headline(run_index), title);
+    frame.render_widget(Paragraph::new(heading), title);
     if run_index.runs.is_empty() {
         let empty = Line::from_iter([" No runs yet. Start one: ".into(), "git loop start SPEC --agent NAME".cyan()]);
         frame.render_widget(empty, runs);
     } else {
-        draw_runs(frame, runs, run_index, view);
+        draw_runs(frame, runs, run_index, list.as_ref(), view);
     }
     if let Some(listing) = view.selected(run_index) {
-        draw_pane(frame, tabs, pane, listing, view);
+        let waits_for =
+            list.as_ref().and_then(|all| all.task(&listing.summary.run)).map_or(&[][..], |it| &it.waits_for);
+        draw_pane(frame, [tabs, pane], listing, waits_for, view);
     }
     if let (Mode::Answering { .. }, Some(typed), true) = (&view.mode, asking.last(), question.height > 0) {
         frame.set_cursor_position((question.x + typed.width() as u16, question.bottom() - 1));
@@ -63,6 +68,7 @@ fn headline(run_index: &RunIndex) -> Line<'static> {
     let tallies = [
         (run_index.runs.iter().filter(|it| it.activity.is_some()).count(), "going on", Style::new()),
         (summaries().filter(|it| it.queued).count(), "queued", Style::new()),
+        (summaries().filter(|it| it.waiting).count(), "waiting", Style::new()),
         (summaries().filter(|it| it.gate.is_some()).count(), "at a gate", Style::new().yellow().bold()),
         (run_index.damaged.len(), "unreadable (see git loop list)", Style::new().red()),
     ];
@@ -75,7 +81,17 @@ fn headline(run_index: &RunIndex) -> Line<'static> {
     spans.into()
 }
 
-fn draw_runs(frame: &mut Frame<'_>, area: Rect, run_index: &RunIndex, view: &mut View) {
+/// The selected run's list.
+fn list_line(all: &RunList) -> Line<'static> {
+    let mut line = Line::from_iter([
+        format!(" {}", one_line(&all.list.name)).bold(),
+        format!("  {}", run_list::progress(all)).into(),
+    ]);
+    line.extend(run_list::next_command(all).into_iter().flat_map(|next| [" · ".dim(), one_line(&next).cyan()]));
+    line
+}
+
+fn draw_runs(frame: &mut Frame<'_>, area: Rect, run_index: &RunIndex, list: Option<&RunList>, view: &mut View) {
     // Only the rows in sight are built, since there may be thousands.
     let (height, selected) = (usize::from(area.height.saturating_sub(1)).max(1), view.table.selected().unwrap_or(0));
     let latest_start = selected.min(run_index.runs.len().saturating_sub(height));
@@ -97,11 +113,17 @@ fn draw_runs(frame: &mut Frame<'_>, area: Rect, run_index: &RunIndex, view: &mut
             true => Line::from_iter(["▸ ".cyan(), shortened(&summary.run, name - 2).bold().reversed()]),
             false => format!("  {}", shortened(&summary.run, name - 2)).into(),
         };
-        let state = listing.activity.map_or_else(|| one_line(&outcome::standing_with_gate(summary)), String::from);
+        let task = list.and_then(|all| all.task(&summary.run));
+        let standing = || task.map_or_else(|| outcome::standing_with_gate(summary), run_list::standing);
+        let state = listing.activity.map_or_else(|| one_line(&standing()), String::from);
         let since = Timestamp::now().duration_since(summary.updated_at).as_secs().max(0);
         let cells: [Line<'_>; 7] = [
             name,
-            Span::styled(state, if summary.queued { Style::new().dim() } else { for_exit(summary.exit) }).into(),
+            Span::styled(
+                state,
+                if summary.queued || summary.waiting { Style::new().dim() } else { for_exit(summary.exit) },
+            )
+            .into(),
             format!("{}/{}", pass_under_way(listing), summary.max_passes).into(),
             tests(summary).into(),
             budget_bar(summary),
@@ -151,12 +173,12 @@ fn budget_bar(summary: &Summary) -> Line<'static> {
     Line::from_iter([Span::styled("█".repeat(filled), style), empty.dim(), format!(" {used}/{budget}").into()])
 }
 
-fn draw_pane(frame: &mut Frame<'_>, tabs: Rect, area: Rect, listing: &Listing, view: &mut View) {
+fn draw_pane(frame: &mut Frame<'_>, [tabs, area]: [Rect; 2], listing: &Listing, waits_for: &[String], view: &mut View) {
     let (pane, height) = (view.pane(), usize::from(area.height));
     let is_answering = matches!(view.mode, Mode::Answering { .. });
     let width = usize::from(area.width.saturating_sub(1));
     let lines = view.detail.as_ref().map_or_else(Vec::new, |detail| match pane {
-        Pane::Status => panes::status(detail, &listing.summary, !is_answering, width),
+        Pane::Status => panes::status(detail, &listing.summary, waits_for, !is_answering, width),
         Pane::Output => panes::output(detail, view.scroll + height + 1, width),
         Pane::Diff => panes::diff(detail, width),
     });

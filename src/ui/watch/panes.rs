@@ -8,7 +8,7 @@ use crate::model::check::Verdict;
 use crate::model::exit::Exit;
 use crate::model::gate::{Choice, Gate};
 use crate::model::patch::LineKind;
-use crate::model::text::{clip, count, one_line, printable};
+use crate::model::text::{clip, count, listed, one_line, printable};
 use crate::store::run_log;
 use crate::store::summary::Summary;
 use crate::ui::outcome;
@@ -86,9 +86,18 @@ pub fn choices(gate: &Gate) -> Vec<Line<'static>> {
 }
 
 /// The open gate or the exit, then the log.
-pub fn status(detail: &Detail, summary: &Summary, with_choices: bool, width: usize) -> Vec<Line<'static>> {
+pub fn status(
+    detail: &Detail,
+    summary: &Summary,
+    waits_for: &[String],
+    with_choices: bool,
+    width: usize,
+) -> Vec<Line<'static>> {
     let state = &detail.record.state;
     let mut lines = Vec::new();
+    if !waits_for.is_empty() {
+        lines.extend(paragraph(&format!("It waits for {}.", listed(waits_for, 8)), Style::new(), width));
+    }
     if let Some(gate) = &state.gate {
         // The question and its answers come first, so that long evidence cannot push them out of sight.
         lines.extend(paragraph(&one_line(&gate.question), Style::new().bold(), width));
@@ -100,9 +109,7 @@ pub fn status(detail: &Detail, summary: &Summary, with_choices: bool, width: usi
     } else {
         let exit = if state.end.is_some() { run_log::exit_line(state) } else { outcome::standing(summary).to_owned() };
         lines.extend(paragraph(&one_line(&exit), for_exit(summary.exit), width));
-        if let Some(next) =
-            outcome::next_command(state, summary).filter(|_| summary.exit.is_some() || summary.awaits_step)
-        {
+        if let Some(next) = outcome::next_command(summary).filter(|_| summary.exit.is_some() || summary.awaits_step) {
             lines.extend(hanging("Next: ".into(), "      ".into(), &next, Style::new().cyan(), width));
         }
         lines.extend(state.end.iter().flat_map(|end| quoted(&end.detail, width)));

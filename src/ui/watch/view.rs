@@ -245,4 +245,5 @@ impl View {
 
 pub(super) fn can_resume(listing: &Listing) -> bool {
     matches!(listing.summary.exit, Some(Exit::Interrupted | Exit::Stopped | Exit::AgentFailed | Exit::Inconclusive))
+        || listing.summary.waiting
 }

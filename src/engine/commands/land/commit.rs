@@ -97,24 +97,32 @@ impl<'a> Committer<'a> {
         Ok(Some(failure(what, &said)))
     }
 
-    /// Passes the message through its hooks, and writes a commit that is on no branch yet.
-    pub fn write_commit(&self, tree: &ObjectId, parent: &ObjectId, message: &str) -> Result<ObjectId> {
+    /// The first of `messages` that the hooks take, as they leave it. If they take none, the last refusal is the error.
+    pub fn pass_message_hooks(&self, messages: impl Iterator<Item = String>) -> Result<Vec<u8>> {
         let file = self.scratch.join(MESSAGE);
-        disk::replace(&file, message.as_bytes())?;
         let read = || std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()));
-        self.run_hook("prepare-commit-msg", &[file.as_ref(), "message".as_ref()])?.map_or(Ok(()), Err)?;
-        // Some linters look here, whichever file they are given. Ours is apart, since any other commit overwrites this.
-        disk::replace(&self.repo.git_dir().join("COMMIT_EDITMSG"), &read()?)?;
-        if let Some(refusal) = self.run_hook("commit-msg", &[file.as_ref()])? {
-            return Err(refusal.hint("to give another message: --message TEXT").into());
+        let mut refused = failure("the commit-msg hook", b"it left an empty message");
+        for message in messages {
+            disk::replace(&file, message.as_bytes())?;
+            self.run_hook("prepare-commit-msg", &[file.as_ref(), "message".as_ref()])?.map_or(Ok(()), Err)?;
+            // Some linters look here, whichever file they are given. Ours is apart, since any other commit overwrites this.
+            disk::replace(&self.repo.git_dir().join("COMMIT_EDITMSG"), &read()?)?;
+            match self.run_hook("commit-msg", &[file.as_ref()])? {
+                Some(refusal) => refused = refusal.hint("to give another message: --message TEXT"),
+                None => match self.repo.git(&["stripspace"]).input(read()?).run()? {
+                    empty if empty.is_empty() => break,
+                    message => return Ok(message),
+                },
+            }
         }
-        let message = self.repo.git(&["stripspace"]).input(read()?).run()?;
-        if message.is_empty() {
-            return Err(failure("the commit-msg hook", b"it left an empty message").into());
-        }
+        Err(refused.into())
+    }
+
+    /// Writes a commit that is on no branch yet.
+    pub fn write_commit(&self, tree: &ObjectId, parent: &ObjectId, message: &[u8]) -> Result<ObjectId> {
         let signing = (self.repo.config_flag("commit.gpgSign") == Some(true)).then_some("--gpg-sign");
         let args = ["commit-tree", "-p", parent.as_str(), tree.as_str()];
-        let output = Git::as_user(self.repo.root(), &args).args(signing).input(message).output()?;
+        let output = Git::as_user(self.repo.root(), &args).args(signing).input(message.to_vec()).output()?;
         if !output.status.success() {
             return Err(failure("making the commit", &output.stderr).into());
         }

@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::message::snapshot_trailer;
 use crate::git::Repo;
 use crate::model::event::Event;
 use crate::model::id::ObjectId;
@@ -17,12 +16,16 @@ pub struct EarlierLanding {
 
 /// The run's commit under HEAD, unless it has been reverted.
 pub fn earlier_landing(state: &RunState, repo: &Repo) -> Result<Option<EarlierLanding>> {
-    let Some(commit) = latest_commit_saying(&snapshot_trailer(state), state, repo, &["HEAD"])? else { return Ok(None) };
+    let Some(commit) = repo.latest_commit_saying(&state.snapshot_trailer(), &state.start.base, &["HEAD"])? else {
+        return Ok(None);
+    };
     let ([before, after], now) = (trees_around(repo, &commit)?, repo.head_tree()?);
     let is_intact = repo.has_change(&before, &after, &now)?;
     let is_reverted = !is_intact
         && (repo.has_change(&after, &before, &now)?
-            || latest_commit_saying(&format!("This reverts commit {commit}"), state, repo, &["HEAD"])?.is_some());
+            || repo
+                .latest_commit_saying(&format!("This reverts commit {commit}"), &state.start.base, &["HEAD"])?
+                .is_some());
     Ok((!is_reverted).then_some(EarlierLanding { commit, is_intact }))
 }
 
@@ -46,7 +49,9 @@ pub fn is_work_held(record: &Record, repo: &Repo) -> Result<bool> {
         None => [state.start.base_tree.clone(), state.head_tree().clone()],
     };
     let others = [&format!("--exclude={}*", branch_prefix(state)), "--branches"];
-    for commit in latest_commit_saying(&snapshot_trailer(state), state, repo, &others)?.into_iter().chain(repo.head()) {
+    for commit in
+        repo.latest_commit_saying(&state.snapshot_trailer(), &state.start.base, &others)?.into_iter().chain(repo.head())
+    {
         if is_under_a_ref(state, repo, &commit)? && repo.has_change(&before, &after, &repo.tree_of(&commit)?)? {
             return Ok(true);
         }
@@ -62,12 +67,6 @@ fn branch_prefix(state: &RunState) -> &str {
 fn is_under_a_ref(state: &RunState, repo: &Repo, commit: &ObjectId) -> Result<bool> {
     let others = [&format!("--exclude={}*", branch_prefix(state)), "--branches", "--remotes", "--tags", "--"];
     Ok(repo.git(&["rev-list", "-1", commit.as_str(), "--not"]).args(others).run()?.is_empty())
-}
-
-fn latest_commit_saying(words: &str, state: &RunState, repo: &Repo, within: &[&str]) -> Result<Option<ObjectId>> {
-    let search = repo.git(&["rev-list", "-1", "--ignore-missing", "--fixed-strings"]).args(within);
-    let found = search.args([format!("--grep={words}"), format!("^{}", state.start.base), "--".into()]).text()?;
-    Ok((!found.is_empty()).then(|| ObjectId::new(found)))
 }
 
 /// The trees before and after the commit. A first commit has none before it, nor has a shallow clone's.

@@ -3,9 +3,13 @@
 mod commit;
 pub mod history;
 mod message;
+pub mod order;
+mod subject;
+mod ticks;
 mod transaction;
 
 use anyhow::Result;
+use bstr::ByteSlice;
 
 use crate::engine::run::driver::Driver;
 use crate::engine::run::trial;
@@ -19,6 +23,7 @@ use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
+use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::state::RunState;
 use crate::model::text::{self, shell_word};
@@ -43,10 +48,14 @@ const MOST_ATTEMPTS: usize = 3;
 /// How often to run a pre-commit hook that fixes files and fails. One fixer's edit can give another work.
 const MOST_HOOK_RUNS: usize = 4;
 
+/// A file of tasks, with those that have these keys marked as done.
+pub type MarkDone = fn(&RepoPath, &[u8], &[String]) -> Result<Vec<u8>, Problem>;
+
 pub struct Request<'a> {
     pub message: Option<&'a str>,
     /// Land the green snapshot even if the run's files have been edited since.
     pub as_judged: bool,
+    pub mark_done: MarkDone,
 }
 
 pub struct Landing {
@@ -91,7 +100,7 @@ pub fn check_is_landable(state: &RunState, checkout: &Repo) -> Result<()> {
         let exit = state.exit().map_or("unfinished", Exit::name);
         Problem::refused(format!("{run} is not green ({exit}), so it cannot land"))
             .hint(format!("see where it stands: git loop status {word}"))
-    } else if state.changes().is_empty() {
+    } else if state.changes().is_empty() && state.start.member.is_none() {
         Problem::refused(format!("{run} changed nothing, so there is nothing to land"))
             .hint(format!("tidy up: git loop clean {word}"))
     } else if checkout.branch().as_ref() == Some(&state.start.branch) {
@@ -140,6 +149,7 @@ impl Lander<'_, '_> {
         };
         let onto = onto.name().to_owned();
         if !was_already_landed {
+            self.mark_done_on_disk()?;
             self.driver.append(Event::Landed { onto: onto.clone(), commit: commit.clone() })?;
             self.driver.record.publish()?;
         }
@@ -216,14 +226,14 @@ impl Lander<'_, '_> {
             (deltas, after)
         } else {
             let before = checkout.tree_of(&position.commit)?;
-            let after = self.merge_onto(&before)?;
+            let after = self.with_tasks_marked(self.merge_onto(position, &before)?, &before, &on_disk)?;
             (checkout.diff_trees(&before, &after)?, after)
         };
         if deltas.is_empty() || (is_dirty && after == on_disk) {
             return Ok(Attempt::Landed((!is_dirty).then(|| position.commit.clone())));
         }
         let mut found = transaction.inspect(&on_disk, &deltas)?;
-        let why = match after != *state.head_tree() {
+        let why = match self.needs_checking(&after, &deltas)? {
             true => Some(("the checkout has moved on since the run started", "merged with the current branch")),
             false => may_be_fetched(&self.driver.record).then_some(("the green may be another machine's", "here")),
         };
@@ -256,16 +266,25 @@ impl Lander<'_, '_> {
     }
 
     /// The run's changes, and only those, on top of `tree`.
-    fn merge_onto(&self, tree: &ObjectId) -> Result<ObjectId> {
+    fn merge_onto(&self, position: &Position, tree: &ObjectId) -> Result<ObjectId> {
         let start = &self.state.start;
         match self.transaction.repo.apply_change(&start.base_tree, self.state.head_tree(), tree)? {
             Merged::Tree(merged) => Ok(merged),
-            Merged::Conflicts(paths) => {
+            Merged::Conflicts { paths, .. } => {
                 let message = format!("{} conflicts with the current branch in {}", start.run, text::listed(paths, 10));
-                let hint = format!("resolve it by hand: git merge --squash {}", shell_word(&start.branch));
-                Err(Problem::refused(message).hint(hint).into())
+                Err(Problem::refused(message).hint(self.rebase_hint(position, "resolve")).into())
             }
         }
+    }
+
+    fn rebase_hint(&self, position: &Position, verb: &str) -> String {
+        let start = &self.state.start;
+        let followed = start.base_branch.as_deref().map(|branch| branch.strip_prefix("refs/heads/"));
+        let onto = match followed.is_none_or(|it| it.is_some() && it == position.branch.as_deref()) {
+            true => String::new(),
+            false => format!(" --onto {}", shell_word(position.branch.as_deref().unwrap_or("HEAD"))),
+        };
+        format!("nothing has landed; have the agent {verb} that: git loop rebase {}{onto}", shell_word(&start.run))
     }
 
     /// Commits `judged`, whose files are on disk, with what the pre-commit hook makes of the run's own files.
@@ -290,14 +309,19 @@ impl Lander<'_, '_> {
             let edited = text::listed(checkout.differing_paths(judged, &tree)?, 5);
             self.check(&tree, &format!("the pre-commit hook changed {edited}"), "with the pre-commit hook's edits")?;
         }
-        let message = message::message(self.state, self.request.message);
+        let texts = match self.request.message {
+            Some(given) => vec![given.trim().to_owned()],
+            None => subject::candidates(self.state, &checkout.recent_subjects(&position.commit)),
+        };
+        let message = committer.pass_message_hooks(texts.iter().map(|text| message::message(self.state, text)))?;
         let commit = committer.write_commit(&tree, &position.commit, &message)?;
         if Position::of(checkout)? != *position {
             return Ok(Attempt::HeadMoved);
         }
         check_nothing_is_under_way(checkout)?;
         transaction.stage_for_commit(found, &tree)?;
-        let is_made = committer.move_branch(position, &commit, message.lines().next().unwrap_or_default())?;
+        let is_made =
+            committer.move_branch(position, &commit, &message.lines().next().unwrap_or_default().to_str_lossy())?;
         Ok(if is_made { Attempt::Landed(Some(commit)) } else { Attempt::HeadMoved })
     }
 
@@ -313,9 +337,9 @@ impl Lander<'_, '_> {
             let Some(refusal) = refusal else { break };
             let fixed = transaction.with_files_on_disk(&tree, own_files())?;
             if fixed == tree || runs == MOST_HOOK_RUNS {
-                let (run, branch) = (shell_word(&self.state.start.run), shell_word(&self.state.start.branch));
+                let run = shell_word(&self.state.start.run);
                 let refusal = refusal.hint(format!("to have the agent mend it: git loop resume {run} --why TEXT"));
-                return Err(refusal.hint(format!("or commit it by hand: git merge --squash {branch}")).into());
+                return Err(refusal.hint(format!("if the branch has newer rules: git loop rebase {run}")).into());
             }
             tree = fixed;
         }
@@ -356,6 +380,13 @@ impl Lander<'_, '_> {
         }
         let message =
             format!("{how}, {} is not green\n{}", state.start.run, failure::describe(&state.plan, &worse, 30));
-        Err(Problem::refused(message).hint("nothing has landed; start a new run from here, or merge by hand").into())
+        let position = Position::of(self.transaction.repo)?;
+        let hint = match self.transaction.repo.tree_of(&position.commit)? == state.start.base_tree {
+            true => {
+                format!("nothing has landed; send it back: git loop resume {} --why TEXT", shell_word(&state.start.run))
+            }
+            false => self.rebase_hint(&position, "mend"),
+        };
+        Err(Problem::refused(message).hint(hint).into())
     }
 }
