@@ -109,10 +109,33 @@ fn a_failing_hook_changes_nothing_and_what_it_wrote_is_kept() {
 #[test]
 fn a_message_can_be_given_to_satisfy_a_hook() {
     let project = finished("true");
-    hook(&project, "commit-msg", "grep -q '^fix: ' \"$1\"");
+    hook(&project, "commit-msg", "grep -q '^SHOP-[0-9]' \"$1\"");
     assert_refused(&project, "--message");
-    project.plain(&["land", "-m", "fix: add up"]).exits(GREEN);
+    project.plain(&["land", "-m", "SHOP-12 Add up"]).exits(GREEN);
     assert_landed_once(&project);
+}
+
+#[test]
+fn the_subject_takes_the_form_that_the_hook_or_the_history_asks_for() {
+    let project = finished("true");
+    hook(&project, "commit-msg", "grep -q '^fix: [a-z]' \"$1\"");
+    project.plain(&["land"]).exits(GREEN);
+    assert_eq!(project.sh("git log -1 --format=%s"), "fix: add up exactly");
+
+    let project = finished("true");
+    project.sh("for n in 1 2 3; do git commit -q --allow-empty -m \"chore(ci): step $n\"; done");
+    project.plain(&["land"]).exits(GREEN);
+    assert_eq!(project.sh("git log -1 --format=%s"), "fix: add up exactly");
+}
+
+#[test]
+fn a_fix_names_the_file_and_the_test() {
+    let project = Project::red();
+    project.json(&["fix", "--agent-cmd", FIX]).exits(GREEN);
+    project.plain(&["land"]).exits(GREEN);
+    let expected =
+        "Fix total.py so that test_total passes\n\nFailed before, and passes now:\ntests/test_total.py::test_total\n";
+    assert!(project.sh("git log -1 --format=%B").starts_with(expected));
 }
 
 #[test]

@@ -206,7 +206,8 @@ fn a_persons_merge_moves_the_base() {
 #[test]
 fn other_merges_leave_the_base_alone() {
     let project = Project::red();
-    let passes = [FIX, "git merge -q --no-verify -s ours main; echo '# a' >> cart/total.py", "git merge -q --no-verify other"];
+    let passes =
+        [FIX, "git merge -q --no-verify -s ours main; echo '# a' >> cart/total.py", "git merge -q --no-verify other"];
     let base = project.quick_start("", &passes).exits(GREEN).string("base").to_owned();
     project.sh("git switch -qc other; echo x > OTHER; git add OTHER; git commit -qm other; git switch -q main");
     project.commit(&[("README.md", "theirs\n")]);

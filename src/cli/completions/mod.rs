@@ -10,6 +10,7 @@ use crate::engine::workspace::Workspace;
 use crate::model::exit::Code;
 use crate::model::text::one_line;
 use crate::store::record::Record;
+use crate::store::run_list::RunList;
 use crate::ui::console::Console;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -112,6 +113,10 @@ fn values(command: &Command, arg: &Arg, positionals: &[&str]) -> Vec<Candidate> 
     let from_git =
         |args: &[&str]| in_repository(&|it| it.here.git(args).text().unwrap_or_default().lines().map(bare).collect());
     match (command.get_name(), arg.get_id().as_str(), positionals) {
+        ("status" | "resume" | "stop" | "rebase" | "land" | "report" | "clean", "run", _) => in_repository(&|it| {
+            let lists = RunList::all_in(&it.layout).into_iter().map(|all| (all.list.name, "a list".into()));
+            [runs(it), lists.collect()].concat()
+        }),
         (_, "run", _) | ("note", "words", []) => in_repository(&runs),
         ("answer", _, []) if arg.is_positional() => in_repository(&|it| [choices(it, None), runs(it)].concat()),
         ("answer", _, [run]) if arg.is_positional() => in_repository(&|it| choices(it, Some(run))),
@@ -119,7 +124,7 @@ fn values(command: &Command, arg: &Arg, positionals: &[&str]) -> Vec<Candidate> 
             let plan = planning::plan_here(&workspace.here, None, Flags::default(), Needs::Checks).unwrap_or_default();
             plan.checks.iter().chain(&plan.other_checks).map(|check| bare(&check.name)).collect()
         }),
-        (_, "base" | "head" | "commit", _) => {
+        (_, "base" | "onto" | "head" | "commit", _) => {
             from_git(&["for-each-ref", "--format=%(refname:short)", "refs/heads", "refs/remotes", "refs/tags"])
         }
         (_, "remote", _) => from_git(&["remote"]),
