@@ -22,7 +22,7 @@ pub fn resolve(request: Request) -> Result<Plan> {
     let project = Project { files: request.files, root: request.root, depth: 0 };
     let mut plan = Plan::default();
     let mut levels = vec![from_flags(&request)?];
-    let mut home = RepoPath::default();
+    let (mut home, mut join_tests) = (RepoPath::default(), None);
     if let Some(source) = &request.spec {
         let spec = spec::read(source, project, &request.flags.checks)?;
         (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
@@ -30,7 +30,7 @@ pub fn resolve(request: Request) -> Result<Plan> {
         let name = source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned());
         plan.spec = (!source.is_typed()).then_some(name);
         plan.limits.protected.extend(source.in_repo.clone());
-        home = spec.home;
+        (home, join_tests) = (spec.home, spec.join_tests);
         (plan.after, plan.id) =
             ([&spec.front_matter.after[..], &spec.sections.after].concat(), spec.sections.id.clone());
         spec::place_checks(request.files, &home, levels[0].check.iter_mut().flat_map(|typed| &mut typed.value));
@@ -54,7 +54,10 @@ pub fn resolve(request: Request) -> Result<Plan> {
     levels.fill_limits(&mut plan);
     levels.fill_settings(&mut plan);
     levels.fill_sandbox(&mut plan);
-    levels.fill_checks(&mut plan, own_levels);
+    levels.fill_checks(&mut plan, 0, own_levels);
+    if let Some(join) = join_tests.filter(|_| matches!(request.needs, Needs::Everything | Needs::Checks)) {
+        levels.join_tests(&mut plan, own_levels, join, || detect::checks_in(request.files, home.clone()))?;
+    }
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
     levels.fill_review(&mut plan);
     levels.fill_gates(&mut plan)?;
@@ -237,9 +240,30 @@ impl Levels {
         }
     }
 
-    /// The first `own_levels` are the flags and the spec.
-    fn fill_checks(&self, plan: &mut Plan, own_levels: usize) {
-        let Some(position) = self.0.iter().position(|level| level.gives(Key::Check)) else { return };
+    /// Puts the config's checks, or else the detected ones, before those that a spec's sections give.
+    fn join_tests(
+        &self,
+        plan: &mut Plan,
+        own_levels: usize,
+        join: spec::JoinTests,
+        detect: impl FnOnce() -> Setting<Vec<Check>>,
+    ) -> Result<(), Problem> {
+        if self.0[..own_levels - 1].iter().any(|stronger| stronger.gives(Key::Check)) {
+            return Ok(());
+        }
+        let mut of_config = Plan::default();
+        self.fill_checks(&mut of_config, own_levels, own_levels);
+        let configured = of_config.origins.remove("check").and_then(|origin| given(of_config.checks, origin));
+        let Some(tests) = configured.or_else(detect) else { return join.if_missing.map_or(Ok(()), Err) };
+        plan.checks = unique(tests.value.into_iter().chain(plan.checks.drain(..)), |check| check.name.clone());
+        let own = self.0[own_levels - 1].check.iter().map(|it| it.origin.clone());
+        plan.origins.insert("check".into(), own.chain([tests.origin]).collect::<Vec<_>>().join(", "));
+        Ok(())
+    }
+
+    /// From the strongest level at or after `from`. The first `own_levels` are the flags and the spec.
+    fn fill_checks(&self, plan: &mut Plan, from: usize, own_levels: usize) {
+        let Some(position) = (from..self.0.len()).find(|&at| self.0[at].gives(Key::Check)) else { return };
         let level = &self.0[position];
         let tables = self.tables();
         // A table in the front matter adds to the spec's own commands: one file cannot mean to cancel itself.

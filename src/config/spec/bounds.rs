@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use super::mentions::{self, Item, is_root_name};
+use super::mentions::{self, Item, Mention, is_root_name};
 use super::outline::{Block, Shape};
 use super::sections::Section;
 use super::topics::{Rank, Topic};
-use super::wording::{SpecText, Wording};
+use super::wording::{SpecText, Wording, is_in};
 use super::{Reading, has_placeholder, languages, quoted};
 use crate::config::settings::{Key, given, unique};
 use crate::model::error::Problem;
@@ -23,6 +23,18 @@ const STAYS: &str = "must not change|must not be changed|must not be modified|mu
     are out of bounds|must stay unchanged|must remain unchanged|stays unchanged|stays as it is";
 const MAY_CHANGE: &str =
     "may change|can change|should change|may be changed|may be edited|may be modified|may be touched";
+/// These may be limits too, but are never plain enough to set one.
+const LOOSER_ORDERS: &str = "not be modified|not be changed|not be touched|not be edited|not modify|not touch|not edit|\
+    not alter|not delete|not remove|not rename|avoid touching|avoid modifying|avoid changing|avoid editing|untouched|\
+    unchanged|alone|off limits|out of bounds|stay out|keep out|stay within|stay inside|hands off|without touching|\
+    without modifying|without changing";
+const READ_ONLY: &str = "read only|readonly|reference only|do not edit|do not modify|do not touch|must not change";
+/// After a path, these only stress an order or give its reason.
+const EMPHASIS: &str =
+    "under any|at all|in any way|for any reason|ever|whatsoever|in this|for this|as part of|because|since";
+const CHANGES: &str = "modify|edit|change|update|touch|write|be modified|be changed|be edited|be updated|scope|\
+    affected|affects|touches|target|include|allowed|in|only|may|editable|writable|owned";
+const LEFT: &str = "not enforced, so left to the agent";
 const THE_REST: &str = "everything else|anything else|all other|any other|every other|nothing else|no other|anything not|\
     everything not|any file not|all files not|anything outside|everything outside";
 const THE_SPEC: &str = "this file|this spec|this task file|this task|this document|this ticket|this packet|this manifest|\
@@ -38,241 +50,186 @@ struct Candidate {
 }
 
 #[derive(Default)]
-struct BoundsCandidates {
-    /// Each with whether it was an exception to its list.
-    patterns: Vec<(Pattern, bool)>,
+struct PathList {
+    is_deny: bool,
+    patterns: Vec<Listed>,
     /// Items that name no path.
     prose: Vec<(usize, String)>,
     problems: Vec<Problem>,
-    notes: Vec<(usize, String)>,
-    /// Items that are plainly a path.
-    led: usize,
-    /// The origins of paths with words beside them, which may be about just a part of the file.
-    partial: HashSet<String>,
+    notes: Vec<(usize, &'static str, String)>,
 }
 
-impl BoundsCandidates {
-    fn is_empty(&self) -> bool {
-        self.patterns.is_empty() && self.prose.is_empty() && self.problems.is_empty()
-    }
+#[derive(Clone)]
+struct Listed {
+    pattern: Pattern,
+    is_exception: bool,
+    /// Words stand beside it, which may be about just a part of the file.
+    has_words: bool,
 }
 
 pub fn read(reading: &mut Reading, sections: &[Section]) {
-    let (mut allowing, mut denying) = (Vec::new(), Vec::new());
-    for section in sections.iter().filter(|it| matches!(it.topic, Topic::Allow | Topic::Bounds | Topic::Deny)) {
-        let found = in_section(reading, section);
-        match section.topic {
-            Topic::Deny => denying.push((section, found)),
-            // Under a loose title, a few paths among prose are part of that prose.
-            _ if section.rank == Rank::Loose && found.led <= found.prose.len() => {}
-            _ if found.patterns.is_empty() && found.problems.is_empty() && section.says_nothing() => {}
-            _ => allowing.push((section, found)),
-        }
-    }
+    let about_paths = sections.iter().filter(|it| matches!(it.topic, Topic::Allow | Topic::Bounds | Topic::Deny));
+    let (denying, mut allowing): (Vec<_>, Vec<_>) =
+        about_paths.map(|it| (it, in_section(reading, it))).partition(|(it, _)| it.topic == Topic::Deny);
     let [ordered, forbidden] = in_orders(reading, sections);
     // "Bounds" may hold nothing but what to keep off.
-    allowing.retain(|(section, found)| section.topic == Topic::Allow || forbidden.is_empty() || !found.is_empty());
-    let best = allowing.iter().map(|(section, _)| section.rank).max();
-    allowing.retain(|(section, _)| Some(section.rank) == best);
-    let side = |found: &[(&Section, BoundsCandidates)], is_exception: bool| -> Vec<Pattern> {
-        let patterns = found.iter().flat_map(|(_, found)| &found.patterns);
-        patterns.filter(|(_, it)| *it == is_exception).map(|(pattern, _)| pattern.clone()).collect()
+    let may_be_empty = |it: &Section| it.says_nothing() || (it.topic == Topic::Bounds && !forbidden.is_empty());
+    allowing.retain(|(section, found)| found.patterns.len() + found.problems.len() > 0 || !may_be_empty(section));
+    // A section that is titled for the bounds gives all of them. Without one, the lists of files add up.
+    let best = allowing.iter().map(|(section, _)| section.rank).max().filter(|best| *best >= Rank::Explicit);
+    let has_list = allowing.iter().any(|(section, found)| is_list_of_changes(section, found));
+    let (allowing, unused): (Vec<_>, Vec<_>) =
+        allowing.into_iter().partition(|(section, _)| best.map_or(has_list, |best| section.rank == best));
+    let side = |lists: &[(&Section, PathList)], is_exception: bool| -> Vec<Listed> {
+        lists.iter().flat_map(|it| it.1.patterns.clone()).filter(|it| it.is_exception == is_exception).collect()
     };
-    let mut allow = side(&allowing, false);
-    if best.is_none_or(|best| best == Rank::Loose) && !ordered.is_empty() {
-        (allow, allowing) = (ordered, Vec::new());
+    let mut allow: Vec<_> = side(&allowing, false).into_iter().map(|it| it.pattern).collect();
+    if best.is_none() || allow.is_empty() {
+        allow.extend(ordered.iter().map(|it| it.pattern.clone()));
     }
-    let (listed_denials, spared) = (side(&denying, false), side(&denying, true));
-    if allow.is_empty() && !spared.is_empty() {
+    if let (true, spared @ [first, ..]) = (allow.is_empty(), &side(&denying, true)[..]) {
         // "Everything except x" allows x alone; "tests/ except x" leaves the rest of the project open.
-        let is_rest =
-            denying.iter().any(|(_, found)| found.patterns.first().is_some_and(|(_, is_exception)| *is_exception));
-        allow.extend((!is_rest).then(|| Pattern { origin: spared[0].origin.clone(), ..Pattern::new(".") }));
-        allow.extend(spared);
+        let is_rest = denying.iter().any(|(_, found)| found.patterns.first().is_some_and(|it| it.is_exception));
+        allow.extend((!is_rest).then(|| Pattern { origin: first.pattern.origin.clone(), ..Pattern::new(".") }));
+        allow.extend(spared.iter().map(|it| it.pattern.clone()));
     }
-    // "Out of scope: `a.py`" beside "In bounds: `a.py`" is about a part of that file.
     let allowed: HashSet<_> = allow.iter().map(|pattern| pattern.text.as_str()).collect();
-    let partial = denying.iter().flat_map(|(_, found)| &found.partial).chain(forbidden.iter().map(|it| &it.origin));
-    let soft: HashSet<_> = partial.map(String::as_str).collect();
-    let deny = [listed_denials, side(&allowing, true), forbidden.clone()].concat().into_iter();
-    let deny: Vec<_> =
-        deny.filter(|it| !(allowed.contains(it.text.as_str()) && soft.contains(it.origin.as_str()))).collect();
-    for (section, found) in allowing {
-        report_allowed(reading, section, found, &allow);
+    let mut deny = Vec::new();
+    for Listed { pattern, has_words, .. } in [side(&denying, false), side(&allowing, true), forbidden].concat() {
+        // "Out of scope: `a.py`, its time zones" beside "In bounds: `a.py`" is about a part of that file.
+        match has_words && allowed.contains(pattern.text.as_str()) {
+            true => reading.notes.add(Key::Deny, pattern.origin, "also denied, but allowed", quoted(&pattern.text)),
+            false => deny.push(pattern),
+        }
     }
-    for (section, found) in denying {
-        report_denied(reading, section, found, !allow.is_empty());
+    for Listed { pattern, .. } in [side(&unused, false), ordered].concat() {
+        if !allowed.contains(pattern.text.as_str()) {
+            reading.notes.add(Key::Allow, pattern.origin, "listed, but not as the bounds", quoted(&pattern.text));
+        }
+    }
+    for (section, found) in allowing.into_iter().chain(denying) {
+        report(reading, section, found, &allow);
     }
     let setting = |patterns: Vec<Pattern>| given(patterns.clone(), &patterns.first()?.origin);
     (reading.settings.allow, reading.settings.deny) = (setting(allow), setting(deny));
 }
 
-fn report_allowed(reading: &mut Reading, section: &Section, found: BoundsCandidates, allow: &[Pattern]) {
-    let flags = || allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.text))).collect::<String>();
-    let hint = || format!("write paths there, or list them all: {}--allow PATH", flags());
-    if !reading.is_in_doubt(Key::Allow) {
-        if let Some(problem) = found.problems.first() {
-            reading.settings.doubts.push((Key::Allow, problem.clone().hint(hint())));
-        } else if let Some((at, _)) = found.prose.first().filter(|_| section.rank == Rank::Loose) {
-            let items = listed(found.prose.iter().map(|(_, prose)| prose), 3);
-            reading.note(Key::Allow, *at, format!("not a path, so not in bounds: {items}"));
-        } else if let Some((at, prose)) = found.prose.first() {
-            reading.doubt(
-                Key::Allow,
-                *at,
-                format!("{prose} is listed under \"{}\", but is not a path", section.title),
-                hint(),
-            );
-        } else if allow.is_empty() {
-            reading.doubt(Key::Allow, section.first_place(), format!("\"{}\" names no path", section.title), hint());
-        }
-    }
-    found.notes.into_iter().for_each(|(at, note)| reading.note(Key::Allow, at, note));
+/// "Files to modify" is one. "New files", "Test files to update" and "Files changed" tell only a part, or the past.
+fn is_list_of_changes(section: &Section, found: &PathList) -> bool {
+    let (title, is_firm) = (Wording::of(&section.title), section.rank > Rank::Loose);
+    let is_plain = title.has(CHANGES) && !title.has("test") && (is_firm || found.prose.is_empty());
+    (is_plain && !found.patterns.is_empty()) || (title.is("files|paths") && found.patterns.len() > found.prose.len())
 }
 
-/// A denial that names no path is harmless if the spec lists what may change, or if the section also names paths.
-fn report_denied(reading: &mut Reading, section: &Section, found: BoundsCandidates, is_bounded: bool) {
-    if section.rank == Rank::Loose {
-        return;
+/// Only a section that is titled for the bounds is refused. A denial that names no path is harmless beside allowed ones.
+fn report(reading: &mut Reading, section: &Section, found: PathList, allow: &[Pattern]) {
+    let (is_deny, title) = (found.is_deny, &section.title);
+    let key = if is_deny { Key::Deny } else { Key::Allow };
+    if section.rank >= Rank::Explicit && !reading.is_in_doubt(key) && (!is_deny || allow.is_empty()) {
+        let not_a_path = found.prose.first().filter(|_| !is_deny).map(|(at, prose)| {
+            reading.document.problem(*at, format!("{prose} is listed under \"{title}\", but is not a path"))
+        });
+        let is_empty = found.patterns.is_empty() && allow.is_empty() && !section.says_nothing();
+        let no_path = || reading.document.problem(section.first_place(), format!("\"{title}\" names no path"));
+        let flags: String = allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.text))).collect();
+        let hint = match is_deny {
+            true => "write paths there, or name them: --deny PATH, or --allow PATH for what may change".to_owned(),
+            false => format!("write paths there, or list them all: {flags}--allow PATH"),
+        };
+        let problem = found.problems.first().cloned().or(not_a_path).or_else(|| is_empty.then(no_path));
+        reading.settings.doubts.extend(problem.map(|problem| (key, problem.hint(hint))));
     }
-    let hint = || "write paths there, or name them: --deny PATH, or --allow PATH for what may change".to_owned();
-    let is_unread = found.patterns.is_empty() && section.rank >= Rank::Explicit && !section.says_nothing();
-    match found.problems.first() {
-        Some(problem) if !is_bounded => reading.settings.doubts.push((Key::Deny, problem.clone().hint(hint()))),
-        _ if is_unread && !is_bounded => {
-            reading.doubt(Key::Deny, section.first_place(), format!("\"{}\" names no path", section.title), hint());
-        }
-        _ => {}
+    for message in found.problems.iter().filter_map(|problem| problem.message.lines().next()) {
+        let (origin, fault) = message.split_once(": ").unwrap_or_default();
+        reading.notes.add(key, origin.to_owned(), "left out of the bounds", fault);
     }
-    let problems = found.problems.iter().filter_map(|problem| problem.message.lines().next());
-    reading
-        .settings
-        .notes
-        .extend(problems.map(|problem| (Key::Deny, format!("{problem}, so it is left to the agent"))));
-    if let Some((at, _)) = found.prose.first() {
-        let items = listed(found.prose.iter().map(|(_, prose)| prose), 3);
-        reading.note(Key::Deny, *at, format!("not a path, so left to the agent: {items}"));
-    }
-    found.notes.into_iter().for_each(|(at, note)| reading.note(Key::Deny, at, note));
+    let why = if is_deny { LEFT } else { "not a path, so not in bounds" };
+    found.prose.into_iter().for_each(|(at, prose)| reading.note_item(key, at, why, prose));
+    found.notes.into_iter().for_each(|(at, why, item)| reading.note_item(key, at, why, item));
 }
 
-/// What "Only edit `a`." allows and "Do not modify `b`." denies, wherever such an order stands as a whole sentence.
-fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Pattern>; 2] {
-    let mut sides = [BoundsCandidates::default(), BoundsCandidates::default()];
-    for section in sections.iter().filter(|section| !matches!(section.topic, Topic::Background | Topic::Record)) {
-        for (at, text) in section.texts() {
-            for sentence in text.sentences() {
-                let wording = sentence.wording();
-                let Some(side) = [[KEEP_TO, MAY_CHANGE], [KEEP_OFF, STAYS]]
-                    .iter()
-                    .position(|it| it.iter().any(|words| wording.has(words)))
-                else {
-                    continue;
-                };
-                let item = mentions::item(&sentence, reading.project, false);
-                let filler = "you|may|must|should|please|the|any|anything|file|files|in|under|changes|are";
-                let is_command = item.lead.has([KEEP_TO, KEEP_OFF][side])
-                    && item.lead.unknown_words(&[KEEP_TO, KEEP_OFF, filler]) == 0;
-                let is_statement = item.is_path_led()
-                    && item.tail.is([MAY_CHANGE, STAYS][side])
-                    && item.lead.has("only") == (side == 0);
-                let is_order = (is_command && !item.is_qualified) || is_statement;
-                let is_sure = |path: &str| path.contains('/') || reading.project.has(path);
-                if is_order && item.mentions.iter().all(|it| !it.is_exception && is_sure(&it.path)) {
-                    place(
-                        reading,
-                        &Candidate { at, depth: 0, text: sentence, is_listed: true },
-                        &item,
-                        None,
-                        side == 1,
-                        &mut sides[side],
-                    );
-                }
-            }
+/// What "Only edit `a`." allows and "Do not modify `b`." denies. A sentence that is less plain is noted.
+fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
+    let mut sides = [false, true].map(|is_deny| PathList { is_deny, ..PathList::default() });
+    for (section, (at, text)) in sections.iter().flat_map(|it| it.sentences().map(move |sentence| (it, sentence))) {
+        let wording = text.wording();
+        let is_deny = wording.has(KEEP_OFF) || wording.has(STAYS);
+        let (order, state) = if is_deny { (KEEP_OFF, STAYS) } else { (KEEP_TO, MAY_CHANGE) };
+        if !(is_deny || wording.has(KEEP_TO) || wording.has(MAY_CHANGE) || wording.has(LOOSER_ORDERS)) {
+            continue;
+        }
+        let item = mentions::item(&text, reading.project, false);
+        let filler = "you|may|must|should|please|the|any|anything|file|files|in|under|changes|are";
+        let is_command = item.lead.has(order) && item.lead.unknown_words(&[order, filler]) == 0;
+        let is_statement = item.is_path_led() && item.tail.is(state) && item.lead.has("only") != is_deny;
+        let is_order = is_statement || is_command && (!item.is_qualified || item.tail.starts(EMPHASIS));
+        let is_sure = |it: &Mention| !it.is_exception && (it.path.contains('/') || reading.project.has(&it.path));
+        let found = &mut sides[usize::from(is_deny)];
+        let (candidate, before) = (Candidate { at, depth: 0, text, is_listed: true }, found.patterns.len());
+        if is_order && section.sets_rules() && item.mentions.iter().all(is_sure) {
+            place(reading, &candidate, &item, None, found);
+        }
+        let is_read_there = section.topic == Topic::Deny && section.rank > Rank::Loose || wording.has(THE_REST);
+        let is_limit = !item.mentions.is_empty() || wording.has(KEEP_OFF) || wording.starts(KEEP_TO);
+        if found.patterns.len() == before && is_limit && !is_read_there {
+            reading.note_item(Key::Deny, at, LEFT, quoted(candidate.text.plain()));
         }
     }
-    sides.map(|found| found.patterns.into_iter().map(|(pattern, _)| pattern).collect())
+    sides.map(|found| found.patterns)
 }
 
-fn in_section(reading: &Reading, section: &Section) -> BoundsCandidates {
+fn in_section(reading: &Reading, section: &Section) -> PathList {
     let (is_deny, is_firm) = (section.topic == Topic::Deny, section.rank > Rank::Loose);
     let entries =
         section.entries.iter().filter(|entry| !reading.languages.leaves_out(languages::of_label(&entry.subheading)));
     let candidates: Vec<_> = entries.flat_map(|entry| candidates(reading, &entry.block)).collect();
     let items: Vec<_> = candidates.iter().map(|it| mentions::item(&it.text, reading.project, is_firm)).collect();
     let has_list = candidates.iter().zip(&items).any(|(candidate, item)| candidate.is_listed && item.is_path_led());
-    let mut found = BoundsCandidates::default();
+    let mut found = PathList { is_deny, ..PathList::default() };
     // The items that the current one is nested in: each one's depth, whether it named a path, and its directory.
     let mut above: Vec<(usize, bool, Option<String>)> = Vec::new();
     for (position, (candidate, item)) in candidates.iter().zip(&items).enumerate() {
-        while above.pop_if(|(depth, ..)| *depth >= candidate.depth).is_some() {}
+        let Candidate { at, depth, ref text, is_listed } = *candidate;
+        while above.pop_if(|outer| outer.0 >= depth).is_some() {}
         let (is_note, parent) = above.last().map_or((false, None), |(_, has_path, parent)| (*has_path, parent.clone()));
-        let wording = candidate.text.wording();
-        let child =
-            candidates.get(position + 1).filter(|next| next.depth > candidate.depth).map(|_| &items[position + 1]);
+        let (wording, origin) = (text.wording(), reading.document.origin(at));
+        let child = candidates.get(position + 1).filter(|next| next.depth > depth).map(|_| &items[position + 1]);
         let directory = match item.mentions.as_slice() {
             [only] if only.path.ends_with('/') => Some(within(parent.as_deref(), &only.path)),
             _ => None,
         };
-        let heads_files = candidate.is_listed && directory.is_some() && child.is_some_and(Item::is_path_led);
-        above.push((
-            candidate.depth,
-            candidate.is_listed && !item.mentions.is_empty(),
-            directory.filter(|_| heads_files),
-        ));
+        let heads_files = is_listed && directory.is_some() && child.is_some_and(Item::is_path_led);
+        above.push((depth, is_listed && !item.mentions.is_empty(), directory.filter(|_| heads_files)));
         let is_negative = !is_deny
             && (item.lead.has("not|never|no") || item.tail.is(STAYS) || wording.starts("no|not|do not|never|nothing"));
-        let is_aside =
-            wording.says_nothing() || wording.has(THE_REST) || candidate.text.mask().trim_start().starts_with('(');
-        let is_remark = is_negative || (is_aside && item.mentions.is_empty());
+        let is_aside = wording.says_nothing() || wording.has(THE_REST) || text.mask().trim_start().starts_with('(');
+        let is_citation = text.mask().starts_with('[') && wording.starts("source|see");
+        let is_remark = is_negative || is_citation || (is_aside && item.mentions.is_empty());
         if is_remark || heads_files || (is_note && (item.is_qualified || !item.is_path_led())) {
             continue;
         }
-        let is_plain = item.is_path_led() && (is_firm || !item.is_qualified || !is_deny);
-        let is_exception = is_deny
-            && is_firm
-            && item.mentions.first().is_some_and(|it| it.is_exception)
-            && item.lead.starts("everything|anything|all|any");
+        let is_plain =
+            item.is_path_led() && (!item.is_qualified || is_firm && (is_listed || !has_list) || is_listed && !is_deny);
+        let is_exception =
+            item.mentions.first().is_some_and(|it| it.is_exception) && item.lead.starts("everything|anything|all|any");
         // A rule such as "Do not add `x` to `a.py`" forbids less than the file.
         let is_rule =
             is_deny && item.lead.has("_|do not|never|no|changing|adding|moving|removing") && !item.lead.has(KEEP_OFF);
-        let may_count = is_firm && !is_rule && !item.mentions.is_empty();
-        let counts = if candidate.is_listed {
-            is_plain || (may_count && (section.rank >= Rank::Explicit || !is_deny))
-        } else if has_list {
-            is_plain && !item.is_qualified
-        } else {
-            is_plain || (may_count && !item.lead.has("see|read"))
-        };
-        if counts || is_exception {
-            if item.has_prose {
-                found.notes.push((candidate.at, format!("only the paths count in {}", quoted(candidate.text.plain()))));
-            }
-            if section.rank == Rank::Loose
-                || wording.words().count()
-                    > item
-                        .mentions
-                        .iter()
-                        .map(|it| Wording::of(&candidate.text.mask()[it.place.clone()]).words().count())
-                        .sum()
-            {
-                found.partial.insert(reading.document.origin(candidate.at));
-            }
-            found.led += usize::from(!item.is_qualified);
-            place(reading, candidate, item, parent.as_deref(), is_deny, &mut found);
-        } else if let Some(spec) =
-            reading.path.filter(|_| !is_deny && is_firm && wording.starts(THE_SPEC) && candidate.is_listed)
+        // A path counts in mid-sentence only under a title that leaves no doubt.
+        let is_titled = section.rank >= Rank::Explicit && !item.mentions.is_empty() && !is_rule;
+        if is_plain || (is_deny && is_exception) || is_titled && (is_listed || !has_list && !item.lead.has("see|read"))
         {
-            found.patterns.push((
-                Pattern { origin: reading.document.origin(candidate.at), ..Pattern::literal(spec.to_text()) },
-                false,
-            ));
-        } else if (candidate.is_listed || !is_firm)
-            && child.is_none()
-            && !candidate.text.mask().ends_with(':')
-            && !wording.starts(THE_SPEC)
-        {
-            found.prose.push((candidate.at, quoted(candidate.text.plain())));
+            found.notes.extend(item.has_prose.then(|| (at, "only the paths count in", quoted(text.plain()))));
+            place(reading, candidate, item, parent.as_deref(), &mut found);
+        } else if wording.starts(THE_SPEC) {
+            let spec = reading.path.filter(|_| !is_deny && is_firm && is_listed);
+            let pattern = spec.map(|it| Pattern { origin, ..Pattern::literal(it.to_text()) });
+            found.patterns.extend(pattern.map(|pattern| Listed { pattern, is_exception: false, has_words: false }));
+        } else if child.is_none() && !text.mask().ends_with(':') {
+            // "Out of scope: time zones" is about no file.
+            let matters =
+                if is_deny { is_firm || !item.mentions.is_empty() } else { is_listed || !is_firm && !has_list };
+            found.prose.extend(matters.then(|| (at, quoted(text.plain()))));
         }
     }
     found
@@ -290,29 +247,27 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
             let is_path = |cell: &&SpecText| mentions::item(cell, reading.project, false).is_path_led();
             let titled =
                 header.iter().zip(cells).find(|(title, _)| title.wording().has("path|paths|file|files|glob|pattern"));
-            let by_lane = header.iter().zip(cells).filter(|(title, _)| languages::of_label(title.plain()).is_some());
-            let mut cells: Vec<_> = match by_lane.clone().count() {
-                0 => {
-                    titled.map(|(_, cell)| cell).or(cells.iter().find(is_path)).or(cells.first()).into_iter().collect()
-                }
-                _ => by_lane
-                    .filter(|(title, _)| !reading.languages.leaves_out(languages::of_label(title.plain())))
-                    .map(|it| it.1)
-                    .collect(),
-            };
-            cells.retain(|cell| !cell.is_empty());
-            cells.into_iter().map(|cell| listed(block.at, block.depth + 1, cell.clone())).collect()
+            let by_language =
+                header.iter().zip(cells).filter_map(|(it, cell)| Some((languages::of_label(it.plain())?, cell)));
+            let kept = by_language.filter(|(language, _)| !reading.languages.leaves_out(Some(language)));
+            let mut kept: Vec<_> = kept.map(|(_, cell)| cell).collect();
+            if kept.is_empty() {
+                kept.extend(titled.map(|(_, cell)| cell).or(cells.iter().find(is_path)).or(cells.first()));
+            }
+            kept.into_iter()
+                .filter(|it| !it.is_empty())
+                .map(|it| listed(block.at, block.depth + 1, it.clone()))
+                .collect()
         }
         Shape::Value(value) if !value.contains([' ', '`', '\n']) && value.contains(['/', '.', '*']) => {
             vec![listed(block.at, 1, SpecText::with_spans(&format!("`{value}`")))]
         }
+        Shape::Code { language, .. } if !is_in(language, "|text|txt|plaintext|gitignore|yaml|sh|bash") => Vec::new(),
         Shape::Value(text) | Shape::Code { text, .. } => {
             let lines = text.lines().enumerate().filter(|(_, line)| !line.trim_start().starts_with(['#']));
             let candidate = |(number, line): (usize, &str)| {
                 // Indentation, or the lines of a drawn tree, say what lies in which directory.
-                let name = line.trim_start_matches([' ', '\t', '│', '├', '└', '─']);
-                let name =
-                    ["- ", "* ", "+ "].iter().fold(name, |name, bullet| name.strip_prefix(bullet).unwrap_or(name));
+                let name = line.trim_start_matches([' ', '\t', '│', '├', '└', '─', '-', '+']).trim_start_matches("* ");
                 let depth = block.depth + 1 + line[..line.len() - name.len()].chars().count();
                 (!name.trim().is_empty())
                     .then(|| listed(reading.document.below(block.at, number), depth, SpecText::with_spans(name.trim())))
@@ -324,22 +279,13 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
 }
 
 fn within(directory: Option<&str>, path: &str) -> String {
-    directory
-        .filter(|directory| !path.starts_with(directory))
-        .map_or_else(|| path.to_owned(), |it| format!("{it}{path}"))
+    format!("{}{path}", directory.filter(|directory| !path.starts_with(directory)).unwrap_or_default())
 }
 
 /// Turns an item's paths into patterns.
-fn place(
-    reading: &Reading,
-    candidate: &Candidate,
-    item: &Item,
-    parent: Option<&str>,
-    is_deny: bool,
-    found: &mut BoundsCandidates,
-) {
+fn place(reading: &Reading, candidate: &Candidate, item: &Item, parent: Option<&str>, found: &mut PathList) {
     let (text, at) = (&candidate.text, candidate.at);
-    let mut earlier = Vec::<String>::new();
+    let (mut earlier, has_words) = (Vec::<String>::new(), !item.lead.is_empty() || !item.tail.is_empty());
     for mention in &item.mentions {
         let path = within(parent, &mention.path);
         let language = reading.languages.of_place(text, mention.place.clone());
@@ -351,25 +297,23 @@ fn place(
         // Braces with no comma offer no choice, so they are a template's: `reports/{id}/`.
         let has_blank = path.split('{').skip(1).any(|rest| !rest.split('}').next().unwrap_or(rest).contains(','));
         if has_placeholder(&path) || (has_blank && !reading.project.has(&path)) {
-            found
-                .problems
-                .push(reading.document.problem(at, format!("{} is a placeholder, not a path", quoted(&path))));
+            let message = format!("{} is a placeholder, not a path", quoted(&path));
+            found.problems.push(reading.document.problem(at, message));
             continue;
         }
         let before = || Wording::of(text.before(mention.place.start).rsplit('`').next().unwrap_or_default());
-        let paths =
-            if path.ends_with('/') && !earlier.is_empty() && before().has("matching|corresponding|equivalent|same") {
+        let paths = match earlier.last() {
+            Some(_) if path.ends_with('/') && before().has("matching|corresponding|equivalent|same") => {
                 counterparts(reading, &path, &earlier)
-            } else {
-                completed(reading, candidate, &path, earlier.last().map(String::as_str), is_deny, found)
-            };
+            }
+            previous => completed(reading, candidate, &path, previous.map_or("", String::as_str), found),
+        };
+        let note =
+            text.after(mention.place.end).split([')', ',', ';', '.']).next().map(Wording::of).unwrap_or_default();
+        let is_exception = mention.is_exception || path.starts_with('!') || (note.is(READ_ONLY) && !found.is_deny);
         for path in paths {
             match reading.project.pattern(path.trim_start_matches('!'), &reading.document.origin(at)) {
-                Ok(pattern) => {
-                    let is_exception =
-                        mention.is_exception || path.starts_with('!') || (mention.is_read_only && !is_deny);
-                    found.patterns.push((pattern, is_exception));
-                }
+                Ok(pattern) => found.patterns.push(Listed { pattern, is_exception, has_words }),
                 Err(problem) => found.problems.push(reading.document.locate(at, problem)),
             }
             earlier.push(path);
@@ -391,40 +335,26 @@ fn counterparts(reading: &Reading, directory: &str, earlier: &[String]) -> Vec<S
 }
 
 /// People leave the directory off a file's name where the reader can tell it.
-fn completed(
-    reading: &Reading,
-    candidate: &Candidate,
-    name: &str,
-    previous: Option<&str>,
-    is_deny: bool,
-    found: &mut BoundsCandidates,
-) -> Vec<String> {
-    let project = reading.project;
+fn completed(reading: &Reading, line: &Candidate, name: &str, previous: &str, found: &mut PathList) -> Vec<String> {
     let is_bare = !name.contains(['/', '\\', '*', '{', '<']) && name.contains('.') && !name.starts_with(['.', '!']);
-    if !is_bare || project.has(name) {
-        return vec![name.to_owned()];
-    }
-    let extension = |path: &str| path.rsplit_once('.').map(|(_, extension)| extension.to_owned());
-    if let Some((previous, (directory, _))) = previous.zip(previous.and_then(|path| path.rsplit_once('/'))) {
-        let sibling = format!("{directory}/{name}");
-        if project.has(&sibling)
-            || (extension(previous) == extension(name) && !is_root_name(name) && reading.index.named(name).is_empty())
-        {
-            return vec![sibling];
-        }
-    }
-    if is_root_name(name) || candidate.text.wording().has("new|create|root") {
+    if !is_bare || reading.project.has(name) {
         return vec![name.to_owned()];
     }
     let paths: Vec<_> = reading.index.named(name).iter().map(|path| path.to_text().into_owned()).collect();
-    match paths.len() {
-        0 => return vec![name.to_owned()],
-        2.. if !is_deny => {
-            let message = format!("{} could be {}", quoted(name), listed(&paths, 6));
-            found.problems.push(reading.document.problem(candidate.at, message));
-            return Vec::new();
-        }
-        _ => found.notes.push((candidate.at, format!("{} is taken to mean {}", quoted(name), listed(&paths, 3)))),
+    let is_new_sibling =
+        previous.rsplit('.').next() == name.rsplit('.').next() && !is_root_name(name) && paths.is_empty();
+    let sibling = previous.rsplit_once('/').map(|(directory, _)| format!("{directory}/{name}"));
+    if let Some(sibling) = sibling.filter(|sibling| is_new_sibling || reading.project.has(sibling)) {
+        return vec![sibling];
     }
+    if paths.is_empty() || is_root_name(name) || (!found.is_deny && line.text.wording().has("new|create|root")) {
+        return vec![name.to_owned()];
+    }
+    if paths.len() > 1 && !found.is_deny {
+        let message = format!("{} could be {}", quoted(name), listed(&paths, 6));
+        found.problems.push(reading.document.problem(line.at, message));
+        return Vec::new();
+    }
+    found.notes.push((line.at, "a bare name is taken to mean", listed(&paths, 3)));
     paths
 }

@@ -1,10 +1,12 @@
 //! Acceptance criteria, and the tests that a spec says prove them.
 
+use std::ops::Range;
+
 use super::languages::{self, Language};
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::Topic;
-use super::wording::{SpecText, Wording};
+use super::wording::{SpecText, Wording, is_in};
 use super::{Reading, has_placeholder, quoted, shell};
 use crate::config::settings::{Key, given, unique};
 use crate::model::plan::Criterion;
@@ -22,15 +24,11 @@ pub fn read(reading: &mut Reading, sections: &[Section]) -> Vec<Criterion> {
     let best =
         sections.iter().filter(|it| it.topic == Topic::Criteria && !it.entries.is_empty()).map(|it| it.rank).max();
     let (mut criteria, mut required) = (Vec::<Criterion>::new(), Vec::<Named>::new());
-    for section in sections.iter().filter(|section| !matches!(section.topic, Topic::Background | Topic::Record)) {
+    for section in sections.iter().filter(|section| section.sets_rules()) {
         let is_criteria = section.topic == Topic::Criteria && Some(section.rank) == best;
-        let is_about_tests = matches!(section.topic, Topic::Criteria | Topic::Tests | Topic::Check);
-        let top = section
-            .entries
-            .iter()
-            .filter(|it| matches!(&it.block.shape, Shape::Line(line) if line.is_item))
-            .map(|it| it.block.depth)
-            .min();
+        let is_about_tests = section.is_about_checks();
+        let items = section.entries.iter().filter(|it| matches!(&it.block.shape, Shape::Line(line) if line.is_item));
+        let top = items.map(|it| it.block.depth).min();
         for entry in &section.entries {
             if reading.languages.leaves_out(languages::of_label(&entry.subheading)) {
                 continue;
@@ -73,12 +71,7 @@ pub fn read(reading: &mut Reading, sections: &[Section]) -> Vec<Criterion> {
 }
 
 /// The criterion that a row is about: one listed above, by its number, or the row's own.
-fn row_owner(
-    criteria: &mut Vec<Criterion>,
-    header: &[SpecText],
-    cells: &[SpecText],
-    is_criteria: bool,
-) -> Option<usize> {
+fn row_owner(criteria: &mut Vec<Criterion>, header: &[SpecText], cells: &[SpecText], adds: bool) -> Option<usize> {
     let first = cells.first()?.plain();
     let number = first.trim_start_matches(|it: char| !it.is_ascii_digit()).trim_end_matches('.').parse::<usize>().ok();
     let is_number = first.len() <= 12 && number.is_some();
@@ -87,7 +80,7 @@ fn row_owner(
     }
     let is_text = |cell: &&SpecText| cell.wording().words().count() > 2;
     let titled = header.iter().zip(cells).find(|(title, cell)| title.wording().has(CRITERION_COLUMN) && is_text(cell));
-    let text = titled.map(|(_, cell)| cell).or(cells.iter().find(is_text).filter(|_| is_criteria))?;
+    let text = titled.map(|(_, cell)| cell).or(cells.iter().find(is_text).filter(|_| adds))?;
     criteria.push(Criterion { text: one_line(text.plain()), tests: Vec::new() });
     Some(criteria.len() - 1)
 }
@@ -111,11 +104,8 @@ fn in_row(reading: &Reading, header: &[SpecText], cells: &[SpecText]) -> Vec<Str
             names.extend(words.iter().filter(|word| is_test_name(word)).map(|word| (*word).to_owned()));
         }
         // In a column of tests, code that stands alone is a name whatever its look; amid prose it may be anything.
-        let is_alone = is_tests
-            && cell
-                .wording()
-                .words()
-                .all(|word| word == "_" || word == "and" || word == "new" || languages::of_label(word).is_some());
+        let is_filler = |word: &str| is_in(word, "_|and|new") || languages::of_label(word).is_some();
+        let is_alone = is_tests && cell.wording().words().all(is_filler);
         let is_name = |code: &str| is_test_name(code) || (is_alone && may_be_test_name(code));
         names.extend(kept(reading, cell, column_lane.or(row_lane), |code, _| is_name(code)));
     }
@@ -124,23 +114,19 @@ fn in_row(reading: &Reading, header: &[SpecText], cells: &[SpecText]) -> Vec<Str
 
 /// A name counts in a list of tests, or where the criterion says that it passes or proves it.
 fn in_item(reading: &Reading, text: &SpecText, topic: Topic) -> Vec<String> {
-    let is_cited = |place: std::ops::Range<usize>| {
+    let is_cited = |place: Range<usize>| {
         let (before, after) = (text.before(place.start).trim_end(), text.after(place.end).trim_start());
-        let (before_words, after_words) =
-            (Wording::of(last_part(before)), Wording::of(after.split('.').next().unwrap_or_default()));
+        let before_words = Wording::of(before.rsplit(['.', ';']).next().unwrap_or_default());
+        let after_words = Wording::of(after.split('.').next().unwrap_or_default());
         let stands_apart =
             before.ends_with(['(', '[', '→', '—', ':']) && (after.is_empty() || after.starts_with([')', ']', '.']));
         let is_cited = stands_apart
             || before_words.ends("verified by|covered by|proved by|proven by|tested by")
             || after_words.starts("passes|must pass|pass|is green");
         (is_cited || (topic == Topic::Tests && before_words.unknown_words(&["_|and|add|new"]) == 0))
-            && !before_words.has("remove|delete|rename|removed|replace")
+            && !before_words.has("remove|delete|rename|removed|replace|e g|example|names|naming|pattern")
     };
     kept(reading, text, None, |code, place| is_test_name(code) && is_cited(place))
-}
-
-fn last_part(text: &str) -> &str {
-    text.rsplit(['.', ';']).next().unwrap_or(text)
 }
 
 /// The code spans that are names, but for those of a language that is left out.
@@ -148,10 +134,10 @@ fn kept(
     reading: &Reading,
     text: &SpecText,
     language: Language,
-    is_name: impl Fn(&str, std::ops::Range<usize>) -> bool,
+    is_name: impl Fn(&str, Range<usize>) -> bool,
 ) -> Vec<String> {
     let names = text.spans().filter(|(code, place)| is_name(code, place.clone()));
-    let is_kept = |(code, place): &(&str, std::ops::Range<usize>)| {
+    let is_kept = |(code, place): &(&str, Range<usize>)| {
         let language =
             reading.languages.of_place(text, place.clone()).or(language).or_else(|| languages::of_path(code));
         !reading.languages.leaves_out(language)
@@ -163,10 +149,8 @@ fn kept(
 fn is_test_name(text: &str) -> bool {
     let last =
         text.trim_end_matches("()").split('[').next().unwrap_or(text).rsplit([':', '.', '#']).next().unwrap_or(text);
-    let is_named = ["test", "Test"]
-        .iter()
-        .filter_map(|start| last.strip_prefix(start))
-        .any(|rest| rest.starts_with(|it: char| it == '_' || it.is_uppercase()));
+    let rest = last.strip_prefix("test").or(last.strip_prefix("Test")).unwrap_or_default();
+    let is_named = rest.starts_with(|it: char| it == '_' || it.is_uppercase());
     let is_member = ["Test.", "Tests.", "Test#", "tests::", ".py::"].iter().any(|owner| text.contains(owner));
     let is_one_word = !text.split(['"', '[']).next().unwrap_or(text).contains([' ', '*', '=']);
     (is_named || is_member) && is_one_word && may_be_test_name(text)

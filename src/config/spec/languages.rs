@@ -109,7 +109,3 @@ impl<'a> Index<'a> {
         })
     }
 }
-
-pub fn is_manifest_of(facts: &Facts, path: &str) -> bool {
-    facts.manifests.has(RepoPath::from(path).name())
-}

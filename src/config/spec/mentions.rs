@@ -16,8 +16,6 @@ const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Procfile
 /// What may stand before a path in an item that is still no more than that path.
 const LEADING: &str = "new|root|create|add|touch|editing|modifying|touching|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
     file|files|under|in|inside|within|directory|folder|test|tests|and|or|plus|also|optional|existing|whole|entire|source|of";
-const READ_ONLY: &str =
-    "read only|readonly|reference only|do not edit|do not modify|do not touch|do not change|must not change";
 const JOINING: &str = "and|or|plus|also|then|nor|to|as|well";
 
 #[derive(Debug)]
@@ -26,8 +24,6 @@ pub struct Mention {
     pub place: Range<usize>,
     /// It follows "except", so it belongs on the other side.
     pub is_exception: bool,
-    /// Its note says no more than "read-only".
-    pub is_read_only: bool,
 }
 
 #[derive(Debug, Default)]
@@ -66,8 +62,8 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
     let is_single = head.iter().filter(|(token, _)| !matches!(token, Token::Mark(_))).count() == 1;
     let is_word_list = head.windows(2).all(|pair| !matches!(pair, [(Token::Word(_), _), (Token::Word(_), _)]));
     let mut item = Item::default();
-    let (mut parentheses, mut in_note, mut is_exception, mut follows_path, mut is_aside) =
-        (0_usize, false, false, false, false);
+    let mut parentheses = 0_usize;
+    let [mut in_note, mut is_exception, mut follows_path, mut is_aside] = [false; 4];
     for (position, (token, place)) in tokens.iter().enumerate() {
         let (written, is_code) = match token {
             Token::Code(code) => (*code, true),
@@ -91,30 +87,30 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
                 continue;
             }
         };
-        let is_alone = position < first_mark
-            && if is_code { is_code_list } else { is_single || is_word_list && project.has(written) };
-        let paths = if is_code {
-            in_code(written, project, is_firm && is_alone)
-        } else {
-            in_word(written, project, is_firm && is_alone).into_iter().collect()
+        let may_be_alone = is_firm && position < first_mark;
+        let paths = match is_code {
+            true => in_code(written, project, may_be_alone && is_code_list),
+            false => Vec::from_iter(in_word(
+                written,
+                project,
+                may_be_alone && (is_single || is_word_list && project.has(written)),
+            )),
         };
-        let word = written.to_lowercase();
         if paths.is_empty() {
-            if is_in(&word, "except|excluding|excepting|outside")
-                || is_in(&word, "but|than") && !item.mentions.is_empty() && ends_exception(&tokens, position)
-            {
+            let (word, has_path) = (written.to_lowercase(), !item.mentions.is_empty());
+            let ends_phrase = || has_path && Wording::of(text.before(place.end)).ends("but not|other than");
+            if is_in(&word, "except|excluding|excepting|outside") || is_in(&word, "not|than") && ends_phrase() {
                 (is_exception, is_aside, follows_path) = (true, false, false);
-            } else if parentheses == 0 && is_in(&word, "not|never|no") && !item.mentions.is_empty() && !is_exception {
+            } else if parentheses > 0 || !has_path {
+                continue;
+            } else if is_in(&word, "not|never|no") && !is_exception {
                 in_note = true;
-            } else if parentheses == 0 && is_in(&word, JOINING) {
-                is_aside &= !is_in(&word, "and|or|plus");
-                follows_path = false;
-            } else if parentheses == 0 && follows_path && !in_note && !is_in(&word, "only|directory|folder|file|files")
-            {
+            } else if is_in(&word, JOINING) {
+                (is_aside, follows_path) = (is_aside && !is_in(&word, "and|or|plus"), false);
+            } else if follows_path && !in_note && !is_in(&word, "only|directory|folder|file|files|but|other") {
                 (is_aside, item.is_qualified) = (true, true);
-            } else if parentheses == 0 && !item.mentions.is_empty() && !follows_path && !in_note && !is_aside {
-                let next = tokens.get(position + 1);
-                item.has_prose |= matches!(next, None | Some((Token::Mark(',' | '.' | ';'), _)));
+            } else if !follows_path && !in_note && !is_aside {
+                item.has_prose |= matches!(tokens.get(position + 1), None | Some((Token::Mark(',' | '.' | ';'), _)));
             }
             continue;
         }
@@ -128,26 +124,11 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
             item.lead =
                 Wording::of(before.rsplit(':').next().filter(|_| before.split(' ').count() <= 5).unwrap_or(before));
         }
-        let note = text.after(place.end).trim_start().strip_prefix(['(', '—', '–', '-', ':', '#']);
-        let is_read_only = note
-            .and_then(|note| note.split([')', ',', ';', '.']).next())
-            .is_some_and(|it| Wording::of(it).is(READ_ONLY));
-        item.mentions.extend(paths.into_iter().map(|path| Mention {
-            path,
-            place: place.clone(),
-            is_exception,
-            is_read_only,
-        }));
+        item.mentions.extend(paths.into_iter().map(|path| Mention { path, place: place.clone(), is_exception }));
         follows_path = true;
     }
     item.tail = item.mentions.last().map(|last| Wording::of(text.after(last.place.end))).unwrap_or_default();
     item
-}
-
-/// "but not" and "other than"
-fn ends_exception(tokens: &[(Token, Range<usize>)], position: usize) -> bool {
-    let is_word = |at: usize, wanted: &str| matches!(tokens.get(at), Some((Token::Word(word), _)) if *word == wanted);
-    is_word(position + 1, "not") || is_word(position.wrapping_sub(1), "other")
 }
 
 fn tokens(text: &SpecText) -> Vec<(Token<'_>, Range<usize>)> {
@@ -181,11 +162,8 @@ fn split_word<'a>(piece: &'a str, at: usize, tokens: &mut Vec<(Token<'a>, Range<
         word = &word[opener.len_utf8()..];
     }
     let core = word.trim_end_matches([',', ';', ':', '.', ')', ']', '"', '\'', '”', '’', '!', '?']);
-    let core = if word[core.len()..].starts_with(']') && core.contains("/[") && !core.contains(']') {
-        &word[..=core.len()]
-    } else {
-        core
-    };
+    let is_open = word[core.len()..].starts_with(']') && core.contains("/[") && !core.contains(']');
+    let core = &word[..core.len() + usize::from(is_open)];
     let parts = if core.contains('{') { vec![core] } else { core.split(',').collect() };
     for (order, part) in parts.into_iter().filter(|part| !part.is_empty()).enumerate() {
         tokens.extend((order > 0).then(|| (Token::Mark(','), place.clone())));
@@ -197,7 +175,9 @@ fn split_word<'a>(piece: &'a str, at: usize, tokens: &mut Vec<(Token<'a>, Range<
 
 /// Without the `:12`, `#L12` or `::name` that points into a file.
 fn bare(written: &str) -> &str {
-    let points = |(path, rest): &(&str, &str)| has_extension(path) && !rest.contains('/');
+    let points = |(path, rest): &(&str, &str)| {
+        (has_extension(path) || rest.starts_with(char::is_numeric)) && !rest.contains('/')
+    };
     let path = written.split_once([':', '#']).filter(points).map_or(written, |(path, _)| path);
     path.strip_suffix("...").or(path.strip_suffix('…')).filter(|directory| directory.ends_with('/')).unwrap_or(path)
 }
@@ -247,29 +227,21 @@ fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
         return is_named && (is_alone || has_placeholder(text)) && !super::shell::is_command(text);
     }
     let is_route = text.starts_with('/') && !is_named && !project.has(&text[1..]);
-    if is_route
-        || (text.starts_with(['@', '-', '$']) && !is_named)
-        || text.contains("::")
-        || text.contains('=')
-        || text.ends_with("()")
-    {
+    let is_code = text.contains("::") || text.contains('=') || text.ends_with("()");
+    if is_route || is_code || (text.starts_with(['@', '-', '$']) && !is_named) {
         return false;
     }
     let is_dotfile = text.starts_with('.') && text.len() > 1 && !is_extension(&text[1..]) || text == ".env";
     let is_lower_name = is_alone && (text.contains('.') || !text.contains(char::is_uppercase) || text.contains('<'));
-    text.contains(['/', '\\'])
-        || is_named && !is_extension(text.trim_start_matches('.'))
-        || is_dotfile
-        || is_lower_name
-        || text.contains("*.")
+    let is_file = is_named && !is_extension(text.trim_start_matches('.'));
+    text.contains(['/', '\\']) || is_file || is_dotfile || is_lower_name || text.contains("*.")
 }
 
 /// Prose has "and/or" and "Node.js" in it, so a word that is not set as code needs more to go on.
 fn in_word(word: &str, project: Project, is_alone: bool) -> Option<String> {
     let path = bare(word);
-    let is_product = !path.contains('/')
-        && path.starts_with(char::is_uppercase)
-        && lang::is_known(|facts| facts.product_names, path);
+    let is_product =
+        path.starts_with(char::is_uppercase) && !path.contains('/') && lang::is_known(|it| it.product_names, path);
     let starts_in_project =
         path.trim_start_matches("./").split_once('/').is_some_and(|(first, _)| !first.is_empty() && project.has(first));
     let is_spelled = has_extension(path) && !is_product && path.len() > 3

@@ -7,10 +7,12 @@
 mod bounds;
 mod budget;
 mod checks;
+mod commands;
 mod criteria;
 mod home;
 mod languages;
 mod mentions;
+mod notes;
 mod outline;
 mod sections;
 mod shell;
@@ -29,6 +31,8 @@ use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Criterion, Prerequisite};
 use crate::model::text::{clip, one_line};
+use crate::shell::line::file_name;
+pub use checks::JoinTests;
 pub use home::{place_checks, read};
 use languages::{Index, LanguageSelection};
 use outline::{Block, Shape};
@@ -42,6 +46,7 @@ pub struct Spec {
     pub criteria: Vec<Criterion>,
     pub front_matter: Settings,
     pub sections: Settings,
+    pub join_tests: Option<JoinTests>,
     /// The directory that it is read from. The paths in its settings are from the root all the same.
     pub home: RepoPath,
 }
@@ -54,6 +59,7 @@ struct Reading<'a> {
     index: Index<'a>,
     languages: LanguageSelection,
     settings: Settings,
+    notes: notes::Notes,
 }
 
 /// `typed_checks` are the `--check` flags, which say which language is meant where the project does not.
@@ -64,7 +70,10 @@ fn read_in(source: &Source, project: Project, typed_checks: &[String]) -> Result
     if let Some((inside, end)) = fenced(&document, "+++")? {
         (front_matter, start) = (file::read(&document, inside, project)?, end);
     } else if let Some((inside, end)) = fenced(&document, "---")?
-        && let Some(blocks) = yaml::blocks(&document, inside.start, &document.text[inside], true, &mut yaml_size)?
+        && let text = &document.text[inside.clone()]
+        // A plan between two rules starts with its title, and has more headings.
+        && !(text.trim_start().starts_with("# ") && text.contains("\n##"))
+        && let Some(blocks) = yaml::blocks(&document, inside.start, text, true, &mut yaml_size)?
     {
         (data, start) = (blocks, end);
     }
@@ -75,39 +84,30 @@ fn read_in(source: &Source, project: Project, typed_checks: &[String]) -> Result
     }
     let mut blocks = outline::blocks(&document, start)?;
     let named = yaml::scalars(&data).find(|(key, ..)| *key == "title").map(|(_, title, _)| title.to_owned());
-    let file_name = || source.shown.rsplit('/').next().unwrap_or_default().trim_end_matches(".md").to_owned();
-    let first_line = || source.is_typed().then(|| clip(prose.lines().next().unwrap_or_default(), 72));
-    let title = take_title(&mut blocks).or(named).or_else(first_line).unwrap_or_else(file_name);
+    // `add-fares/tasks.md` is named by its directory.
+    let mut names = source.shown.trim_end_matches(".md").rsplit('/').filter(|name| !name.starts_with('.'));
+    let from_path = || names.clone().find(|name| !is_generic(name)).or(names.next()).unwrap_or("spec").to_owned();
+    let first_line = || source.is_typed().then(|| clip(prose.lines().find(|it| !is_generic(it)).unwrap_or(&prose), 72));
+    let title = take_title(&mut blocks, named.is_some()).or(named).or_else(first_line).unwrap_or_else(from_path);
 
     let (index, path) = (Index::new(project.files), source.in_repo.as_ref());
-    let mut reading = Reading {
-        document: &document,
-        path,
-        project,
-        index,
-        languages: LanguageSelection::default(),
-        settings: Settings::default(),
-    };
+    let (languages, settings, notes) = Default::default();
+    let mut reading = Reading { document: &document, path, project, index, languages, settings, notes };
     reading.read_own_keys(&data)?;
     let mut sections = sections::sections(data);
     for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
         section.rank = Rank::FrontMatter;
     }
     sections.extend(sections::sections(with_data_blocks(&document, blocks, &mut yaml_size)?));
-    let commands = checks::mentions(&reading, &sections);
+    let commands: Vec<_> = sections.iter().flat_map(|section| commands::in_section(&reading, section)).collect();
     reading.choose_languages(&commands, typed_checks, &sections);
     bounds::read(&mut reading, &sections);
     budget::read(&mut reading, &sections);
-    checks::read(&mut reading, &sections, commands);
+    let join_tests = checks::read(&mut reading, &sections, commands);
     let criteria = criteria::read(&mut reading, &sections);
-    Ok(Spec {
-        title: one_line(&title),
-        prose,
-        criteria,
-        front_matter,
-        sections: reading.settings,
-        home: RepoPath::default(),
-    })
+    reading.settings.notes.extend(reading.notes.lines());
+    let (title, home) = (one_line(&title), RepoPath::default());
+    Ok(Spec { title, prose, criteria, front_matter, sections: reading.settings, join_tests, home })
 }
 
 /// The inside of the front matter between two `fence` lines, and where the rest starts.
@@ -130,28 +130,31 @@ fn fenced(document: &Document, fence: &str) -> Result<Option<(Range<usize>, usiz
 }
 
 /// The title names the change, as in "Validation of dates", so it gives no topic to what follows.
-fn take_title(blocks: &mut [Block]) -> Option<String> {
+fn take_title(blocks: &mut [Block], has_other: bool) -> Option<String> {
     let is_heading = |block: &&mut Block| matches!(block.shape, Shape::Heading(..));
     let mut headings = blocks.iter_mut().filter(is_heading);
     let Shape::Heading(level, text) = &mut headings.next()?.shape else { return None };
     let has_peer = headings.any(|block| matches!(block.shape, Shape::Heading(other, _) if other <= *level));
     let named = topics::meaning(text.mask());
     let is_section = named.topic != Topic::Other && (*level > 1 || (has_peer && named.rank == Rank::Explicit));
-    (!is_section).then(|| std::mem::take(text).plain().replace('`', ""))
+    let is_part = *level > 1 && (has_other || has_peer && text.mask().starts_with(char::is_numeric));
+    (!is_section && !is_part && !is_generic(text.mask())).then(|| std::mem::take(text).plain().replace('`', ""))
+}
+
+fn is_generic(name: &str) -> bool {
+    let names = "why|goal|goals|task|tasks|description|summary|overview|context|problem|background|objective|plan|plans|\
+        spec|specs|proposal|design|requirements|prd|readme|implementation plan|implementation tasks|requirements document|";
+    wording::Wording::of(name).is(names)
 }
 
 /// A YAML or JSON code block that sets limits is read like front matter, as a part of the section that it stands in.
-fn with_data_blocks(
-    document: &Document,
-    blocks: Vec<Block>,
-    yaml_size: &mut yaml::Size,
-) -> Result<Vec<Block>, Problem> {
+fn with_data_blocks(document: &Document, blocks: Vec<Block>, size: &mut yaml::Size) -> Result<Vec<Block>, Problem> {
     const BELOW_HEADINGS: usize = 10;
     let mut all = Vec::new();
     for block in blocks {
         let data = match &block.shape {
             Shape::Code { language, text } if is_in(language, "yaml|yml|json|text|") && yaml::names_bounds(text) => {
-                yaml::blocks(document, block.at, text, false, yaml_size)?
+                yaml::blocks(document, block.at, text, false, size)?
             }
             _ => None,
         };
@@ -179,8 +182,8 @@ impl Reading<'_> {
         self.settings.doubts.iter().any(|(doubted, _)| *doubted == key)
     }
 
-    fn note(&mut self, key: Key, at: usize, message: impl Display) {
-        self.settings.notes.push((key, format!("{}: {message}", self.document.origin(at))));
+    fn note_item(&mut self, key: Key, at: usize, why: impl Display, item: impl Display) {
+        self.notes.add(key, self.document.origin(at), why, item);
     }
 
     /// YAML front matter is shared with other tools, whose `agent` or `timeout` is not ours, so few keys are taken.
@@ -199,7 +202,7 @@ impl Reading<'_> {
                 "refactor" => self.settings.refactor = given(value == "true", origin),
                 "agent_cmd" | "setup" | "setup_inputs" | "copy" | "uncounted" | "agent_timeout" | "max_cost"
                 | "max_time" | "require" => {
-                    self.note(Key::Deny, at, format!("`{key}` is read only from +++ front matter or a config file"));
+                    self.note_item(Key::Deny, at, "read only from +++ front matter or a config file", quoted(key));
                 }
                 _ => {}
             }
@@ -208,21 +211,20 @@ impl Reading<'_> {
     }
 
     /// A language is left out only if the spec has commands for another, which the project does have.
-    fn choose_languages(&mut self, commands: &[checks::Mention], typed_checks: &[String], sections: &[Section]) {
+    fn choose_languages(&mut self, commands: &[commands::Mention], typed_checks: &[String], sections: &[Section]) {
+        let commands: Vec<_> = commands.iter().filter(|it| it.said.is_asked && it.section.is_about_checks()).collect();
         let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].language != pair[1].language);
         self.languages.bracketed = pair.and_then(|pair| Some([pair[0].language?, pair[1].language?]));
         let named = unique(commands.iter().filter_map(|it| it.language), |it| it.name.to_owned());
         if named.len() < 2 {
             return;
         }
-        let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.languages.bracketed.is_none());
-        let allowed: Vec<_> = allowed
-            .flat_map(Section::texts)
-            .flat_map(|(_, text)| text.spans().map(|it| it.0.to_owned()).collect::<Vec<_>>())
-            .collect();
         // A change that may write a manifest brings its language with it.
+        let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.languages.bracketed.is_none());
+        let allowed: Vec<_> = allowed.flat_map(Section::texts).map(|(_, text)| text).collect();
         let is_present = |it: &&crate::lang::facts::Facts| {
-            self.index.holds(it) || allowed.iter().any(|path| languages::is_manifest_of(it, path))
+            self.index.holds(it)
+                || allowed.iter().flat_map(|text| text.spans()).any(|(path, _)| it.manifests.has(file_name(path)))
         };
         let mut present: Vec<_> = named.iter().copied().filter(is_present).collect();
         if self.languages.bracketed.is_some() && present.len() != 1 {
@@ -232,11 +234,7 @@ impl Reading<'_> {
             self.languages.absent = named.into_iter().filter(|ecosystem| !present.contains(ecosystem)).collect();
         }
         for ecosystem in &self.languages.absent {
-            let why = if self.index.holds(ecosystem) {
-                "--check chose another language"
-            } else {
-                "this project has no manifest for it"
-            };
+            let why = if self.index.holds(ecosystem) { "--check chose another" } else { "it has no manifest here" };
             let note = format!("the spec's {} commands, paths and tests are left out: {why}", ecosystem.name);
             self.settings.notes.push((Key::Deny, note));
         }
@@ -247,16 +245,11 @@ impl Reading<'_> {
 fn has_placeholder(text: &str) -> bool {
     let unquoted: String = text.split(['\'', '"']).step_by(2).collect();
     let is_name = |name: &str| {
-        name.starts_with(char::is_alphabetic)
-            && !name.ends_with(' ')
-            && !name.ends_with(" 2")
-            && !name.contains(['|', '&', ';', '\n'])
+        let is_redirection = name.ends_with(' ') || name.ends_with(" 2") || name.contains(['|', '&', ';', '\n']);
+        name.starts_with(char::is_alphabetic) && !is_redirection
     };
     let mut brackets = unquoted.split('<').skip(1).filter_map(|rest| rest.split_once('>'));
-    brackets.any(|(name, _)| is_name(name))
-        || unquoted.contains("{{")
-        || unquoted.contains("path/to/")
-        || unquoted.contains("/.../")
+    brackets.any(|(name, _)| is_name(name)) || ["{{", "path/to/", "/.../"].iter().any(|it| unquoted.contains(it))
 }
 
 fn quoted(text: &str) -> String {

@@ -41,6 +41,8 @@ pub struct Line {
     pub text: SpecText,
     /// It opens a list item.
     pub is_item: bool,
+    /// That item has a number, or a box to tick.
+    pub is_step: bool,
     /// Where the bold text ends, if it starts with some.
     pub bold_end: Option<usize>,
 }
@@ -112,7 +114,8 @@ impl<'a> Builder<'a> {
             Event::End(TagEnd::List(_)) => self.end_paragraph(0, 1),
             Event::Start(Tag::Item) => {
                 self.end_paragraph(0, 0);
-                self.line.is_item = true;
+                (self.line.is_item, self.line.is_step) =
+                    (true, self.source[range].trim_start().starts_with(char::is_numeric));
             }
             Event::End(TagEnd::Paragraph | TagEnd::Item) => self.end_paragraph(0, 0),
             Event::Start(Tag::Heading { .. } | Tag::Table(_) | Tag::BlockQuote(_)) => self.end_paragraph(0, 0),
@@ -133,14 +136,13 @@ impl<'a> Builder<'a> {
                 self.line_at = None;
                 self.cells.push(std::mem::take(&mut self.line).text.from(0));
             }
-            Event::End(TagEnd::TableHead) => {
-                self.header = std::mem::take(&mut self.cells).into();
-            }
+            Event::End(TagEnd::TableHead) => self.header = std::mem::take(&mut self.cells).into(),
             Event::End(TagEnd::TableRow) => {
                 let cells = std::mem::take(&mut self.cells);
                 self.add(range.start, Shape::Row { header: self.header.clone(), cells });
             }
             Event::Start(Tag::HtmlBlock) => self.html(range),
+            Event::TaskListMarker(_) => self.line.is_step = true,
             Event::Rule => self.add(range.start, Shape::Rule),
             _ => {}
         }
@@ -160,10 +162,9 @@ impl<'a> Builder<'a> {
         let source: &'a str = self.source;
         let (before, after) = (&source[..range.start], &source[range.end..]);
         let is_name = |rest: &str| rest.starts_with(|it: char| it.is_ascii_alphanumeric());
-        let is_path = before.ends_with('/')
-            || after.starts_with('/')
-            || after.strip_prefix('.').is_some_and(is_name)
-            || source.get(range.start + width..).is_some_and(|inner| inner.starts_with('/'));
+        let starts_part =
+            [after, source.get(range.start + width..).unwrap_or_default()].iter().any(|it| it.starts_with('/'));
+        let is_path = before.ends_with('/') || starts_part || after.strip_prefix('.').is_some_and(is_name);
         let delimiter = if is_path { source.get(range.start..range.start + width).unwrap_or_default() } else { "" };
         let so_far = self.line.text.mask();
         let opens_line =
@@ -206,12 +207,15 @@ impl<'a> Builder<'a> {
             return self.add(at, tagged(name, rest.get(name.len() + 2..).unwrap_or_default()));
         }
         let bullet = ["• ", "◦ ", "– ", "- ", "* ", "•\t"].into_iter().find(|bullet| mask.starts_with(bullet));
+        // Markdown lets only a list that starts at 1 interrupt a paragraph.
+        let number = mask.split_inclusive(". ").next().filter(|it| it.trim_end_matches(". ").parse::<u8>().is_ok());
+        let bullet = bullet.or(number.filter(|it| self.continues && it.len() < mask.len()));
         let is_at_margin = at == 0 || self.source[..at].ends_with('\n');
         let label = mask.split_once(':').filter(|(_, rest)| rest.is_empty() || rest.starts_with(' '));
         let is_label = label.is_some_and(|(label, _)| label.split(' ').count() <= 5 && !label.contains(['`', '.']));
         let (mut depth, is_new) = (self.depth, is_label || line.bold_end.is_some());
         if let Some(bullet) = bullet {
-            line = Line { text: line.text.from(bullet.len()), is_item: true, bold_end: None };
+            line = Line { text: line.text.from(bullet.len()), is_item: true, ..Line::default() };
             depth += 1;
         } else if self.continues
             && let Some(Block { shape: Shape::Line(earlier), .. }) = self.blocks.last_mut()
@@ -262,7 +266,7 @@ impl<'a> Builder<'a> {
                 _ => {
                     let item = raw.strip_prefix("- ");
                     let is_item = item.is_some() || self.depth > 0;
-                    Shape::Line(Line { text: SpecText::with_spans(item.unwrap_or(raw)), is_item, bold_end: None })
+                    Shape::Line(Line { text: SpecText::with_spans(item.unwrap_or(raw)), is_item, ..Line::default() })
                 }
             };
             self.add(at, shape);
@@ -273,7 +277,7 @@ impl<'a> Builder<'a> {
 fn tagged(name: &str, rest: &str) -> Shape {
     let mut text = SpecText::of(&format!("{name}: "));
     text.append(&SpecText::with_spans(rest));
-    Shape::Line(Line { text, is_item: false, bold_end: Some(name.len() + 1) })
+    Shape::Line(Line { text, bold_end: Some(name.len() + 1), ..Line::default() })
 }
 
 /// Formatting tags vanish. Any other is a placeholder such as `<file>`, and stays.

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use super::outline::{Block, Line, Shape};
-use super::topics::{Meaning, Rank, Topic, meaning};
-use super::wording::SpecText;
+use super::shell;
+use super::topics::{Meaning, Rank, Topic, is_step, meaning};
+use super::wording::{SpecText, is_in};
 
 /// A heading or label that names a topic, with all that it covers.
 #[derive(Debug, Default)]
@@ -15,8 +16,6 @@ pub struct Section {
     pub rank: Rank,
     /// Sections lie inside it, so it may be empty itself.
     pub has_parts: bool,
-    /// The topic of the section that it lies in.
-    pub within: Topic,
     pub entries: Vec<Entry>,
 }
 
@@ -41,6 +40,8 @@ struct Open {
     reach: Reach,
     section: usize,
     subheading: Rc<str>,
+    /// It is one task or step among several.
+    is_step: bool,
 }
 
 struct Sorter {
@@ -73,11 +74,26 @@ impl Sorter {
         let split = text.mask().split_once(':').map(|(title, _)| (title, text.from(title.len() + 1)));
         let split = split.filter(|(title, rest)| meaning(title).topic.sets_limit() && holds_value(rest));
         let title = split.as_ref().map_or(text.mask(), |(title, _)| title);
+        let names_file = self.lists_paths() && text.mask().contains(['`', '/']) && meaning(title).topic == Topic::Other;
         match self.refined(meaning(title)) {
+            // "### `src/a.py`" under "Files to modify" is an item, and what follows it describes the change.
+            _ if names_file && title.split(' ').count() <= 4 => {
+                self.add(item(at, 0, text.clone()));
+                self.start(Meaning::default(), title, at, Reach::Heading(level));
+            }
             Some(meaning) => self.start(meaning, title, at, Reach::Heading(level)),
+            // A plan's tasks often follow its "Validation commands" at a deeper level.
+            None if is_step(title) && title.starts_with("Task") && self.sections[self.current()].lists_checks() => {
+                self.start(meaning(title), title, at, Reach::Heading(level))
+            }
             None => {
                 let section = self.current();
-                self.open.push(Open { reach: Reach::Heading(level), section, subheading: title.into() });
+                self.open.push(Open {
+                    reach: Reach::Heading(level),
+                    section,
+                    subheading: title.into(),
+                    is_step: is_step(title),
+                });
             }
         }
         if let Some((_, rest)) = split {
@@ -86,6 +102,11 @@ impl Sorter {
     }
 
     fn line(&mut self, line: &Line, block: &Block, next: Option<&Block>) {
+        // "Expected: FAIL" belongs with the "Run: …" above it.
+        if !line.is_item && line.text.wording().starts("expected") && self.sections[self.current()].is_about_checks() {
+            return self.add(block.clone());
+        }
+        self.end_list_of_paths(line, block);
         let label = label(line);
         let named = label.as_ref().map(|(title, _)| meaning(title)).unwrap_or_default();
         // A bold label ends the one before it even where we do not know its words.
@@ -93,8 +114,18 @@ impl Sorter {
             named.topic != Topic::Other && named.rank > Rank::Loose || line.bold_end.is_some() && label.is_some();
         self.close_before(block, is_peer && !self.is_part(named, line));
         let Some((title, rest)) = label else { return self.add(block.clone()) };
-        let named = if rest.is_empty() { named } else { as_inline(named, line) };
-        let Some(named) = self.refined(named) else { return self.add(block.clone()) };
+        let has_command =
+            rest.spans().any(|(code, _)| shell::is_command(code) && (code.contains(' ') || !self.lists_paths()))
+                || shell::is_bare_command(rest.plain());
+        // "Validation: reject empty names" is a requirement, and a line with a box or a number is one step of several.
+        let is_step = line.is_step || (line.is_item && !rest.is_empty() && !has_command);
+        let is_test_file = self.lists_paths() && named.rank == Rank::Loose && line.is_item && !has_command;
+        let named = match named.topic {
+            Topic::Check if is_test_file => None,
+            Topic::Check if is_step => self.refined(Meaning { rank: Rank::Loose, ..named }),
+            _ => self.refined(named),
+        };
+        let Some(named) = named else { return self.add(block.clone()) };
         let introduces = next.is_some_and(|next| next.depth > block.depth || !matches!(next.shape, Shape::Line(_)));
         let reach = if line.is_item && (introduces || !rest.is_empty()) {
             Reach::Nested(block.depth)
@@ -106,7 +137,28 @@ impl Sorter {
         self.start(named, title, block.at, reach);
         if !rest.is_empty() {
             let is_item = holds_value(&rest) || !introduces;
-            self.add(Block { shape: Shape::Line(Line { text: rest, is_item, bold_end: None }), ..*block });
+            self.add(Block { shape: Shape::Line(Line { text: rest, is_item, ..Line::default() }), ..*block });
+        }
+    }
+
+    fn lists_paths(&self) -> bool {
+        matches!(self.sections[self.current()].topic, Topic::Bounds | Topic::Allow | Topic::Deny)
+    }
+
+    /// Steps that follow a list of files are no part of it. Their boxes or numbers tell them apart.
+    fn end_list_of_paths(&mut self, line: &Line, block: &Block) {
+        self.close_before(block, false);
+        let section = &self.sections[self.current()];
+        let last = section.entries.iter().rev().take(50).find(|it| it.block.depth <= block.depth);
+        let follows_list =
+            last.is_some_and(|it| matches!(&it.block.shape, Shape::Line(it) if it.is_item && !it.is_step));
+        let first = line.text.plain().split(' ').find(|it| !is_in(it, "Create|Modify|Edit|Create:|Modify:|Edit:"));
+        let is_path = section.rank >= Rank::Explicit && first.is_some_and(|it| it.contains('/'));
+        if line.is_step && follows_list && !is_path && self.lists_paths() {
+            self.close(|reach| !matches!(reach, Reach::Heading(_)));
+            if self.lists_paths() {
+                self.start(Meaning::default(), "", block.at, Reach::Heading(usize::MAX));
+            }
         }
     }
 
@@ -118,11 +170,10 @@ impl Sorter {
 
     fn row(&mut self, header: &[SpecText], cells: &[SpecText], block: &Block) {
         self.close_before(block, false);
-        let of_cell = |cell: &SpecText| {
-            Some(meaning(cell.mask())).filter(|it| it.topic.sets_limit() && it.topic != Topic::Bounds)
-        };
+        let of_cell =
+            |it: &SpecText| Some(meaning(it.mask())).filter(|it| it.topic.sets_limit() && it.topic != Topic::Bounds);
         let current = self.sections[self.current()].topic;
-        let is_bounds = matches!(current, Topic::Bounds | Topic::Allow | Topic::Deny);
+        let is_bounds = self.lists_paths();
         let is_side =
             |it: &Meaning| matches!(it.topic, Topic::Allow | Topic::Deny) && (is_bounds || it.rank == Rank::Explicit);
         // | Read | `docs/` |
@@ -178,23 +229,26 @@ impl Sorter {
     fn refined(&self, named: Meaning) -> Option<Meaning> {
         let around = &self.sections[self.current()];
         let is_side = matches!(named.topic, Topic::Allow | Topic::Deny);
-        let is_weak = named.rank == Rank::Loose;
+        let (is_weak, is_firm) = (named.rank == Rank::Loose, around.rank > Rank::Loose);
+        let is_in_step = self.open.iter().any(|open| open.is_step);
         match (around.topic, named.topic) {
             (_, Topic::Other) => None,
+            // The checks and the files of one step are not those of the whole.
+            (_, Topic::Check) if !is_weak && is_in_step => self.refined(Meaning { rank: Rank::Loose, ..named }),
+            (_, Topic::Allow) if named.rank == Rank::Explicit && is_in_step => {
+                Some(Meaning { rank: Rank::Listed, ..named })
+            }
             (Topic::Record, _) if !(is_side && named.rank == Rank::Explicit) => None,
             (Topic::Background, _) if is_weak => None,
-            (Topic::Bounds, _) if is_side && around.rank > Rank::Loose => {
-                Some(Meaning { rank: Rank::Explicit, ..named })
-            }
+            (Topic::Bounds, _) if is_side && is_firm => Some(Meaning { rank: Rank::Explicit, ..named }),
             (Topic::Allow, Topic::Deny) => Some(named),
-            (Topic::Check, Topic::Allow | Topic::Deny | Topic::Bounds) if named.rank < Rank::Explicit => None,
-            (Topic::Allow | Topic::Deny, Topic::Record) if around.rank > Rank::Loose => None,
-            (Topic::Allow | Topic::Deny, Topic::Allow) if named.rank < Rank::Explicit && around.rank > Rank::Loose => {
-                None
-            }
-            (Topic::Allow | Topic::Deny | Topic::Budget, _) if is_weak && around.rank > Rank::Loose => None,
+            (Topic::Check, Topic::Allow | Topic::Deny | Topic::Bounds) if is_weak && is_firm => None,
+            (Topic::Allow | Topic::Deny, Topic::Record) if is_firm => None,
+            (Topic::Allow | Topic::Deny, Topic::Allow) if named.rank < Rank::Explicit && is_firm => None,
+            (Topic::Allow | Topic::Deny | Topic::Budget, _) if is_weak && is_firm => None,
             (Topic::Deny | Topic::Criteria | Topic::Tests, _) if is_weak => None,
             (outer, inner) if outer == inner && named.rank <= around.rank => None,
+            (Topic::Check, Topic::Check) => Some(Meaning { rank: Rank::Listed, ..named }),
             _ => Some(named),
         }
     }
@@ -202,10 +256,10 @@ impl Sorter {
     fn start(&mut self, Meaning { topic, rank }: Meaning, title: &str, at: usize, reach: Reach) {
         let around = self.current();
         self.sections[around].has_parts |= topic.sets_limit();
+        let is_step = is_step(title);
         let title = title.trim().trim_end_matches(':').to_owned();
-        let within = self.sections[around].topic;
-        self.sections.push(Section { at, title, topic, rank, within, ..Section::default() });
-        self.open.push(Open { reach, section: self.sections.len() - 1, subheading: "".into() });
+        self.sections.push(Section { at, title, topic, rank, ..Section::default() });
+        self.open.push(Open { reach, section: self.sections.len() - 1, subheading: "".into(), is_step });
     }
 
     fn current(&self) -> usize {
@@ -241,7 +295,7 @@ impl Sorter {
 }
 
 fn item(at: usize, depth: usize, text: SpecText) -> Block {
-    Block { at, depth, shape: Shape::Line(Line { text, is_item: true, bold_end: None }) }
+    Block { at, depth, shape: Shape::Line(Line { text, is_item: true, ..Line::default() }) }
 }
 
 /// A line's label, and what follows it.
@@ -266,15 +320,6 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     (!holds_name).then(|| (title, line.text.from(mask.len() - rest.len())))
 }
 
-/// "Validation: reject empty names" in a list of requirements names no check, so such a label needs a command beside it.
-fn as_inline(named: Meaning, line: &Line) -> Meaning {
-    let has_code = line.text.spans().next().is_some();
-    match named.topic {
-        Topic::Check if line.is_item && !has_code => Meaning { rank: Rank::Loose, ..named },
-        _ => named,
-    }
-}
-
 /// Whether there is something here that could be a path, a number or a command.
 fn holds_value(text: &SpecText) -> bool {
     let is_name = |word: &str| word.trim_end_matches(['.', ':']).contains(['`', '/', '.', '*']);
@@ -289,6 +334,24 @@ impl Section {
             Shape::Value(value) => Some((block.at, SpecText::with_spans(value))),
             _ => None,
         })
+    }
+
+    pub fn sentences(&self) -> impl Iterator<Item = (usize, SpecText)> {
+        self.texts().flat_map(|(at, text)| text.sentences().into_iter().map(move |sentence| (at, sentence)))
+    }
+
+    /// It is neither material to read nor a report.
+    pub fn sets_rules(&self) -> bool {
+        !matches!(self.topic, Topic::Background | Topic::Record)
+    }
+
+    /// Its title says that its commands are the checks.
+    pub fn lists_checks(&self) -> bool {
+        self.topic == Topic::Check && self.rank > Rank::Loose
+    }
+
+    pub fn is_about_checks(&self) -> bool {
+        matches!(self.topic, Topic::Criteria | Topic::Tests | Topic::Check)
     }
 
     /// It is left to the sections inside it, or says "None".

@@ -8,31 +8,26 @@ use crate::shell::line::{self, file_name};
 use crate::shell::parser::{Construct, Script, parse};
 use crate::shell::programs::Programs;
 
-const PROSE: &str = "the|a|an|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on";
-const SHELLS: &str =
+const PROSE: &str = "the|a|an|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
+    after|before|when|if|missing";
+const CONTEXT: &str = "|cd|export|source|.|set|unset";
+const SETS_UP: &str = "install|add|init|prep|prepare|setup|generate|seed";
+pub const SHELLS: &str =
     "sh|bash|zsh|shell|console|terminal|shell-session|shellsession|sh-session|fish|ksh|powershell|pwsh|ps1|cmd|bat";
 
 pub struct Command {
     pub text: String,
     /// Counted from the block's first line.
     pub line: usize,
-    /// The comments just above and beside it.
+    /// The comments around it.
     pub comment: String,
-}
-
-pub fn is_shell(language: &str) -> bool {
-    is_in(language, SHELLS)
 }
 
 /// The words from the program on, in text that may as well be prose.
 fn words(command: &str) -> impl Iterator<Item = &str> {
-    command.trim_start_matches(['(', '!', ' ']).split_whitespace().skip_while(|word| is_assignment(word))
-}
-
-fn is_assignment(word: &str) -> bool {
-    word.split_once('=').is_some_and(|(name, _)| {
-        !name.is_empty() && name.chars().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '_')
-    })
+    let is_name = |name: &str| name.chars().all(|it| it.is_ascii_uppercase() || it.is_ascii_digit() || it == '_');
+    let words = command.trim_start_matches(['(', '!', ' ']).split_whitespace();
+    words.skip_while(move |word| word.split_once('=').is_some_and(|(name, _)| is_name(name)))
 }
 
 /// Whether text that is set as code starts with a program that we know, or a script.
@@ -41,24 +36,21 @@ pub fn is_command(code: &str) -> bool {
     let Some(program) = words.next() else { return false };
     let name = file_name(program);
     let has_arguments = words.next().is_some();
-    let is_script =
-        name.ends_with(".sh") || program.contains("bin/") || (program.starts_with("./") && !name.contains('.'));
+    let is_script = (name.ends_with(".sh") && (has_arguments || name != program))
+        || program.contains("bin/")
+        || (program.starts_with("./") && !name.contains('.'));
     let lists: [fn(&Programs) -> Names; 4] = [|it| it.launchers, |it| it.test_runners, |it| it.linters, |it| it.others];
     let is_known = lists.into_iter().any(|list| PROGRAMS.lists(list, name, &[]))
         || PROGRAMS.task_files(name).is_some()
         || lang::is_known(|facts| facts.programs, name);
     let runs_alone = PROGRAMS.lists(|it| it.complete_alone, name, &[]);
-    (is_script && !name.is_empty())
-        || (is_known && (has_arguments || runs_alone))
-        || (has_arguments && program.starts_with("./"))
+    (is_script && !name.is_empty()) || if has_arguments { is_known || program.starts_with("./") } else { runs_alone }
 }
 
 /// Whether text that is not set as code is a command all the same: "npm test", but not "make sure it works".
 pub fn is_bare_command(text: &str) -> bool {
     let unquoted = text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace);
-    let is_word = words(text)
-        .next()
-        .is_some_and(|program| is_in(program, "test|diff|task|stack|mix|bundle|coverage|timeout|env"));
+    let is_word = is_in(words(text).next().unwrap_or_default(), "test|diff|task|stack|mix|bundle|coverage|timeout|env");
     is_command(text) && !unquoted.into_iter().any(|word| is_in(word, PROSE)) && (!is_word || text.contains(" -"))
 }
 
@@ -73,24 +65,75 @@ pub fn may_be_command(code: &str) -> bool {
         && words.all(|word| !is_in(word, PROSE) && !is_in(word, "=|==|->|=>|passed|failed"))
 }
 
-/// Whether it runs tests, or its words speak of them.
-pub fn is_about_tests(command: &str) -> bool {
-    runs_tests(command) || Wording::of(command).has("test|tests|verify|ci|make check|run check|just check")
+/// The words of each step but `cd` and the like.
+fn steps(command: &str) -> Vec<Vec<String>> {
+    let steps = line::commands(command).unwrap_or_default().into_iter();
+    steps.filter(|step| !is_in(step.program(), CONTEXT)).map(|step| step.texts()).collect()
 }
 
+/// Whether a program, its script or its task has one of these words, as `npm run test:e2e` has "test".
+fn is_named(command: &str, table: &str) -> bool {
+    steps(command).iter().any(|step| {
+        let words = step.iter().take_while(|word| *word != "--").enumerate();
+        let is_value = |at: usize| at > 0 && step[at - 1].len() == 2 && step[at - 1].starts_with('-');
+        let words =
+            words.filter(|(at, it)| !it.starts_with('-') && !is_value(*at) && (*at < 2 || !it.contains(['/', '-'])));
+        let names = Wording::of(&words.take(3).map(|(_, word)| file_name(word)).collect::<Vec<_>>().join(" "));
+        let is_utility = step.first().is_some_and(|program| PROGRAMS.lists(|it| it.utilities, program, step));
+        names.has(table) && !is_utility && !names.starts("git|echo|test")
+    })
+}
+
+pub fn is_about_tests(command: &str) -> bool {
+    (runs_tests(command)
+        || command.ends_with(" --test")
+        || is_named(command, "test|tests|verify|make ci|make check|run check|just check"))
+        && !is_named(command, SETS_UP)
+}
+
+pub fn has_task(command: &str) -> bool {
+    is_named(command, "test|lint|build|check|checks|typecheck|vet|validate")
+}
+
+/// Whether it tests, lints or builds, rather than sets something up or shows it in use.
 pub fn verifies(command: &str) -> bool {
-    let words: Vec<_> = Wording::of(command).words().map(String::from).collect();
-    is_about_tests(command)
-        || Wording::of(command).has("lint|build|check|checks|typecheck|gate|validate|make|just|sh|grep|rg")
-        || words.iter().any(|word| PROGRAMS.lists(|it| it.linters, word, &words))
+    let lints =
+        |step: &Vec<String>| step.iter().take(3).any(|word| PROGRAMS.lists(|it| it.linters, file_name(word), step));
+    let is_check = has_task(command) || command.contains(" --check") || steps(command).iter().any(lints);
+    is_about_tests(command) || (is_check && !is_named(command, SETS_UP))
+}
+
+/// Whether it runs tests and selects none. In doubt it does not, and the project's own tests join it.
+pub fn runs_whole_suite(command: &str) -> bool {
+    let is_whole = |step: &Vec<String>| {
+        let last = step.iter().rfind(|word| !word.starts_with('-')).map_or("", |word| word.trim_end_matches('/'));
+        let is_runner = PROGRAMS.lists(|it| it.test_runners, file_name(last), &[]);
+        (is_runner || is_in(last, "test|tests|run") || is_in(last, ".|./...") && runs_tests(&step.join(" ")))
+            && !step.iter().any(|word| word.contains("filter") || word.starts_with("--lib"))
+            && is_about_tests(&step.join(" "))
+    };
+    steps(command).iter().any(is_whole)
+}
+
+pub fn is_search(command: &str) -> bool {
+    let searches = |step: &Vec<String>| step.iter().take(2).any(|word| is_in(word, "grep|rg"));
+    !command.contains("! ") && !command.contains("||") && steps(command).last().is_some_and(searches)
+}
+
+/// The absolute path that it changes to.
+pub fn directory(command: &str) -> Option<&str> {
+    let mut paths =
+        command.split("cd ").skip(1).filter_map(|rest| rest.trim_start_matches('"').split([' ', '"']).next());
+    paths.find(|path| path.starts_with(['/', '~']) && !path.starts_with("/tmp"))
 }
 
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
-    let steps = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
-    steps.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
+    let all = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
+    all.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
         let words: Vec<_> = step.texts().into_iter().filter(|word| word != "run").collect();
         let is_endless = |word: &str, argument: &[String]| PROGRAMS.lists(|it| it.endless, word, argument);
+        let decides = || all.len() > 1 || words.iter().any(|word| is_in(word, "--check|--quiet|--exit-code"));
         match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["git", "push" | "commit" | "merge" | "rebase" | "reset" | "stash" | "checkout" | "switch" | "add", ..]
             | ["gh", "pr", "create" | "merge", ..]
@@ -98,8 +141,9 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             {
                 Some("it changes the repository")
             }
+            ["git", "status" | "log" | "show" | "diff", ..] if !decides() => Some("it only shows something"),
             [program, _] if is_endless(program, &words[1..]) => Some("it never ends"),
-            _ => words.iter().any(|word| is_endless(word, &[])).then_some("it never ends"),
+            _ => words.iter().any(|word| word == "--serve" || is_endless(word, &[])).then_some("it never ends"),
         }
     })
 }
@@ -108,7 +152,7 @@ pub fn unfit(command: &str) -> Option<&'static str> {
 pub fn commands(block: &str) -> Vec<Command> {
     let has_prompts = block.lines().any(|line| line.trim_start().starts_with("$ "));
     let lines: Vec<_> = block.lines().collect();
-    let (mut commands, mut context, mut comment) = (Vec::new(), Vec::<String>::new(), String::new());
+    let (mut commands, mut context, mut comment) = (Vec::<Command>::new(), Vec::<String>::new(), String::new());
     let (mut next, mut most_lines) = (0, 512);
     while let Some(first) = lines.get(next).map(|line| line.trim_start()) {
         let line = next;
@@ -133,7 +177,13 @@ pub fn commands(block: &str) -> Vec<Command> {
             comment.extend([text.drain(remark.clone()).as_str().trim_start_matches('#').trim(), "\n"]);
         }
         let text = on_one_line(text.trim(), &script);
-        if sets_context(&text) && context.len() < 32 {
+        let is_outcome = text.is_empty() && Wording::of(first).starts("expect|expected|should|must");
+        // "# Expected: no output" right below a command speaks of that one.
+        if let Some(above) =
+            commands.last_mut().filter(|_| is_outcome && !lines[line.saturating_sub(1)].trim().is_empty())
+        {
+            above.comment += &std::mem::take(&mut comment);
+        } else if sets_context(&text) && context.len() < 32 {
             context.push(text);
         } else if !text.is_empty() {
             // `cd a && make`, twice, means from the root each time.
@@ -168,8 +218,7 @@ fn on_one_line(text: &str, script: &Script) -> String {
 fn sets_context(command: &str) -> bool {
     let Some(script) = parse(command).filter(|script| !script.steps.is_empty()) else { return false };
     let mut steps = script.commands.iter().filter(|step| !step.is_within(&Construct::Substitution));
-    !command.ends_with(';')
-        && steps.all(|step| step.within.is_empty() && is_in(step.program(), "|cd|export|source|.|set|unset"))
+    !command.ends_with(';') && steps.all(|step| step.within.is_empty() && is_in(step.program(), CONTEXT))
 }
 
 #[cfg(test)]

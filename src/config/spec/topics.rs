@@ -60,11 +60,12 @@ const NOT_PLACES: &str = "action|actions|command|commands|tool|tools|operations|
     behaviour|behaviors|methods|hosts|origins|types|data|claims|patterns|shortcuts|by|routes|users|roles";
 const BOUNDS: &str = "bounds|boundary|boundaries|scope|guard|guardrails|fence|limits|constraints|allowlist";
 const SIZE: &str = "diff|diffs|line|lines|loc|sloc|change|changed|changes|patch|churn|code";
-const CAP: &str = "budget|budgets|limit|limits|cap|ceiling|max|maximum|size";
+const CAP: &str = "budget|budgets|limit|limits|cap|ceiling|max|maximum";
 const VERIFYING: &str = "verification|verifications|verify|validation|validations|validate|check|checks|gate|gates";
 const TESTING: &str = "test|tests|testing|qa|lint|typecheck";
 const RUNNING: &str = "command|commands|cmd|cmds|run|how|plan|steps|procedure|instructions|script|scripts|automated|local|\
     locally|quality|acceptance|success|done|before|commit|merge|finishing|pass|green|self|ci|suite|full|focused|build";
+const WORK: &str = "add|support|handle|make|implement|fix|detect|skip|task|phase|step";
 const CRITERIA: &str = "acceptance|criteria|criterion|definition of done|done when|done means|dod|exit conditions";
 const READING: &str = "read|reading|reads|inspect|context|reference|references|relevant|related|inputs|background|manual|\
     manually|human|example|examples|rollback|optional|setup|prerequisites|preconditions|troubleshooting|baseline";
@@ -76,22 +77,33 @@ pub fn meaning(title: &str) -> Meaning {
     let title = spaced(title).replace(" - ", "—").replace(" -- ", "—");
     let mut meanings = title.split(['—', '–', '(', ':', ';']).take(3).map(|part| of_words(&Wording::of(part)));
     let main = meanings.next().unwrap_or_default();
-    let is_open = |topic| match main.topic {
-        Topic::Other | Topic::Bounds => true,
-        Topic::Allow => main.rank < Rank::Explicit && matches!(topic, Topic::Allow | Topic::Deny),
-        Topic::Background => topic == Topic::Deny,
-        _ => false,
-    };
-    let is_manual = Wording::of(&title).has("manual|manually|optional") && !Wording::of(&title).has("automated");
-    if is_manual && main.topic == Topic::Check {
-        return Meaning { topic: Topic::Background, rank: Rank::Explicit };
-    }
+    let whole = Wording::of(&title);
     // A title in another language often has the English one in brackets.
-    let is_foreign = main.topic == Topic::Other
-        && title.split('(').next().is_some_and(|main| !main.contains(|it: char| it.is_ascii_alphabetic()));
-    let is_plain = |aside: &Meaning| aside.rank == Rank::Explicit && aside.topic.sets_limit() && is_open(aside.topic);
-    let aside = meanings.find(|aside| is_foreign || is_plain(aside));
-    aside.unwrap_or(main)
+    let is_foreign = title.split('(').next().is_some_and(|main| !main.contains(|it: char| it.is_ascii_alphabetic()));
+    let refines = |aside: &Meaning| {
+        let is_side = aside.rank == Rank::Explicit && matches!(aside.topic, Topic::Allow | Topic::Deny);
+        match main.topic {
+            Topic::Other => is_foreign || aside.topic == Topic::Check || (is_side && !is_step(&title)),
+            Topic::Bounds | Topic::Allow => is_side && (main.topic == Topic::Bounds || main.rank < Rank::Explicit),
+            _ => main.topic == Topic::Background && is_side && aside.topic == Topic::Deny,
+        }
+    };
+    match meanings.find(refines).unwrap_or(main) {
+        Meaning { topic: Topic::Check, .. } if whole.has("manual|manually|optional") && !whole.has("automated") => {
+            Meaning { topic: Topic::Background, rank: Rank::Explicit }
+        }
+        Meaning { topic: Topic::Check, .. } if is_step(&title) || (main.topic == Topic::Other && !is_foreign) => {
+            Meaning { topic: Topic::Check, rank: Rank::Loose }
+        }
+        found => found,
+    }
+}
+
+/// "Task 3: the flag", "Phase B".
+pub fn is_step(title: &str) -> bool {
+    let wording = Wording::of(title);
+    let is_number = |word: &str| word.len() == 1 || word.starts_with(char::is_numeric);
+    wording.starts("task|step|phase|milestone|iteration|stage") && wording.words().nth(1).is_some_and(is_number)
 }
 
 impl Topic {
@@ -105,7 +117,7 @@ fn of_words(title: &Wording) -> Meaning {
     if title.words().nth(18).is_some() || title.starts("if|a|an|why|unless|whenever") {
         return Meaning::default();
     }
-    if title.ends("rationale|justification|explained") || title.is("note|notes|why") {
+    if title.ends("rationale|justification") || title.is("note|notes|why") {
         return Meaning { topic: Topic::Background, rank: Rank::Explicit };
     }
     let found = bounds(title).or_else(|| budget(title)).or_else(|| passive(title)).or_else(|| checks(title));
@@ -126,23 +138,21 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
         return Some((if title.starts("in|inside") { Topic::Allow } else { Topic::Deny }, Rank::Loose));
     }
     // "Files you may read" and "Allowed commands" grant something else.
-    if !has_verb
-        && !title.has("read only")
-        && (title.has("read|reading|reads") || (title.has(NOT_PLACES) && !has_place))
-    {
+    let grants_other = title.has("read|reading|reads") || (title.has(NOT_PLACES) && !has_place);
+    if grants_other && !has_verb && !title.has("read only") {
         return title.has(&[PERMITTED, FORBIDDEN].join("|")).then_some((Topic::Background, Rank::Explicit));
     }
-    // A title with an unknown word counts only if it is clearly about files.
-    let is_plain = has_place && (title.has(PERMITTED) || title.has(FORBIDDEN) || (is_negated && has_verb));
-    if title.has("max|maximum|type|types|extensions|formats|size|names") {
+    if title.starts(WORK) && !title.starts("add files|task|phase|step")
+        || title.has("max|maximum|type|types|extensions|formats|size|names")
+    {
         return None;
     }
-    if unknown_words > if is_plain { 2 } else { 0 } {
-        // "The worker may change only these files:"
-        let is_order = has_place && (has_verb || is_plain);
-        let topic = if is_negated || title.has(FORBIDDEN) { Topic::Deny } else { Topic::Allow };
-        let is_limit = is_order && (topic == Topic::Deny || title.has(PERMITTED) || title.has("only|may"));
-        return is_limit.then_some((topic, Rank::Loose));
+    // An unknown word is let through in "Allowed production files" and "The worker may change only these files:".
+    let is_plain = title.starts(&[PERMITTED, FORBIDDEN].join("|")) && title.ends(PLACES);
+    if unknown_words > if is_plain || (has_place && is_negated && has_verb) { 2 } else { 0 } || title.starts("no new") {
+        let is_denial = is_negated || title.has(FORBIDDEN);
+        let is_limit = has_place && has_verb && (is_denial || title.has(PERMITTED) || title.has("only|may"));
+        return is_limit.then_some((if is_denial { Topic::Deny } else { Topic::Allow }, Rank::Loose));
     }
     let firm = |is_firm: bool| if is_firm { Rank::Explicit } else { Rank::Loose };
     let is_about_files = has_place || title.has("bounds|allow|deny|allowlist|whitelist|denylist|blacklist|blocklist");
@@ -155,50 +165,48 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
         return Some((Topic::Deny, if has_place { Rank::Listed } else { Rank::Loose }));
     }
     let is_scope = title.has("scope|set|surface|boundary");
-    if title.has(PERMITTED) {
+    if title.has(PERMITTED) || (has_place && title.has("in scope")) {
         return Some((Topic::Allow, firm(is_about_files || title.has("edit|edits|modify|touch|write|writes|change"))));
     }
     if has_verb && (title.has("may|can|only|must") || (is_scope && title.has("write|edit|touch"))) {
         return Some((Topic::Allow, firm(has_place || is_scope || title.has("edit|modify|touch|change|only"))));
     }
-    if has_place && is_scope && title.has("in scope") {
-        return Some((Topic::Allow, Rank::Explicit));
-    }
+
     if title.has("bounds") || (has_place && title.has(BOUNDS)) {
-        return Some((Topic::Bounds, Rank::Listed));
+        return Some((Topic::Bounds, Rank::Explicit));
     }
-    if has_place && (title.has("to|will") && has_verb) && !title.has("likely|expected") {
+    if has_place && title.has("to|will") && has_verb && !title.has("likely|expected") {
         return Some((Topic::Allow, Rank::Listed));
     }
-    if title.has("in scope|affects|touches")
-        || (has_place && (has_verb || title.has("affected|target|expected|impacted")))
-    {
-        return Some((Topic::Allow, Rank::Loose));
+    if title.has("scope|boundary|boundaries") && !title.has("in scope") || title.is("file|files|paths") {
+        return Some((Topic::Bounds, Rank::Loose));
     }
-    (title.has("scope|boundary|boundaries") || title.is("files|paths|file list"))
-        .then_some((Topic::Bounds, Rank::Loose))
+    let is_list = has_place && (has_verb || title.has("affected|target|expected|impacted|test"));
+    (is_list || title.has("in scope|affects|touches")).then_some((Topic::Allow, Rank::Loose))
 }
 
 fn budget(title: &Wording) -> Option<(Topic, Rank)> {
-    let unknown_words = title.unknown_words(&[FILLER, SIZE, CAP, "total|net|scope|count|delta"]);
-    let is_sized = title.has(SIZE) && title.has(CAP);
-    match unknown_words {
-        0 if title.has("budget|budgets") || is_sized => Some((Topic::Budget, Rank::Explicit)),
-        0 if title.has("size|limits|limit") => Some((Topic::Budget, Rank::Loose)),
-        1..=3 if title.has("diff budget|line budget|change budget|loc budget") => Some((Topic::Budget, Rank::Listed)),
-        _ => None,
+    let is_known = title.unknown_words(&[FILLER, SIZE, CAP, "size|total|net|scope|count|delta"]) == 0;
+    let is_plain = title.has("budget|budgets") || (title.has(SIZE) && title.has(CAP));
+    if is_known && is_plain || title.ends("diff budget|line budget|change budget|loc budget") {
+        return Some((Topic::Budget, Rank::Explicit));
     }
+    (is_known && title.has("size|limits|limit")).then_some((Topic::Budget, Rank::Loose))
 }
 
 fn passive(title: &Wording) -> Option<(Topic, Rank)> {
-    let is_wanted = title.starts("run|execute") || (title.has(TESTING) && title.has("relevant|related"));
-    if title.words().nth(5).is_some() || is_wanted {
+    let is_wanted = title.starts("run|execute|expected") || (title.has(TESTING) && title.has("relevant|related"));
+    // "Context menu" and "Add an audit log" name a piece of work.
+    let is_known =
+        title.unknown_words(&[FILLER, PLACES, READING, RECORD, VERIFYING, TESTING, RUNNING, "first|notes"]) == 0;
+    let is_about_it = is_known || title.starts("manual|optional") || title.ends(READING) || title.ends(RECORD);
+    if title.words().nth(5).is_some() || is_wanted || !is_about_it || title.starts(WORK) {
         return None;
     }
-    if title.has(READING) && !title.has("automated") {
+    if title.has(READING) && !title.has("automated|read only") {
         return Some((Topic::Background, Rank::Explicit));
     }
-    let is_record = title.has(RECORD) || title.is("expected|commands run|tests run|checks run");
+    let is_record = title.has(RECORD) || title.is("commands run|tests run|checks run");
     (is_record && !title.has("and|required|criteria|commands to")).then_some((Topic::Record, Rank::Explicit))
 }
 
@@ -213,9 +221,7 @@ fn checks(title: &Wording) -> Option<(Topic, Rank)> {
     let is_qualified =
         has_command && (title.has(TESTING) || title.has("required|acceptance|quality|success|done|to run"));
     match unknown_words {
-        0 if title.has("gate|gates") && !has_command && !title.has("quality|test|verification|validation") => {
-            Some((Topic::Check, Rank::Loose))
-        }
+        0 if title.is("gate|gates|check|ci gates") || title.starts("run") => Some((Topic::Check, Rank::Loose)),
         0 if is_named || is_qualified => Some((Topic::Check, Rank::Explicit)),
         0 if title.has("tests|test") && title.has("required|acceptance") => Some((Topic::Tests, Rank::Explicit)),
         0 if title.has(TESTING) || has_command => Some((Topic::Check, Rank::Loose)),
@@ -243,11 +249,12 @@ mod tests {
             (Topic::Budget, explicit, "Budget|Diff budget|max_changed_lines|Line limit|Maximum diff size"),
             (Topic::Check, explicit, "Verify|Required validation|Test command / verification|How to test"),
             (Topic::Check, explicit, "acceptance_commands|Quality gates|Required Commands"),
-            (Topic::Check, loose, "Testing|Test plan|Input validation"),
+            (Topic::Check, loose, "Testing|Test plan|Input validation|Task 2: Verification|Run the tests"),
             (Topic::Criteria, explicit, "Acceptance criteria"),
             (Topic::Criteria, listed, "Exit Criteria|Definition of done"),
             (Topic::Background, explicit, "Files to inspect first|Allowed commands|Manual verification|Context files"),
-            (Topic::Record, explicit, "Verification results|Expected output"),
+            (Topic::Record, explicit, "Verification results|Test output"),
+            (Topic::Other, loose, "Task 4: Line limit|File size|Protected file viewer"),
             (Topic::Other, loose, "Performance budget|Goal|Reject files that are too large|Documentation updates"),
         ] {
             for title in titles.split('|') {

@@ -152,9 +152,7 @@ impl Wording {
     }
 
     pub fn starts(&self, table: &str) -> bool {
-        table
-            .split('|')
-            .any(|phrase| self.0.trim_start().strip_prefix(phrase).is_some_and(|rest| rest.starts_with(' ')))
+        table.split('|').any(|it| self.0.trim_start().strip_prefix(it).is_some_and(|rest| rest.starts_with(' ')))
     }
 
     pub fn ends(&self, table: &str) -> bool {
@@ -183,12 +181,8 @@ pub fn is_in(word: &str, table: &str) -> bool {
 
 /// `allowedPaths` as `allowed_paths`.
 pub fn spaced(key: &str) -> String {
-    let mut spaced = String::new();
-    let mut follows_lower = false;
-    for character in key.chars() {
-        spaced.extend((follows_lower && character.is_uppercase()).then_some('_'));
-        spaced.push(character.to_ascii_lowercase());
-        follows_lower = character.is_lowercase();
-    }
-    spaced
+    let marked = key.chars().zip(" ".chars().chain(key.chars())).flat_map(|(it, previous)| {
+        (previous.is_lowercase() && it.is_uppercase()).then_some('_').into_iter().chain([it.to_ascii_lowercase()])
+    });
+    marked.collect()
 }

@@ -1,14 +1,16 @@
 use super::*;
 
 /// Each case in a fixture is a line `=== OUTCOME`, and then a spec.
-fn cases(fixture: &str) -> impl Iterator<Item = (Case, &str)> {
-    fixture.split("\n===").skip(1).map(|case| {
+fn cases(fixture: &str) -> impl Iterator<Item = (Case, String)> {
+    let detected = spec("# T").plan().checks[0].name.clone();
+    fixture.split("\n===").skip(1).map(move |case| {
         let (expected, text) = case.split_once('\n').unwrap();
-        (spec(format!("{}\n", text.trim_end())), expected.trim())
+        (spec(format!("{}\n", text.trim_end())), expected.trim().replace("TESTS", &detected))
     })
 }
 
-pub const FIXTURES: [&str; 5] = [
+pub const FIXTURES: [&str; 6] = [
+    include_str!("../../../tests/fixtures/specs/plans.txt"),
     include_str!("../../../tests/fixtures/specs/layouts.txt"),
     include_str!("../../../tests/fixtures/specs/paths.txt"),
     include_str!("../../../tests/fixtures/specs/budgets.txt"),
@@ -29,7 +31,7 @@ fn the_way_a_spec_was_saved_changes_nothing() {
         let text = String::from_utf8(case.spec.unwrap()).unwrap();
         let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         [spec(windows), spec(utf16(&text)), spec(text.trim_end()), spec(text.replace('\n', " \n"))]
-            .map(|case| (case, expected))
+            .map(|case| (case, expected.clone()))
     }));
 }
 
@@ -75,18 +77,60 @@ fn what_is_left_out_is_noted() {
     let text = "# T\n## Allowed files\n- `shop/dates.py`, and its tests\n## Forbidden files\n- Any migration\n\
         ## Budget\n80 net lines, in 3 files\n## Verify\n```sh\npytest\ngit push\n```\n";
     let notes = spec(text).plan().notes.join("\n");
-    for part in ["spec.md:3: only the paths", "Any migration", "net lines", "3 files", "`git push` is not run"] {
+    for part in ["spec.md:3: only the paths", "Any migration", "net lines", "3 files", "repository: `git push`"] {
         assert!(notes.contains(part), "{part} is not in\n{notes}");
     }
 }
 
 #[test]
+fn what_no_reader_takes_is_one_note_for_each_reason() {
+    let text = "# T\nLeave `shop/db/` alone. Do not change the public API. Touch at most 3 files.\n\
+        ## New files\n- `shop/tax.py`\n## Steps\n- Run `pip install six` and `make deploy`\n- We use `ruff check`\n";
+    assert_eq!(
+        spec(text).plan().notes,
+        [
+            "spec.md:2: not enforced, so left to the agent: `Leave shop/db/ alone.`, `Do not change the public API.`",
+            "spec.md:4: listed, but not as the bounds: `shop/tax.py`",
+            "spec.md:2: not taken as the budget, so left to the agent: `Touch at most 3 files.`",
+            "spec.md:6: not run, as it is no test, linter or build: `pip install six`, `make deploy`",
+            "spec.md:7: not run, as the spec does not plainly ask for it as a check: `ruff check`",
+        ]
+    );
+}
+
+#[test]
+fn the_tests_that_join_are_the_configs_and_a_flag_replaces_them() {
+    let case = spec("# T\n## Verification\n- Run the tests\n- `ruff check`\n");
+    let flags = Flags { checks: vec!["make".into()], ..Flags::default() };
+    assert_outcomes([
+        (Case { repo: Some("check = 'make all'"), ..case.clone() }, "check make all, ruff check"),
+        (Case { flags, ..case.clone() }, "check make"),
+        (Case { files: Some(table(&["a.txt"])), ..case }, "error: spec.md:3…found only `ruff check`"),
+    ]);
+}
+
+#[test]
+fn a_command_runs_in_the_project_that_is_named_beside_it() {
+    let text = "# T\n## Verification\n- `go test ./...` (api)\n- Run `go vet ./...` in `api/`.\n- `go build` in time\n";
+    let case = Case { files: Some(table(&["api/go.mod"])), ..spec(text) };
+    assert_outcomes([(case, "check cd api && go test ./..., cd api && go vet ./..., go build")]);
+}
+
+#[test]
+fn a_sections_name_is_no_title_and_criteria_go_on_after_a_label() {
+    let plan =
+        spec("## Why\nFares.\n## Acceptance criteria\n**Rates:**\n1. By day\n\n**Rights:**\n2. Staff only\n").plan();
+    assert_eq!((plan.title.as_str(), plan.criteria.len()), ("spec", 2));
+    assert_eq!(spec("---\ntitle: Fares\n---\n## Notes for staff\nNone.\n").plan().title, "Fares");
+}
+
+#[test]
 fn a_flag_settles_its_own_doubt_and_a_command_ignores_what_it_does_not_need() {
-    let vague = spec("# T\n## Allowed files\n- the date code\n## Budget\nSmall.\n## Verification\nTry it.\n");
+    let vague = spec("# T\n## Allowed files\n- the date code\n## Budget\nSmall.\n## Verification\n`pytest <it>`\n");
     let flags = Flags { allow: vec!["shop".into()], budget: Some(5), ..Flags::default() };
     assert_outcomes([
         (vague.clone(), "error: spec.md:3…spec.md:5…spec.md:7…--allow…--budget…--check"),
-        (Case { flags: flags.clone(), ..vague.clone() }, "error: names no command"),
+        (Case { flags: flags.clone(), ..vague.clone() }, "error: placeholder"),
         (Case { flags, needs: Some(Needs::Limits), ..vague }, "allow shop; budget 5"),
     ]);
 }

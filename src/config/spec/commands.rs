@@ -1,0 +1,253 @@
+//! Every command in a spec, with what the words around it say.
+
+use super::languages::{self, Language};
+use super::outline::Shape;
+use super::sections::{Entry, Section};
+
+use super::shell::SHELLS;
+use super::wording::{SpecText, Wording, is_in};
+use super::{Reading, shell};
+use crate::lang;
+use crate::model::text::shell_word;
+
+const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
+    exits with 0|returns 0|zero errors|no errors|without errors";
+const MUST_FAIL: &str = "must fail|must still fail|should fail|should still fail|expected to fail|meant to fail|\
+    expected failure|only failure|expected fail|expect fail|must be red|stays red|stay red|still fails|must keep failing|\
+    has to fail";
+const FAILS: &str = "fail|fails|failing|failure|red|non zero|nonzero|exits 1|exits 2|exit 1|exit 2";
+/// With one of these, failing is what happens before the change, or on a fault.
+pub const NOT_AT_THE_END: &str =
+    "before|without|first|initially|then|until|if|when|unless|not fail|prior|on main|on master";
+const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
+const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
+    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
+
+#[derive(Clone)]
+pub struct Mention<'a> {
+    pub command: String,
+    pub at: usize,
+    pub section: &'a Section,
+    pub said: Said,
+    pub is_bracketed: bool,
+    pub language: Language,
+    pub is_bash: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Said {
+    /// The spec tells someone to run it, or says that it passes.
+    pub is_asked: bool,
+    pub must_fail: bool,
+    /// It fails at some point, and nothing here says that it passes.
+    pub fails: bool,
+    /// Something is to be absent, so a search for it does well to fail.
+    pub is_negative: bool,
+    pub is_optional: bool,
+    /// "or" stands between it and the command before.
+    pub is_alternative: bool,
+}
+
+impl Said {
+    fn by(wording: &Wording) -> Self {
+        Self {
+            is_asked: says_run(wording),
+            must_fail: wording.has(MUST_FAIL) && !wording.has(NOT_AT_THE_END),
+            fails: wording.has(FAILS)
+                && !wording.has(SUCCEEDS)
+                && !wording.has("fix|no failure|0 fail|0 failing|not fail"),
+            is_negative: wording.has("no|not|nothing|none|zero|0|empty|gone|removed"),
+            is_optional: wording.has(OPTIONAL) || wording.starts("fallback"),
+            is_alternative: wording.is("or")
+                || wording.starts("or run|or with|or using|or via|or equivalently|alternatively"),
+        }
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self {
+            is_asked: self.is_asked || other.is_asked,
+            must_fail: self.must_fail || other.must_fail,
+            fails: self.fails || other.fails,
+            is_negative: self.is_negative || other.is_negative,
+            is_optional: self.is_optional || other.is_optional,
+            is_alternative: self.is_alternative || other.is_alternative,
+        }
+    }
+}
+
+impl Mention<'_> {
+    fn of(&self, command: &str, said: Said) -> Self {
+        Self { command: command.trim().to_owned(), said, language: languages::of_command(command), ..self.clone() }
+    }
+}
+
+/// "Run the linter", also after a step's number: "T020 [P] Run …".
+pub fn says_run(wording: &Wording) -> bool {
+    let is_preamble = |word: &&str| word.contains(char::is_numeric) || is_in(word, "step|task|p|then|also|re|finally");
+    wording.words().find(|word| !is_preamble(word)).is_some_and(|word| is_in(word, "run|rerun|execute|verify"))
+}
+
+pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a>> {
+    let mut found = Vec::<Mention>::new();
+    // What the last line said of the commands to come, and the depth of the list item that it opened.
+    let (mut lead, mut lead_depth, mut last, mut is_output) = (Said::default(), None, 0..0, false);
+    for Entry { block, subheading } in &section.entries {
+        if matches!(&block.shape, Shape::Line(line) if !line.is_item || lead_depth >= Some(block.depth)) {
+            lead = Said::default();
+        }
+        let above = Some(Wording::of(subheading)).filter(|it| it.words().count() <= 4 || says_run(it));
+        let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
+        let (command, at) = (String::new(), block.at);
+        let place = Mention { command, at, section, said, is_bracketed: false, language: None, is_bash: false };
+        match &block.shape {
+            Shape::Line(line) => {
+                found.extend(in_text(reading, &line.text, &place, line.is_item));
+                let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
+                is_output = wording.starts("expected|output");
+                // "This must fail." speaks of the commands above, and "This must fail:" of those below.
+                if is_output || (!introduces && found.len() == start && wording.starts("this|that|it")) {
+                    let said = Said { is_optional: false, ..Said::by(&wording) };
+                    found[last].iter_mut().for_each(|mention| mention.said = mention.said.and(said));
+                } else if found.len() == start || introduces {
+                    let end = line.text.sentences().last().map(SpecText::wording).unwrap_or_default();
+                    lead = Said { must_fail: Said::by(&wording).must_fail, ..Said::by(&end) };
+                    lead_depth = line.is_item.then_some(block.depth);
+                }
+            }
+            Shape::Row { header, cells } => {
+                let is_column = |title: &SpecText| title.wording().has("command|commands|cmd|run|how");
+                let has_column = header.iter().any(is_column);
+                let row = cells.iter().fold(said, |said, cell| said.and(Said::by(&cell.wording())));
+                let place = Mention { said: Said { is_negative: row.is_negative, ..said }, ..place };
+                let cells = header.iter().zip(cells).filter(|(title, _)| !has_column || is_column(title));
+                found.extend(cells.flat_map(|(_, cell)| in_text(reading, cell, &place, true)));
+            }
+            Shape::Value(it) if it.contains('`') => {
+                found.extend(in_text(reading, &SpecText::with_spans(it), &place, true))
+            }
+            Shape::Value(value) if !value.contains('\n') => found.extend(in_value(value, &place)),
+            Shape::Value(text) => found.extend(in_code(reading, "", text, &place)),
+            Shape::Code { language, text } if !std::mem::take(&mut is_output) || is_in(language, SHELLS) => {
+                found.extend(in_code(reading, language, text, &place))
+            }
+            _ => {}
+        }
+        last = start..found.len();
+    }
+    found
+}
+
+fn in_value<'a>(value: &str, place: &Mention<'a>) -> Option<Mention<'a>> {
+    let looks_right = shell::may_be_command(value) || (shell::is_command(value) && value.contains(" -"));
+    let is_command =
+        shell::is_bare_command(value) || (place.section.lists_checks() && looks_right && value.contains([' ', '/']));
+    let said = Said { is_asked: place.section.is_about_checks(), ..place.said };
+    (is_command && !is_in(value, "true|false|n/a|not run|not started")).then(|| place.of(value, said))
+}
+
+fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a>) -> Vec<Mention<'a>> {
+    let is_plain = is_in(language, "|text|txt|plain|plaintext");
+    // A block with no language may as well be output, so its lines have to look the part, from the first on.
+    let looks_right = |line: &str| {
+        shell::is_command(line)
+            || (place.section.lists_checks() && shell::may_be_command(line) && !line.starts_with("ok "))
+    };
+    let first = text.lines().map(|line| line.trim().trim_start_matches("$ ")).find(|it| it.starts_with(|it| it != '#'));
+    if !(is_in(language, SHELLS) || is_plain && first.is_some_and(|it| looks_right(it) || it.starts_with("export "))) {
+        return Vec::new();
+    }
+    let mention = |(order, command): (usize, shell::Command)| {
+        let is_asked = place.said.is_asked || place.section.is_about_checks();
+        let said = Said { is_asked, is_alternative: place.said.is_alternative && order == 0, ..place.said };
+        let said = said.and(Said { is_asked, ..Said::by(&Wording::of(&command.comment)) });
+        let at = reading.document.below(place.at, command.line);
+        Mention { at, is_bash: language == "bash", ..place.of(&command.text, said) }
+    };
+    shell::commands(text).into_iter().filter(|it| !is_plain || looks_right(&it.text)).enumerate().map(mention).collect()
+}
+
+fn in_text<'a>(reading: &Reading, text: &SpecText, place: &Mention<'a>, is_item: bool) -> Vec<Mention<'a>> {
+    let sentences = text.sentences().into_iter().enumerate();
+    sentences.flat_map(|(order, it)| in_sentence(reading, &it, place, is_item && order == 0)).collect()
+}
+
+fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, is_item: bool) -> Vec<Mention<'a>> {
+    let (wording, section) = (sentence.wording(), place.section);
+    let (own, is_titled) = (Said::by(&wording), section.lists_checks());
+    let said = place.said.and(own);
+    let is_listed = section.is_about_checks() || place.said.is_asked;
+    let demands = wording.has(if is_listed { SUCCEEDS } else { "must pass|should pass|must succeed" }) || own.must_fail;
+    if sentence.spans().next().is_none() {
+        let is_asked = own.is_asked || demands || is_titled || (is_item && is_listed);
+        let found = bare_commands(sentence.plain(), is_titled).filter(|(_, is_sure)| *is_sure || wording.starts("run"));
+        return found
+            .map(|(command, is_sure)| place.of(command, Said { is_asked: is_asked && is_sure, ..said }))
+            .collect();
+    }
+    let only_code = wording.words().all(|word| is_in(word, "_|and|or|then|run"));
+    let is_short = wording.words().nth(8).is_none();
+    let (mut found, mut previous_end) = (Vec::<Mention>::new(), 0);
+    for (code, span) in sentence.spans() {
+        let before = Wording::of(&sentence.mask()[previous_end..span.start]);
+        let is_first = std::mem::replace(&mut previous_end, span.end) == 0;
+        let Some(command) = in_span(code) else { continue };
+        let is_unknown_program = is_titled && (only_code || before.ends("run")) && shell::may_be_command(&command);
+        let is_command = shell::is_command(&command) && (only_code || !is_in(&command, "true|false"));
+        if !(is_command || is_unknown_program && command.contains(' ')) {
+            continue;
+        }
+        let so_far = sentence.before(span.start);
+        let leads = is_first && (before.is_empty() || so_far.trim_end().ends_with(':'));
+        let is_in_note = so_far.rfind('(') > so_far.rfind(')') || so_far.contains("` — ");
+        let is_aside = before.ends(NOT_ASKED) || (is_in_note && !found.is_empty());
+        let stands_out = leads || only_code || before.ends("run|execute") || (is_item && is_short);
+        let is_sibling = found.last().is_some_and(|it| it.said.is_asked) && before.is("|and|then|and then");
+        let is_asked = !is_aside && (own.is_asked || demands || is_sibling || (is_listed && stands_out));
+        if !is_asked && !command.contains(' ') {
+            continue;
+        }
+        // "`make test` in `web/`", "`make test` (web/api)"
+        let rest = sentence.plain()[span.end..].trim_start();
+        let directory =
+            ["in ", "from ", "("].iter().find_map(|it| rest.strip_prefix(it)?.split([' ', ')', ',']).next());
+        let directory = directory.map(|it| it.trim_end_matches('.').trim_matches('`').trim_end_matches('/'));
+        let command =
+            match directory.filter(|it| !it.is_empty() && lang::is_project(reading.project.files, &(*it).into())) {
+                Some(directory) if !command.starts_with("cd ") => format!("cd {} && {command}", shell_word(directory)),
+                _ => command,
+            };
+        let is_alternative = if found.is_empty() { said.is_alternative } else { before.is("or") };
+        let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
+        found.push(Mention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
+    }
+
+    found
+}
+
+/// Some task systems keep each check as a JSON record.
+fn in_span(code: &str) -> Option<String> {
+    if !code.starts_with('{') {
+        return Some(code.trim_start_matches("$ ").to_owned());
+    }
+    let record: serde_json::Value = serde_json::from_str(code).ok()?;
+    let command = ["command", "cmd", "run"].iter().find_map(|field| record[field].as_str())?;
+    (record["required"] != false).then(|| command.to_owned())
+}
+
+/// "npm test", "Run npm test." and "tests: npm test passes", with no backticks, each with whether it surely is one.
+fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = (&str, bool)> {
+    const ENDS: &str = " — | – | - | (| # | passes| must | should | succeeds| is green| exits";
+    sentence.lines().filter_map(move |line| {
+        let starts = line.match_indices(' ').take(8).filter(|(at, _)| {
+            Wording::of(&line[..*at]).ends("run")
+                || line[..*at].ends_with(|it: char| it.is_numeric() || ":$".contains(it))
+        });
+        let line = [line].into_iter().chain(starts.map(|(at, _)| &line[at..])).find(|it| shell::is_command(it))?;
+        let line = ENDS.split('|').fold(line.trim(), |line, end| line.split(end).next().unwrap_or(line));
+        let line = line.strip_suffix(['.', ';']).filter(|rest| !rest.ends_with(['.', ' '])).unwrap_or(line);
+        // "pytest framework" is prose.
+        let is_spelled =
+            || line.contains(" -") || line.contains('/') || shell::runs_whole_suite(line) || shell::has_task(line);
+        Some((line, shell::is_bare_command(line) && !line.contains(", ") && (is_titled || is_spelled())))
+    })
+}
