@@ -38,6 +38,7 @@ impl Layout {
                 // Tasks of level 3 often follow such a section with no heading of their own between.
                 1.. if !starts_a_task && wording::gives_commands(words, false) && !wording::is_numbered(words) => {
                     self.validation.push(heading.section.start..tasks[earlier].at);
+self.titles.push(heading.title.clone());
                 }
                 0 => {}
                 held => {
