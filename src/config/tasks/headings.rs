@@ -30,6 +30,7 @@ static STATUS_DONE: LazyLock<Regex> =
 /// A label that ends a text.
 static CRITERIA: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"(?i)\n[ *_]*(?:acceptance(?: criteria)?|done when|definition of done)[ *_:]*$"));
+static IS_FOR_READING: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\W*(?:Read|Reference|Inspect)\b"));
 static FILES: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^[\s#*_-]*files?(?: to [a-z /]+)?[*_]*(?::|$)"));
 
 /// A task's heading, and the text that belongs to it.
@@ -153,10 +154,14 @@ fn files(details: &str) -> Vec<String> {
     let is_bullet = |line: &&str| starts_a_block(line) && !line.starts_with("**") && !has_box(line);
     let bullets =
         lines.skip_while(|line| line.trim().is_empty()).take_while(|it| is_bullet(it) || it.starts_with("  "));
-    let named = bullets.flat_map(|line| {
-        wording::paths(
-            [" (", " — ", " - "].iter().fold(line.trim(), |line, remark| line.split(remark).next().unwrap_or(line)),
-        )
+    let named = bullets.filter(|line| !IS_FOR_READING.is_match(line)).flat_map(|line| {
+        let line =
+            [" (", " — ", " - "].iter().fold(line.trim(), |line, remark| line.split(remark).next().unwrap_or(line));
+        let paths = wording::paths(line);
+        // Here a directory or a `Dockerfile` is a path too.
+        let first_code =
+            line.split('`').nth(1).filter(|code| paths.is_empty() && !code.contains(' ')).map(String::from);
+        paths.into_iter().chain(first_code)
     });
     unique(on_the_label.into_iter().chain(named), String::clone)
 }

@@ -18,8 +18,9 @@ pub struct Layout {
     /// Each belongs only to the tasks inside it: a task, a parent, or a section that holds some of the tasks.
     pub zones: Vec<Range<usize>>,
     pub parents: Vec<Range<usize>>,
-    /// The words of the headings over tasks. "Protected files" there names work, and no limit.
-    titles: Vec<Range<usize>>,
+    /// What the spec reader must not see: inner fences, and the words of the headings over tasks, since "Protected
+    /// files" there names work and no limit.
+    misleading: Vec<Range<usize>>,
     /// The shared sections that give the commands for every task.
     validation: Vec<Range<usize>>,
     lines: usize,
@@ -29,6 +30,7 @@ impl Layout {
     pub fn divide(&mut self, text: &str, outline: &Outline, tasks: &[Task]) {
         (self.text, self.start) = (text.to_owned(), outline.start);
         self.zones = tasks.iter().map(|task| task.text.clone()).chain(self.parents.drain(..)).collect();
+        self.misleading.clone_from(&outline.inner_fences);
         let before = |at: usize| tasks.partition_point(|task| task.at < at);
         for heading in &outline.headings {
             let (earlier, words) = (before(heading.section.start), outline.words(heading));
@@ -38,11 +40,11 @@ impl Layout {
                 // Tasks of level 3 often follow such a section with no heading of their own between.
                 1.. if !starts_a_task && wording::gives_commands(words, false) && !wording::is_numbered(words) => {
                     self.validation.push(heading.section.start..tasks[earlier].at);
-self.titles.push(heading.title.clone());
+                    self.misleading.push(heading.title.clone());
                 }
                 0 => {}
                 held => {
-                    self.titles.push(heading.title.clone());
+                    self.misleading.push(heading.title.clone());
                     self.zones.extend((held < tasks.len()).then(|| heading.section.clone()));
                 }
             }
@@ -71,7 +73,7 @@ self.titles.push(heading.title.clone());
     /// The shared text and that of these tasks, for the spec reader.
     pub fn for_limits(&self, tasks: &[&Task]) -> String {
         let mut kept = self.seen_by(tasks);
-        self.titles.iter().for_each(|it| kept[it.clone()].fill(false));
+        self.misleading.iter().for_each(|it| kept[it.clone()].fill(false));
         self.line_for_line(&kept)
     }
 

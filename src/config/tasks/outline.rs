@@ -26,6 +26,8 @@ pub struct Outline {
     pub headings: Vec<Heading>,
     pub boxes: Vec<Checkbox>,
     pub fences: Vec<Fence>,
+    /// The fence lines inside a quoted document.
+    pub inner_fences: Vec<Range<usize>>,
     /// The text with spaces in place of front matter, fenced blocks and comments.
     pub prose: String,
 }
@@ -77,8 +79,9 @@ impl Fence {
 
 impl Outline {
     pub fn of(text: &str) -> Self {
-        let mut outline = Self { start: front_matter_end(text), ..Self::default() };
-        let mut prose = without_inner_fences(text);
+        let mut outline = Self { start: front_matter_end(text), inner_fences: inner_fences(text), ..Self::default() };
+        let mut prose = text.to_owned();
+        outline.inner_fences.iter().for_each(|line| blank(&mut prose, line.clone()));
         blank(&mut prose, 0..outline.start);
         let mut hidden = Vec::new();
         for (event, range) in Parser::new(&prose).into_offset_iter() {
@@ -229,8 +232,8 @@ fn fence(line: &str) -> Option<(&str, &str)> {
 
 /// Plans quote whole documents, code blocks and all, without lengthening the outer fence. To CommonMark the first inner
 /// block then ends the quote, and the real end opens a block that hides the next task.
-fn without_inner_fences(text: &str) -> String {
-    let mut mended = text.to_owned();
+fn inner_fences(text: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
     let (mut outer, mut inner, mut depth) = (None::<(&str, &str)>, Vec::new(), 0);
     for (at, line) in lines(text) {
         let Some((marks, language)) = fence(line) else { continue };
@@ -249,10 +252,10 @@ fn without_inner_fences(text: &str) -> String {
                 inner.push(at..at + line.len());
             }
             Some(_) => {
-                inner.drain(..).for_each(|range| blank(&mut mended, range));
+                found.append(&mut inner);
                 outer = None;
             }
         }
     }
-    mended
+    found
 }

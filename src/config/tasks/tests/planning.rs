@@ -80,3 +80,9 @@ fn the_brief_has_its_own_part_and_only_the_titles_of_the_rest() {
         # Not for you to do\n\n- Show\n\n# Documents beside the list\n\n- `specs/a/design.md`";
     assert_eq!(planned(text)[0].prose, expected);
 }
+
+#[test]
+fn a_quoted_document_sets_no_limit() {
+    let plan = &planned("### Task 1: A\n```markdown\n```sh\nls\n```\nDo not modify `README.md`.\n```\n")[0];
+    assert!(plan.limits.deny.is_empty() && plan.prose.contains("```sh\nls\n```"));
+}

@@ -232,3 +232,9 @@ fn a_spec_is_not_taken_for_a_list() {
         assert_eq!(open_tasks(&source("spec.md", spec)), None, "{spec}");
     }
 }
+
+#[test]
+fn a_list_of_files_names_those_that_change() {
+    let text = "### Task 1: A\n**Files:**\n- Modify: `Dockerfile` (see `a.md`)\n- Read: `b/c.py`\n- Test: `t/d.py:1-9`\n- [ ] `e/f.py`";
+    assert_eq!(read(&source("list", text)).unwrap().tasks[0].files, ["Dockerfile", "t/d.py"]);
+}
