@@ -19,10 +19,16 @@ impl Repo {
         let Some(head) = read_trimmed(&private.join("HEAD")).filter(|_| private.join("objects").is_dir()) else {
             return Ok(heads);
         };
-        let tip =
-            |name: &[u8]| read_trimmed(&private.join(name.to_path().ok()?)).or(packed_refs(&private).remove(name));
+        let tip = |name: &[u8]| {
+            read_trimmed(&private.join(name.to_path().ok()?)).or_else(|| packed_refs(&private).remove(name))
+        };
         let mut due = Vec::from_iter(head.strip_prefix(b"ref: ").map_or(Some(head.clone()), tip));
         due.extend(read_trimmed(&private.join("MERGE_HEAD")).unwrap_or_default().lines().map(Vec::from));
+        // Most turns make no commit.
+        due.retain(|id| heads.iter().all(|head| head.as_str().as_bytes() != id));
+        if due.is_empty() {
+            return Ok(heads);
+        }
         let (objects, mut seen) = (OwnObjects::open(&private, self)?, BTreeSet::new());
         while let Some(id) = due.pop() {
             match objects.is_lent(&id) {

@@ -56,9 +56,8 @@ impl Filter {
 }
 
 impl Shim {
-    /// The script leaves `PATH` first, so that tests which run the program get the real one.
     pub fn script(&self) -> String {
-        let (program, arguments) = (self.program, self.quoted_arguments());
+        let (start, program, arguments) = (include_str!("leave-path.sh"), self.program, self.quoted_arguments());
         let dashes = if self.follow_dashes { r#"case " $* " in *" -- "*) ;; *) set -- "$@" -- ;; esac; "# } else { "" };
         let mut cases = String::new();
         for linter in self.linters.iter() {
@@ -67,11 +66,7 @@ impl Shim {
         let wanted =
             if self.subcommands.is_empty() { "*".into() } else { Vec::from_iter(self.subcommands.iter()).join(" | ") };
         format!(
-            r#"#!/bin/sh
-path=$PATH:
-path=${{path%%"${{0%/*}}:"*}}${{path#*"${{0%/*}}:"}}
-PATH=${{path%:}}
-subcommand=
+            r#"{start}subcommand=
 for word; do
     case $word in [+-]*) ;; *) subcommand=$word; break ;; esac
 done

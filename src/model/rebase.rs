@@ -37,6 +37,8 @@ pub struct Rebase {
 pub struct PastRebase {
     pub rebase: Rebase,
     pub old_base_tree: ObjectId,
+    /// The files that the checks wrote on the old base, which may still lie in the worktree.
+    pub old_outputs: Vec<RepoPath>,
     pub passes_before: u32,
     pub judgements_before: usize,
 }
@@ -55,6 +57,7 @@ impl RunState {
         self.rebases.push(PastRebase {
             rebase: rebase.clone(),
             old_base_tree: std::mem::replace(&mut self.start.base_tree, base.tree.clone()),
+            old_outputs: self.baseline().iter().flat_map(|result| result.wrote.clone()).collect(),
             passes_before: self.passes(),
             judgements_before: self.judgements.len(),
         });

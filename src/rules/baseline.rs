@@ -113,7 +113,7 @@ pub fn is_confirmed(result: &CheckResult, again: &CheckResult) -> bool {
 
 /// Files that checks have shown to be their own: all that the baseline wrote, and later ones outside the test side.
 pub fn learned_outputs(state: &RunState) -> Vec<RepoPath> {
-    let mut outputs = Vec::new();
+    let mut outputs: Vec<_> = state.rebases.iter().flat_map(|it| it.old_outputs.clone()).collect();
     // Spoiled code may write anywhere.
     for trial in state.trials().filter(|trial| trial.request.purpose != Purpose::Spoiled) {
         let wrote = trial.results.iter().flat_map(|result| &result.wrote);

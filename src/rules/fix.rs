@@ -5,7 +5,7 @@
 use crate::model::check::{CheckResult, Failure, Status, Verdict};
 use crate::model::event::{End, Event, Goal, Purpose, Target, TrialRequest};
 use crate::model::exit::Exit;
-use crate::model::plan::{Check, Expectation, Narrowing, Plan};
+use crate::model::plan::{Check, Expectation, Plan};
 use crate::model::state::RunState;
 use crate::model::step::Step;
 use crate::model::test_id::TestId;
@@ -40,8 +40,7 @@ impl Candidate<'_> {
 /// Whether a failure in this check can become the first target while the baseline is still running.
 pub fn may_aim_early(state: &RunState, check: &Check) -> bool {
     state.is_fix()
-        && state.targets.is_empty()
-        && state.plan.narrowing != Narrowing::Never
+        && super::narrowing::may_overlap(state)
         && state.plan.checks.last() == Some(check)
         && !check.hidden
         && check.expect_failing == Expectation::None

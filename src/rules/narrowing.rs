@@ -3,8 +3,8 @@
 use crate::lang::selection::selectors;
 use crate::model::check::CheckResult;
 use crate::model::event::Purpose;
-use crate::model::plan::{Check, Expectation, Narrowing};
-use crate::model::state::RunState;
+use crate::model::plan::{Check, Expectation, LockScope, Narrowing};
+use crate::model::state::{Phase, RunState};
 
 const SECONDS_OF_A_SLOW_SUITE: f64 = 3.0;
 /// With fewer, the time goes to the build or to the runner's start, which a narrowed run pays as well.
@@ -39,6 +39,22 @@ pub fn is_a_small_part(state: &RunState, part: f64) -> bool {
         Narrowing::WhereItPays => all >= SECONDS_OF_A_SLOW_SUITE,
     };
     is_slow && part * 4.0 <= all
+}
+
+/// Whether the baseline may run beside the first turn. A named lock guards something, such as a database, that the
+/// agent's own tests may use too.
+pub fn may_overlap(state: &RunState) -> bool {
+    let plan = &state.plan;
+    !state.is_audit()
+        && state.targets.is_empty()
+        && state.phase == Phase::AgentDue
+        && state.turns.is_empty()
+        && state.base_trials.is_empty()
+        && plan.narrowing != Narrowing::Never
+        && plan.stable == 1
+        && !super::caps::is_capped(state)
+        && !plan.is_manual()
+        && !plan.checks.iter().any(|check| matches!(check.lock, LockScope::Named(_)))
 }
 
 pub fn saves_time(state: &RunState, check: &Check) -> bool {

@@ -31,6 +31,10 @@ impl Task {
         self.run.landed || (self.run.exit == Some(Exit::Green) && !self.is_outdated && self.waits_for.is_empty())
     }
 
+    pub fn is_going_on(&self) -> bool {
+        self.run.exit.is_none() && !self.run.waiting && !self.run.awaits_step
+    }
+
     pub fn position(&self) -> u32 {
         self.member.place.position
     }

@@ -60,7 +60,10 @@ pub struct Summary {
     /// It is in a list, and has not begun.
     #[serde(default)]
     pub waiting: bool,
-    #[serde(default, rename = "list", skip_serializing_if = "Option::is_none")]
+    /// The name of its list.
+    #[serde(default)]
+    pub list: Option<String>,
+    #[serde(skip)]
     pub member: Option<MemberSummary>,
     /// At the cap: the flags with which `resume` goes on.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -150,6 +153,7 @@ struct Cached {
     version: String,
     journal_length: u64,
     summary: Summary,
+    member: Option<MemberSummary>,
 }
 
 fn texts<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> Vec<String> {
@@ -214,6 +218,7 @@ impl Summary {
                 && state.base_trials.is_empty()
                 && state.phase == Phase::AgentDue
                 && state.passes() == 0,
+            list: member.as_ref().map(|member| member.list.name.clone()),
             member: member.map(|place| MemberSummary { place, caps: state.caps(), is_at_the_lists_cap }),
             raise: if is_at_a_cap { caps::flags_to_go_on(state) } else { String::new() },
             run: state.start.run.clone(),
@@ -275,14 +280,15 @@ impl Summary {
                 && directory.journal().metadata().is_ok_and(|journal| journal.len() == cached.journal_length)
         };
         let summary = match cached.filter(is_current) {
-            Some(cached) => cached.summary,
+            Some(cached) => Self { member: cached.member, ..cached.summary },
             None => Record::open(directory.clone())?.summary(),
         };
         Ok(summary.locate(layout, directory))
     }
 
     pub(super) fn cache(self, directory: &RunDirectory, journal_length: u64) -> Result<()> {
-        let cached = Cached { version: CACHE_VERSION.into(), journal_length, summary: self };
+        let cached =
+            Cached { version: CACHE_VERSION.into(), journal_length, member: self.member.clone(), summary: self };
         disk::replace(&directory.summary(), &serde_json::to_vec(&cached)?)
     }
 }

@@ -34,7 +34,7 @@ pub fn standing(task: &Task) -> String {
 pub fn next_command(all: &RunList) -> Option<String> {
     let (list, foremost) = (shell_word(&all.list.name), all.foremost());
     let run = &foremost.run;
-    let is_going_on = all.is_going_on || all.tasks.iter().any(|it| it.run.exit.is_none() && !it.run.waiting);
+    let is_going_on = all.is_going_on || all.tasks.iter().any(Task::is_going_on);
     Some(match run.exit {
         Some(Exit::Cap) if foremost.member.is_at_the_lists_cap && run.passes < run.max_passes => {
             format!("git loop resume {list} {}", run.raise).trim_end().to_owned()

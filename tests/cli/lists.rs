@@ -8,6 +8,7 @@ use crate::harness::*;
 const AGENT: &str = r#"name=${GIT_LOOP_TASK#Add }; cat > "$SCRATCH/brief-$name"; echo "$name" >> "$SCRATCH/calls"
     case $GIT_LOOP_TASK in Add*) [ -e "$name.txt" ] || { found=$(echo *.txt); echo "$found" > "$name.txt"; };; esac
     script="$SCRATCH/$name-$GIT_LOOP_PASS.sh"; if [ -e "$script" ]; then sh -e "$script"; fi"#;
+const STALL_ONCE: &str = "[ -e $SCRATCH/began ] || { echo $$ > $SCRATCH/began; exec sleep 60; }";
 const CONFIG: &str = "check = 'echo >> $SCRATCH/checks; ! test -e broken'\nrefactor = true\ndeny = ['README.md']\n";
 
 fn project() -> Project {
@@ -159,7 +160,7 @@ fn after_a_kill_either_resume_or_the_same_command_goes_on() {
     for again in [&["resume"][..], &["resume", "plan"], &["start", "plan.md", "--tasks", "--agent-cmd", AGENT]] {
         let project = project();
         project.commit(&[("plan.md", &chain(&["a", "b", "c"]))]);
-        project.on_pass("b", 1, "[ -e $SCRATCH/began ] || { echo $$ > $SCRATCH/began; exec sleep 60; }");
+        project.on_pass("b", 1, STALL_ONCE);
         let running = project.spawn(&["git-loop", "start", "plan.md", "--tasks", "--agent-cmd", AGENT]);
         let agent = project.await_file("began");
         project.plain(&["resume", "plan"]).exits(BUSY);
@@ -172,10 +173,23 @@ fn after_a_kill_either_resume_or_the_same_command_goes_on() {
 }
 
 #[test]
+fn a_run_that_goes_on_elsewhere_is_waited_for_and_taken_up_if_it_dies() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
+    project.json(&["start", "plan.md", "--tasks", "--agent-cmd", "false"]).exits(AGENT_FAILED);
+    let elsewhere = project.spawn(&["git-loop", "resume", "add-a", "--agent-cmd", &format!("{AGENT}; {STALL_ONCE}")]);
+    project.await_file("began");
+    let list = project.spawn(&["git-loop", "resume", "plan", "--agent-cmd", AGENT]);
+    wait_for(|| project.sh("cat .git/loop/lists/*").contains(&format!("\"pid\":{},", list.pid())));
+    elsewhere.signal("KILL");
+    list.finish().exits(GREEN);
+}
+
+#[test]
 fn stopping_a_list_stops_all_of_it() {
     let project = project();
     project.commit(&[("plan.md", &chain(&["a", "b"]))]);
-    project.on_pass("a", 1, "[ -e $SCRATCH/began ] || { echo $$ > $SCRATCH/began; exec sleep 60; }");
+    project.on_pass("a", 1, STALL_ONCE);
     let running = project.spawn(&["git-loop", "start", "plan.md", "--tasks", "--agent-cmd", AGENT]);
     project.await_file("began");
     assert_eq!(exits(&project.json(&["stop", "plan"]).exits(GREEN)), json!(["stopped", "stopped"]));

@@ -133,6 +133,15 @@ fn edits_in_the_worktree_and_a_cleaned_run_come_along() {
 }
 
 #[test]
+fn what_a_check_writes_is_still_no_part_of_the_change() {
+    let project = Project::red();
+    let settings = format!("check = \"grep -q '+ 0' cart/total.py || touch tests/failed.out; {QUICK_CHECK}\"");
+    project.start(&settings, &[&format!("touch tests/failed.out; {FIX}")]).exits(GREEN);
+    project.commit(&[("README.md", "theirs\n")]);
+    own_change(project.json(&["rebase"]).exits(GREEN));
+}
+
+#[test]
 fn a_manual_run_that_has_had_no_pass_keeps_its_edits() {
     let project = Project::red();
     let run = project.json(&["start", project.quick_spec(""), "--manual"]).exits(GREEN);

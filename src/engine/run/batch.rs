@@ -69,7 +69,7 @@ pub fn run(
     observer: &dyn Observer,
 ) -> Result<Vec<FinishedRun>> {
     let members = record_runs(workspace, specs, observer)?;
-    let finished = supervise(workspace, members, parallel, observer, &mut |_| Ok(()))?;
+    let finished = supervise(workspace, members, parallel, observer, &mut |_| Ok(false))?;
     // A bare `git loop land` should mean the winner, and not whichever competing run was created last.
     finished.iter().rfind(|it| it.won).map_or(Ok(()), |winner| workspace.remember(&winner.record.directory))?;
     Ok(finished)
@@ -102,12 +102,13 @@ fn record_runs(workspace: &Workspace, specs: Vec<SpecRuns>, observer: &dyn Obser
 }
 
 /// Drives the queued runs until none is left. `queue_more` is asked at each look, for runs that wait for others.
+/// It says whether any goes on in another process, and so may yet let more begin.
 pub(super) fn supervise(
     workspace: &Workspace,
     mut members: Vec<BatchRun>,
     parallel: usize,
     observer: &dyn Observer,
-    queue_more: &mut dyn FnMut(&mut [BatchRun]) -> Result<()>,
+    queue_more: &mut dyn FnMut(&mut [BatchRun]) -> Result<bool>,
 ) -> Result<Vec<FinishedRun>> {
     let baselines =
         tempfile::Builder::new().prefix("batch-").tempdir_in(workspace.layout.private_directory("scratch")?)?;
@@ -130,7 +131,7 @@ impl Batch<'_> {
     fn take_turns(
         &self,
         members: &mut [BatchRun],
-        queue_more: &mut dyn FnMut(&mut [BatchRun]) -> Result<()>,
+        queue_more: &mut dyn FnMut(&mut [BatchRun]) -> Result<bool>,
     ) -> Result<()> {
         loop {
             members.iter_mut().for_each(|member| member.catch_up(self.observer));
@@ -138,13 +139,11 @@ impl Batch<'_> {
             for member in members.iter_mut() {
                 self.stop_if_unneeded(member, decided.contains(&member.spec))?;
             }
-            if !signal::is_interrupted() {
-                queue_more(members)?;
-            }
+            let may_get_more = !signal::is_interrupted() && queue_more(members)?;
 
             let going = members.iter().filter(|member| matches!(member.stage, Stage::Going(_))).count();
             let mut queue: Vec<_> = members.iter_mut().filter(|member| member.is_queued()).collect();
-            if going == 0 && (queue.is_empty() || signal::is_interrupted()) {
+            if going == 0 && !may_get_more && (queue.is_empty() || signal::is_interrupted()) {
                 return Ok(());
             }
             self.observer.progress(Progress::Doing(&format!("{going} going on, {} queued", queue.len())));

@@ -11,10 +11,9 @@ use super::driver::Driver;
 use crate::engine::worktree::sandbox;
 use crate::model::check::Reason;
 use crate::model::event::{Event, Purpose, Target, Trial, TrialRequest};
-use crate::model::plan::{LockScope, Narrowing};
 use crate::model::progress::{Observer, Progress};
-use crate::model::state::{Phase, RunState};
-use crate::rules::{baseline, caps, fix};
+use crate::model::state::RunState;
+use crate::rules::{baseline, fix, narrowing};
 use crate::sys::signal;
 use crate::sys::thread::joined;
 
@@ -67,21 +66,11 @@ impl Observer for BaselineObserver<'_> {
 }
 
 impl Driver<'_> {
-    /// A named lock guards something, such as a database, that the agent's own tests may use too.
     pub(super) fn may_overlap(&self, request: &TrialRequest) -> Result<bool> {
-        let (state, plan) = (&self.record.state, &self.record.state.plan);
+        let state = &self.record.state;
         Ok(request.purpose == Purpose::Baseline
-            && !state.is_audit()
-            && state.targets.is_empty()
-            && state.phase == Phase::AgentDue
-            && state.turns.is_empty()
-            && state.base_trials.is_empty()
-            && plan.narrowing != Narrowing::Never
-            && plan.stable == 1
-            && !caps::is_capped(state)
-            && !plan.is_manual()
-            && !plan.checks.iter().any(|check| matches!(check.lock, LockScope::Named(_)))
-            && !sandbox::in_force(plan.sandbox)?.only_detects())
+            && narrowing::may_overlap(state)
+            && !sandbox::in_force(state.plan.sandbox)?.only_detects())
     }
 
     /// After a kill the journal has no baseline, so `resume` runs that alone, and then goes on with the turn.

@@ -11,6 +11,7 @@ use crate::model::error::Problem;
 use crate::model::event::{Goal, Start};
 use crate::model::id::ObjectId;
 use crate::model::list::Membership;
+use crate::model::names::Names;
 use crate::model::plan::Plan;
 use crate::model::progress::Observer;
 use crate::model::text::shell_word;
@@ -22,6 +23,8 @@ use crate::sys::{disk, user};
 
 const LONGEST_NAME: usize = 80;
 const WORDS_OF_A_TITLE: usize = 5;
+/// A name that was cut from a title should not end in one.
+const LINKING_WORDS: Names = Names("an and as at by for from in is of on or that the to what when which with");
 
 pub struct Request {
     pub plan: Plan,
@@ -132,7 +135,15 @@ fn name_after(plan: &Plan, is_a_task: bool) -> String {
     match plan.spec.as_ref().filter(|_| !is_a_task).and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str()) {
         Some(file) => name_of(file, usize::MAX),
         None if plan.prose.is_empty() => "fix".into(),
-        None => name_of(&plan.title.to_lowercase(), WORDS_OF_A_TITLE),
+        None => {
+            let title = plan.title.to_lowercase();
+            let clause = title.split(", ").next().filter(|it| it.contains(' ')).unwrap_or(&title);
+            let mut name = name_of(clause, WORDS_OF_A_TITLE);
+            while let Some((start, _)) = name.rsplit_once('-').filter(|(_, last)| LINKING_WORDS.has(last)) {
+                name.truncate(start.len());
+            }
+            name
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::lang::toolchain::CheckRun;
 use crate::verdict::parser::*;
 
-pub const SHIM: &str = include_str!("uncached-bazel.sh");
+pub const SHIM: &str = concat!(include_str!("../leave-path.sh"), include_str!("uncached-bazel.sh"));
 const MANIFESTS: Names = Names("MODULE.bazel WORKSPACE WORKSPACE.bazel");
 
 pub const RUNNER: Runner = Runner {

@@ -1,9 +1,5 @@
-#!/bin/sh
+# shellcheck shell=sh
 # Runs Bazel's tests without its cache of results, for which it has no variable. Builds stay cached.
-# This directory leaves PATH first, so that the real program is found.
-path=$PATH:
-path=${path%%"${0%/*}:"*}${path#*"${0%/*}:"}
-PATH=${path%:}
 
 state=start
 for word; do

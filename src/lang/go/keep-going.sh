@@ -1,8 +1,5 @@
-#!/bin/sh
-# Runs `go test` without -failfast. This directory leaves PATH first, so that tests which run go get the real one.
-path=$PATH:
-path=${path%%"${0%/*}:"*}${path#*"${0%/*}:"}
-PATH=${path%:}
+# shellcheck shell=sh
+# Runs `go test` without -failfast.
 
 subcommand=$1
 for word; do

@@ -41,7 +41,7 @@ const FACTS: Facts = Facts {
     search_path_variables: Names("GOWORK"),
     clutter: Names("coverage.out"),
     programs_that_run_no_code: Names("gofmt"),
-    probe_files: &[("bin/go", include_str!("keep-going.sh"))],
+    probe_files: &[("bin/go", concat!(include_str!("../leave-path.sh"), include_str!("keep-going.sh")))],
     grammars: &[Grammar::new(
         "go",
         || tree_sitter_go::LANGUAGE.into(),

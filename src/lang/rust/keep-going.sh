@@ -1,9 +1,5 @@
-#!/bin/sh
+# shellcheck shell=sh
 # Runs cargo with --no-fail-fast, for which it has no variable.
-# This directory leaves PATH first, so that tests which run cargo get the real one.
-path=$PATH:
-path=${path%%"${0%/*}:"*}${path#*"${0%/*}:"}
-PATH=${path%:}
 
 state=start
 for word; do

@@ -54,7 +54,7 @@ const FACTS: Facts = Facts {
     build_inputs: Names("rust-toolchain rust-toolchain.toml .cargo/config.toml"),
     path_manifests: Names("Cargo.toml .cargo/config.toml"),
     programs_that_run_no_code: Names("rustfmt"),
-    probe_files: &[("bin/cargo", include_str!("keep-going.sh"))],
+    probe_files: &[("bin/cargo", concat!(include_str!("../leave-path.sh"), include_str!("keep-going.sh")))],
     grammars: &[Grammar {
         examples: source::examples,
         inline_tests: Some(source::INLINE_TESTS),

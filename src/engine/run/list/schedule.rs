@@ -1,6 +1,7 @@
 //! Decides which runs of a list can go on, and has a batch drive them.
 
 use std::collections::HashMap;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
@@ -16,6 +17,9 @@ use crate::store::run_list::{RunList, Task};
 use crate::store::summary::Summary;
 use crate::sys::lock::{Attempt, Lock};
 use crate::sys::signal;
+
+/// A process elsewhere can die, or let go of a run, without a word in any journal.
+const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_millis(500);
 
 /// Which runs this process has already driven, each with the commits that it was to rest on then.
 #[derive(Default)]
@@ -47,7 +51,16 @@ pub fn run(
         let tasks = RunList::load(layout, list).map(|all| all.tasks).unwrap_or_default();
         let members = tasks.iter().enumerate().map(open).collect::<Result<_>>()?;
         let mut summaries = HashMap::new();
-        let mut queue = |members: &mut [BatchRun]| driven.queue(workspace, members, &mut summaries);
+        let mut last_look: Option<(Vec<_>, Instant, bool)> = None;
+        let mut queue = |members: &mut [BatchRun]| {
+            let now: Vec<_> = members.iter().map(|it| (it.record.entries().len(), it.is_resting())).collect();
+            match last_look.as_ref().filter(|(then, time, _)| *then == now && time.elapsed() < LONGEST_BETWEEN_LOOKS) {
+                Some((.., is_going_on)) => Ok(*is_going_on),
+                None => {
+                    Ok(last_look.insert((now, Instant::now(), driven.queue(workspace, members, &mut summaries)?)).2)
+                }
+            }
+        };
         finished = Some(batch::supervise(workspace, members, parallel, observer, &mut queue)?);
         drop(lock);
         // A run that went green elsewhere just now found the lock taken, and left the rest to us.
@@ -93,13 +106,13 @@ impl Driven {
             && !layout.run(&run.run).unapproved().exists()
     }
 
-    /// `summaries` spares the work for runs whose journal has not grown.
+    /// `summaries` spares the work for runs whose journal has not grown. Returns whether any run is going on.
     fn queue(
         &mut self,
         workspace: &Workspace,
         members: &mut [BatchRun],
         summaries: &mut HashMap<String, (usize, Summary)>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let layout = &workspace.layout;
         let current = |member: &BatchRun| {
             let (record, run) = (&member.record, &member.record.directory);
@@ -109,7 +122,7 @@ impl Driven {
             }
             summaries[&run.name].1.clone().locate(layout, run)
         };
-        let Some(list) = RunList::among(layout, members.iter().map(current)).pop() else { return Ok(()) };
+        let Some(list) = RunList::among(layout, members.iter().map(current)).pop() else { return Ok(false) };
         for member in members {
             let Some(task) = list.task(&member.record.directory.name) else { continue };
             if member.is_queued() && is_capped(&list) {
@@ -119,6 +132,7 @@ impl Driven {
                 self.on.insert(task.run.run.clone(), rests_on(&list, task));
             }
         }
-        Ok(())
+        // Such as one whose gate was answered elsewhere, or one that is still ending after a kill.
+        Ok(list.tasks.iter().any(Task::is_going_on))
     }
 }
