@@ -125,6 +125,8 @@ impl Document {
         if text.contains('\0') {
             return Err(Problem::usage(format!("{} is not text", source.shown)).hint("save it as plain UTF-8 text"));
         }
+        // Text copied from a terminal may bring its colours.
+        let text = if text.contains('\x1b') { anstream::adapter::strip_str(&text).to_string() } else { text };
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         Ok(Self { shown: source.shown.clone(), text, line_starts })
     }
