@@ -31,7 +31,7 @@ const LOOSER_ORDERS: &str = "not be modified|not be changed|not be touched|not b
 const READ_ONLY: &str = "read only|readonly|reference only|do not edit|do not modify|do not touch|must not change";
 /// After a path, these only stress an order or give its reason.
 const EMPHASIS: &str =
-    "under any|at all|in any way|for any reason|ever|whatsoever|in this|for this|as part of|because|since";
+    "under any|at any|at all|in any way|for any reason|ever|whatsoever|in this|for this|as part of|because|since";
 const CHANGES: &str = "modify|edit|change|update|touch|write|be modified|be changed|be edited|be updated|scope|\
     affected|affects|touches|target|include|allowed|in|only|may|editable|writable|owned";
 const LEFT: &str = "not enforced, so left to the agent";
@@ -118,7 +118,7 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
 fn is_list_of_changes(section: &Section, found: &PathList) -> bool {
     let (title, is_firm) = (Wording::of(&section.title), section.rank > Rank::Loose);
     let is_plain = title.has(CHANGES) && !title.has("test") && (is_firm || found.prose.is_empty());
-    (is_plain && !found.patterns.is_empty()) || (title.is("files|paths") && found.patterns.len() > found.prose.len())
+    (is_plain || title.is("files|paths")) && !found.patterns.is_empty()
 }
 
 /// Only a section that is titled for the bounds is refused. A denial that names no path is harmless beside allowed ones.
@@ -129,7 +129,11 @@ fn report(reading: &mut Reading, section: &Section, found: PathList, allow: &[Pa
         let not_a_path = found.prose.first().filter(|_| !is_deny).map(|(at, prose)| {
             reading.document.problem(*at, format!("{prose} is listed under \"{title}\", but is not a path"))
         });
-        let is_empty = found.patterns.is_empty() && allow.is_empty() && !section.says_nothing();
+        // "Read-only files" is as often the name of a feature.
+        let is_empty = found.patterns.is_empty()
+            && allow.is_empty()
+            && !section.says_nothing()
+            && !Wording::of(title).has("read only");
         let no_path = || reading.document.problem(section.first_place(), format!("\"{title}\" names no path"));
         let flags: String = allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.text))).collect();
         let hint = match is_deny {
@@ -155,7 +159,8 @@ fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
         let wording = text.wording();
         let is_deny = wording.has(KEEP_OFF) || wording.has(STAYS);
         let (order, state) = if is_deny { (KEEP_OFF, STAYS) } else { (KEEP_TO, MAY_CHANGE) };
-        if !(is_deny || wording.has(KEEP_TO) || wording.has(MAY_CHANGE) || wording.has(LOOSER_ORDERS)) {
+        let is_ban = wording.has(KEEP_OFF) || wording.starts("do not|never|no new|you must not");
+        if !(is_ban || is_deny || wording.has(KEEP_TO) || wording.has(MAY_CHANGE) || wording.has(LOOSER_ORDERS)) {
             continue;
         }
         let item = mentions::item(&text, reading.project, false);
@@ -170,7 +175,7 @@ fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
             place(reading, &candidate, &item, None, found);
         }
         let is_read_there = section.topic == Topic::Deny && section.rank > Rank::Loose || wording.has(THE_REST);
-        let is_limit = !item.mentions.is_empty() || wording.has(KEEP_OFF) || wording.starts(KEEP_TO);
+        let is_limit = !item.mentions.is_empty() || is_ban || wording.starts(KEEP_TO);
         if found.patterns.len() == before && is_limit && !is_read_there {
             reading.note_item(Key::Deny, at, LEFT, quoted(candidate.text.plain()));
         }

@@ -99,14 +99,15 @@ fn why_not(reading: &Reading, Mention { command, section, said, .. }: &Mention) 
 /// Where the spec asks for tests in words alone. Beside a command for some tests, it has to ask for all of them.
 fn request_for_tests(sections: &[Section], has_tests: bool) -> Option<(&Section, usize)> {
     let has_block = |it: &Section| it.entries.iter().any(|entry| matches!(entry.block.shape, Shape::Code { .. }));
-    let is_request = |wording: Wording| {
-        (wording.has(TESTS_PASS) || says_run(&wording) && wording.has("tests|suite|test suite|the test"))
+    let is_request = |section: &Section, wording: Wording| {
+        (wording.has(TESTS_PASS) || (says_run(&wording) || section.lists_checks()) && wording.has("tests|suite"))
             && !wording.has("_|not")
+            && !wording.starts("no")
             && (!has_tests || wording.has("all|full|whole|entire|existing"))
     };
     let open = sections.iter().filter(|it| it.sets_rules() && !(it.lists_checks() && has_block(it)));
     let mut sentences = open.flat_map(|section| section.sentences().map(move |(at, text)| (section, at, text)));
-    let found = sentences.find(|(.., text)| !text.mask().ends_with(':') && is_request(text.wording()));
+    let found = sentences.find(|(it, _, text)| !text.mask().ends_with(':') && is_request(it, text.wording()));
     found.map(|(section, at, _)| (section, at))
 }
 

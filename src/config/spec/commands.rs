@@ -176,7 +176,11 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
     let (own, is_titled) = (Said::by(&wording), section.lists_checks());
     let said = place.said.and(own);
     let is_listed = section.is_about_checks() || place.said.is_asked;
-    let demands = wording.has(if is_listed { SUCCEEDS } else { "must pass|should pass|must succeed" }) || own.must_fail;
+    let demands = wording.has(if is_listed || wording.starts("make sure|ensure") {
+        SUCCEEDS
+    } else {
+        "must pass|should pass|must succeed"
+    }) || own.must_fail;
     if sentence.spans().next().is_none() {
         let is_asked = own.is_asked || demands || is_titled || (is_item && is_listed);
         let found = bare_commands(sentence.plain(), is_titled).filter(|(_, is_sure)| *is_sure || wording.starts("run"));

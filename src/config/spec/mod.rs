@@ -221,7 +221,7 @@ impl Reading<'_> {
         }
         // A change that may write a manifest brings its language with it.
         let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.languages.bracketed.is_none());
-        let allowed: Vec<_> = allowed.flat_map(Section::texts).map(|(_, text)| text).collect();
+        let allowed: Vec<_> = allowed.flat_map(Section::sentences).map(|(_, text)| text).collect();
         let is_present = |it: &&crate::lang::facts::Facts| {
             self.index.holds(it)
                 || allowed.iter().flat_map(|text| text.spans()).any(|(path, _)| it.manifests.has(file_name(path)))

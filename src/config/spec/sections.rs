@@ -327,17 +327,17 @@ fn holds_value(text: &SpecText) -> bool {
 }
 
 impl Section {
-    /// Its prose and values, each with its place.
-    pub fn texts(&self) -> impl Iterator<Item = (usize, SpecText)> {
-        self.entries.iter().filter_map(|Entry { block, .. }| match &block.shape {
-            Shape::Line(line) => Some((block.at, line.text.clone())),
-            Shape::Value(value) => Some((block.at, SpecText::with_spans(value))),
-            _ => None,
-        })
-    }
-
+    /// Those of its prose, values and cells, each with its place.
     pub fn sentences(&self) -> impl Iterator<Item = (usize, SpecText)> {
-        self.texts().flat_map(|(at, text)| text.sentences().into_iter().map(move |sentence| (at, sentence)))
+        self.entries.iter().flat_map(|Entry { block, .. }| {
+            let sentences = match &block.shape {
+                Shape::Line(line) => line.text.sentences(),
+                Shape::Value(value) => SpecText::with_spans(value).sentences(),
+                Shape::Row { cells, .. } => cells.iter().flat_map(SpecText::sentences).collect(),
+                _ => Vec::new(),
+            };
+            sentences.into_iter().map(|sentence| (block.at, sentence))
+        })
     }
 
     /// It is neither material to read nor a report.
@@ -356,9 +356,12 @@ impl Section {
 
     /// It is left to the sections inside it, or says "None".
     pub fn says_nothing(&self) -> bool {
-        let is_none =
-            self.texts().count() == self.entries.len() && self.texts().all(|(_, text)| text.wording().says_nothing());
-        self.has_parts || (is_none && !self.entries.is_empty())
+        let is_none = |entry: &Entry| match &entry.block.shape {
+            Shape::Line(line) => line.text.wording().says_nothing(),
+            Shape::Value(value) => SpecText::of(value).wording().says_nothing(),
+            _ => false,
+        };
+        self.has_parts || (!self.entries.is_empty() && self.entries.iter().all(is_none))
     }
 
     pub fn first_place(&self) -> usize {

@@ -76,8 +76,10 @@ fn is_named(command: &str, table: &str) -> bool {
     steps(command).iter().any(|step| {
         let words = step.iter().take_while(|word| *word != "--").enumerate();
         let is_value = |at: usize| at > 0 && step[at - 1].len() == 2 && step[at - 1].starts_with('-');
-        let words =
-            words.filter(|(at, it)| !it.starts_with('-') && !is_value(*at) && (*at < 2 || !it.contains(['/', '-'])));
+        let is_name = |at, word: &str| {
+            at == 0 || !word.contains(['/', '-']) || (at == 1 && (word.contains('.') || !word.contains('/')))
+        };
+        let words = words.filter(|(at, word)| !word.starts_with('-') && !is_value(*at) && is_name(*at, word));
         let names = Wording::of(&words.take(3).map(|(_, word)| file_name(word)).collect::<Vec<_>>().join(" "));
         let is_utility = step.first().is_some_and(|program| PROGRAMS.lists(|it| it.utilities, program, step));
         names.has(table) && !is_utility && !names.starts("git|echo|test")

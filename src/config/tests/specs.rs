@@ -117,6 +117,11 @@ fn a_command_runs_in_the_project_that_is_named_beside_it() {
 }
 
 #[test]
+fn a_terminals_colours_are_no_part_of_a_spec() {
+    assert_outcomes([(spec("# T\n## Verify\n```sh\n\x1b[32m# all\x1b[0m\npytest\n```\n"), "check pytest")]);
+}
+
+#[test]
 fn a_sections_name_is_no_title_and_criteria_go_on_after_a_label() {
     let plan =
         spec("## Why\nFares.\n## Acceptance criteria\n**Rates:**\n1. By day\n\n**Rights:**\n2. Staff only\n").plan();
