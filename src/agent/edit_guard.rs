@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::git::Repo;
-use crate::model::marks;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, Pattern, Plan};
 use crate::model::text::shell_word;
+use crate::model::ticks::differ_only_in_ticks;
 use crate::rules::bounds::Bounds;
 use crate::rules::globs::Globs;
 use crate::rules::{brief, question};
@@ -46,7 +46,7 @@ pub fn judge(rules: &Path, call: &Value) -> Result<Option<Value>> {
     let Some(file) = input["file_path"].as_str().or(input["notebook_path"].as_str()) else { return Ok(None) };
     let file = resolved(&rules.worktree.join(call["cwd"].as_str().unwrap_or_default()).join(file));
     let [old, new] = ["old_string", "new_string"].map(|key| input[key].as_str().map(str::as_bytes));
-    let only_ticks = old.zip(new).is_some_and(|(old, new)| marks::differ_only_in_ticks(old, new));
+    let only_ticks = old.zip(new).is_some_and(|(old, new)| differ_only_in_ticks(old, new));
     let objection = match file.strip_prefix(&rules.worktree).map(RepoPath::from) {
         Ok(path) if only_ticks && rules.limits.protected.contains(&path) => None,
         Ok(path) => Bounds::new(&rules.limits)

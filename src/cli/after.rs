@@ -12,7 +12,7 @@ use crate::model::text::{one_line, shell_word};
 use crate::store::record::Record;
 
 /// Each spec's index with those that it waits for, in the order to run them. Plans get a note of each wait.
-pub fn settle(
+pub fn order_specs(
     workspace: &Workspace,
     inputs: &[Option<&SpecInput>],
     plans: &mut [&mut Plan],

@@ -45,7 +45,7 @@ pub fn answer(mut args: AnswerArgs, console: Console) -> Result<Code> {
     if !args.later {
         return take_over(&workspace, name, args.trust.trust, console, put_on_record);
     }
-    let mut driver = Driver::open(&workspace, workspace.find_run(name)?, &terminal)?;
+    let mut driver = Driver::open(&workspace, workspace.find_run_or_list(name)?, &terminal)?;
     put_on_record(&mut driver)?;
     driver.pause()?;
     conclude(&workspace, &driver.record, console);

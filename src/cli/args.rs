@@ -90,6 +90,6 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct RunArg {
-    /// A run, or a list [default: the run whose worktree you are in, else your latest]
+    /// The run, or for some commands a list [default: the run whose worktree you are in, else your latest]
     pub run: Option<String>,
 }

@@ -46,7 +46,8 @@ pub fn begin(
     let competing = competing(&args.agent)?;
     let inputs = distinct(specs);
     let mut specs = plan_all(&workspace, &inputs, &goal, &args, &competing)?;
-    let order = after::settle(&workspace, &inputs, &mut Vec::from_iter(specs.iter_mut().map(|it| &mut it[0].1.plan)))?;
+    let order =
+        after::order_specs(&workspace, &inputs, &mut Vec::from_iter(specs.iter_mut().map(|it| &mut it[0].1.plan)))?;
     let is_a_list = order.iter().any(|(_, waits)| !waits.is_empty());
     if is_a_list {
         run_list::check_flags(&args)?;
@@ -88,7 +89,7 @@ fn in_order(mut specs: Vec<SpecRuns>, order: &[(usize, Vec<usize>)]) -> Vec<Plan
     let place = |index: &usize| order.iter().position(|(other, _)| other == index);
     let planned = |(index, waits): &(usize, Vec<usize>)| {
         let after = waits.iter().filter_map(place).collect();
-        PlannedRun { request: specs[*index].remove(0).1, after, tasks: Vec::new(), only_verifies: false }
+        PlannedRun { request: specs[*index].remove(0).1, after, only_verifies: false }
     };
     order.iter().map(planned).collect()
 }
@@ -170,8 +171,7 @@ pub fn take_turn(args: TurnArgs, console: Console) -> Result<Code> {
     let mut driver = Driver::open(&workspace, workspace.find_run(Some(&args.run))?, &Unobserved)?;
     let state = &driver.record.state;
     // A list also takes up a run that was interrupted, whose cap was raised, or whose base is out of date.
-    let is_for_the_list =
-        |exit| state.start.member.is_some() && matches!(exit, Exit::Interrupted | Exit::Cap | Exit::Green);
+    let is_for_the_list = |exit| state.start.member.is_some() && exit != Exit::Stopped;
     if state.landed || !state.exit().is_none_or(is_for_the_list) || !stack::restack(&mut driver)? {
         return Ok(Code::Done);
     }

@@ -7,7 +7,9 @@ use serde_json::json;
 use crate::engine::commands::clean::{self, Cleaned};
 use crate::engine::commands::disk_usage;
 use crate::engine::run::driver::Driver;
+use crate::engine::run::list::schedule;
 use crate::engine::workspace::Workspace;
+use crate::model::error::Problem;
 use crate::model::exit::{Code, Exit};
 use crate::model::path::RepoPath;
 use crate::model::text;
@@ -23,7 +25,7 @@ pub struct CleanArgs {
     /// A run, or a list [default: all of yours that have ended]
     #[arg(conflicts_with = "all")]
     pub run: Option<String>,
-    /// Also runs that wait at a gate or were interrupted, the worktrees that are kept warm, and checks' output
+    /// Also runs that wait at a gate, were interrupted or are in a list that has not landed, the worktrees that are kept warm, and checks' output
     #[arg(long)]
     pub all: bool,
 }
@@ -33,7 +35,16 @@ pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
     signal::catch()?;
     let terminal = Terminal::new(console.json);
     let runs = match (workspace.find_list(args.run.as_deref()), &args.run) {
-        (Some(all), _) => all.tasks.iter().map(|task| workspace.layout.run(&task.run.run)).collect(),
+        (Some(all), _) if all.is_going_on => {
+            let problem = Problem::new(Code::Busy, format!("the list {} is going on", all.list.name));
+            return Err(problem
+                .hint(format!("stop it first: git loop stop {}", text::shell_word(&all.list.name)))
+                .into());
+        }
+        (Some(all), _) => {
+            schedule::stop(&workspace, &all, |task| task.run.waiting)?;
+            all.tasks.iter().map(|task| workspace.layout.run(&task.run.run)).collect()
+        }
         (None, Some(name)) => vec![workspace.find_run(Some(name))?],
         (None, None) => {
             workspace.layout.all_runs().into_iter().filter(|run| is_due(&workspace, run, args.all)).collect()
@@ -72,7 +83,8 @@ pub fn clean(args: CleanArgs, console: Console) -> Result<Code> {
 fn is_due(workspace: &Workspace, run: &RunDirectory, all: bool) -> bool {
     let is_far_enough = |summary: Summary| match summary.exit {
         Some(Exit::Gate | Exit::Interrupted) => all,
-        Some(_) => true,
+        // The rest of its list may still need it.
+        Some(_) => all || summary.landed || summary.member.is_none(),
         None => all && summary.awaits_step,
     };
     clean::has_worktree(workspace, run) && Summary::load(&workspace.layout, run).is_ok_and(is_far_enough)

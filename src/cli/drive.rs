@@ -25,7 +25,7 @@ pub(super) fn take_over(
 ) -> Result<Code> {
     signal::catch()?;
     let terminal = Terminal::new(console.json);
-    let mut driver = Driver::open(workspace, workspace.find_run(name)?, &terminal)?;
+    let mut driver = Driver::open(workspace, workspace.find_run_or_list(name)?, &terminal)?;
     approval::make_ready(&mut driver, trust, console)?;
     first(&mut driver)?;
     carry_on(driver, &terminal)

@@ -11,7 +11,7 @@ use crate::config::tasks::mark_done;
 use crate::engine::commands::land::{self, order};
 use crate::engine::run::driver::Driver;
 use crate::engine::workspace::Workspace;
-use crate::model::error::Problem;
+use crate::model::error::{Problem, with_hint};
 use crate::model::exit::Code;
 use crate::model::text;
 use crate::store::layout::RunDirectory;
@@ -58,7 +58,8 @@ pub fn land(args: LandArgs, console: Console) -> Result<Code> {
 
 /// Stops at the first run that cannot land. Repeating the command goes on from there.
 fn land_all(workspace: &Workspace, args: &LandArgs, console: Console) -> Result<Code> {
-    let named = args.run.run.as_deref().map(|name| Record::open(workspace.find_run(Some(name))?)).transpose()?;
+    let named =
+        args.run.run.as_deref().map(|name| Record::open(workspace.find_run_or_list(Some(name))?)).transpose()?;
     let order = match named.map(|record| (workspace.list_of(&record.state), record.directory.name)) {
         Some((Some(all), _)) => order::of_list(&all),
         Some((None, run)) => order::Order { runs: vec![run], left: Vec::new() },
@@ -69,7 +70,10 @@ fn land_all(workspace: &Workspace, args: &LandArgs, console: Console) -> Result<
     }
     let (mut bodies, mut last) = (Vec::new(), None);
     for run in &order.runs {
-        let (record, body) = land_one(workspace, workspace.layout.run(run), args, console)?;
+        let (record, body) = land_one(workspace, workspace.layout.run(run), args, console).map_err(|error| {
+            let landed = text::listed(&order.runs[..bodies.len()], usize::MAX);
+            with_hint(error, (!landed.is_empty()).then(|| format!("these landed before it, and stay: {landed}")))
+        })?;
         bodies.push(body);
         last = Some(record);
     }

@@ -12,7 +12,7 @@ use crate::config::{self, Needs};
 use crate::engine::run::start;
 use crate::engine::workspace::Workspace;
 use crate::engine::worktree::sandbox;
-use crate::model::error::Problem;
+use crate::model::error::{Problem, with_hint};
 use crate::model::event::Goal;
 use crate::model::exit::Code;
 use crate::model::plan::{Narrowing, Plan};
@@ -49,7 +49,7 @@ pub struct NewRunArgs {
 pub(super) fn begin(spec: Option<&SpecInput>, goal: Goal, args: NewRunArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
     let mut request = request(&workspace, spec, goal, args.clone())?;
-    after::settle(&workspace, &[spec], &mut [&mut request.plan])?;
+    after::order_specs(&workspace, &[spec], &mut [&mut request.plan])?;
     if args.dry_run {
         show_plan(&request.plan, spec.is_none(), console);
         return Ok(Code::Done);
@@ -72,10 +72,7 @@ pub(super) fn request(
     let hint =
         open_tasks.map(|open| format!("it lists {}; --tasks gives them runs of their own", count(open, "open task")));
     let planned = planning::plan_from(here, source, planning::flags(agent, limits, rules), Needs::Everything);
-    let mut plan = planned.map_err(|error| match error.downcast::<Problem>() {
-        Ok(problem) => hint.iter().fold(problem, |problem, hint| problem.hint(hint)).into(),
-        Err(error) => error,
-    })?;
+    let mut plan = planned.map_err(|error| with_hint(error, hint.clone()))?;
     plan.notes.extend(hint);
     let spec_copy = spec.map(|spec| spec.copy(here)).transpose()?.flatten();
     Ok(start::Request { plan: complete(workspace, plan, &goal)?, goal, name, base, dirty, spec_copy })

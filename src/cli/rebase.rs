@@ -25,7 +25,7 @@ pub struct RebaseArgs {
 
 pub fn rebase(args: RebaseArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let state = Record::open(workspace.find_run(args.run.run.as_deref())?)?.state;
+    let state = Record::open(workspace.find_run_or_list(args.run.run.as_deref())?)?.state;
     // A list moves as a whole, from the bottom up.
     let lowest = workspace.list_of(&state).zip(state.start.member.as_ref()).and_then(|(list, member)| {
         let mut runs = list.with_all_below(&[member.position]).into_iter().chain(&list.tasks);

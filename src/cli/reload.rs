@@ -10,7 +10,7 @@ use crate::config::{Flags, Needs};
 use crate::engine::run::driver::Driver;
 use crate::model::agent::Agent;
 use crate::model::error::Problem;
-use crate::model::plan::{Pattern, Plan};
+use crate::model::plan::Pattern;
 use crate::model::state::RunState;
 use crate::model::text::shell_word;
 use crate::store::spec_copy;
@@ -29,8 +29,8 @@ pub fn reload(driver: &mut Driver<'_>, moved_to: Option<PathBuf>) -> Result<()> 
         let problem = Problem::usage(format!("the run's spec, {name}, is not here"));
         return Err(problem.hint(format!("say where it is: {command}")).into());
     }
-    let plan = match spec.as_ref().zip(state.start.member.as_ref().filter(|member| !member.tasks.is_empty())) {
-        Some((list, member)) => tasks::plan_again(checkout, list, flags_of(state), &member.tasks)?,
+    let plan = match spec.as_ref().filter(|_| !state.plan.tasks.is_empty()) {
+        Some(list) => tasks::plan_again(checkout, list, flags_of(state), &state.plan.tasks)?,
         None => {
             let source = spec.as_ref().map(|spec| spec.read(checkout)).transpose()?;
             planning::plan_from(checkout, source, flags_of(state), Needs::Everything)?
@@ -46,20 +46,19 @@ pub fn reload(driver: &mut Driver<'_>, moved_to: Option<PathBuf>) -> Result<()> 
 /// The flags that the run was started with, which outrank its files now as they did then.
 fn flags_of(state: &RunState) -> Flags {
     let (plan, current) = (&state.plan_as_read, &state.plan);
-    let is_a_flag = |plan: &Plan, key: &str| plan.origins.get(key).is_some_and(|origin| origin.starts_with("--"));
-    let typed = |key: &str| is_a_flag(plan, key);
+    let typed = |key: &str| plan.is_from_a_flag(key);
     let paths = |patterns: &[Pattern]| {
         patterns.iter().filter(|it| it.origin.starts_with("--")).map(|it| format!(":/{}", it.text)).collect()
     };
     // These are the current plan's, which has back what was kept off the record.
     let checks = current.checks.iter().filter(|check| typed("check") && !check.always);
-    let agent = current.agent.as_ref().filter(|_| is_a_flag(current, "agent"));
+    let agent = current.agent.as_ref().filter(|_| current.is_from_a_flag("agent"));
     let named = current.agent.as_ref().and_then(|it| if let Agent::Named(named) = it { Some(named) } else { None });
     Flags {
         agent: named.filter(|_| agent.is_some()).map(|named| named.name.clone()),
         agent_cmd: agent.and_then(|it| if let Agent::Command(command) = it { Some(command.clone()) } else { None }),
         manual: agent == Some(&Agent::Manual),
-        model: named.and_then(|named| named.model.clone()).filter(|_| is_a_flag(current, "model")),
+        model: named.and_then(|named| named.model.clone()).filter(|_| current.is_from_a_flag("model")),
         agent_args: named.map(|named| named.args.clone()).unwrap_or_default(),
         checks: checks.map(|check| check.run.to_string()).collect(),
         allow: paths(&plan.limits.allow),

@@ -35,7 +35,7 @@ pub struct ReportArgs {
 
 pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let (name, record) = (args.run.run.as_deref(), Record::open(workspace.find_run(args.run.run.as_deref())?)?);
+    let (name, record) = (args.run.run.as_deref(), Record::open(workspace.find_run_or_list(args.run.run.as_deref())?)?);
     let list = workspace.list_of(&record.state);
     // Outside a worktree, the latest thing that the user started is the list, and not one of its runs.
     let is_of_the_list = name.map_or(workspace.run_here().is_none(), |name| workspace.find_list(Some(name)).is_some());

@@ -6,19 +6,18 @@ use serde_json::json;
 use super::new_run::NewRunArgs;
 use super::{approval, batch as batch_command};
 use crate::engine::run::batch::{self, FinishedRun};
-use crate::engine::run::control;
 use crate::engine::run::driver::Driver;
 use crate::engine::run::list::create::{self, PlannedRun};
 use crate::engine::run::list::schedule;
 use crate::engine::run::start::Origin;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
-use crate::model::exit::{Code, Exit};
+use crate::model::exit::Code;
 use crate::model::list::List;
 use crate::model::progress::Unobserved;
 use crate::model::text::shell_word;
 use crate::store::record::Record;
-use crate::store::run_list::RunList;
+use crate::store::run_list::{ListedRun, RunList};
 use crate::sys::signal;
 use crate::ui;
 use crate::ui::batch::BatchView;
@@ -47,9 +46,10 @@ pub fn begin(
     runs.iter().try_for_each(|run| super::new_run::require_agent(&run.request.plan))?;
     signal::catch()?;
     let (view, parallel) = (BatchView::new(console), list.parallel as usize);
-    let is_meant =
-        |earlier: &RunList| args.base.is_none() && args.name.as_ref().is_none_or(|it| *it == earlier.list.name);
-    let list = match create::unfinished(workspace, &list, &runs).filter(is_meant) {
+    let is_another =
+        args.base.is_some() || (args.name.is_some() && workspace.find_list(args.name.as_deref()).is_none());
+    let earlier = if is_another { None } else { create::unfinished(workspace, &list, &runs)? };
+    let list = match earlier.filter(|earlier| args.name.as_ref().is_none_or(|name| *name == earlier.list.name)) {
         Some(earlier) => {
             console.say(&ui::run_list::goes_on(&earlier));
             create::extend(workspace, &earlier, runs, &view)?
@@ -73,9 +73,7 @@ pub fn resume(
     resume: impl Fn(&mut Driver<'_>) -> Result<()>,
 ) -> Result<Code> {
     signal::catch()?;
-    let is_at_rest =
-        |exit, is_waiting| !matches!(exit, Some(Exit::Green | Exit::Gate)) && (exit.is_some() || is_waiting);
-    for task in all.tasks.iter().filter(|task| is_at_rest(task.run.exit, task.run.waiting)) {
+    for task in all.tasks.iter().filter(|task| task.can_be_resumed()) {
         let mut driver = Driver::open(workspace, workspace.layout.run(&task.run.run), &Unobserved)?;
         approval::make_ready(&mut driver, trust, console)?;
         resume(&mut driver)?;
@@ -91,10 +89,10 @@ fn drive(workspace: &Workspace, all: &RunList, console: Console) -> Result<Optio
 
 /// Once one of its runs has come to rest with `code`, the list goes on with whatever waited for that.
 pub fn go_on_after(workspace: &Workspace, record: &Record, code: Code, console: Console) -> Result<Code> {
-    let has_work = |all: &RunList| !signal::is_interrupted() && schedule::has_work(&workspace.layout, all);
+    let has_work =
+        |all: &RunList| !signal::is_interrupted() && (code == Code::Done || schedule::has_work(&workspace.layout, all));
     let mut finished = None;
     if let Some(all) = workspace.list_of(&record.state).filter(has_work) {
-        console.say("");
         finished = drive(workspace, &all, console)?;
     }
     let all = workspace.list_of(&record.state);
@@ -150,11 +148,9 @@ pub fn status(workspace: &Workspace, all: &RunList, console: Console) -> Result<
     Ok(Code::Done)
 }
 
-/// From the last run to the first, so that none begins because another has ended. A gate stays open.
+/// A gate stays open.
 pub fn stop(workspace: &Workspace, all: &RunList, console: Console) -> Result<Code> {
-    for task in all.tasks.iter().rev().filter(|task| matches!(task.run.exit, None | Some(Exit::Interrupted))) {
-        control::stop(workspace, workspace.layout.run(&task.run.run))?;
-    }
+    schedule::stop(workspace, all, ListedRun::is_unfinished)?;
     let Some(mut now) = RunList::load(&workspace.layout, &all.list) else { return Ok(Code::Done) };
     now.is_going_on = false;
     status(workspace, &now, console)

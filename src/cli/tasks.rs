@@ -15,7 +15,7 @@ use crate::git::Repo;
 use crate::model::error::Problem;
 use crate::model::event::Goal;
 use crate::model::exit::Code;
-use crate::model::list::List;
+use crate::model::list::{GivenTask, List};
 use crate::model::plan::Plan;
 use crate::ui::console::Console;
 use crate::ui::{self, theme};
@@ -34,7 +34,7 @@ pub fn start(spec: &SpecInput, args: NewRunArgs, parallel: Option<u32>, console:
         let (plan, spec_copy) = (new_run::complete(&workspace, plan, &Goal::Spec)?, spec.copy(&workspace.here)?);
         let request = start::Request { plan, goal: Goal::Spec, name: None, base: None, dirty: false, spec_copy };
         let (after, only_verifies) = (group.after.clone(), group.only_verifies);
-        runs.push(PlannedRun { request, after, tasks: keys(&tasks, group), only_verifies });
+        runs.push(PlannedRun { request, after, only_verifies });
     }
     let plans: Vec<_> = runs.iter().map(|run| &run.request.plan).collect();
     if args.dry_run {
@@ -44,7 +44,7 @@ pub fn start(spec: &SpecInput, args: NewRunArgs, parallel: Option<u32>, console:
     tasks.notes.iter().for_each(|note| console.say(&ui::plan::field("note", &theme::plain(note))));
     let file = plans.first().and_then(|plan| plan.spec.clone());
     // A cap from a file is each run's own, as it is for any spec.
-    let is_shared = |key: &str| plans.iter().all(|plan| plan.origins.get(key).is_none_or(|it| it.starts_with("--")));
+    let is_shared = |key: &str| plans.iter().all(|plan| plan.is_from_a_flag(key) || !plan.origins.contains_key(key));
     let list = List {
         name: args.name.clone().unwrap_or_else(|| name_after(file.as_deref())),
         title: tasks.title.clone(),
@@ -57,26 +57,19 @@ pub fn start(spec: &SpecInput, args: NewRunArgs, parallel: Option<u32>, console:
     run_list::begin(&workspace, list, runs, &args, console)
 }
 
-fn keys(list: &config::tasks::TaskList, group: &config::tasks::TaskGroup) -> Vec<String> {
-    group.tasks.iter().map(|&index| list.tasks[index].key.clone()).collect()
-}
-
 /// The list, and a plan for each of its groups.
 fn plan(here: &Repo, spec: &SpecInput, flags: Flags) -> Result<(config::tasks::TaskList, Vec<Plan>)> {
     let source = spec.read(here)?;
     let list = config::tasks::read(&source)?;
     let plans = |request: config::Request<'_>| config::tasks::plans(&list, request);
-    let mut plans = planning::with_request(here, Some(source), flags, Needs::Everything, plans)?;
-    for (plan, group) in plans.iter_mut().zip(&list.groups) {
-        plan.refactor |= group.only_verifies;
-    }
+    let plans = planning::with_request(here, Some(source), flags, Needs::Everything, plans)?;
     Ok((list, plans))
 }
 
 /// The plan that the file gives now for the run with these tasks.
-pub fn plan_again(here: &Repo, spec: &SpecInput, flags: Flags, tasks: &[String]) -> Result<Plan> {
+pub fn plan_again(here: &Repo, spec: &SpecInput, flags: Flags, tasks: &[GivenTask]) -> Result<Plan> {
     let (list, mut plans) = plan(here, spec, flags)?;
-    let first = tasks.iter().find_map(|key| list.find(key).filter(|&index| !list.tasks[index].done));
+    let first = tasks.iter().find_map(|task| list.find(&task.key).filter(|&index| !list.tasks[index].done));
     let position =
         list.groups.iter().position(|group| first.is_some_and(|it| group.tasks.contains(&it))).ok_or_else(|| {
             Problem::usage(format!("{} no longer has this run's tasks open, under their titles", spec.path().display()))

@@ -24,7 +24,7 @@ const CLOCK: Duration = Duration::from_secs(1);
 
 pub fn watch(args: RunArg, console: Console) -> Result<Code> {
     let workspace = Workspace::discover()?;
-    let first = args.run.map(|name| workspace.find_run(Some(&name))).transpose()?.or(workspace.run_here());
+    let first = args.run.map(|name| workspace.find_run_or_list(Some(&name))).transpose()?.or(workspace.run_here());
     if !console.can_ask() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
         let cause = if console.json { "has no JSON form" } else { "needs a terminal" };
         let problem = Problem::usage(format!("watch {cause}")).hint("see every run once: git loop list [--json]");

@@ -35,11 +35,11 @@ struct Sighting {
     bytes: Range<usize>,
 }
 
-/// The commit that the run started from, without the uncommitted work that `--dirty` added.
+/// The user's commit that the run rests on: without the uncommitted work that `--dirty` added, or other runs' greens.
 pub fn committed_base(repo: &Repo, start: &Start) -> Result<ObjectId> {
     match start.dirty {
         true => repo.read_commit(&start.base)?.parents.pop().context("the run's base has no parent"),
-        false => Ok(start.base.clone()),
+        false => Ok(start.member.as_ref().map_or(&start.base, |member| &member.stack.root.commit).clone()),
     }
 }
 
@@ -127,9 +127,11 @@ pub fn for_others(workspace: &Workspace, record: &Record) -> Result<MaskedRun> {
     let (repo, start) = (workspace.for_run(&record.directory).checkout, &record.state.start);
     let settings = committed_settings(&repo, start);
     let [plan, restored] = [&start.plan, &record.state.plan].map(|plan| withheld::with_origins(plan, &settings));
-    for Sighting { name, blob, bytes } in
-        sightings(&record.directory)?.into_iter().filter(|it| repo.has_object(&it.blob))
-    {
+    // Its base may hold the work of the others.
+    let others = workspace.list_of(&record.state).into_iter().flat_map(|list| list.tasks).map(|it| it.run.run);
+    let runs = others.map(|run| workspace.layout.run(&run)).chain([record.directory.clone()]);
+    let seen = runs.map(|run| sightings(&run)).collect::<Result<Vec<_>>>()?;
+    for Sighting { name, blob, bytes } in seen.into_iter().flatten().filter(|it| repo.has_object(&it.blob)) {
         let content = repo.read_blob(&blob)?;
         secrets::update(|secrets| secrets.add(&name, &content.get(bytes).unwrap_or_default().to_str_lossy()));
     }

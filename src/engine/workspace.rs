@@ -128,7 +128,7 @@ impl Workspace {
         RunList::load(&self.layout, &state.start.member.as_ref()?.list)
     }
 
-    /// The named run, else the one whose worktree this is, else this user's latest. A list stands for its foremost run.
+    /// The named run, else the one whose worktree this is, else this user's latest.
     pub fn find_run(&self, name: Option<&str>) -> Result<RunDirectory> {
         let Some(name) = name else {
             return self.default_run().ok_or_else(|| {
@@ -141,7 +141,9 @@ impl Workspace {
             return Ok(run);
         }
         if let Some(list) = self.find_list(Some(name)) {
-            return Ok(self.layout.run(&list.foremost().run.run));
+            let problem = Problem::usage(format!("{name} is a list, and this is for one run"));
+            let runs = text::listed(list.tasks.iter().map(|task| &task.run.run), 8);
+            return Err(problem.hint(format!("name one of its runs: {runs}")).into());
         }
         let mut problem = Problem::usage(format!("there is no run named `{name}`"));
         let runs = self.layout.all_runs();
@@ -149,6 +151,12 @@ impl Workspace {
             problem = problem.hint(format!("did you mean {}?", text::shell_word(nearest)));
         }
         Err(problem.hint("see what there is: git loop list").into())
+    }
+
+    /// As [`find_run`](Self::find_run), but a list stands for its most urgent run.
+    pub fn find_run_or_list(&self, name: Option<&str>) -> Result<RunDirectory> {
+        self.find_list(name)
+            .map_or_else(|| self.find_run(name), |list| Ok(self.layout.run(&list.most_urgent().run.run)))
     }
 
     pub fn default_run(&self) -> Option<RunDirectory> {

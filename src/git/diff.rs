@@ -8,9 +8,10 @@ use bstr::ByteSlice;
 use super::command::{Git, fields};
 use super::{Item, Mode, Repo};
 use crate::model::change::{Change, ChangeKind};
+use crate::model::conflict_markers::gains_conflict_markers;
 use crate::model::id::ObjectId;
-use crate::model::marks;
 use crate::model::path::RepoPath;
+use crate::model::ticks::differ_only_in_ticks;
 
 const BYTES_PER_LINE: u64 = 80;
 /// A larger file counts by its size, like a binary one, so that it is never held in memory.
@@ -95,8 +96,8 @@ impl Repo {
             match (self.content(pair.old.as_ref())?, self.content(pair.new.as_ref())?) {
                 (Content::Text(old), Content::Text(new)) => {
                     let is_same_file = kind == ChangeKind::Modified && mode(&pair.old) == mode(&pair.new);
-                    change.only_ticks = is_same_file && marks::differ_only_in_ticks(&old, &new);
-                    change.gains_conflict_markers = marks::gains_conflict_markers(&old, &new);
+                    change.only_ticks = is_same_file && differ_only_in_ticks(&old, &new);
+                    change.gains_conflict_markers = gains_conflict_markers(&old, &new);
                     count_lines(&old, &new)?
                 }
                 (Content::Text(old), Content::Opaque { size }) => (lines_by_size(size), old.lines().count() as u64),

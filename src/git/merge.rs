@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
-use super::Repo;
 use super::command::fields;
+use super::diff::Content;
+use super::{Delta, Repo};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
 
@@ -38,5 +39,25 @@ impl Repo {
     /// Whether `tree` has the whole change from `old` to `new` already.
     pub fn has_change(&self, old: &ObjectId, new: &ObjectId, tree: &ObjectId) -> Result<bool> {
         Ok(self.apply_change(old, new, tree)? == Merged::Tree(tree.clone()))
+    }
+
+    /// Whether the tree `files` lacks a part of `change` that would apply to it without a conflict.
+    pub fn lacks_part_of(&self, files: &ObjectId, change: &Delta) -> Result<bool> {
+        let found = self.file(files, &change.path)?;
+        if found == change.new || found == change.old {
+            return Ok(found == change.old);
+        }
+        let [old, ours, theirs] = [&change.old, &found, &change.new].map(|item| self.content(item.as_ref()));
+        let (Content::Text(old), Content::Text(ours), Content::Text(theirs)) = (old?, ours?, theirs?) else {
+            return Ok(false);
+        };
+        let inputs = [&old, &ours, &theirs].map(|text| {
+            let mut input = git2::MergeFileInput::new();
+            input.content(text);
+            input
+        });
+        let mut options = git2::MergeFileOptions::new();
+        let merged = git2::merge_file(&inputs[0], &inputs[1], &inputs[2], Some(options.favor(git2::FileFavor::Ours)))?;
+        Ok(!ours.is_empty() && merged.content() != ours)
     }
 }

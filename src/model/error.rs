@@ -43,3 +43,10 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+/// Only a [`Problem`] has hints, so any other error stays as it is.
+pub fn with_hint(error: anyhow::Error, hint: Option<String>) -> anyhow::Error {
+    error
+        .downcast::<Problem>()
+        .map_or_else(|other| other, |problem| hint.into_iter().fold(problem, Problem::hint).into())
+}

@@ -33,11 +33,20 @@ pub struct Membership {
     pub position: u32,
     /// The runs that it waits for, which all come before it.
     pub after: Vec<u32>,
-    /// The keys of its tasks, which `land` marks as done in the list's file. Each starts with a line for its title.
-    pub tasks: Vec<String>,
     /// It can be green with no change.
     pub only_verifies: bool,
     pub stack: Stack,
+}
+
+/// A task of a list's file, as its run was given it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct GivenTask {
+    pub title: String,
+    /// Finds it again in a later version of the file.
+    pub key: String,
+    /// A step that is added later must not be marked as done.
+    pub open_steps: usize,
 }
 
 /// What a run's base was made of.

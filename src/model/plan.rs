@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::change::Change;
+use super::list::GivenTask;
 use super::path::RepoPath;
 use super::sandbox::{InForce, Sandbox};
 
@@ -28,6 +29,9 @@ pub struct Plan {
     /// The spec without its front matter.
     pub prose: String,
     pub criteria: Vec<Criterion>,
+    /// With `--tasks`: those of the spec that this run is for, and that `land` marks as done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tasks: Vec<GivenTask>,
     pub limits: Limits,
     pub max_passes: u32,
     pub checks: Vec<Check>,
@@ -257,6 +261,7 @@ impl Default for Plan {
             spec: None,
             prose: String::new(),
             criteria: Vec::new(),
+            tasks: Vec::new(),
             limits: Limits::default(),
             max_passes: 5,
             checks: Vec::new(),
@@ -331,6 +336,11 @@ impl Plan {
 
     pub fn check(&self, name: &str) -> Option<&Check> {
         self.checks.iter().find(|check| check.name == name)
+    }
+
+    /// Whether a flag gave the setting with this key.
+    pub fn is_from_a_flag(&self, key: &str) -> bool {
+        self.origins.get(key).is_some_and(|origin| origin.starts_with("--"))
     }
 
     pub fn is_manual(&self) -> bool {

@@ -5,7 +5,7 @@ use super::state::{Judgement, Phase, RunState};
 use super::text::{self, one_line};
 
 /// Keys of a plan that set nothing.
-const NOT_SETTINGS: [&str; 4] = ["origins", "notes", "sandbox_in_force", "other_checks"];
+const NOT_SETTINGS: [&str; 5] = ["tasks", "origins", "notes", "sandbox_in_force", "other_checks"];
 
 impl RunState {
     pub(super) fn reload(&mut self, new: &Plan) {

@@ -2,7 +2,7 @@
 
 use super::gates;
 use crate::lang::test_side::is_test_side;
-use crate::model::event::Event;
+use crate::model::event::{Event, Snapshot};
 use crate::model::finding_key::FindingKey;
 use crate::model::gate::{Choice, Effect, Excuse, Gate};
 use crate::model::path::RepoPath;
@@ -12,8 +12,10 @@ use crate::model::text;
 
 const MOST_NAMED: usize = 20;
 
-fn key(path: &RepoPath) -> FindingKey {
-    FindingKey::Doubt(format!("conflict in {path}"))
+/// An answer about a conflict without markers covers only the rebase that made it.
+fn key(state: &RunState, path: &RepoPath) -> FindingKey {
+    let rebase = state.rebases.iter().rposition(|it| it.rebase.conflicts.contains(path));
+    FindingKey::Doubt(format!("conflict {} in {path}", rebase.map_or(0, |index| index + 1)))
 }
 
 /// A test's data may hold markers on purpose, unless something was merged.
@@ -23,29 +25,32 @@ fn with_markers(state: &RunState) -> Vec<&RepoPath> {
     marked.filter(|path| was_merged || !is_test_side(path)).collect()
 }
 
-/// The last rebase's conflicts, while no file has been touched since. Some have no markers, as where one side deleted
-/// a file.
-fn untouched(state: &RunState) -> &[RepoPath] {
-    let is_as_merged = |first: &Judgement| first.snapshot.reworked && first.snapshot.tree == *state.head_tree();
-    let last = state.rebases.last().filter(|_| state.judgements_on_this_base().first().is_none_or(is_as_merged));
-    last.map_or(&[], |last| &last.rebase.conflicts)
+/// Conflicts that git could not mark, as where one side deleted a file, in files that nobody has touched since.
+fn without_markers(state: &RunState) -> impl Iterator<Item = &RepoPath> {
+    state.rebases.iter().flat_map(|past| {
+        let mut snapshots = state.judgements[past.judgements_before..].iter().map(|judgement| &judgement.snapshot);
+        let as_merged = snapshots.next();
+        let later_changes: Vec<_> = snapshots.flat_map(|snapshot| snapshot.since_last.iter().flatten()).collect();
+        past.rebase.conflicts.iter().filter(move |path| {
+            let is_unmarked = |merged: &Snapshot| {
+                merged.reworked && !merged.changes.iter().any(|it| it.path == **path && it.gains_conflict_markers)
+            };
+            as_merged.is_none_or(is_unmarked) && !later_changes.iter().flat_map(|it| it.paths()).any(|it| it == *path)
+        })
+    })
 }
 
-fn was_in_conflict(state: &RunState, path: &RepoPath) -> bool {
-    state.rebases.iter().any(|it| it.rebase.conflicts.contains(path))
-}
-
-/// Markers that git itself wrote cannot be accepted.
-fn is_certain(state: &RunState, path: &RepoPath) -> bool {
-    was_in_conflict(state, path) && with_markers(state).contains(&path)
+/// Those cannot be accepted.
+fn has_markers_of_a_rebase(state: &RunState, path: &RepoPath) -> bool {
+    state.rebases.iter().any(|it| it.rebase.conflicts.contains(path)) && with_markers(state).contains(&path)
 }
 
 pub fn unresolved(state: &RunState) -> Vec<&RepoPath> {
     let mut paths = with_markers(state);
-    paths.extend(untouched(state));
+    paths.extend(without_markers(state));
     paths.sort();
     paths.dedup();
-    paths.retain(|path| is_certain(state, path) || !state.is_excused(&key(path)));
+    paths.retain(|path| has_markers_of_a_rebase(state, path) || !state.is_excused(&key(state, path)));
     paths
 }
 
@@ -57,13 +62,15 @@ pub fn summary(state: &RunState) -> Option<String> {
 
 pub fn next_step(state: &RunState, judgement: &Judgement) -> Option<Step> {
     let (summary, paths) = (summary(state)?, unresolved(state));
-    if !judgement.snapshot.unchanged && !state.is_audit() {
+    // The agent has been told of a conflict without markers, and may have been right to leave the file.
+    let has_markers = with_markers(state).iter().any(|path| paths.contains(path));
+    if has_markers && !judgement.snapshot.unchanged && !state.is_audit() {
         return Some(Step::Record(Event::SentBack));
     }
-    let excuse = |path: &&RepoPath| Excuse { key: key(path), label: format!("accepted {path} as no conflict") };
+    let excuse = |path: &&RepoPath| Excuse { key: key(state, path), label: format!("accepted {path} as no conflict") };
     let accept = Effect::Excuse { excuses: paths.iter().map(excuse).collect(), adopt: None };
     let mut choices = vec![Choice::retry(), Choice::stop()];
-    if !paths.iter().any(|path| is_certain(state, path)) {
+    if !paths.iter().any(|path| has_markers_of_a_rebase(state, path)) {
         choices.push(Choice::new("accept", "take those files as they are, and judge the change", accept));
     }
     let gate = match state.is_audit() {
@@ -72,7 +79,7 @@ pub fn next_step(state: &RunState, judgement: &Judgement) -> Option<Step> {
             Gate { name: "proof".into(), summary, question, evidence, choices }
         }
         false => {
-            let question = format!("This pass changed nothing, and {summary}. Try again?");
+            let question = format!("The agent has had its turn, and {summary}. Try again?");
             Gate { summary, question, choices, ..gates::no_change(state, judgement) }
         }
     };

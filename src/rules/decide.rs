@@ -106,7 +106,7 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     }
     let (ticked, work): (Vec<_>, Vec<_>) = snapshot.changes.iter().partition(|change| limits.is_ticked_spec(change));
     // `land` marks a list's tasks. An agent's own ticks could be of the wrong ones, and would conflict with others'.
-    if !ticked.is_empty() && state.start.member.as_ref().is_some_and(|member| !member.tasks.is_empty()) {
+    if !ticked.is_empty() && !state.plan.tasks.is_empty() {
         return Step::Rework(Rework::Revert(ticked.iter().map(|change| change.path.clone()).collect()));
     }
     if let Some(gate) = out_of_limits().or_else(|| gates::changed_dependencies(state)) {
@@ -161,6 +161,7 @@ fn why_no_change_is_needed(state: &RunState) -> Option<&'static str> {
         && state.changes().is_empty();
     match state.start.member.as_ref().is_some_and(|member| member.only_verifies) {
         true => Some("The task only verifies."),
+        false if state.is_excused(&gates::done_already()) => Some("The user says that the task was done already."),
         false => is_in_the_base.then_some("The new base has all of the change already."),
     }
 }

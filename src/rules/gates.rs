@@ -159,13 +159,23 @@ pub fn no_change(state: &RunState, judgement: &Judgement) -> Gate {
         true => ("nothing differs from the base", "Nothing differs from the base, so there is no work to judge."),
         false => ("the pass changed nothing", "This pass changed nothing, and the checks are still not green."),
     };
+    let mut choices = vec![Choice::retry(), Choice::stop()];
+    // An earlier task may have done it, and the rest of the list waits.
+    if snapshot.changes.is_empty() && state.start.member.is_some() && !state.is_excused(&done_already()) {
+        let excuses = vec![Excuse { key: done_already(), label: String::new() }];
+        choices.push(Choice::new("accept", "the task is done already", Effect::Excuse { excuses, adopt: None }));
+    }
     Gate {
         name: "no-change".into(),
         summary: summary.into(),
         question: format!("{question} Try again?"),
         evidence,
-        choices: vec![Choice::retry(), Choice::stop()],
+        choices,
     }
+}
+
+pub fn done_already() -> FindingKey {
+    FindingKey::Doubt("done already".into())
 }
 
 /// A green that the user sent back, and that the agent left as it was.

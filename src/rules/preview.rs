@@ -16,7 +16,7 @@ pub fn fork(state: &RunState) -> RunState {
     fork.plan.other_checks.clear();
     fork.plan.review = None;
     // Otherwise the agent's ticks would be taken back in mid-turn.
-    fork.start.member.iter_mut().for_each(|member| member.tasks.clear());
+    fork.plan.tasks.clear();
     for hidden in state.baseline().into_iter().filter(|result| state.plan.hides(&result.name)) {
         // It may be a hidden test that shows the change, or that the spec requires.
         fork.plan.refactor |= hidden.outcome.verdict == Verdict::Red;

@@ -11,12 +11,14 @@ use crate::sys::lock::Lock;
 pub struct RunList {
     pub list: List,
     /// By position. There is at least one.
-    pub tasks: Vec<Task>,
+    pub tasks: Vec<ListedRun>,
     /// Some process is taking the list forward.
     pub is_going_on: bool,
+    /// By this user, on this machine.
+    pub was_started_here: bool,
 }
 
-pub struct Task {
+pub struct ListedRun {
     pub run: Summary,
     pub member: MemberSummary,
     /// The runs that are not done, among those that it waits for.
@@ -25,14 +27,28 @@ pub struct Task {
     pub is_outdated: bool,
 }
 
-impl Task {
+impl ListedRun {
     /// Landed, or green on all that it waits for.
     pub fn is_done(&self) -> bool {
         self.run.landed || (self.run.exit == Some(Exit::Green) && !self.is_outdated && self.waits_for.is_empty())
     }
 
+    pub fn is_an_outdated_green(&self) -> bool {
+        self.run.exit == Some(Exit::Green) && !self.is_done()
+    }
+
     pub fn is_going_on(&self) -> bool {
         self.run.exit.is_none() && !self.run.waiting && !self.run.awaits_step
+    }
+
+    /// It has come to no end, and to no gate.
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.run.exit, None | Some(Exit::Interrupted))
+    }
+
+    /// It is at rest, and neither green nor at a gate.
+    pub fn can_be_resumed(&self) -> bool {
+        self.run.exit.map_or(self.run.waiting, |exit| !matches!(exit, Exit::Green | Exit::Gate))
     }
 
     pub fn position(&self) -> u32 {
@@ -66,7 +82,8 @@ impl RunList {
         let list = members[members.len() - 1].0.place.list.clone();
         let is_going_on = Lock::holder(&layout.list_lock(&list.name)).is_some();
         let root = &latest_root(members.iter().map(|(member, _)| member)).commit;
-        let mut all = Self { list, tasks: Vec::new(), is_going_on };
+        let was_started_here = layout.run(&members[0].1.run).checkout().exists();
+        let mut all = Self { list, tasks: Vec::new(), is_going_on, was_started_here };
         for (member, run) in members {
             let (stack, mut waits_for) = (&member.place.stack, Vec::new());
             let mut is_outdated = stack.root.commit != *root;
@@ -80,22 +97,22 @@ impl RunList {
                     None => waits_for.extend(green.is_none().then(|| "a run that was not fetched".to_owned())),
                 }
             }
-            all.tasks.push(Task { run: run.clone(), member: member.clone(), waits_for, is_outdated });
+            all.tasks.push(ListedRun { run: run.clone(), member: member.clone(), waits_for, is_outdated });
         }
         all
     }
 
     /// Where `fetch --as` has made two of a run, the one that went on last.
-    pub fn at(&self, position: u32) -> Option<&Task> {
+    pub fn at(&self, position: u32) -> Option<&ListedRun> {
         self.tasks.iter().rfind(|task| task.position() == position)
     }
 
-    pub fn task(&self, run: &str) -> Option<&Task> {
+    pub fn task(&self, run: &str) -> Option<&ListedRun> {
         self.tasks.iter().find(|task| task.run.run == run)
     }
 
     /// The runs at these positions, and all that they wait for in turn, in order.
-    pub fn with_all_below(&self, positions: &[u32]) -> Vec<&Task> {
+    pub fn with_all_below(&self, positions: &[u32]) -> Vec<&ListedRun> {
         let mut wanted: BTreeSet<_> = positions.iter().copied().collect();
         for task in self.tasks.iter().rev() {
             if wanted.contains(&task.position()) {
@@ -124,8 +141,8 @@ impl RunList {
     }
 
     /// The run that a person should look at first: one that needs them, else the next to land.
-    pub fn foremost(&self) -> &Task {
-        let rank = |task: &&Task| match task.run.exit {
+    pub fn most_urgent(&self) -> &ListedRun {
+        let rank = |task: &&ListedRun| match task.run.exit {
             Some(Exit::Gate) => 0,
             None if task.run.awaits_step => 0,
             Some(Exit::Cap | Exit::AgentFailed | Exit::Inconclusive | Exit::Red) => 1,

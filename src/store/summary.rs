@@ -80,6 +80,8 @@ pub struct Summary {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MemberSummary {
     pub place: Membership,
+    /// The titles of its tasks.
+    pub tasks: Vec<String>,
     pub caps: Caps,
     /// A cap that is for the whole list has ended it.
     pub is_at_the_lists_cap: bool,
@@ -219,7 +221,12 @@ impl Summary {
                 && state.phase == Phase::AgentDue
                 && state.passes() == 0,
             list: member.as_ref().map(|member| member.list.name.clone()),
-            member: member.map(|place| MemberSummary { place, caps: state.caps(), is_at_the_lists_cap }),
+            member: member.map(|place| MemberSummary {
+                place,
+                tasks: state.plan.tasks.iter().map(|task| task.title.clone()).collect(),
+                caps: state.caps(),
+                is_at_the_lists_cap,
+            }),
             raise: if is_at_a_cap { caps::flags_to_go_on(state) } else { String::new() },
             run: state.start.run.clone(),
             title: state.plan.title.clone(),

@@ -8,7 +8,7 @@ use crate::engine::run::batch::FinishedRun;
 use crate::model::agent::dollars;
 use crate::model::exit::Exit;
 use crate::model::text::{self, clip, one_line, shell_word};
-use crate::store::run_list::{RunList, Task};
+use crate::store::run_list::{ListedRun, RunList};
 
 /// How a green stands whose base is out of date.
 pub const OUTDATED: &str = "to be rebased";
@@ -16,36 +16,35 @@ const LONGEST_TITLE: usize = 50;
 
 /// `2 of 5 done, 1 landed, $1.20`
 pub fn progress(all: &RunList) -> String {
-    let tally = |is_so: fn(&Task) -> bool| all.tasks.iter().filter(|task| is_so(task)).count();
-    let mut parts = vec![format!("{} of {} done", tally(Task::is_done), all.tasks.len().max(all.list.size as usize))];
+    let tally = |is_so: fn(&ListedRun) -> bool| all.tasks.iter().filter(|task| is_so(task)).count();
+    let mut parts =
+        vec![format!("{} of {} done", tally(ListedRun::is_done), all.tasks.len().max(all.list.size as usize))];
     parts.extend(Some(tally(|task| task.run.landed)).filter(|it| *it > 0).map(|landed| format!("{landed} landed")));
     let cap = all.caps().max_cost.filter(|_| all.list.shares_cost).map(|cap| format!(" of {}", dollars(cap)));
     parts.extend(all.cost().map(|cost| dollars(cost) + &cap.unwrap_or_default()));
     parts.join(", ")
 }
 
-pub fn standing(task: &Task) -> String {
-    match task.run.exit {
-        Some(Exit::Green) if !task.is_done() => OUTDATED.into(),
-        _ => outcome::standing_with_gate(&task.run),
-    }
+pub fn standing(task: &ListedRun) -> String {
+    if task.is_an_outdated_green() { OUTDATED.into() } else { outcome::standing_with_gate(&task.run) }
 }
 
 pub fn next_command(all: &RunList) -> Option<String> {
-    let (list, foremost) = (shell_word(&all.list.name), all.foremost());
-    let run = &foremost.run;
-    let is_going_on = all.is_going_on || all.tasks.iter().any(Task::is_going_on);
+    let (list, urgent) = (shell_word(&all.list.name), all.most_urgent());
+    let run = &urgent.run;
+    let is_going_on = all.is_going_on || all.tasks.iter().any(ListedRun::is_going_on);
     Some(match run.exit {
-        Some(Exit::Cap) if foremost.member.is_at_the_lists_cap && run.passes < run.max_passes => {
+        Some(Exit::Cap) if urgent.member.is_at_the_lists_cap && run.passes < run.max_passes => {
             format!("git loop resume {list} {}", run.raise).trim_end().to_owned()
         }
         Some(Exit::Gate | Exit::Cap) => outcome::next_command(run)?,
         None if run.awaits_step => outcome::next_command(run)?,
         _ if is_going_on => format!("wait, or: git loop stop {list}"),
+        _ if all.lacks_runs() && !all.was_started_here => "git loop fetch".into(),
         _ if all.lacks_runs() && all.list.file.is_some() => {
             format!("git loop start {} --tasks", shell_word(all.list.file.as_deref()?))
         }
-        _ if !foremost.is_done() => format!("git loop resume {list}"),
+        _ if !urgent.is_done() => format!("git loop resume {list}"),
         _ if !run.landed => format!("git loop land --all {list}"),
         _ if all.tasks.iter().all(|task| task.run.cleaned) => return None,
         _ => format!("git loop clean {list}"),
@@ -65,7 +64,7 @@ pub fn goes_on(all: &RunList) -> String {
 
 /// A row for each run, and then [`line`].
 pub fn describe(all: &RunList) -> String {
-    let row = |task: &Task| {
+    let row = |task: &ListedRun| {
         let run = &task.run;
         let style = if run.waiting { theme::FAINT } else { theme::for_exit(run.exit) };
         let cells = [(theme::STRONG, run.run.clone()), (style, standing(task))].into_iter().chain(views::figures(run));
@@ -84,7 +83,7 @@ pub fn with_title(all: &RunList) -> String {
 }
 
 pub fn json(all: &RunList) -> Value {
-    let task = |task: &Task| {
+    let task = |task: &ListedRun| {
         let after = task.member.place.after.iter().filter_map(|&position| Some(&all.at(position)?.run.run));
         json!({"run": task.run.run, "done": task.is_done(), "after": Vec::from_iter(after), "waits_for": task.waits_for})
     };
@@ -94,7 +93,7 @@ pub fn json(all: &RunList) -> Value {
 
 /// `runs`, as a batch prints them, and `lists`, as `list` does.
 pub fn add_to_json(body: &mut Value, all: &RunList, finished: &[FinishedRun]) {
-    let run = |task: &Task| {
+    let run = |task: &ListedRun| {
         let error = finished.iter().find(|it| it.summary.run == task.run.run).and_then(|it| it.error.as_deref());
         super::batch::run_json(&task.run, false, error)
     };

@@ -315,3 +315,103 @@ fn without_the_flag_the_file_is_one_spec_and_the_plan_says_so() {
     assert_eq!((&ran["tasks"][1]["after"], &ran["runs"][1]["tasks"]), (&json!([0]), &json!([1])));
     assert_eq!(project.json(&["list"])["runs"], json!([]));
 }
+
+#[test]
+fn push_treats_the_work_of_earlier_tasks_as_an_agents() {
+    const TOKEN: &str = "tok-4f9c2a7e81d3b6c5";
+    let project = project();
+    let config = format!("{CONFIG}copy = ['.env']\n");
+    project.commit(&[("plan.md", &chain(&["a", "b"])), (".gitignore", ".env\n"), (".gitloop.toml", &config)]);
+    project.write(&[(".env", &format!("API_TOKEN={TOKEN}\n"))]);
+    project.on_pass("a", 1, "cp .env leak");
+    project.on_pass("a", 2, "rm leak");
+    project.tasks("plan.md", &[]).exits(GREEN);
+    project.sh("git init -q --bare $SCRATCH/remote; git remote add origin $SCRATCH/remote");
+    project.plain(&["push", "plan"]).exits(USAGE).says("add-a, add-b");
+    project.plain(&["push", "add-b"]).exits(RED).says("leak is from an earlier run of the list");
+
+    project.plain(&["resume", "add-a", "--why", "remove it"]).exits(GREEN);
+    project.sh("git loop push add-b; git push -q origin main; git clone -q -b main $SCRATCH/remote $SCRATCH/other");
+    assert!(!project.sh("git -C $SCRATCH/remote cat-file --batch-all-objects --batch | tr -d '\\0'").contains(TOKEN));
+    for command in ["land", "rebase --onto origin/main~0"] {
+        let script = format!(
+            "cd $SCRATCH/other; git commit -q --allow-empty -m x; git push -q; git loop fetch; git loop {command} add-b --trust"
+        );
+        project.attempt(&script).exits(RED).says("a run that was not fetched");
+    }
+}
+
+#[test]
+fn a_step_that_was_added_after_the_run_is_not_ticked() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
+    project.tasks("plan.md", &[]).exits(GREEN);
+    let plan = chain(&["a", "b"]).replacen("write it", "write it\r\n* [ ] migrate", 1);
+    project.commit(&[("plan.md", &plan)]);
+    project.plain(&["land", "add-a"]).exits(GREEN).says("steps in plan.md that its run was not given");
+    assert_eq!(project.read("plan.md"), plan);
+    project.sh("git mv plan.md other.md; git commit -qm move");
+    project.plain(&["land", "--all"]).exits(GREEN).says("plan.md is not here");
+}
+
+#[test]
+fn a_task_that_only_verifies_does_not_land_on_a_red_branch() {
+    let project = project();
+    project
+        .commit(&[("plan.md", &(chain(&["a"]) + "### Task 2: Verify acceptance criteria\r\n* [ ] run the tests\r\n"))]);
+    project.tasks("plan.md", &[]).exits(GREEN);
+    project.plain(&["land", "add-a"]).exits(GREEN);
+    project.commit(&[("broken", "")]);
+    project.plain(&["land", "--all"]).exits(RED).says("is not green");
+}
+
+#[test]
+fn a_task_lands_only_where_those_under_it_are_unless_it_is_rebased() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
+    project.tasks("plan.md", &[]).exits(GREEN);
+    project.plain(&["land", "add-a"]).exits(GREEN);
+    project.sh("git reset -q --hard HEAD~");
+    project.plain(&["land", "--all"]).exits(RED).says("git loop land add-a");
+    project.plain(&["land", "add-a"]).exits(GREEN);
+    project.sh("echo edited > a.txt; git commit -qa --amend -m reworded");
+    project.plain(&["rebase", "plan"]).exits(GREEN);
+    project.plain(&["land", "--all"]).exits(GREEN);
+    assert_eq!(project.sh("git show loop/add-b:a.txt main:a.txt"), "edited\nedited");
+}
+
+#[test]
+fn rebase_moves_a_run_at_a_gate_too() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
+    project.on_pass("b", 1, "echo x >> README.md");
+    project.tasks("plan.md", &[]).exits(GATE);
+    project.commit(&[("NEWS", "theirs\n")]);
+    assert_eq!(exits(&project.json(&["rebase", "plan"]).exits(GATE)), json!(["green", "gate"]));
+    assert_eq!((&*project.sh("git show loop/add-b:NEWS"), &*project.calls()), ("theirs", "a b"));
+}
+
+#[test]
+fn a_task_that_was_done_already_can_be_accepted() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b", "c"]))]);
+    project.on_pass("a", 1, "touch b.txt");
+    project.tasks("plan.md", &[]).exits(GATE);
+    project.answer("accept").exits(GREEN).says("the task was done already");
+    project.plain(&["land", "--all"]).exits(GREEN).says("3 landed");
+}
+
+#[test]
+fn a_changed_list_is_not_paid_for_again_in_silence() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b", "c"]))]);
+    project.on_pass("b", 1, "[ -e $SCRATCH/began ] || { touch $SCRATCH/began; echo x >> README.md; }");
+    project.tasks("plan.md", &[]).exits(GATE);
+    project.plain(&["clean"]).exits(GREEN);
+    project.tasks("plan.md", &[]).exits(GATE);
+    project.commit(&[("plan.md", &chain(&["a", "new", "b", "c"]))]);
+    project.tasks("plan.md", &[]).exits(USAGE).says("git loop land --all plan; git loop clean plan");
+    project.sh("git loop land --all plan; git loop clean plan");
+    project.tasks("plan.md", &[]).exits(GREEN);
+    assert_eq!(project.calls(), "a b new b c");
+}

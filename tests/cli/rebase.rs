@@ -87,7 +87,32 @@ fn a_conflict_without_markers_is_not_passed_over() {
     project.sh("git rm -q README.md; git commit -qm theirs");
     project.json(&["rebase"]).gate("no-change");
     assert!(project.brief(2).contains("git could not mark") && project.brief(2).contains("README.md"));
+    project.commit(&[("NEWS", "more\n")]);
+    project.json(&["rebase"]).gate("no-change");
     project.answer("accept").exits(GREEN);
+}
+
+#[test]
+fn resolving_one_conflict_does_not_settle_another() {
+    let project = Project::red();
+    project.sh("printf 'a\\0' > logo.bin; git add logo.bin; git commit -qm logo");
+    project.quick_start("allow = ['.']", &[&format!("{FIX}; printf 'b\\0' > logo.bin"), RESOLVE]).exits(GREEN);
+    project.sh(&format!("printf 'c\\0' > logo.bin; {THEIRS}"));
+    let run = project.json(&["rebase"]);
+    run.gate("no-change");
+    assert!(run["gate"]["question"].as_str().unwrap().contains("not resolved in logo.bin."));
+}
+
+#[test]
+fn a_merge_that_drops_part_of_a_file_never_lands_as_a_revert() {
+    let project = Project::red();
+    project.sh("seq 9 > numbers; git add numbers; git commit -qm numbers");
+    let run = project.quick_start("allow = ['.']", &[&format!("{FIX}; (echo mine; seq 2 9) > numbers")]).exits(GREEN);
+    project.sh("(seq 8; echo theirs) > numbers; git commit -qam theirs");
+    project.sh(&format!("git -C {} merge -q -s ours main", run.string("worktree")));
+    project.json(&["resume"]).exits(GREEN);
+    project.plain(&["land"]).exits(GREEN);
+    assert_eq!(project.sh("xargs < numbers"), "mine 2 3 4 5 6 7 8 theirs");
 }
 
 #[test]

@@ -2,24 +2,30 @@
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
-use super::{Edit, keys, parse};
+use super::{Edit, parse};
 use crate::config::source::{Document, Source};
 use crate::model::error::Problem;
+use crate::model::list::GivenTask;
 use crate::model::path::RepoPath;
 use crate::model::text::clip;
 
-/// The file with the tasks of these keys done. A parent is done with the last of its leaves that is not left out.
-pub fn mark_done(path: &RepoPath, bytes: &[u8], keys: &[String]) -> Result<Vec<u8>, Problem> {
+/// The file with these tasks done. A parent is done with the last of its leaves that is not left out.
+pub fn mark_done(path: &RepoPath, bytes: &[u8], tasks: &[GivenTask]) -> Result<Vec<u8>, Problem> {
     let document =
         Document::of(&Source { shown: path.to_string(), in_repo: Some(path.clone()), bytes: bytes.to_vec() })?;
     let mut lists: Vec<_> = parse(&document)?.into_iter().map(|parsed| parsed.list).collect();
     let mut edits = Vec::new();
-    for key in keys {
+    for GivenTask { title, key, open_steps } in tasks {
         let Some((position, list)) = lists.iter_mut().find_map(|list| Some((list.find(key)?, list))) else {
-            let problem = Problem::usage(format!("{path} no longer has the task \"{}\"", clip(keys::title(key), 200)));
+            let problem = Problem::usage(format!("{path} no longer has the task \"{}\"", clip(title, 200)));
             return Err(problem.hint("put the task back, with the title that it had"));
         };
         let task = &mut list.tasks[position];
+        if !task.done && task.marks.len() > *open_steps {
+            let problem =
+                Problem::usage(format!("\"{}\" has steps in {path} that its run was not given", clip(title, 200)));
+            return Err(problem.hint("start the list again to have those done"));
+        }
         if !std::mem::replace(&mut task.done, true) {
             edits.append(&mut task.marks);
         }

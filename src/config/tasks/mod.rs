@@ -23,6 +23,7 @@ use std::ops::Range;
 
 use super::source::{Document, Source};
 use crate::model::error::Problem;
+use crate::model::list::GivenTask;
 use crate::model::text::{clip, count, listed};
 use layout::Layout;
 pub use marking::mark_done;
@@ -108,6 +109,10 @@ struct Edit {
 }
 
 impl Task {
+    fn as_given(&self) -> GivenTask {
+        GivenTask { title: self.title.clone(), key: self.key.clone(), open_steps: self.marks.len() }
+    }
+
     /// Whether a run takes it.
     fn is_wanted(&self) -> bool {
         !self.done && self.left_out.is_none()

@@ -100,6 +100,8 @@ impl Planner<'_> {
             own.origins.extend(shared.origins.get("allow").map(|origin| ("allow".to_owned(), origin.clone())));
         }
         plan.limits = own.limits;
+        plan.tasks = tasks.iter().map(|task| task.as_given()).collect();
+        plan.refactor |= group.only_verifies;
         plan.origins.extend(own.origins.into_iter().filter(|(key, _)| LIMITS.contains(&key.as_str())));
         if plan.limits.budget_is_default {
             plan.limits.budget = MOST_DEFAULT_BUDGET.min(plan.limits.budget * tasks.len() as u64);

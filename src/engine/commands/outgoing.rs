@@ -39,6 +39,8 @@ pub struct Outgoing<'a> {
     /// The last snapshot that the remote has.
     pushed_tree: Option<ObjectId>,
     committed_base: ObjectId,
+    /// What agents wrote lies on top of this commit. In a list, that includes the other runs' work in the base.
+    before_agents: ObjectId,
     /// For each blob that has been searched: what its first secret is called, if it has one.
     secrets: BTreeMap<ObjectId, Option<String>>,
 }
@@ -53,7 +55,19 @@ impl<'a> Outgoing<'a> {
     ) -> Result<Self> {
         let committed_base = committed_base(repo, &state.start)?;
         let pushed_tree = pushed.map(|it| RunState::replay(&it.entries).head_tree().clone());
-        Ok(Self { repo, state, masker, included, pushed, pushed_tree, committed_base, secrets: BTreeMap::new() })
+        let before_agents =
+            if state.start.member.is_some() { committed_base.clone() } else { state.start.base.clone() };
+        Ok(Self {
+            repo,
+            state,
+            masker,
+            included,
+            pushed,
+            pushed_tree,
+            committed_base,
+            before_agents,
+            secrets: BTreeMap::new(),
+        })
     }
 
     /// What to send for each commit and tree that `entries` name. It refuses a run that cannot go on without a file
@@ -68,7 +82,9 @@ impl<'a> Outgoing<'a> {
         let (repo, state) = (self.repo, self.state);
         let mut replaced = self.sent_before(entries);
         let mut known: Vec<_> = replaced.keys().filter(|id| repo.read_commit(id).is_ok()).cloned().collect();
-        known.extend(self.pushed.map(|it| it.commit.clone()).into_iter().chain([state.start.base.clone()]));
+        known.extend(self.pushed.map(|it| it.commit.clone()).into_iter().chain([self.before_agents.clone()]));
+        // A merge in the worktree brings commits of the branch that are newer than a list's root.
+        known.extend(state.start.member.as_ref().and_then(|it| repo.reference(it.stack.root.branch.as_ref()?)));
 
         let hidden = state.trials().flat_map(|it| &it.results).filter(|it| state.plan.hides(&it.name));
         let written_by_hidden: Vec<_> = hidden.filter_map(|it| Some((it.tree_after.as_ref()?, &it.tree))).collect();
@@ -113,12 +129,15 @@ impl<'a> Outgoing<'a> {
     /// `is_current` trees are still being judged, so they keep the new files that the last snapshot lacks.
     fn copy_of(&mut self, tree: &ObjectId, is_current: bool) -> Result<ObjectId> {
         let mut put_back = BTreeMap::new();
-        for delta in self.repo.diff_trees(&self.state.start.base_tree, tree)? {
-            let was_taken_back =
-                delta.old.is_none() && !is_current && self.repo.entry(self.state.head_tree(), &delta.path)?.is_none();
+        for delta in self.repo.diff_trees(&self.repo.tree_of(&self.before_agents)?, tree)? {
+            let lacks_it = |tree| anyhow::Ok(self.repo.entry(tree, &delta.path)?.is_none());
+            let was_taken_back = delta.old.is_none()
+                && !is_current
+                && lacks_it(self.state.head_tree())?
+                && lacks_it(&self.state.start.base_tree)?;
             let is_reverted = delta.new.is_some() && self.is_being_reverted(&delta.path);
             if was_taken_back || is_reverted || self.secret_in(&delta)?.is_some() {
-                put_back.insert(delta.path, delta.old);
+                put_back.insert(delta.path.clone(), self.repo.file(&self.state.start.base_tree, &delta.path)?);
             }
         }
         self.repo.edit_tree(tree, &put_back)
@@ -173,6 +192,11 @@ impl<'a> Outgoing<'a> {
                 {
                     private.insert(delta.path, "is untracked, and --dirty took it".to_owned());
                 }
+            }
+        }
+        for delta in repo.diff_trees(&repo.tree_of(&self.before_agents)?, &state.start.base_tree)? {
+            if let Some(secret) = self.secret_in(&delta)? {
+                private.insert(delta.path, format!("is from an earlier run of the list, and holds {secret}"));
             }
         }
         for delta in repo.diff_trees(&state.start.base_tree, state.head_tree())? {

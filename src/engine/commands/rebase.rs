@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::engine::run::driver::Driver;
 use crate::engine::run::list::stack;
-use crate::engine::run::rebase::must_go_on_first;
+use crate::engine::run::rebase::has_pending_answer;
 use crate::engine::run::start::{Origin, with_uncommitted_work};
 use crate::engine::workspace::survey;
 use crate::git::Repo;
@@ -44,7 +44,7 @@ pub fn rebase(driver: &mut Driver<'_>, onto: Option<&str>) -> Result<()> {
         Some(member) => member.stack.root.commit == commit && member.is_stacked(),
         None => commit == state.start.base || (dirty && tree == state.start.base_tree),
     };
-    if is_there {
+    if is_there && (origin.branch.is_none() || origin.branch == state.start.base_branch || onto.is_none()) {
         driver.observer.progress(Progress::Notice(&format!("{} is already on {name}", state.start.run)));
         return driver.resume(None, Amendment::default());
     }
@@ -65,7 +65,7 @@ fn check_can_move(state: &RunState) -> Result<(), Problem> {
         let problem = Problem::usage(format!("{run} has already landed"));
         return Err(problem.hint("start a new run for further changes: git loop start SPEC"));
     }
-    match (must_go_on_first(state), &state.gate) {
+    match (has_pending_answer(state), &state.gate) {
         (false, _) => Ok(()),
         (true, Some(_)) => Err(Problem::refused(format!("the agent of {run} has asked a question"))
             .hint(format!("answer it, and rebase then: git loop answer {word} CHOICE --why TEXT --later"))),

@@ -15,7 +15,7 @@ use crate::model::step::Rework;
 use crate::rules::bounds::Bounds;
 
 /// An answer that has yet to be carried out, or a question that has yet to be answered, would be lost in a rebase.
-pub fn must_go_on_first(state: &RunState) -> bool {
+pub fn has_pending_answer(state: &RunState) -> bool {
     matches!(state.phase, Phase::ReworkDue(Rework::Revert(_) | Rework::Adopt(_) | Rework::Rebase { .. }))
         || state.gate.as_ref().is_some_and(|gate| gate.name == "ask")
 }
@@ -98,7 +98,7 @@ pub(super) fn merge_in(
     let (tree, files) = (checkout.tree_of(&commit)?, files()?);
     // After `git merge -s ours`, say, the run's change against the new base would undo other people's work.
     for delta in checkout.diff_trees(&start.base_tree, &tree)? {
-        if checkout.file(&files, &delta.path)? == delta.old {
+        if checkout.lacks_part_of(&files, &delta)? {
             return Ok(None);
         }
     }

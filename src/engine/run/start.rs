@@ -90,8 +90,7 @@ pub fn start_as<'a>(
     }
     let (base, base_tree) = with_uncommitted_work(here, head, if dirty { seen.taken.tree } else { head_tree })?;
 
-    let is_a_task = member.as_ref().is_some_and(|member| !member.tasks.is_empty());
-    let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan, is_a_task), label))?;
+    let (run, lock) = claim_name(workspace, name.as_deref(), labelled(&name_after(&plan), label))?;
     let (branch, user) = (branch_for(here, &run.name), user::name());
     let mut start = Start {
         run: run.name.clone(),
@@ -131,8 +130,13 @@ pub fn check_name(name: &str) -> Result<()> {
     Err(Problem::usage(format!("`{name}` cannot name a run")).hint(hint).into())
 }
 
-fn name_after(plan: &Plan, is_a_task: bool) -> String {
-    match plan.spec.as_ref().filter(|_| !is_a_task).and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str()) {
+fn name_after(plan: &Plan) -> String {
+    match plan
+        .spec
+        .as_ref()
+        .filter(|_| plan.tasks.is_empty())
+        .and_then(|spec| std::path::Path::new(spec).file_stem()?.to_str())
+    {
         Some(file) => name_of(file, usize::MAX),
         None if plan.prose.is_empty() => "fix".into(),
         None => {

@@ -8,7 +8,7 @@ use crate::model::agent::dollars;
 use crate::model::review::Review;
 use crate::model::state::RunState;
 use crate::model::text;
-use crate::store::run_list::{RunList, Task};
+use crate::store::run_list::{ListedRun, RunList};
 use crate::store::run_log;
 use crate::ui::{outcome, run_list};
 
@@ -35,17 +35,16 @@ pub struct TaskRow {
 impl ListReport {
     /// `reviews` has each run as it may leave the machine. With none, the rows have no `Exit:` lines.
     pub fn new(all: &RunList, reviews: &[Review]) -> Self {
-        let row = |(index, task): (usize, &Task)| {
+        let row = |(index, task): (usize, &ListedRun)| {
             let run = &task.run;
             let state = reviews.get(index).map(|review| RunState::replay(&review.entries));
             let exit_line = state.as_ref().filter(|state| state.exit().is_some()).map(run_log::exit_line);
             let waits =
                 (!task.waits_for.is_empty()).then(|| format!("Waits for {}.", text::listed(&task.waits_for, 5)));
-            let is_outdated = run_list::standing(task) != outcome::standing_with_gate(run);
             TaskRow {
                 title: cell(state.as_ref().map_or(&run.title, |state| &state.plan.title)),
                 run: run.run.clone(),
-                standing: match is_outdated {
+                standing: match task.is_an_outdated_green() {
                     true => Mark { word: run_list::OUTDATED, tone: tone_of(None) },
                     false => Mark { word: outcome::standing(run), tone: tone_of(run.exit) },
                 },
@@ -54,7 +53,7 @@ impl ListReport {
                 remark: cell(&waits.or(exit_line).unwrap_or_default()),
             }
         };
-        let is_local = all.foremost().run.awaits_step;
+        let is_local = all.most_urgent().run.awaits_step;
         Self {
             name: all.list.name.clone(),
             title: cell(&all.list.title),

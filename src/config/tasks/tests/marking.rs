@@ -8,7 +8,7 @@ use super::*;
 /// Takes the keys of these tasks from `then`, and marks them in `now`.
 fn marked(then: &str, tasks: &[usize], now: &str) -> String {
     let list = read(&source("list", then)).unwrap();
-    let keys: Vec<_> = tasks.iter().map(|it| list.tasks[*it].key.clone()).collect();
+    let keys: Vec<_> = tasks.iter().map(|it| list.tasks[*it].as_given()).collect();
     mark_done(&"list".into(), now.as_bytes(), &keys).map_or_else(|it| it.message, |it| String::from_utf8(it).unwrap())
 }
 
@@ -86,7 +86,7 @@ proptest! {
         let text = String::from_utf8(samples().swap_remove(sample).0.bytes).unwrap().replace("the ", "thé 🛒\u{a0}");
         let dressed = |text: &str| encoded(&text.replace('\n', &end), encoding);
         let list = read(&source("list", dressed(&text))).unwrap();
-        let keys: Vec<_> = list.tasks.iter().zip(chosen).filter(|(_, it)| *it).map(|(task, _)| task.key.clone()).collect();
+        let keys: Vec<_> = list.tasks.iter().zip(chosen).filter(|(_, it)| *it).map(|(task, _)| task.as_given()).collect();
         let plain = String::from_utf8(mark_done(&"list".into(), text.as_bytes(), &keys).unwrap()).unwrap();
         let bytes = mark_done(&"list".into(), &dressed(&text), &keys).unwrap();
         prop_assert_eq!(&bytes, &dressed(&plain));
@@ -104,7 +104,7 @@ proptest! {
     fn any_mix_of_marks_is_read_or_refused(text in r"(( {0,5}(- \[[ x]\]\*? |#{1,3} |```|---|<!--)?(Task 1:? |T00[12] |[12]\.[12]? |\[P\] |é|\(depends on (T002|1)\)|\*\*|`){0,3})\n){0,12}") {
         let file = source("list", &text);
         if let Ok(list) = read(&file) {
-            let keys: Vec<_> = list.tasks.iter().map(|task| task.key.clone()).collect();
+            let keys: Vec<_> = list.tasks.iter().map(|task| task.as_given()).collect();
             prop_assert!(mark_done(&"list".into(), &file.bytes, &keys).is_ok());
             prop_assert!(list.groups.iter().enumerate().all(|(position, group)| group.after.iter().all(|it| *it < position)));
             prop_assert!((0..list.groups.len()).all(|it| brief::of(&list, it, "list", &[]).contains("one part of the list")));

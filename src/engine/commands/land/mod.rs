@@ -23,6 +23,7 @@ use crate::model::error::Problem;
 use crate::model::event::{Event, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
+use crate::model::list::GivenTask;
 use crate::model::path::RepoPath;
 use crate::model::progress::Progress;
 use crate::model::state::RunState;
@@ -48,8 +49,8 @@ const MOST_ATTEMPTS: usize = 3;
 /// How often to run a pre-commit hook that fixes files and fails. One fixer's edit can give another work.
 const MOST_HOOK_RUNS: usize = 4;
 
-/// A file of tasks, with those that have these keys marked as done.
-pub type MarkDone = fn(&RepoPath, &[u8], &[String]) -> Result<Vec<u8>, Problem>;
+/// A file of tasks, with these marked as done.
+pub type MarkDone = fn(&RepoPath, &[u8], &[GivenTask]) -> Result<Vec<u8>, Problem>;
 
 pub struct Request<'a> {
     pub message: Option<&'a str>,
@@ -233,7 +234,7 @@ impl Lander<'_, '_> {
             return Ok(Attempt::Landed((!is_dirty).then(|| position.commit.clone())));
         }
         let mut found = transaction.inspect(&on_disk, &deltas)?;
-        let why = match self.needs_checking(&after, &deltas)? {
+        let why = match self.needs_checking(&after)? {
             true => Some(("the checkout has moved on since the run started", "merged with the current branch")),
             false => may_be_fetched(&self.driver.record).then_some(("the green may be another machine's", "here")),
         };

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::history;
 use crate::engine::workspace::Workspace;
 use crate::model::error::Problem;
 use crate::model::exit::Exit;
@@ -21,15 +22,33 @@ pub struct Order {
 }
 
 /// A run's change makes sense only on top of those that it waited for.
-pub fn check_is_next(workspace: &Workspace, state: &RunState) -> Result<(), Problem> {
-    let (Some(list), Some(member)) = (workspace.list_of(state), &state.start.member) else { return Ok(()) };
+pub fn check_is_next(workspace: &Workspace, state: &RunState) -> Result<()> {
+    let (Some(list), Some(member), false) = (workspace.list_of(state), &state.start.member, state.landed) else {
+        return Ok(());
+    };
+    let refusal =
+        |runs: &str| Problem::refused(format!("{} is built on {runs}, which must land first", state.start.run));
     let before = list.with_all_below(&member.after).into_iter().map(|task| &task.run);
     let unlanded = text::listed(before.filter(|run| !run.landed).map(|run| &run.run), 5);
-    if unlanded.is_empty() || state.landed {
+    if !unlanded.is_empty() {
+        let hint = format!("land them in order: git loop land --all {}", shell_word(&list.list.name));
+        return Err(refusal(&unlanded).hint(hint).into());
+    }
+    let repo = &workspace.checkout;
+    if repo.has_change(&repo.tree_of(&member.stack.root.commit)?, &state.start.base_tree, &repo.head_tree()?)? {
         return Ok(());
     }
-    let problem = Problem::refused(format!("{} is built on {unlanded}, which must land first", state.start.run));
-    Err(problem.hint(format!("land them in order: git loop land --all {}", shell_word(&list.list.name))))
+    for &position in &member.after {
+        let Some(earlier) = list.at(position).map(|task| &task.run.run) else {
+            return Err(refusal("a run that was not fetched").hint("get it: git loop fetch").into());
+        };
+        if history::earlier_landing(&Record::open(workspace.layout.run(earlier))?.state, repo)?.is_none() {
+            let (earlier, run) = (shell_word(earlier), shell_word(&state.start.run));
+            let problem = refusal(&earlier).hint(format!("this branch no longer has it: git loop land {earlier}"));
+            return Err(problem.hint(format!("or go on with the branch as it is: git loop rebase {run}")).into());
+        }
+    }
+    Ok(())
 }
 
 pub fn of_list(list: &RunList) -> Order {
@@ -86,7 +105,7 @@ fn reason_to_leave(
     let task = |run: &Summary| {
         let state = Record::open(workspace.layout.run(&run.run))?.state;
         let targets: Vec<_> = state.targets.into_iter().map(|(_, target)| target.test).collect();
-        anyhow::Ok((state.plan.spec, state.start.member.map(|member| member.tasks), targets))
+        anyhow::Ok((state.plan.spec, state.plan.tasks, targets))
     };
     let competes = |other: &&Summary| match other.landed {
         true => other.updated_at > run.started_at,

@@ -25,7 +25,7 @@ pub fn candidates(state: &RunState, recent: &[String]) -> Vec<String> {
     let plain = shortened(title.trim_end_matches(['.', ':', '!', '?', ';', ',']), &body);
     let conventional = shortened(&conventional(&title, || kind(state, &title)), &body);
     // A task is often a whole sentence, but a spec's title is as its author wanted it.
-    let is_a_title = state.targets.is_empty() && state.start.member.as_ref().is_none_or(|it| it.tasks.is_empty());
+    let is_a_title = state.targets.is_empty() && state.plan.tasks.is_empty();
     let mut all = Vec::from_iter(is_a_title.then_some(title));
     all.push(plain);
     let conventional_ones = recent.iter().filter(|subject| is_conventional(subject)).count();

@@ -3,15 +3,16 @@
 use anyhow::Result;
 
 use super::Lander;
-use crate::git::{Delta, Item};
+use crate::git::Item;
 use crate::model::id::ObjectId;
+use crate::model::list::GivenTask;
 use crate::model::path::RepoPath;
 use crate::store::spec_copy::{self, SpecCopy};
 use crate::sys::disk;
 
 impl Lander<'_, '_> {
-    fn tasks(&self) -> &[String] {
-        self.state.start.member.as_ref().map_or(&[], |member| &member.tasks)
+    fn tasks(&self) -> &[GivenTask] {
+        &self.state.plan.tasks
     }
 
     /// The file of tasks, where it is in the repository.
@@ -42,8 +43,11 @@ impl Lander<'_, '_> {
             Some(SpecCopy::Outside(file)) if !self.tasks().is_empty() => Some(file),
             _ => self.list_file().map(|path| self.transaction.repo.root().join(path.as_path())),
         };
-        let Some((bytes, file)) = file.and_then(|file| Some((std::fs::read(&file).ok()?, file))) else { return Ok(()) };
-        let name = self.state.plan.spec.as_deref().unwrap_or_default();
+        let (Some(file), Some(name)) = (file, self.state.plan.spec.as_deref()) else { return Ok(()) };
+        let Ok(bytes) = std::fs::read(&file) else {
+            self.transaction.notice(&format!("no task is marked as done, since {name} is not here"));
+            return Ok(());
+        };
         match (self.request.mark_done)(&name.into(), &bytes, self.tasks()) {
             Ok(marked) if marked == bytes => {}
             Ok(marked) => {
@@ -56,11 +60,9 @@ impl Lander<'_, '_> {
         Ok(())
     }
 
-    /// Ticks are no reason to run the checks again. `deltas` are what landing `tree` changes.
-    pub(super) fn needs_checking(&self, tree: &ObjectId, deltas: &[Delta]) -> Result<bool> {
-        let (list, differing) =
-            (self.list_file(), self.transaction.repo.differing_paths(self.state.head_tree(), tree)?);
-        let is_other = |path: &RepoPath| Some(path) != list.as_ref();
-        Ok(differing.iter().any(is_other) && deltas.iter().any(|delta| is_other(&delta.path)))
+    /// Whether `tree` differs from the judged one. Ticks are no reason to run the checks again.
+    pub(super) fn needs_checking(&self, tree: &ObjectId) -> Result<bool> {
+        let differing = self.transaction.repo.differing_paths(self.state.head_tree(), tree)?;
+        Ok(differing.into_iter().any(|path| Some(path) != self.list_file()))
     }
 }

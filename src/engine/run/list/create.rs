@@ -12,40 +12,43 @@ use crate::model::list::{List, Membership, Root, Stack};
 use crate::model::plan::Amendment;
 use crate::model::progress::{Observer, Unobserved};
 use crate::model::text::shell_word;
-use crate::store::run_list::{RunList, Task};
+use crate::store::run_list::{ListedRun, RunList};
 use crate::sys::lock::Lock;
-use crate::sys::user;
 
 pub struct PlannedRun {
     pub request: Request,
     /// Indexes of earlier runs.
     pub after: Vec<usize>,
-    pub tasks: Vec<String>,
     pub only_verifies: bool,
 }
 
-/// An earlier list of this user's that was for the same tasks, and of which some have not landed. Repeating the
-/// command goes on with that one, and pays for nothing twice.
-pub fn unfinished(workspace: &Workspace, list: &List, runs: &[PlannedRun]) -> Option<RunList> {
-    let is_the_same = |earlier: &RunList| {
-        let open = unlanded(earlier);
-        let is_kept = |(task, run): (&&Task, &PlannedRun)| {
-            titles(&task.member.place.tasks).eq(titles(&run.tasks))
-                && !task.run.cleaned
-                && task.run.user == user::name()
-        };
-        (1..=runs.len()).contains(&open.len()) && open.iter().zip(runs).all(is_kept)
+/// This user's latest list from the same file, if it has runs that have neither landed nor been put away. Repeating the
+/// command goes on with that one, so that nothing is paid for twice.
+pub fn unfinished(workspace: &Workspace, list: &List, runs: &[PlannedRun]) -> Result<Option<RunList>, Problem> {
+    let is_from_here = |it: &RunList| it.list.file == list.file && it.was_started_here;
+    let (Some(file), Some(earlier)) = (&list.file, RunList::all_in(&workspace.layout).into_iter().rfind(is_from_here))
+    else {
+        return Ok(None);
     };
-    let of_this_file = RunList::all_in(&workspace.layout).into_iter().rfind(|it| it.list.file == list.file);
-    of_this_file.filter(|earlier| list.file.is_some() && is_the_same(earlier))
+    let open = unlanded(&earlier);
+    let is_for = |(listed, planned): (&&ListedRun, &PlannedRun)| {
+        listed.member.tasks.iter().eq(planned.request.plan.tasks.iter().map(|task| &task.title))
+    };
+    let is_the_same = open.len() <= runs.len() && open.iter().zip(runs).all(is_for);
+    let is_put_away = |it: &&ListedRun| it.run.cleaned || (it.run.exit == Some(Exit::Stopped) && it.run.passes == 0);
+    if open.iter().all(is_put_away) || (!is_the_same && open.iter().all(|it| it.run.waiting)) {
+        return Ok(None);
+    } else if is_the_same {
+        return Ok(Some(earlier));
+    }
+    let name = shell_word(&earlier.list.name);
+    Err(Problem::usage(format!("the list {name} has not all landed, and {file} no longer has its tasks in that order"))
+        .hint(format!("go on with it as it was: git loop resume {name}"))
+        .hint(format!("or keep what is green, and start again: git loop land --all {name}; git loop clean {name}"))
+        .hint("or start another beside it, with --name"))
 }
 
-/// The rest of a key changes when the task's details are edited.
-fn titles(keys: &[String]) -> impl Iterator<Item = &str> {
-    keys.iter().filter_map(|key| key.lines().next())
-}
-
-fn unlanded(list: &RunList) -> Vec<&Task> {
+fn unlanded(list: &RunList) -> Vec<&ListedRun> {
     list.tasks.iter().filter(|task| !task.run.landed).collect()
 }
 
@@ -92,10 +95,10 @@ pub fn extend(
     let positions: Vec<_> = open.iter().map(|task| task.position()).chain(first_new..).take(runs.len()).collect();
     let list = List { size: (earlier.tasks.len() + runs.len() - open.len()) as u32, ..earlier.list.clone() };
     // The file no longer shows that a task waits for these, and the list's root may lack them.
-    let landed = || earlier.tasks.iter().filter(|task| task.run.landed).map(Task::position);
+    let landed = || earlier.tasks.iter().filter(|task| task.run.landed).map(ListedRun::position);
     for (index, run) in runs.into_iter().enumerate() {
         match open.get(index) {
-            Some(task) if matches!(task.run.exit, Some(Exit::Green | Exit::Gate)) => {}
+            Some(task) if !task.can_be_resumed() => {}
             Some(task) => {
                 let mut driver = Driver::open(workspace, workspace.layout.run(&task.run.run), &Unobserved)?;
                 driver.reload(run.request.plan)?;
@@ -116,11 +119,11 @@ fn add(
     list: &List,
     root: &Root,
     (position, after): (u32, Vec<u32>),
-    PlannedRun { request, tasks, only_verifies, .. }: PlannedRun,
+    PlannedRun { request, only_verifies, .. }: PlannedRun,
     observer: &dyn Observer,
 ) -> Result<()> {
     let stack = Stack { root: root.clone(), greens: Vec::new() };
-    let member = Membership { list: list.clone(), position, after, tasks, only_verifies, stack };
+    let member = Membership { list: list.clone(), position, after, only_verifies, stack };
     let origin = Origin { commit: root.commit.clone(), branch: root.branch.clone() };
     start::start_as(workspace, Request { name: None, ..request }, origin, "", Some(member), observer).map(drop)
 }

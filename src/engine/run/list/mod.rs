@@ -4,3 +4,4 @@ pub mod create;
 pub mod schedule;
 mod shared_caps;
 pub mod stack;
+mod waivers;

@@ -2,34 +2,33 @@
 
 use anyhow::{Context, Result};
 
+use super::waivers;
 use crate::engine::run::driver::Driver;
-use crate::engine::run::rebase::must_go_on_first;
+use crate::engine::run::rebase::has_pending_answer;
 use crate::engine::workspace::Workspace;
 use crate::git::Repo;
 use crate::git::merge::Merged;
 use crate::model::error::Problem;
 use crate::model::event::Event;
-use crate::model::finding_key::FindingKey;
-use crate::model::gate::Excuse;
 use crate::model::id::ObjectId;
-use crate::model::list::{Root, Stack};
+use crate::model::list::{Membership, Root, Stack};
 use crate::model::progress::Unobserved;
 use crate::model::rebase::NewBase;
 use crate::model::text::{self, shell_word};
 use crate::store::record::Record;
-use crate::store::run_list::{RunList, Task};
+use crate::store::run_list::{ListedRun, RunList};
 
 enum Base<'a> {
     Made(Box<NewBase>),
     /// This run's green conflicts with the greens at these earlier positions.
-    Conflict(&'a Task, Vec<u32>),
+    Conflict(&'a ListedRun, Vec<u32>),
 }
 
 /// Brings the run's base up to date with its list. Returns false where it has to wait instead.
 pub fn restack(driver: &mut Driver<'_>) -> Result<bool> {
     let Some(list) = driver.workspace.list_of(&driver.record.state) else { return Ok(true) };
     let task = list.task(&driver.record.directory.name).context("the run is not in its list")?;
-    if !task.waits_for.is_empty() || !task.is_outdated || must_go_on_first(&driver.record.state) {
+    if !task.waits_for.is_empty() || !task.is_outdated || has_pending_answer(&driver.record.state) {
         return Ok(task.waits_for.is_empty());
     }
     stack_on(driver, &list, list.root(), &task.member.place.after)
@@ -38,17 +37,24 @@ pub fn restack(driver: &mut Driver<'_>) -> Result<bool> {
 /// Gives the list a new root, by way of this run. All that the run waits for has landed. The others follow in turn.
 pub fn move_to(driver: &mut Driver<'_>, root: &Root) -> Result<()> {
     let list = driver.workspace.list_of(&driver.record.state).context("the run is in no list")?;
-    let after = driver.record.state.start.member.iter().flat_map(|member| member.after.clone());
-    stack_on(driver, &list, root, &after.collect::<Vec<_>>()).map(drop)
+    let (repo, start) = (&driver.workspace.checkout, &driver.record.state.start);
+    let Membership { after, stack, .. } = start.member.clone().unwrap_or_default();
+    if after.iter().any(|&position| list.at(position).is_none())
+        && !repo.has_change(&repo.tree_of(&stack.root.commit)?, &start.base_tree, &repo.tree_of(&root.commit)?)?
+    {
+        let problem = Problem::refused(format!("{} is built on a run that was not fetched", start.run));
+        return Err(problem.hint("get it: git loop fetch").into());
+    }
+    stack_on(driver, &list, root, &after).map(drop)
 }
 
 /// Where two of the runs at `after` conflict, the later is put on top of the earlier, for its own agent to resolve.
 /// This one then has to wait again.
 fn stack_on(driver: &mut Driver<'_>, list: &RunList, root: &Root, after: &[u32]) -> Result<bool> {
-    match base(&driver.workspace, list, root, after)? {
+    match new_base(&driver.workspace, list, root, after)? {
         Base::Made(base) => {
             driver.rebase(*base)?;
-            take_waivers(driver, list, after).map(|()| true)
+            waivers::copy_from(driver, list, after).map(|()| true)
         }
         Base::Conflict(later, earlier) => {
             let run = driver.workspace.layout.run(&later.run.run);
@@ -59,28 +65,25 @@ fn stack_on(driver: &mut Driver<'_>, list: &RunList, root: &Root, after: &[u32])
     }
 }
 
-fn base<'a>(workspace: &Workspace, list: &'a RunList, root: &Root, after: &[u32]) -> Result<Base<'a>> {
+fn new_base<'a>(workspace: &Workspace, list: &'a RunList, root: &Root, after: &[u32]) -> Result<Base<'a>> {
     let repo = &workspace.checkout;
     let mut below = Vec::new();
     for task in list.with_all_below(after) {
-        let is_on_this_root = task.member.place.stack.root.commit == root.commit;
-        let is_in_the_root = || {
-            let trailer = Record::open(workspace.layout.run(&task.run.run))?.state.snapshot_trailer();
-            anyhow::Ok(repo.latest_commit_saying(&trailer, &task.run.base, &[root.commit.as_str()])?.is_some())
-        };
-        if !task.run.landed || is_on_this_root || !is_in_the_root()? {
+        if !is_part_of_root(workspace, task, root)? {
             below.push(task);
         }
     }
-    let has_all_the_others = |top: &&&Task| {
+    let has_all_the_others = |top: &&&ListedRun| {
         !top.is_outdated && top.member.place.stack.root.commit == root.commit && waits_for_all(list, top, &below)
     };
     let commit = match below.last().filter(has_all_the_others) {
         _ if below.is_empty() => root.commit.clone(),
         Some(top) => top.run.head.clone(),
         None => match merge(repo, list, root, &below)? {
-            Ok(commit) => commit,
-            Err(index) => return Ok(Base::Conflict(below[index], above(list, &below[..=index]))),
+            Combined::Commit(commit) => commit,
+            Combined::ConflictAt(index) => {
+                return Ok(Base::Conflict(below[index], waits_that_put_last_on_top(list, &below[..=index])));
+            }
         },
     };
     let direct = || after.iter().filter_map(|&position| list.at(position));
@@ -94,14 +97,24 @@ fn base<'a>(workspace: &Workspace, list: &'a RunList, root: &Root, after: &[u32]
     Ok(Base::Made(Box::new(NewBase { commit, tree, name, branch, dirty: false, stack: Some(stack) })))
 }
 
+/// The user chose the root after the run had landed, so the root has what they want of it, however they have amended,
+/// squashed or reverted that commit since.
+fn is_part_of_root(workspace: &Workspace, task: &ListedRun, root: &Root) -> Result<bool> {
+    if !task.run.landed || task.member.place.stack.root == *root {
+        return Ok(false);
+    }
+    let record = Record::open(workspace.layout.run(&task.run.run))?;
+    Ok(record.entries().iter().any(|entry| matches!(entry.event, Event::Landed { .. }) && entry.at < root.set_at))
+}
+
 /// Whether each of `others` is `task` itself, or comes under it.
-fn waits_for_all(list: &RunList, task: &Task, others: &[&Task]) -> bool {
+fn waits_for_all(list: &RunList, task: &ListedRun, others: &[&ListedRun]) -> bool {
     let under_it = list.with_all_below(&[task.position()]);
     others.iter().all(|other| under_it.iter().any(|it| it.position() == other.position()))
 }
 
-/// What the last of `tasks` is to wait for, so that it comes on top of the others.
-fn above(list: &RunList, tasks: &[&Task]) -> Vec<u32> {
+/// What the last of `tasks` is to wait for, so that it comes after all the others.
+fn waits_that_put_last_on_top(list: &RunList, tasks: &[&ListedRun]) -> Vec<u32> {
     let (last, others) = (tasks[tasks.len() - 1], &tasks[..tasks.len() - 1]);
     let mut after: Vec<_> = others.iter().map(|task| task.position()).chain(last.member.place.after.clone()).collect();
     after.sort_unstable();
@@ -110,14 +123,20 @@ fn above(list: &RunList, tasks: &[&Task]) -> Vec<u32> {
     after.into_iter().filter(|position| !implied.contains(&position)).collect()
 }
 
-/// The root with each run's change, or the index of the first that conflicts.
-fn merge(repo: &Repo, list: &RunList, root: &Root, tasks: &[&Task]) -> Result<Result<ObjectId, usize>> {
+enum Combined {
+    Commit(ObjectId),
+    /// The index of the first run whose change conflicts.
+    ConflictAt(usize),
+}
+
+/// The root with each run's change.
+fn merge(repo: &Repo, list: &RunList, root: &Root, tasks: &[&ListedRun]) -> Result<Combined> {
     let mut tree = repo.tree_of(&root.commit)?;
     for (index, task) in tasks.iter().enumerate() {
         let run = &task.run;
         match repo.apply_change(&repo.tree_of(&run.base)?, &repo.tree_of(&run.head)?, &tree)? {
             Merged::Tree(merged) => tree = merged,
-            _ if !run.landed && !waits_for_all(list, task, &tasks[..index]) => return Ok(Err(index)),
+            _ if !run.landed && !waits_for_all(list, task, &tasks[..index]) => return Ok(Combined::ConflictAt(index)),
             Merged::Conflicts { paths, .. } => {
                 let message = format!("{} conflicts with the rest of its list in {}", run.run, text::listed(paths, 10));
                 let hint =
@@ -126,29 +145,11 @@ fn merge(repo: &Repo, list: &RunList, root: &Root, tasks: &[&Task]) -> Result<Re
             }
         }
     }
-    let is_a_tip = |task: &&&Task| !tasks.iter().any(|it| it.member.place.after.contains(&task.position()));
+    let is_a_tip = |task: &&&ListedRun| !tasks.iter().any(|it| it.member.place.after.contains(&task.position()));
     let mut parents: Vec<_> = tasks.iter().filter(is_a_tip).map(|task| &task.run.head).collect();
     if !parents.iter().any(|parent| repo.reaches(parent, &root.commit)) {
         parents.push(&root.commit);
     }
     let names = text::listed(tasks.iter().filter(is_a_tip).map(|task| &task.run.run), 10);
-    repo.commit(&tree, &parents, &format!("The greens of {names}, merged\n")).map(Ok)
-}
-
-/// A failure that the user waived for an earlier task is in this one's baseline too, and need not be asked about again.
-fn take_waivers(driver: &mut Driver<'_>, list: &RunList, after: &[u32]) -> Result<()> {
-    let mut waivers: Vec<Excuse> = Vec::new();
-    for task in after.iter().filter_map(|&position| list.at(position)) {
-        let earlier = Record::open(driver.workspace.layout.run(&task.run.run))?.state;
-        // The name of a hidden check's test must not be copied to where it would be pushed.
-        let is_visible = |key: &FindingKey| key.check().is_some_and(|check| !earlier.plan.hides(check));
-        for excuse in
-            earlier.excuses.iter().filter(|it| matches!(it.key, FindingKey::Waived(..)) && is_visible(&it.key))
-        {
-            if !driver.record.state.is_excused(&excuse.key) && !waivers.contains(excuse) {
-                waivers.push(excuse.clone());
-            }
-        }
-    }
-    if waivers.is_empty() { Ok(()) } else { driver.append(Event::WaiversTaken(waivers)) }
+    repo.commit(&tree, &parents, &format!("The greens of {names}, merged\n")).map(Combined::Commit)
 }

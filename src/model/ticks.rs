@@ -1,4 +1,4 @@
-//! Marks in a file's text that say something about the change itself: ticked boxes, and git's conflict markers.
+//! Ticked boxes, and the like in JSON: the marks with which a spec or a list says what is done.
 
 use bstr::ByteSlice;
 use serde_json::Value;
@@ -36,18 +36,6 @@ fn around_the_tick(line: &[u8]) -> (&[u8], &[u8]) {
     }
 }
 
-/// Whether `new` has more of the lines that open or close a conflict. `=======` is left out: it also underlines titles.
-pub fn gains_conflict_markers(old: &[u8], new: &[u8]) -> bool {
-    let is_marker = |line: &&[u8]| {
-        let Some(sign @ (b'<' | b'>' | b'|')) = line.first() else { return false };
-        let length = line.iter().take_while(|it| *it == sign).count();
-        length >= 7 && line.get(length) == Some(&b' ')
-    };
-    let markers = |text: &[u8]| text.lines().filter(is_marker).count();
-    let now = markers(new);
-    now > 0 && now > markers(old)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,19 +52,6 @@ mod tests {
             (r#"{"status": oops"#, r#"{"status": also"#, false),
         ] {
             assert_eq!(differ_only_in_ticks(old.as_bytes(), new.as_bytes()), is_a_tick, "{new}");
-        }
-    }
-
-    #[test]
-    fn a_marker_counts_where_the_file_did_not_have_it() {
-        let conflict = "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> main\n";
-        for (old, new, gains) in [
-            ("", conflict, true),
-            ("", "a\nb\n>>>>>>>>>> main\r\n", true),
-            (conflict, &format!("{conflict}more\n"), false),
-            ("", "Title\n=======\n>>> 1 + 1\n<<<<<<<<<<<<\n", false),
-        ] {
-            assert_eq!(gains_conflict_markers(old.as_bytes(), new.as_bytes()), gains, "{new}");
         }
     }
 }

@@ -1,0 +1,28 @@
+//! A failure that the user waived for one run is in the baseline of those that wait for it, and is not asked about again.
+
+use anyhow::Result;
+
+use crate::engine::run::driver::Driver;
+use crate::model::event::Event;
+use crate::model::finding_key::FindingKey;
+use crate::model::gate::Excuse;
+use crate::store::record::Record;
+use crate::store::run_list::RunList;
+
+/// Copies the waivers of the runs at the positions `after`.
+pub fn copy_from(driver: &mut Driver<'_>, list: &RunList, after: &[u32]) -> Result<()> {
+    let mut waivers: Vec<Excuse> = Vec::new();
+    for task in after.iter().filter_map(|&position| list.at(position)) {
+        let earlier = Record::open(driver.workspace.layout.run(&task.run.run))?.state;
+        // The name of a hidden check's test must not be copied to where it would be pushed.
+        let is_visible = |key: &FindingKey| key.check().is_some_and(|check| !earlier.plan.hides(check));
+        for excuse in
+            earlier.excuses.iter().filter(|it| matches!(it.key, FindingKey::Waived(..)) && is_visible(&it.key))
+        {
+            if !driver.record.state.is_excused(&excuse.key) && !waivers.contains(excuse) {
+                waivers.push(excuse.clone());
+            }
+        }
+    }
+    if waivers.is_empty() { Ok(()) } else { driver.append(Event::WaiversTaken(waivers)) }
+}
