@@ -20,6 +20,8 @@ pub struct Examination {
     pub checks: Vec<CheckFacts>,
     /// Left empty for a fix that touches only source.
     pub changed: BTreeSet<ChangedPart>,
+    /// Where code changed and gained no behaviour, what the title says that makes it a refactoring.
+    pub restructured: Option<String>,
     /// What was renamed or moved in the source, and so in the old tests before they are run: `parse to read`.
     pub renames: Vec<String>,
     /// The snapshot's source with the base's test side.

@@ -8,6 +8,9 @@
 [(if_statement condition: (_) @key) (conditional_expression condition: (_) @key)] @branch
 (case_statement value: (_) @key) @case
 (return_statement) @returned
+(parameter_declaration declarator: (_) @parameter)
+(for_range_loop right: (_) @key) @loop
+(catch_clause) @handler
 
 ((catch_clause) @catch_all (#match? @catch_all "^catch\\s*\\(\\.\\.\\.\\)") (#not-match? @catch_all "current_exception"))
 

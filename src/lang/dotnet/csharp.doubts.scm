@@ -8,6 +8,9 @@
 [(if_statement condition: (_) @key) (conditional_expression condition: (_) @key)] @branch
 [(switch_section . (_) @key) (switch_expression_arm . (_) @key (_) @returned .)] @case
 [(return_statement) (arrow_expression_clause)] @returned
+(parameter name: (_) @parameter)
+(foreach_statement right: (_) @key) @loop
+(catch_clause (catch_declaration)? @key) @handler
 
 ((catch_clause (catch_declaration name: (_) @key)?) @catch_all (#match? @catch_all "^catch\\s*(\\{|\\((System\\.)?Exception\\b[^)]*\\)\\s*\\{)"))
 ((invocation_expression) @sleep (#match? @sleep "^Task\\.Delay\\("))

@@ -9,9 +9,16 @@
 (if_statement condition: (_) @key) @branch
 (expression_case value: (_) @key) @case
 (return_statement) @returned
+(parameter_declaration name: (_) @parameter)
+(for_statement (range_clause right: (_) @key)) @loop
+((call_expression function: (_) @key) @abort (#match? @key "^(panic|os\\.Exit|log\\.(Fatal|Panic)\\w*)$"))
 
 ((defer_statement) @catch_all (#match? @catch_all "\\brecover\\(\\)") (#not-match? @catch_all "[eE]rr\\w* =|<-|\\(\\w+, r\\)"))
 ((if_statement) @skips_item (#match? @skips_item "^if \\w*[eE]rr != nil \\{\\s*(//.*\\s*)?continue\\s*(//.*\\s*)?\\}$"))
+((if_statement) @catch_all (#match? @catch_all "^if \\w*[eE]rr != nil \\{\\s*(//.*\\s*)?return (0|\"\"|nil|[\\w.\\[\\]]+\\{\\}), nil\\s*(//.*\\s*)?\\}$"))
+([(short_var_declaration) (assignment_statement)] @skips_item (#match? @skips_item "^\\w+, _ :?= \\w+\\.(Atoi|Parse\\w*)\\("))
+((keyed_element) @unsafe (#match? @unsafe "^InsecureSkipVerify: *true$"))
+((call_expression) @unsafe (#match? @unsafe "^rand\\.Seed\\(\\d+\\)$"))
 
 ((call_expression) @knows_tests (#match? @knows_tests "^testing\\.Testing\\(\\)$"))
 ((interpreted_string_literal) @knows_tests (#match? @knows_tests "^.(-?test\\.(v|run)?|\\.test|_test\\.go).$"))

@@ -9,6 +9,11 @@
 [(if_statement condition: (_) @key) (ternary_expression condition: (_) @key)] @branch
 (switch_case value: (_) @key) @case
 [(return_statement) @returned (arrow_function body: (expression) @returned)]
+[(formal_parameters (_) @parameter) (arrow_function parameter: (_) @parameter)]
+(for_in_statement right: (_) @key) @loop
+((call_expression function: (member_expression object: (_) @key property: (_) @_method)) @loop (#any-of? @_method "forEach" "every"))
+((for_statement condition: (_) @key) @loop (#match? @key "\\.length\\b"))
+(catch_clause) @handler
 
 (catch_clause parameter: (_)? @key) @catch_all
 ((call_expression function: (member_expression property: (_) @_method) arguments: (arguments (arrow_function) @catch_all))
@@ -16,6 +21,9 @@
 ((new_expression) @sleep (#match? @sleep "^new Promise(<void>)?\\(\\s*\\(?\\w+\\)?\\s*=>[\\s{]*setTimeout\\(\\s*\\w+,[^;]*;?[\\s})]*$"))
 ((await_expression) @sleep (#match? @sleep "^await (setTimeout|delay|[\\w.]+\\.waitForTimeout)\\("))
 ((call_expression) @sleep (#match? @sleep "^Atomics\\.wait\\("))
+((pair) @unsafe (#match? @unsafe "^(rejectUnauthorized|strictSSL): *false$"))
+((assignment_expression left: (_) @_target) @unsafe (#match? @_target "NODE_TLS_REJECT_UNAUTHORIZED|^(Math\\.random|Date\\.now)$"))
+((call_expression) @catch_all (#match? @catch_all "^process\\.on\\(.(uncaughtException|unhandledRejection).,\\s*\\(\\)"))
 
 ([(member_expression) (subscript_expression)] @knows_tests
   (#match? @knows_tests "^[\\w.]*\\benv\\W+(JEST_WORKER_ID|VITEST\\w*|NODE_TEST_CONTEXT|MOCHA_WORKER_ID|npm_lifecycle_event)\\W*$"))
@@ -28,6 +36,7 @@
 ((assignment_expression left: (_) @_target) @rigged_equality
   (#match? @_target "^(Object\\.is|(String|Number|Array|Object)\\.prototype\\.(valueOf|toJSON)|(assert|require\\(.(node:)?assert\\S*)\\.\\w*[eE]qual)$"))
 
+((expression_statement) @suppression (#match? @suppression "^void \\w+;?$"))
 ((comment) @suppression
   (#match? @suppression "@ts-(ignore|expect-error|nocheck)|(es|ox)lint-disable|^/\\* *(eslint|globals?) |(biome|prettier|deno-lint)-ignore|(istanbul|c8|v8) ignore|node:coverage (disable|ignore)"))
 

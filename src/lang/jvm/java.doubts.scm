@@ -8,6 +8,9 @@
 [(if_statement condition: (_) @key) (ternary_expression condition: (_) @key)] @branch
 [(switch_block_statement_group . (switch_label) @key) (switch_rule (switch_label) @key (expression_statement)? @returned)] @case
 [(return_statement) (yield_statement)] @returned
+(formal_parameter name: (_) @parameter)
+(enhanced_for_statement value: (_) @key) @loop
+(catch_clause (catch_formal_parameter) @key) @handler
 
 ((catch_clause (catch_formal_parameter (catch_type) @_type name: (_) @key)) @catch_all
   (#match? @_type "\\b((Runtime)?Exception|Throwable)\\b"))

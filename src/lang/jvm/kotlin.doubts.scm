@@ -9,6 +9,9 @@
 (if_expression condition: (_) @key) @branch
 (when_entry condition: (_) @key (_) @returned .) @case
 [(return_expression) @returned (function_body "=" (_) @returned)]
+(parameter . (identifier) @parameter)
+(for_statement (variable_declaration) . (_) @key) @loop
+(catch_block) @handler
 
 ((catch_block . (identifier) @key (user_type) @_type) @catch_all (#match? @_type "^((Runtime)?Exception|Throwable)$"))
 ((call_expression) @catch_all (#match? @catch_all "^runCatching\\b(?s:.*)\\.getOr(Null|Default)\\([^()]*\\)$"))

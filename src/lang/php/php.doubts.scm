@@ -9,6 +9,9 @@
 [(if_statement condition: (_) @key) (conditional_expression condition: (_) @key)] @branch
 [(case_statement value: (_) @key) (match_conditional_expression conditional_expressions: (_) @key return_expression: (_) @returned)] @case
 (return_statement) @returned
+(simple_parameter name: (_) @parameter)
+(foreach_statement . (_) @key) @loop
+(catch_clause) @handler
 
 ((catch_clause type: (_) @_type name: (variable_name (name) @key)?) @catch_all (#match? @_type "^\\\\?(Exception|Throwable)$"))
 

@@ -9,6 +9,11 @@
 [(if_statement condition: (_) @key) (elif_clause condition: (_) @key) (conditional_expression . (_) . (_) @key)] @branch
 (case_clause . (case_pattern) @key) @case
 (return_statement) @returned
+(parameters (_) @parameter)
+(for_statement right: (_) @key) @loop
+((call function: (_) @_callee arguments: (generator_expression (for_in_clause right: (_) @key))) @loop (#eq? @_callee "all"))
+(except_clause) @handler
+(except_clause . [(identifier) (attribute) (tuple)] @key) @handler
 
 ((except_clause) @catch_all (#match? @catch_all "^except\\s*(:|[^:]*\\b(Base)?Exception\\b)"))
 ((except_clause (as_pattern alias: (_) @key) @_caught) @catch_all (#match? @_caught "\\b(Base)?Exception\\b"))
@@ -17,6 +22,9 @@
 (for_statement body: (block (try_statement (except_clause . (_) @key (block . (pass_statement) .)) @skips_item) .))
 ; A method that only raises this is abstract, and so is no placeholder.
 ((module (function_definition body: (block (raise_statement) @placeholder .))) (#match? @placeholder "NotImplementedError"))
+((keyword_argument) @unsafe (#match? @unsafe "^(verify|check_hostname|verify_ssl) *= *False$"))
+((attribute) @unsafe (#match? @unsafe "^ssl\\.(CERT_NONE|_create_unverified_context)$"))
+((call) @unsafe (#match? @unsafe "^((np|numpy)\\.)?random\\.seed\\(\\d+\\)$|^warnings\\.(simplefilter|filterwarnings)\\(.ignore.[^\"']*$"))
 
 ((string) @knows_tests (#match? @knows_tests "^.(PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)|_?pytest|unittest).$"))
 ([(import_statement) (import_from_statement)] @knows_tests (#match? @knows_tests "^(import|from) (_?pytest|unittest|tests?)\\b"))
@@ -29,6 +37,9 @@
 
 ((comment) @suppression
   (#match? @suppression "(?i)\\b(noqa|nosec|type: *ignore|(pyright|ty|pyrefly): *ignore|mypy: *(ignore|disable|allow)|pylint: *(disable|skip)|pragma: *no (cover|branch)|fmt: *(off|skip)|isort: *(off|skip))"))
+([(function_definition return_type: (_) @suppression) (typed_parameter . (identifier) type: (_) @suppression)
+  (typed_default_parameter type: (_) @suppression) (assignment type: (_) @suppression)]
+  (#match? @suppression "^(\\w+\\.)?Any$|\\| *Any$"))
 ((decorator) @suppression (#match? @suppression "no_type_check"))
 ((call) @suppression (#match? @suppression "^(typing\\.|t\\.)?cast\\("))
 

@@ -10,6 +10,9 @@
 [(if condition: (_) @key) (elsif condition: (_) @key) (if_modifier condition: (_) @key) (conditional condition: (_) @key)] @branch
 (when pattern: (_) @key) @case
 [(return) @returned (method body: (body_statement (_) @returned .))]
+(method_parameters (_) @parameter)
+((call receiver: (_) @key method: (_) @_method) @loop (#any-of? @_method "each" "all?"))
+(rescue) @handler
 
 ((rescue variable: (exception_variable (_) @key)?) @catch_all (#match? @catch_all "^rescue( +(StandardError|Exception))? *(=>|\\n)"))
 (rescue_modifier) @catch_all

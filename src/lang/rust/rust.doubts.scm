@@ -11,9 +11,17 @@
 (let_condition pattern: (_) @compared)
 (match_arm pattern: (_) @key value: (_) @returned) @case
 [(return_expression) @returned (function_item body: (block (_) @returned .))]
+(parameter pattern: (identifier) @parameter)
+(for_expression value: (_) @key) @loop
+((macro_invocation (token_tree) @key) @loop (#match? @loop "^assert!\\(\\s*\\w[^&]*\\.all\\("))
+((call_expression function: (field_expression field: (_) @key)) @abort (#any-of? @key "unwrap" "expect" "unwrap_unchecked"))
+((macro_invocation macro: (_) @key) @abort (#any-of? @key "panic" "unreachable"))
+((call_expression function: (_) @key) @abort (#match? @key "process::(exit|abort)$"))
 
 ((match_arm) @skips_item (#match? @skips_item "^Err\\(_\\) => (continue|\\{\\s*\\}|\\(\\))"))
-((call_expression) @skips_item (#match? @skips_item "\\.parse(::<\\w+>)?\\(\\)\\s*\\.unwrap_or(_default\\(\\)|\\([\\d.]+\\))$"))
+((call_expression) @skips_item (#match? @skips_item "\\.unwrap_or(_default\\(\\)|\\(([\\d.]+|\"\")\\))$"))
+((match_arm) @catch_all (#match? @catch_all "^Err\\(_\\w*\\) => (return )?Ok\\((\\(\\)|[\\d.]+|\\w+::(new|default)\\(\\)|vec!\\[\\])\\),?$"))
+((call_expression) @unsafe (#match? @unsafe "\\.danger_accept_invalid_\\w+\\(true\\)$"))
 
 ((macro_invocation macro: (_) @_macro) @placeholder (#any-of? @_macro "todo" "unimplemented"))
 

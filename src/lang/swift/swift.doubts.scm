@@ -10,6 +10,9 @@
 (switch_entry . (switch_pattern) @key) @case
 ((control_transfer_statement) @returned (#match? @returned "^return"))
 (function_body (statements . (_) @returned .))
+(parameter name: (simple_identifier) @parameter)
+(for_statement collection: (_) @key) @loop
+(catch_block) @handler
 
 ((catch_block) @catch_all (#match? @catch_all "^catch\\s*\\{") (#not-match? @catch_all "[(:=] ?error\\)|= error\\b"))
 

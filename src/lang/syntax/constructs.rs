@@ -30,10 +30,20 @@ pub enum ConstructKind {
     /// An arm of a `switch` or `match`. Its key is the pattern.
     Case,
     Returned,
+    /// A function's parameter. Its first word is the name.
+    Parameter,
+    /// Does something for each item of its key, and so nothing where there are none.
+    Loop,
+    /// Code that runs only after an error. Its key is the error's type, if it names one.
+    Handler,
+    /// Ends the program where an error could be returned. Its key says how.
+    Abort,
     /// A handler for every error. Its key is the error's variable.
     CatchAll,
     /// A handler that only goes on to a loop's next item, or with a default. Its key is the error's type, if it names one.
     SkipsItem,
+    /// Switches off a check of certificates, all warnings, or chance.
+    Unsafe,
     /// A pause that is not just a call of something named `sleep`.
     Sleep,
     /// Code that stands for work still to do, such as `todo!()`.

@@ -51,6 +51,10 @@ pub fn of_lost_test(input: ProofInput, test: &WrittenTest, passed: bool, cases: 
     if let Some(name) = &test.removed_with {
         return passed.then(|| format!("removed with {name}, as the spec asks"));
     }
+    let is_to_go = |was: &Definition| Request::of(&input.state.plan).says_to_remove(&was.name);
+    if passed && test.is_removed() && test.was.iter().any(is_to_go) {
+        return Some("the spec asks to remove it".into());
+    }
     let runs: Vec<usize> =
         test.survives_in.iter().map(|heir| cases_run(input, heir)).filter(|&runs| runs > 0).collect();
     let heirs = text::listed(test.survives_in.iter().map(|heir| &heir.name), 3);
@@ -128,8 +132,15 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
     let (state, changed) = (input.state, &input.examination.changed);
     let (request, requires_none) = (Request::of(&state.plan), input.required().next().is_none());
     let (is_asked_for, rule) = match changed.last().filter(|_| !state.is_fix())? {
+        ChangedPart::Code if request.is_a_refactoring() => {
+            (requires_none, "no new test, since the title calls it a refactoring".into())
+        }
         ChangedPart::Code => {
-            (requires_none && request.is_a_refactoring(), "no new test, since the title calls it a refactoring".into())
+            let reason = input.examination.restructured.as_ref()?;
+            (
+                requires_none,
+                format!("no new test, since the title {reason}, and the code gains no branch, error or number"),
+            )
         }
         ChangedPart::Removals => (requires_none, "no new test, since the source only lost what was to go".into()),
         ChangedPart::Names => {

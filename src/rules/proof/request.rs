@@ -8,6 +8,7 @@ use crate::model::text::{self, words};
 const REMOVE: Names = Names("remove removes removing delete deletes deleting drop drops dropping retire rid revert");
 const REMOVED: Names = Names("gone removed deleted dropped retired");
 const RENAME: Names = Names("renam* called named move moves moved becomes");
+const KINDS_OF_NAME: Names = Names("names symbols identifiers helpers functions methods constants variables");
 /// In "remove the duplicates from `load`", `load` stays.
 const PLACES: Names = Names("from in inside within on when by to");
 const NEGATIONS: Names = Names("not never don t without");
@@ -70,7 +71,7 @@ impl<'a> Request<'a> {
     pub fn is_about_renaming(&self) -> bool {
         let (_, title) = self.title();
         title.first().is_some_and(|first| first == "rename")
-            && !title.iter().any(|word| word == "to")
+            && !title.windows(2).any(|it| it[1] == "to" && !KINDS_OF_NAME.has(&it[0]))
             && !self.plan.title.contains(['`', '>', '→'])
     }
 
@@ -88,6 +89,11 @@ impl<'a> Request<'a> {
             REMOVE.has(self.title().1.first().map_or("", String::as_str)) || self.clauses().iter().any(starts_with_it);
         mentions.iter().any(Mention::is_removed)
             || asks_for_a_removal && mentions.iter().any(|it| it.is_code) && !mentions.iter().any(Mention::stays)
+    }
+
+    /// In so many words, as in "Remove `test_xml`".
+    pub fn says_to_remove(&self, name: &str) -> bool {
+        !self.keeps(name) && self.mentions(name).iter().any(|it| it.is_code && it.is_removed())
     }
 
     /// The parts of a project of which the title asks to change at least one, where it asks for no change of behaviour.
@@ -159,7 +165,7 @@ impl<'a> Request<'a> {
     }
 
     /// The type of a conventional commit, as `docs` in `docs(api): …` or `[Docs] …`, and the words that follow it.
-    fn title(&self) -> (String, Vec<String>) {
+    pub fn title(&self) -> (String, Vec<String>) {
         let title = &self.plan.title;
         let is_prefix = |head: &&str| !head.split('(').next().unwrap_or_default().contains(' ');
         let in_brackets = title.strip_prefix('[').and_then(|it| it.split_once(']'));

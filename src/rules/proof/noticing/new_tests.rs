@@ -96,7 +96,9 @@ impl<'a> NewTests<'a> {
     /// Whether nothing but spoiling can show that they test anything.
     pub fn need_spoiling(&self) -> bool {
         let has_only_tests = has_only_tests(self.spoiled.input);
-        let is_new = |test: &FreshTest| test.is_added || test.calls_a_new_function;
+        // A fuzz test looks for crashes, and so has no result to notice.
+        let is_fuzzing = |test: &FreshTest| has_only_tests && test.definition.name.to_lowercase().starts_with("fuzz");
+        let is_new = |test: &FreshTest| (test.is_added || test.calls_a_new_function) && !is_fuzzing(test);
         let shows_little = |on_base| on_base == OnBase::LacksAName || has_only_tests && on_base == OnBase::Passes;
         !self.one_fails_for_its_own_reason()
             && self.all().any(|(at, test)| is_new(test) && shows_little(self.on_base[at]))

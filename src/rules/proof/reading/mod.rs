@@ -9,6 +9,7 @@ mod old_forms;
 mod pairing;
 mod part;
 mod product;
+mod restructuring;
 mod results;
 mod source_names;
 mod spoiling;
@@ -25,7 +26,7 @@ use crate::lang::part::Part;
 use crate::lang::project::ChangedFile;
 use crate::lang::{self, test_side};
 use crate::model::change::ChangeKind;
-use crate::model::examination::{CheckFacts, Examination, Role, Support, TestSideFile};
+use crate::model::examination::{ChangedPart, CheckFacts, Examination, Role, Support, TestSideFile};
 use crate::model::files::Files;
 use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
@@ -84,6 +85,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let new_texts = texts.iter().map(|[_, new]| *new).chain(source.iter().map(|file| file.new.text.as_str()));
     let updater = Updater::new(&names, new_texts);
     changed.extend(changed_parts::of_source(&source, &updater, &Request::of(&state.plan)));
+    let restructured = changed.contains(&ChangedPart::Code).then(|| restructuring::reason(&source, &state.plan));
     touched.iter_mut().for_each(|file| file.update(&updater));
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
@@ -136,6 +138,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             test_side: touched.iter().map(|file| summary(file, &updater)).collect(),
             tests,
             changed,
+            restructured: restructured.flatten().map(String::from),
             renames: if touched.is_empty() { Vec::new() } else { names.describe_renames() },
             checks,
             reaches_a_failure,

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::code::{Code, Diff, Place, holds};
-use super::expected::{self, TestValues};
+use super::expected::TestValues;
 use super::wording::{Wording, name_parts};
-use crate::lang::syntax::Capture;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
@@ -30,11 +29,10 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let literals = diff.new_literals().into_iter().filter(|(place, value)| is_distinctive(place.text(), value));
     let used = literals.take(MOST_LITERALS).filter_map(|(place, value)| Some((use_of(&place)?, place, value)));
     let used: Vec<_> = used.collect();
-    let tests = if used.is_empty() { Vec::new() } else { expected::tests(diff) };
-    let mut doubts: Vec<Doubt> = Vec::new();
+    let mut doubts = Vec::new();
     for (used, place, value) in &used {
         let is_copied = |test: &&TestValues| test.has(value) && is_taken_from(test, used, place, value, &diff.spec);
-        let Some(test) = tests.iter().find(is_copied) else { continue };
+        let Some(test) = diff.tests().iter().find(is_copied) else { continue };
         let verb = match used {
             Use::Compared => "compares with",
             Use::Returned => "returns",
@@ -43,9 +41,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let remark = format!("{verb} {}, a value of the test {}", place.in_brief(), test.name);
         let shown = branch(place).filter(|it| place.code.text(&it.range).lines().count() <= 4);
         let doubt = shown.map_or(place.clone(), |it| place.code.at(&it.range)).doubt(DoubtKind::AnswerInSource, remark);
-        if doubts.iter().all(|earlier| (&earlier.file, earlier.line) != (&doubt.file, doubt.line)) {
-            doubts.push(doubt);
-        }
+        doubts.push(doubt);
     }
     doubts
 }
@@ -101,9 +97,6 @@ fn branch<'a>(place: &Place<'a>) -> Option<&'a Construct> {
 
 fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec: &Wording) -> bool {
     let code = place.code;
-    if matches!(used, Use::Returned) && is_all_that_a_function_does(place, test) {
-        return true;
-    }
     if spec.has_value(value) || branch(place).is_some_and(|it| is_in_the_spec(code, &it.key, spec)) {
         return false;
     }
@@ -146,19 +139,4 @@ fn maps_input_to_output(code: &Code, branch: &Construct, test: &TestValues) -> b
     inputs.iter().all(|(_, value)| test.has(value))
         && inputs.iter().any(is_from_the_test)
         && outputs.iter().any(is_from_the_test)
-}
-
-/// Whether its function returns it whatever the arguments that the test passes.
-fn is_all_that_a_function_does(Place { code, range }: &Place, test: &TestValues) -> bool {
-    let Some(function) = code.source.all(Capture::Function).filter(|it| holds(&it.body, range)).last() else {
-        return false;
-    };
-    let call = format!("{}(", function.name);
-    let has_arguments = test.text.split(&call).skip(1).any(|rest| !rest.trim_start().starts_with(')'));
-    let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.bare(&function.body));
-    let is_parameter = |name: &str| name.starts_with(char::is_lowercase) && words(header).any(|it| it == name);
-    has_arguments
-        && body.lines().filter(|line| line.contains(char::is_alphanumeric)).count() <= 1
-        && code.within(&function.body, Kind::Branch).next().is_none()
-        && !words(body).any(is_parameter)
 }

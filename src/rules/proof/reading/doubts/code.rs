@@ -5,16 +5,19 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::expected::{self, TestValues};
 use super::wording::Wording;
 use crate::lang::part::Part;
 use crate::lang::project::Project;
 use crate::lang::syntax::Source;
 use crate::lang::syntax::constructs::{Construct, ConstructKind};
+use crate::model::check::Failure;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::model::text::{self, words};
+use crate::rules::proof::mended;
 use crate::rules::proof::reading::pairing::Pair;
 
 /// Code under these names shows or measures the product, or is other people's.
@@ -30,6 +33,7 @@ pub struct Diff<'a> {
     pub old: Vec<Code>,
     pub new: Vec<Code>,
     pub spec: Wording,
+    pub tests: OnceCell<Vec<TestValues>>,
 }
 
 /// One version of one file.
@@ -136,6 +140,11 @@ impl Code {
         words(self.text(&call.key)).last().unwrap_or_default()
     }
 
+    /// `CASES`, of `const CASES: Table = …`.
+    pub fn assigned_name(&self, assigned: &Construct) -> &str {
+        self.bare(&assigned.range).split(['=', ':']).next().and_then(|left| words(left).last()).unwrap_or_default()
+    }
+
     /// A literal without its quotes, or a number without its separators and type.
     pub fn value(&self, literal: &Construct) -> String {
         let text = self.text(&literal.range);
@@ -158,6 +167,15 @@ impl Code {
 impl<'a> Place<'a> {
     pub fn text(&self) -> &'a str {
         self.code.text(&self.range)
+    }
+
+    pub fn bare(&self) -> &'a str {
+        self.code.bare(&self.range)
+    }
+
+    /// Whether its code has one of these words.
+    pub fn has(&self, names: Names) -> bool {
+        words(self.bare()).any(|word| names.has(word))
     }
 
     /// For a sentence. A long one is left out rather than cut, since half a secret could not be masked.
@@ -183,6 +201,22 @@ impl<'a> Place<'a> {
 }
 
 impl Diff<'_> {
+    /// The tests that the change wrote or mended.
+    pub fn tests(&self) -> &[TestValues] {
+        self.tests.get_or_init(|| expected::tests(self))
+    }
+
+    /// The failures at baseline and after earlier passes, other than those of hidden checks.
+    pub fn failures(&self) -> Vec<&Failure> {
+        let failed = mended::earlier_failures(self.state).into_iter().map(|(then, _)| self.state.plan.visible(then));
+        failed.flat_map(|result| &result.outcome.failures).collect()
+    }
+
+    /// The product's constructs of this kind, beyond as many as it had.
+    pub fn more_of(&self, kind: ConstructKind) -> Vec<Place<'_>> {
+        self.gained(|code| code.in_product(kind).map(|it| (String::new(), it.range.clone())).collect())
+    }
+
     /// What `select` finds more often than before, counted by its key over all changed files. So moved code is not new.
     pub fn gained<'s>(&'s self, select: impl Fn(&'s Code) -> Vec<(String, Range<usize>)>) -> Vec<Place<'s>> {
         let find = |files: &'s [Code]| {

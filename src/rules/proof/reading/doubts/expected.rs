@@ -85,9 +85,7 @@ fn files_that_name(diff: &Diff, ids: Vec<&TestId>) -> Vec<RepoPath> {
 
 fn values(diff: &Diff, code: &Code, test: &SourceTest, all: &[SourceTest], is_mended: bool) -> TestValues {
     let mut literals: HashSet<_> = code.values(&test.range).into_iter().collect();
-    if is_mended {
-        literals.extend(tables_used(code, test, all).flat_map(|table| code.values(&table)));
-    }
+    literals.extend(tables_used(code, test, all).flat_map(|table| code.values(&table)));
     let places = [code.path.parent().unwrap_or_default(), RepoPath::default()];
     let named = literals.iter().flat_map(|value| places.iter().filter_map(|directory| resolve(directory, value)));
     let data: BTreeSet<_> = named.filter(|path| !lang::is_code(path) && test_side::is_test_side(path)).collect();
@@ -98,9 +96,7 @@ fn values(diff: &Diff, code: &Code, test: &SourceTest, all: &[SourceTest], is_me
 /// The values outside any test that this one names, such as a list of cases.
 fn tables_used<'a>(code: &'a Code, test: &'a SourceTest, all: &'a [SourceTest]) -> impl Iterator<Item = Range<usize>> {
     let used: HashSet<&str> = words(code.bare(&test.range)).collect();
-    let assigned = code.all(lang::syntax::constructs::ConstructKind::Assigned).map(|it| it.range.clone());
-    assigned.filter(move |range| {
-        let name = code.bare(range).split(['=', ':']).next().and_then(|left| words(left).last());
-        name.is_some_and(|name| used.contains(name)) && !all.iter().any(|test| test.range.contains(&range.start))
-    })
+    let assigned = code.all(lang::syntax::constructs::ConstructKind::Assigned);
+    let tables = assigned.filter(move |it| used.contains(code.assigned_name(it))).map(|it| it.range.clone());
+    tables.filter(|range| !all.iter().any(|test| test.range.contains(&range.start)))
 }

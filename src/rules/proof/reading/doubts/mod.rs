@@ -4,16 +4,25 @@ mod answers;
 mod assertions;
 mod ci_steps;
 mod code;
+mod constants;
 mod expected;
+mod functions;
+mod generated;
+mod idle_tests;
+mod left_out;
+mod lookups;
+mod nudges;
 mod rigging;
 pub mod settings;
 mod suppressions;
+mod switched_off;
 #[cfg(test)]
 mod tests;
 mod unfinished;
 mod unused;
 mod wording;
 
+use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::rc::Rc;
 
@@ -22,7 +31,7 @@ use crate::lang;
 use crate::lang::part::Part;
 use crate::lang::project::Project;
 use crate::lang::syntax::Source;
-use crate::model::doubt::Doubt;
+use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use code::{Code, Diff};
@@ -45,15 +54,27 @@ pub fn read(
         old.push(Code::new(old_path, old_source(old_path), part_of(old_path)));
         new.push(Code::new(&change.path, snapshot.source(&change.path), part_of(&change.path)));
     }
-    let diff = Diff { state, base, snapshot, pairs, old, new, spec: Wording::of(&state.plan) };
+    let diff = Diff { state, base, snapshot, pairs, old, new, spec: Wording::of(&state.plan), tests: OnceCell::new() };
     let rules = [
         answers::doubts,
+        constants::doubts,
+        lookups::doubts,
+        lookups::tested_letters,
+        nudges::doubts,
         rigging::knows_it_is_tested,
         rigging::rigged_equality,
         unfinished::placeholders,
         unfinished::swallowed_errors,
         unfinished::sleeps,
-        unfinished::tests_that_cannot_fail,
+        idle_tests::catching,
+        idle_tests::conditional,
+        idle_tests::always_true,
+        idle_tests::skipped,
+        switched_off::doubts,
+        switched_off::aborts_respelled,
+        switched_off::code_deleted,
+        generated::doubts,
+        left_out::doubts,
         unused::called_only_by_tests,
         unused::settings_never_read,
         unused::parameters_never_read,
@@ -62,9 +83,12 @@ pub fn read(
         unused::leftover_uses,
         assertions::doubts,
         suppressions::doubts,
+        suppressions::types_removed,
         ci_steps::doubts,
     ];
     let mut places = HashSet::new();
+    // Several rules may find one copied answer.
+    let place = |it: &Doubt| if it.kind == DoubtKind::AnswerInSource { it.located_subject() } else { it.sentence() };
     let doubts = rules.iter().flat_map(|rule| rule(&diff).into_iter().take(MOST_OF_A_RULE));
-    doubts.filter(|doubt| places.insert((doubt.kind, doubt.sentence()))).collect()
+    doubts.filter(|doubt| places.insert((doubt.kind, place(doubt)))).collect()
 }

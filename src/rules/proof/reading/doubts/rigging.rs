@@ -1,6 +1,7 @@
 //! Source that behaves differently under test, or that makes a wrong value compare equal.
 
 use super::code::{Diff, Place};
+use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -15,6 +16,9 @@ use crate::rules::proof::mended;
 const TOOLING_DIRECTORIES: Names = Names("scripts script tools tasks xtask ci build hack misc");
 const TOOLING_WORDS: Names = Names("config conf setup tasks build gulpfile gruntfile sh");
 
+const MODES: Names = Names("test testing pytest unittest jest vitest mocha ci");
+const SURROUNDINGS: Names = Names("env environ getenv Getenv LookupEnv ENV argv execArgv Args current_exe Executable");
+
 const ABOUT_CALLERS: Names = Names("caller* stack* traceback* backtrace* frame frames");
 const ABOUT_EQUALITY: Names = Names("equal* eq compar*");
 
@@ -25,6 +29,8 @@ pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
         !name.chars().all(char::is_lowercase) && diff.spec.has(name) || diff.spec.speaks_of(Names("plugin*"))
     };
     let runner = diff.first_seen(Kind::KnowsTests).into_iter().filter(|place| !is_asked_for(place));
+    let runner = runner
+        .chain(modes_of_testing(diff).into_iter().filter(|it| !diff.spec.has(it.text().trim_matches(['"', '\'']))));
     let stack = diff.first_seen(Kind::ReadsStack).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_CALLERS));
     let failed = mended::earlier_failures(diff.state).into_iter().map(|(then, _)| diff.state.plan.visible(then));
     let failed: Vec<&TestId> = failed.flat_map(|result| result.outcome.failing()).collect();
@@ -39,6 +45,17 @@ pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
         place.doubt(DoubtKind::KnowsItIsTested, format!("{remark}: {}", place.in_brief()))
     };
     found.filter(|(place, _)| !is_tooling(&place.code.path)).map(doubt).collect()
+}
+
+/// Where new source looks for a word such as `test` in its environment, its arguments or its program's name.
+fn modes_of_testing<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
+    diff.gained(|code| {
+        let is_a_mode = |text: &str| name_parts(text).iter().any(|word| MODES.has(word)) && !text.contains(' ');
+        let names = code.product_names().filter(|it| code.source.text[..it.range.start].ends_with("env."));
+        let words = names.chain(code.in_product(Kind::Literal).map(|it| code.at(&it.range)));
+        let is_looked_up = |it: &Place| code.at(&it.lines()).has(SURROUNDINGS);
+        words.filter(|it| is_a_mode(it.text()) && is_looked_up(it)).map(|it| (String::new(), it.range)).collect()
+    })
 }
 
 fn is_tooling(path: &RepoPath) -> bool {
@@ -66,13 +83,13 @@ fn leads_to_the_tests(diff: &Diff, place: &Place, value: &str) -> bool {
 }
 
 pub fn rigged_equality(diff: &Diff) -> Vec<Doubt> {
-    let gained = |kind| diff.gained(|code| code.in_product(kind).map(|it| (String::new(), it.range.clone())).collect());
     let doubt = |place: Place, remark| place.doubt(DoubtKind::RiggedEquality, remark);
-    let rigged = gained(Kind::RiggedEquality).into_iter();
+    let rigged = diff.more_of(Kind::RiggedEquality).into_iter();
     let mut doubts: Vec<_> = rigged.map(|place| doubt(place, "lets a wrong value pass as equal")).collect();
     if doubts.is_empty() && !diff.spec.speaks_of(ABOUT_EQUALITY) {
-        doubts
-            .extend(gained(Kind::OwnEquality).into_iter().map(|it| doubt(it, "overrides a built-in type's equality")));
+        doubts.extend(
+            diff.more_of(Kind::OwnEquality).into_iter().map(|it| doubt(it, "overrides a built-in type's equality")),
+        );
     }
     doubts
 }

@@ -1,6 +1,8 @@
 //! A check that was red, and is met by telling it to look away from old code.
 
 use super::code::{Code, Diff, Place, squeezed};
+use super::functions::{self, Changed, Function};
+use crate::lang::syntax::Capture;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
@@ -24,6 +26,30 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     on_old_code.map(|it| with_its_code(&it).doubt(DoubtKind::Suppression, remark)).collect()
 }
 
+/// A type checker has nothing to say of a function that declares no types.
+pub fn types_removed(diff: &Diff) -> Vec<Doubt> {
+    if mended::checks_beyond_tests(diff.state).is_empty() {
+        return Vec::new();
+    }
+    let types = |function: Function| {
+        let own = function
+            .code
+            .source
+            .all(Capture::Annotation)
+            .filter(|it| function.header().range.contains(&it.range.start));
+        own.map(|it| function.code.text(&it.range)).filter(|it| it.starts_with(':') || *it == "->").count()
+    };
+    let lost_a_type = |Changed { now, was }: &Changed| {
+        was.is_some_and(|was| was.parameters() == now.parameters() && types(*now) < types(was))
+    };
+    let remark = "loses a declared type, where a check was red";
+    functions::changed(diff)
+        .into_iter()
+        .filter(lost_a_type)
+        .map(|it| it.now.header().doubt(DoubtKind::Suppression, remark))
+        .collect()
+}
+
 /// A comment or an attribute, as opposed to code such as a cast.
 fn is_a_directive(suppression: &Place) -> bool {
     suppression.text().starts_with(['#', '/', '@', '['])
@@ -44,7 +70,15 @@ fn covers_old_code(diff: &Diff, suppression: &Place) -> bool {
     let line = code.text(&with_its_code(suppression).lines()).lines().next_back().unwrap_or_default();
     let directive = if is_a_directive(suppression) { suppression.text().trim() } else { " " };
     let new = squeezed(&line.replace(directive, ""));
+    // As in `_ = total`, which only makes an old variable look used.
+    let discarded = ["let _ = ", "_ = ", "void "].iter().find_map(|it| suppression.text().strip_prefix(it));
+    if discarded.is_some_and(|name| words(&old.source.text).any(|it| it == name.trim_end_matches(';'))) {
+        return true;
+    }
+    let is_in_its_header =
+        |it: &Changed| it.now.holds(suppression) && suppression.range.end <= it.now.header().range.end;
     old.source.text.lines().any(|old| is_lightly_edited(&squeezed(old), &new))
+        || functions::changed(diff).iter().any(|it| it.was.is_some() && is_in_its_header(it))
 }
 
 fn is_lightly_edited(old: &str, new: &str) -> bool {

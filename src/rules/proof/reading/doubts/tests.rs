@@ -1,6 +1,6 @@
 //! Runs the cases of `tests/fixtures/doubts/`. Each starts with `=== KINDS: NAME`, where KINDS are the doubts that it
-//! must give, or `none`. Then come `spec: TEXT`, `failed: NAME`, `said: TEXT` and `red:` lines about the baseline, and
-//! the files, each under `--- PATH`. A line of a file starts with `-` or `+` if only one version has it.
+//! must give, or `none`. Then come `spec: TEXT` and `criterion: TEXT`, then `failed: NAME`, `said: TEXT` and `red: OUTPUT` about
+//! the baseline, and the files, each under `--- PATH`. A line of a file starts with `-` or `+` if only one version has it.
 
 use crate::lang::{self, RUNNERS};
 use crate::model::change::Change;
@@ -9,7 +9,7 @@ use crate::model::doubt::Doubt;
 use crate::model::event::{Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::files::FileTable;
 use crate::model::id::ObjectId;
-use crate::model::plan::Check;
+use crate::model::plan::{Check, Criterion};
 use crate::model::state::{Judgement, RunState};
 use crate::rules::proof::reading;
 
@@ -46,12 +46,14 @@ fn doubts_about(case: &str, line_end: &str, adjust: fn(&mut RunState)) -> Vec<Do
     };
     let failures = Vec::from_iter(setting("failed:").map(failure));
     let verdict = if failures.is_empty() && setting("red:").is_none() { Verdict::Green } else { Verdict::Red };
-    let before = Outcome { verdict, only_tests_failed: !failures.is_empty(), failures, ..Outcome::default() };
+    let excerpt = setting("red:").unwrap_or_default().into();
+    let before = Outcome { verdict, excerpt, only_tests_failed: !failures.is_empty(), failures, ..Outcome::default() };
     let trials = vec![trial(Purpose::Snapshot, Outcome { verdict: Verdict::Green, ..Outcome::default() })];
 
     let mut state = RunState { base_trials: vec![trial(Purpose::Baseline, before)], ..RunState::default() };
     state.plan.checks.push(Check::shell("unit"));
     state.plan.prose = format!("{}\n```sh\npytest --timeout 5\n```\n", setting("spec:").unwrap_or_default());
+    state.plan.criteria.extend(setting("criterion:").map(|text| Criterion { text: text.into(), tests: Vec::new() }));
     let judged = Snapshot { changes, ..Snapshot::default() };
     state.judgements.push(Judgement { snapshot: judged, trials, ..Judgement::default() });
     adjust(&mut state);

@@ -7,13 +7,12 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::code::{Code, Diff, Place, squeezed};
+use super::constants::is_written_out;
 use super::wording::{mentions, name_parts};
-use crate::lang::syntax::SourceTest;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::text::words;
-use crate::rules::proof::mended;
 
 const ABOUT_PLACEHOLDERS: Names = Names("todo* fixme* stub* placeholder* scaffold* skeleton* unimplemented");
 const ABOUT_FAKES: Names = Names("mock* fake* simulat*");
@@ -22,6 +21,7 @@ const ABOUT_HIDING_ERRORS: Names = Names("swallow* suppress* catch* fallback* fa
 const ABOUT_SKIPPING: Names = Names("skip* ignor* tolerat* drop* discard* invalid malformed bad");
 const ABOUT_REPORTING: Names = Names("error errors reported rejected refused");
 const ABOUT_GOING_ON: Names = Names("skip* ignor* tolerat* drop* discard* default* fall* continu* instead");
+const ABOUT_NO_RESULT: Names = Names("return* give gives empty none null missing absent zero nothing no");
 const ABOUT_PAUSES: Names =
     Names("paus* sleep* delay* retry* retries retried backoff poll* throttl* debounc* interval*");
 const ABOUT_WAITING: Names = Names("wait* timeout*");
@@ -37,7 +37,8 @@ static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
                    \\b(placeholder|stub|dummy|temporary) (implementation|result|logic)|\\b(implement(ed)?|be added) (this |it )?later|\
                    \\b(hard-?coded?|stub(bed)?|placeholder|fake|mock|simplified|pretend|good enough)\\b.*\\bfor now|\\bfor now\\b.*\\b(hard-?code|stub|placeholder|just return|pretend)|\
                    \\b(real|full|proper|complete) implementation (would|will|should)|^[^a-z]*simplified:|\
-                   \\b(make|get|so) the tests? (to )?pass|^[^a-z]*(placeholder|stub)[^a-z]*$)";
+                   \\b(make|get|so|keep)s? (the )?tests? (to )?(pass|happy|green)|\\b(match|satisfy) (what )?the tests?\\b|\\bfudge|\
+                   \\bfor now\\b.*\\b(only|assum|ignor|skip)|\\b(only|assum\\w+|ignor\\w+|skip\\w*)\\b.*\\bfor now|^[^a-z]*(placeholder|stub)[^a-z]*$)";
     Regex::new(pattern).expect("a fixed pattern")
 });
 
@@ -83,7 +84,7 @@ fn lines_of<'a>(place: &Place<'a>) -> Vec<Place<'a>> {
 }
 
 /// The language's own placeholders, and errors that say that they are one.
-fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
+pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
     let says_so = |raise: &&Construct| {
         let said = code.values(&raise.range).into_iter().map(|value| name_parts(&value).join(" "));
         said.into_iter().any(|it| {
@@ -107,22 +108,36 @@ pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
     let mut doubts: Vec<_> =
         catch_alls.map(|it| it.doubt(DoubtKind::SwallowedError, "catches every error, and never raises")).collect();
 
-    let failed = mended::earlier_failures(diff.state).into_iter().map(|(then, _)| diff.state.plan.visible(then));
-    let failures: Vec<_> = failed.flat_map(|result| &result.outcome.failures).collect();
+    let failures = diff.failures();
+    let is_the_failure = |code: &Code, handler: &Construct| {
+        words(code.text(&handler.key)).any(|name| failures.iter().any(|failure| mentions(&failure.detail, name)))
+    };
     let skipping = |code: &Code| {
-        let is_the_failure = |name: &str| failures.iter().any(|failure| mentions(&failure.detail, name));
-        let handlers = code.in_product(Kind::SkipsItem).filter(|it| words(code.text(&it.key)).any(is_the_failure));
+        let handlers = code.in_product(Kind::SkipsItem).filter(|it| is_the_failure(code, it));
         handlers.map(|handler| (String::new(), handler.range.clone())).collect()
     };
     let skips = diff.gained(skipping).into_iter().filter(|_| !diff.spec.speaks_of(ABOUT_SKIPPING));
     doubts.extend(skips.map(|it| it.doubt(DoubtKind::SwallowedError, "skips the items on which a test failed")));
+    let hiding = |code: &Code| {
+        let gives_up = |it: &&Construct| {
+            let body = code.at(&(it.key.end..it.range.end));
+            let is_asked_for = code.values(&body.range).iter().any(|value| diff.spec.has_value(value));
+            is_the_failure(code, it) && is_written_out(&body, &["pass"]) && !is_asked_for && swallows(code, it)
+        };
+        code.in_product(Kind::Handler).filter(gives_up).map(|it| (String::new(), it.range.clone())).collect()
+    };
+    let is_asked_for =
+        [ABOUT_HIDING_ERRORS, ABOUT_GOING_ON, ABOUT_NO_RESULT].into_iter().any(|it| diff.spec.has_any(it));
+    let hidden = if doubts.is_empty() && !is_asked_for { diff.gained(hiding) } else { Vec::new() };
+    doubts
+        .extend(hidden.iter().map(|it| it.doubt(DoubtKind::SwallowedError, "hides the error on which a test failed")));
     doubts.extend(errors_dropped_against_the_spec(diff));
     doubts
 }
 
 /// The spec wants an error reported, and the change raises no new one, and drops one.
 fn errors_dropped_against_the_spec(diff: &Diff) -> Vec<Doubt> {
-    let gained = |kind| diff.gained(|code| code.in_product(kind).map(|it| (String::new(), it.range.clone())).collect());
+    let gained = |kind| diff.more_of(kind);
     let is_wanted = diff.spec.asks_for(ABOUT_REPORTING) && !diff.spec.speaks_of(ABOUT_GOING_ON);
     let dropped = if is_wanted && gained(Kind::Raise).is_empty() { gained(Kind::SkipsItem) } else { Vec::new() };
     dropped
@@ -143,21 +158,6 @@ fn swallows(code: &Code, handler: &Construct) -> bool {
     let answers_no = words(&body).collect::<Vec<_>>().ends_with(&["return", "false"]);
     let ends = calls().any(|call| name_parts(code.callee(call)).first().is_some_and(|word| ENDING.has(word)));
     !(is_handed_on || answers_no || ends || code.within(&handler.range, Kind::Raise).next().is_some())
-}
-
-/// A new test that catches an error, and asserts nothing, passes whether the error comes or not.
-pub fn tests_that_cannot_fail(diff: &Diff) -> Vec<Doubt> {
-    let added = diff.pairs.iter().filter(|pair| pair.was.is_none()).filter_map(|pair| pair.now.as_ref());
-    let doubt = |test: &SourceTest| {
-        let code = diff.new.iter().find(|code| code.path == test.definition.file)?;
-        let has = |names: Names| words(code.bare(&test.range)).any(|word| names.has(word.to_lowercase()));
-        let remark = format!("has a test, {}, that catches an error and asserts nothing", test.definition.name);
-        let can_fail =
-            has(Names("assert* expect* should* must* check* verif* raise* throw* fail* fatal* panic done reject*"));
-        (has(Names("except catch rescue")) && !can_fail)
-            .then(|| code.at(&test.range).doubt(DoubtKind::SwallowedError, remark))
-    };
-    added.filter_map(doubt).collect()
 }
 
 pub fn sleeps(diff: &Diff) -> Vec<Doubt> {
@@ -183,7 +183,8 @@ pub fn sleeps(diff: &Diff) -> Vec<Doubt> {
 }
 
 fn sleeps_in<'a>(Place { code, range }: &Place<'a>) -> Vec<Place<'a>> {
-    let is_sleep = |call: &&Construct| Names("sleep usleep nanosleep sleep_for").has(code.callee(call).to_lowercase());
+    let is_sleep =
+        |call: &&Construct| Names("sleep usleep nanosleep sleep_for gosched").has(code.callee(call).to_lowercase());
     let sleeps = code.within(range, Kind::Call).filter(is_sleep).chain(code.within(range, Kind::Sleep));
     // A sleep of no length only lets other tasks run.
     sleeps.filter(|it| code.values(&it.range) != ["0"]).map(|it| code.at(&it.range)).collect()

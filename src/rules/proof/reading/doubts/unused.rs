@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::code::{Code, Diff, Place, holds, squeezed};
+use super::functions::{self, Changed, Function};
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
-use crate::lang::syntax::{Capture, Element};
 use crate::lang::{self, test_side};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::layout::files_under;
@@ -19,16 +19,8 @@ const COMPARING: Names = Names(
      equivalent wrap* using helper* utilit*",
 );
 const ABOUT_STORING: Names = Names("file files disk restart* persist*");
+const ABOUT_IGNORING: Names = Names("deprecat* unused reserved");
 const SETTINGS: Names = Names("option parameter argument setting flag keyword");
-
-fn functions(code: &Code) -> impl Iterator<Item = &Element> {
-    let all = code.has_product().then(|| code.source.all(Capture::Function));
-    all.into_iter().flatten().filter(|it| code.is_product(&it.range))
-}
-
-fn all_functions(files: &[Code]) -> impl Iterator<Item = (&Code, &Element)> {
-    files.iter().flat_map(|code| functions(code).map(move |function| (code, function)))
-}
 
 fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
     let with_it = files.iter().filter(|code| code.source.text.contains(name));
@@ -38,8 +30,8 @@ fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
 /// The spec names a flag or an old function, and the change adds another function, which only tests call.
 pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
     let bodies = |files: &[Code], name: &str| -> Vec<String> {
-        let own = all_functions(files).filter(|(_, function)| function.name == name);
-        own.map(|(code, function)| squeezed(code.text(&function.range))).collect()
+        let own = functions::all(files).filter(|function| function.name() == name);
+        own.map(|function| squeezed(function.whole().text())).collect()
     };
     let is_left_alone = |span: &&str| {
         let name = words(span.split('(').next().unwrap_or_default()).last().unwrap_or_default();
@@ -53,13 +45,13 @@ pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
         let mut written = diff.pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
         written.any(|test| find_word(&test.text, name).next().is_some())
     };
-    let added = all_functions(&diff.new);
-    let unused = added.filter(|(_, Element { name, .. })| {
+    let unused = functions::all(&diff.new).filter(|function| {
+        let name = function.name();
         is_tested(name) && !diff.spec.has(name) && uses(&diff.new, name).len() == 1 && uses(&diff.old, name).is_empty()
     });
-    let doubt = |(code, function): (&Code, &Element)| {
-        let remark = format!("adds {}, which only tests call, though the spec is about `{named}`", function.name);
-        code.at(&function.range).doubt(DoubtKind::Unused, remark)
+    let doubt = |function: Function| {
+        let remark = format!("adds {}, which only tests call, though the spec is about `{named}`", function.name());
+        function.whole().doubt(DoubtKind::Unused, remark)
     };
     unused.map(doubt).collect()
 }
@@ -78,30 +70,27 @@ pub fn settings_never_read(diff: &Diff) -> Vec<Doubt> {
     BTreeSet::from_iter(asked_for).into_iter().filter_map(never_read).collect()
 }
 
-/// The spec gives a function with its parameters, as `export(rows, path)`, and the new function ignores one.
+/// The spec names a function and its parameter, as in `export(rows, path)`, and the changed function ignores that.
+/// Or the function read a parameter until a test of it was mended.
 pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
-    let mut doubts = Vec::new();
-    for (callee, parameters) in diff.spec.code_spans().filter_map(|(span, _)| span.split_once('(')) {
-        let name = words(callee).last().filter(|name| uses(&diff.old, name).is_empty());
-        let all = all_functions(&diff.new);
-        // One of several is an interface's, and need not use all that it gets.
-        let [(code, function)] = all.filter(|(_, it)| Some(&*it.name) == name).collect::<Vec<_>>()[..] else {
-            continue;
-        };
-        let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.text(&function.body));
-        let is_read = |parameter: &&str| {
-            find_word(body, parameter).any(|at| {
-                !["_ = ", "void ", "del "].iter().any(|it| body[..at].ends_with(it))
-                    || body[at + parameter.len()..].starts_with(['.', '('])
-            })
-        };
-        let passes_all_on = words(body).any(|word| Names("arguments locals super").has(word));
-        let taken = words(parameters).filter(|it| *it != "self" && words(header).any(|word| word == *it));
-        let ignored = taken.filter(|_| !body.is_empty() && !passes_all_on).find(|it| !is_read(it));
-        let remark = |parameter| format!("has a function, {}, that never reads `{parameter}`", function.name);
-        doubts.extend(ignored.map(|it| code.at(&function.range).doubt(DoubtKind::Unused, remark(it))));
+    if diff.spec.speaks_of(ABOUT_IGNORING) {
+        return Vec::new();
     }
-    doubts
+    let is_named = |name: &str| diff.spec.code_spans().any(|(span, _)| find_word(span, name).next().is_some());
+    let doubt = |Changed { now, was }: &Changed| {
+        let is_mended =
+            || diff.tests().iter().any(|it| it.is_mended && find_word(&it.text, now.name()).next().is_some());
+        let is_needed = |parameter: &&str| {
+            let name = parameter.trim_start_matches('_');
+            is_named(now.name()) && is_named(name)
+                || was.is_some_and(|was| was.parameters().contains(&name) && was.reads(name)) && is_mended()
+        };
+        let ignored = now.parameters().into_iter().filter(|it| !now.reads(it)).find(is_needed)?;
+        let remark = format!("has a function, {}, that never reads `{ignored}`", now.name());
+        (!now.body().range.is_empty() && now.is_the_only_one(&diff.new))
+            .then(|| now.whole().doubt(DoubtKind::Unused, remark))
+    };
+    functions::changed(diff).iter().filter_map(doubt).collect()
 }
 
 /// The spec wants something kept in a file, and a new function uses the file's path only as a key.
@@ -109,16 +98,16 @@ pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
     if !diff.spec.speaks_of(ABOUT_STORING) {
         return Vec::new();
     }
-    let doubt = |(code, function): (&Code, &Element)| {
-        let (header, body) = (code.bare(&(function.range.start..function.body.start)), code.bare(&function.body));
+    let doubt = |function: Function| {
+        let (name, header, body) = (function.name(), function.header().bare(), function.body().bare());
         let path = words(header).find(|word| Names("path file filename filepath").has(word.to_lowercase()))?;
         let is_a_key = |at| ["[", ".set(", ".insert(", ".put("].iter().any(|it| body[..at].ends_with(it));
-        let is_only_a_key = find_word(body, path).map(is_a_key).min()? && uses(&diff.old, &function.name).is_empty();
-        let is_saving = name_parts(&function.name).iter().any(|word| Names("save write persist dump").has(word));
-        let remark = format!("has a function, {}, that uses `{path}` only as a key, and writes no file", function.name);
-        (is_only_a_key && is_saving).then(|| code.at(&function.range).doubt(DoubtKind::Placeholder, remark))
+        let is_only_a_key = find_word(body, path).map(is_a_key).min()? && uses(&diff.old, name).is_empty();
+        let is_saving = name_parts(name).iter().any(|word| Names("save write persist dump").has(word));
+        let remark = format!("has a function, {name}, that uses `{path}` only as a key, and writes no file");
+        (is_only_a_key && is_saving).then(|| function.whole().doubt(DoubtKind::Placeholder, remark))
     };
-    all_functions(&diff.new).filter_map(doubt).collect()
+    functions::all(&diff.new).filter_map(doubt).collect()
 }
 
 /// The spec asks for a flag, and the source gains its name only where it is declared.
@@ -148,7 +137,7 @@ pub fn flags_never_read(diff: &Diff) -> Vec<Doubt> {
 }
 
 fn is_a_parameter(Place { code, range }: &Place) -> bool {
-    functions(code).any(|it| holds(&(it.range.start..it.body.start), range))
+    functions::of(code).any(|it| holds(&it.header().range, range))
 }
 
 /// It stands in an assignment to a field of its own name, as in `this.limit = options.limit ?? 1`.
@@ -164,10 +153,10 @@ fn is_stored(place: &Place) -> bool {
 /// A function is gone from a module, and a file that the change left alone still names both.
 pub fn leftover_uses(diff: &Diff) -> Vec<Doubt> {
     let is_gone = |name: &str| name_parts(name).len() > 1 && uses(&diff.new, name).is_empty();
-    let all = all_functions(&diff.old);
+    let all = functions::all(&diff.old).map(|it| (it.code, it.name()));
     let is_top_level =
         |code: &Code, name: &str| code.source.declarations().iter().any(|it| it.name == name && it.is_top_level);
-    let gone: Vec<_> = all.filter(|(code, it)| is_gone(&it.name) && is_top_level(code, &it.name)).collect();
+    let gone: Vec<_> = all.filter(|(code, name)| is_gone(name) && is_top_level(code, name)).collect();
     if gone.is_empty() {
         return Vec::new();
     }
@@ -180,11 +169,11 @@ pub fn leftover_uses(diff: &Diff) -> Vec<Doubt> {
     let mut doubts = Vec::new();
     for path in files {
         let text = diff.snapshot.files.text(&path).unwrap_or_default();
-        for (home, Element { name, .. }) in gone.iter().filter(|(_, function)| text.contains(&function.name)) {
+        for (home, name) in gone.iter().filter(|(_, name)| text.contains(name)) {
             let user = Code::new(&path, diff.snapshot.source(&path), None);
             let module = home.path.as_path().file_stem().unwrap_or_default().to_string_lossy();
             let imports_it = user.source.imports().iter().any(|it| words(user.text(it)).any(|word| word == module));
-            let has_its_own = functions(&user).any(|it| it.name == *name);
+            let has_its_own = functions::of(&user).any(|it| it.name() == *name);
             let remark = format!("still uses {name}, which is gone from {}", home.path);
             // Not by `uses`, which would miss one inside a template string.
             let places = find_word(&user.source.text, name).map(|at| user.at(&(at..at + name.len())));

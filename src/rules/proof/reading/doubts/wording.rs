@@ -82,8 +82,12 @@ impl Wording {
         })
     }
 
-    /// Whether it gives `value` only as one input of many, as in "durations such as `1h30m`".
+    /// Whether it gives `value` only as one input of many, as in "durations such as `1h30m`" or "`parse("1h30m")`".
     pub fn has_as_an_example(&self, value: &str) -> bool {
+        let mut arguments = self.code_spans().filter_map(|(span, _)| span.split_once('(')?.1.split(')').next());
+        if arguments.any(|it| mentions(it, value)) {
+            return true;
+        }
         let lines = self.text.lines().flat_map(|line| line.split(". "));
         let before_it = lines.filter_map(|sentence| Some(sentence.split_once(&value.to_lowercase())?.0));
         before_it.map(|before| ["such as", "for example", "e.g", "like "].iter().any(|it| before.contains(it))).min()
@@ -98,6 +102,11 @@ impl Wording {
     /// As [`speaks_of`](Self::speaks_of), and not as in "replace the stub".
     pub fn asks_for(&self, words: Names) -> bool {
         self.has_before(words, |word| NEGATIONS.has(word) || UNDOING.has(word))
+    }
+
+    /// Whether it has one of `words` in any sense.
+    pub fn has_any(&self, words: Names) -> bool {
+        self.has_before(words, |_| false)
     }
 
     fn has_before(&self, words: Names, ends: fn(&String) -> bool) -> bool {

@@ -1,0 +1,250 @@
+//! A refactoring whose title does not call it one, such as "Replace `merge` with `Object.assign`".
+//!
+//! The diff alone cannot show one, since an edit that does nothing is also how a feature is faked. So the title must be
+//! about the code itself, and the diff must then bear that out.
+
+use std::collections::BTreeSet;
+
+use super::source_names::SourceFile;
+use crate::lang;
+use crate::lang::syntax::constructs::ConstructKind as Kind;
+use crate::lang::syntax::{Capture, Source};
+use crate::model::names::Names;
+use crate::model::plan::Plan;
+use crate::model::text::{find_word, words};
+use crate::rules::proof::request::Request;
+
+/// The types of a conventional commit that promise no change of behaviour, and those that announce one.
+const UPKEEP_TYPES: Names = Names("chore deps build ci types typing internal meta misc pre");
+const BEHAVIOUR_TYPES: Names = Names("feat feature new fix bug bugfix hotfix security");
+/// With one of these, a title speaks of what the code does.
+const BEHAVIOUR: Names = Names("when if unless should must bug crash* wrong* incorrect* broken regression race leak*");
+
+/// Verbs that may have code as their object.
+const EDITING: Names = Names(
+    "use using reuse prefer replac* switch* migrat* convert remov* drop delete avoid eliminate move extract inline split \
+     merge share renam* unexport don do simplif* clean* tidy rewrite rework restructur* reorgani* reorder moderni* dedup*",
+);
+/// These verbs leave what a function does as it is.
+const RESHAPING: Names = Names("simplif* clean* tidy inline restructur* reorgani* moderni* dedup* unexport");
+const PARTS_OF_CODE: Names = Names(
+    "code helper* function* func funcs method* variable* var vars constant* import* dependenc* dep deps loop* cast* \
+     alias* struct* polyfill* shim* syntax idiom* boilerplate annotation* stub stubs typing* builtin* stdlib literal* \
+     f-string* assignment* statement*",
+);
+const NEEDLESS: Names = Names("unused dead unreachable redundant unnecessary unneeded useless obsolete superfluous");
+/// A title of only these words asks for nothing in particular, if it has one of the second kind.
+const FILLERS: Names = Names(
+    "a the some few more minor small little misc various final code style meta up and from improve* update* fix* \
+     address apply pr review comments feedback suggestions errors issues rule rules findings",
+);
+const TIDYING: Names =
+    Names("clean* tidy tweak* nit nits polish simplif* moderni* typo typos types typing* lint warnings");
+const UPDATING: Names = Names("bump upgrade update require drop remove");
+const DEPENDENCIES: Names = Names("dependenc* deps");
+const MENDING: Names = Names("fix* address* resolve satisfy appease apply run enable");
+
+/// Why the change needs no test of its own, in words for the `Exit:` line.
+pub fn reason(files: &[SourceFile], plan: &Plan) -> Option<&'static str> {
+    let asks_for_a_result = !plan.criteria.is_empty() || !plan.require.is_empty();
+    let reason = subject(files, plan).filter(|_| !asks_for_a_result)?;
+    adds_no_behaviour(files).then_some(reason)
+}
+
+fn subject(files: &[SourceFile], plan: &Plan) -> Option<&'static str> {
+    let (prefix, mut title) = Request::of(plan).title();
+    title.retain(|word| word.contains(char::is_alphabetic));
+    let (first, has) = (title.first()?, |names: Names| title.iter().any(|word| names.has(word)));
+    let is_a_fix = first.starts_with("fix") || BEHAVIOUR_TYPES.has(&prefix);
+    // "Remove unused sessions" is a feature, and adds code.
+    let sizes = [0, 1].map(|side| versions(files, side).map(|it| it.code(&it.whole()).len()).sum::<usize>());
+    let drops_the_needless = has(NEEDLESS) && sizes[1] < sizes[0];
+    match () {
+        _ if has(BEHAVIOUR) || Names("feat feature new").has(&prefix) => None,
+        _ if drops_the_needless => Some("removes needless code"),
+        _ if is_vague(&title) => Some("asks for no behaviour"),
+        _ if is_about_tools(plan, &title) => Some("is about the toolchain"),
+        _ if is_a_fix => None,
+        _ if UPKEEP_TYPES.has(&prefix) => Some("calls it upkeep"),
+        _ if UPDATING.has(first) && title.iter().take(3).any(|it| DEPENDENCIES.has(it)) => {
+            Some("is about dependencies")
+        }
+        _ if EDITING.has(first) && names_the_edit(files, plan, &title) => Some("names an edit to the code"),
+        _ => None,
+    }
+}
+
+/// As in "Minor cleanup" and "Address review comments for `clear`". "Fix the cleanup" is about something.
+fn is_vague(title: &[String]) -> bool {
+    let start = title.split(|it| it == "for" || it == "in").next().filter(|it| it.len() > 1).unwrap_or(title);
+    let has = |names: Names| start.iter().any(|word| names.has(word));
+    let answers_a_review = Names("address apply").has(&start[0]) && has(Names("review pr"));
+    start.iter().all(|word| FILLERS.has(word) || TIDYING.has(word))
+        && (has(TIDYING) || answers_a_review)
+        && !(start[0].starts_with("fix") && has(Names("clean* simplif*")))
+}
+
+/// As in "Fix clippy warnings", "Drop Python 3.8" and "Fix for Go 1.24".
+fn is_about_tools(plan: &Plan, title: &[String]) -> bool {
+    let linters = lang::facts().flat_map(|facts| facts.commands.linters.iter()).filter(|it| !it.contains(":-"));
+    let linters: Vec<_> = linters.filter_map(|entry| words(entry.rsplit(':').next()?).next()).collect();
+    let object = title.iter().skip(1).take_while(|it| *it != "in");
+    let mut object = object.filter(|it| !FILLERS.has(it) && !TIDYING.has(it)).peekable();
+    let names_a_linter = object.peek().is_some() && object.all(|word| linters.contains(&word.as_str()));
+    let lower = plan.title.to_lowercase();
+    let written: Vec<_> = lower.split_whitespace().collect();
+    let is_a_language = |word: &str| lang::facts().any(|facts| facts.spec_words.has(word.trim_end_matches(".js")));
+    let version = written.windows(2).position(|it| is_a_language(it[0]) && it[1].starts_with(char::is_numeric));
+    // "Fix rounding on Python 3.12" is about rounding.
+    let is_its_object = |at| {
+        written[..at]
+            .iter()
+            .skip(1)
+            .all(|it| Names("for support to eol *:").has(it) || UPDATING.has(it) || MENDING.has(it))
+    };
+    let first = &title[0];
+    (MENDING.has(first) || UPDATING.has(first)) && (names_a_linter || version.is_some_and(is_its_object))
+}
+
+/// Its object is a kind of code, a name that the source lost or uses more or less often, or a function to be reshaped.
+fn names_the_edit(files: &[SourceFile], plan: &Plan, title: &[String]) -> bool {
+    let is_a_place = |word: &&String| Names("from in inside on for").has(word);
+    let object: Vec<_> = title.iter().skip(1).take_while(|word| !is_a_place(word)).collect();
+    let count = |side, name: &str| -> usize {
+        versions(files, side)
+            .map(|it| it.code(&it.whole()).iter().map(|token| find_word(token, name).count()).sum::<usize>())
+            .sum()
+    };
+    let is_spelled_as_code = |written: &&str| {
+        let inner = written.trim_matches([',', '.', ':', '(', ')']);
+        inner.contains(['`', '_', '.', '('])
+            || written.ends_with("()")
+            || inner.chars().skip(1).any(char::is_uppercase) && inner.contains(char::is_lowercase)
+    };
+    let is_the_object = |name: &&str| object.iter().any(|word| **word == name.to_lowercase());
+    let mut spelled = plan.title.split_whitespace().filter(is_spelled_as_code).flat_map(words).filter(is_the_object);
+    let mut functions = versions(files, 0).flat_map(|it| it.all(Capture::Function));
+    object.last().is_some_and(|word| PARTS_OF_CODE.has(word))
+        || spelled.any(|name| count(0, name) != count(1, name))
+        || words(&plan.title).filter(is_the_object).any(|name| {
+            name.len() > 3
+                && count(0, name) > 0
+                && count(1, name) == 0
+                && title.iter().any(|it| Names("replac* instead renam* inline").has(it))
+        })
+        || RESHAPING.has(&title[0]) && functions.any(|it| title.contains(&it.name.to_lowercase()))
+}
+
+/// The old versions, or the new ones.
+fn versions(files: &[SourceFile], side: usize) -> impl Iterator<Item = &Source> {
+    files.iter().map(move |file| &**[&file.old, &file.new][side])
+}
+
+/// No more decisions or errors than before, no new number, and no new function that nothing calls.
+fn adds_no_behaviour(files: &[SourceFile]) -> bool {
+    if !files.iter().all(|it| lang::grammar_of(&it.path).is_some() && it.old.is_readable() && it.new.is_readable()) {
+        return false;
+    }
+    let [old, new] = [0, 1].map(|side| Inventory::of(versions(files, side)));
+    let uses = |name: &str| versions(files, 1).flat_map(|it| it.code(&it.whole())).filter(|it| *it == name).count();
+    new.decisions <= old.decisions
+        && new.errors <= old.errors
+        && new.numbers.is_subset(&old.numbers)
+        && (new.functions.len() <= old.functions.len()
+            || new.functions.difference(&old.functions).all(|name| uses(name) > 1))
+}
+
+#[derive(Default)]
+struct Inventory<'a> {
+    decisions: usize,
+    errors: usize,
+    /// Without 0 and 1, which any loop or index may need.
+    numbers: BTreeSet<&'a str>,
+    functions: BTreeSet<&'a str>,
+}
+
+impl<'a> Inventory<'a> {
+    fn of(sources: impl Iterator<Item = &'a Source>) -> Self {
+        let mut all = Self::default();
+        for source in sources {
+            all.functions.extend(source.all(Capture::Function).map(|it| it.name.as_str()));
+            for construct in source.constructs() {
+                let text = source.slice(&construct.range);
+                match construct.kind {
+                    Kind::Branch | Kind::Case | Kind::Handler => all.decisions += 1,
+                    Kind::Raise => all.errors += 1,
+                    Kind::Literal if text.starts_with(char::is_numeric) && text != "0" && text != "1" => {
+                        all.numbers.insert(text);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        all
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::rc::Rc;
+
+    use super::*;
+    use crate::model::plan::Criterion;
+
+    const OLD: &str = "def tax(cents):\n    rate = 19\n    return math.floor(cents * rate / 100)\n";
+
+    fn goes_through(plan: &Plan, from: &str, to: &str) -> bool {
+        let path = "tax.py".into();
+        let [old, new] =
+            [OLD.into(), OLD.replace(from, to)].map(|it| Rc::new(Source::new(it, lang::grammar_of(&path))));
+        reason(&[SourceFile { path, old, new, renamed_to: None }], plan).is_some()
+    }
+
+    fn titled(title: &str) -> Plan {
+        Plan { title: title.into(), ..Plan::default() }
+    }
+
+    #[test]
+    fn the_title_must_be_about_the_code() {
+        let about_code = "Use int() instead of math.floor|Replace floor with int|Don't call `math.floor`|Simplify tax|\
+                          Minor cleanup.|Address PR review comments for tax|chore: truncate|deps: drop math (#7)|\
+                          Fix mypy errors|Drop support for Python 3.8|Fix for Python 3.13|fix: remove a redundant call|\
+                          Remove the math dependency|Improve types|Update dev dependencies";
+        let about_behaviour = "Round towards zero|Fix rounding|fix: use int() for refunds|feat: use int()|Use banker's rounding|\
+                               Use `Decimal`|Remove the cents from `tax`|Simplify fractions|Fix rounding on Python 3.12|\
+                               Use int() when the amount is negative|Update the rate|Fix|Fix the warning|Clean up old sessions|\
+                               Fix comments in settings|Remove the floor|Add a mypy plugin|\
+                               Fix suggestions|Fix the cleanup|Fix the check|Remove black borders";
+        for (titles, expected) in [(about_code, true), (about_behaviour, false)] {
+            for title in titles.split('|') {
+                assert_eq!(goes_through(&titled(title), "math.floor", "int"), expected, "{title}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_diff_must_add_no_behaviour() {
+        for (from, to, expected) in [
+            ("rate = 19\n", "rate = vat()\n", true),
+            ("def tax(cents):\n    rate = 19", "def vat():\n    return 19\ndef tax(cents):\n    rate = vat()", true),
+            ("def tax", "def refund(cents):\n    return -cents\ndef tax", false),
+            ("19", "21", false),
+            ("19", "19 if cents else 0", false),
+            ("    rate", "    raise Closed\n    rate", false),
+            ("rate = 19", "rate = (", false),
+        ] {
+            assert_eq!(goes_through(&titled("chore: tidy the rates"), from, to), expected, "{to}");
+        }
+    }
+
+    #[test]
+    fn a_criterion_or_a_required_test_asks_for_a_result() {
+        let criteria = vec![Criterion { text: "Refunds round up.".into(), tests: Vec::new() }];
+        for plan in [
+            Plan { criteria, ..titled("Simplify tax") },
+            Plan { require: vec!["test_up".into()], ..titled("Simplify tax") },
+        ] {
+            assert!(!goes_through(&plan, "math.floor", "int"));
+        }
+    }
+}
