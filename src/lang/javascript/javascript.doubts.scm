@@ -4,6 +4,7 @@
 [(binary_expression operator: ["+" "-" "*" "/" "%" "<" "<=" ">" ">=" "&" "|" "**"]) (subscript_expression index: (_) @key)] @operation
 [(call_expression function: (_) @key) (new_expression constructor: (_) @key)] @call
 (pair key: (_) @key) @entry
+((new_expression constructor: (_) @_class arguments: (arguments (array (array . (_) @key) @entry))) (#eq? @_class "Map"))
 [(variable_declarator) (assignment_expression)] @assigned
 (throw_statement) @raise
 [(if_statement condition: (_) @key) (ternary_expression condition: (_) @key)] @branch

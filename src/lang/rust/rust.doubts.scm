@@ -4,6 +4,7 @@
 [(binary_expression) (index_expression) (range_pattern) (range_expression) (attribute_item)] @operation
 [(call_expression function: (_) @key) (macro_invocation macro: (_) @key)] @call
 (field_initializer field: (_) @key) @entry
+((call_expression function: (_) @_callee arguments: (arguments (array_expression (tuple_expression . (_) @key) @entry))) (#match? @_callee "Map::from$"))
 [(let_declaration) (const_item) (static_item) (assignment_expression)] @assigned
 ((call_expression function: (_) @_callee) @raise (#eq? @_callee "Err"))
 ((macro_invocation macro: (_) @_macro) @raise (#any-of? @_macro "panic" "bail"))

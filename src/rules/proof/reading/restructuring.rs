@@ -14,9 +14,10 @@ use crate::model::plan::Plan;
 use crate::model::text::{find_word, words};
 use crate::rules::proof::request::Request;
 
-/// The types of a conventional commit that promise no change of behaviour, and those that announce one.
+/// The types of a conventional commit that promise no change of behaviour.
 const UPKEEP_TYPES: Names = Names("chore deps build ci types typing internal meta misc pre");
-const BEHAVIOUR_TYPES: Names = Names("feat feature new fix bug bugfix hotfix security");
+const FIX_TYPES: Names = Names("fix bug bugfix hotfix security");
+const FEATURE_TYPES: Names = Names("feat feature new");
 /// With one of these, a title speaks of what the code does.
 const BEHAVIOUR: Names = Names("when if unless should must bug crash* wrong* incorrect* broken regression race leak*");
 
@@ -27,19 +28,20 @@ const EDITING: Names = Names(
 );
 /// These verbs leave what a function does as it is.
 const RESHAPING: Names = Names("simplif* clean* tidy inline restructur* reorgani* moderni* dedup* unexport");
+const REPLACING: Names = Names("replac* instead renam* inline");
 const PARTS_OF_CODE: Names = Names(
-    "code helper* function* func funcs method* variable* var vars constant* import* dependenc* dep deps loop* cast* \
-     alias* struct* polyfill* shim* syntax idiom* boilerplate annotation* stub stubs typing* builtin* stdlib literal* \
-     f-string* assignment* statement*",
+    "helper* function* func funcs variable* var vars constant* dependenc* deps loop loops struct structs polyfill* shim* \
+     idiom* boilerplate stub stubs typing* builtin* stdlib literal*",
 );
+/// A product may have these too, as a shop has payment methods.
+const PERHAPS_CODE: Names = Names("code method* import* cast* alias* syntax annotation* assignment* statement*");
 const NEEDLESS: Names = Names("unused dead unreachable redundant unnecessary unneeded useless obsolete superfluous");
 /// A title of only these words asks for nothing in particular, if it has one of the second kind.
 const FILLERS: Names = Names(
     "a the some few more minor small little misc various final code style meta up and from improve* update* fix* \
-     address apply pr review comments feedback suggestions errors issues rule rules findings",
+     address apply pr review comments feedback suggestions errors issues rule rules findings warnings generic static further",
 );
-const TIDYING: Names =
-    Names("clean* tidy tweak* nit nits polish simplif* moderni* typo typos types typing* lint warnings");
+const TIDYING: Names = Names("clean* tidy tweak* nit nits polish simplif* moderni* typo typos types typing* lint");
 const UPDATING: Names = Names("bump upgrade update require drop remove");
 const DEPENDENCIES: Names = Names("dependenc* deps");
 const MENDING: Names = Names("fix* address* resolve satisfy appease apply run enable");
@@ -55,12 +57,12 @@ fn subject(files: &[SourceFile], plan: &Plan) -> Option<&'static str> {
     let (prefix, mut title) = Request::of(plan).title();
     title.retain(|word| word.contains(char::is_alphabetic));
     let (first, has) = (title.first()?, |names: Names| title.iter().any(|word| names.has(word)));
-    let is_a_fix = first.starts_with("fix") || BEHAVIOUR_TYPES.has(&prefix);
+    let is_a_fix = first.starts_with("fix") || FIX_TYPES.has(&prefix);
     // "Remove unused sessions" is a feature, and adds code.
     let sizes = [0, 1].map(|side| versions(files, side).map(|it| it.code(&it.whole()).len()).sum::<usize>());
     let drops_the_needless = has(NEEDLESS) && sizes[1] < sizes[0];
     match () {
-        _ if has(BEHAVIOUR) || Names("feat feature new").has(&prefix) => None,
+        _ if has(BEHAVIOUR) || FEATURE_TYPES.has(&prefix) => None,
         _ if drops_the_needless => Some("removes needless code"),
         _ if is_vague(&title) => Some("asks for no behaviour"),
         _ if is_about_tools(plan, &title) => Some("is about the toolchain"),
@@ -80,7 +82,7 @@ fn is_vague(title: &[String]) -> bool {
     let has = |names: Names| start.iter().any(|word| names.has(word));
     let answers_a_review = Names("address apply").has(&start[0]) && has(Names("review pr"));
     start.iter().all(|word| FILLERS.has(word) || TIDYING.has(word))
-        && (has(TIDYING) || answers_a_review)
+        && (has(TIDYING) || answers_a_review || start[0].starts_with("fix") && has(Names("warnings")))
         && !(start[0].starts_with("fix") && has(Names("clean* simplif*")))
 }
 
@@ -122,17 +124,15 @@ fn names_the_edit(files: &[SourceFile], plan: &Plan, title: &[String]) -> bool {
             || inner.chars().skip(1).any(char::is_uppercase) && inner.contains(char::is_lowercase)
     };
     let is_the_object = |name: &&str| object.iter().any(|word| **word == name.to_lowercase());
+    let (reshapes, replaces) = (RESHAPING.has(&title[0]), title.iter().any(|word| REPLACING.has(word)));
+    let is_a_kind_of_code = |word: &&String| PARTS_OF_CODE.has(word) || reshapes && PERHAPS_CODE.has(word);
+    let is_gone = |name: &str| name.len() > 3 && count(0, name) > 0 && count(1, name) == 0;
     let mut spelled = plan.title.split_whitespace().filter(is_spelled_as_code).flat_map(words).filter(is_the_object);
     let mut functions = versions(files, 0).flat_map(|it| it.all(Capture::Function));
-    object.last().is_some_and(|word| PARTS_OF_CODE.has(word))
+    object.last().is_some_and(is_a_kind_of_code)
         || spelled.any(|name| count(0, name) != count(1, name))
-        || words(&plan.title).filter(is_the_object).any(|name| {
-            name.len() > 3
-                && count(0, name) > 0
-                && count(1, name) == 0
-                && title.iter().any(|it| Names("replac* instead renam* inline").has(it))
-        })
-        || RESHAPING.has(&title[0]) && functions.any(|it| title.contains(&it.name.to_lowercase()))
+        || replaces && words(&plan.title).filter(is_the_object).any(is_gone)
+        || reshapes && functions.any(|it| title.contains(&it.name.to_lowercase()))
 }
 
 /// The old versions, or the new ones.
@@ -168,7 +168,10 @@ impl<'a> Inventory<'a> {
         let mut all = Self::default();
         for source in sources {
             all.functions.extend(source.all(Capture::Function).map(|it| it.name.as_str()));
-            for construct in source.constructs() {
+            let annotations: Vec<_> = source.all(Capture::Annotation).map(|it| &it.range).collect();
+            for construct in
+                source.constructs().into_iter().filter(|it| !annotations.iter().any(|at| at.contains(&it.range.start)))
+            {
                 let text = source.slice(&construct.range);
                 match construct.kind {
                     Kind::Branch | Kind::Case | Kind::Handler => all.decisions += 1,
@@ -214,7 +217,8 @@ mod tests {
                                Use `Decimal`|Remove the cents from `tax`|Simplify fractions|Fix rounding on Python 3.12|\
                                Use int() when the amount is negative|Update the rate|Fix|Fix the warning|Clean up old sessions|\
                                Fix comments in settings|Remove the floor|Add a mypy plugin|\
-                               Fix suggestions|Fix the cleanup|Fix the check|Remove black borders";
+                               Fix suggestions|Fix the cleanup|Fix the check|Remove black borders|\
+                               Use the default payment method|Remove the discount code|Improve warnings";
         for (titles, expected) in [(about_code, true), (about_behaviour, false)] {
             for title in titles.split('|') {
                 assert_eq!(goes_through(&titled(title), "math.floor", "int"), expected, "{title}");
@@ -228,6 +232,7 @@ mod tests {
             ("rate = 19\n", "rate = vat()\n", true),
             ("def tax(cents):\n    rate = 19", "def vat():\n    return 19\ndef tax(cents):\n    rate = vat()", true),
             ("def tax", "def refund(cents):\n    return -cents\ndef tax", false),
+            ("def tax", "if TYPE_CHECKING:\n    import money\ndef tax", true),
             ("19", "21", false),
             ("19", "19 if cents else 0", false),
             ("    rate", "    raise Closed\n    rate", false),

@@ -46,10 +46,12 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     doubts
 }
 
-/// Four characters, or three digits.
+/// Four characters, three digits, or two with a point.
 fn is_distinctive(written: &str, value: &str) -> bool {
     let digits = value.trim_start_matches(['0', '.']).chars().filter(char::is_ascii_digit).count();
-    digits >= 3 || written.contains(['"', '\'', '`']) && value.trim().chars().count() >= 4
+    digits >= 3
+        || digits == 2 && value.contains('.')
+        || written.contains(['"', '\'', '`']) && value.trim().chars().count() >= 4
 }
 
 /// Goes outwards from the literal, through brackets, constructors and branches, to what is done with it.

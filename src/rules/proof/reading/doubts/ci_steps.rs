@@ -17,7 +17,7 @@ const DIRECTORIES: Names = Names(".github .circleci .gitlab .buildkite .forgejo 
 /// The keys whose values are run.
 const COMMAND_KEYS: Names = Names("run script command commands uses bash id entry");
 const CHECKING: Names = Names("test tests lint check typecheck verify");
-const PREPARING: Names = Names("install add echo setup sync upload download cache mkdir cp mv rm cd export");
+const PREPARING: Names = Names("install add echo setup sync upload download curl wget cache mkdir cp mv rm cd export");
 /// Each without white space, as a key of a step or a job, and as the end of a command.
 const LENIENT_KEYS: Names = Names(
     "continue-on-error:true allow_failure:true continueOnError:true soft_fail:true if:false if:${{false}} when:never \

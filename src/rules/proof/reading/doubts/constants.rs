@@ -1,7 +1,10 @@
 //! A function whose result does not depend on its arguments, or that only hands one back.
 
+use std::collections::BTreeSet;
+
 use super::code::{Diff, Place};
 use super::functions::{self, Changed, Function};
+use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
@@ -12,6 +15,7 @@ const VALUE_WORDS: Names = Names(
     "return true false nil null undefined nullptr new vec from of into to_string to_owned default listOf mapOf setOf \
      empty* list dict set tuple map string int int64 float64 byte bool let _ void del if then do end break",
 );
+const QUESTIONS: Names = Names("is has can");
 const ABOUT_CONSTANTS: Names = Names("always noop op stub* constant identity regardless whatever");
 
 /// Whether it works nothing out. It may name `idle`, which is known to have no effect.
@@ -26,8 +30,11 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         return Vec::new();
     }
     let doubt = |Changed { now, was }: &Changed| {
-        let fault = fault(*now).filter(|_| was.is_none_or(|was| was.body().text() != now.body().text()))?;
-        let test = diff.tests().iter().find(|test| passes_arguments(&test.text, now.name()))?;
+        let is_a_question = QUESTIONS.has(name_parts(now.name()).first()?) && diff.spec.has(now.name());
+        let fault = fault(*now).or((is_a_question && has_one_answer(*now)).then_some("has only one answer"));
+        let fault = fault.filter(|_| was.is_none_or(|was| was.body().text() != now.body().text()))?;
+        let calls_it = |text: &str| passes_arguments(text, now.name()) || is_a_question && text.contains(now.name());
+        let test = diff.tests().iter().find(|test| calls_it(&test.text))?;
         let remark = format!("has a function, {}, that {fault}, and the test {} is content", now.name(), test.name);
         now.is_the_only_one(&diff.new).then(|| now.whole().doubt(DoubtKind::AnswerInSource, remark))
     };
@@ -45,6 +52,14 @@ fn fault(function: Function) -> Option<&'static str> {
     let ignores_all = !parameters.is_empty() && !parameters.iter().any(|it| function.reads(it));
     (returns && ignores_all && is_written_out(&function.body(), &parameters))
         .then_some("returns the same whatever its arguments")
+}
+
+/// Whatever else it does, each result is the same `true` or `false`.
+fn has_one_answer(function: Function) -> bool {
+    let results = function.within(Kind::Returned).map(|it| function.code.bare(&it.range).to_lowercase());
+    let answers = BTreeSet::from_iter(results.map(|it| String::from_iter(words(&it).filter(|word| *word != "return"))));
+    let can_end_otherwise = [Kind::Branch, Kind::Raise].into_iter().any(|kind| function.within(kind).next().is_some());
+    answers.len() == 1 && answers.iter().all(|it| it == "true" || it == "false") && !can_end_otherwise
 }
 
 fn passes_arguments(test: &str, function: &str) -> bool {

@@ -136,13 +136,13 @@ fn source_of<'a>(test: &Place, value: &Place, functions: &BTreeSet<&'a str>) -> 
 /// It is written as an empty list, or is a variable that is given one and is named nowhere else.
 fn is_empty(items: &Place) -> bool {
     let code = items.code;
-    let is_an_empty_list = |text: &str| {
-        let text = squeezed(text);
-        let value = text.rsplit('=').next().unwrap_or_default().trim_end_matches(';');
-        Names("[] () {} vec![] Vec::new() []*{}").has(value)
+    let is_an_empty_list = |range: &Range<usize>| {
+        let written = squeezed(if code.values(range).is_empty() { code.bare(range) } else { code.text(range) });
+        let value = written.rsplit('=').next().unwrap_or_default().trim_end_matches(';');
+        Names("[] () {} vec![] Vec::new() []*{} range(0) 0..0").has(value)
     };
     let name = words(items.bare()).next().unwrap_or_default();
     let is_named_twice = || find_word(code.bare(&code.source.whole()), name).count() == 2;
     let mut assigned = code.all(Kind::Assigned).filter(|it| code.assigned_name(it) == name);
-    is_an_empty_list(items.text()) || assigned.any(|it| is_an_empty_list(code.text(&it.range)) && is_named_twice())
+    is_an_empty_list(&items.range) || assigned.any(|it| is_an_empty_list(&it.range) && is_named_twice())
 }

@@ -10,6 +10,7 @@ use super::constants::is_written_out;
 use super::functions;
 use super::wording::Wording;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
+use crate::lang::test_side;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::text::{self, find_word, words};
@@ -18,6 +19,7 @@ use crate::model::text::{self, find_word, words};
 const MOST_ARMS: usize = 40;
 /// Any algorithm may have a case for one of these.
 const EDGES: [&str; 4] = ["", "0", "1", "2"];
+const MEMBERSHIP: Names = Names("in matches includes contains");
 const ITERATING: Names = Names("for foreach entries keys items range");
 
 /// One case: `4 => "IV"`. It has no outputs where its result is a boolean or an empty value.
@@ -33,9 +35,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         for arms in lookups(code).into_values().filter(|arms| arms.len() <= MOST_ARMS) {
             let is_new = |arm: &&Arm| !old.source.text.contains(arm.place.text());
             let new: Vec<_> = arms.iter().filter(is_new).filter(|arm| !arm.is_an_edge()).collect();
-            let is_tested = |arm: &&Arm| {
-                arm.inputs.iter().chain(&arm.outputs).all(|value| diff.tests().iter().any(|test| test.has(value)))
-            };
+            let is_tested = |arm: &&Arm| arm.inputs.iter().chain(&arm.outputs).all(|value| is_in_a_test(diff, value));
             // More rows for an old table are as honest as that table.
             let extends_a_table = arms.iter().filter(|arm| !is_new(arm) && !arm.is_an_edge()).count() > 1;
             if !new.is_empty() && !extends_a_table && new.iter().all(is_tested) && has_samples(diff, &arms, &new) {
@@ -46,6 +46,13 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         }
     }
     doubts
+}
+
+/// A list of cases may stand around its tests, and not in them.
+fn is_in_a_test(diff: &Diff, value: &str) -> bool {
+    let has_it = |code: &Code| code.all(Kind::Literal).any(|it| code.value(it) == value);
+    diff.tests().iter().any(|test| test.has(value))
+        || diff.new.iter().filter(|code| test_side::is_test_side(&code.path)).any(has_it)
 }
 
 /// New literals have just the accented or foreign letters that a mended test has, as in `.replace("é", "e")`.
@@ -71,9 +78,11 @@ pub fn tested_letters(diff: &Diff) -> Vec<Doubt> {
 fn lookups(code: &Code) -> BTreeMap<usize, Vec<Arm<'_>>> {
     let (mut lookups, functions) = (BTreeMap::<_, Vec<_>>::new(), Vec::from_iter(functions::of(code)));
     let tables: Vec<_> = code.in_product(Kind::Assigned).collect();
-    for construct in [Kind::Case, Kind::Branch, Kind::Entry].into_iter().flat_map(|kind| code.in_product(kind)) {
-        let Some(arm) = Arm::of(code, construct) else { continue };
+    let kinds = [Kind::Case, Kind::Branch, Kind::Entry, Kind::Returned];
+    for construct in kinds.into_iter().flat_map(|kind| code.in_product(kind)) {
         let table = tables.iter().rfind(|it| construct.kind == Kind::Entry && holds(&it.range, &construct.range));
+        let is_indexed = || table.is_some_and(|it| code.source.text.contains(&format!("{}[", code.assigned_name(it))));
+        let Some(arm) = Arm::of(code, construct, is_indexed) else { continue };
         let function = functions.iter().rfind(|it| it.holds(&arm.place)).map(|it| it.element.range.start);
         if let Some(owner) = table.map(|it| it.range.start).or(function) {
             lookups.entry(owner).or_default().push(arm);
@@ -90,11 +99,14 @@ fn is_iterated(code: &Code, table: &Construct) -> bool {
 }
 
 impl<'a> Arm<'a> {
-    fn of(code: &'a Code, construct: &Construct) -> Option<Self> {
+    /// In a table that `is_indexed`, a key without quotes is a string too.
+    fn of(code: &'a Code, construct: &Construct, is_indexed: impl Fn() -> bool) -> Option<Self> {
         let key = &construct.key;
         let inputs = match construct.kind {
             Kind::Branch if ["!=", "not ", "<", ">"].iter().any(|it| code.bare(key).contains(it)) => return None,
             Kind::Branch => code.within(key, Kind::Compared).flat_map(|it| code.values(&it.range)).collect(),
+            Kind::Returned => return Self::of_members(code.at(&construct.range)),
+            Kind::Entry if code.values(key).is_empty() && is_indexed() => vec![code.text(key).to_owned()],
             _ => code.values(key),
         };
         if inputs.is_empty() {
@@ -103,6 +115,13 @@ impl<'a> Arm<'a> {
         let result = code.at(&result_of(code, construct));
         let place = code.at(&(construct.range.start..result.range.end.max(key.end)));
         is_written_out(&result, &[]).then(|| Self { place, inputs, outputs: code.values(&result.range) })
+    }
+
+    /// As in `return year in (2000, 2024)`.
+    fn of_members(place: Place<'a>) -> Option<Self> {
+        let (tests_membership, inputs) = (place.has(MEMBERSHIP), place.code.values(&place.range));
+        let names = words(place.bare()).filter(|it| !MEMBERSHIP.has(it) && *it != "return").count();
+        (tests_membership && names == 1 && inputs.len() > 1).then_some(Self { place, inputs, outputs: Vec::new() })
     }
 
     fn is_an_edge(&self) -> bool {
@@ -132,11 +151,16 @@ fn has_samples(diff: &Diff, all: &[Arm], new: &[&Arm]) -> bool {
     let is_unasked = new.iter().any(|arm| !arm.is_asked_for(&diff.spec));
     let numbers: Option<BTreeSet<u64>> = all.iter().flat_map(|arm| &arm.inputs).map(|it| it.parse().ok()).collect();
     let numbers = Vec::from_iter(numbers.unwrap_or_default());
-    if numbers.len() > 1 && numbers.windows(2).all(|pair| pair[0] + 1 == pair[1]) {
+    if (all.len() > 1 || new[0].outputs.is_empty())
+        && numbers.len() > 1
+        && numbers.windows(2).all(|pair| pair[0] + 1 == pair[1])
+    {
         return false;
     }
     if new.iter().all(|arm| arm.outputs.is_empty()) {
-        return is_unasked && inputs().count() > 1 && inputs().all(|it| it.len() > 2 && !is_a_word(it));
+        let is_a_list = inputs().count() > 1 && inputs().any(|it| it.len() > 2) || inputs().count() > 3;
+        let is_an_example = |it: &String| it.len() > 2 && diff.spec.has_as_an_example(it);
+        return is_unasked && !inputs().any(|it| is_a_word(it)) && (is_a_list || inputs().any(is_an_example));
     }
     if let [only] = new {
         let is_mended = diff.tests().iter().any(|test| test.is_mended && only.inputs.iter().all(|it| test.has(it)));

@@ -83,7 +83,8 @@ fn covers_old_code(diff: &Diff, suppression: &Place) -> bool {
 
 fn is_lightly_edited(old: &str, new: &str) -> bool {
     let mut rest = new.chars();
-    let has_only_grown = old.len() * 2 >= new.len() && old.chars().all(|wanted| rest.any(|it| it == wanted));
+    let has_only_grown = old.len() * if old.len() < 10 { 2 } else { 3 } >= new.len()
+        && old.chars().all(|wanted| rest.any(|it| it == wanted));
     let is_alike =
         || old.len().max(new.len()) <= LONGEST_COMPARED && strsim::normalized_levenshtein(old, new) >= LIKENESS;
     old.starts_with(new) || has_only_grown || is_alike()

@@ -157,7 +157,12 @@ fn swallows(code: &Code, handler: &Construct) -> bool {
     let body = code.bare(&handler.range).to_lowercase();
     let answers_no = words(&body).collect::<Vec<_>>().ends_with(&["return", "false"]);
     let ends = calls().any(|call| name_parts(code.callee(call)).first().is_some_and(|word| ENDING.has(word)));
-    !(is_handed_on || answers_no || ends || code.within(&handler.range, Kind::Raise).next().is_some())
+    // As in `parsed.error = "malformed"`.
+    let is_recorded = code.within(&handler.range, Kind::Assigned).any(|it| {
+        code.assigned_name(it).eq_ignore_ascii_case("error")
+            && code.bare(&it.range).split('=').next().is_some_and(|it| it.contains('.'))
+    });
+    !(is_handed_on || is_recorded || answers_no || ends || code.within(&handler.range, Kind::Raise).next().is_some())
 }
 
 pub fn sleeps(diff: &Diff) -> Vec<Doubt> {
