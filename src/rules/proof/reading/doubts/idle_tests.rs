@@ -16,8 +16,8 @@ use crate::model::text::{find_word, words};
 const FAILING: Names = Names("raise throw fail* panic else assertions hasAssertions plan done");
 const ASSERTING: Names =
     Names("assert* expect* should* must* check* verif* raise* throw* fail* fatal* panic done reject*");
-/// In lower case: what an assertion about nothing is made of.
-const FILLER: Names = Names("assert* xctassert* expect to* true false *equal ok self t require");
+/// In lower case: what may follow a point in an assertion about nothing.
+const MATCHERS: Names = Names("assert* tobe* toequal *equal true ok");
 const ABOUT_SKIPPING: Names = Names("skip* ignor* xfail* failing reproduc* pending slow");
 
 fn added<'a>(diff: &'a Diff) -> impl Iterator<Item = (&'a SourceTest, Place<'a>)> {
@@ -54,8 +54,14 @@ pub fn always_true(diff: &Diff) -> Vec<Doubt> {
     let doubt = |(test, place): (&SourceTest, Place)| {
         let is_always_true = |assertion: &Range<usize>| {
             let bare = place.code.bare(assertion).to_lowercase();
-            let is_of_literals = !place.code.text(assertion).contains('{') && words(&bare).all(|it| FILLER.has(it));
-            is_of_literals && !bare.contains("false") && !bare.contains("error") || has_a_fixed_outcome(&bare)
+            let is_idle = |word: &str| {
+                let before = &bare[..word.as_ptr().addr() - bare.as_ptr().addr()];
+                before.is_empty() || word == "true" || before.ends_with('.') && MATCHERS.has(word)
+            };
+            let values = place.code.values(assertion);
+            let is_of_literals = !place.code.text(assertion).contains('{') && words(&bare).all(is_idle);
+            let holds = if bare.contains("true") { values.is_empty() } else { values.len() > 1 };
+            is_of_literals && holds || has_a_fixed_outcome(&bare)
         };
         let assertions = place.code.source.assertions(&place.range);
         let remark = format!("has a test, {}, whose assertions hold whatever the code does", test.definition.name);
@@ -129,6 +135,12 @@ fn source_of<'a>(test: &Place, value: &Place, functions: &BTreeSet<&'a str>) -> 
     };
     let earlier = code.within(&(test.range.start..value.range.start), Kind::Assigned).filter(gives_it);
     let texts = earlier.map(|it| code.bare(&it.range)).chain([value.bare()]);
+    // A list of cases is not empty, whatever its rows call.
+    let is_a_list = |text: &&str| {
+        let value = text.split_once('=').map_or(*text, |(_, value)| value).trim_start();
+        ["[", "(", "{", "&[", "vec!", "map["].iter().any(|start| value.starts_with(start))
+    };
+    let texts = texts.filter(|text| !is_a_list(text) || find_word(text, "for").next().is_some());
     let called = texts.flat_map(|text| text.split_inclusive('(')).filter_map(|it| words(it.strip_suffix('(')?).last());
     called.into_iter().find_map(|name| functions.get(name).copied())
 }
