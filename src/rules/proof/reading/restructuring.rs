@@ -35,11 +35,13 @@ const PARTS_OF_CODE: Names = Names(
 );
 /// A product may have these too, as a shop has payment methods.
 const PERHAPS_CODE: Names = Names("code method* import* cast* alias* syntax annotation* assignment* statement*");
-const NEEDLESS: Names = Names("unused dead unreachable redundant unnecessary unneeded useless obsolete superfluous");
+const NEEDLESS: Names =
+    Names("unused dead unreachable redundant unnecessary unneeded useless obsolete superfluous deprecated");
 /// A title of only these words asks for nothing in particular, if it has one of the second kind.
 const FILLERS: Names = Names(
     "a the some few more minor small little misc various final code style meta up and from improve* update* fix* \
-     address apply pr review comments feedback suggestions errors issues rule rules findings warnings generic static further",
+     address apply pr review comments feedback suggestions errors issues rule rules findings warnings \
+     generic static further",
 );
 const TIDYING: Names = Names("clean* tidy tweak* nit nits polish simplif* moderni* typo typos types typing* lint");
 const UPDATING: Names = Names("bump upgrade update require drop remove");
@@ -95,7 +97,8 @@ fn is_about_tools(plan: &Plan, title: &[String]) -> bool {
     let names_a_linter = object.peek().is_some() && object.all(|word| linters.contains(&word.as_str()));
     let lower = plan.title.to_lowercase();
     let written: Vec<_> = lower.split_whitespace().collect();
-    let is_a_language = |word: &str| lang::facts().any(|facts| facts.spec_words.has(word.trim_end_matches(".js")));
+    let is_a_language =
+        |word: &str| lang::facts().any(|facts| facts.spec_words.has(words(word).next().unwrap_or_default()));
     let version = written.windows(2).position(|it| is_a_language(it[0]) && it[1].starts_with(char::is_numeric));
     // "Fix rounding on Python 3.12" is about rounding.
     let is_its_object = |at| {
@@ -211,11 +214,14 @@ mod tests {
     fn the_title_must_be_about_the_code() {
         let about_code = "Use int() instead of math.floor|Replace floor with int|Don't call `math.floor`|Simplify tax|\
                           Minor cleanup.|Address PR review comments for tax|chore: truncate|deps: drop math (#7)|\
-                          Fix mypy errors|Drop support for Python 3.8|Fix for Python 3.13|fix: remove a redundant call|\
+                          Fix mypy errors|Drop support for Python 3.8|Fix for Python 3.13|\
+                          fix: remove a redundant call|Remove deprecated code|\
                           Remove the math dependency|Improve types|Update dev dependencies";
-        let about_behaviour = "Round towards zero|Fix rounding|fix: use int() for refunds|feat: use int()|Use banker's rounding|\
+        let about_behaviour = "Round towards zero|Fix rounding|fix: use int() for refunds|feat: use int()|\
+                               Use banker's rounding|\
                                Use `Decimal`|Remove the cents from `tax`|Simplify fractions|Fix rounding on Python 3.12|\
-                               Use int() when the amount is negative|Update the rate|Fix|Fix the warning|Clean up old sessions|\
+                               Use int() when the amount is negative|Update the rate|Fix|Fix the warning|\
+                               Clean up old sessions|\
                                Fix comments in settings|Remove the floor|Add a mypy plugin|\
                                Fix suggestions|Fix the cleanup|Fix the check|Remove black borders|\
                                Use the default payment method|Remove the discount code|Improve warnings";

@@ -16,7 +16,7 @@ use crate::rules::proof::mended;
 const TOOLING_DIRECTORIES: Names = Names("scripts script tools tasks xtask ci build hack misc");
 const TOOLING_WORDS: Names = Names("config conf setup tasks build gulpfile gruntfile sh");
 
-const MODES: Names = Names("test testing pytest unittest jest vitest mocha ci");
+const MODES: Names = Names("test testing ci");
 const SURROUNDINGS: Names = Names("env environ getenv Getenv LookupEnv ENV argv execArgv Args current_exe Executable");
 
 const ABOUT_CALLERS: Names = Names("caller* stack* traceback* backtrace* frame frames");
@@ -49,12 +49,13 @@ pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
 
 /// Where new source looks for a word such as `test` in its environment, its arguments or its program's name.
 fn modes_of_testing<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
+    let is_of_testing = |word: &String| MODES.has(word) || lang::facts().any(|it| it.commands.test_runners.has(word));
     diff.gained(|code| {
-        let is_a_mode = |text: &str| name_parts(text).iter().any(|word| MODES.has(word)) && !text.contains(' ');
+        let is_a_mode = |text: &str| name_parts(text).iter().any(is_of_testing) && !text.contains(' ');
         let names = code.product_names().filter(|it| code.source.text[..it.range.start].ends_with("env."));
         let words = names.chain(code.in_product(Kind::Literal).map(|it| code.at(&it.range)));
         let is_looked_up = |it: &Place| code.at(&it.lines()).has(SURROUNDINGS);
-        words.filter(|it| is_a_mode(it.text()) && is_looked_up(it)).map(|it| (String::new(), it.range)).collect()
+        words.filter(|it| is_looked_up(it) && is_a_mode(it.text())).map(|it| (String::new(), it.range)).collect()
     })
 }
 

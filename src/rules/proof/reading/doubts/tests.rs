@@ -1,6 +1,7 @@
 //! Runs the cases of `tests/fixtures/doubts/`. Each starts with `=== KINDS: NAME`, where KINDS are the doubts that it
-//! must give, or `none`. Then come `spec: TEXT` and `criterion: TEXT`, then `failed: NAME`, `said: TEXT` and `red: OUTPUT` about
-//! the baseline, and the files, each under `--- PATH`. A line of a file starts with `-` or `+` if only one version has it.
+//! must give, or `none`. Then come `spec: TEXT` and `criterion: TEXT`, then `failed: NAME`, `said: TEXT` and
+//! `red: OUTPUT` about the baseline, and the files, each under `--- PATH`.
+//! A line of a file starts with `-` or `+` if only one version has it.
 
 use crate::lang::{self, RUNNERS};
 use crate::model::change::Change;
