@@ -19,12 +19,16 @@ use crate::model::plan::{Check, OWN_CONFIG, PROJECT, Plan};
 use crate::model::text::{listed, nearest, one_line};
 
 pub fn resolve(request: Request) -> Result<Plan> {
+    resolve_with(&spec::SpecReader::default(), request)
+}
+
+pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Result<Plan> {
     let project = Project { files: request.files, root: request.root, depth: 0 };
     let mut plan = Plan::default();
     let mut levels = vec![from_flags(&request)?];
     let (mut home, mut join_tests) = (RepoPath::default(), None);
     if let Some(source) = &request.spec {
-        let spec = spec::read(source, project, &request.flags.checks)?;
+        let spec = spec::read(reader, source, project, &request.flags.checks)?;
         (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
         let file_name = || source.shown.rsplit('/').next().unwrap_or_default().to_owned();
         let name = source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned());

@@ -345,7 +345,7 @@ fn completed(reading: &Reading, line: &Candidate, name: &str, previous: &str, fo
     if !is_bare || reading.project.has(name) {
         return vec![name.to_owned()];
     }
-    let paths: Vec<_> = reading.index.named(name).iter().map(|path| path.to_text().into_owned()).collect();
+    let paths: Vec<_> = reading.reader.file_names.paths(reading.project, name).iter().map(|path| path.to_text().into_owned()).collect();
     let is_new_sibling =
         previous.rsplit('.').next() == name.rsplit('.').next() && !is_root_name(name) && paths.is_empty();
     let sibling = previous.rsplit_once('/').map(|(directory, _)| format!("{directory}/{name}"));

@@ -71,7 +71,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
     // "Validation" is as often the name of a feature.
     let is_unsure = !has_tests && Wording::of(&first.section.title).ends("validation");
     let names_tests = !has_tests && mentions.iter().any(|it| it.said.is_asked && shell::is_about_tests(&it.command));
-    (best < Some(Rank::Explicit) || request.is_some() || is_unsure || names_tests)
+    (reading.reader.is_for_list || best < Some(Rank::Explicit) || request.is_some() || is_unsure || names_tests)
         .then_some(JoinTests { if_missing: if_missing.or(unusable) })
 }
 

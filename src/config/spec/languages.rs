@@ -1,12 +1,8 @@
 //! A spec that covers several languages, in a project that has only some of them.
 
-use std::cell::OnceCell;
-use std::collections::{HashMap, VecDeque};
-
 use super::wording::{SpecText, Wording};
 use crate::lang;
 use crate::lang::facts::Facts;
-use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
 use crate::shell::line::file_name;
 use crate::shell::parser::parse;
@@ -63,49 +59,5 @@ impl LanguageSelection {
 
     pub fn leaves_out(&self, language: Language) -> bool {
         language.is_some_and(|ecosystem| self.absent.contains(&ecosystem))
-    }
-}
-
-/// The project's files by name, listed only if a spec needs them.
-pub struct Index<'a> {
-    files: &'a dyn Files,
-    by_name: OnceCell<HashMap<String, Vec<RepoPath>>>,
-}
-
-impl<'a> Index<'a> {
-    pub fn new(files: &'a dyn Files) -> Self {
-        Self { files, by_name: OnceCell::new() }
-    }
-
-    pub fn named(&self, name: &str) -> &[RepoPath] {
-        self.all().get(name).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn holds(&self, facts: &Facts) -> bool {
-        let is_at_root = facts.manifests.iter().any(|manifest| self.files.exists(&manifest.into()));
-        is_at_root || self.all().keys().any(|name| shows_project(facts, name.as_bytes()))
-    }
-
-    /// Nearest the root first, and cut short in a huge tree.
-    fn all(&self) -> &HashMap<String, Vec<RepoPath>> {
-        const MOST_DIRECTORIES: usize = 3000;
-        self.by_name.get_or_init(|| {
-            let mut by_name = HashMap::<_, Vec<_>>::new();
-            let mut waiting = VecDeque::from([RepoPath::default()]);
-            for _ in 0..MOST_DIRECTORIES {
-                let Some(directory) = waiting.pop_front() else { break };
-                for (path, kind) in self.files.list(&directory) {
-                    let name = String::from_utf8_lossy(path.name()).into_owned();
-                    if kind == Kind::Directory
-                        && !name.starts_with('.')
-                        && !lang::is_known(|it| it.foreign_directories, &name)
-                    {
-                        waiting.push_back(path.clone());
-                    }
-                    by_name.entry(name).or_default().push(path);
-                }
-            }
-            by_name
-        })
     }
 }

@@ -9,6 +9,7 @@ mod budget;
 mod checks;
 mod commands;
 mod criteria;
+mod file_names;
 mod home;
 mod languages;
 mod mentions;
@@ -27,6 +28,7 @@ use crate::config::file;
 use crate::config::paths::Project;
 use crate::config::settings::{Key, Settings, given, unique};
 use crate::config::source::{Document, Source};
+use crate::lang::facts::Facts;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Criterion, Prerequisite};
@@ -34,7 +36,8 @@ use crate::model::text::{clip, one_line};
 use crate::shell::line::file_name;
 pub use checks::JoinTests;
 pub use home::{place_checks, read};
-use languages::{Index, LanguageSelection};
+use file_names::FileNames;
+use languages::LanguageSelection;
 use outline::{Block, Shape};
 use sections::Section;
 use topics::{Rank, Topic};
@@ -51,19 +54,34 @@ pub struct Spec {
     pub home: RepoPath,
 }
 
-/// What the readers share.
+/// Reads any number of specs against one tree of files.
+#[derive(Default)]
+pub struct SpecReader {
+    /// The text is a part of a list of tasks. Its commands were not chosen for any one task, so they stand for the
+    /// project's tests only if they run all of them.
+    is_for_list: bool,
+    file_names: FileNames,
+}
+
+impl SpecReader {
+    pub fn for_list() -> Self {
+        Self { is_for_list: true, ..Self::default() }
+    }
+}
+
+/// What the readers of each kind of limit share.
 struct Reading<'a> {
     document: &'a Document,
     path: Option<&'a RepoPath>,
     project: Project<'a>,
-    index: Index<'a>,
+    reader: &'a SpecReader,
     languages: LanguageSelection,
     settings: Settings,
     notes: notes::Notes,
 }
 
 /// `typed_checks` are the `--check` flags, which say which language is meant where the project does not.
-fn read_in(source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
+fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
     let document = Document::of(source)?;
     let (mut front_matter, mut data, mut start) = (Settings::default(), Vec::new(), 0);
     let mut yaml_size = yaml::Size::default();
@@ -90,9 +108,9 @@ fn read_in(source: &Source, project: Project, typed_checks: &[String]) -> Result
     let first_line = || source.is_typed().then(|| clip(prose.lines().find(|it| !is_generic(it)).unwrap_or(&prose), 72));
     let title = take_title(&mut blocks, named.is_some()).or(named).or_else(first_line).unwrap_or_else(from_path);
 
-    let (index, path) = (Index::new(project.files), source.in_repo.as_ref());
+    let path = source.in_repo.as_ref();
     let (languages, settings, notes) = Default::default();
-    let mut reading = Reading { document: &document, path, project, index, languages, settings, notes };
+    let mut reading = Reading { document: &document, path, project, reader, languages, settings, notes };
     reading.read_own_keys(&data)?;
     let mut sections = sections::sections(data);
     for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
@@ -222,8 +240,9 @@ impl Reading<'_> {
         // A change that may write a manifest brings its language with it.
         let allowed = sections.iter().filter(|it| it.topic == Topic::Allow && self.languages.bracketed.is_none());
         let allowed: Vec<_> = allowed.flat_map(Section::sentences).map(|(_, text)| text).collect();
-        let is_present = |it: &&crate::lang::facts::Facts| {
-            self.index.holds(it)
+        let has_manifest = |facts: &Facts| self.reader.file_names.has_manifest(self.project, facts);
+        let is_present = |it: &&'static Facts| {
+            has_manifest(it)
                 || allowed.iter().flat_map(|text| text.spans()).any(|(path, _)| it.manifests.has(file_name(path)))
         };
         let mut present: Vec<_> = named.iter().copied().filter(is_present).collect();
@@ -234,7 +253,7 @@ impl Reading<'_> {
             self.languages.absent = named.into_iter().filter(|ecosystem| !present.contains(ecosystem)).collect();
         }
         for ecosystem in &self.languages.absent {
-            let why = if self.index.holds(ecosystem) { "--check chose another" } else { "it has no manifest here" };
+            let why = if has_manifest(ecosystem) { "--check chose another" } else { "it has no manifest here" };
             let note = format!("the spec's {} commands, paths and tests are left out: {why}", ecosystem.name);
             self.settings.notes.push((Key::Deny, note));
         }

@@ -107,11 +107,14 @@ pub fn verifies(command: &str) -> bool {
 
 /// Whether it runs tests and selects none. In doubt it does not, and the project's own tests join it.
 pub fn runs_whole_suite(command: &str) -> bool {
+    let selects = |word: &String| {
+        word.contains("filter") || is_in(word.split('=').next().unwrap_or(word), "-run|-k|-t|-w|--grep|--lib|--test|--package")
+    };
     let is_whole = |step: &Vec<String>| {
         let last = step.iter().rfind(|word| !word.starts_with('-')).map_or("", |word| word.trim_end_matches('/'));
         let is_runner = PROGRAMS.lists(|it| it.test_runners, file_name(last), &[]);
         (is_runner || is_in(last, "test|tests|run") || is_in(last, ".|./...") && runs_tests(&step.join(" ")))
-            && !step.iter().any(|word| word.contains("filter") || word.starts_with("--lib"))
+            && !step.iter().any(selects)
             && is_about_tests(&step.join(" "))
     };
     steps(command).iter().any(is_whole)

@@ -1,16 +1,12 @@
 //! The plan of each run. Its checks are the whole list's, and its limits come from the shared text and its own.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
 use anyhow::{Context, Result};
 
 use super::{Task, TaskGroup, TaskList, brief};
 use crate::config::settings::unique;
-use crate::config::{Flags, Needs, Request, Source, resolve};
-use crate::lang;
-use crate::model::files::{Files, Kind};
-use crate::model::path::RepoPath;
+use crate::config::resolve::resolve_with;
+use crate::config::spec::SpecReader;
+use crate::config::{Flags, Needs, Request, Source};
 use crate::model::plan::{Check, Criterion, Expectation, Plan};
 use crate::model::text::{clip, listed, one_line};
 
@@ -19,12 +15,11 @@ const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
 
 /// One plan for each of the list's groups. `request.spec` is the list's file.
 pub fn plans(list: &TaskList, request: Request) -> Result<Vec<Plan>> {
-    let files = ListedOnce { files: request.files, lists: RefCell::default() };
     let file = request.spec.as_ref().context("a list of tasks is read from a file")?;
-    let planner = Planner { list, request: &request, file, files: &files };
+    let planner = Planner { list, request: &request, file, reader: SpecReader::for_list() };
     let common = planner.common()?;
     let shared = planner.limits(&[], &request.flags)?;
-    let documents = file.in_repo.as_ref().map(|path| brief::documents_beside(&files, path)).unwrap_or_default();
+    let documents = file.in_repo.as_ref().map(|path| brief::documents_beside(request.files, path)).unwrap_or_default();
     let plan = |(position, group): (usize, &TaskGroup)| {
         let prose = brief::of(list, position, common.spec.as_ref().unwrap_or(&file.shown), &documents);
         planner.plan(group, Plan { title: group.title.clone(), prose, ..common.clone() }, &shared)
@@ -36,14 +31,14 @@ struct Planner<'a> {
     list: &'a TaskList,
     request: &'a Request<'a>,
     file: &'a Source,
-    files: &'a dyn Files,
+    reader: SpecReader,
 }
 
 impl Planner<'_> {
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {
-        let Request { repo_config, user_config, root, cwd, .. } = self.request;
-        resolve(Request {
-            files: self.files,
+        let Request { files, repo_config, user_config, root, cwd, .. } = self.request;
+        resolve_with(&self.reader, Request {
+            files: *files,
             spec: Some(Source {
                 shown: self.file.shown.clone(),
                 in_repo: self.file.in_repo.clone(),
@@ -62,25 +57,16 @@ impl Planner<'_> {
         self.resolve(self.list.layout.for_limits(tasks), flags, Needs::Limits)
     }
 
-    /// All that the runs share. Validation commands that run no tests join the project's suite.
+    /// All that the runs share.
     fn common(&self) -> Result<Plan> {
         let read = |with_sections| {
             self.resolve(self.list.layout.for_checks(with_sections), &self.request.flags, self.request.needs)
         };
-        let runs_tests = |check: &Check| lang::commands::scripts(check, self.files).runs_tests;
-        match (read(true), read(false)) {
-            (Ok(mut plan), Ok(mut bare)) if !plan.checks.iter().any(runs_tests) && plan.checks != bare.checks => {
-                let origins = [&plan, &bare].map(|it| it.origins.get("check").cloned().unwrap_or_default());
-                bare.origins.insert("check".into(), origins.join(", "));
-                plan.checks.append(&mut bare.checks);
-                Ok(Plan { checks: unique(plan.checks, |check| check.name.clone()), ..bare })
-            }
-            (Err(unread), Ok(mut bare)) => {
-                bare.notes.push(format!("{}; the project's own checks run instead", first_line(&unread)));
-                Ok(bare)
-            }
-            (plan, _) => plan,
-        }
+        read(true).or_else(|unread| {
+            let Ok(mut plan) = read(false) else { return Err(unread) };
+            plan.notes.push(format!("{}; the project's own checks run instead", first_line(&unread)));
+            Ok(plan)
+        })
     }
 
     fn plan(&self, group: &TaskGroup, mut plan: Plan, shared: &Plan) -> Result<Plan> {
@@ -122,24 +108,4 @@ impl Planner<'_> {
 
 fn first_line(error: &anyhow::Error) -> String {
     error.to_string().lines().next().unwrap_or_default().to_owned()
-}
-
-/// The spec reader may walk the whole tree to place a file's name, and it is asked once for each run.
-struct ListedOnce<'a> {
-    files: &'a dyn Files,
-    lists: RefCell<HashMap<RepoPath, Vec<(RepoPath, Kind)>>>,
-}
-
-impl Files for ListedOnce<'_> {
-    fn kind(&self, path: &RepoPath) -> Option<Kind> {
-        self.files.kind(path)
-    }
-
-    fn read(&self, path: &RepoPath) -> Option<Vec<u8>> {
-        self.files.read(path)
-    }
-
-    fn list(&self, directory: &RepoPath) -> Vec<(RepoPath, Kind)> {
-        self.lists.borrow_mut().entry(directory.clone()).or_insert_with(|| self.files.list(directory)).clone()
-    }
 }

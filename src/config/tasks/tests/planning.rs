@@ -23,7 +23,9 @@ fn every_run_has_the_suite() {
     for (text, expected) in [
         (task.to_owned(), &["pytest"][..]),
         (format!("## Validation Commands\n- `pytest -x`\n{task}"), &["pytest -x"]),
-        (format!("{task}## Validation Commands\n- `ruff check .`"), &["ruff check .", "pytest"]),
+        (format!("{task}## Validation Commands\n- `ruff check .`"), &["pytest", "ruff check ."]),
+        (format!("## Validation Commands\n- `pytest tests/db`\n{task}"), &["pytest", "pytest tests/db"]),
+        (format!("## Validation Commands\n- `pytest -k cart tests`\n{task}"), &["pytest", "pytest -k cart tests"]),
         (format!("{task}## Verification\n- `pytest tests/test_last_task.py`"), &["pytest"]),
         (format!("## Validation Commands\n- `pytest <file>`\n## Steps\n{task}"), &["pytest"]),
         (format!("+++\ncheck = './all'\n+++\n{task}"), &["./all"]),
@@ -85,4 +87,10 @@ fn the_brief_has_its_own_part_and_only_the_titles_of_the_rest() {
 fn a_quoted_document_sets_no_limit() {
     let plan = &planned("### Task 1: A\n```markdown\n```sh\nls\n```\nDo not modify `README.md`.\n```\n")[0];
     assert!(plan.limits.deny.is_empty() && plan.prose.contains("```sh\nls\n```"));
+}
+
+#[test]
+fn each_task_finds_its_own_bare_names() {
+    let plans = planned("### Task 1: A\n**Files:**\n- Modify: `cart.py`\n### Task 2: B\n**Files:**\n- Modify: `rows.py`\n");
+    assert_eq!([paths(&plans[0].limits.allow), paths(&plans[1].limits.allow)], [["shop/cart.py"], ["shop/db/rows.py"]]);
 }
