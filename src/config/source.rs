@@ -158,3 +158,8 @@ impl Document {
         Problem { hints: problem.hints, ..self.problem(at, problem.message) }
     }
 }
+
+/// Each line with its line end, and the place where it starts.
+pub(super) fn placed_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)))
+}

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::mentions::{self, Item, Mention, is_root_name};
 use super::outline::{Block, Shape};
 use super::sections::Section;
-use super::topics::{Rank, Topic};
+use super::topics::{NO_CHANGE, Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
-use super::{Reading, has_placeholder, languages, quoted};
+use super::{Reading, has_placeholder, languages, quoted, unlisted};
 use crate::config::settings::{Key, given, unique};
 use crate::model::error::Problem;
 use crate::model::files::Kind;
@@ -110,6 +110,9 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     for (section, found) in allowing.into_iter().chain(denying) {
         report(reading, section, found, &allow);
     }
+    if best.is_none() && !allow.is_empty() {
+        unlisted::note(reading, sections, &[&allow[..], &deny].concat());
+    }
     let setting = |patterns: Vec<Pattern>| given(patterns.clone(), &patterns.first()?.origin);
     (reading.settings.allow, reading.settings.deny) = (setting(allow), setting(deny));
 }
@@ -207,9 +210,11 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
         above.push((depth, is_listed && !item.mentions.is_empty(), directory.filter(|_| heads_files)));
         let is_negative = !is_deny
             && (item.lead.has("not|never|no") || item.tail.is(STAYS) || wording.starts("no|not|do not|never|nothing"));
+        let label = text.mask().split_once(':').map(|(label, _)| Wording::of(label)).unwrap_or_default();
+        let is_kept = !is_deny && (label.is(NO_CHANGE) || item.tail.starts("no change needed|no changes needed"));
         let is_aside = wording.says_nothing() || wording.has(THE_REST) || text.mask().trim_start().starts_with('(');
         let is_citation = text.mask().starts_with('[') && wording.starts("source|see");
-        let is_remark = is_negative || is_citation || (is_aside && item.mentions.is_empty());
+        let is_remark = is_negative || is_kept || is_citation || (is_aside && item.mentions.is_empty());
         if is_remark || heads_files || (is_note && (item.is_qualified || !item.is_path_led())) {
             continue;
         }
@@ -345,7 +350,8 @@ fn completed(reading: &Reading, line: &Candidate, name: &str, previous: &str, fo
     if !is_bare || reading.project.has(name) {
         return vec![name.to_owned()];
     }
-    let paths: Vec<_> = reading.reader.file_names.paths(reading.project, name).iter().map(|path| path.to_text().into_owned()).collect();
+    let paths: Vec<_> =
+        reading.reader.file_names.paths(reading.project, name).iter().map(|path| path.to_text().into_owned()).collect();
     let is_new_sibling =
         previous.rsplit('.').next() == name.rsplit('.').next() && !is_root_name(name) && paths.is_empty();
     let sibling = previous.rsplit_once('/').map(|(directory, _)| format!("{directory}/{name}"));

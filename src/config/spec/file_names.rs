@@ -44,7 +44,8 @@ fn list(files: &dyn Files) -> ByName {
         let Some(directory) = waiting.pop_front() else { break };
         for (path, kind) in files.list(&directory) {
             let name = String::from_utf8_lossy(path.name()).into_owned();
-            if kind == Kind::Directory && !name.starts_with('.') && !lang::is_known(|it| it.foreign_directories, &name) {
+            if kind == Kind::Directory && !name.starts_with('.') && !lang::is_known(|it| it.foreign_directories, &name)
+            {
                 waiting.push_back(path.clone());
             }
             by_name.entry(name).or_default().push(path);

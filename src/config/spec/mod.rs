@@ -17,7 +17,9 @@ mod notes;
 mod outline;
 mod sections;
 mod shell;
+pub mod title;
 mod topics;
+mod unlisted;
 mod wording;
 mod yaml;
 
@@ -27,7 +29,7 @@ use std::ops::Range;
 use crate::config::file;
 use crate::config::paths::Project;
 use crate::config::settings::{Key, Settings, given, unique};
-use crate::config::source::{Document, Source};
+use crate::config::source::{Document, Source, placed_lines};
 use crate::lang::facts::Facts;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -35,8 +37,8 @@ use crate::model::plan::{Criterion, Prerequisite};
 use crate::model::text::{clip, one_line};
 use crate::shell::line::file_name;
 pub use checks::JoinTests;
-pub use home::{place_checks, read};
 use file_names::FileNames;
+pub use home::{place_checks, read};
 use languages::LanguageSelection;
 use outline::{Block, Shape};
 use sections::Section;
@@ -102,11 +104,12 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
     }
     let mut blocks = outline::blocks(&document, start)?;
     let named = yaml::scalars(&data).find(|(key, ..)| *key == "title").map(|(_, title, _)| title.to_owned());
-    // `add-fares/tasks.md` is named by its directory.
-    let mut names = source.shown.trim_end_matches(".md").rsplit('/').filter(|name| !name.starts_with('.'));
-    let from_path = || names.clone().find(|name| !is_generic(name)).or(names.next()).unwrap_or("spec").to_owned();
-    let first_line = || source.is_typed().then(|| clip(prose.lines().find(|it| !is_generic(it)).unwrap_or(&prose), 72));
-    let title = take_title(&mut blocks, named.is_some()).or(named).or_else(first_line).unwrap_or_else(from_path);
+    let first_line =
+        || source.is_typed().then(|| clip(prose.lines().find(|it| !title::is_generic(it)).unwrap_or(&prose), 72));
+    let title = title::take_from(&mut blocks, named.is_some())
+        .or(named)
+        .or_else(first_line)
+        .unwrap_or_else(|| title::from_path(&source.shown));
 
     let path = source.in_repo.as_ref();
     let (languages, settings, notes) = Default::default();
@@ -130,9 +133,7 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
 
 /// The inside of the front matter between two `fence` lines, and where the rest starts.
 fn fenced(document: &Document, fence: &str) -> Result<Option<(Range<usize>, usize)>, Problem> {
-    let text = &document.text;
-    let mut lines =
-        text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+    let mut lines = placed_lines(&document.text);
     let is_preamble =
         |line: &str| line.trim().is_empty() || (line.starts_with("<!--") && line.trim_end().ends_with("-->"));
     let Some((opening, line)) = lines.find(|(_, line)| !is_preamble(line)).filter(|(_, line)| line.trim() == fence)
@@ -145,24 +146,6 @@ fn fenced(document: &Document, fence: &str) -> Result<Option<(Range<usize>, usiz
         None if fence == "---" => Ok(None),
         None => Err(document.problem(opening, "this front matter is never closed").hint("end it with a line of +++")),
     }
-}
-
-/// The title names the change, as in "Validation of dates", so it gives no topic to what follows.
-fn take_title(blocks: &mut [Block], has_other: bool) -> Option<String> {
-    let is_heading = |block: &&mut Block| matches!(block.shape, Shape::Heading(..));
-    let mut headings = blocks.iter_mut().filter(is_heading);
-    let Shape::Heading(level, text) = &mut headings.next()?.shape else { return None };
-    let has_peer = headings.any(|block| matches!(block.shape, Shape::Heading(other, _) if other <= *level));
-    let named = topics::meaning(text.mask());
-    let is_section = named.topic != Topic::Other && (*level > 1 || (has_peer && named.rank == Rank::Explicit));
-    let is_part = *level > 1 && (has_other || has_peer && text.mask().starts_with(char::is_numeric));
-    (!is_section && !is_part && !is_generic(text.mask())).then(|| std::mem::take(text).plain().replace('`', ""))
-}
-
-fn is_generic(name: &str) -> bool {
-    let names = "why|goal|goals|task|tasks|description|summary|overview|context|problem|background|objective|plan|plans|\
-        spec|specs|proposal|design|requirements|prd|readme|implementation plan|implementation tasks|requirements document|";
-    wording::Wording::of(name).is(names)
 }
 
 /// A YAML or JSON code block that sets limits is read like front matter, as a part of the section that it stands in.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::outline::{Block, Line, Shape};
 use super::shell;
-use super::topics::{Meaning, Rank, Topic, is_step, meaning};
+use super::topics::{Meaning, NO_CHANGE, Rank, Topic, is_step, meaning};
 use super::wording::{SpecText, is_in};
 
 /// A heading or label that names a topic, with all that it covers.
@@ -177,7 +177,7 @@ impl Sorter {
         let is_side =
             |it: &Meaning| matches!(it.topic, Topic::Allow | Topic::Deny) && (is_bounds || it.rank == Rank::Explicit);
         // | Read | `docs/` |
-        if is_bounds && cells.iter().any(|cell| cell.wording().is("read|reference|context|inspect")) {
+        if is_bounds && cells.iter().any(|cell| cell.wording().is(NO_CHANGE)) {
             return;
         }
         // | Budget | 120 lines |

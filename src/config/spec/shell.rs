@@ -108,7 +108,8 @@ pub fn verifies(command: &str) -> bool {
 /// Whether it runs tests and selects none. In doubt it does not, and the project's own tests join it.
 pub fn runs_whole_suite(command: &str) -> bool {
     let selects = |word: &String| {
-        word.contains("filter") || is_in(word.split('=').next().unwrap_or(word), "-run|-k|-t|-w|--grep|--lib|--test|--package")
+        word.contains("filter")
+            || is_in(word.split('=').next().unwrap_or(word), "-run|-k|-t|-w|--grep|--lib|--test|--package")
     };
     let is_whole = |step: &Vec<String>| {
         let last = step.iter().rfind(|word| !word.starts_with('-')).map_or("", |word| word.trim_end_matches('/'));

@@ -72,6 +72,9 @@ const READING: &str = "read|reading|reads|inspect|context|reference|references|r
 const RECORD: &str = "results|result|report|evidence|log|outcome|output|history|changelog|completion note|completion notes|\
     performed|executed|handoff|record";
 
+/// Beside a path in a list of files, these say that the file is not to change.
+pub const NO_CHANGE: &str = "read|reference|context|inspect|keep";
+
 /// The part before a dash or a bracket decides, unless only the rest is plain: "Scope (allowed files)".
 pub fn meaning(title: &str) -> Meaning {
     let title = spaced(title).replace(" - ", "—").replace(" -- ", "—");
@@ -195,7 +198,8 @@ fn budget(title: &Wording) -> Option<(Topic, Rank)> {
 }
 
 fn passive(title: &Wording) -> Option<(Topic, Rank)> {
-    let is_wanted = title.starts("run|execute|expected") || (title.has(TESTING) && title.has("relevant|related"));
+    let is_order = title.starts("run|execute|expected") && !title.is("run history|run log");
+    let is_wanted = is_order || (title.has(TESTING) && title.has("relevant|related"));
     // "Context menu" and "Add an audit log" name a piece of work.
     let is_known =
         title.unknown_words(&[FILLER, PLACES, READING, RECORD, VERIFYING, TESTING, RUNNING, "first|notes"]) == 0;
@@ -253,7 +257,7 @@ mod tests {
             (Topic::Criteria, explicit, "Acceptance criteria"),
             (Topic::Criteria, listed, "Exit Criteria|Definition of done"),
             (Topic::Background, explicit, "Files to inspect first|Allowed commands|Manual verification|Context files"),
-            (Topic::Record, explicit, "Verification results|Test output"),
+            (Topic::Record, explicit, "Verification results|Test output|Run history"),
             (Topic::Other, loose, "Task 4: Line limit|File size|Protected file viewer"),
             (Topic::Other, loose, "Performance budget|Goal|Reject files that are too large|Documentation updates"),
         ] {

@@ -22,6 +22,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::source::{Document, Source};
+use super::spec::title;
 use crate::model::error::Problem;
 use crate::model::list::GivenTask;
 use crate::model::text::{clip, count, listed};
@@ -134,6 +135,14 @@ impl TaskList {
         self.notes.push(format!("{}: {message}", document.origin(at)));
     }
 
+    fn note_broken_states(&mut self, document: &Document, outline: &Outline) {
+        if let Some((at, _)) = outline::lines(&outline.prose).find(|(_, line)| wording::allows_a_broken_state(line)) {
+            let message = "this lets a task leave the project broken, but every run has to end green; \
+                make such tasks the steps of one task";
+            self.note(document, at, message);
+        }
+    }
+
     fn note_left_out(&mut self, document: &Document) {
         let mut by_reason = BTreeMap::<String, Vec<(usize, String)>>::new();
         for task in self.tasks.iter().filter(|task| !task.done) {
@@ -171,8 +180,8 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
         return Err(Problem { hints: list.notes, ..problem }
             .hint("add a task, open one again, or remove the mark that leaves it out"));
     }
-    if list.title.is_empty() {
-        list.title = document.shown.clone();
+    if title::is_generic(&list.title) {
+        list.title = title::from_path(&document.shown);
     }
     Ok(list)
 }
@@ -203,6 +212,7 @@ fn parse(document: &Document) -> Result<Vec<Parsed>, Problem> {
     let list = &mut parsed.list;
     list.title = outline.title().map(wording::list_title).unwrap_or_default();
     list.layout.divide(&document.text, &outline, &list.tasks);
+    list.note_broken_states(document, &outline);
     keys::fill(&mut list.tasks, "");
     Ok(vec![parsed])
 }

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::Edit;
 use super::wording::pattern;
-use crate::config::source::Document;
+use crate::config::source::{Document, placed_lines};
 use crate::model::error::Problem;
 use crate::model::names::Names;
 
@@ -187,8 +187,7 @@ impl Outline {
 
 /// Each line with its place, and without its line end.
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let placed = text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
-    placed.map(|(at, line)| (at, line.trim_end_matches('\n')))
+    placed_lines(text).map(|(at, line)| (at, line.trim_end_matches('\n')))
 }
 
 pub fn has_box(line: &str) -> bool {

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result};
 
 use super::{Task, TaskGroup, TaskList, brief};
-use crate::config::settings::unique;
 use crate::config::resolve::resolve_with;
+use crate::config::settings::unique;
 use crate::config::spec::SpecReader;
 use crate::config::{Flags, Needs, Request, Source};
 use crate::model::plan::{Check, Criterion, Expectation, Plan};
@@ -37,20 +37,23 @@ struct Planner<'a> {
 impl Planner<'_> {
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {
         let Request { files, repo_config, user_config, root, cwd, .. } = self.request;
-        resolve_with(&self.reader, Request {
-            files: *files,
-            spec: Some(Source {
-                shown: self.file.shown.clone(),
-                in_repo: self.file.in_repo.clone(),
-                bytes: text.into(),
-            }),
-            repo_config: repo_config.clone(),
-            user_config: user_config.clone(),
-            flags: flags.clone(),
-            root,
-            cwd: cwd.clone(),
-            needs,
-        })
+        resolve_with(
+            &self.reader,
+            Request {
+                files: *files,
+                spec: Some(Source {
+                    shown: self.file.shown.clone(),
+                    in_repo: self.file.in_repo.clone(),
+                    bytes: text.into(),
+                }),
+                repo_config: repo_config.clone(),
+                user_config: user_config.clone(),
+                flags: flags.clone(),
+                root,
+                cwd: cwd.clone(),
+                needs,
+            },
+        )
     }
 
     fn limits(&self, tasks: &[&Task], flags: &Flags) -> Result<Plan> {

@@ -83,7 +83,7 @@ pub fn subject(title: &str) -> String {
     }
     let subject = one_line(&LABELS.replace_all(rest, "").replace('`', ""));
     let subject = if subject.is_empty() { &whole } else { &subject };
-    shortened(subject).trim_end_matches(['.', ':', ',', ';', '→', ' ']).to_owned()
+    shortened(subject).trim_end_matches(['.', ':', ',', ';', '→', ' ']).trim_end_matches(" +").to_owned()
 }
 
 /// Ends a long title with a clause, or else with a word.
@@ -173,6 +173,15 @@ pub fn says_tests_fail(text: &str) -> bool {
         text,
         "failing test|failing tests|tests first|must fail before|must fail on unfixed|ensure they fail|red phase",
     )
+}
+
+/// Whether a line says that the build or the tests may be broken between tasks.
+pub fn allows_a_broken_state(line: &str) -> bool {
+    let leaves_broken = says(line, "may leave|will leave|can leave") && says(line, "broken|failing|red");
+    let may_fail = says(line, "tests") && says(line, "may fail|may still fail|may still have failures");
+    leaves_broken
+        || may_fail
+        || says(line, "not expected to pass|not expected to compile|will not compile until|will not build until")
 }
 
 /// Why the tasks under a heading are not for now.

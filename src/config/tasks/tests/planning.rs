@@ -91,6 +91,35 @@ fn a_quoted_document_sets_no_limit() {
 
 #[test]
 fn each_task_finds_its_own_bare_names() {
-    let plans = planned("### Task 1: A\n**Files:**\n- Modify: `cart.py`\n### Task 2: B\n**Files:**\n- Modify: `rows.py`\n");
+    let plans =
+        planned("### Task 1: A\n**Files:**\n- Modify: `cart.py`\n### Task 2: B\n**Files:**\n- Modify: `rows.py`\n");
     assert_eq!([paths(&plans[0].limits.allow), paths(&plans[1].limits.allow)], [["shop/cart.py"], ["shop/db/rows.py"]]);
+}
+
+#[test]
+fn a_file_to_keep_is_not_in_bounds() {
+    let text = "### Task 1: A\n**Files:**\n- Delete: `shop/cart.py`\n- Keep: `shop/db/rows.py`\n- `README.md` — no changes needed\n\n\
+        | File | Outcome |\n|---|---|\n| `tests/test_cart.py` | KEEP |\n";
+    assert_eq!(paths(&planned(text)[0].limits.allow), ["shop/cart.py"]);
+}
+
+#[test]
+fn a_file_to_write_that_the_list_of_files_lacks_is_noted() {
+    let text = "### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n\n- [ ] Update `cart.py`\n- [ ] Implement `shop/tax.py`\n\n\
+        #### Test plan\n| Test file | Covers |\n|---|---|\n| `tests/test_tax.py` | rates |\n";
+    let note = "specs/a/tasks.md:6: to be written, but in no list of files: `shop/tax.py`, `tests/test_tax.py`";
+    assert_eq!(planned(text)[0].notes, [note]);
+    let notes =
+        |steps: &str| planned(&format!("### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n{steps}")).remove(0).notes;
+    assert!(notes("\n- [ ] write tests for totals")[0].ends_with("in no list of files: tests"));
+    assert!(notes("\n- [ ] write a test in `tests/test_cart.py`")[0].ends_with("`tests/test_cart.py`"));
+    assert!(notes("- Test: `tests/test_cart.py`\n\n- [ ] write tests for totals").is_empty());
+}
+
+#[test]
+fn a_list_that_expects_a_broken_build_is_told_that_runs_end_green() {
+    let text = "# Tasks\nTasks may leave the build broken.\n### Task 1: A\n### Task 2: B\n";
+    let list = read(&source("specs/fares/tasks.md", text)).unwrap();
+    assert!(list.notes[0].starts_with("specs/fares/tasks.md:2: this lets a task leave the project broken"));
+    assert_eq!(list.title, "fares");
 }
