@@ -103,7 +103,7 @@ pub(super) fn conclude(workspace: &Workspace, record: &Record, console: Console)
     code
 }
 
-fn say_standing(workspace: &Workspace, record: &Record, console: Console) -> (Code, Summary) {
+pub(super) fn say_standing(workspace: &Workspace, record: &Record, console: Console) -> (Code, Summary) {
     let (state, summary) = (&record.state, record.summary().locate(&workspace.layout, &record.directory));
     if summary.awaits_step {
         console.say(&format!("\n{}", ui::plan::field("worktree", &theme::plain(&summary.worktree))));

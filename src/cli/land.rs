@@ -104,11 +104,17 @@ fn land_one(workspace: &Workspace, run: RunDirectory, args: &LandArgs, console: 
         approval::make_ready(&mut driver, args.trust.trust, console)?;
     }
     let request = land::Request { message: args.message.as_deref(), as_judged: args.as_judged, mark_done };
+    let head_before = workspace.checkout.head();
     let landed = land::land(&mut driver, &workspace.checkout, &request);
     terminal.spin("");
     let (landing, (_, record)) = (landed?, driver.release());
 
-    let how = landing.commit.as_ref().map_or("as uncommitted edits".into(), |commit| format!("as {}", commit.short()));
+    workspace.list_of(&record.state).map_or(Ok(()), |list| workspace.remember_most_urgent(&list))?;
+    let how = match &landing.commit {
+        None => "as uncommitted edits".into(),
+        Some(_) if landing.commit == head_before && record.state.changes().is_empty() => "with no commit".into(),
+        Some(commit) => format!("as {}", commit.short()),
+    };
     let changes = text::listed(record.state.changes(), 6);
     console.say(&theme::plain(format!(
         "{}{} on {} {how}: {}.",

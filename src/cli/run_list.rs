@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::new_run::NewRunArgs;
-use super::{approval, batch as batch_command};
+use super::{approval, batch as batch_command, drive};
 use crate::engine::run::batch::{self, FinishedRun};
 use crate::engine::run::driver::Driver;
 use crate::engine::run::list::create::{self, PlannedRun};
@@ -79,10 +79,10 @@ pub fn resume(
         resume(&mut driver)?;
         driver.record.publish()?;
     }
-    conclude(workspace, &all.list, drive(workspace, all, console)?, console)
+    conclude(workspace, &all.list, schedule_runs(workspace, all, console)?, console)
 }
 
-fn drive(workspace: &Workspace, all: &RunList, console: Console) -> Result<Option<Vec<FinishedRun>>> {
+fn schedule_runs(workspace: &Workspace, all: &RunList, console: Console) -> Result<Option<Vec<FinishedRun>>> {
     let view = BatchView::for_names(console, all.tasks.iter().map(|task| &task.run.run));
     schedule::run(workspace, &all.list, all.list.parallel.max(1) as usize, &view)
 }
@@ -93,11 +93,11 @@ pub fn go_on_after(workspace: &Workspace, record: &Record, code: Code, console: 
         |all: &RunList| !signal::is_interrupted() && (code == Code::Done || schedule::has_work(&workspace.layout, all));
     let mut finished = None;
     if let Some(all) = workspace.list_of(&record.state).filter(has_work) {
-        finished = drive(workspace, &all, console)?;
+        finished = schedule_runs(workspace, &all, console)?;
     }
     let all = workspace.list_of(&record.state);
     if let Some(all) = &all {
-        show(all, finished.as_deref().unwrap_or_default(), console);
+        show(workspace, all, finished.as_deref().unwrap_or_default(), console)?;
     }
     if console.json {
         let own = all.as_ref().and_then(|all| all.task(&record.directory.name)).map(|task| task.run.clone());
@@ -113,16 +113,21 @@ fn conclude(workspace: &Workspace, list: &List, finished: Option<Vec<FinishedRun
         let problem = Problem::new(Code::Busy, format!("the list {} is already going on", list.name));
         return Err(problem.hint(format!("see where it stands: git loop status {}", shell_word(&list.name))).into());
     };
-    show(&all, &finished, console);
+    show(workspace, &all, &finished, console)?;
     print_json(&all, &finished, console);
     // What is green may be far from all that the file asks for.
     Ok(Some(batch::code(&finished)).filter(|code| *code != Code::Done || !all.lacks_runs()).unwrap_or(Code::Stopped))
 }
 
-fn show(all: &RunList, finished: &[FinishedRun], console: Console) {
+fn show(workspace: &Workspace, all: &RunList, finished: &[FinishedRun], console: Console) -> Result<()> {
     ui::batch::say_what_needs_a_person(finished, console);
+    if let Some(next) = finished.iter().find(|it| it.summary.awaits_step && it.summary.run == all.most_urgent().run.run)
+    {
+        drive::say_standing(workspace, &next.record, console);
+    }
     console.say(&format!("\n{}", ui::run_list::describe(all)));
     finished.iter().for_each(|it| it.record.mark_gate_shown());
+    workspace.remember_most_urgent(all)
 }
 
 fn print_json(all: &RunList, finished: &[FinishedRun], console: Console) {

@@ -112,11 +112,12 @@ impl Workspace {
     /// Makes `run` this user's latest, and ties it to this checkout.
     pub fn remember(&self, run: &RunDirectory) -> Result<()> {
         disk::replace(&run.checkout(), self.checkout.root().as_os_str().as_bytes())?;
-        self.remember_as_latest(run)
+        disk::replace(&self.layout.latest_run(), run.name.as_bytes())
     }
 
-    pub fn remember_as_latest(&self, run: &RunDirectory) -> Result<()> {
-        disk::replace(&self.layout.latest_run(), run.name.as_bytes())
+    /// A bare `answer`, `step` or `land` should mean the run that needs it.
+    pub fn remember_most_urgent(&self, list: &RunList) -> Result<()> {
+        disk::replace(&self.layout.latest_run(), list.most_urgent().run.run.as_bytes())
     }
 
     /// The list of this name, unless a run has it.

@@ -101,6 +101,8 @@ pub enum Event {
     Landed {
         onto: String,
         commit: Option<ObjectId>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        hook_edits: Vec<HookEdit>,
     },
     /// The worktree is gone; `head` is the branch's tip, with any edits that were left there.
     Cleaned {
@@ -141,6 +143,14 @@ pub enum Goal {
     Fix { test: Option<String>, all: bool, flaky: Option<u32> },
     /// One judgement of this commit, with no agent.
     Audit { head: ObjectId },
+}
+
+/// A file that the pre-commit hook changed while a run landed, with its blob before and after.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HookEdit {
+    pub path: RepoPath,
+    pub before: ObjectId,
+    pub after: ObjectId,
 }
 
 /// The test that `fix` is after, and the bounds that come with it.

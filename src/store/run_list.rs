@@ -48,7 +48,7 @@ impl ListedRun {
 
     /// It is at rest, and neither green nor at a gate.
     pub fn can_be_resumed(&self) -> bool {
-        self.run.exit.map_or(self.run.waiting, |exit| !matches!(exit, Exit::Green | Exit::Gate))
+        self.run.exit.map_or(!self.is_going_on(), |exit| !matches!(exit, Exit::Green | Exit::Gate))
     }
 
     pub fn position(&self) -> u32 {

@@ -144,7 +144,11 @@ impl Table {
                     true => "no conflict".into(),
                     false => format!("conflicts in {}", text::listed(conflicts, 6)),
                 };
-                self.push("REBASE", format!("onto {} ({})", base.name, base.commit.short()), next);
+                let onto = format!("{} ({})", base.name, base.commit.short());
+                match self.rows.is_empty() {
+                    true => self.push("BASE", onto, "start from it"),
+                    false => self.push("REBASE", format!("onto {onto}"), next),
+                }
             }
             Event::Resumed { by, why: Some(why), .. } => self.push("REVIEW", format!("sent back by {by}"), why),
             Event::Ended(end) => match end.exit {
@@ -155,7 +159,7 @@ impl Table {
                 Exit::AgentFailed => self.push("AGENT", "failed, and changed nothing", "no pass was used"),
                 _ => {}
             },
-            Event::Landed { onto, commit } => {
+            Event::Landed { onto, commit, .. } => {
                 let how =
                     commit.as_ref().map_or("as uncommitted edits".into(), |commit| format!("as {}", commit.short()));
                 self.push("LANDED", format!("on {onto}"), how);

@@ -9,6 +9,7 @@ const AGENT: &str = r#"name=${GIT_LOOP_TASK#Add }; cat > "$SCRATCH/brief-$name";
     case $GIT_LOOP_TASK in Add*) [ -e "$name.txt" ] || { found=$(echo *.txt); echo "$found" > "$name.txt"; };; esac
     script="$SCRATCH/$name-$GIT_LOOP_PASS.sh"; if [ -e "$script" ]; then sh -e "$script"; fi"#;
 const STALL_ONCE: &str = "[ -e $SCRATCH/began ] || { echo $$ > $SCRATCH/began; exec sleep 60; }";
+const VERIFY: &str = "### Task 9: Verify acceptance criteria\r\n* [ ] run the tests\r\n";
 const CONFIG: &str = "check = 'echo >> $SCRATCH/checks; ! test -e broken'\nrefactor = true\ndeny = ['README.md']\n";
 
 fn project() -> Project {
@@ -46,7 +47,7 @@ fn exits(ran: &Ran) -> Value {
 #[test]
 fn tasks_build_on_each_other_and_land_as_one_commit_each() {
     let project = project();
-    let plan = chain(&["bins", "shelf"]) + "### Task 3: Verify acceptance criteria\r\n* [ ] run the tests\r\n";
+    let plan = chain(&["bins", "shelf"]) + VERIFY;
     project.commit(&[("plan.md", &plan)]);
     // An agent that ticks every box must not get later tasks marked as done.
     project.on_pass("bins", 1, "sed -i.bak 's/\\[ \\]/[x]/' plan.md; rm plan.md.bak");
@@ -260,12 +261,13 @@ fn a_failure_that_was_waived_is_not_asked_about_for_each_task() {
 #[test]
 fn a_manual_list_goes_on_with_each_step() {
     let project = project();
-    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
-    let ran = project.json(&["start", "plan.md", "--tasks", "--manual"]).exits(GREEN);
+    project.commit(&[("plan.md", &(chain(&["a", "b"]) + VERIFY))]);
+    let ran = project.json(&["start", "plan.md", "--tasks", "--manual"]).exits(GREEN).says("This is pass 1");
     for (index, name) in ["a", "b"].into_iter().enumerate() {
         project.sh(&format!("cd {}; ls > {name}.txt", ran["runs"][index]["worktree"].as_str().unwrap()));
-        project.plain(&["step"]).exits(GREEN);
+        project.plain(&["step"]).exits(GREEN).says("This is pass 1");
     }
+    project.plain(&["step"]).exits(GREEN).says("3 of 3 done");
     project.plain(&["land", "--all"]).exits(GREEN);
     assert!(project.read("b.txt").contains("a.txt"));
 }
@@ -357,8 +359,7 @@ fn a_step_that_was_added_after_the_run_is_not_ticked() {
 #[test]
 fn a_task_that_only_verifies_does_not_land_on_a_red_branch() {
     let project = project();
-    project
-        .commit(&[("plan.md", &(chain(&["a"]) + "### Task 2: Verify acceptance criteria\r\n* [ ] run the tests\r\n"))]);
+    project.commit(&[("plan.md", &(chain(&["a"]) + VERIFY))]);
     project.tasks("plan.md", &[]).exits(GREEN);
     project.plain(&["land", "add-a"]).exits(GREEN);
     project.commit(&[("broken", "")]);
@@ -414,4 +415,31 @@ fn a_changed_list_is_not_paid_for_again_in_silence() {
     project.sh("git loop land --all plan; git loop clean plan");
     project.tasks("plan.md", &[]).exits(GREEN);
     assert_eq!(project.calls(), "a b new b c");
+}
+
+#[test]
+fn an_agent_can_take_over_a_manual_list() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
+    project.json(&["start", "plan.md", "--tasks", "--manual"]).exits(GREEN);
+    project.plain(&["resume", "plan", "--agent-cmd", AGENT]).exits(GREEN).says("2 of 2 done");
+}
+
+#[test]
+fn a_formatters_hook_does_not_make_a_list_conflict_with_itself() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b", "c"]))]);
+    for name in ["a", "b", "c"] {
+        project.on_pass(name, 1, &format!("echo '{name}  ' >> NEWS"));
+    }
+    project.tasks("plan.md", &[]).exits(GREEN);
+    project.write(&[(
+        ".git/hooks/pre-commit",
+        "#!/bin/sh\ntr -d ' ' < NEWS > .git/tidy; cp .git/tidy NEWS; git add NEWS\n",
+    )]);
+    project.sh("chmod +x .git/hooks/pre-commit");
+    project.plain(&["land"]).exits(GREEN);
+    assert_eq!(project.json(&["status"]).string("run"), "add-b");
+    project.plain(&["land", "--all"]).exits(GREEN);
+    assert_eq!((&*project.read("NEWS"), &*project.calls()), ("news\na\nb\nc\n", "a b c"));
 }

@@ -121,7 +121,8 @@ impl Driver<'_> {
         }
         let state = &self.record.state;
         let is_due = state.exit().is_none() && state.phase == Phase::AgentDue && !state.base_trials.is_empty();
-        if is_due && state.passes() == 0 && !self.has_begun_work()? {
+        // A task may only verify, or have been done by an earlier one.
+        if is_due && state.passes() == 0 && state.start.member.is_none() && !self.has_begun_work()? {
             let worktree = self.workspace.layout.maker(&self.record.directory);
             let problem = Problem::usage("nothing has been edited yet, so no pass was used");
             return Err(problem.hint(format!("edit in {}, then: {}", worktree.display(), self.command("step"))).into());

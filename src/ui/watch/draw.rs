@@ -210,6 +210,8 @@ fn asking(view: &View, area: Rect) -> Vec<Line<'static>> {
     let has_room = gate.choices.len() * 3 <= usize::from(area.height);
     let choices = panes::choices(gate).into_iter().enumerate().filter(|(index, _)| has_room || index == chosen);
     let mut lines = vec![Line::from("─".repeat(area.width.into()).dim())];
+    // Without their letters, since a letter that is typed now goes into the reason.
+    let choices = choices.map(|(index, line)| (index, Line::from(line.spans[1..].to_vec())));
     lines.extend(choices.map(|(index, line)| match index == *chosen {
         true => Line::from_iter([" ▸ ".cyan(), line.to_string().bold()]),
         false => format!("   {line}").dim().into(),
@@ -243,7 +245,12 @@ fn keys(run_index: &RunIndex, view: &View, width: u16) -> Line<'static> {
         Mode::Confirming(Order::Resume(run)) => return ask(format!("Resume {run}? [y/N]")),
         Mode::Overtaken => return ask("That gate was answered elsewhere, so your answer was not sent. [Enter]".into()),
         Mode::Answering { .. } => {
-            vec![("Enter", "send", true), ("Esc", "cancel", true), ("↑↓", "choice", true), ("Tab", "pane", true)]
+            vec![
+                ("Enter", "send", true),
+                ("Esc", "cancel", true),
+                ("↑↓", "change the choice", true),
+                ("Tab", "pane", true),
+            ]
         }
         _ => vec![
             ("q", "quit", true),

@@ -150,5 +150,5 @@ impl<'a> Committer<'a> {
 
 fn failure(what: &str, said: &[u8]) -> Problem {
     Problem::refused(format!("{what} failed\n{}", text::last_lines(&said.to_str_lossy(), 30)).trim_end())
-        .hint("nothing has landed; mend that, and land again")
+        .hint("it has not landed; mend that, and land again")
 }

@@ -2,6 +2,7 @@
 
 mod commit;
 pub mod history;
+mod hook_edits;
 mod message;
 pub mod order;
 mod subject;
@@ -20,7 +21,7 @@ use crate::git::merge::Merged;
 use crate::git::snapshot::Untracked;
 use crate::model::check::CheckResult;
 use crate::model::error::Problem;
-use crate::model::event::{Event, Purpose, TrialRequest};
+use crate::model::event::{Event, HookEdit, Purpose, TrialRequest};
 use crate::model::exit::Exit;
 use crate::model::id::ObjectId;
 use crate::model::list::GivenTask;
@@ -78,13 +79,14 @@ struct Lander<'a, 'd> {
     state: &'a RunState,
     transaction: &'a LandTransaction<'a>,
     request: &'a Request<'a>,
+    hook_edits: Vec<HookEdit>,
 }
 
 /// Lands the run, or changes nothing. After a kill, calling it again finishes the job.
 pub fn land(driver: &mut Driver<'_>, checkout: &std::sync::Arc<Repo>, request: &Request<'_>) -> Result<Landing> {
     let state = &driver.record.state.clone();
     let transaction = &LandTransaction::begin(checkout, state, &driver.workspace.layout, driver.observer)?;
-    Lander { driver, state, transaction, request }.land().map_err(|error| {
+    Lander { driver, state, transaction, request, hook_edits: Vec::new() }.land().map_err(|error| {
         if error.is::<Problem>() || !transaction.is_half_done() {
             return error;
         }
@@ -151,7 +153,8 @@ impl Lander<'_, '_> {
         let onto = onto.name().to_owned();
         if !was_already_landed {
             self.mark_done_on_disk()?;
-            self.driver.append(Event::Landed { onto: onto.clone(), commit: commit.clone() })?;
+            let hook_edits = std::mem::take(&mut self.hook_edits);
+            self.driver.append(Event::Landed { onto: onto.clone(), commit: commit.clone(), hook_edits })?;
             self.driver.record.publish()?;
         }
         transaction.finish()?;
@@ -165,14 +168,14 @@ impl Lander<'_, '_> {
             let position = Position::of(self.transaction.repo)?;
             if position.branch != onto.branch || (onto.branch.is_none() && position != *onto) {
                 let message = format!("the checkout left {} while the run was landing", onto.name());
-                return Err(Problem::refused(message).hint("nothing has landed; land again where it should go").into());
+                return Err(Problem::refused(message).hint("it has not landed; land again where it should go").into());
             }
             match self.attempt(&position)? {
                 Attempt::Landed(commit) => return Ok(commit),
                 Attempt::HeadMoved => self.transaction.notice("HEAD moved while the run was landing"),
             }
         }
-        Err(Problem::refused(format!("{} keeps moving", onto.name())).hint("nothing has landed; land again").into())
+        Err(Problem::refused(format!("{} keeps moving", onto.name())).hint("it has not landed; land again").into())
     }
 
     /// Where git has lost the run's last snapshot, the worktree may still have its files.
@@ -269,7 +272,13 @@ impl Lander<'_, '_> {
     /// The run's changes, and only those, on top of `tree`.
     fn merge_onto(&self, position: &Position, tree: &ObjectId) -> Result<ObjectId> {
         let start = &self.state.start;
-        match self.transaction.repo.apply_change(&start.base_tree, self.state.head_tree(), tree)? {
+        let apply =
+            |onto: &ObjectId| self.transaction.repo.apply_change(&start.base_tree, self.state.head_tree(), onto);
+        let merged = match apply(tree)? {
+            Merged::Conflicts { paths, .. } => apply(&self.without_hook_edits(tree, &paths)?)?,
+            clean => clean,
+        };
+        match merged {
             Merged::Tree(merged) => Ok(merged),
             Merged::Conflicts { paths, .. } => {
                 let message = format!("{} conflicts with the current branch in {}", start.run, text::listed(paths, 10));
@@ -285,7 +294,7 @@ impl Lander<'_, '_> {
             true => String::new(),
             false => format!(" --onto {}", shell_word(position.branch.as_deref().unwrap_or("HEAD"))),
         };
-        format!("nothing has landed; have the agent {verb} that: git loop rebase {}{onto}", shell_word(&start.run))
+        format!("it has not landed; have the agent {verb} that: git loop rebase {}{onto}", shell_word(&start.run))
     }
 
     /// Commits `judged`, whose files are on disk, with what the pre-commit hook makes of the run's own files.
@@ -306,6 +315,7 @@ impl Lander<'_, '_> {
         if tree == checkout.tree_of(&position.commit)? {
             return Err(Problem::refused("the pre-commit hook undid the run's whole change").into());
         }
+        self.hook_edits = hook_edits::between(checkout, judged, &tree)?;
         if tree != *judged {
             let edited = text::listed(checkout.differing_paths(judged, &tree)?, 5);
             self.check(&tree, &format!("the pre-commit hook changed {edited}"), "with the pre-commit hook's edits")?;
@@ -384,7 +394,7 @@ impl Lander<'_, '_> {
         let position = Position::of(self.transaction.repo)?;
         let hint = match self.transaction.repo.tree_of(&position.commit)? == state.start.base_tree {
             true => {
-                format!("nothing has landed; send it back: git loop resume {} --why TEXT", shell_word(&state.start.run))
+                format!("it has not landed; send it back: git loop resume {} --why TEXT", shell_word(&state.start.run))
             }
             false => self.rebase_hint(&position, "mend"),
         };

@@ -22,6 +22,11 @@ pub fn candidates(state: &RunState, recent: &[String]) -> Vec<String> {
         false => of_a_fix(state),
     };
     let title = if title.is_empty() { state.start.run.clone() } else { title };
+    // A phase's title, such as "Setup", says little without its list's.
+    let is_a_phase = state.plan.tasks.len() > 1 || (!state.plan.tasks.is_empty() && !title.contains(' '));
+    let list =
+        state.start.member.as_ref().filter(|_| is_a_phase).map(|it| format!("{}: {title}", one_line(&it.list.title)));
+    let title = list.filter(|with_list| with_list.len() <= WIDTH - "refactor: ".len()).unwrap_or(title);
     let plain = shortened(title.trim_end_matches(['.', ':', '!', '?', ';', ',']), &body);
     let conventional = shortened(&conventional(&title, || kind(state, &title)), &body);
     // A task is often a whole sentence, but a spec's title is as its author wanted it.

@@ -67,7 +67,6 @@ pub fn run(
         scheduler.last_look = None;
         // A run that went green elsewhere just now found the lock taken, and left the rest to us.
         let Some(now) = RunList::load(layout, list) else { break };
-        workspace.remember_as_latest(&layout.run(&now.most_urgent().run.run))?;
         if signal::is_interrupted() || !now.tasks.iter().any(|task| scheduler.is_due(layout, &now, task)) {
             break;
         }
