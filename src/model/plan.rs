@@ -121,6 +121,9 @@ impl Narrowing {
 pub struct Limits {
     /// Empty allows everything.
     pub allow: Vec<Pattern>,
+    /// Tests and their data are allowed too, as where `allow` is only a plan's forecast of one task's files.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub allows_tests: bool,
     pub deny: Vec<Pattern>,
     /// The spec and `.gitloop.toml`: out of bounds unless allowed by exact name.
     pub protected: Vec<RepoPath>,
@@ -371,6 +374,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             allow: Vec::new(),
+            allows_tests: false,
             deny: Vec::new(),
             protected: Vec::new(),
             granted: Vec::new(),

@@ -31,6 +31,12 @@ pub fn clip(text: &str, most: usize) -> String {
     text.chars().take(most.saturating_sub(1)).chain(['…']).collect()
 }
 
+/// Without the punctuation that ends it as a sentence. That of a last word such as `./...` stays.
+pub fn without_closing_punctuation(text: &str) -> &str {
+    let trimmed = text.trim_end().trim_end_matches(['.', ':', '!', '?', ';', ',']);
+    if trimmed.ends_with([' ', '/']) { text.trim_end().trim_end_matches([':', ';', ',']).trim_end() } else { trimmed }
+}
+
 /// The first `most` lines, each of a bounded length, and a count of the rest.
 pub fn first_lines(text: &str, most: usize) -> String {
     let mut lines: Vec<_> = text.lines().take(most).map(|line| clip(line, 400)).collect();

@@ -61,6 +61,9 @@ impl<'a> Bounds<'a> {
         if self.allow.covers(path) || (self.limits.allow.is_empty() && self.quotas.is_empty()) {
             return Standing::Inside;
         }
+        if self.limits.allows_tests && test_side::is_test_side(path) && !test_side::is_configuration(path) {
+            return Standing::Inside;
+        }
         // Only `fix` has quotas, and a fix may be written up.
         if !self.quotas.is_empty() && is_documentation(path) {
             return Standing::Inside;
@@ -115,7 +118,7 @@ pub fn may_hold_a_test(limits: &Limits) -> bool {
             && !crate::lang::has_tests_in_source(&path)
             && !test_side::is_test_side(&path)
     };
-    limits.allow.is_empty() || !limits.allow.iter().all(is_source_file)
+    limits.allows_tests || limits.allow.is_empty() || !limits.allow.iter().all(is_source_file)
 }
 
 /// The bounds in words, a line for each kind of limit.
@@ -126,6 +129,7 @@ pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
     } else {
         allowed.extend(limits.granted.iter().map(RepoPath::to_string));
     }
+    allowed.extend(limits.allows_tests.then(|| "any test".into()));
     if !limits.quotas.is_empty() {
         allowed.push("documentation".into());
     }

@@ -45,6 +45,7 @@ pub fn plan(plan: &Plan) -> serde_json::Value {
     json!({"plan": {
         "title": plan.title,
         "allow": texts(&plan.limits.allow),
+        "allows_tests": plan.limits.allows_tests,
         "deny": texts(&plan.limits.deny),
         "protected": plan.limits.protected,
         "budget": plan.limits.budget,

@@ -443,3 +443,12 @@ fn a_formatters_hook_does_not_make_a_list_conflict_with_itself() {
     project.plain(&["land", "--all"]).exits(GREEN);
     assert_eq!((&*project.read("NEWS"), &*project.calls()), ("news\na\nb\nc\n", "a b c"));
 }
+
+#[test]
+fn a_tasks_files_bound_it_but_for_its_tests() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a"]).replace("* [ ]", "**Files:**\n- Create: `a.txt`\n\n* [ ]"))]);
+    project.on_pass("a", 1, "mkdir tests; echo x > tests/a.txt; echo x >> NEWS");
+    let ran = project.tasks("plan.md", &[]).exits(GATE);
+    assert_eq!(ran["runs"][0]["gate"]["evidence"], "NEWS +1  not among the allowed paths");
+}

@@ -88,6 +88,7 @@ impl Planner<'_> {
             own.limits.allow.clone_from(&shared.limits.allow);
             own.origins.extend(shared.origins.get("allow").map(|origin| ("allow".to_owned(), origin.clone())));
         }
+        own.limits.allows_tests = shared.limits.allow.is_empty() && !own.limits.allow.is_empty();
         plan.limits = own.limits;
         plan.tasks = tasks.iter().map(|task| task.as_given()).collect();
         plan.refactor |= group.only_verifies;

@@ -8,7 +8,7 @@ use crate::config::settings::unique;
 use crate::lang;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::model::text::{clip, one_line, words};
+use crate::model::text::{clip, one_line, without_closing_punctuation, words};
 
 const LONGEST_SUBJECT: usize = 72;
 
@@ -16,12 +16,13 @@ const CHANGING: Names = Names(
     "add write create implement update document remove delete rename move refactor replace extend migrate wire bump \
      modify edit generate regenerate",
 );
-const VERIFYING: Names = Names("verify verification validate confirm ensure run check checks");
+const VERIFYING: Names = Names("verify verification validate confirm ensure sure run check checks");
 /// What is left of a title that names no feature.
 const OF_THE_WHOLE: Names = Names(
     "final full all the and that of a an everything whole entire complete overall existing still no acceptance criteria \
      test tests testing suite suites pass passes passing green is are build builds lint linter linting typecheck type \
-     regression regressions validation end to e2e unit integration automated manual manually smoke quality gate gates together qa",
+     regression regressions validation end to e2e unit integration automated manual manually smoke quality gate gates together qa make works work as expected clean \
+     cleanly succeed succeeds vet",
 );
 
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
@@ -81,15 +82,19 @@ pub fn subject(title: &str) -> String {
     while let Some(number) = NUMBERING.find(rest).filter(|number| number.end() < rest.len()) {
         rest = undecorated(&rest[number.end()..]);
     }
-    let subject = one_line(&LABELS.replace_all(rest, "").replace('`', ""));
+    let subject = one_line(&LABELS.replace_all(without_closing_punctuation(rest), "").replace('`', ""));
     let subject = if subject.is_empty() { &whole } else { &subject };
-    shortened(subject).trim_end_matches(['.', ':', ',', ';', '→', ' ']).trim_end_matches(" +").to_owned()
+    without_closing_punctuation(&shortened(subject)).trim_end_matches(['→', ' ']).trim_end_matches(" +").to_owned()
 }
 
 /// Ends a long title with a clause, or else with a word.
 fn shortened(title: &str) -> String {
     let Some((limit, _)) = title.char_indices().nth(LONGEST_SUBJECT) else { return title.to_owned() };
-    let is_whole = |end: &usize| *end >= 20 && title[..*end].matches('(').count() == title[..*end].matches(')').count();
+    let is_whole = |end: &usize| {
+        *end >= 20
+            && !title[..*end].ends_with('.')
+            && title[..*end].matches('(').count() == title[..*end].matches(')').count()
+    };
     let ends = |marks: &[&str]| {
         let found = marks.iter().flat_map(|mark| title.match_indices(mark).map(|(at, _)| at));
         found.filter(|at| *at <= limit).filter(is_whole).collect::<Vec<_>>()
@@ -147,8 +152,9 @@ fn verifies_the_whole(title: &str) -> bool {
     let words = prose_words(title);
     let verifies =
         words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation|full validation|end validation");
+    let is_a_tool = |word: &String| lang::facts().any(|facts| facts.programs.has(word));
     let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(lang::commands::runs_tests);
-    verifies && !names_code && words.iter().all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word))
+    verifies && !names_code && words.iter().all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word) || is_a_tool(word))
 }
 
 /// Whether a task needs no change. It errs towards no, since such a task is green without any work.

@@ -178,13 +178,20 @@ fn what_is_left_out_is_said() {
 
 #[test]
 fn only_a_task_that_names_no_work_may_change_nothing() {
-    for title in
-        ["Checkpoint - Ensure all tests pass", "Final checkpoint", "Verify acceptance criteria", "Run `pytest -q`"]
-    {
+    for title in [
+        "Checkpoint - Ensure all tests pass",
+        "Final checkpoint",
+        "Make sure all tests pass",
+        "Verify everything works",
+        "Run go vet and go test",
+        "Final check: run `go test ./...` and make sure everything passes",
+        "Verify acceptance criteria",
+        "Run `pytest -q`",
+    ] {
         assert!(wording::only_verifies(title, "- [ ] run the suite", ""), "{title}");
         assert!(!wording::only_verifies(title, "- [ ] update the README", ""), "{title}");
     }
-    let work = "Verify email addresses|Checkpoint the trainer|Checkpoint: add resuming|Validation|Tests|Verify `Cart`|Run migrations";
+    let work = "Verify email addresses|Make all tests pass|Checkpoint the trainer|Checkpoint: add resuming|Validation|Tests|Verify `Cart`|Run migrations";
     for title in work.split('|') {
         assert!(!wording::only_verifies(title, "", "2. Sign-up"), "{title}");
     }
@@ -193,6 +200,12 @@ fn only_a_task_that_names_no_work_may_change_nothing() {
 #[test]
 fn a_title_becomes_a_subject() {
     for (title, subject) in [
+        ("Run `go test ./...`", "Run go test ./..."),
+        ("Run `ruff check .`.", "Run ruff check ."),
+        (
+            "Final check: run `go vet ./...` and `go test ./...` and make sure everything passes",
+            "Final check: run go vet ./... and go test ./...",
+        ),
         ("Phase 3: User Story 1 - Pay by card (Priority: P1) 🎯 MVP", "Pay by card"),
         ("2. **Use `Cart`** [US2].", "Use Cart"),
         ("Group a list by day", "Group a list by day"),

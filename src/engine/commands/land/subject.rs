@@ -4,7 +4,7 @@ use super::message::WIDTH;
 use crate::lang::{self, test_side};
 use crate::model::change::Change;
 use crate::model::state::RunState;
-use crate::model::text::one_line;
+use crate::model::text::{one_line, without_closing_punctuation};
 use crate::rules::fix;
 
 /// The types of Conventional Commits, as commitlint's stock config has them.
@@ -27,7 +27,7 @@ pub fn candidates(state: &RunState, recent: &[String]) -> Vec<String> {
     let list =
         state.start.member.as_ref().filter(|_| is_a_phase).map(|it| format!("{}: {title}", one_line(&it.list.title)));
     let title = list.filter(|with_list| with_list.len() <= WIDTH - "refactor: ".len()).unwrap_or(title);
-    let plain = shortened(title.trim_end_matches(['.', ':', '!', '?', ';', ',']), &body);
+    let plain = shortened(without_closing_punctuation(&title), &body);
     let conventional = shortened(&conventional(&title, || kind(state, &title)), &body);
     // A task is often a whole sentence, but a spec's title is as its author wanted it.
     let is_a_title = state.targets.is_empty() && state.plan.tasks.is_empty();
@@ -96,7 +96,7 @@ fn kind(state: &RunState, title: &str) -> &'static str {
 
 /// `Add gift cards.` as `feat: add gift cards`, and `Fix the total` as `fix: the total`.
 fn conventional(title: &str, kind: impl FnOnce() -> &'static str) -> String {
-    let title = title.trim_end_matches(['.', ':', '!', '?', ';', ',']);
+    let title = without_closing_punctuation(title);
     if is_conventional(title) {
         return title.to_owned();
     }
