@@ -90,9 +90,10 @@ pub fn subject(title: &str) -> String {
 /// Ends a long title with a clause, or else with a word.
 fn shortened(title: &str) -> String {
     let Some((limit, _)) = title.char_indices().nth(LONGEST_SUBJECT) else { return title.to_owned() };
+    let is_in_an_ellipsis = |at: usize| title[..at].ends_with('.') && title[at..].starts_with('.');
     let is_whole = |end: &usize| {
         *end >= 20
-            && !title[..*end].ends_with('.')
+            && !is_in_an_ellipsis(*end)
             && title[..*end].matches('(').count() == title[..*end].matches(')').count()
     };
     let ends = |marks: &[&str]| {
