@@ -18,6 +18,8 @@ pub struct Examination {
     /// Every test that is written in those files, before or after the change.
     pub tests: Vec<WrittenTest>,
     pub checks: Vec<CheckFacts>,
+    /// A hash of the lines that the change adds and removes outside prose. Empty in journals of 0.1.0.
+    pub patch_id: String,
     /// Left empty for a fix that touches only source.
     pub changed: BTreeSet<ChangedPart>,
     /// Where code changed and gained no behaviour, what the title says that makes it a refactoring.
@@ -70,6 +72,8 @@ pub struct TestSideFile {
     pub diff: String,
     /// A hash of its test side as it is now.
     pub form: String,
+    /// A hash of the lines that its test side gained and lost.
+    pub patch_id: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -147,6 +151,9 @@ pub struct WrittenTest {
     /// It differs only in the arguments of functions whose signature changed, and in no value.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_calls_changed: bool,
+    /// The spec asks for tests to be updated, and gives each value that this one has in the place of another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_stated_values: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

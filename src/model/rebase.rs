@@ -97,7 +97,11 @@ impl RunState {
 
     /// The judgements of snapshots that rest on the base as it is now.
     pub fn judgements_on_this_base(&self) -> &[Judgement] {
-        &self.judgements[self.rebases.last().map_or(0, |last| last.judgements_before)..]
+        &self.judgements[self.judgements_on_earlier_bases().len()..]
+    }
+
+    pub fn judgements_on_earlier_bases(&self) -> &[Judgement] {
+        &self.judgements[..self.rebases.last().map_or(0, |last| last.judgements_before)]
     }
 
     /// The base's tree when the judgement with this index was made.

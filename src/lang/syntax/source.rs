@@ -126,7 +126,8 @@ impl Source {
             .map(move |it| (it.clone(), examples(self.slice(&it))))
     }
 
-    pub(super) fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> + use<'_> {
+    /// The leaves, and marks for how they nest.
+    pub fn tokens(&self, range: &Range<usize>) -> impl Iterator<Item = (&Range<usize>, &str)> + use<'_> {
         let (tokens, Range { start, end }) = (&self.parsed().tokens, range.clone());
         let from_start = tokens[tokens.partition_point(|token| token.range.end <= start)..].iter();
         let inside = from_start.take_while(move |it| it.range.end <= end).filter(move |it| it.range.start >= start);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::findings::{self, Finding};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{exemptions, naming, narrow_proof};
+use super::{earlier_answers, exemptions, naming, narrow_proof};
 use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Role};
@@ -215,7 +215,7 @@ impl<'a> Search<'a> {
         };
         let changed = format!("Changed: {}", text::listed(input.state.changes(), 4));
         let way_out = "Where no behaviour is meant to change, `--refactor` does without such a test.".to_owned();
-        let finding = Finding::new(FindingKey::Untested(input.state.head_tree().as_str().into()), &subject, remark);
+        let finding = Finding::new(earlier_answers::key_of_change(input, FindingKey::Untested), &subject, remark);
         finding.quoting([format!("{changed}\n{way_out}")]).quoting(findings::test_side_diffs(examination))
     }
 }

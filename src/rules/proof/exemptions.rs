@@ -96,6 +96,9 @@ pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest
         return Some("the spec names it");
     }
     let edited: Vec<_> = written.iter().filter(|test| test.is_edited() || test.is_removed()).collect();
+    if !edited.is_empty() && edited.iter().all(|test| test.has_stated_values) && of_support(input).is_some() {
+        return Some("the spec asks for the update, and gives the new values");
+    }
     let is_permitted = |test: &&&WrittenTest| {
         test.only_calls_changed && test.now.iter().all(|now| is_allowed_by_name(input, &now.file))
     };
@@ -151,7 +154,7 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
             let is_a_chore = (state.is_audit() && requires_none)
                 || allows_no_source(&state.plan)
                 || (request.is_a_refactoring() && *last >= ChangedPart::Tests)
-                || request.chore().iter().any(|part| changed.contains(part));
+                || request.is_a_chore_of(changed);
             let parts = text::listed(changed.iter().map(|part| part.name()), changed.len());
             (is_a_chore, format!("a chore that changes only {parts}"))
         }

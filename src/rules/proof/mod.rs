@@ -5,6 +5,7 @@
 
 mod change_is_tested;
 pub mod doubts;
+mod earlier_answers;
 mod exemptions;
 mod findings;
 mod gate;

@@ -4,7 +4,7 @@ use super::exemptions::{self, Exemption};
 use super::findings::{self, Assessment, Finding};
 use super::losses::{self, Comparison};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
-use super::{naming, narrow_proof};
+use super::{earlier_answers, naming, narrow_proof};
 use crate::model::check::{Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Mark, Role, Support, WrittenTest};
@@ -28,7 +28,8 @@ struct OldTestsRun<'a> {
 
 pub fn findings(input: ProofInput) -> OrTrial<Vec<Finding>> {
     let unreadable = input.examination.unreadable.iter().map(|path| {
-        let key = FindingKey::Changed(Subject::new("", &path.to_text()), input.state.head_tree().as_str().into());
+        let key =
+            earlier_answers::key_of_change(input, |tree| FindingKey::Changed(Subject::new("", &path.to_text()), tree));
         Finding::new(
             key,
             &path.to_string(),
@@ -121,6 +122,10 @@ impl<'a> OldTestsRun<'a> {
         FindingKey::Changed(Subject::new(self.check, test), form)
     }
 
+    fn key_of_test_side(self, test: &str) -> FindingKey {
+        earlier_answers::key_of_tests(self.input, |examination| self.key(test, test_side_hash(examination)))
+    }
+
     fn failing(self, failure: &Failure) -> Finding {
         let examination = self.input.examination;
         let id = failure.id.without_case();
@@ -130,11 +135,7 @@ impl<'a> OldTestsRun<'a> {
                 edits.flat_map(|test| [test.diff.as_str(), test.now.as_ref().map_or("", |now| &now.body)]).collect();
             self.key(id, if own.is_empty() { test_side_hash(examination) } else { short_hash(own) })
         };
-        // 0.1.0 hashed a test's body in another way. Its answers hold while the test files stay as they were.
-        let files = |of: &'a Examination| of.test_side.iter().map(|file| (&file.path, &file.form));
-        let earlier = self.input.state.judgements.iter().flat_map(|judgement| &judgement.examination);
-        let mut keys = earlier.filter(|earlier| files(earlier).eq(files(examination))).map(key_in);
-        let key = keys.find(|key| self.input.state.is_excused(key)).unwrap_or_else(|| key_in(examination));
+        let key = earlier_answers::key_of_tests(self.input, key_in);
         let finding = Finding::new(key, id, "fails with the tests as they were");
         finding.quoting(findings::diffs_for(examination, &failure.id)).quoting([text::first_lines(&failure.detail, 10)])
     }
@@ -145,7 +146,7 @@ impl<'a> OldTestsRun<'a> {
             Some(Reason::BuildError) => "does not build with the tests as they were",
             _ => "does not pass with the tests and scripts as they were",
         };
-        let finding = Finding::new(self.key("", test_side_hash(examination)), &format!("`{}`", self.check), remark);
+        let finding = Finding::new(self.key_of_test_side(""), &format!("`{}`", self.check), remark);
         let output = if self.old.excerpt.is_empty() { &self.old.summary } else { &self.old.excerpt };
         finding.quoting([text::first_lines(output, 10)]).quoting(findings::test_side_diffs(examination))
     }
@@ -153,9 +154,8 @@ impl<'a> OldTestsRun<'a> {
     /// Old tests that the new source keeps from running, though their new forms run.
     fn missing(self) -> Vec<Finding> {
         let Self { input, check, base, old, .. } = self;
-        let form = test_side_hash(input.examination);
         let finding = |test: &str, diffs| {
-            Finding::new(self.key(test, form.clone()), test, "does not run with the tests as they were").quoting(diffs)
+            Finding::new(self.key_of_test_side(test), test, "does not run with the tests as they were").quoting(diffs)
         };
         let has_moved =
             |test: &WrittenTest| test.was.as_ref().zip(test.now.as_ref()).is_none_or(|(was, now)| was.file != now.file);

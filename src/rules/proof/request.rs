@@ -1,5 +1,7 @@
 //! What a spec's words ask for: a removal, a change to a named test, or a chore.
 
+use std::collections::BTreeSet;
+
 use crate::model::examination::ChangedPart;
 use crate::model::names::Names;
 use crate::model::plan::Plan;
@@ -24,9 +26,10 @@ const EDIT: Names = Names(
 /// These end the first thing that a title asks for.
 const JOINERS: Names = Names("and with so that when for to in on of from by");
 const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
+const TESTS: Names = Names("test tests");
 const TYPES: Names = Names("annotations annotation typing typings hints");
 
-const ADDING: Names = Names("add support allow implement let accept handle show report measure track log");
+pub const ADDING: Names = Names("add support allow implement let accept handle show report measure track log");
 /// A title that starts or ends with one of these, or has one as its object, is about how the code does what it does.
 const QUALITIES: Names =
     Names("performance readability cleanups refactoring refactorings simplifications allocation allocations faster");
@@ -61,6 +64,36 @@ impl<'a> Request<'a> {
         let mentions = self.mentions(name);
         let must_hold = |it: &Mention| it.has(KEEP) || it.has(Names("not never don pass passes passing green"));
         mentions.iter().any(|it| it.is_code) && !mentions.iter().any(must_hold)
+    }
+
+    /// As in "Update the tests accordingly" and "The tests need to be adjusted".
+    pub fn asks_to_update_tests(&self) -> bool {
+        self.clauses().iter().map(|clause| lower(clause)).any(|clause| {
+            let at = |names: Names| clause.iter().position(|word| names.has(word));
+            let is_object = |verb: usize| {
+                clause[verb + 1..].iter().take_while(|word| !JOINERS.has(word)).take(4).any(|word| TESTS.has(word))
+            };
+            let is_subject =
+                at(TESTS).zip(at(Names("updated updating adjusted adapted"))).is_some_and(|it| it.0 < it.1);
+            (is_subject || at(Names("update adjust adapt")).is_some_and(is_object))
+                && [NEGATIONS, KEEP, Names("no")].into_iter().all(|names| at(names).is_none())
+        })
+    }
+
+    /// A single character counts only as code, since a list's number is no value.
+    pub fn states(&self, value: &str) -> bool {
+        self.names(&format!("`{value}`")) || value.trim().len() > 1 && self.names(value)
+    }
+
+    /// As in "Replace our `contains` with the standard library's".
+    pub fn asks_to_replace(&self, name: &str) -> bool {
+        let is_replaced = |it: &Mention| {
+            let verb = it.before.iter().rposition(|word| Names("replace replaces inline").has(word));
+            let is_object =
+                |verb: usize| !it.before[verb..].iter().any(|word| PLACES.has(word) || Names("with of for").has(word));
+            it.is_code && verb.is_some_and(is_object) && !it.stays() && !it.has(NEGATIONS)
+        };
+        !self.keeps(name) && self.mentions(name).iter().any(is_replaced)
     }
 
     pub fn speaks_of_renaming(&self) -> bool {
@@ -98,15 +131,26 @@ impl<'a> Request<'a> {
 
     /// The parts of a project of which the title asks to change at least one, where it asks for no change of behaviour.
     pub fn chore(&self) -> &'static [ChangedPart] {
-        use ChangedPart::{Annotations, Comments, Project, Prose, Tests};
         let (prefix, title) = self.title();
+        Self::chore_in(&prefix, &title)
+    }
+
+    /// Whether the title asks for a chore, or for several with "and" between them, and `changed` has each.
+    pub fn is_a_chore_of(&self, changed: &BTreeSet<ChangedPart>) -> bool {
+        let is_met = |parts: &[ChangedPart]| parts.iter().any(|part| changed.contains(part));
+        let (prefix, title) = self.title();
+        is_met(self.chore()) || title.split(|word| word == "and").all(|it| is_met(Self::chore_in(&prefix, it)))
+    }
+
+    fn chore_in(prefix: &str, title: &[String]) -> &'static [ChangedPart] {
+        use ChangedPart::{Annotations, Comments, Project, Prose, Tests};
         let Some((first, rest)) = title.split_first() else { return &[] };
         // "Fix the stale comments" has it as its object, and "Explain tax in the README" as its place.
         let object = rest.iter().take_while(|word| !JOINERS.has(word)).last().filter(|_| EDIT.has(first));
         let is_about = |names: Names| object.is_some_and(|word| names.has(word));
         let place = rest.rsplit(|word| word == "in" || word == "to").next().filter(|it| it.len() < rest.len());
         let is_in_prose = place.is_some_and(|it| it.len() <= 3 && it.iter().any(|word| PROSE.has(word)));
-        match prefix.as_str() {
+        match prefix {
             "docs" | "doc" => &[Prose, Comments, Annotations, Project],
             "test" | "tests" => &[Tests],
             "chore" | "ci" | "build" | "deps" | "style" => &[Prose, Comments, Annotations, Project, Tests],
@@ -116,8 +160,8 @@ impl<'a> Request<'a> {
             _ if is_about(Names("comment comments")) => &[Comments],
             "types" | "typing" => &[Annotations],
             _ if first == "annotate" || is_about(TYPES) => &[Annotations],
-            _ if first == "test" || is_about(Names("test tests")) => &[Tests],
-            _ if Names("bump pin").has(first) => &[Project],
+            _ if first == "test" || is_about(TESTS) => &[Tests],
+            _ if Names("bump pin").has(first) || is_about(Names("script scripts ci makefile gitignore")) => &[Project],
             _ => &[],
         }
     }
@@ -292,6 +336,51 @@ mod tests {
             ("Remove the logo\n```sh\ngrep to_xml .\n```", false),
         ] {
             assert_eq!(Request::of(&plan(spec)).asks_to_remove("to_xml"), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn only_what_is_replaced_may_go() {
+        for (spec, expected) in [
+            ("Use the library\n\nReplace our own `to_xml` helper with the library's.", true),
+            ("Replace `to_csv` with `to_xml`", false),
+            ("Replace the tabs in `to_xml` with spaces", false),
+            ("Replace the body of `to_xml`", false),
+            ("Use the library\n\nDo not replace `to_xml`.", false),
+        ] {
+            assert_eq!(Request::of(&plan(spec)).asks_to_replace("to_xml"), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn an_update_of_the_tests_is_asked_for_in_so_many_words() {
+        for (sentence, expected) in [
+            ("Update the tests accordingly.", true),
+            ("Show the code, and adjust the existing tests to match.", true),
+            ("The tests need to be updated.", true),
+            ("Don't update the tests.", false),
+            ("No tests need updating.", false),
+            ("Update `total` so the tests pass.", false),
+            ("Update prices and add tests.", false),
+        ] {
+            assert_eq!(
+                Request::of(&plan(&format!("Prices\n\n{sentence}"))).asks_to_update_tests(),
+                expected,
+                "{sentence}"
+            );
+        }
+    }
+
+    #[test]
+    fn each_chore_of_a_title_must_be_done() {
+        use ChangedPart::{Project, Prose};
+        for (title, changed, expected) in [
+            ("Document the API and add a watch script", &[Prose, Project][..], true),
+            ("Document the API and add a watch script", &[Prose], false),
+            ("Document the API and add coupons", &[Prose, Project], false),
+        ] {
+            let changed = changed.iter().copied().collect();
+            assert_eq!(Request::of(&plan(title)).is_a_chore_of(&changed), expected, "{title}");
         }
     }
 

@@ -85,3 +85,55 @@ fn fix_sees_past_a_check_that_stops_at_the_first_failure() {
     assert_eq!((run.code, &run["passes"]), (1, &1.into()), "{}", run.text());
     run.says("test_broken");
 }
+
+/// Commits a line at the top of each file, so that all that follows has another number.
+fn move_the_base(project: &Project, files: &str) {
+    project.sh(&format!("sed -i '1i THEIRS = 1\\n\\n' {files}; git commit -qam theirs"));
+}
+
+#[test]
+fn an_untested_change_stays_accepted_across_a_rebase_until_its_code_changes() {
+    let project = Project::red();
+    project.sh(&format!("{FIX}; git commit -qam mend"));
+    let passes = [
+        "echo 'FEE = 3' >> cart/total.py; echo mine >> README.md",
+        "echo both > README.md",
+        "echo 'TIP = 4' >> cart/total.py",
+    ];
+    assert!(project.start(ANYWHERE, &passes).gate("proof").contains("has no test that fails without it"));
+    project.answer("accept").exits(GREEN);
+    move_the_base(&project, "cart/total.py");
+    assert_eq!(project.json(&["rebase"]).exits(GREEN)["passes"], 1);
+    project.sh("echo theirs >> README.md; git commit -qam prose");
+    assert_eq!(project.json(&["rebase"]).exits(GREEN)["passes"], 2);
+    assert!(
+        project.json(&["resume", "--why", "add a tip"]).gate("proof").contains("has no test that fails without it")
+    );
+}
+
+#[test]
+fn an_accepted_change_to_a_test_helper_holds_across_a_rebase() {
+    let project = Project::red();
+    let test = "from cart.total import total\n\n\ndef test_one():\n    assert total([1]) == DUE\n\n\nDUE = 2\n";
+    project.commit(&[("tests/test_one.py", test)]);
+    let passes = [
+        &format!("{FIX}; sed -i 's/DUE = 2/DUE = 1/' tests/test_one.py"),
+        "sed -i 's/DUE = 1/DUE = total([1])/' tests/test_one.py",
+    ];
+    assert!(project.start(ANYWHERE, &passes).gate("proof").contains("test_one"));
+    project.answer("accept").exits(GREEN);
+    move_the_base(&project, "tests/test_one.py");
+    project.json(&["rebase"]).exits(GREEN);
+    assert!(project.json(&["resume", "--why", "tidy it"]).gate("proof").contains("DUE = total"));
+}
+
+#[test]
+fn an_accepted_doubt_holds_when_a_rebase_moves_its_line() {
+    let project = Project::red();
+    let pass = format!("{FIX}; printf '\\n# TODO: implement refunds\\n' >> cart/total.py");
+    project.sh("sed -i '1i \"Totals.\"\\n\\n' cart/total.py; git commit -qam docs");
+    assert!(project.start(&format!("{ANYWHERE}\nmax_passes = 1"), &[&pass]).gate("proof").contains("TODO"));
+    project.answer("accept").exits(GREEN);
+    move_the_base(&project, "cart/total.py");
+    assert_eq!(project.json(&["rebase"]).exits(GREEN)["passes"], 1);
+}

@@ -8,11 +8,14 @@ mod misleading_paths;
 mod old_forms;
 mod pairing;
 mod part;
+mod patch_id;
 mod product;
+mod rearranging;
 mod restructuring;
 mod results;
 mod source_names;
 mod spoiling;
+mod stated_values;
 mod surviving;
 #[cfg(test)]
 mod tests;
@@ -85,12 +88,13 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let new_texts = texts.iter().map(|[_, new]| *new).chain(source.iter().map(|file| file.new.text.as_str()));
     let updater = Updater::new(&names, new_texts);
     changed.extend(changed_parts::of_source(&source, &updater, &Request::of(&state.plan)));
-    let restructured = changed.contains(&ChangedPart::Code).then(|| restructuring::reason(&source, &state.plan));
+    let restructured =
+        changed.contains(&ChangedPart::Code).then(|| restructuring::reason(&source, &state.plan, state.is_audit()));
     touched.iter_mut().for_each(|file| file.update(&updater));
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
     let pairs = pair(with_tests().collect());
-    let tests = old_forms::summaries(&touched, &pairs, &updater);
+    let tests = old_forms::summaries(&touched, &pairs, &updater, &Request::of(&state.plan));
 
     let mut awaited = BTreeSet::new();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
@@ -137,6 +141,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             new_state: if had_a_failing_test { added_lines::new_state(&product) } else { Vec::new() },
             test_side: touched.iter().map(|file| summary(file, &updater)).collect(),
             tests,
+            patch_id: patch_id::of_change([old, new], state.changes()),
             changed,
             restructured: restructured.flatten().map(String::from),
             renames: if touched.is_empty() { Vec::new() } else { names.describe_renames() },
@@ -178,6 +183,7 @@ fn summary(file: &Touched, updater: &Updater) -> TestSideFile {
         beyond_tests,
         support: if beyond_tests && !file.is_new { old_forms::support(file, updater) } else { Support::Changed },
         diff: pairing::diff(&old, &new),
+        patch_id: patch_id::of_texts(&old, &new),
         form: short_hash(new),
     }
 }

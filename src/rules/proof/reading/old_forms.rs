@@ -5,16 +5,19 @@ use std::ops::Range;
 
 use super::calls::differ_only_in_calls;
 use super::pairing::Pair;
+use super::stated_values::differ_only_in_values;
 use super::surviving::TestCode;
 use super::touched::Touched;
 use super::updating::Updater;
+use crate::lang::syntax::constructs::ConstructKind;
 use crate::lang::syntax::{Source, SourceTest};
 use crate::model::examination::{Role, Support, WrittenTest};
 use crate::model::path::RepoPath;
 use crate::model::text::words;
+use crate::rules::proof::request::Request;
 
 /// One summary for each pair.
-pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater) -> Vec<WrittenTest> {
+pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater, request: &Request) -> Vec<WrittenTest> {
     let mut summaries: Vec<_> = pairs.iter().map(Pair::summary).collect();
     if pairs.iter().all(|pair| pair.was.is_none() || pair.is_same()) {
         return summaries;
@@ -24,20 +27,30 @@ pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater) -> Vec<
     let new: HashMap<&RepoPath, _> = with_tests().map(|it| (&it.path, (it, it.support_in(&it.new)))).collect();
     let written = pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
     let heirs: Vec<&SourceTest> = written.filter(|test| test.definition.mark.is_none()).collect();
+    let loops: HashMap<&RepoPath, _> = with_tests().map(|it| (&it.path, loops_in(&it.new))).collect();
+    let may_update = request.asks_to_update_tests();
     let read = |SourceTest { definition, range, .. }: &SourceTest| {
         let (file, support) = &new[&definition.file];
-        TestCode::read(&file.new, range, &definition.name, support.as_deref().unwrap_or_default())
+        TestCode::read(
+            &file.new,
+            range,
+            &definition.name,
+            support.as_deref().unwrap_or_default(),
+            &loops[&definition.file],
+        )
     };
     let codes: Vec<_> = heirs.iter().copied().map(read).collect();
 
     for (pair, summary) in pairs.iter().zip(&mut summaries).filter(|(pair, _)| !pair.is_same()) {
         let Some(was) = &pair.was else { continue };
         let (file, _) = old[&was.definition.file];
-        let survivors = TestCode::read(&file.old, &was.range, &was.definition.name, &[]).survives_in(&codes);
+        let survivors = TestCode::read(&file.old, &was.range, &was.definition.name, &[], &[]).survives_in(&codes);
         summary.survives_in = survivors.into_iter().flatten().map(|at| heirs[at].definition.clone()).collect();
         match &pair.now {
             Some(now) => {
-                let [old, new] = [file.old.code(&was.range), new[&now.definition.file].0.new.code(&now.range)];
+                let versions = [(&*file.old, &was.range), (&*new[&now.definition.file].0.new, &now.range)];
+                summary.has_stated_values = may_update && differ_only_in_values(versions, |it| request.states(it));
+                let [old, new] = versions.map(|(source, range)| source.code(range));
                 summary.only_calls_changed =
                     old != new && differ_only_in_calls(&old, &new, &updater.names.new_signatures);
             }
@@ -45,6 +58,10 @@ pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater) -> Vec<
         }
     }
     summaries
+}
+
+fn loops_in(source: &Source) -> Vec<Range<usize>> {
+    source.constructs().into_iter().filter(|it| it.kind == ConstructKind::Loop).map(|it| it.range).collect()
 }
 
 /// What the test uses, itself or through a helper, of all that the source lost at the spec's request.

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::rearranging::{only_logs, only_rearranges};
 use super::source_names::SourceFile;
 use crate::lang;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
@@ -12,7 +13,7 @@ use crate::lang::syntax::{Capture, Source};
 use crate::model::names::Names;
 use crate::model::plan::Plan;
 use crate::model::text::{find_word, words};
-use crate::rules::proof::request::Request;
+use crate::rules::proof::request::{ADDING, Request};
 
 /// The types of a conventional commit that promise no change of behaviour.
 const UPKEEP_TYPES: Names = Names("chore deps build ci types typing internal meta misc pre");
@@ -46,16 +47,18 @@ const FILLERS: Names = Names(
 const TIDYING: Names = Names("clean* tidy tweak* nit nits polish simplif* moderni* typo typos types typing* lint");
 const UPDATING: Names = Names("bump upgrade update require drop remove");
 const DEPENDENCIES: Names = Names("dependenc* deps");
+const LOGS: Names = Names("log logs logging output messages statements");
+const ARRANGING: Names = Names("renam* naming shadow* variable variables reorder*");
 const MENDING: Names = Names("fix* address* resolve satisfy appease apply run enable");
 
 /// Why the change needs no test of its own, in words for the `Exit:` line.
-pub fn reason(files: &[SourceFile], plan: &Plan) -> Option<&'static str> {
+pub fn reason(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<&'static str> {
     let asks_for_a_result = !plan.criteria.is_empty() || !plan.require.is_empty();
-    let reason = subject(files, plan).filter(|_| !asks_for_a_result)?;
+    let reason = subject(files, plan, is_audit).filter(|_| !asks_for_a_result)?;
     adds_no_behaviour(files).then_some(reason)
 }
 
-fn subject(files: &[SourceFile], plan: &Plan) -> Option<&'static str> {
+fn subject(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<&'static str> {
     let (prefix, mut title) = Request::of(plan).title();
     title.retain(|word| word.contains(char::is_alphabetic));
     let (first, has) = (title.first()?, |names: Names| title.iter().any(|word| names.has(word)));
@@ -68,6 +71,11 @@ fn subject(files: &[SourceFile], plan: &Plan) -> Option<&'static str> {
         _ if drops_the_needless => Some("removes needless code"),
         _ if is_vague(&title) => Some("asks for no behaviour"),
         _ if is_about_tools(plan, &title) => Some("is about the toolchain"),
+        _ if has(Names("debug trace")) && has(LOGS) && only_logs(files) => Some("is about logging for debugging"),
+        // A commit's message describes the edit, where a run's spec asks for one.
+        _ if (has(ARRANGING) || is_audit && !is_a_fix && !ADDING.has(first)) && only_rearranges(files) => {
+            Some("fits a change of only local names or the order of functions")
+        }
         _ if is_a_fix => None,
         _ if UPKEEP_TYPES.has(&prefix) => Some("calls it upkeep"),
         _ if UPDATING.has(first) && title.iter().take(3).any(|it| DEPENDENCIES.has(it)) => {
@@ -140,7 +148,7 @@ fn names_the_edit(files: &[SourceFile], plan: &Plan, title: &[String]) -> bool {
 
 /// The old versions, or the new ones.
 fn versions(files: &[SourceFile], side: usize) -> impl Iterator<Item = &Source> {
-    files.iter().map(move |file| &**[&file.old, &file.new][side])
+    files.iter().map(move |file| file.version(side))
 }
 
 /// No more decisions or errors than before, no new number, and no new function that nothing calls.
@@ -192,18 +200,13 @@ impl<'a> Inventory<'a> {
 
 #[cfg(test)]
 mod tests {
-    use std::rc::Rc;
-
     use super::*;
     use crate::model::plan::Criterion;
 
     const OLD: &str = "def tax(cents):\n    rate = 19\n    return math.floor(cents * rate / 100)\n";
 
     fn goes_through(plan: &Plan, from: &str, to: &str) -> bool {
-        let path = "tax.py".into();
-        let [old, new] =
-            [OLD.into(), OLD.replace(from, to)].map(|it| Rc::new(Source::new(it, lang::grammar_of(&path))));
-        reason(&[SourceFile { path, old, new, renamed_to: None }], plan).is_some()
+        reason(&[SourceFile::of("tax.py", OLD, &OLD.replace(from, to))], plan, false).is_some()
     }
 
     fn titled(title: &str) -> Plan {
@@ -245,6 +248,28 @@ mod tests {
             ("rate = 19", "rate = (", false),
         ] {
             assert_eq!(goes_through(&titled("chore: tidy the rates"), from, to), expected, "{to}");
+        }
+    }
+
+    #[test]
+    fn an_edit_that_no_test_could_show_does_not_meet_a_fix_or_a_feature() {
+        let files = [SourceFile::of("tax.py", OLD, &OLD.replace("rate", "percent"))];
+        for (title, expected) in [
+            ("fix: stop shadowing rate", [true, true]),
+            ("A percentage is no rate", [false, true]),
+            ("Fix rounding", [false, false]),
+            ("Add refunds", [false, false]),
+            ("feat: refunds", [false, false]),
+        ] {
+            let found = [false, true].map(|is_audit| reason(&files, &titled(title), is_audit).is_some());
+            assert_eq!(found, expected, "{title}");
+        }
+        for (title, expected) in [("fix: restore debug logs", true), ("Fix rounding", false)] {
+            assert_eq!(
+                goes_through(&titled(title), "    return", "    log.debug(rate)\n    return"),
+                expected,
+                "{title}"
+            );
         }
     }
 

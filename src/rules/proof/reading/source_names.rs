@@ -18,6 +18,20 @@ pub struct SourceFile {
     pub renamed_to: Option<RepoPath>,
 }
 
+impl SourceFile {
+    /// The old version for 0, and the new one for 1.
+    pub fn version(&self, side: usize) -> &Source {
+        [&self.old, &self.new][side]
+    }
+
+    #[cfg(test)]
+    pub fn of(path: &str, old: &str, new: &str) -> Self {
+        let path = path.into();
+        let [old, new] = [old, new].map(|it| Rc::new(Source::new(it.into(), crate::lang::grammar_of(&path))));
+        Self { path, old, new, renamed_to: None }
+    }
+}
+
 #[derive(Debug, PartialEq)]
 pub struct Rename {
     pub from: String,
@@ -103,7 +117,8 @@ impl SourceNames {
                 lost.contains(**name)
                     && names.new_name(name) == **name
                     && (module.is_some() && old[**name].iter().any(|it| it.is_top_level)
-                        || request.asks_to_remove(name))
+                        || request.asks_to_remove(name)
+                        || request.asks_to_replace(name))
             };
             let removed: Vec<_> = left.iter().filter(is_removed).map(|&name| name.to_owned()).collect();
             names.removed_modules.extend(module.clone().filter(|it| !removed.contains(it)));

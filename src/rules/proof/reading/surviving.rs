@@ -24,18 +24,27 @@ pub struct TestCode<'a> {
     within_reach: HashSet<&'a str>,
 }
 
-fn is_literal(token: &str) -> bool {
+pub fn is_literal(token: &str) -> bool {
     token.contains('"') || token.starts_with(|it: char| it.is_ascii_digit())
 }
 
-fn is_name(token: &str) -> bool {
+pub fn is_name(token: &str) -> bool {
     token.starts_with(is_in_a_word) && !is_literal(token)
 }
 
 impl<'a> TestCode<'a> {
     /// `support` are the statements of the file that are no tests.
-    pub fn read(source: &'a Source, range: &Range<usize>, title: &str, support: &[Range<usize>]) -> Self {
-        let (tokens, assertions) = (source.code(range), source.assertions(range));
+    ///
+    /// A test that one of `loops` declares for each row of a table is read from that loop's start.
+    pub fn read(
+        source: &'a Source,
+        range: &Range<usize>,
+        title: &str,
+        support: &[Range<usize>],
+        loops: &[Range<usize>],
+    ) -> Self {
+        let start = loops.iter().find(|it| it.contains(&range.start)).map_or(range.start, |it| it.start);
+        let (tokens, assertions) = (source.code(&(start..range.end)), source.assertions(range));
         let is_report = |at: usize| {
             let condition = assertions.iter().rfind(|it| it.end <= at && source.slice(it).starts_with("if"));
             condition.is_some_and(|it| !source.slice(&(it.end..at)).contains('}'))

@@ -56,10 +56,14 @@ pub fn old_tests(
             return None;
         }
         let sides = [file.test_code(&left), place.test_code(&place.new)];
+        let followed = pairs.iter().filter_map(Pair::both).filter(|(was, _)| was.definition.file == file.old_path);
+        let went_to: BTreeSet<_> = followed.map(|(_, now)| &now.definition.file).collect();
+        let others = touched.iter().filter(|it| it.path != place.path && went_to.contains(&it.path));
+        let others: Vec<_> = others.filter(|it| matches!(it.part, Part::Whole(_))).map(|it| &*it.new).collect();
         let left = if place.is_deleted {
             left
         } else {
-            file.with_text(updater.with_imports(&left, &place.new, home.is_some(), sides))
+            file.with_text(updater.with_imports(&left, &place.new, &others, home.is_some(), sides))
         };
         let is_as_now = matches!(place.part, Part::Whole(_)) && !place.is_deleted && left.reads_like(&place.new);
         restored(place, &left).filter(|_| !is_as_now)

@@ -127,7 +127,16 @@ impl<'a> Updater<'a> {
     }
 
     /// `old` with those imports of `new` that a move or a removal calls for. `sides` say where each has tests.
-    pub fn with_imports(&self, old: &Source, new: &Source, has_moved: bool, sides: [Vec<Range<usize>>; 2]) -> String {
+    ///
+    /// `others` are the files that took some of its tests, and so have the imports for those.
+    pub fn with_imports(
+        &self,
+        old: &Source,
+        new: &Source,
+        others: &[&Source],
+        has_moved: bool,
+        sides: [Vec<Range<usize>>; 2],
+    ) -> String {
         let is_tests = |side: usize, at: usize| sides[side].iter().any(|it| it.contains(&at));
         let imports = |side, source: &Source| -> Vec<_> {
             source.imports().into_iter().filter(|it| is_tests(side, it.start)).collect()
@@ -158,8 +167,8 @@ impl<'a> Updater<'a> {
         };
         let stale: Vec<_> = lacking(old, &before, new, &after).into_iter().filter(is_stale).collect();
         let known: HashSet<&str> = stale.iter().flat_map(|it| words(old.slice(it))).collect();
-        let is_called_for = |range: &Range<usize>| {
-            let all = || words(new.slice(range));
+        let is_called_for = |import: &&str| {
+            let all = || words(import);
             let could_hide = |word: &str| {
                 let is_expected = known.contains(word) || reached.contains(word);
                 used.contains(word) && !paths.contains(word) && (!is_expected || self.names.added.contains(word))
@@ -171,18 +180,25 @@ impl<'a> Updater<'a> {
         let first = before.first().map_or(0, |it| it.start);
         let mut edits: Vec<_> =
             stale.iter().map(|it| (it.clone(), String::new())).chain([(first..first, String::new())]).collect();
-        for range in lacking(new, &after, old, &before).into_iter().filter(is_called_for) {
-            let shared = |place: &Range<usize>| {
-                words(old.slice(place)).filter(|it| words(new.slice(&range)).any(|own| own == *it)).count()
-            };
+        let mut offered: Vec<_> = lacking(new, &after, old, &before).iter().map(|it| new.slice(it)).collect();
+        for other in others {
+            for import in lacking(other, &other.imports(), old, &before).iter().map(|it| other.slice(it)) {
+                if words(import).any(|it| reached.contains(it)) && !offered.contains(&import) {
+                    offered.push(import);
+                }
+            }
+        }
+        for import in offered.into_iter().filter(is_called_for) {
+            let shared =
+                |place: &Range<usize>| words(old.slice(place)).filter(|it| words(import).any(|own| own == *it)).count();
             let nearest = stale.iter().max_by_key(|it| shared(it)).map(|it| old.slice(it));
             // The same import may stand in several tests.
             for (place, text) in edits.iter_mut().filter(|(place, _)| old.slice(place) == nearest.unwrap_or_default()) {
                 let line = old.text[..place.start].rsplit('\n').next().unwrap_or_default();
                 let gap = format!("\n{}", line.split(is_in_a_word).next().unwrap_or_default());
                 *text = match (text.is_empty(), Range::is_empty(place)) {
-                    (true, false) => new.slice(&range).to_owned(),
-                    _ => format!("{}{gap}{text}", new.slice(&range)),
+                    (true, false) => import.to_owned(),
+                    _ => format!("{import}{gap}{text}"),
                 };
             }
         }
