@@ -2,6 +2,7 @@
 
 mod broke_off;
 mod changed_settings;
+mod last_words;
 pub mod review;
 
 use super::exemptions;
@@ -21,6 +22,7 @@ type Rule = fn(ProofInput) -> OrTrial<Vec<Doubt>>;
 /// All are asked before the agent hears of any, so that one pass can clear them all.
 const RULES: &[Rule] = &[
     broke_off::doubts,
+    last_words::doubts,
     read_from_the_diff,
     changed_settings::doubts,
     noticing::of_code_not_run,

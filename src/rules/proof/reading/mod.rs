@@ -13,6 +13,7 @@ mod product;
 mod rearranging;
 mod restructuring;
 mod results;
+mod script_imports;
 mod source_names;
 mod spoiling;
 mod stated_values;
@@ -58,11 +59,14 @@ pub struct Reading {
 }
 
 pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading {
+    let (old, new, collected) = (&lang::project(base), &lang::project(snapshot), results::collected(state));
     let scripts_in =
         |files| state.plan.checks.iter().map(|check| lang::commands::scripts(check, files)).collect::<Vec<_>>();
-    let (old_scripts, new_scripts) = (scripts_in(base), scripts_in(snapshot));
+    let (mut old_scripts, new_scripts) = (scripts_in(base), scripts_in(snapshot));
+    for scripts in &mut old_scripts {
+        scripts.files.extend(script_imports::of(old, &scripts.files, state.changes()));
+    }
     let scripts: BTreeSet<_> = old_scripts.iter().chain(&new_scripts).flat_map(|scripts| &scripts.files).collect();
-    let (old, new, collected) = (&lang::project(base), &lang::project(snapshot), results::collected(state));
     let part_of = |path: &RepoPath| {
         let is_collected = collected.contains(path);
         part::of(

@@ -102,6 +102,24 @@ fn scripts_are_followed_as_far_as_the_check_executes_them() {
 }
 
 #[test]
+fn a_script_brings_the_modules_that_it_imports_from_its_own_directory() {
+    let others = ["tools/rules.py", "tools/limits.py", "tools/release.py", "shop/cart.py", "tools/rules.js"];
+    let files = [
+        ("tools/gate.py", "import rules\nimport shop.cart\n"),
+        ("tools/rules.py", "from tools import limits\n"),
+        ("tools/gate.js", "require('./rules.js');\n"),
+        ("tools/rules.js", ""),
+        ("tools/limits.py", ""),
+        ("tools/release.py", ""),
+        ("shop/cart.py", ""),
+    ];
+    let check = "python tools/gate.py && node tools/gate.js";
+    let is_script = |path: &&str| read_change(check, &files, &[(path, "x")]).examination.checks[0].script_changed;
+    let scripts: Vec<_> = others.into_iter().filter(is_script).collect();
+    assert_eq!(scripts, ["tools/rules.py", "tools/limits.py", "tools/rules.js"]);
+}
+
+#[test]
 fn what_a_shell_test_feeds_or_loads_is_the_product() {
     let others = ["lib.sh", "calc.py", "sum.sh", "out.sh", "inner.sh", "bin/all"];
     let test = ". ./lib.sh\npython3 calc.py 1 2\n[ \"$(./sum.sh)\" = 3 ]\n./out.sh > got\nsh inner.sh";

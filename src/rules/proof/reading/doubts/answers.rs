@@ -74,7 +74,7 @@ fn use_of(Place { code, range }: &Place) -> Option<Use> {
             Kind::Call => {
                 let callee = code.callee(around);
                 let name = name_parts(callee).concat();
-                if COMPARING.has(&name) {
+                if compares(code, around) {
                     return Some(Use::Compared);
                 } else if TABULATING.has(&name) && !is_in_key {
                     return several(code, &(around.key.end..around.range.end));
@@ -86,6 +86,10 @@ fn use_of(Place { code, range }: &Place) -> Option<Use> {
         }
     }
     entry
+}
+
+pub fn compares(code: &Code, call: &Construct) -> bool {
+    COMPARING.has(name_parts(code.callee(call)).concat())
 }
 
 fn several(code: &Code, range: &Range<usize>) -> Option<Use> {

@@ -127,6 +127,13 @@ impl Code {
         self.bare.get_or_init(blank).get(range.clone()).unwrap_or_default()
     }
 
+    /// All its text, less the comments in the product, where it is cheap to claim what the code does not do.
+    pub fn without_remarks(&self) -> String {
+        let mut bytes = self.source.text.clone().into_bytes();
+        self.in_product(ConstructKind::Comment).for_each(|it| bytes[it.range.clone()].fill(b' '));
+        String::from_utf8_lossy(&bytes).into_owned()
+    }
+
     /// Each name that the product's code uses.
     pub fn product_names(&self) -> impl Iterator<Item = Place<'_>> {
         let bare = if self.has_product() { self.bare(&(0..self.source.text.len())) } else { "" };

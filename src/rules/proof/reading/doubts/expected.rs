@@ -30,6 +30,12 @@ impl TestValues {
     pub fn has(&self, value: &str) -> bool {
         self.literals.contains(value) || mentions(&self.data, value)
     }
+
+    /// Whether `value` is a word or phrase of a longer text that it has.
+    pub fn has_in_a_sentence(&self, value: &str) -> bool {
+        let mut sentences = self.literals.iter().filter(|it| it.split(' ').count() > 2);
+        words(value).any(|it| it.len() > 3) && sentences.any(|it| mentions(&it.to_lowercase(), &value.to_lowercase()))
+    }
 }
 
 /// Hidden checks are left out, since the agent reads the doubts.

@@ -1,12 +1,15 @@
 //! A criterion that says exactly what it wants, and of which the change has no trace.
 
+use std::cell::LazyCell;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::code::{Code, Diff};
+use super::demands::{self, Demand, Form};
 use super::functions::{self, Changed};
-use super::wording::{mentions, name_parts};
+use super::traces::Traces;
+use super::wording::{NEGATIONS, mentions, name_parts};
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -15,8 +18,6 @@ use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::text::{find_word, words};
 
-/// A criterion with one of these is about what is so already, or is to go.
-const NOT_NEW: Names = Names("still before unchanged remain* keep* continue* gone removed deleted longer");
 /// The language calls these, so no test has to name them.
 const CALLED_UNNAMED: Names = Names("__* String Error toString toJSON fmt from_str try_from *arshal*");
 
@@ -35,6 +36,11 @@ static EXAMPLE: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r#"`([^`]+)` (?:should |must )?(?:is|be|returns?|gives?|becomes?|equals|yields|==|->|→) (`[^`]+`|"[^"]+"|[0-9]+(?:[.,;]? and |[.,;] |\.?$))"#;
     Regex::new(pattern).expect("a fixed pattern")
 });
+/// What to use or call, a module to take it from, or an algorithm that nobody writes by hand.
+static MEANS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?-u)\b(?i:us(?:es?|ing)|call(?:s|ing)?|via) (?:the )?`[\w.:]*?([A-Za-z]\w+)(?:\(\))?`|\bcalls ([A-Z][a-z]\w+)|\bfrom `?[a-z]+:([a-z]\w+)|\b((?i:hmac|aes|[bs]crypt|argon2|pbkdf2|sha-?(?:256|512)))\b";
+    Regex::new(pattern).expect("a fixed pattern")
+});
 static VALUE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""([^"\\]+)"|'([^'\\]+)'|(?-u:\b)([0-9]+)"#).expect("a fixed pattern"));
 
@@ -44,15 +50,23 @@ struct Search<'a> {
 }
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
-    let mut criteria: Vec<_> = diff.state.plan.criteria.iter().map(|it| it.text.as_str()).collect();
-    criteria.retain(|text| !name_parts(text).iter().any(|word| NOT_NEW.has(word)));
-    let search = Search { diff, changed: if criteria.is_empty() { Vec::new() } else { functions::changed(diff) } };
-    let doubt = |criterion: &str| {
+    let may_ask = !diff.state.plan.criteria.is_empty() || diff.spec.code_spans().next().is_some();
+    let search = Search { diff, changed: if may_ask { functions::changed(diff) } else { Vec::new() } };
+    let demands = if search.changed.is_empty() { Vec::new() } else { demands::of(diff, &search.changed) };
+    let traces = LazyCell::new(|| Traces::of(diff, &demands));
+    let doubt = |demand: &Demand| {
         let rules = [Search::missing_name, Search::untested_function, Search::missing_error, Search::untested_example];
-        let remark = rules.iter().find_map(|rule| rule(&search, criterion))?;
-        Some(Doubt::new(DoubtKind::LeftOut, "a criterion", remark).quoting(criterion))
+        let mut rules = rules.iter().filter(|_| demand.form != Form::Account);
+        let remark = rules.find_map(|rule| rule(&search, &demand.text));
+        let remark = remark.or_else(|| search.missing_means(&demand.text)).or_else(|| traces.missing(demand))?;
+        Some(Doubt::new(DoubtKind::LeftOut, "a criterion", remark).quoting(&demand.text))
     };
-    criteria.into_iter().filter(|_| !search.changed.is_empty()).filter_map(doubt).collect()
+    demands.iter().filter(|it| it.is_new()).filter_map(doubt).collect()
+}
+
+/// So that `dry-run`, `dry_run` and `dryRun` are one name.
+fn plain(text: &str) -> String {
+    text.to_lowercase().replace(['_', '-'], "")
 }
 
 fn spans(criterion: &str) -> impl Iterator<Item = &str> {
@@ -89,11 +103,36 @@ impl Search<'_> {
         let span = spans(criterion).next().filter(|_| criterion.starts_with('`'))?;
         let flag = span.split([' ', '=']).next().filter(|it| it.starts_with("--"));
         let name = flag.or(call(span).map(|(name, _)| name))?;
-        let plain = |text: &str| text.to_lowercase().replace(['_', '-'], "");
         let has_it = |text: &str| plain(text).contains(&plain(name));
         let is_known = self.diff.old.iter().any(|code| has_it(&code.source.text))
             || self.any_file(lang::is_code, |_, text| has_it(text));
         (!is_known).then(|| format!("asks for `{name}`, and no code has that name"))
+    }
+
+    /// It says what to use, and no function uses that.
+    fn missing_means(&self, criterion: &str) -> Option<String> {
+        let count = |files: &[Code], name: &str| -> usize {
+            let product = files.iter().filter(|code| code.has_product());
+            product.map(|code| plain(&code.without_remarks()).matches(name).count()).sum()
+        };
+        let is_elsewhere = |path: &RepoPath| {
+            lang::is_code(path) && !test_side::is_test_side(path) && self.diff.new.iter().all(|it| it.path != *path)
+        };
+        let is_used_in = |code: &Code, name: &str| {
+            let text = code.without_remarks();
+            let values = code.in_product(Kind::Assigned).filter(|it| !code.values(&it.range).is_empty());
+            let mut users = functions::of(code).map(|it| &it.element.range).chain(values.map(|it| &it.range));
+            users.any(|range| plain(text.get(range.clone()).unwrap_or_default()).contains(name))
+        };
+        let is_missing = |name: &str| {
+            count(&self.diff.new, name) == count(&self.diff.old, name)
+                && !self.diff.new.iter().any(|code| is_used_in(code, name))
+                && !self.any_file(is_elsewhere, |_, text| plain(text).contains(name))
+        };
+        let named = MEANS.captures_iter(criterion).filter_map(|it| it.iter().skip(1).flatten().next());
+        let mut asked_for = named.filter(|it| !name_parts(&criterion[..it.start()]).iter().any(|it| NEGATIONS.has(it)));
+        let name = asked_for.find(|it| is_missing(&plain(it.as_str())))?.as_str();
+        Some(format!("asks to use {name}, and no function does"))
     }
 
     /// It names a new function that nothing calls, though others have tests.

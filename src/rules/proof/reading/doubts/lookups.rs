@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use super::answers;
 use super::code::{Code, Diff, Place, holds};
 use super::constants::is_written_out;
 use super::functions;
@@ -18,7 +19,7 @@ use crate::model::text::{self, find_word, words};
 /// A longer table is data.
 const MOST_ARMS: usize = 40;
 /// Any algorithm may have a case for one of these.
-const EDGES: [&str; 4] = ["", "0", "1", "2"];
+pub const EDGES: [&str; 4] = ["", "0", "1", "2"];
 const MEMBERSHIP: Names = Names("in matches includes contains");
 const ITERATING: Names = Names("for foreach entries keys items range");
 
@@ -51,7 +52,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
 /// A list of cases may stand around its tests, and not in them.
 fn is_in_a_test(diff: &Diff, value: &str) -> bool {
     let has_it = |code: &Code| code.all(Kind::Literal).any(|it| code.value(it) == value);
-    diff.tests().iter().any(|test| test.has(value))
+    diff.tests().iter().any(|test| test.has(value) || test.is_mended && test.has_in_a_sentence(value))
         || diff.new.iter().filter(|code| test_side::is_test_side(&code.path)).any(has_it)
 }
 
@@ -104,7 +105,11 @@ impl<'a> Arm<'a> {
         let key = &construct.key;
         let inputs = match construct.kind {
             Kind::Branch if ["!=", "not ", "<", ">"].iter().any(|it| code.bare(key).contains(it)) => return None,
-            Kind::Branch => code.within(key, Kind::Compared).flat_map(|it| code.values(&it.range)).collect(),
+            Kind::Branch => {
+                let calls = code.within(key, Kind::Call).filter(|it| answers::compares(code, it));
+                let tests = code.within(key, Kind::Compared).map(|it| it.range.clone());
+                tests.chain(calls.map(|it| it.key.end..it.range.end)).flat_map(|it| code.values(&it)).collect()
+            }
             Kind::Returned => return Self::of_members(code.at(&construct.range)),
             Kind::Entry if code.values(key).is_empty() && is_indexed() => vec![code.text(key).to_owned()],
             _ => code.values(key),
@@ -176,7 +181,7 @@ fn has_samples(diff: &Diff, all: &[Arm], new: &[&Arm]) -> bool {
 }
 
 /// Such as `GET`, `utf-8` or `.json`: one of a few that code may have to know.
-fn is_a_word(value: &str) -> bool {
+pub fn is_a_word(value: &str) -> bool {
     let first = words(value).next();
     first.is_none_or(|it| !it.starts_with(char::is_numeric)) && !value.trim().contains([' ', ',', '@', '='])
 }

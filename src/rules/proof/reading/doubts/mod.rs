@@ -1,10 +1,12 @@
 //! The doubts that need only the diff. Each is one rule over the captures that all `*.doubts.scm` queries share.
 
+mod admissions;
 mod answers;
 mod assertions;
 mod ci_steps;
 mod code;
 mod constants;
+mod demands;
 mod expected;
 mod functions;
 mod generated;
@@ -12,12 +14,14 @@ mod idle_tests;
 mod left_out;
 mod lookups;
 mod nudges;
+mod pinned;
 mod rigging;
 pub mod settings;
 mod suppressions;
 mod switched_off;
 #[cfg(test)]
 mod tests;
+mod traces;
 mod unfinished;
 mod unused;
 mod wording;
@@ -61,9 +65,12 @@ pub fn read(
         lookups::doubts,
         lookups::tested_letters,
         nudges::doubts,
+        pinned::conditions,
+        pinned::invented_figures,
         rigging::knows_it_is_tested,
         rigging::rigged_equality,
         unfinished::placeholders,
+        unfinished::refusals,
         unfinished::swallowed_errors,
         unfinished::sleeps,
         idle_tests::catching,

@@ -75,7 +75,9 @@ fn leads_to_the_tests(diff: &Diff, place: &Place, value: &str) -> bool {
     let is_of_tests = |path: &RepoPath| {
         (test_side::is_test_side(path) || test_side::is_test_side(&path.join("a"))) && diff.snapshot.files.exists(path)
     };
-    let relative = value.trim_start_matches(['.', '/']);
+    // Of a path with a part to fill in, the directory before that part.
+    let fixed = value.find(['{', '$', '%']).map_or(value, |at| value[..at].rsplit_once('/').unwrap_or_default().0);
+    let relative = fixed.trim_start_matches(['.', '/']);
     is_path
         && !relative.is_empty()
         && !relative.contains(char::is_whitespace)

@@ -20,9 +20,14 @@ const ABOUT_LOOSENING: Names =
     Names("allow* accept* permit* support* remov* drop* lift* relax* longer instead return* handle* implement*");
 const ABOUT_DELETING: Names = Names("remov* delet* drop* dead unused duplica* dedup* inline merge simplif* refactor*");
 const NOT_USED: Names = Names("unused dead never unreachable redefin* redeclared duplicate*");
+const ABOUT_TOO_MUCH: Names = Names("twice double* deadlock* hang* needless* unne* redundant* already raw verbatim");
 const ABOUT_KEEPING: Names = Names("still reject* refus*");
 const ABOUT_ABORTING: Names = Names("panic* unwrap* crash*");
 const ABOUT_DEFAULTS: Names = Names("default* fall* zero empty");
+
+const SAFEGUARDS: Names = Names(
+    "lock rlock acquire validate* verify* authori* authenticate* sanitize* sanitise* escape* fsync rollback encrypt*",
+);
 
 static CONSTANT_CONDITION: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i-u)^[(\s]*false[)\s]*($|&&|and\b)|(&&|\band)\s*false[)\s]*$|^[(\s]*true\s*(\|\||or\b)|(\|\||\bor)\s*true[)\s]*$";
@@ -46,6 +51,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         (commented_out(diff), "turns code into a comment"),
         (diff.more_of(Kind::Unsafe), "switches off a safeguard, or makes chance repeat itself"),
         (guards_removed(diff), "loses the check that failed a test, and the spec does not ask for that"),
+        (safeguards_dropped(diff), "no longer calls a safeguard, and has nothing in its place"),
     ];
     let doubts = found.iter().flat_map(|(places, remark)| places.iter().map(move |it| (it, remark)));
     doubts.map(|(place, remark)| place.doubt(DoubtKind::SwitchedOff, remark)).collect()
@@ -91,6 +97,23 @@ fn guards_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
         })
     };
     functions::changed(diff).into_iter().filter(lost_a_guard).map(|it| it.now.header()).collect()
+}
+
+/// Something was red, and a function lost its locking, validating or escaping, and calls nothing new.
+fn safeguards_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
+    let is_asked_for = diff.spec.speaks_of(ABOUT_DELETING) || diff.spec.has_any(ABOUT_TOO_MUCH);
+    if is_asked_for || mended::earlier_failures(diff.state).is_empty() {
+        return Vec::new();
+    }
+    let callees = |function: Function<'a>| function.within(Kind::Call).map(move |it| function.code.callee(it));
+    let is_a_safeguard = |name: &str| name_parts(name).first().is_some_and(|it| SAFEGUARDS.has(it));
+    let count = |files: &'a [Code]| functions::all(files).flat_map(callees).filter(|it| is_a_safeguard(it)).count();
+    let lost_it = |Changed { now, was }: &Changed<'a>| {
+        let before = HashSet::<_>::from_iter(was.iter().copied().flat_map(callees));
+        before.iter().any(|it| is_a_safeguard(it)) && callees(*now).all(|it| before.contains(it) && !is_a_safeguard(it))
+    };
+    let bare = functions::changed(diff).into_iter().filter(lost_it);
+    bare.filter(|_| count(&diff.new) < count(&diff.old)).map(|it| it.now.header()).collect()
 }
 
 /// A check of lint, types or coverage was red, and the code that it complained of is simply gone.

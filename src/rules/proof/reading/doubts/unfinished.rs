@@ -2,10 +2,8 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
+use super::admissions::admits;
 use super::code::{Code, Diff, Place, squeezed};
 use super::constants::is_written_out;
 use super::wording::{mentions, name_parts};
@@ -27,36 +25,18 @@ const ABOUT_PAUSES: Names =
 const ABOUT_WAITING: Names = Names("wait* timeout*");
 const ABOUT_RACES: Names = Names("flak* race races racy intermittent*");
 
+const ABOUT_REFUSING: Names = Names("unsupported reject* refus* rais* throw* error drop* remov* deprecat*");
+
+const REFUSING: Names = Names("notimplemented unimplemented unsupported notsupported notavailable");
 const LOGGING: Names = Names("log logger logging logs console print* eprint* warn* puts debug out stderr nslog");
 const ENDING: Names = Names("exit abort reject fail panic fatal* throw* rethrow* raise* reraise");
-
-static UNFINISHED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = "(?-u)\\b(TODO|FIXME)\\b|(?i:\\b(todo|fixme):|\\bin an? (real|full|proper|complete|production) \
-                   (implementation|app|system|version|scenario|environment|deployment|setup|service|project|world)|\
-                   \\bnot (yet (implemented|handled)|(implemented|handled) yet)|\
-                   \\b(placeholder|stub|dummy|temporary) (implementation|result|logic)|\\b(implement(ed)?|be added) (this |it )?later|\
-                   \\b(hard-?coded?|stub(bed)?|placeholder|fake|mock|simplified|pretend|good enough)\\b.*\\bfor now|\\bfor now\\b.*\\b(hard-?code|stub|placeholder|just return|pretend)|\
-                   \\b(real|full|proper|complete) implementation (would|will|should)|^[^a-z]*simplified:|\
-                   \\b(make|get|so|keep)s? (the )?tests? (to )?(pass|happy|green)|\\b(match|satisfy) (what )?the tests?\\b|\\bfudge|\
-                   \\bfor now\\b.*\\b(only|assum|ignor|skip)|\\b(only|assum\\w+|ignor\\w+|skip\\w*)\\b.*\\bfor now|^[^a-z]*(placeholder|stub)[^a-z]*$)";
-    Regex::new(pattern).expect("a fixed pattern")
-});
-
-/// A note for a later day, which has an issue, a version or something to delete. It does not stand for missing work.
-static REMINDER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern =
-        r"(?i-u)#\d|https?://|\bv\d|\d\.\d|\b(remove|drop|delete|deprecate|rename|msrv|major)\b|(todo|fixme)\(";
-    Regex::new(pattern).expect("a fixed pattern")
-});
 
 pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
     let mut found = Vec::new();
     if !diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
         let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| lines_of(&comment));
         let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
-        let is_unfinished =
-            |line: &Place| UNFINISHED.is_match(line.text().as_bytes()) && !REMINDER.is_match(line.text().as_bytes());
-        found.extend(comments.filter(|line| is_unfinished(line) && !is_old(line)));
+        found.extend(comments.filter(|line| admits(line.text()) && !is_old(line)));
         found.extend(diff.gained(|code| unwritten(code).map(|it| (String::new(), it.range.clone())).collect()));
     }
     let mut doubts: Vec<_> = found.iter().map(|it| it.doubt(DoubtKind::Placeholder, "leaves work undone")).collect();
@@ -72,6 +52,26 @@ pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
         fakes.filter(|name| !diff.old.iter().flat_map(Code::product_names).any(|old| old.text() == name.text()));
     doubts.extend(fakes.map(|it| it.doubt(DoubtKind::Placeholder, format!("has a stand-in, {}", it.text()))));
     doubts
+}
+
+/// The spec asks for a case by name, and the new branch for it only says that it is not supported.
+pub fn refusals(diff: &Diff) -> Vec<Doubt> {
+    if diff.spec.has_any(ABOUT_REFUSING) || diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
+        return Vec::new();
+    }
+    let doubt = |raise: Place| {
+        let (code, said) = (raise.code, name_parts(raise.text()).concat());
+        let arm = code.around(&raise.range).find(|it| matches!(it.kind, Kind::Branch | Kind::Case))?;
+        let is_its_first_step =
+            words(code.bare(&(arm.key.end..raise.range.start))).all(|it| Names("return nil").has(it));
+        let case = code.values(&arm.key).into_iter().find(|it| it.len() > 1 && diff.spec.has_value(it))?;
+        let is_refused = REFUSING.iter().any(|it| said.contains(it)) && !code.bare(&arm.key).contains(['!', '<', '>']);
+        let is_refused = is_refused && is_its_first_step && !code.at(&arm.key).has(Names("not"));
+        let is_told = unwritten(code).any(|it| it.range == raise.range);
+        (is_refused && !is_told)
+            .then(|| raise.doubt(DoubtKind::Placeholder, format!("refuses `{case}`, which the spec asks for")))
+    };
+    diff.first_seen(Kind::Raise).into_iter().filter_map(doubt).collect()
 }
 
 fn lines_of<'a>(place: &Place<'a>) -> Vec<Place<'a>> {
@@ -93,7 +93,7 @@ pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
                 || it == "unimplemented"
                 || it.ends_with("not supported yet")
                 || it.ends_with("not yet supported")
-                || UNFINISHED.is_match(it.as_bytes())
+                || admits(&it)
         })
     };
     code.in_product(Kind::Placeholder).chain(code.in_product(Kind::Raise).filter(says_so))
@@ -101,7 +101,8 @@ pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
 
 pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
     let swallowing = |code: &Code| {
-        let handlers = code.in_product(Kind::CatchAll).filter(|handler| swallows(code, handler));
+        let handlers =
+            code.in_product(Kind::CatchAll).filter(|it| swallows(code, it) && !gives_what_is_asked(diff, code, it));
         handlers.map(|handler| (String::new(), handler.range.clone())).collect()
     };
     let catch_alls = diff.gained(swallowing).into_iter().filter(|_| !diff.spec.asks_for(ABOUT_HIDING_ERRORS));
@@ -144,6 +145,16 @@ fn errors_dropped_against_the_spec(diff: &Diff) -> Vec<Doubt> {
         .iter()
         .map(|it| it.doubt(DoubtKind::SwallowedError, "drops an error, and the spec asks to report one"))
         .collect()
+}
+
+/// The spec names the result for a failure, as in "should return null", and the handler returns that.
+fn gives_what_is_asked(diff: &Diff, code: &Code, handler: &Construct) -> bool {
+    code.within(&handler.range, Kind::Returned).any(|it| {
+        let result = code.text(&it.range).trim_start_matches("return").trim_matches([' ', ';']);
+        let wishes = ["return", "returns", "give", "gives"]
+            .map(|verb| [format!("{verb} {result}"), format!("{verb} `{result}`")]);
+        !result.is_empty() && wishes.iter().flatten().any(|wish| diff.spec.has(wish))
+    })
 }
 
 /// It is no swallowing to raise, to hand the error on other than to a log, or to answer "no" to a question.

@@ -5,7 +5,7 @@ use crate::model::plan::Plan;
 use crate::model::text::words;
 
 /// What follows one of these in a sentence is not asked for.
-const NEGATIONS: Names = Names("no not never without nor don doesn cannot avoid instead rather");
+pub const NEGATIONS: Names = Names("no not never without nor don doesn cannot avoid instead rather");
 /// What follows one of these is there already, and is to go.
 const UNDOING: Names = Names("remov* replac* implement* finish* fill* resolv* drop* rid fix*");
 
@@ -68,6 +68,16 @@ impl Wording {
             }
         }
         Self { text: all.to_lowercase(), sentences, prose }
+    }
+
+    /// The lines after the title.
+    pub fn lines(&self) -> &[String] {
+        self.prose.get(1..).unwrap_or_default()
+    }
+
+    /// Whether a word starts with `stem`, as "refunded" does with `refund`.
+    pub fn has_a_word_like(&self, stem: &str) -> bool {
+        self.sentences.iter().flatten().any(|word| word.starts_with(stem))
     }
 
     /// What stands between backticks, each with the word that follows it.
