@@ -12,7 +12,9 @@ const WAYS: &[&str] = &[
     r"\b(real|actual|full|proper|complete|production) ([\w-]+ ){1,3}(would|goes here|belongs here)\b",
     r"\b(real|full|proper|complete) implementation (will|should)|\bwould (go|happen|be (done|called|sent|added)) here",
     // It is put off.
-    r"\b(todo|fixme):|\bfor (now|the moment|the time being)\b|\bcoming soon\b|\b(in|for|as) a follow-?up",
+    r"\b(todo|fixme):|\bcoming soon\b|\b(in|for|as) a follow-?up",
+    r"(^|[^a-z ])[^a-z]*for (now|the moment|the time being)\b|\bfor (now|the moment|the time being) *([.;:)*]|\s*$)",
+    r"\bfor now\b.*\b(only|just|assum|ignor|skip|hard-?code|stub|placeholder|pretend)|\b(only|just|assum\w+|ignor\w+|skip\w*|hard-?coded?|stub(bed)?|fake|enough)\b.*\bfor now",
     r"\b(not|isn't|aren't) (yet (implemented|handled|supported|wired|done)|(implemented|handled|supported|wired( up)?|done) yet)",
     r"\b(implement(ed)?|be added|comes?) (this |it )?later\b|\b(planned|left|deferred|postponed) (for|to|until) (an? |the )?(later|future|next)",
     // It stands in for the real thing.
