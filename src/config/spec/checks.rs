@@ -16,6 +16,7 @@ use crate::model::text::{listed, shell_word};
 const NAME_IT: &str = "name the command that must pass: --check 'COMMAND'";
 const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
+const OTHER_CHECKS: &str = "lint|linter|linters|linting|typecheck|type check|type checking|build|builds";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
 
@@ -27,6 +28,13 @@ pub struct JoinTests {
 
 pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Mention>) -> Option<JoinTests> {
     mentions.retain(|mention| !reading.languages.leaves_out(mention.language));
+    if let Some(runs) = &reading.reader.runs {
+        note_unchecked(reading, &runs.checks, &mentions);
+        let names = runs.checks.iter().map(|check| &check.name);
+        note_asked_in_words(reading, sections, names.chain(mentions.iter().map(|it| &it.command)));
+        return None;
+    }
+    note_asked_in_words(reading, sections, mentions.iter().map(|it| &it.command));
     let mut reasons: Vec<_> = mentions.iter().map(|mention| why_not(reading, mention)).collect();
     let usable = || mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|(mention, _)| mention);
     let best = usable().filter(|it| it.section.lists_checks()).map(|it| it.section.rank).max();
@@ -75,12 +83,48 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
         .then_some(JoinTests { if_missing: if_missing.or(unusable) })
 }
 
+/// The runs of a list all have the same checks, so any other command that the text asks for is the agent's to run.
+fn note_unchecked(reading: &mut Reading, checks: &[Check], mentions: &[Mention]) {
+    let is_wanted = |it: &&Mention| {
+        (it.said.is_asked && shell::unfit(&it.command).is_none() || shell::verifies(&it.command))
+            && it.section.sets_rules()
+            && !checks.iter().any(|check| check.run == shell_check(&it.command).run)
+    };
+    let (verifying, others): (Vec<_>, Vec<_>) =
+        mentions.iter().filter(is_wanted).partition(|it| shell::verifies(&it.command));
+    for mention in verifying.into_iter().chain(others) {
+        // Under this key a note outlasts `--check`.
+        reading.note_item(Key::Deny, mention.at, "not a check, so left to the agent", quoted(&mention.command));
+    }
+}
+
+/// "Run the linter" or "Typecheck passes", where none of the `commands` is for anything but tests.
+fn note_asked_in_words<'a>(
+    reading: &mut Reading,
+    sections: &[Section],
+    mut commands: impl Iterator<Item = &'a String>,
+) {
+    if commands.any(|command| shell::verifies(command) && !shell::is_about_tests(command)) {
+        return;
+    }
+    for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
+        let wording = sentence.wording();
+        let is_asked = says_run(&wording) && !wording.has("verify") || wording.ends("pass|passes|succeeds");
+        if is_asked && wording.has(OTHER_CHECKS) && !wording.has("_") {
+            reading.note_item(Key::Deny, at, "no command is given, so left to the agent", quoted(sentence.plain()));
+        }
+    }
+}
+
 /// Outside a section that is titled for checks, a command has to be plainly one.
-fn why_not(reading: &Reading, Mention { command, section, said, .. }: &Mention) -> Option<&'static str> {
+fn why_not(reading: &Reading, Mention { command, section, said, is_doubtful, .. }: &Mention) -> Option<&'static str> {
     let is_titled = section.lists_checks();
     let is_passive = matches!(section.topic, Topic::Background | Topic::Record | Topic::Deny);
-    if !is_titled && !shell::verifies(command) {
-        return Some("it is no test, linter or build");
+    if (!is_titled || *is_doubtful) && !shell::verifies(command) {
+        return shell::unfit(command).or(Some("it is no test, linter or build"));
+    }
+    if *is_doubtful {
+        return Some("it is not plainly a whole command");
     }
     if is_passive || !said.is_asked {
         return Some("the spec does not plainly ask for it as a check");
@@ -90,10 +134,18 @@ fn why_not(reading: &Reading, Mention { command, section, said, .. }: &Mention) 
         (has_placeholder(command), BLANK),
         (!is_titled && (command.contains(['$', '\n']) || command.contains(" / ")), "it may be a piece of a script"),
         (shell::directory(command).is_some_and(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
+        (!is_titled && starts_in_no_directory(reading, command), "its directory is not in the project"),
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
         (said.is_negative && shell::is_search(command), "a search that finds nothing fails (write ! before it)"),
     ];
     shell::unfit(command).or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
+}
+
+/// As a step for another machine may: `cd checkout && make test`.
+fn starts_in_no_directory(reading: &Reading, command: &str) -> bool {
+    let directory = command.strip_prefix("cd ").and_then(|rest| rest.split(' ').next());
+    let pattern = directory.and_then(|it| reading.project.pattern(it.trim_matches(['"', '\'']), "").ok());
+    pattern.is_some_and(|it| it.text != "." && !reading.project.has(it.text.trim_end_matches('/')))
 }
 
 /// Where the spec asks for tests in words alone. Beside a command for some tests, it has to ask for all of them.

@@ -32,6 +32,8 @@ pub struct Mention<'a> {
     pub is_bracketed: bool,
     pub language: Language,
     pub is_bash: bool,
+    /// Only the word "run" before it makes it a command, which is enough for a note.
+    pub is_doubtful: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -98,7 +100,8 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         let above = Some(Wording::of(subheading)).filter(|it| it.words().count() <= 4 || says_run(it));
         let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
         let (command, at) = (String::new(), block.at);
-        let place = Mention { command, at, section, said, is_bracketed: false, language: None, is_bash: false };
+        let [is_bracketed, is_bash, is_doubtful] = [false; 3];
+        let place = Mention { command, at, section, said, is_bracketed, language: None, is_bash, is_doubtful };
         match &block.shape {
             Shape::Line(line) => {
                 found.extend(in_text(reading, &line.text, &place, line.is_item));
@@ -197,7 +200,9 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
         let Some(command) = in_span(code) else { continue };
         let is_unknown_program = is_titled && (only_code || before.ends("run")) && shell::may_be_command(&command);
         let is_command = shell::is_command(&command) && (only_code || !is_in(&command, "true|false"));
-        if !(is_command || is_unknown_program && command.contains(' ')) {
+        let is_doubtful = !(is_command || is_unknown_program && command.contains(' '));
+        let follows_run = before.ends("run") && shell::may_be_command(&command);
+        if is_doubtful && !(follows_run && (command.contains(' ') || shell::verifies(&command))) {
             continue;
         }
         let so_far = sentence.before(span.start);
@@ -222,7 +227,11 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
             };
         let is_alternative = if found.is_empty() { said.is_alternative } else { before.is("or") };
         let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
-        found.push(Mention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
+        found.push(Mention {
+            is_bracketed,
+            is_doubtful,
+            ..place.of(&command, Said { is_asked, is_alternative, ..said })
+        });
     }
 
     found

@@ -23,6 +23,7 @@ mod unlisted;
 mod wording;
 mod yaml;
 
+use std::collections::HashSet;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -33,7 +34,7 @@ use crate::config::source::{Document, Source, placed_lines};
 use crate::lang::facts::Facts;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Criterion, Prerequisite};
+use crate::model::plan::{Check, Criterion, Prerequisite};
 use crate::model::text::{clip, one_line};
 use crate::shell::line::file_name;
 pub use checks::JoinTests;
@@ -62,7 +63,18 @@ pub struct SpecReader {
     /// The text is a part of a list of tasks. Its commands were not chosen for any one task, so they stand for the
     /// project's tests only if they run all of them.
     is_for_list: bool,
+    /// Set once the list's checks are known, and what is left to read is the limits of its runs.
+    pub runs: Option<ListRuns>,
     file_names: FileNames,
+}
+
+/// What holds for every run of a list.
+pub struct ListRuns {
+    pub checks: Vec<Check>,
+    /// Any test is in bounds beside a task's own files.
+    pub allows_tests: bool,
+    /// The origins of the shared text's lines. Its notes stand apart, so that they hide none of a task's own.
+    pub shared_origins: HashSet<String>,
 }
 
 impl SpecReader {
@@ -79,7 +91,7 @@ struct Reading<'a> {
     reader: &'a SpecReader,
     languages: LanguageSelection,
     settings: Settings,
-    notes: notes::Notes,
+    notes: notes::Notes<'a>,
 }
 
 /// `typed_checks` are the `--check` flags, which say which language is meant where the project does not.
@@ -112,7 +124,8 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
         .unwrap_or_else(|| title::from_path(&source.shown));
 
     let path = source.in_repo.as_ref();
-    let (languages, settings, notes) = Default::default();
+    let (languages, settings) = Default::default();
+    let notes = notes::Notes::new(reader.runs.as_ref().map(|runs| &runs.shared_origins));
     let mut reading = Reading { document: &document, path, project, reader, languages, settings, notes };
     reading.read_own_keys(&data)?;
     let mut sections = sections::sections(data);

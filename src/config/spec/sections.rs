@@ -129,7 +129,7 @@ impl Sorter {
         let introduces = next.is_some_and(|next| next.depth > block.depth || !matches!(next.shape, Shape::Line(_)));
         let reach = if line.is_item && (introduces || !rest.is_empty()) {
             Reach::Nested(block.depth)
-        } else if rest.is_empty() || (introduces && (rest.mask().ends_with(':') || !holds_value(&rest))) {
+        } else if rest.is_empty() || (introduces && (rest.mask().ends_with(':') || !is_complete(&rest))) {
             Reach::Following { depth: block.depth, has_content: false }
         } else {
             Reach::Nested(usize::MAX)
@@ -318,6 +318,11 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     };
     let holds_name = title.split('(').next().is_some_and(|main| main.split(' ').any(is_name));
     (!holds_name).then(|| (title, line.text.from(mask.len() - rest.len())))
+}
+
+/// Whether the words after a label are all of its content, as "none" is.
+fn is_complete(rest: &SpecText) -> bool {
+    holds_value(rest) || rest.wording().says_nothing()
 }
 
 /// Whether there is something here that could be a path, a number or a command.

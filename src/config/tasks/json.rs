@@ -110,6 +110,12 @@ fn list(document: &Document, holder: Option<&Object>, tasks: &Array, tag: &str) 
         list.add_alone(Task { text: start..list.layout.text.len(), ..task }, false);
         waits.tasks.push(Wait { named: dependencies(document, object)?, replaces_order: has_graph, ..Wait::default() });
     }
+    let open = objects().zip(&list.tasks).filter(|(_, task)| task.is_wanted());
+    if let Some(at) =
+        open.flat_map(|(object, _)| strings_of(object, &["testStrategy"])).find(|it| !it.0.is_empty()).map(|it| it.1)
+    {
+        list.note(document, at, "a task's `testStrategy` is not a check, so it is left to the agent");
+    }
     list.layout.zones = list.tasks.iter().map(|task| task.text.clone()).collect();
     if let Some(holder) = holder {
         let about = holder.get_object("metadata").unwrap_or(holder);

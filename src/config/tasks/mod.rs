@@ -63,6 +63,8 @@ pub struct Task {
     pub key: String,
     /// Its own number or name in the list, such as `T004`.
     id: Option<String>,
+    /// Its own box is ticked, though those of its steps may not be.
+    is_ticked: bool,
     /// Its place in the file.
     at: usize,
     /// Its place in the layout's text.
@@ -114,6 +116,10 @@ impl Task {
         GivenTask { title: self.title.clone(), key: self.key.clone(), open_steps: self.marks.len() }
     }
 
+    fn quoted(&self) -> String {
+        format!("\"{}\"", clip(&self.title, 60))
+    }
+
     /// Whether a run takes it.
     fn is_wanted(&self) -> bool {
         !self.done && self.left_out.is_none()
@@ -143,11 +149,19 @@ impl TaskList {
         }
     }
 
+    fn note_ticked_but_open(&mut self, document: &Document) {
+        let tasks: Vec<_> = self.tasks.iter().filter(|task| task.is_ticked && task.is_wanted()).collect();
+        let titles = listed(tasks.iter().map(|task| task.quoted()), 3);
+        if let Some(at) = tasks.first().map(|task| task.at) {
+            self.note(document, at, format!("ticked, but run for the steps that are not: {titles}"));
+        }
+    }
+
     fn note_left_out(&mut self, document: &Document) {
         let mut by_reason = BTreeMap::<String, Vec<(usize, String)>>::new();
         for task in self.tasks.iter().filter(|task| !task.done) {
             if let Some(reason) = &task.left_out {
-                by_reason.entry(reason.clone()).or_default().push((task.at, format!("\"{}\"", clip(&task.title, 60))));
+                by_reason.entry(reason.clone()).or_default().push((task.at, task.quoted()));
             }
         }
         for (reason, tasks) in by_reason {
@@ -171,6 +185,7 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
     }
     waits::fill(&document, &mut list, waits)?;
     list.note_left_out(&document);
+    list.note_ticked_but_open(&document);
     list.groups = groups::of(&document, &mut list)?;
     if list.groups.is_empty() {
         let problem = match list.tasks.iter().find(|task| !task.done) {

@@ -1,14 +1,16 @@
 //! The plan of each run. Its checks are the whole list's, and its limits come from the shared text and its own.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 
 use super::{Task, TaskGroup, TaskList, brief};
 use crate::config::resolve::resolve_with;
 use crate::config::settings::unique;
-use crate::config::spec::SpecReader;
+use crate::config::source::{Document, placed_lines};
+use crate::config::spec::{ListRuns, SpecReader};
 use crate::config::{Flags, Needs, Request, Source};
-use crate::model::plan::{Check, Criterion, Expectation, Plan};
-use crate::model::text::{clip, listed, one_line};
+use crate::model::plan::{Criterion, Plan};
 
 const MOST_DEFAULT_BUDGET: u64 = 1000;
 const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
@@ -16,9 +18,14 @@ const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
 /// One plan for each of the list's groups. `request.spec` is the list's file.
 pub fn plans(list: &TaskList, request: Request) -> Result<Vec<Plan>> {
     let file = request.spec.as_ref().context("a list of tasks is read from a file")?;
-    let planner = Planner { list, request: &request, file, reader: SpecReader::for_list() };
+    let mut planner = Planner { list, request: &request, file, reader: SpecReader::for_list() };
     let common = planner.common()?;
     let shared = planner.limits(&[], &request.flags)?;
+    planner.reader.runs = Some(ListRuns {
+        checks: [&common.checks[..], &common.other_checks].concat(),
+        allows_tests: shared.limits.allow.is_empty(),
+        shared_origins: planner.shared_origins()?,
+    });
     let documents = file.in_repo.as_ref().map(|path| brief::documents_beside(request.files, path)).unwrap_or_default();
     let plan = |(position, group): (usize, &TaskGroup)| {
         let prose = brief::of(list, position, common.spec.as_ref().unwrap_or(&file.shown), &documents);
@@ -35,17 +42,24 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    /// The list's file, with only this text in it.
+    fn part(&self, text: String) -> Source {
+        Source { shown: self.file.shown.clone(), in_repo: self.file.in_repo.clone(), bytes: text.into() }
+    }
+
+    fn shared_origins(&self) -> Result<HashSet<String>> {
+        let shared = Document::of(&self.part(self.list.layout.for_limits(&[])))?;
+        let lines = placed_lines(&shared.text).filter(|(_, line)| !line.trim().is_empty());
+        Ok(lines.map(|(at, _)| shared.origin(at)).collect())
+    }
+
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {
         let Request { files, repo_config, user_config, root, cwd, .. } = self.request;
         resolve_with(
             &self.reader,
             Request {
                 files: *files,
-                spec: Some(Source {
-                    shown: self.file.shown.clone(),
-                    in_repo: self.file.in_repo.clone(),
-                    bytes: text.into(),
-                }),
+                spec: Some(self.part(text)),
                 repo_config: repo_config.clone(),
                 user_config: user_config.clone(),
                 flags: flags.clone(),
@@ -74,20 +88,22 @@ impl Planner<'_> {
 
     fn plan(&self, group: &TaskGroup, mut plan: Plan, shared: &Plan) -> Result<Plan> {
         let tasks: Vec<_> = group.tasks.iter().map(|it| &self.list.tasks[*it]).collect();
-        // One task's files say nothing about those of the others in its run.
-        let mut is_bounded = tasks.len() == 1;
         let mut own = match self.limits(&tasks, &self.request.flags) {
-            Ok(own) => own,
-            Err(unread) => {
-                is_bounded = false;
-                plan.notes.push(format!("{}; this task's files do not bound it", first_line(&unread)));
-                self.limits(&tasks, &Flags { allow: vec![":/".into()], ..self.request.flags.clone() })?
+            Ok(own) if tasks.len() == 1 || own.limits.allow == shared.limits.allow => own,
+            unusable => {
+                plan.notes.push(match unusable {
+                    // One task's files say nothing about those of the others in its run.
+                    Ok(own) => {
+                        format!("{}: these files do not bound the run, as it has several tasks", own.origins["allow"])
+                    }
+                    Err(unread) => format!("{}; this task's files do not bound it", first_line(&unread)),
+                });
+                let mut own = self.limits(&tasks, &Flags { allow: vec![":/".into()], ..self.request.flags.clone() })?;
+                own.limits.allow.clone_from(&shared.limits.allow);
+                own.origins.extend(shared.origins.get("allow").map(|origin| ("allow".to_owned(), origin.clone())));
+                own
             }
         };
-        if !is_bounded {
-            own.limits.allow.clone_from(&shared.limits.allow);
-            own.origins.extend(shared.origins.get("allow").map(|origin| ("allow".to_owned(), origin.clone())));
-        }
         own.limits.allows_tests = shared.limits.allow.is_empty() && !own.limits.allow.is_empty();
         plan.limits = own.limits;
         plan.tasks = tasks.iter().map(|task| task.as_given()).collect();
@@ -100,11 +116,6 @@ impl Planner<'_> {
         plan.criteria = own.criteria.into_iter().filter(|it| !shared.criteria.contains(it)).collect();
         let given = tasks.iter().flat_map(|task| &task.criteria);
         plan.criteria.extend(given.map(|text| Criterion { text: text.clone(), tests: Vec::new() }));
-
-        let is_run = |check: &Check| plan.checks.iter().chain(&plan.other_checks).any(|it| it.run == check.run);
-        let others = own.checks.iter().filter(|it| !is_run(it) && it.expect_failing == Expectation::None);
-        let others = listed(others.map(|check| format!("`{}`", one_line(&clip(&check.name, 80)))), 3);
-        plan.notes.extend((!others.is_empty()).then(|| format!("no check, so left to the agent: {others}")));
         plan.notes = unique(plan.notes.into_iter().chain(own.notes), String::clone);
         Ok(plan)
     }

@@ -158,6 +158,14 @@ fn verifies_the_whole(title: &str) -> bool {
     verifies && !names_code && words.iter().all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word) || is_a_tool(word))
 }
 
+/// Whether its `Files:` are "none" or "No code changes", with no path beside that.
+fn lists_no_files(details: &str) -> bool {
+    static NO_FILES: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?im)^[-* ]*files[:*]+\s+(?:[-*] +)?(?:none|no (?:\w+ )?(?:changes|edits))\b(.*(?:\n.*\S.*)*)")
+    });
+    NO_FILES.captures(details).is_some_and(|found| !found[1].contains(['`', '/']))
+}
+
 /// Whether a task needs no change. It errs towards no, since such a task is green without any work.
 pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     static CHECKPOINT: LazyLock<Regex> =
@@ -166,7 +174,7 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
     let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
         || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
-    (CHECKPOINT.is_match(title) || verifies_the_whole(title) || is_of_verification)
+    (CHECKPOINT.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
         && !asks_for_a_change(title, details)
 }
 

@@ -141,6 +141,34 @@ fn a_flag_settles_its_own_doubt_and_a_command_ignores_what_it_does_not_need() {
 }
 
 #[test]
+fn a_command_that_only_the_word_run_marks_is_noted() {
+    let text = "# T\n**Files:** none\n\n```sh\ngit add .\n```\n- Run `schemas validate --all`\n";
+    let notes = [
+        "spec.md:5: not run, as it changes the repository: `git add .`",
+        "spec.md:7: not run, as it is not plainly a whole command: `schemas validate --all`",
+    ];
+    assert_eq!(spec(text).plan().notes, notes);
+}
+
+#[test]
+fn steps_that_give_no_check_or_bound_are_noted() {
+    for (steps, note) in [
+        ("- Run lint, typecheck, test", "no command is given, so left to the agent: `Run lint, typecheck, test`"),
+        (
+            "- Run `cd checkout && make test`",
+            "not run, as its directory is not in the project: `cd checkout && make test`",
+        ),
+        (
+            "1. Write a failing test first\n## Files to modify\n- `a.py`",
+            "to be written, but in no list of files: tests",
+        ),
+    ] {
+        assert_eq!(spec(&format!("# T\n{steps}\n")).plan().notes[0], format!("spec.md:2: {note}"));
+    }
+    assert!(spec("# T\n- Run the linter\n## Verification\n- `ruff check`\n- `pytest`\n").plan().notes.is_empty());
+}
+
+#[test]
 fn an_existing_path_is_no_glob() {
     let allow = spec("# T\n## Allowed files\n- app/[id]/page.tsx\n- `app/[ab]/*.tsx`\n").plan().limits.allow;
     assert_eq!(

@@ -107,13 +107,64 @@ fn a_file_to_keep_is_not_in_bounds() {
 fn a_file_to_write_that_the_list_of_files_lacks_is_noted() {
     let text = "### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n\n- [ ] Update `cart.py`\n- [ ] Implement `shop/tax.py`\n\n\
         #### Test plan\n| Test file | Covers |\n|---|---|\n| `tests/test_tax.py` | rates |\n";
-    let note = "specs/a/tasks.md:6: to be written, but in no list of files: `shop/tax.py`, `tests/test_tax.py`";
-    assert_eq!(planned(text)[0].notes, [note]);
-    let notes =
-        |steps: &str| planned(&format!("### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n{steps}")).remove(0).notes;
-    assert!(notes("\n- [ ] write tests for totals")[0].ends_with("in no list of files: tests"));
-    assert!(notes("\n- [ ] write a test in `tests/test_cart.py`")[0].ends_with("`tests/test_cart.py`"));
-    assert!(notes("- Test: `tests/test_cart.py`\n\n- [ ] write tests for totals").is_empty());
+    assert_eq!(planned(text)[0].notes, ["specs/a/tasks.md:6: to be written, but in no list of files: `shop/tax.py`"]);
+    let notes = |shared: &str, step: &str| {
+        planned(&format!("{shared}## Steps\n### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n\n- [ ] {step}"))
+            .remove(0)
+            .notes
+    };
+    for step in [
+        "write tests for totals",
+        "write a test in `tests/test_cart.py`",
+        "Add `/files/*`",
+        "Add `build/`",
+        "Add `j/k`",
+    ] {
+        assert_eq!(notes("", step), [""; 0], "{step}");
+    }
+    // Files that the whole list names let no other test in.
+    let shared = "## Files to modify\n- `README.md`\n";
+    assert!(notes(shared, "write tests for totals")[0].ends_with("in no list of files: tests"));
+    assert!(notes(shared, "write a test in `tests/test_cart.py`")[0].ends_with("`tests/test_cart.py`"));
+}
+
+#[test]
+fn every_command_that_is_no_check_is_noted_and_the_shared_ones_apart() {
+    let text = "# Shop\nBefore each box, `ruff check .` passes.\n### Task 1: A\n- [ ] Run `scripts/quality.sh`\n\
+        - [ ] Run `shellcheck` and `pytest`\n- [ ] Run `git commit -a`\n- [ ] Run `cd /home/me && pytest -x`\n### Task 2: B\n";
+    let shared = "specs/a/tasks.md:2: not a check, so left to the agent: `ruff check .`";
+    let own = "specs/a/tasks.md:5: not a check, so left to the agent: `shellcheck`, `cd /home/me && pytest -x`, `scripts/quality.sh`";
+    let plans = planned(text);
+    assert_eq!(plans[0].notes, [shared, own]);
+    assert_eq!(plans[1].notes, [shared]);
+    let list = read(&source("t.json", r#"{"tasks": [{"title": "A", "testStrategy": "Build it"}]}"#)).unwrap();
+    assert_eq!(list.notes, ["t.json:1: a task's `testStrategy` is not a check, so it is left to the agent"]);
+}
+
+#[test]
+fn a_run_of_several_tasks_says_that_their_files_do_not_bound_it() {
+    let plan = &planned("## 1. P\n- [ ] 1.1 A\n  - Files: `README.md`\n- [ ] 1.2 Create `shop/tax.py`\n")[0];
+    assert_eq!(plan.notes, ["specs/a/tasks.md:3: these files do not bound the run, as it has several tasks"]);
+}
+
+#[test]
+fn a_ticked_task_with_open_steps_is_noted() {
+    let list = read(&source("t.md", "- [x] 1. Pay\n  - [ ] by card\n- [x] 2. Ship\n- [ ] 3. Print\n")).unwrap();
+    assert_eq!(list.notes, ["t.md:1: ticked, but run for the steps that are not: \"Pay\""]);
+}
+
+#[test]
+fn a_check_that_a_task_asks_for_in_words_is_noted() {
+    let notes = &planned("### Task 1: A\n- [ ] Run the linter\n- [ ] Run the tests\n")[0].notes;
+    assert_eq!(*notes, ["specs/a/tasks.md:2: no command is given, so left to the agent: `Run the linter`"]);
+}
+
+#[test]
+fn a_task_whose_files_are_no_changes_needs_none() {
+    let needs_none =
+        |files: &str| planned(&format!("### Task 1: Probe\n**Files:**\n{files}\n\n- [ ] Try it\n"))[0].refactor;
+    assert!(needs_none("- No code changes in this task.") && needs_none("none modified — verification only"));
+    assert!(!needs_none("- No code changes\n- `README.md`") && !needs_none("- No changes to `README.md`"));
 }
 
 #[test]
