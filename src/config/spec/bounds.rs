@@ -162,7 +162,7 @@ fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
         let wording = text.wording();
         let is_deny = wording.has(KEEP_OFF) || wording.has(STAYS);
         let (order, state) = if is_deny { (KEEP_OFF, STAYS) } else { (KEEP_TO, MAY_CHANGE) };
-        let is_ban = wording.has(KEEP_OFF) || wording.starts("do not|never|no new|you must not");
+        let is_ban = wording.has(KEEP_OFF) || text.mask().split([':', '—']).map(Wording::of).any(|it| bans(&it));
         if !(is_ban || is_deny || wording.has(KEEP_TO) || wording.has(MAY_CHANGE) || wording.has(LOOSER_ORDERS)) {
             continue;
         }
@@ -184,6 +184,11 @@ fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
         }
     }
     sides.map(|found| found.patterns)
+}
+
+/// "Do not add a flag", "no new dependencies", "no schema changes".
+fn bans(clause: &Wording) -> bool {
+    clause.starts("do not|never|no new|you must not") || (clause.starts("no") && clause.ends("changes"))
 }
 
 fn in_section(reading: &Reading, section: &Section) -> PathList {
@@ -211,7 +216,9 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
         let is_negative = !is_deny
             && (item.lead.has("not|never|no") || item.tail.is(STAYS) || wording.starts("no|not|do not|never|nothing"));
         let label = text.mask().split_once(':').map(|(label, _)| Wording::of(label)).unwrap_or_default();
-        let is_kept = !is_deny && (label.is(NO_CHANGE) || item.tail.starts("no change needed|no changes needed"));
+        let is_kept = !is_deny
+            && (label.starts(NO_CHANGE) && !label.has(CHANGES)
+                || item.tail.starts("no change needed|no changes needed"));
         let is_aside = wording.says_nothing() || wording.has(THE_REST) || text.mask().trim_start().starts_with('(');
         let is_citation = text.mask().starts_with('[') && wording.starts("source|see");
         let is_remark = is_negative || is_kept || is_citation || (is_aside && item.mentions.is_empty());
@@ -239,7 +246,9 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
             // "Out of scope: time zones" is about no file.
             let matters =
                 if is_deny { is_firm || !item.mentions.is_empty() } else { is_listed || !is_firm && !has_list };
-            found.prose.extend(matters.then(|| (at, quoted(text.plain()))));
+            let is_tests = |it: &Mention| reading.reader.allows_as_a_test(&it.path);
+            let is_allowed = !is_deny && !item.mentions.is_empty() && item.mentions.iter().all(is_tests);
+            found.prose.extend((matters && !is_allowed).then(|| (at, quoted(text.plain()))));
         }
     }
     found

@@ -86,7 +86,8 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
 /// The runs of a list all have the same checks, so any other command that the text asks for is the agent's to run.
 fn note_unchecked(reading: &mut Reading, checks: &[Check], mentions: &[Mention]) {
     let is_wanted = |it: &&Mention| {
-        (it.said.is_asked && shell::unfit(&it.command).is_none() || shell::verifies(&it.command))
+        (it.said.is_asked && shell::unfit(&it.command).is_none() && !may_be_a_piece(&it.command)
+            || shell::verifies(&it.command))
             && it.section.sets_rules()
             && !checks.iter().any(|check| check.run == shell_check(&it.command).run)
     };
@@ -132,7 +133,7 @@ fn why_not(reading: &Reading, Mention { command, section, said, is_doubtful, .. 
     let reasons = [
         (said.is_optional || (said.is_alternative && !is_titled), "the spec does not require it"),
         (has_placeholder(command), BLANK),
-        (!is_titled && (command.contains(['$', '\n']) || command.contains(" / ")), "it may be a piece of a script"),
+        (!is_titled && may_be_a_piece(command), "it may be a piece of a script"),
         (shell::directory(command).is_some_and(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
         (!is_titled && starts_in_no_directory(reading, command), "its directory is not in the project"),
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
@@ -141,11 +142,19 @@ fn why_not(reading: &Reading, Mention { command, section, said, is_doubtful, .. 
     shell::unfit(command).or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
 }
 
-/// As a step for another machine may: `cd checkout && make test`.
+/// A block may quote a script rather than give commands.
+fn may_be_a_piece(command: &str) -> bool {
+    command.contains(['$', '\n']) || command.contains(" / ")
+}
+
+/// As a step for another machine may: `cd checkout && make test`. A directory that the spec names may be yet to make.
+
 fn starts_in_no_directory(reading: &Reading, command: &str) -> bool {
     let directory = command.strip_prefix("cd ").and_then(|rest| rest.split(' ').next());
     let pattern = directory.and_then(|it| reading.project.pattern(it.trim_matches(['"', '\'']), "").ok());
-    pattern.is_some_and(|it| it.text != "." && !reading.project.has(it.text.trim_end_matches('/')))
+    let is_made = |name: &str| ['`', ' '].iter().any(|mark| reading.document.text.contains(&format!("{mark}{name}/")));
+    let name = pattern.as_ref().map(|it| it.text.trim_end_matches('/'));
+    name.is_some_and(|name| name != "." && !reading.project.has(name) && !is_made(name))
 }
 
 /// Where the spec asks for tests in words alone. Beside a command for some tests, it has to ask for all of them.

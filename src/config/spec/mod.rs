@@ -32,6 +32,7 @@ use crate::config::paths::Project;
 use crate::config::settings::{Key, Settings, given, unique};
 use crate::config::source::{Document, Source, placed_lines};
 use crate::lang::facts::Facts;
+use crate::lang::test_side::{is_configuration, is_test_side};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Criterion, Prerequisite};
@@ -44,7 +45,7 @@ use languages::LanguageSelection;
 use outline::{Block, Shape};
 use sections::Section;
 use topics::{Rank, Topic};
-use wording::is_in;
+use wording::{Wording, is_in};
 
 pub struct Spec {
     pub title: String,
@@ -80,6 +81,11 @@ pub struct ListRuns {
 impl SpecReader {
     pub fn for_list() -> Self {
         Self { is_for_list: true, ..Self::default() }
+    }
+
+    fn allows_as_a_test(&self, path: &str) -> bool {
+        let path = path.into();
+        self.runs.as_ref().is_some_and(|runs| runs.allows_tests) && is_test_side(&path) && !is_configuration(&path)
     }
 }
 
@@ -137,6 +143,7 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
     reading.choose_languages(&commands, typed_checks, &sections);
     bounds::read(&mut reading, &sections);
     budget::read(&mut reading, &sections);
+    reading.note_waits(&sections);
     let join_tests = checks::read(&mut reading, &sections, commands);
     let criteria = criteria::read(&mut reading, &sections);
     reading.settings.notes.extend(reading.notes.lines());
@@ -222,6 +229,26 @@ impl Reading<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A list keeps its order instead.
+    fn note_waits(&mut self, sections: &[Section]) {
+        let sentences = sections.iter().filter(|_| !self.reader.is_for_list).flat_map(Section::sentences);
+        for (at, line) in
+            sentences.flat_map(|(at, it)| it.plain().lines().map(|it| (at, it.to_owned())).collect::<Vec<_>>())
+        {
+            if let Some((label, rest)) = line.split_once(':')
+                && Wording::of(label).is("depends on|blocked by|must run after")
+                && !Wording::of(rest).says_nothing()
+            {
+                self.note_item(
+                    Key::Deny,
+                    at,
+                    "not waited for, as only the front matter sets a wait",
+                    quoted(rest.trim()),
+                );
+            }
+        }
     }
 
     /// A language is left out only if the spec has commands for another, which the project does have.

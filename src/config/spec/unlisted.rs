@@ -1,15 +1,20 @@
 //! What a spec asks to write, but leaves out of the lists of files that became its bounds.
 
+use std::collections::HashSet;
+
 use super::mentions::{self, Mention};
-use super::outline::Shape;
+use super::outline::{Block, Shape};
 use super::sections::Section;
-use super::wording::{Wording, is_in};
+use super::topics;
+use super::wording::{SpecText, Wording, is_in};
 use super::{Reading, quoted};
 use crate::config::settings::Key;
-use crate::lang::test_side::{is_configuration, is_test_side};
+use crate::lang::test_side::is_test_side;
 use crate::model::plan::Pattern;
 
-const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete";
+const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete|remove";
+const READS: &str =
+    "run|verify|check|confirm|ensure|test|read|review|see|look|inspect|search|grep|find|compare|use|follow";
 const UNLISTED: &str = "to be written, but in no list of files";
 
 /// `patterns` are all that the spec allows or denies.
@@ -17,16 +22,22 @@ pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
     let may_be_a_test =
         |it: &Pattern| !it.is_plain() || it.text.ends_with(['/', '.']) || is_test_side(&it.text.as_str().into());
     let allows_tests = reading.reader.runs.as_ref().is_some_and(|runs| runs.allows_tests);
-    let is_covered = |path: &str| {
-        (allows_tests && is_test_side(&path.into()) && !is_configuration(&path.into()))
-            || patterns.iter().any(|pattern| may_cover(pattern, path))
-    };
+    let reader = reading.reader;
+    let is_covered =
+        |path: &str| reader.allows_as_a_test(path) || patterns.iter().any(|pattern| may_cover(pattern, path));
     let mut has_tests = allows_tests || patterns.iter().any(may_be_a_test);
     for section in sections.iter().filter(|it| it.sets_rules()) {
         let mut written = Vec::new();
-        for (at, sentence) in section.sentences().filter(|(_, text)| text.wording().starts(WRITES)) {
+        let is_step = |block: &&Block| matches!(&block.shape, Shape::Line(line) if line.is_step);
+        let steps: HashSet<_> = section.entries.iter().map(|it| &it.block).filter(is_step).map(|it| it.at).collect();
+        for (at, sentence) in section.sentences().map(|(at, text)| (at, without_number(text))) {
+            let wording = sentence.wording();
+            if !wording.starts(WRITES) && (!steps.contains(&at) || wording.starts(READS) || wording.has("not|never")) {
+                continue;
+            }
             let item = mentions::item(&sentence, reading.project, false);
-            if item.lead.ends(WRITES) || item.lead.ends("in|to") {
+            let removes = wording.starts("remove|delete") && item.lead.ends("from");
+            if item.lead.ends(WRITES) || item.lead.ends("in|into|to") || removes {
                 // "Add `/files/*`" is about a route, and "Add `build/`" may be about a line of a file.
                 let takes_directory = item.lead.ends("create|delete|in");
                 let is_written = |Mention { path, .. }: &Mention| match path.ends_with('/') {
@@ -35,7 +46,7 @@ pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
                     false => path.contains('.') || reading.project.has(path),
                 };
                 written.push((at, item.mentions.into_iter().filter(is_written).collect()));
-            } else if !has_tests && asks_for_tests(&sentence.wording()) {
+            } else if !has_tests && asks_for_tests(&wording) {
                 reading.note_item(Key::Allow, at, UNLISTED, "tests");
                 has_tests = true;
             }
@@ -53,6 +64,12 @@ pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
             }
         }
     }
+}
+
+/// "Task 9: Update `CHANGELOG.md`" from its verb on.
+fn without_number(step: SpecText) -> SpecText {
+    let label = step.mask().split_once(':').map(|(label, _)| label).filter(|it| topics::is_step(it));
+    label.map(|label| step.from(label.len() + 1)).unwrap_or(step)
 }
 
 /// "Add tests", "Write a failing integration test".

@@ -59,7 +59,9 @@ impl Layout {
             self.text.push('\n');
         }
         let bullet = if self.text.ends_with(' ') { "" } else { "- " };
-        self.text += &format!("{bullet}{}. ", one_line(sentence).trim_end_matches('.'));
+        let lines = sentence.lines().map(|line| line.trim().trim_start_matches("- ").trim_end_matches('.'));
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty()).map(one_line).collect();
+        self.text += &format!("{bullet}{}. ", lines.join(". "));
     }
 
     /// The front matter alone, or with the sections of validation commands.

@@ -161,7 +161,7 @@ fn verifies_the_whole(title: &str) -> bool {
 /// Whether its `Files:` are "none" or "No code changes", with no path beside that.
 fn lists_no_files(details: &str) -> bool {
     static NO_FILES: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?im)^[-* ]*files[:*]+\s+(?:[-*] +)?(?:none|no (?:\w+ )?(?:changes|edits))\b(.*(?:\n.*\S.*)*)")
+        pattern(r"(?im)^[-* ]*files[:*]+\s+(?:[-*] +)?(?:none|no (?:\w+ ){0,2}(?:changes|edits))\b(.*(?:\n.*\S.*)*)")
     });
     NO_FILES.captures(details).is_some_and(|found| !found[1].contains(['`', '/']))
 }

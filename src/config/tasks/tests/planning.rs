@@ -70,6 +70,9 @@ fn a_story_keeps_its_criteria_and_its_lines() {
     let text = "{\"userStories\": [\n{\"title\": \"A\", \"hint\": \"Use a dict\",\n\"acceptanceCriteria\": [\n\"Do not modify `README.md`\"]},\n{\"title\": \"B\"}]}";
     let plans = planned(text);
     assert_eq!((plans[0].criteria.len(), plans[0].origins["deny"].as_str()), (1, "specs/a/tasks.md:4"));
+    let lines =
+        planned(r#"{"tasks": [{"title": "A", "details": "Scope\n- Do not modify `README.md`\n- Add a flag"}]}"#);
+    assert_eq!(paths(&lines[0].limits.deny), ["README.md"]);
     assert!(plans[0].prose.contains("Use a dict") && plans[1].limits.deny.is_empty() && plans[1].criteria.is_empty());
 }
 
@@ -97,8 +100,14 @@ fn each_task_finds_its_own_bare_names() {
 }
 
 #[test]
+fn tests_that_a_list_of_files_names_loosely_get_no_note() {
+    let text = "### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n- Modify: various `tests/test_*.py` files\n";
+    assert_eq!(planned(text)[0].notes, [""; 0]);
+}
+
+#[test]
 fn a_file_to_keep_is_not_in_bounds() {
-    let text = "### Task 1: A\n**Files:**\n- Delete: `shop/cart.py`\n- Keep: `shop/db/rows.py`\n- `README.md` — no changes needed\n\n\
+    let text = "### Task 1: A\n**Files:**\n- Delete: `shop/cart.py`\n- Keep: `shop/db/rows.py`\n- Reference/source: `pytest.ini`\n- `README.md` — no changes needed\n\n\
         | File | Outcome |\n|---|---|\n| `tests/test_cart.py` | KEEP |\n";
     assert_eq!(paths(&planned(text)[0].limits.allow), ["shop/cart.py"]);
 }
@@ -119,8 +128,12 @@ fn a_file_to_write_that_the_list_of_files_lacks_is_noted() {
         "Add `/files/*`",
         "Add `build/`",
         "Add `j/k`",
+        "Verify the text in `README.md`",
     ] {
         assert_eq!(notes("", step), [""; 0], "{step}");
+    }
+    for step in ["wire into `a/b.py`", "remove `total` from `a/b.py`", "**Step 2: Update `a/b.py`**"] {
+        assert!(notes("", step)[0].ends_with("in no list of files: `a/b.py`"), "{step}");
     }
     // Files that the whole list names let no other test in.
     let shared = "## Files to modify\n- `README.md`\n";
@@ -163,7 +176,7 @@ fn a_check_that_a_task_asks_for_in_words_is_noted() {
 fn a_task_whose_files_are_no_changes_needs_none() {
     let needs_none =
         |files: &str| planned(&format!("### Task 1: Probe\n**Files:**\n{files}\n\n- [ ] Try it\n"))[0].refactor;
-    assert!(needs_none("- No code changes in this task.") && needs_none("none modified — verification only"));
+    assert!(needs_none("- No required source edits") && needs_none("none modified — verification only"));
     assert!(!needs_none("- No code changes\n- `README.md`") && !needs_none("- No changes to `README.md`"));
 }
 
