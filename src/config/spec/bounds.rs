@@ -107,7 +107,9 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
             reading.notes.add(Key::Allow, pattern.origin, "listed, but not as the bounds", quoted(&pattern.text));
         }
     }
-    for (section, found) in allowing.into_iter().chain(denying) {
+    // A list with no path that can be used sets no bounds, which is not what its author expects.
+    let unusable = unused.into_iter().filter(|(_, it)| allow.is_empty() && !it.problems.is_empty());
+    for (section, found) in allowing.into_iter().chain(denying).chain(unusable.filter(|_| best.is_none())) {
         report(reading, section, found, &allow);
     }
     if best.is_none() && !allow.is_empty() {

@@ -9,6 +9,7 @@ use super::topics::{Rank, Topic};
 use super::wording::Wording;
 use super::{Reading, has_placeholder, quoted, shell};
 use crate::config::settings::{Key, given, shell_check, unique};
+use crate::lang::commands::runs_tests;
 use crate::model::error::Problem;
 use crate::model::plan::{Check, Expectation};
 use crate::model::text::{listed, shell_word};
@@ -16,6 +17,7 @@ use crate::model::text::{listed, shell_word};
 const NAME_IT: &str = "name the command that must pass: --check 'COMMAND'";
 const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
+const IN_WORDS: &str = "asked for in words, so left to the agent";
 const OTHER_CHECKS: &str = "lint|linter|linters|linting|typecheck|type check|type checking|build|builds";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
@@ -30,6 +32,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
     mentions.retain(|mention| !reading.languages.leaves_out(mention.language));
     if let Some(runs) = &reading.reader.runs {
         note_unchecked(reading, &runs.checks, &mentions);
+        note_unmarked_tests(reading, &runs.checks, sections);
         let names = runs.checks.iter().map(|check| &check.name);
         note_asked_in_words(reading, sections, names.chain(mentions.iter().map(|it| &it.command)));
         return None;
@@ -99,6 +102,21 @@ fn note_unchecked(reading: &mut Reading, checks: &[Check], mentions: &[Mention])
     }
 }
 
+/// A command for tests in the middle of an order, with no backticks to say where it ends.
+fn note_unmarked_tests(reading: &mut Reading, checks: &[Check], sections: &[Section]) {
+    for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
+        let (wording, text) = (sentence.wording(), sentence.plain().replace(['(', ')'], " "));
+        let words: Vec<_> = text.split_whitespace().collect();
+        if says_run(&wording)
+            && !wording.has("_")
+            && !checks.iter().any(|check| text.contains(&check.name))
+            && (0..words.len()).any(|first| runs_tests(&words[first..words.len().min(first + 3)].join(" ")))
+        {
+            reading.note_item(Key::Deny, at, IN_WORDS, quoted(sentence.plain()));
+        }
+    }
+}
+
 /// "Run the linter" or "Typecheck passes", where none of the `commands` is for anything but tests.
 fn note_asked_in_words<'a>(
     reading: &mut Reading,
@@ -112,7 +130,7 @@ fn note_asked_in_words<'a>(
         let wording = sentence.wording();
         let is_asked = says_run(&wording) && !wording.has("verify") || wording.ends("pass|passes|succeeds");
         if is_asked && wording.has(OTHER_CHECKS) && !wording.has("_") {
-            reading.note_item(Key::Deny, at, "no command is given, so left to the agent", quoted(sentence.plain()));
+            reading.note_item(Key::Deny, at, IN_WORDS, quoted(sentence.plain()));
         }
     }
 }

@@ -104,7 +104,7 @@ fn list(document: &Document, holder: Option<&Object>, tasks: &Array, tag: &str) 
     for object in objects() {
         let start = list.layout.text.len();
         let task = task(document, object, is_by_status)?;
-        for (sentence, at) in strings_of(object, &["description", "details", CRITERIA[0], CRITERIA[1]]) {
+        for (sentence, at) in strings_of(object, &["description", "details", "notes", CRITERIA[0], CRITERIA[1]]) {
             list.layout.add_at_line(document, at, sentence);
         }
         list.add_alone(Task { text: start..list.layout.text.len(), ..task }, false);

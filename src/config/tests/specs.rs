@@ -155,7 +155,7 @@ fn lines_that_give_no_check_bound_or_wait_are_noted() {
     for (steps, note) in [
         ("**Depends on:** API-1", "not waited for, as only the front matter sets a wait: `API-1`"),
         ("The view only — no data changes", "not enforced, so left to the agent: `The view only — no data changes`"),
-        ("- Run lint, typecheck, test", "no command is given, so left to the agent: `Run lint, typecheck, test`"),
+        ("- Run lint, typecheck, test", "asked for in words, so left to the agent: `Run lint, typecheck, test`"),
         (
             "- Run `cd checkout && make test`",
             "not run, as its directory is not in the project: `cd checkout && make test`",

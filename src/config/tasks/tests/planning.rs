@@ -169,7 +169,7 @@ fn a_ticked_task_with_open_steps_is_noted() {
 #[test]
 fn a_check_that_a_task_asks_for_in_words_is_noted() {
     let notes = &planned("### Task 1: A\n- [ ] Run the linter\n- [ ] Run the tests\n")[0].notes;
-    assert_eq!(*notes, ["specs/a/tasks.md:2: no command is given, so left to the agent: `Run the linter`"]);
+    assert_eq!(*notes, ["specs/a/tasks.md:2: asked for in words, so left to the agent: `Run the linter`"]);
 }
 
 #[test]
@@ -186,4 +186,24 @@ fn a_list_that_expects_a_broken_build_is_told_that_runs_end_green() {
     let list = read(&source("specs/fares/tasks.md", text)).unwrap();
     assert!(list.notes[0].starts_with("specs/fares/tasks.md:2: this lets a task leave the project broken"));
     assert_eq!(list.title, "fares");
+}
+
+#[test]
+fn a_command_for_tests_without_backticks_is_noted() {
+    let notes =
+        &planned("### Task 1: A\n- [ ] Run client tests (npm test)\n- [ ] Run server tests (pytest)\n")[0].notes;
+    assert_eq!(*notes, ["specs/a/tasks.md:2: asked for in words, so left to the agent: `Run client tests (npm test)`"]);
+}
+
+#[test]
+fn files_that_all_lie_outside_the_repository_are_noted() {
+    let notes = &planned("### Task 1: A\n**Files:**\n- Create: `/home/me/a.py`\n\n- [ ] Write it\n")[0].notes;
+    assert_eq!(*notes, ["specs/a/tasks.md:3: left out of the bounds: `/home/me/a.py` is outside the repository"]);
+}
+
+#[test]
+fn a_ban_in_the_notes_of_a_story_is_noted() {
+    let file = source("prd.json", r#"{"userStories": [{"title": "A", "notes": "Do NOT touch any test files."}]}"#);
+    let notes = &plans_of(&file, Flags::default(), SUITE).unwrap()[0].notes;
+    assert_eq!(*notes, ["prd.json:1: not enforced, so left to the agent: `Do NOT touch any test files.`"]);
 }
