@@ -102,12 +102,17 @@ fn note_unchecked(reading: &mut Reading, checks: &[Check], mentions: &[Mention])
     }
 }
 
+/// "Verify the build" may as well be about reading it.
+fn orders_a_run(wording: &Wording) -> bool {
+    says_run(wording) && wording.has("run|rerun|execute")
+}
+
 /// A command for tests in the middle of an order, with no backticks to say where it ends.
 fn note_unmarked_tests(reading: &mut Reading, checks: &[Check], sections: &[Section]) {
     for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
         let (wording, text) = (sentence.wording(), sentence.plain().replace(['(', ')'], " "));
         let words: Vec<_> = text.split_whitespace().collect();
-        if says_run(&wording)
+        if orders_a_run(&wording)
             && !wording.has("_")
             && !checks.iter().any(|check| text.contains(&check.name))
             && (0..words.len()).any(|first| runs_tests(&words[first..words.len().min(first + 3)].join(" ")))
@@ -128,7 +133,7 @@ fn note_asked_in_words<'a>(
     }
     for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
         let wording = sentence.wording();
-        let is_asked = says_run(&wording) && !wording.has("verify") || wording.ends("pass|passes|succeeds");
+        let is_asked = orders_a_run(&wording) || wording.ends("pass|passes|succeeds");
         if is_asked && wording.has(OTHER_CHECKS) && !wording.has("_") {
             reading.note_item(Key::Deny, at, IN_WORDS, quoted(sentence.plain()));
         }

@@ -12,7 +12,7 @@ use crate::config::settings::Key;
 use crate::lang::test_side::is_test_side;
 use crate::model::plan::Pattern;
 
-const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete|remove";
+const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete|remove|move|rename";
 const READS: &str =
     "run|verify|check|confirm|ensure|test|read|review|see|look|inspect|search|grep|find|compare|use|follow";
 const UNLISTED: &str = "to be written, but in no list of files";
@@ -41,7 +41,7 @@ pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
                 // "Add `/files/*`" is about a route, and "Add `build/`" may be about a line of a file.
                 let takes_directory = item.lead.ends("create|delete|in");
                 let is_written = |Mention { path, .. }: &Mention| match path.ends_with('/') {
-                    _ if path.starts_with('/') => false,
+                    _ if path.starts_with('/') || path.contains(' ') || path.ends_with(')') => false,
                     true => takes_directory,
                     false => path.contains('.') || reading.project.has(path),
                 };
@@ -80,5 +80,6 @@ fn asks_for_tests(step: &Wording) -> bool {
 /// It errs towards yes, since a step often gives only the end of a path.
 fn may_cover(pattern: &Pattern, path: &str) -> bool {
     let start = pattern.text.split(['*', '?', '{']).next().unwrap_or_default();
-    start == "." || path.starts_with(start) || start.ends_with(&format!("/{path}"))
+    let holds_it = path.ends_with('/') && start.starts_with(path);
+    start == "." || holds_it || path.starts_with(start) || start.ends_with(&format!("/{path}"))
 }

@@ -207,3 +207,16 @@ fn a_ban_in_the_notes_of_a_story_is_noted() {
     let notes = &plans_of(&file, Flags::default(), SUITE).unwrap()[0].notes;
     assert_eq!(*notes, ["prd.json:1: not enforced, so left to the agent: `Do NOT touch any test files.`"]);
 }
+
+#[test]
+fn a_step_that_runs_is_noted_and_one_that_only_verifies_is_not() {
+    let text = "### Task 1: A\n- [ ] Run the build to verify it\n- [ ] Verify the cascade in tests/test_api.py\n";
+    let note = "specs/a/tasks.md:2: asked for in words, so left to the agent: `Run the build to verify it`";
+    assert_eq!(planned(text)[0].notes, [note]);
+}
+
+#[test]
+fn a_file_to_move_is_noted_but_not_the_directory_of_a_listed_one() {
+    let text = "### Task 1: A\n**Files:**\n- `app/main.py`\n\n- [ ] Create `app/`\n- [ ] Move `cmd/main.py` to `app/main.py`\n";
+    assert_eq!(planned(text)[0].notes, ["specs/a/tasks.md:6: to be written, but in no list of files: `cmd/main.py`"]);
+}
