@@ -171,7 +171,6 @@ fn may_be_a_piece(command: &str) -> bool {
 }
 
 /// As a step for another machine may: `cd checkout && make test`. A directory that the spec names may be yet to make.
-
 fn starts_in_no_directory(reading: &Reading, command: &str) -> bool {
     let directory = command.strip_prefix("cd ").and_then(|rest| rest.split(' ').next());
     let pattern = directory.and_then(|it| reading.project.pattern(it.trim_matches(['"', '\'']), "").ok());

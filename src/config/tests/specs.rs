@@ -165,7 +165,7 @@ fn lines_that_give_no_check_bound_or_wait_are_noted() {
             "to be written, but in no list of files: tests",
         ),
     ] {
-        assert_eq!(spec(&format!("# T\n{steps}\n")).plan().notes[0], format!("spec.md:2: {note}"));
+        assert_eq!(spec(format!("# T\n{steps}\n")).plan().notes[0], format!("spec.md:2: {note}"));
     }
     assert!(spec("# T\n- Run the linter\n## Verification\n- `ruff check`\n- `pytest`\n").plan().notes.is_empty());
 }
