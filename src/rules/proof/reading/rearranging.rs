@@ -78,11 +78,15 @@ fn without_logging(source: &Source) -> Vec<&str> {
     let is_debug = |name: &str| DEBUG_CALLS.has(name.to_lowercase());
     let calls = source.constructs().into_iter().filter(|it| it.kind == ConstructKind::Call);
     let calls = calls.filter(|it| words(source.slice(&it.key)).last().is_some_and(is_debug)).map(|it| it.range);
-    let sets_up = |statement: &Range<usize>| {
-        source.code(statement).windows(2).take(2).any(|it| LOGGERS.has(it[0].to_lowercase()) && it[1] == "=")
+    let sets_up = |line: &Range<usize>| {
+        !source.slice(line).starts_with(char::is_whitespace)
+            && source.code(line).windows(2).take(2).any(|it| LOGGERS.has(it[0].to_lowercase()) && it[1] == "=")
     };
-    let statements = source.statements_beside_tests(std::iter::once(source.whole())).unwrap_or_default();
-    let left_out: Vec<_> = calls.chain(statements.into_iter().filter(sets_up)).chain(source.imports()).collect();
+    let lines = source.text.split_inclusive('\n').scan(0, |end, line| {
+        *end += line.len();
+        Some(*end - line.len()..*end)
+    });
+    let left_out: Vec<_> = calls.chain(lines.filter(sets_up)).chain(source.imports()).collect();
     source.outside(&left_out).into_iter().map(|(_, token)| token).filter(|it| *it != ";").collect()
 }
 
@@ -124,6 +128,8 @@ mod tests {
 
     #[test]
     fn only_logging_for_debugging_is_left_out() {
+        let logged = "const debug = require('debug')('tax')\ndebug('start')\nstart()\n";
+        assert!(only_logs(&[SourceFile::of("tax.js", "start()\n", logged)]));
         for (call, expected) in
             [("log.debug('tax %s', cents)", true), ("log.error('no')", false), ("cents += 1", false)]
         {
