@@ -75,12 +75,13 @@ class Suite:
     def reset(self) -> None:
         self.sh("git reset -q --hard bench-base; git clean -qfd")
 
-    def shell_loop(self, factors: tuple[int, ...], tests_itself: bool) -> float:
-        waited = 0.0
+    def shell_loop(self, factors: tuple[int, ...], tests_itself: bool) -> list[float]:
+        """How long each run of the check took. No loop can do without the last, which is the green."""
+        waits = []
         for factor in factors:
             self.sh(self.edit(factor))
-            waited += sum(self.sh(self.check, factor == RIGHT_FACTOR) for _ in range(1 + tests_itself))
-        return waited
+            waits += [self.sh(self.check, factor == RIGHT_FACTOR) for _ in range(1 + tests_itself)]
+        return waits
 
     def git_loop(self, command: str, factors: tuple[int, ...], tests_itself: bool, thinking: float) -> float:
         turns = "".join(f"{number}) {self.edit(factor)};; " for number, factor in enumerate(factors, 1))
@@ -111,7 +112,7 @@ def generate(root: Path) -> Suite:
 def waiting(suite: Suite, rounds: int) -> None:
     suite.sh(f"git tag -f bench-base; {suite.check}")
     # A real agent's first turn outlasts the suite. One run warms the checker, as the last line did the checkout.
-    thinking = round(1.5 * suite.shell_loop((RIGHT_FACTOR,), False), 1)
+    thinking = round(1.5 * suite.shell_loop((RIGHT_FACTOR,), False)[0], 1)
     suite.reset()
     start, four = "start -m 'Add a function that doubles'", (*WRONG_FACTORS, RIGHT_FACTOR)
     suite.git_loop(start, (RIGHT_FACTOR,), False, 0)
@@ -122,15 +123,17 @@ def waiting(suite: Suite, rounds: int) -> None:
         ("`fix` in 4 passes", "fix --max-passes 4", four, False, 0.5),
     ]
     for what, command, factors, tests_itself, goal in rows:
-        ours, theirs = [], []
+        ours, theirs, greens = [], [], []
         for _ in range(rounds):
             if command != start:
                 suite.sh(f"{suite.edit(1)}; git add -A; git commit -qm bug")
             ours.append(suite.git_loop(command, factors, tests_itself, thinking))
-            theirs.append(suite.shell_loop(factors, tests_itself))
+            checks = suite.shell_loop(factors, tests_itself)
+            theirs.append(sum(checks))
+            greens.append(checks[-1])
             suite.reset()
         mine, other = statistics.median(ours), statistics.median(theirs)
-        verdict = f"{goal:g}{'' if mine / other <= goal else ', missed'}"
+        verdict = f"{goal:g}{'' if mine / other <= goal else ', missed'}; floor {statistics.median(greens) / other:.2f}"
         cells = [what, suite.label, f"{mine * 1000:.0f}", f"{other * 1000:.0f}", f"{mine / other:.2f}", verdict, ""]
         print("|", " | ".join(cells), "|", flush=True)
     suite.sh("git loop clean --all")

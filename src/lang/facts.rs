@@ -105,6 +105,8 @@ pub struct Facts {
     pub probe_files: &'static [(&'static str, &'static str)],
     /// How each of its runners is told to run only some tests.
     pub selectors: &'static [Selector],
+    /// Its runners exit 0 where a filter matches nothing, and have no threshold that a few tests would miss.
+    pub narrowed_runs_fail_only_on_tests: bool,
     pub spoilers: &'static [Spoiler],
     /// The variable that has its probe tell which lines run. Empty where it has no such probe.
     pub lines_variable: &'static str,
@@ -167,6 +169,7 @@ impl Facts {
         programs_that_run_no_code: Names::NONE,
         probe_files: &[],
         selectors: &[],
+        narrowed_runs_fail_only_on_tests: false,
         spoilers: &[],
         lines_variable: "",
     };

@@ -19,6 +19,13 @@ pub fn selectors(runners: &[String]) -> impl Iterator<Item = &'static Selector> 
     all.filter(|selector| runners.iter().any(|runner| runner == selector.runner))
 }
 
+/// Whether a narrowed run of these runners that stops early has met a real failure.
+pub fn stop_only_at_failures(runners: &[String]) -> bool {
+    let all = super::facts().filter(|facts| facts.narrowed_runs_fail_only_on_tests).flat_map(|facts| facts.selectors);
+    let known: Vec<_> = all.map(|selector| selector.runner).collect();
+    runners.iter().all(|runner| known.contains(&runner.as_str()))
+}
+
 /// The shell command that runs this one test of `outcome`, from the repository's root. `None` for an unknown runner.
 pub fn command_for(check: &Check, outcome: &Outcome, id: &TestId) -> Option<String> {
     // A package that is known only by a task runner's label has no directory to go to.

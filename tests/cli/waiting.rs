@@ -64,6 +64,19 @@ fn a_new_test_goes_first_under_a_runner_that_cannot_be_given_files() {
 }
 
 #[test]
+fn a_first_look_under_cargo_builds_nothing_more_once_a_test_has_failed() {
+    let manifest = "[package]\nname = 'days'\nversion = '0.1.0'\nedition = '2021'\n";
+    let files =
+        [(".gitignore", "target\nCargo.lock\n"), ("Cargo.toml", manifest), ("src/lib.rs", "#[test]\nfn old() {}\n")];
+    let project = with_narrowing(Project::with(&files), "always");
+    let passes = ["printf '#[test]\\nfn brand_new() { panic!() }\\n' >> src/lib.rs", "false"];
+    let check = "cargo test && echo >> $SCRATCH/second && cargo test --release";
+    project.json(&["start", "-m", "Days", "--check", check, "--agent-cmd", project.agent(&passes)]).exits(AGENT_FAILED);
+    assert!(project.brief(2).contains("brand_new"));
+    assert_eq!(project.count("second"), 1);
+}
+
+#[test]
 fn a_new_test_file_goes_first_whichever_extension_of_the_language_it_has() {
     let files = [(".gitignore", "node_modules\n"), ("package.json", "{}"), ("old.test.ts", "test('old', () => {});\n")];
     let project = with_narrowing(Project::with(&files), "always");

@@ -17,7 +17,7 @@ use crate::engine::worktree::provision::{Context, ProvisionError};
 use crate::engine::worktree::sandbox::Policy;
 use crate::git::private::Occupant;
 use crate::lang::provision_record::ProvisionRecord;
-use crate::lang::selection::Selection;
+use crate::lang::selection::{Selection, stop_only_at_failures};
 use crate::model::change::{Change, StaleFile};
 use crate::model::check::{CheckResult, Ending, Extent, Outcome, Reason, Verdict};
 use crate::model::error::Problem;
@@ -250,7 +250,10 @@ fn run_narrowed(
 ) -> Result<CheckResult> {
     let whole = state.latest_results().into_iter().chain(state.baseline()).filter(|it| it.name == check.name);
     let runners = whole.map(|it| &it.outcome.runners[..]).find(|runners| !runners.is_empty()).unwrap_or_default();
-    let options = RunOptions { only: Some(Selection { tests: &request.only, runners }), baseline: None, ..options };
+    // One failure sends a pass back, and each further command of the check may have a build of its own.
+    let thorough = options.thorough && !(request.purpose == Purpose::FirstLook && stop_only_at_failures(runners));
+    let only = Some(Selection { tests: &request.only, runners });
+    let options = RunOptions { only, thorough, baseline: None, ..options };
     let mut check = narrow::without_conditions(check);
     if request.purpose == Purpose::Spoiled {
         // Spoiled code may never end. The whole check's time allows for its build.

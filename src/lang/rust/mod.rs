@@ -39,6 +39,7 @@ const FACTS: Facts = Facts {
     spec_words: Names("rust"),
     programs: Names("cargo"),
     selectors: selection::SELECTORS,
+    narrowed_runs_fail_only_on_tests: true,
     spoilers: &[spoiling::SPOILER],
     extensions: Names("rs"),
     manifests: Names("Cargo.toml"),
