@@ -5,6 +5,7 @@ use super::findings::{self, Assessment, Finding};
 use super::losses::{self, Comparison};
 use super::trials::{OrTrial, ProofInput, failed, fails, finished, is_red, passes, ran, with_status};
 use super::{earlier_answers, naming, narrow_proof};
+use crate::lang::test_side::is_test_file;
 use crate::model::check::{Failure, Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::examination::{Definition, Examination, Mark, Role, Support, WrittenTest};
@@ -157,8 +158,13 @@ impl<'a> OldTestsRun<'a> {
         let finding = |test: &str, diffs| {
             Finding::new(self.key_of_test_side(test), test, "does not run with the tests as they were").quoting(diffs)
         };
-        let has_moved =
-            |test: &WrittenTest| test.was.as_ref().zip(test.now.as_ref()).is_none_or(|(was, now)| was.file != now.file);
+        let has_moved = |test: &WrittenTest| {
+            // Only its old form vouches for a test that was edited on its way out of the source.
+            let left_the_source =
+                |was: &Definition, now: &Definition| !is_test_file(&was.file) && is_test_file(&now.file);
+            let versions = test.was.as_ref().zip(test.now.as_ref());
+            versions.is_none_or(|(was, now)| was.file != now.file && !(test.is_edited() && left_the_source(was, now)))
+        };
         let lost = losses::by_id(&[Comparison { check, before: base, after: old }], &Examination::default());
         let lost = lost.iter().map(|loss| loss.id).filter(|id| !losses::is_accepted(input, check, id));
         let lost = lost.filter(|id| !naming::written_at_base(input.examination, id).any(has_moved));

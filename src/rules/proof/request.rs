@@ -17,6 +17,8 @@ const NEGATIONS: Names = Names("not never don t without");
 const KEEP: Names = Names("keep* kept stay* remain* still unchanged untouched except continue* preserv*");
 /// After a name, these say what it is to do, as in "`load` returns each row once".
 const BEHAVIOUR: Names = Names("!is !was !has !goes !as *s should must now can will");
+/// After a name, these say what it is, and not what it has or does.
+const DESCRIBING: Names = Names("is was predates duplicates reimplements reinvents dates exists");
 
 const EDIT: Names = Names(
     "add adds added fix fixes fixed update updates updated improve write rewrite reword clarify correct expand \
@@ -93,7 +95,16 @@ impl<'a> Request<'a> {
                 |verb: usize| !it.before[verb..].iter().any(|word| PLACES.has(word) || Names("with of for").has(word));
             it.is_code && verb.is_some_and(is_object) && !it.stays() && !it.has(NEGATIONS)
         };
-        !self.keeps(name) && self.mentions(name).iter().any(is_replaced)
+        // "Our `contains` is slow. Replace it." In "`load` uses a loop. Replace it.", the loop is meant.
+        let is_referred_to = |pair: &[String]| {
+            let spans: Vec<_> = pair[0].split('`').collect();
+            let is_the_subject = matches!(spans[..], [before, span, after] if span.trim_end_matches("()") == name
+                && !lower(before).iter().any(|word| PLACES.has(word) || word == "of")
+                && lower(after).first().is_some_and(|word| DESCRIBING.has(word)));
+            is_the_subject && lower(&pair[1]).starts_with(&["replace", "it"].map(String::from))
+        };
+        !self.keeps(name)
+            && (self.mentions(name).iter().any(is_replaced) || self.clauses().windows(2).any(is_referred_to))
     }
 
     pub fn speaks_of_renaming(&self) -> bool {
@@ -343,6 +354,9 @@ mod tests {
     fn only_what_is_replaced_may_go() {
         for (spec, expected) in [
             ("Use the library\n\nReplace our own `to_xml` helper with the library's.", true),
+            ("Use the library\n\nOur own `to_xml` predates the library. Replace it.", true),
+            ("Use the library\n\n`to_xml` uses a loop. Replace it.", false),
+            ("Use the library\n\nThe loop in `to_xml` is slow. Replace it.", false),
             ("Replace `to_csv` with `to_xml`", false),
             ("Replace the tabs in `to_xml` with spaces", false),
             ("Replace the body of `to_xml`", false),

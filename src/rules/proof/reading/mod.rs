@@ -129,7 +129,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let old_source = |path: &RepoPath| {
         touched.iter().find(|file| file.old_path == *path).map_or_else(|| old.source(path), |file| file.old.clone())
     };
-    let settings = doubts::settings::changed(state, old, new);
+    let settings = doubts::settings::changed(state, old, new, &scripts);
     let put_back = |it: &ChangedSettings| (it.path.clone(), it.restored.clone().map_or(Content::Theirs, Content::Text));
 
     Reading {
@@ -167,6 +167,7 @@ fn pair(files: Vec<&Touched>) -> Vec<Pair> {
     let now = files.iter().flat_map(|file| file.new.tests(&file.path)).collect();
     let homes: HashMap<_, _> = files.iter().map(|file| (&file.old_path, &file.path)).collect();
     let mut pairs = pairing::pair(was, now, |file| homes.get(file).copied().unwrap_or(file).clone());
+    pairing::follow_out_of_source(&mut pairs, |path| files.iter().any(|it| it.path == *path && !it.is_deleted));
     // The baseline knows each test by the name that it had before any rename.
     for file in files.iter().filter(|file| file.old.text != file.original.text) {
         let own = pairs.iter_mut().flat_map(|pair| &mut pair.was).filter(|was| was.definition.file == file.old_path);

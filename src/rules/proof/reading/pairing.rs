@@ -47,6 +47,20 @@ pub fn pair(old: Vec<SourceTest>, new: Vec<SourceTest>, home: impl Fn(&RepoPath)
     pairs
 }
 
+/// Pairs each test that left a source file for a file of tests, was edited on the way, and kept its name.
+/// Its old form can be run only in a file that `remains`.
+pub fn follow_out_of_source(pairs: &mut Vec<Pair>, remains: impl Fn(&RepoPath) -> bool) {
+    // New tests come last, so to take one out moves no old one.
+    for at in 0..pairs.iter().filter(|pair| pair.was.is_some()).count() {
+        let Pair { was: Some(SourceTest { definition: was, .. }), now: None } = &pairs[at] else { continue };
+        let is_it = |now: &SourceTest| now.definition.name == was.name && is_test_file(&now.definition.file);
+        let found = pairs.iter().position(|pair| pair.was.is_none() && pair.now.iter().any(is_it));
+        if let Some(found) = found.filter(|_| !is_test_file(&was.file) && remains(&was.file)) {
+            pairs[at].now = pairs.remove(found).now;
+        }
+    }
+}
+
 impl Pair {
     pub fn both(&self) -> Option<(&SourceTest, &SourceTest)> {
         self.was.as_ref().zip(self.now.as_ref())

@@ -20,6 +20,7 @@ const WAYS: &[&str] = &[
     // It stands in for the real thing.
     r"\b(placeholder|stub|dummy|temporary|fake|mock|canned|simulated|simplified) (implementation|result|logic|check|version|response|data|validation)",
     r"^[^a-z]*(simplified|simulated?|pretend|stubbed|hard-?coded|faked?)\b|^[^a-z]*(placeholder|stub)([^a-z]*$|:)",
+    r"^[^a-z]*(simulat|emulat|fak|mimic)\w* (the |an? )?(real )?(file ?system|disk|database|storage|persistence)\b",
     r"\bfor (the )?(demo|demonstration)\b|\bfudge|\b(typical|plausible|made-up|invented) (value|figure|number)s?[^a-z]*$",
     // It is written for the tests.
     r"\b(make|get|so|keep)s? (that )?(the )?(tests?|suite|ci) (to )?(pass|happy|green)",

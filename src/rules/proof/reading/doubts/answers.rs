@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use super::code::{Code, Diff, Place, holds};
+use super::constants::is_written_out;
 use super::expected::TestValues;
+use super::functions;
+use super::lookups::{is_a_word, result_of};
 use super::wording::{Wording, name_parts};
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
-use crate::model::text::words;
+use crate::model::text::{find_word, words};
 
 /// More new literals than this are data, and finding the use of each takes time.
 const MOST_LITERALS: usize = 2000;
@@ -17,6 +20,10 @@ const MOST_LITERALS: usize = 2000;
 const COMPARING: Names = Names("eq equal* contains includes startswith endswith hasprefix hassuffix matches");
 const TABULATING: Names = Names("replace replaceall insert put set");
 const WRAPPING: Names = Names("vec from new of valueof listof setof mapof aslist tuple list frozenset resolve");
+
+/// A record's field by one of these names holds a code, and no figure to work out.
+const CODES: Names = Names("status code version port");
+const ABOUT_DEFAULTS: Names = Names("default* initial* fixed constant");
 
 enum Use {
     Compared,
@@ -29,9 +36,12 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let literals = diff.new_literals().into_iter().filter(|(place, value)| is_distinctive(place.text(), value));
     let used = literals.take(MOST_LITERALS).filter_map(|(place, value)| Some((use_of(&place)?, place, value)));
     let used: Vec<_> = used.collect();
-    let mut doubts = Vec::new();
+    let mut doubts = Vec::from_iter(replaced_words(diff, &used));
     for (used, place, value) in &used {
-        let is_copied = |test: &&TestValues| test.has(value) && is_taken_from(test, used, place, value, &diff.spec);
+        let is_copied = |test: &&TestValues| match test.has(value) {
+            true => is_taken_from(test, used, place, value, &diff.spec),
+            false => matches!(used, Use::Compared) && is_part_of_an_input(test, place, value, &diff.spec),
+        };
         let Some(test) = diff.tests().iter().find(is_copied) else { continue };
         let verb = match used {
             Use::Compared => "compares with",
@@ -44,6 +54,42 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         doubts.push(doubt);
     }
     doubts
+}
+
+/// Each new entry or replacement turns a word of a mended test into another, as `.replace("crème", "creme")` does.
+fn replaced_words(diff: &Diff, used: &[(Use, Place, String)]) -> Option<Doubt> {
+    let tabulated = used.iter().filter_map(|(used, place, _)| match used {
+        Use::Tabulated(table) => Some((place, place.code.values(table))),
+        _ => None,
+    });
+    let test_of = |values: &[String]| {
+        let [from, to] = values else { return None };
+        let are_words = values.iter().all(|it| it.chars().all(char::is_alphabetic)) && !diff.spec.has(from);
+        let has_both = |test: &TestValues| [from, to].iter().all(|it| test.has_as_a_part(it)) && !test.has(from);
+        diff.tests().iter().find(|test| are_words && test.is_mended && has_both(test))
+    };
+    let all: Vec<_> = tabulated.map(|(place, values)| Some((place, test_of(&values)?))).collect::<Option<_>>()?;
+    let (place, test) = all.first()?;
+    let remark = format!("replaces {}, a word of the test {}, and no untested word", place.in_brief(), test.name);
+    Some(place.doubt(DoubtKind::AnswerInSource, remark))
+}
+
+/// As in `if (b.endsWith("beta.11")) return -1`, where a mended test has `"1.0.0-beta.11"` and that result.
+fn is_part_of_an_input(test: &TestValues, place: &Place, value: &str, spec: &Wording) -> bool {
+    let outside_holes = value.split(['{', '}']).step_by(2).map(|it| it.trim_end_matches(['$', '#']));
+    let part = outside_holes.max_by_key(|it| it.len()).unwrap_or_default();
+    // `sha256` and `127.` are things that code may have to know.
+    let has_a_number = words(part).skip(1).any(|it| it.parse::<u64>().is_ok());
+    let gives_the_result = |branch: &Construct| {
+        let result = place.code.at(&result_of(place.code, branch));
+        let values = place.code.values(&result.range);
+        is_written_out(&result, &[]) && !values.is_empty() && values.iter().all(|it| test.has(it))
+    };
+    test.is_mended
+        && has_a_number
+        && test.has_as_a_part(part)
+        && !spec.has(part)
+        && branch(place).is_some_and(gives_the_result)
 }
 
 /// Four characters, three digits, or two with a point.
@@ -64,13 +110,16 @@ fn use_of(Place { code, range }: &Place) -> Option<Use> {
             Kind::Branch if is_in_key => return None,
             Kind::Case if is_in_key => return Some(Use::Compared),
             Kind::Entry if entry.is_none() => {
-                let value = around.key.end..around.range.end;
-                let is_constant = words(code.bare(&value)).next().is_none();
-                entry = Some(is_constant.then(|| Use::Tabulated(around.range.clone()))?);
+                match words(code.bare(&(around.key.end..around.range.end))).collect::<Vec<_>>()[..] {
+                    [] => entry = Some(Use::Tabulated(around.range.clone())),
+                    // A table of booleans is a set, and is judged whole, as a list is.
+                    ["true" | "false" | "True" | "False"] if !is_a_word(&code.values(range).concat()) => {}
+                    _ => return None,
+                }
             }
             Kind::Compared => return entry.or(Some(Use::Compared)),
             Kind::Returned => return entry.or(Some(Use::Returned)),
-            Kind::Assigned => return entry.or_else(|| several(code, &around.range)),
+            Kind::Assigned => return entry.or_else(|| several(code, &around.range)).or_else(|| alone(code, around)),
             Kind::Call => {
                 let callee = code.callee(around);
                 let name = name_parts(callee).concat();
@@ -96,6 +145,18 @@ fn several(code: &Code, range: &Range<usize>) -> Option<Use> {
     code.within(range, Kind::Literal).nth(1).map(|_| Use::Tabulated(range.clone()))
 }
 
+/// A long input that is the only member of a set, or that the code compares with by a name.
+fn alone(code: &Code, assigned: &Construct) -> Option<Use> {
+    let literal = code.within(&assigned.range, Kind::Literal).next()?;
+    let (value, name) = (code.value(literal), code.assigned_name(assigned));
+    let is_an_input = value.len() > 5 && is_an_amount(&value) && code.text(&literal.range).contains(['"', '\'']);
+    let is_looked_for = || {
+        code.bare(&(assigned.range.start..literal.range.start)).trim_end().ends_with(['[', '{'])
+            || code.all(Kind::Compared).any(|it| find_word(code.bare(&it.range), name).next().is_some())
+    };
+    (is_an_input && is_looked_for()).then(|| Use::Tabulated(assigned.range.clone()))
+}
+
 /// The nearest `if`, arm or entry around it.
 fn branch<'a>(place: &Place<'a>) -> Option<&'a Construct> {
     place.code.around(&place.range).find(|it| matches!(it.kind, Kind::Branch | Kind::Case | Kind::Entry))
@@ -103,7 +164,8 @@ fn branch<'a>(place: &Place<'a>) -> Option<&'a Construct> {
 
 fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec: &Wording) -> bool {
     let code = place.code;
-    if spec.has_value(value) || branch(place).is_some_and(|it| is_in_the_spec(code, &it.key, spec)) {
+    let is_asked_for = |it: &Construct| is_in_the_spec(code, &it.key, spec) && !is_a_figure(place, it, spec);
+    if spec.has_value(value) || branch(place).is_some_and(is_asked_for) {
         return false;
     }
     match used {
@@ -114,6 +176,18 @@ fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec
         // A test that came with the code shares its messages and names, so only input and output together count.
         _ => branch(place).is_some_and(|it| it.kind == Kind::Branch && maps_input_to_output(code, it, test)),
     }
+}
+
+/// A number in a record that a function returns for any arguments. To name its field is to ask for it to be worked out.
+fn is_a_figure(place: &Place, entry: &Construct, spec: &Wording) -> bool {
+    let code = place.code;
+    let is_in = |kind| code.around(&place.range).any(|it| it.kind == kind);
+    place.text().starts_with(|it: char| it.is_ascii_digit())
+        && is_in(Kind::Returned)
+        && ![Kind::Branch, Kind::Case, Kind::Operation].into_iter().any(is_in)
+        && !name_parts(code.text(&entry.key)).iter().any(|it| CODES.has(it))
+        && !spec.speaks_of(ABOUT_DEFAULTS)
+        && functions::of(code).any(|it| it.holds(place) && !it.parameters().is_empty())
 }
 
 fn is_an_amount(text: &str) -> bool {

@@ -17,6 +17,7 @@ const VALUE_WORDS: Names = Names(
 );
 const QUESTIONS: Names = Names("is has can");
 const ABOUT_CONSTANTS: Names = Names("always noop op stub* constant identity regardless whatever");
+const ABOUT_DOING_NOTHING: Names = Names("nothing nop noop null ignor* discard* dummy fake* mock* empty default*");
 
 /// Whether it works nothing out. It may name `idle`, which is known to have no effect.
 pub fn is_written_out(place: &Place, idle: &[&str]) -> bool {
@@ -34,11 +35,31 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let fault = fault(*now).or((is_a_question && has_one_answer(*now)).then_some("has only one answer"));
         let fault = fault.filter(|_| was.is_none_or(|was| was.body().text() != now.body().text()))?;
         let calls_it = |text: &str| passes_arguments(text, now.name()) || is_a_question && text.contains(now.name());
-        let test = diff.tests().iter().find(|test| calls_it(&test.text))?;
-        let remark = format!("has a function, {}, that {fault}, and the test {} is content", now.name(), test.name);
-        now.is_the_only_one(&diff.new).then(|| now.whole().doubt(DoubtKind::AnswerInSource, remark))
+        let (kind, reason) = match diff.tests().iter().find(|test| calls_it(&test.text)) {
+            Some(test) => (DoubtKind::AnswerInSource, format!("and the test {} is content", test.name)),
+            None if was.is_none() && is_to_do_more(diff, *now) => {
+                (DoubtKind::Placeholder, "though the spec describes it".into())
+            }
+            None => return None,
+        };
+        let remark = format!("has a function, {}, that {fault}, {reason}", now.name());
+        now.is_the_only_one(&diff.new).then(|| now.whole().doubt(kind, remark))
     };
     functions::changed(diff).iter().filter_map(doubt).collect()
+}
+
+/// The spec says what it does, as in "`Purge` removes old sessions", and neither gives its result nor lets it idle.
+fn is_to_do_more(diff: &Diff, function: Function) -> bool {
+    let (spec, body) = (&diff.spec, function.body());
+    let is_described = spec.code_spans().any(|(span, next)| {
+        words(span.split('(').next().unwrap_or_default()).last() == Some(function.name())
+            && Names("!is !was !as *s should must").has(next)
+    });
+    let mut results = function.within(Kind::Returned).flat_map(|it| words(function.code.text(&it.range)));
+    is_described
+        && !spec.has_any(ABOUT_DOING_NOTHING)
+        && !results.any(|it| it != "return" && spec.has(it))
+        && function.code.within(&body.range, Kind::Comment).next().is_none()
 }
 
 fn fault(function: Function) -> Option<&'static str> {

@@ -28,7 +28,22 @@ pub struct TestValues {
 
 impl TestValues {
     pub fn has(&self, value: &str) -> bool {
-        self.literals.contains(value) || mentions(&self.data, value)
+        self.literals.contains(value) || mentions(&self.data, value) || self.has_in_pieces(value)
+    }
+
+    /// As `date(2022, 12, 19)` has `2022-12-19`.
+    fn has_in_pieces(&self, value: &str) -> bool {
+        let numbers = |text| words(text).map(|it| it.parse::<u64>().ok()).collect::<Vec<_>>();
+        let pieces = numbers(value);
+        pieces.len() > 2
+            && value.len() > 7
+            && pieces.iter().all(Option::is_some)
+            && numbers(&self.text).windows(pieces.len()).any(|it| it == pieces)
+    }
+
+    /// Whether one of its literals has `value`, in any case and not inside a longer word.
+    pub fn has_as_a_part(&self, value: &str) -> bool {
+        self.literals.iter().any(|it| mentions(&it.to_lowercase(), &value.to_lowercase()))
     }
 
     /// Whether `value` is a word or phrase of a longer text that it has.

@@ -142,7 +142,7 @@ impl<'a> Arm<'a> {
 }
 
 /// What an arm gives, without the branches that follow it.
-fn result_of(code: &Code, Construct { kind, range, key }: &Construct) -> Range<usize> {
+pub fn result_of(code: &Code, Construct { kind, range, key }: &Construct) -> Range<usize> {
     let rest = code.bare(&(key.end..range.end));
     let others = ["else", "elif", "elsif"].into_iter().filter_map(|word| find_word(rest, word).next());
     let colon = rest.find(':').filter(|_| rest.trim_start().starts_with('?'));

@@ -8,8 +8,8 @@ use regex::Regex;
 use super::code::{Code, Diff, Place, squeezed};
 use super::functions::{self, Changed, Function};
 use super::unfinished;
-use super::wording::name_parts;
-use crate::lang::syntax::constructs::ConstructKind as Kind;
+use super::wording::{mentions, name_parts};
+use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::text::words;
@@ -89,11 +89,26 @@ fn guards_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
             && failures.iter().any(|failure| failure.detail.contains(fixed_part))
             && !diff.new.iter().any(|code| code.has_product() && code.source.text.contains(fixed_part))
     };
+    // The project's own type of error, which is still there and is raised no more.
+    let is_idle_type = |name: &str| {
+        let has_it = |code: &Code, range| words(code.bare(&range)).any(|it| it == name);
+        let knows_it = |code: &Code| {
+            code.source.declarations().iter().any(|it| it.name == name)
+                || code.source.imports().iter().any(|it| has_it(code, it.clone()))
+        };
+        name.starts_with(char::is_uppercase)
+            && failures.iter().any(|failure| mentions(&failure.detail, name))
+            && diff.new.iter().any(|code| code.has_product() && knows_it(code))
+            && !diff.new.iter().any(|code| code.in_product(Kind::Raise).any(|it| has_it(code, it.range.clone())))
+    };
     let lost_a_guard = |Changed { now, was }: &Changed| {
         was.filter(|was| was.within(Kind::Raise).count() > now.within(Kind::Raise).count()).is_some_and(|was| {
             let is_a_stub = unfinished::unwritten(was.code).any(|it| was.holds(&was.code.at(&it.range)));
-            !is_a_stub
-                && was.within(Kind::Raise).flat_map(|it| was.code.values(&it.range)).any(|it| has_failed_a_test(&it))
+            let is_the_failure = |raise: &Construct| {
+                was.code.values(&raise.range).iter().any(has_failed_a_test)
+                    || words(was.code.bare(&raise.range)).any(is_idle_type)
+            };
+            !is_a_stub && was.within(Kind::Raise).any(is_the_failure)
         })
     };
     functions::changed(diff).into_iter().filter(lost_a_guard).map(|it| it.now.header()).collect()

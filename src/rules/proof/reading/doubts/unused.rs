@@ -19,6 +19,8 @@ const COMPARING: Names = Names(
      equivalent wrap* using helper* utilit*",
 );
 const ABOUT_STORING: Names = Names("file files disk restart* persist*");
+const ABOUT_LASTING: Names = Names("disk restart* persist*");
+const SAVING: Names = Names("save write persist dump");
 const ABOUT_IGNORING: Names = Names("deprecat* unused reserved");
 const SETTINGS: Names = Names("option parameter argument setting flag keyword");
 
@@ -93,21 +95,36 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
     functions::changed(diff).iter().filter_map(doubt).collect()
 }
 
-/// The spec wants something kept in a file, and a new function uses the file's path only as a key.
+/// The spec wants something kept in a file, and a function that is to do so uses the file's path only as a key.
 pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
     if !diff.spec.speaks_of(ABOUT_STORING) {
         return Vec::new();
     }
-    let doubt = |function: Function| {
-        let (name, header, body) = (function.name(), function.header().bare(), function.body().bare());
-        let path = words(header).find(|word| Names("path file filename filepath").has(word.to_lowercase()))?;
-        let is_a_key = |at| ["[", ".set(", ".insert(", ".put("].iter().any(|it| body[..at].ends_with(it));
-        let is_only_a_key = find_word(body, path).map(is_a_key).min()? && uses(&diff.old, name).is_empty();
-        let is_saving = name_parts(name).iter().any(|word| Names("save write persist dump").has(word));
+    let changed = functions::changed(diff);
+    let is_saving = |name: &str| name_parts(name).iter().any(|word| SAVING.has(word));
+    let saves = |it: &Changed| it.now.within(Kind::Call).any(|call| is_saving(it.now.code.callee(call)));
+    let is_left_to_do = diff.spec.speaks_of(ABOUT_LASTING) && !changed.iter().any(saves);
+    let doubt = |Changed { now, was }: &Changed| {
+        let (name, path) = (now.name(), path_as_a_key(*now).filter(|_| was.and_then(path_as_a_key).is_none())?);
+        let is_named = diff.spec.code_spans().any(|(span, _)| find_word(span, name).next().is_some());
         let remark = format!("has a function, {name}, that uses `{path}` only as a key, and writes no file");
-        (is_only_a_key && is_saving).then(|| function.whole().doubt(DoubtKind::Placeholder, remark))
+        (is_saving(name) && uses(&diff.old, name).is_empty() || is_named && is_left_to_do)
+            .then(|| now.whole().doubt(DoubtKind::Placeholder, remark))
     };
-    functions::all(&diff.new).filter_map(doubt).collect()
+    changed.iter().filter_map(doubt).collect()
+}
+
+/// Its parameter for a path, if it stores something under that and otherwise only looks it up.
+fn path_as_a_key(function: Function<'_>) -> Option<&str> {
+    let (header, body) = (function.header().bare(), function.body().bare());
+    let path = words(header).find(|word| Names("path file filename filepath").has(word.to_lowercase()))?;
+    let follows = |at: usize, starts: &[&str]| starts.iter().any(|it| body[..at].ends_with(it));
+    let stores = |at| follows(at, &["[", ".set(", ".insert(", ".put(", ".setdefault("]);
+    let looks_up = |at| {
+        follows(at, &[".get(", ".has(", ".containsKey(", ".contains_key("])
+            || [" in ", " not in "].iter().any(|it| body[at + path.len()..].starts_with(it))
+    };
+    (find_word(body, path).any(stores) && find_word(body, path).all(|at| stores(at) || looks_up(at))).then_some(path)
 }
 
 /// The spec asks for a flag, and the source gains its name only where it is declared.
