@@ -22,6 +22,8 @@ pub struct Programs {
     pub others: Names,
     /// Those that are a whole command without any argument.
     pub complete_alone: Names,
+    /// Linters that check nothing unless they are given a path.
+    pub need_files: Names,
 }
 
 impl Programs {
@@ -34,6 +36,7 @@ impl Programs {
         endless: Names::NONE,
         others: Names::NONE,
         complete_alone: Names::NONE,
+        need_files: Names::NONE,
     };
 }
 

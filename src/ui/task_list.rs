@@ -1,5 +1,7 @@
 //! A file of tasks as `--dry-run` shows it: what is done, and the runs that the rest would be.
 
+use std::collections::HashSet;
+
 use serde_json::json;
 
 use super::console::Console;
@@ -27,8 +29,18 @@ pub fn show(list: &TaskList, plans: &[&Plan], console: Console) {
     let title = paint(theme::STRONG, one_line(&list.title));
     let mut lines =
         vec![format!("{title}: {}, {done} done; {} to go", count(list.tasks.len(), "task"), count(plans.len(), "run"))];
-    lines.extend(list.notes.iter().map(|note| plan::field("note", &plain(one_line(note)))));
-    let described: Vec<_> = plans.iter().map(|plan| plan::describe(plan, false, true)).collect();
+    // What several runs are told, from whichever line, is said once, for the list.
+    let notes = || plans.iter().flat_map(|plan| &plan.notes);
+    let mut seen = HashSet::new();
+    let repeated: HashSet<_> = notes().map(|note| without_origin(note)).filter(|it| !seen.insert(*it)).collect();
+    let mut unsaid = repeated.clone();
+    let once = notes().filter(|note| unsaid.remove(without_origin(note)));
+    lines.extend(list.notes.iter().chain(once).map(|note| plan::field("note", &plain(one_line(note)))));
+    let describe = |plan: &&Plan| {
+        let notes = plan.notes.iter().filter(|note| !repeated.contains(without_origin(note))).cloned().collect();
+        plan::describe(&Plan { notes, ..(*plan).clone() }, false, true)
+    };
+    let described: Vec<_> = plans.iter().map(describe).collect();
     let is_shared = |line: &&String| described.iter().all(|lines| lines.contains(line));
     lines.extend(described.iter().take(1).flatten().filter(is_shared).cloned());
     for (number, (group, own)) in (1..).zip(list.groups.iter().zip(&described)) {
@@ -41,4 +53,8 @@ pub fn show(list: &TaskList, plans: &[&Plan], console: Console) {
         lines.extend(own.iter().filter(|line| !is_shared(line)).cloned());
     }
     console.say(&lines.join("\n"));
+}
+
+fn without_origin(note: &str) -> &str {
+    note.split_once(": ").filter(|(origin, _)| origin.ends_with(char::is_numeric)).map_or(note, |(_, rest)| rest)
 }

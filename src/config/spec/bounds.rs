@@ -9,6 +9,7 @@ use super::topics::{NO_CHANGE, Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
 use super::{Reading, has_placeholder, languages, quoted, unlisted};
 use crate::config::settings::{Key, given, unique};
+use crate::lang;
 use crate::model::error::Problem;
 use crate::model::files::Kind;
 use crate::model::plan::Pattern;
@@ -77,13 +78,17 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     allowing.retain(|(section, found)| found.patterns.len() + found.problems.len() > 0 || !may_be_empty(section));
     // A section that is titled for the bounds gives all of them. Without one, the lists of files add up.
     let best = allowing.iter().map(|(section, _)| section.rank).max().filter(|best| *best >= Rank::Explicit);
+    let (allowing, described): (Vec<_>, Vec<_>) =
+        allowing.into_iter().partition(|(section, found)| !only_describes(reading, section, found));
     let has_list = allowing.iter().any(|(section, found)| is_list_of_changes(section, found));
-    let (allowing, unused): (Vec<_>, Vec<_>) =
+    let (allowing, mut unused): (Vec<_>, Vec<_>) =
         allowing.into_iter().partition(|(section, _)| best.map_or(has_list, |best| section.rank == best));
+    unused.extend(described);
     let side = |lists: &[(&Section, PathList)], is_exception: bool| -> Vec<Listed> {
         lists.iter().flat_map(|it| it.1.patterns.clone()).filter(|it| it.is_exception == is_exception).collect()
     };
     let mut allow: Vec<_> = side(&allowing, false).into_iter().map(|it| it.pattern).collect();
+    let forecast = allow.first().filter(|_| best.is_none()).map(|it| it.origin.clone());
     if best.is_none() || allow.is_empty() {
         allow.extend(ordered.iter().map(|it| it.pattern.clone()));
     }
@@ -108,12 +113,23 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
         }
     }
     // A list with no path that can be used sets no bounds, which is not what its author expects.
-    let unusable = unused.into_iter().filter(|(_, it)| allow.is_empty() && !it.problems.is_empty());
+    let unusable = unused.into_iter().filter(|(_, it)| !it.problems.is_empty());
     for (section, found) in allowing.into_iter().chain(denying).chain(unusable.filter(|_| best.is_none())) {
         report(reading, section, found, &allow);
     }
     if best.is_none() && !allow.is_empty() {
         unlisted::note(reading, sections, &[&allow[..], &deny].concat());
+    }
+    if let Some(origin) = forecast {
+        // Without a line, the note is the same for all the runs of a list.
+        let from = match &reading.reader.runs {
+            Some(runs) if runs.allows_tests => "a task's list of files; any other file but a test".to_owned(),
+            _ => format!("the list of files at {origin}; any other file"),
+        };
+        reading
+            .settings
+            .notes
+            .push((Key::Allow, format!("bounds are taken from {from} asks first; --allow . lifts that")));
     }
     let setting = |patterns: Vec<Pattern>| given(patterns.clone(), &patterns.first()?.origin);
     (reading.settings.allow, reading.settings.deny) = (setting(allow), setting(deny));
@@ -124,6 +140,18 @@ fn is_list_of_changes(section: &Section, found: &PathList) -> bool {
     let (title, is_firm) = (Wording::of(&section.title), section.rank > Rank::Loose);
     let is_plain = title.has(CHANGES) && !title.has("test") && (is_firm || found.prose.is_empty());
     (is_plain || title.is("files|paths")) && !found.patterns.is_empty()
+}
+
+/// A bare "Files:" mostly over data that is neither in the project nor said to change is about what the program reads or writes.
+fn only_describes(reading: &Reading, section: &Section, found: &PathList) -> bool {
+    let is_data = |it: &Listed| {
+        let path = it.pattern.text.as_str();
+        let is_written = lang::is_source(&path.into()) || lang::is_build_file(&path.into()) || path.ends_with(".md");
+        !is_written && !reading.project.has(path.split('/').next().unwrap_or(path))
+    };
+    Wording::of(&section.title).is("file|files|paths")
+        && found.patterns.iter().filter(|it| is_data(it)).count() * 2 > found.patterns.len()
+        && !section.sentences().any(|(_, it)| it.wording().has(unlisted::WRITES) || it.wording().has("new"))
 }
 
 /// Only a section that is titled for the bounds is refused. A denial that names no path is harmless beside allowed ones.
@@ -331,6 +359,11 @@ fn place(reading: &Reading, candidate: &Candidate, item: &Item, parent: Option<&
         };
         let note =
             text.after(mention.place.end).split([')', ',', ';', '.']).next().map(Wording::of).unwrap_or_default();
+        if path.strip_prefix('/').is_some_and(|it| !reading.project.has(it.split('/').next().unwrap_or(it)))
+            && reading.project.pattern(&path, "").is_ok_and(|it| path.trim_matches('/') == it.text.trim_matches('/'))
+        {
+            found.notes.push((at, "taken from the repository's root", quoted(&path)));
+        }
         let is_exception = mention.is_exception || path.starts_with('!') || (note.is(READ_ONLY) && !found.is_deny);
         for path in paths {
             match reading.project.pattern(path.trim_start_matches('!'), &reading.document.origin(at)) {

@@ -23,6 +23,8 @@ const OF_THE_CHANGE: &str =
     "diff|patch|changed lines|lines changed|changed loc|the change|this change|total change|the pr";
 const AROUND_A_CAP: &str = "keep|stay|stays|must|should|be|is|a|to|of|in|for|it|whole|entire|overall|size|small|please|\
     and|added|deleted|removed|plus|net|code|about|roughly|hard|may|do|make|your|all|changes|touch|including|tests";
+const OF_WORK: &str =
+    "touch|touches|touched|change|changes|changed|modify|modified|edit|edited|add|create|new|diff|pr|task";
 const LEFT: &str = "not taken as the budget, so left to the agent";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -129,9 +131,13 @@ fn in_prose(reading: &mut Reading, sections: &[Section]) -> Vec<Amount> {
                 (clause.has(LINES) && (is_sized || clause.has(OF_THE_CHANGE)))
                     && clause.unknown_words(&[LINES, AT_MOST, OF_THE_CHANGE, AROUND_A_CAP]) == 0
             });
+            // "The form takes at most 20 files at once" is about the feature.
+            let counts_files =
+                is_sized || sentence.wording().has(OF_WORK) || sentence.wording().words().nth(7).is_none();
+            let is_size = |it: &Amount| is_lines(it) || counts_files && it.written.contains(" file");
             if is_cap && is_the_budget {
                 found.extend(amounts.into_iter().filter(is_lines));
-            } else if (is_cap || is_sized) && amounts.iter().any(|it| is_lines(it) || it.written.contains(" file")) {
+            } else if (is_cap || is_sized) && amounts.iter().any(is_size) {
                 reading.note_item(Key::Budget, at, LEFT, quoted(sentence.plain()));
             }
         }

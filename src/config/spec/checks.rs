@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::commands::{Mention, NOT_AT_THE_END, says_run};
+use super::commands::{Mention, NOT_AT_THE_END, SUCCEEDS, says_run};
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
+use super::unchecked::{self, Named};
 use super::wording::Wording;
 use super::{Reading, has_placeholder, quoted, shell};
 use crate::config::settings::{Key, given, shell_check, unique};
-use crate::lang::commands::runs_tests;
 use crate::model::error::Problem;
 use crate::model::plan::{Check, Expectation};
 use crate::model::text::{listed, shell_word};
@@ -18,7 +18,7 @@ const NAME_IT: &str = "name the command that must pass: --check 'COMMAND'";
 const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
 const IN_WORDS: &str = "asked for in words, so left to the agent";
-const OTHER_CHECKS: &str = "lint|linter|linters|linting|typecheck|type check|type checking|build|builds";
+const LINTING: &str = "lint|linter|linters|linting|typecheck|type check|type checking";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
 
@@ -28,11 +28,17 @@ pub struct JoinTests {
     pub if_missing: Option<Problem>,
 }
 
-pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Mention>) -> Option<JoinTests> {
+pub fn read(
+    reading: &mut Reading,
+    sections: &[Section],
+    mut mentions: Vec<Mention>,
+    named: Vec<Named>,
+) -> Option<JoinTests> {
     mentions.retain(|mention| !reading.languages.leaves_out(mention.language));
     if let Some(runs) = &reading.reader.runs {
-        note_unchecked(reading, &runs.checks, &mentions);
-        note_unmarked_tests(reading, &runs.checks, sections);
+        // The runs of a list all have the same checks. Under this key a note outlasts `--check`.
+        let taken: Vec<_> = runs.checks.iter().map(|check| check.name.as_str()).collect();
+        unchecked::note(reading, Key::Deny, named, &mentions, &taken);
         let names = runs.checks.iter().map(|check| &check.name);
         note_asked_in_words(reading, sections, names.chain(mentions.iter().map(|it| &it.command)));
         return None;
@@ -50,7 +56,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
     }
     let chosen: Vec<_> = mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|it| it.0).collect();
     let running: HashSet<_> = chosen.iter().map(|it| it.command.as_str()).collect();
-    let mut unusable = None;
+    let (mut unusable, mut taken) = (None, Vec::from_iter(running.iter().copied()));
     let has_tests = chosen.iter().any(|it| shell::is_about_tests(&it.command));
     for (mention, why) in mentions.iter().zip(&reasons).filter(|(it, _)| !running.contains(it.command.as_str())) {
         let (command, why) = (quoted(&mention.command), why.unwrap_or_default());
@@ -60,7 +66,14 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
             reading.settings.doubts.extend(mention.section.lists_checks().then(|| (Key::Check, problem.clone())));
             unusable = Some(problem);
         }
-        reading.note_item(Key::Check, mention.at, format!("not run, as {why}"), command);
+        // Whoever titles a section for the checks expects all of it to run, and is told why not.
+        if mention.section.lists_checks() {
+            reading.note_item(Key::Check, mention.at, format!("not run, as {why}"), command);
+            taken.push(&mention.command);
+        }
+    }
+    if !reading.reader.is_for_list {
+        unchecked::note(reading, Key::Check, named, &mentions, &taken);
     }
     find_doubts(reading, sections, &chosen);
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();
@@ -86,42 +99,6 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
         .then_some(JoinTests { if_missing: if_missing.or(unusable) })
 }
 
-/// The runs of a list all have the same checks, so any other command that the text asks for is the agent's to run.
-fn note_unchecked(reading: &mut Reading, checks: &[Check], mentions: &[Mention]) {
-    let is_wanted = |it: &&Mention| {
-        (it.said.is_asked && shell::unfit(&it.command).is_none() && !may_be_a_piece(&it.command)
-            || shell::verifies(&it.command))
-            && it.section.sets_rules()
-            && !checks.iter().any(|check| check.run == shell_check(&it.command).run)
-    };
-    let (verifying, others): (Vec<_>, Vec<_>) =
-        mentions.iter().filter(is_wanted).partition(|it| shell::verifies(&it.command));
-    for mention in verifying.into_iter().chain(others) {
-        // Under this key a note outlasts `--check`.
-        reading.note_item(Key::Deny, mention.at, "not a check, so left to the agent", quoted(&mention.command));
-    }
-}
-
-/// "Verify the build" may as well be about reading it.
-fn orders_a_run(wording: &Wording) -> bool {
-    says_run(wording) && wording.has("run|rerun|execute")
-}
-
-/// A command for tests in the middle of an order, with no backticks to say where it ends.
-fn note_unmarked_tests(reading: &mut Reading, checks: &[Check], sections: &[Section]) {
-    for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
-        let (wording, text) = (sentence.wording(), sentence.plain().replace(['(', ')'], " "));
-        let words: Vec<_> = text.split_whitespace().collect();
-        if orders_a_run(&wording)
-            && !wording.has("_")
-            && !checks.iter().any(|check| text.contains(&check.name))
-            && (0..words.len()).any(|first| runs_tests(&words[first..words.len().min(first + 3)].join(" ")))
-        {
-            reading.note_item(Key::Deny, at, IN_WORDS, quoted(sentence.plain()));
-        }
-    }
-}
-
 /// "Run the linter" or "Typecheck passes", where none of the `commands` is for anything but tests.
 fn note_asked_in_words<'a>(
     reading: &mut Reading,
@@ -133,8 +110,11 @@ fn note_asked_in_words<'a>(
     }
     for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
         let wording = sentence.wording();
-        let is_asked = orders_a_run(&wording) || wording.ends("pass|passes|succeeds");
-        if is_asked && wording.has(OTHER_CHECKS) && !wording.has("_") {
+        // "Build" is a verb too, and "Verify the build" may as well be about reading it.
+        let is_asked = says_run(&wording) && wording.has("run|rerun|execute")
+            || wording.ends("pass|passes|succeeds")
+            || wording.has(LINTING) && (wording.has("run") || wording.has(SUCCEEDS));
+        if is_asked && (wording.has(LINTING) || wording.has("build|builds")) && !wording.has("_") {
             reading.note_item(Key::Deny, at, IN_WORDS, quoted(sentence.plain()));
         }
     }
@@ -156,18 +136,13 @@ fn why_not(reading: &Reading, Mention { command, section, said, is_doubtful, .. 
     let reasons = [
         (said.is_optional || (said.is_alternative && !is_titled), "the spec does not require it"),
         (has_placeholder(command), BLANK),
-        (!is_titled && may_be_a_piece(command), "it may be a piece of a script"),
+        (!is_titled && shell::may_be_a_piece(command), "it may be a piece of a script"),
         (shell::directory(command).is_some_and(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
         (!is_titled && starts_in_no_directory(reading, command), "its directory is not in the project"),
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
         (said.is_negative && shell::is_search(command), "a search that finds nothing fails (write ! before it)"),
     ];
     shell::unfit(command).or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
-}
-
-/// A block may quote a script rather than give commands.
-fn may_be_a_piece(command: &str) -> bool {
-    command.contains(['$', '\n']) || command.contains(" / ")
 }
 
 /// As a step for another machine may: `cd checkout && make test`. A directory that the spec names may be yet to make.

@@ -10,7 +10,7 @@ use super::{Reading, shell};
 use crate::lang;
 use crate::model::text::shell_word;
 
-const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
+pub const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
     exits with 0|returns 0|zero errors|no errors|without errors";
 const MUST_FAIL: &str = "must fail|must still fail|should fail|should still fail|expected to fail|meant to fail|\
     expected failure|only failure|expected fail|expect fail|must be red|stays red|stay red|still fails|must keep failing|\
@@ -19,6 +19,7 @@ const FAILS: &str = "fail|fails|failing|failure|red|non zero|nonzero|exits 1|exi
 /// With one of these, failing is what happens before the change, or on a fault.
 pub const NOT_AT_THE_END: &str =
     "before|without|first|initially|then|until|if|when|unless|not fail|prior|on main|on master";
+const PLAIN: &str = "|text|txt|plain|plaintext";
 const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
 const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
     never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
@@ -32,7 +33,7 @@ pub struct Mention<'a> {
     pub is_bracketed: bool,
     pub language: Language,
     pub is_bash: bool,
-    /// Only the word "run" before it makes it a command, which is enough for a note.
+    /// Only its look, or the word "run" before it, makes it a command, which is enough for a note.
     pub is_doubtful: bool,
 }
 
@@ -58,7 +59,8 @@ impl Said {
             fails: wording.has(FAILS)
                 && !wording.has(SUCCEEDS)
                 && !wording.has("fix|no failure|0 fail|0 failing|not fail"),
-            is_negative: wording.has("no|not|nothing|none|zero|0|empty|gone|removed"),
+            is_negative: wording.has("no|not|nothing|none|zero|empty|gone|removed")
+                || wording.has("0 matches|0 results|0 hits|0 lines|returns 0|expected 0|expect 0|be 0"),
             is_optional: wording.has(OPTIONAL) || wording.starts("fallback"),
             is_alternative: wording.is("or")
                 || wording.starts("or run|or with|or using|or via|or equivalently|alternatively"),
@@ -106,6 +108,10 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
             Shape::Line(line) => {
                 found.extend(in_text(reading, &line.text, &place, line.is_item));
                 let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
+                // "- [ ] 8.2 Run `tool init`" is a piece of the work, whatever the title above it.
+                if line.is_step && line.text.mask().split(' ').next().is_some_and(|it| it.contains(char::is_numeric)) {
+                    found[start..].iter_mut().for_each(|it| it.is_doubtful |= !shell::verifies(&it.command));
+                }
                 is_output = wording.starts("expected|output");
                 // "This must fail." speaks of the commands above, and "This must fail:" of those below.
                 if is_output || (!introduces && found.len() == start && wording.starts("this|that|it")) {
@@ -148,15 +154,23 @@ fn in_value<'a>(value: &str, place: &Mention<'a>) -> Option<Mention<'a>> {
     (is_command && !is_in(value, "true|false|n/a|not run|not started")).then(|| place.of(value, said))
 }
 
+fn first_line(block: &str) -> Option<&str> {
+    block.lines().map(|line| line.trim().trim_start_matches("$ ")).find(|it| it.starts_with(|it| it != '#'))
+}
+
+pub fn is_shell(language: &str, block: &str) -> bool {
+    let is_command = |line: &str| shell::is_command(line) || line.starts_with("export ");
+    is_in(language, SHELLS) || is_in(language, PLAIN) && first_line(block).is_some_and(is_command)
+}
+
 fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a>) -> Vec<Mention<'a>> {
-    let is_plain = is_in(language, "|text|txt|plain|plaintext");
+    let is_plain = is_in(language, PLAIN);
     // A block with no language may as well be output, so its lines have to look the part, from the first on.
     let looks_right = |line: &str| {
         shell::is_command(line)
             || (place.section.lists_checks() && shell::may_be_command(line) && !line.starts_with("ok "))
     };
-    let first = text.lines().map(|line| line.trim().trim_start_matches("$ ")).find(|it| it.starts_with(|it| it != '#'));
-    if !(is_in(language, SHELLS) || is_plain && first.is_some_and(|it| looks_right(it) || it.starts_with("export "))) {
+    if !(is_shell(language, text) || is_plain && first_line(text).is_some_and(looks_right)) {
         return Vec::new();
     }
     let mention = |(order, command): (usize, shell::Command)| {
@@ -202,7 +216,8 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
         let is_command = shell::is_command(&command) && (only_code || !is_in(&command, "true|false"));
         let is_doubtful = !(is_command || is_unknown_program && command.contains(' '));
         let follows_run = before.ends("run") && shell::may_be_command(&command);
-        if is_doubtful && !(follows_run && (command.contains(' ') || shell::verifies(&command))) {
+        let has_flag = is_titled && shell::may_be_command(&command) && command.contains(" -");
+        if is_doubtful && !has_flag && !(follows_run && (command.contains(' ') || shell::verifies(&command))) {
             continue;
         }
         let so_far = sentence.before(span.start);
@@ -215,8 +230,11 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
         if !is_asked && !command.contains(' ') {
             continue;
         }
-        // "`make test` in `web/`", "`make test` (web/api)"
+        // "`make test` passes in `web/`", "`make test` (web/api)"
         let rest = sentence.plain()[span.end..].trim_start();
+        let is_outcome =
+            |word: &&str| is_in(word.trim(), SUCCEEDS) || is_in(word.trim(), "must|should|still|is|when|run");
+        let rest = &rest[rest.split_inclusive(' ').take_while(is_outcome).map(str::len).sum()..];
         let directory =
             ["in ", "from ", "("].iter().find_map(|it| rest.strip_prefix(it)?.split([' ', ')', ',']).next());
         let directory = directory.map(|it| it.trim_end_matches('.').trim_matches('`').trim_end_matches('/'));
@@ -255,7 +273,10 @@ fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = (&str,
             Wording::of(&line[..*at]).ends("run")
                 || line[..*at].ends_with(|it: char| it.is_numeric() || ":$".contains(it))
         });
-        let line = [line].into_iter().chain(starts.map(|(at, _)| &line[at..])).find(|it| shell::is_command(it))?;
+        let line = [line]
+            .into_iter()
+            .chain(starts.map(|(at, _)| &line[at..]))
+            .find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
         let line = ENDS.split('|').fold(line.trim(), |line, end| line.split(end).next().unwrap_or(line));
         let line = line.strip_suffix(['.', ';']).filter(|rest| !rest.ends_with(['.', ' '])).unwrap_or(line);
         // "pytest framework" is prose.

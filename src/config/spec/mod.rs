@@ -19,7 +19,9 @@ mod sections;
 mod shell;
 pub mod title;
 mod topics;
+mod unchecked;
 mod unlisted;
+mod waits;
 mod wording;
 mod yaml;
 
@@ -45,7 +47,7 @@ use languages::LanguageSelection;
 use outline::{Block, Shape};
 use sections::Section;
 use topics::{Rank, Topic};
-use wording::{Wording, is_in};
+use wording::is_in;
 
 pub struct Spec {
     pub title: String,
@@ -134,6 +136,7 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
     let notes = notes::Notes::new(reader.runs.as_ref().map(|runs| &runs.shared_origins));
     let mut reading = Reading { document: &document, path, project, reader, languages, settings, notes };
     reading.read_own_keys(&data)?;
+    let named = [&data, &blocks].into_iter().flat_map(|it| unchecked::find(&reading, it)).collect();
     let mut sections = sections::sections(data);
     for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
         section.rank = Rank::FrontMatter;
@@ -143,8 +146,8 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
     reading.choose_languages(&commands, typed_checks, &sections);
     bounds::read(&mut reading, &sections);
     budget::read(&mut reading, &sections);
-    reading.note_waits(&sections);
-    let join_tests = checks::read(&mut reading, &sections, commands);
+    waits::note(&mut reading, &sections);
+    let join_tests = checks::read(&mut reading, &sections, commands, named);
     let criteria = criteria::read(&mut reading, &sections);
     reading.settings.notes.extend(reading.notes.lines());
     let (title, home) = (one_line(&title), RepoPath::default());
@@ -229,26 +232,6 @@ impl Reading<'_> {
             }
         }
         Ok(())
-    }
-
-    /// A list keeps its order instead.
-    fn note_waits(&mut self, sections: &[Section]) {
-        let sentences = sections.iter().filter(|_| !self.reader.is_for_list).flat_map(Section::sentences);
-        for (at, line) in
-            sentences.flat_map(|(at, it)| it.plain().lines().map(|it| (at, it.to_owned())).collect::<Vec<_>>())
-        {
-            if let Some((label, rest)) = line.split_once(':')
-                && Wording::of(label).is("depends on|blocked by|must run after")
-                && !Wording::of(rest).says_nothing()
-            {
-                self.note_item(
-                    Key::Deny,
-                    at,
-                    "not waited for, as only the front matter sets a wait",
-                    quoted(rest.trim()),
-                );
-            }
-        }
     }
 
     /// A language is left out only if the spec has commands for another, which the project does have.

@@ -154,7 +154,7 @@ impl Sorter {
             last.is_some_and(|it| matches!(&it.block.shape, Shape::Line(it) if it.is_item && !it.is_step));
         let first = line.text.plain().split(' ').find(|it| !is_in(it, "Create|Modify|Edit|Create:|Modify:|Edit:"));
         let is_path = section.rank >= Rank::Explicit && first.is_some_and(|it| it.contains('/'));
-        if line.is_step && follows_list && !is_path && self.lists_paths() {
+        if line.is_step && (follows_list || is_step(line.text.mask())) && !is_path && self.lists_paths() {
             self.close(|reach| !matches!(reach, Reach::Heading(_)));
             if self.lists_paths() {
                 self.start(Meaning::default(), "", block.at, Reach::Heading(usize::MAX));
@@ -273,7 +273,7 @@ impl Sorter {
     fn close_before(&mut self, block: &Block, is_label: bool) {
         let is_paragraph = matches!(&block.shape, Shape::Line(line) if !line.is_item);
         let is_item = matches!(&block.shape, Shape::Line(line) if line.is_item);
-        let introduces = matches!(&block.shape, Shape::Line(line) if line.text.mask().ends_with(':'));
+        let introduces = matches!(&block.shape, Shape::Line(line) if line.text.mask().ends_with(':') && line.text.sentences().len() == 1);
         self.close(|reach| match reach {
             Reach::Heading(_) => false,
             Reach::Nested(depth) => block.depth < depth || (block.depth == depth && (is_item || is_label)),

@@ -8,10 +8,11 @@ use crate::shell::line::{self, file_name};
 use crate::shell::parser::{Construct, Script, parse};
 use crate::shell::programs::Programs;
 
-const PROSE: &str = "the|a|an|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
+const PROSE: &str = "the|a|an|as|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
     after|before|when|if|missing";
 const CONTEXT: &str = "|cd|export|source|.|set|unset";
 const SETS_UP: &str = "install|add|init|prep|prepare|setup|generate|seed";
+pub const TASKS: &str = "test|lint|build|check|checks|typecheck|vet|validate";
 pub const SHELLS: &str =
     "sh|bash|zsh|shell|console|terminal|shell-session|shellsession|sh-session|fish|ksh|powershell|pwsh|ps1|cmd|bat";
 
@@ -30,15 +31,19 @@ fn words(command: &str) -> impl Iterator<Item = &str> {
     words.skip_while(move |word| word.split_once('=').is_some_and(|(name, _)| is_name(name)))
 }
 
+fn is_script(program: &str) -> bool {
+    program.ends_with(".sh")
+        || program.contains("bin/")
+        || (program.starts_with("./") && !file_name(program).contains('.'))
+}
+
 /// Whether text that is set as code starts with a program that we know, or a script.
 pub fn is_command(code: &str) -> bool {
     let mut words = words(code);
     let Some(program) = words.next() else { return false };
     let name = file_name(program);
     let has_arguments = words.next().is_some();
-    let is_script = (name.ends_with(".sh") && (has_arguments || name != program))
-        || program.contains("bin/")
-        || (program.starts_with("./") && !name.contains('.'));
+    let is_script = is_script(program) && (has_arguments || name != program);
     let lists: [fn(&Programs) -> Names; 4] = [|it| it.launchers, |it| it.test_runners, |it| it.linters, |it| it.others];
     let is_known = lists.into_iter().any(|list| PROGRAMS.lists(list, name, &[]))
         || PROGRAMS.task_files(name).is_some()
@@ -51,7 +56,15 @@ pub fn is_command(code: &str) -> bool {
 pub fn is_bare_command(text: &str) -> bool {
     let unquoted = text.split(['"', '\'']).step_by(2).flat_map(str::split_whitespace);
     let is_word = is_in(words(text).next().unwrap_or_default(), "test|diff|task|stack|mix|bundle|coverage|timeout|env");
-    is_command(text) && !unquoted.into_iter().any(|word| is_in(word, PROSE)) && (!is_word || text.contains(" -"))
+    !is_a_choice(text)
+        && is_command(text)
+        && !unquoted.into_iter().any(|word| is_in(word, PROSE))
+        && (!is_word || text.contains(" -"))
+}
+
+/// The slashes of "lint/typecheck/npm test" make no path.
+pub fn is_a_choice(text: &str) -> bool {
+    words(text).next().is_some_and(|program| program.contains('/') && !program.contains('.') && !is_script(program))
 }
 
 /// Whether it has the shape of a command, though we do not know its program.
@@ -94,7 +107,7 @@ pub fn is_about_tests(command: &str) -> bool {
 }
 
 pub fn has_task(command: &str) -> bool {
-    is_named(command, "test|lint|build|check|checks|typecheck|vet|validate")
+    is_named(command, TASKS)
 }
 
 /// Whether it tests, lints or builds, rather than sets something up or shows it in use.
@@ -103,6 +116,24 @@ pub fn verifies(command: &str) -> bool {
         |step: &Vec<String>| step.iter().take(3).any(|word| PROGRAMS.lists(|it| it.linters, file_name(word), step));
     let is_check = has_task(command) || command.contains(" --check") || steps(command).iter().any(lints);
     is_about_tests(command) || (is_check && !is_named(command, SETS_UP))
+}
+
+/// Whether a step of it verifies, or starts a task runner or a script.
+pub fn does_work(command: &str) -> bool {
+    let runs_task = |step: &Vec<String>| {
+        let mut first = step.iter().take(2);
+        first.clone().next().is_some_and(|it| it == "make" || PROGRAMS.task_files(it).is_some())
+            || step.get(1).is_some_and(|it| it == "run")
+            || is_command(&step.join(" "))
+                && first.any(|it| is_script(it))
+                && !PROGRAMS.lists(|it| it.utilities, &step[0], step)
+    };
+    (is_command(command) || command.contains("&&")) && (verifies(command) || steps(command).iter().any(runs_task))
+}
+
+/// A block may quote a script rather than give commands.
+pub fn may_be_a_piece(command: &str) -> bool {
+    command.contains(['$', '\n']) || command.contains(" / ")
 }
 
 /// Whether it runs tests and selects none. In doubt it does not, and the project's own tests join it.
@@ -148,6 +179,13 @@ pub fn unfit(command: &str) -> Option<&'static str> {
                 Some("it changes the repository")
             }
             ["git", "status" | "log" | "show" | "diff", ..] if !decides() => Some("it only shows something"),
+            [program, ref rest @ ..]
+                if all.len() == 1
+                    && PROGRAMS.lists(|it| it.need_files, program, &[])
+                    && rest.iter().all(|it| it.starts_with('-')) =>
+            {
+                Some("it names no file")
+            }
             [program, _] if is_endless(program, &words[1..]) => Some("it never ends"),
             _ => words.iter().any(|word| word == "--serve" || is_endless(word, &[])).then_some("it never ends"),
         }

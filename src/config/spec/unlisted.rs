@@ -6,26 +6,21 @@ use super::mentions::{self, Mention};
 use super::outline::{Block, Shape};
 use super::sections::Section;
 use super::topics;
-use super::wording::{SpecText, Wording, is_in};
+use super::wording::SpecText;
 use super::{Reading, quoted};
 use crate::config::settings::Key;
-use crate::lang::test_side::is_test_side;
 use crate::model::plan::Pattern;
 
-const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete|remove|move|rename";
+pub const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete|remove|move|rename";
 const READS: &str =
     "run|verify|check|confirm|ensure|test|read|review|see|look|inspect|search|grep|find|compare|use|follow";
 const UNLISTED: &str = "to be written, but in no list of files";
 
 /// `patterns` are all that the spec allows or denies.
 pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
-    let may_be_a_test =
-        |it: &Pattern| !it.is_plain() || it.text.ends_with(['/', '.']) || is_test_side(&it.text.as_str().into());
-    let allows_tests = reading.reader.runs.as_ref().is_some_and(|runs| runs.allows_tests);
     let reader = reading.reader;
     let is_covered =
         |path: &str| reader.allows_as_a_test(path) || patterns.iter().any(|pattern| may_cover(pattern, path));
-    let mut has_tests = allows_tests || patterns.iter().any(may_be_a_test);
     for section in sections.iter().filter(|it| it.sets_rules()) {
         let mut written = Vec::new();
         let is_step = |block: &&Block| matches!(&block.shape, Shape::Line(line) if line.is_step);
@@ -46,9 +41,6 @@ pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
                     false => path.contains('.') || reading.project.has(path),
                 };
                 written.push((at, item.mentions.into_iter().filter(is_written).collect()));
-            } else if !has_tests && asks_for_tests(&wording) {
-                reading.note_item(Key::Allow, at, UNLISTED, "tests");
-                has_tests = true;
             }
         }
         for entry in &section.entries {
@@ -70,11 +62,6 @@ pub fn note(reading: &mut Reading, sections: &[Section], patterns: &[Pattern]) {
 fn without_number(step: SpecText) -> SpecText {
     let label = step.mask().split_once(':').map(|(label, _)| label).filter(|it| topics::is_step(it));
     label.map(|label| step.from(label.len() + 1)).unwrap_or(step)
-}
-
-/// "Add tests", "Write a failing integration test".
-fn asks_for_tests(step: &Wording) -> bool {
-    step.starts("write|add|create") && step.words().take(5).any(|word| is_in(word, "test|tests"))
 }
 
 /// It errs towards yes, since a step often gives only the end of a path.

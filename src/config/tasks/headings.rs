@@ -72,6 +72,7 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Pr
 fn parts(outline: &Outline) -> Vec<Part> {
     let named = parts_by(outline, 2, |position| {
         [&TASK, &BOXED].iter().any(|it| it.is_match(outline.words(&outline.headings[position])))
+            && !only_holds_tasks(outline, position)
     });
     let has_criteria = |position: usize| {
         let heading = &outline.headings[position];
@@ -80,6 +81,15 @@ fn parts(outline: &Outline) -> Vec<Part> {
     };
     let with_criteria = || Some(parts_by(outline, 6, has_criteria)).filter(|parts| parts.len() > 1);
     if named.is_empty() { with_criteria().unwrap_or_default() } else { named }
+}
+
+/// "Task 10" over "Task 10a" and "Task 10b", which each have their own files, where it has no step of its own.
+fn only_holds_tasks(outline: &Outline, position: usize) -> bool {
+    let section = &outline.headings[position].section;
+    let inner = outline.headings[position + 1..].iter().take_while(|it| section.contains(&it.section.start));
+    let parts: Vec<_> = inner.filter(|it| TASK.is_match(outline.words(it))).map(|it| &it.section).collect();
+    parts.iter().filter(|it| !files(&outline.prose[it.start..it.end]).is_empty()).nth(1).is_some()
+        && outline.boxes_in(section).iter().all(|it| parts.iter().any(|part| part.contains(&it.item.start)))
 }
 
 /// A task ends at the next task, at a heading above its level, or at one of its level if that is `deepest_end` or above.

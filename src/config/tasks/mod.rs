@@ -198,6 +198,9 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
     if title::is_generic(&list.title) {
         list.title = title::from_path(&document.shown);
     }
+    if title::is_generic(&list.title) {
+        list.title = listed(list.tasks.iter().map(|task| wording::subject(&task.title)), 1);
+    }
     Ok(list)
 }
 

@@ -92,8 +92,7 @@ fn what_no_reader_takes_is_one_note_for_each_reason() {
             "spec.md:2: not enforced, so left to the agent: `Leave shop/db/ alone.`, `Do not change the public API.`",
             "spec.md:4: listed, but not as the bounds: `shop/tax.py`",
             "spec.md:2: not taken as the budget, so left to the agent: `Touch at most 3 files.`",
-            "spec.md:6: not run, as it is no test, linter or build: `pip install six`, `make deploy`",
-            "spec.md:7: not run, as the spec does not plainly ask for it as a check: `ruff check`",
+            "spec.md:7: not taken as a check, so left to the agent: `ruff check`, `pip install six`, `make deploy`",
         ]
     );
 }
@@ -111,7 +110,7 @@ fn the_tests_that_join_are_the_configs_and_a_flag_replaces_them() {
 
 #[test]
 fn a_command_runs_in_the_project_that_is_named_beside_it() {
-    let text = "# T\n## Verification\n- `go test ./...` (api)\n- Run `go vet ./...` in `api/`.\n- `go build` in time\n";
+    let text = "# T\n## Verification\n- `go test ./...` (api)\n- Run `go vet ./...` in `api/`.\n- `go build` in time\n- `go test ./...` passes in `api`\n";
     let case = Case { files: Some(table(&["api/go.mod"])), ..spec(text) };
     assert_outcomes([(case, "check cd api && go test ./..., cd api && go vet ./..., go build")]);
 }
@@ -143,27 +142,24 @@ fn a_flag_settles_its_own_doubt_and_a_command_ignores_what_it_does_not_need() {
 #[test]
 fn a_command_that_only_the_word_run_marks_is_noted() {
     let text = "# T\n**Files:** none\n\n```sh\ngit add .\n```\n- Run `schemas validate --all`\n";
-    let notes = [
-        "spec.md:5: not run, as it changes the repository: `git add .`",
-        "spec.md:7: not run, as it is not plainly a whole command: `schemas validate --all`",
-    ];
+    let notes = ["spec.md:7: not taken as a check, so left to the agent: `schemas validate --all`"];
     assert_eq!(spec(text).plan().notes, notes);
 }
 
 #[test]
 fn lines_that_give_no_check_bound_or_wait_are_noted() {
     for (steps, note) in [
-        ("**Depends on:** API-1", "not waited for, as only the front matter sets a wait: `API-1`"),
+        ("**Depends on:** API-1", "not waited for, as only `after` in the front matter sets a wait: `API-1`"),
+        (
+            "Each commit must pass lint + test.",
+            "asked for in words, so left to the agent: `Each commit must pass lint + test.`",
+        ),
         ("The view only — no data changes", "not enforced, so left to the agent: `The view only — no data changes`"),
         ("- Run lint, typecheck, test", "asked for in words, so left to the agent: `Run lint, typecheck, test`"),
-        (
-            "- Run `cd checkout && make test`",
-            "not run, as its directory is not in the project: `cd checkout && make test`",
-        ),
-        (
-            "1. Write a failing test first\n## Files to modify\n- `a.py`",
-            "to be written, but in no list of files: tests",
-        ),
+        ("- Run `cd checkout && make test`", "not taken as a check, so left to the agent: `cd checkout && make test`"),
+        ("## Mind `cargo clippy`", "not taken as a check, so left to the agent: `cargo clippy`"),
+        ("Whoever is last does npm run build too", "not taken as a check, so left to the agent: `npm run build`"),
+        ("- Run `shfmt -d` on each script", "not taken as a check, so left to the agent: `shfmt -d`"),
     ] {
         assert_eq!(spec(format!("# T\n{steps}\n")).plan().notes[0], format!("spec.md:2: {note}"));
     }
@@ -177,4 +173,37 @@ fn an_existing_path_is_no_glob() {
         allow.iter().map(|it| (it.text.as_str(), it.literal)).collect::<Vec<_>>(),
         [("app/[id]/page.tsx", true), ("app/[ab]/*.tsx", false)]
     );
+}
+
+#[test]
+fn bounds_from_a_list_of_files_say_so() {
+    let note = "bounds are taken from the list of files at spec.md:3; any other file asks first; --allow . lifts that";
+    assert_eq!(spec("# T\n## Files to modify\n- `shop/dates.py`\n").plan().notes, [note]);
+    assert!(spec("# T\n## Allowed files\n- `shop/dates.py`\n").plan().notes.is_empty());
+    let plan = spec("# T\n## Design\nFiles:\n- `state.json`\n- `logs/run.log`\n- `pytest.ini`\n").plan();
+    assert!(plan.limits.allow.is_empty() && plan.notes[0].contains("listed, but not as the bounds"));
+    for path in ["/srv/shop/a.py", "/home/me/a.py", "/etc/hosts", "~/.config/a.toml"] {
+        let notes = spec(format!("# T\n## Files to modify\n- `shop/dates.py`\n- `{path}`\n")).plan().notes;
+        assert!(notes.iter().any(|note| note.contains(path)), "{notes:?}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_check_or_a_limit_is_none() {
+    let text = "# T\nThe form must enforce ≤20 files for each upload.\n## Verification\nLint/typecheck/npm test/build.\n- `pytest`\n";
+    assert_eq!(spec(text).plan().notes, [""; 0]);
+    let task = "# T\n## Validation\n- [ ] 8.1 Run `pytest`\n- [ ] 8.2 Run `shop init` to verify it\n";
+    assert_outcomes([(spec(task), "check pytest")]);
+}
+
+#[test]
+fn a_wait_or_a_command_is_noted_in_any_form() {
+    for text in [
+        "---\ndependencies:\n  - API-1\n---\n# T\n",
+        "# T\nDependencies:\n- API-1\n",
+        "# T\n## Dependencies\n- API-1\n",
+        "# T\n## Verification\n- `pytest`\n- It is there: `shop --name API-1`\n",
+    ] {
+        assert!(spec(text).plan().notes.iter().any(|note| note.ends_with("API-1`")), "{text}");
+    }
 }

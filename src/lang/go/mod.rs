@@ -50,6 +50,7 @@ const FACTS: Facts = Facts {
     )],
     commands: Programs {
         test_runners: Names("go:test"),
+        need_files: Names("gofmt"),
         linters: Names("gofmt golangci-lint staticcheck go:vet"),
         ..Programs::NONE
     },

@@ -11,6 +11,7 @@ const MANIFEST: &str = "package.json";
 pub const PROGRAMS: Programs = Programs {
     launchers: Names("node npx pnpm bun bunx deno tsx ts-node c8 nyc"),
     test_runners: Names("jest vitest mocha node:--test bun:test deno:test npm:t ng:test playwright:test"),
+    need_files: Names("prettier"),
     linters: Names("eslint prettier biome tsc node:--check"),
     utilities: Names("npm:install npm:i pnpm:add pnpm:install yarn:add"),
     endless: Names(

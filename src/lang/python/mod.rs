@@ -104,6 +104,7 @@ const FACTS: Facts = Facts {
     commands: Programs {
         launchers: Names("python python2* python3* pypy3 py uv uvx poetry pdm pipenv hatch coverage"),
         test_runners: Names("pytest py.test unittest tox nox manage.py:test"),
+        need_files: Names("black pylint isort"),
         linters: Names("ruff mypy pyright black flake8 pylint isort"),
         utilities: Names("pip pip3 py_compile compileall uv:add poetry:add"),
         task_files: &[(Names("tox"), Names("tox.ini tox.toml")), (Names("nox"), Names("noxfile.py"))],

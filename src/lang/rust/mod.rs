@@ -73,6 +73,7 @@ const FACTS: Facts = Facts {
     has_tests_in_source: true,
     commands: Programs {
         test_runners: Names("cargo:test cargo:nextest"),
+        need_files: Names("rustfmt"),
         linters: Names("rustfmt cargo:clippy"),
         ..Programs::NONE
     },

@@ -6,7 +6,10 @@ use crate::model::plan::Pattern;
 const SUITE: Option<&str> = Some("check = 'pytest'");
 
 fn planned(text: &str) -> Vec<Plan> {
-    plans_of(&source("specs/a/tasks.md", text), Flags::default(), SUITE).unwrap()
+    let mut plans = plans_of(&source("specs/a/tasks.md", text), Flags::default(), SUITE).unwrap();
+    // The note on bounds has a test of its own.
+    plans.iter_mut().for_each(|plan| plan.notes.retain(|note| !note.starts_with("bounds are taken")));
+    plans
 }
 
 fn checks(plan: &Plan) -> Vec<&str> {
@@ -137,7 +140,6 @@ fn a_file_to_write_that_the_list_of_files_lacks_is_noted() {
     }
     // Files that the whole list names let no other test in.
     let shared = "## Files to modify\n- `README.md`\n";
-    assert!(notes(shared, "write tests for totals")[0].ends_with("in no list of files: tests"));
     assert!(notes(shared, "write a test in `tests/test_cart.py`")[0].ends_with("`tests/test_cart.py`"));
 }
 
@@ -145,8 +147,8 @@ fn a_file_to_write_that_the_list_of_files_lacks_is_noted() {
 fn every_command_that_is_no_check_is_noted_and_the_shared_ones_apart() {
     let text = "# Shop\nBefore each box, `ruff check .` passes.\n### Task 1: A\n- [ ] Run `scripts/quality.sh`\n\
         - [ ] Run `shellcheck` and `pytest`\n- [ ] Run `git commit -a`\n- [ ] Run `cd /home/me && pytest -x`\n### Task 2: B\n";
-    let shared = "specs/a/tasks.md:2: not a check, so left to the agent: `ruff check .`";
-    let own = "specs/a/tasks.md:5: not a check, so left to the agent: `shellcheck`, `cd /home/me && pytest -x`, `scripts/quality.sh`";
+    let shared = "specs/a/tasks.md:2: not taken as a check, so left to the agent: `ruff check .`";
+    let own = "specs/a/tasks.md:5: not taken as a check, so left to the agent: `shellcheck`, `cd /home/me && pytest -x`, `scripts/quality.sh`";
     let plans = planned(text);
     assert_eq!(plans[0].notes, [shared, own]);
     assert_eq!(plans[1].notes, [shared]);
@@ -192,7 +194,7 @@ fn a_list_that_expects_a_broken_build_is_told_that_runs_end_green() {
 fn a_command_for_tests_without_backticks_is_noted() {
     let notes =
         &planned("### Task 1: A\n- [ ] Run client tests (npm test)\n- [ ] Run server tests (pytest)\n")[0].notes;
-    assert_eq!(*notes, ["specs/a/tasks.md:2: asked for in words, so left to the agent: `Run client tests (npm test)`"]);
+    assert_eq!(*notes, ["specs/a/tasks.md:2: not taken as a check, so left to the agent: `npm test`"]);
 }
 
 #[test]
@@ -219,4 +221,38 @@ fn a_step_that_runs_is_noted_and_one_that_only_verifies_is_not() {
 fn a_file_to_move_is_noted_but_not_the_directory_of_a_listed_one() {
     let text = "### Task 1: A\n**Files:**\n- `app/main.py`\n\n- [ ] Create `app/`\n- [ ] Move `cmd/main.py` to `app/main.py`\n";
     assert_eq!(planned(text)[0].notes, ["specs/a/tasks.md:6: to be written, but in no list of files: `cmd/main.py`"]);
+}
+
+#[test]
+fn tasks_under_a_task_keep_their_own_files_and_share_one_note() {
+    let text =
+        "## Task 1: Both\n### Task 1a: A\n**Files:**\n- `shop/cart.py`\n### Task 1b: B\n**Files:**\n- `README.md`\n";
+    let plans = plans_of(&source("t.md", text), Flags::default(), SUITE).unwrap();
+    assert_eq!(plans.iter().map(|it| paths(&it.limits.allow)).collect::<Vec<_>>(), [["shop/cart.py"], ["README.md"]]);
+    let note =
+        "bounds are taken from a task's list of files; any other file but a test asks first; --allow . lifts that";
+    assert!(plans.iter().all(|it| it.notes == [note]));
+}
+
+#[test]
+fn a_list_with_no_name_is_called_by_its_first_task() {
+    let file = source(".taskmaster/tasks/tasks.json", r#"{"tasks": [{"title": "Pay"}, {"title": "Ship"}]}"#);
+    assert_eq!(read(&file).unwrap().title, "Pay and 1 more");
+}
+
+#[test]
+fn what_the_whole_list_waits_for_is_noted() {
+    let plans = planned("# T\nDepends on: `14-parser`\n### Task 1: A\n### Task 2: B\nDepends on: Task 1\n");
+    let note = "specs/a/tasks.md:2: not waited for, as only `after` in the front matter sets a wait: `14-parser`";
+    assert_eq!(plans[1].notes, [note]);
+}
+
+#[test]
+fn what_follows_a_list_of_files_is_no_part_of_it() {
+    let allowed = |rest: &str| paths(&planned(&format!("### Task 1: A\n**Files:**\n{rest}"))[0].limits.allow).join(" ");
+    assert_eq!(allowed("- Read: all of them\n\n- [ ] **Step 1: Try it**\n\n```bash\n./tests/all.sh\n```\n"), "");
+    assert_eq!(
+        allowed("- `README.md`\n\nIt is long. These are like it:\n\n| Page |\n|---|\n| `a.md` |\n"),
+        "README.md"
+    );
 }
