@@ -218,7 +218,8 @@ fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
 
 /// "Do not add a flag", "no new dependencies", "no schema changes".
 fn bans(clause: &Wording) -> bool {
-    clause.starts("do not|never|no new|you must not") || (clause.starts("no") && clause.ends("changes"))
+    clause.starts("do not|never|no new|you must not")
+        || (clause.starts("no") && clause.ends("changes|modifications|edits"))
 }
 
 fn in_section(reading: &Reading, section: &Section) -> PathList {
