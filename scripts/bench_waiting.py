@@ -109,7 +109,7 @@ def generate(root: Path) -> Suite:
     return suite
 
 
-def waiting(suite: Suite, rounds: int) -> None:
+def waiting(suite: Suite, rounds: int, wanted: str) -> None:
     suite.sh(f"git tag -f bench-base; {suite.check}")
     # A real agent's first turn outlasts the suite. One run warms the checker, as the last line did the checkout.
     thinking = round(1.5 * suite.shell_loop((RIGHT_FACTOR,), False)[0], 1)
@@ -122,7 +122,7 @@ def waiting(suite: Suite, rounds: int) -> None:
         ("a feature in 4 passes", start, four, False, 0.4),
         ("`fix` in 4 passes", "fix --max-passes 4", four, False, 0.5),
     ]
-    for what, command, factors, tests_itself, goal in rows:
+    for what, command, factors, tests_itself, goal in (row for row in rows if re.search(wanted, row[0])):
         ours, theirs, greens = [], [], []
         for _ in range(rounds):
             if command != start:

@@ -146,6 +146,11 @@ fn the_agent_starts_beside_a_long_baseline_and_its_green_is_the_next_one() {
     let run = project.start("", &[&first]).exits(GREEN);
     assert!(run.text().contains("the baseline goes on") && run.rows("baseline")[0].contains("1 failed, 14 passed"));
     assert!(!std::fs::read_to_string(project.scratch.join("said")).unwrap().contains("no baseline"));
+    assert_eq!(
+        project.sh("git worktree list | grep -c checker-"),
+        "1",
+        "`judge` must have the baseline's warm checker"
+    );
     project.plain(&["land"]).exits(GREEN);
 
     let (before, next) = (suites(&project), ["start", "-m", "Double", "--check", "pytest -q", "--agent-cmd", FEATURE]);

@@ -201,8 +201,9 @@ pub fn allows_a_broken_state(line: &str) -> bool {
 
 /// Why the tasks under a heading are not for now.
 pub fn put_off(heading: &str) -> Option<&'static str> {
-    const FILLER: Names =
-        Names("tasks task items work enhancements improvements features ideas priority and or for now v2 phase");
+    const FILLER: Names = Names(
+        "tasks task items work enhancements improvements features ideas priority and or for now v2 phase cleanup polish",
+    );
     let title = subject(heading);
     let is_only = |text: &str, phrases: &str| {
         let rest: Vec<_> = prose_words(text).into_iter().filter(|word| !FILLER.has(word)).collect();

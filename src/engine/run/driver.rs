@@ -371,7 +371,7 @@ impl<'a> Driver<'a> {
         Ok(!state.is_audit() && !state.plan.is_manual() && sandbox::in_force(state.plan.sandbox)?.only_detects())
     }
 
-    fn lend_checker(&mut self) -> Result<()> {
+    pub(super) fn lend_checker(&mut self) -> Result<()> {
         if let Some(checker) = self.checker.as_ref().filter(|checker| !checker.is_lent())
             && self.only_detects_writes()?
         {

@@ -90,7 +90,8 @@ impl Driver<'_> {
 
         let (tried, turn) = std::thread::scope(|scope| {
             let running = scope.spawn(|| {
-                let tried = second.try_or_share(request);
+                // The agent's `judge` then finds this checker free, with its warm build.
+                let tried = second.try_or_share(request).and_then(|trial| second.lend_checker().map(|()| trial));
                 pending.get_or_init(|| tried.as_ref().ok().cloned());
                 let _ = has_ended.send(());
                 tried

@@ -250,8 +250,9 @@ fn run_narrowed(
 ) -> Result<CheckResult> {
     let whole = state.latest_results().into_iter().chain(state.baseline()).filter(|it| it.name == check.name);
     let runners = whole.map(|it| &it.outcome.runners[..]).find(|runners| !runners.is_empty()).unwrap_or_default();
-    // One failure sends a pass back, and each further command of the check may have a build of its own.
-    let thorough = options.thorough && !(request.purpose == Purpose::FirstLook && stop_only_at_failures(runners));
+    // Each further command of the check may have a build of its own.
+    let is_one_failure_enough = request.purpose == Purpose::FirstLook || request.only.len() == 1;
+    let thorough = options.thorough && !(is_one_failure_enough && stop_only_at_failures(runners));
     let only = Some(Selection { tests: &request.only, runners });
     let options = RunOptions { only, thorough, baseline: None, ..options };
     let mut check = narrow::without_conditions(check);

@@ -78,6 +78,7 @@ fn boxes_run_alone_or_with_their_phase() {
         ("- [x] 1. P\n- [ ] 1.1 A\n- [-] 1.2 B\n- [ ] 2. Q\n  - [x] 2.1 C\n- [ ] 3. R", "P[0,1] R[3]<0"),
         ("- [ ] 1. P\n  - [ ]\\* 1.1 A\n  - [ ] 1.2 B\n- [ ]* 2. Q\n  - [ ] 2.1 C", "P[1]"),
         ("- [ ] A\n- [ ] ~~B~~\n- [ ] C\n## Future work\n- [ ] D\n## Acceptance criteria\n- [ ] E", "A[0] C[2]<0"),
+        ("- [ ] A\n- [ ] B (Optional Cleanup)", "A[0]"),
         ("## Future dates\n- [ ] A\n## Optional arguments\n- [ ] B\n## Done\n- [ ] C", "A[0] B[1]<0"),
         (
             "## Phase 1: Tests First\n- [ ] T001 Test a\n## Phase 2: Core\n- [ ] T002 B\n## Phase 3: End\n- [ ] T003 C",
