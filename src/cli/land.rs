@@ -78,7 +78,8 @@ fn land_all(workspace: &Workspace, args: &LandArgs, console: Console) -> Result<
         last = Some(record);
     }
     let Some(last) = last else {
-        return Err(Problem::refused("no run is ready to land").hint("see where they stand: git loop list").into());
+        let problem = Problem::refused("no run is ready to land").hint("see where they stand: git loop list");
+        return Err(problem.hint("to land one again that this branch no longer has: git loop land RUN").into());
     };
     console.say(&match workspace.list_of(&last.state) {
         Some(all) => ui::run_list::line(&all),
@@ -123,6 +124,10 @@ fn land_one(workspace: &Workspace, run: RunDirectory, args: &LandArgs, console: 
         landing.onto,
         if changes.is_empty() { "it needed no change" } else { &changes }
     )));
+    if !landing.edited_by_hook.is_empty() {
+        let edited = text::listed(&landing.edited_by_hook, 6);
+        console.say(&theme::plain(format!("The commit also has the pre-commit hook's edits to {edited}.")));
+    }
     let mut body = json!(record.summary().locate(&workspace.layout, &record.directory));
     (body["onto"], body["commit"]) = (json!(landing.onto), json!(landing.commit));
     Ok((record, body))

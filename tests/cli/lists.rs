@@ -438,10 +438,24 @@ fn a_formatters_hook_does_not_make_a_list_conflict_with_itself() {
         "#!/bin/sh\ntr -d ' ' < NEWS > .git/tidy; cp .git/tidy NEWS; git add NEWS\n",
     )]);
     project.sh("chmod +x .git/hooks/pre-commit");
-    project.plain(&["land"]).exits(GREEN);
+    project.plain(&["land"]).exits(GREEN).says("the pre-commit hook's edits to NEWS");
     assert_eq!(project.json(&["status"]).string("run"), "add-b");
     project.plain(&["land", "--all"]).exits(GREEN);
     assert_eq!((&*project.read("NEWS"), &*project.calls()), ("news\na\nb\nc\n", "a b c"));
+}
+
+#[test]
+fn a_list_whose_commits_were_reset_lands_again_by_name() {
+    let project = project();
+    project.commit(&[("plan.md", &chain(&["a", "b"]))]);
+    project.tasks("plan.md", &[]).exits(GREEN);
+    project.plain(&["land", "--all"]).exits(GREEN);
+    let landed = project.sh("git rev-parse 'HEAD^{tree}'; git reset -q --hard HEAD~2");
+    project.plain(&["land", "--all"]).exits(RED).says("no longer has: git loop land RUN");
+    for run in ["add-a", "add-b"] {
+        project.plain(&["land", run]).exits(GREEN);
+    }
+    assert_eq!(project.sh("git rev-parse 'HEAD^{tree}'"), landed);
 }
 
 #[test]

@@ -66,6 +66,7 @@ pub struct Landing {
     pub commit: Option<ObjectId>,
     /// It had landed here before, and nothing was done.
     pub was_already_landed: bool,
+    pub edited_by_hook: Vec<RepoPath>,
 }
 
 enum Attempt {
@@ -151,6 +152,7 @@ impl Lander<'_, '_> {
             None => self.land_on(&onto)?,
         };
         let onto = onto.name().to_owned();
+        let edited_by_hook = self.hook_edits.iter().map(|edit| edit.path.clone()).collect();
         if !was_already_landed {
             self.mark_done_on_disk()?;
             let hook_edits = std::mem::take(&mut self.hook_edits);
@@ -158,7 +160,7 @@ impl Lander<'_, '_> {
             self.driver.record.publish()?;
         }
         transaction.finish()?;
-        Ok(Landing { onto, commit, was_already_landed })
+        Ok(Landing { onto, commit, was_already_landed, edited_by_hook })
     }
 
     fn land_on(&mut self, onto: &Position) -> Result<Option<ObjectId>> {
