@@ -88,6 +88,19 @@ fn a_new_test_file_goes_first_whichever_extension_of_the_language_it_has() {
 }
 
 #[test]
+fn a_first_look_loads_no_other_file_under_vitests_own_path_filter() {
+    let old = "require('fs').appendFileSync(process.env.SCRATCH + '/loaded', '\\n');\ntest('old', () => {});\n";
+    let files = [(".gitignore", "node_modules\n"), ("package.json", "{}"), ("unit/old.test.js", old)];
+    let project = with_narrowing(Project::with(&files), "always");
+    std::os::unix::fs::symlink(tools().join("node/node_modules"), project.root.join("node_modules")).unwrap();
+    let passes = ["echo 'test(\"brand new\", () => expect(1).toBe(2))' > unit/new.test.js", "false"];
+    let check = "node_modules/.bin/vitest run --globals unit";
+    project.json(&["start", "-m", "Days", "--check", check, "--agent-cmd", project.agent(&passes)]).exits(AGENT_FAILED);
+    assert!(project.brief(2).contains("brand new"));
+    assert_eq!(project.count("loaded"), 1);
+}
+
+#[test]
 fn what_the_judge_has_seen_gets_no_first_look() {
     let project = with_others(Project::red(), "always", "0");
     let check = "check = 'echo >> \"$SCRATCH/checks\"; pytest -q'";

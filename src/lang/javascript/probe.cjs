@@ -167,12 +167,21 @@ function recordVitest(report, vitest) {
   report.end(unfinished);
 }
 
+// Vitest runs the files that match any of its filters, so ours are applied after the command's own.
+function selectInVitest(vitest, configs) {
+  const selection = { testNamePattern: new RegExp(selectedTitles()), passWithNoTests: true };
+  configs.forEach((config) => Object.assign(config, selection));
+  for (const project of vitest.projects) {
+    const filter = project.filterFiles.bind(project);
+    project.filterFiles = (files, own, ...rest) => filter(filter(files, own, ...rest), selectedFiles(), ...rest);
+  }
+}
+
 // Adding a reporter would turn off the configured ones, so whichever is in use hands over Vitest's state.
 async function watchVitest(directory) {
   const exportsReporters = (file) => attempt(() => fs.readFileSync(file, 'utf8').includes('DefaultReporter'));
   const entry = ['node.js', 'reporters.js'].map((name) => path.join(directory, 'dist', name)).find(exportsReporters);
   const exported = await import(require('url').pathToFileURL(entry));
-  process.argv.splice(process.argv[2] === 'run' ? 3 : 2, 0, ...selectedFiles());
   let hasBegun = false;
   for (const [name, reporter] of Object.entries(exported)) {
     const onInit = name.endsWith('Reporter') && reporter.prototype && reporter.prototype.onInit;
@@ -183,8 +192,7 @@ async function watchVitest(directory) {
       if (report) {
         const configs = [vitest.config, ...(vitest.projects || []).map((project) => project.config)];
         if (settings.thorough) configs.forEach((config) => (config.bail = 0));
-        const selection = { testNamePattern: new RegExp(selectedTitles()), passWithNoTests: true };
-        if (only.length) configs.forEach((config) => Object.assign(config, selection));
+        if (only.length) attempt(() => selectInVitest(vitest, configs));
         process.prependListener('exit', () => attempt(() => recordVitest(report, vitest)));
         const look = () => attempt(() => recordVitest(report.early, vitest));
         if (settings.so_far) setInterval(look, MILLISECONDS_BETWEEN_LOOKS).unref();
