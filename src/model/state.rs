@@ -60,6 +60,8 @@ pub struct RunState {
     pub shared_caps: SharedCaps,
     /// The targets of `fix`, with the passes used by then; the last is the current one.
     pub targets: Vec<(u32, Target)>,
+    /// The tests among them, which no result may name once the base has moved.
+    pub targeted_tests: Vec<TestId>,
     pub gate: Option<Gate>,
     pub remarks: Vec<Remark>,
     pub excuses: Vec<Excuse>,
@@ -292,6 +294,7 @@ impl RunState {
             self.plan.max_passes += self.passes() - used_before;
         }
         self.targets.push((self.passes(), target.clone()));
+        self.targeted_tests.extend(self.test_of(&target.check, &target.test).cloned());
         self.phase = Phase::AgentDue;
     }
 

@@ -136,6 +136,13 @@ fn a_fix_names_the_file_and_the_test() {
     let expected =
         "Fix total.py so that test_total passes\n\nFailed before, and passes now:\ntests/test_total.py::test_total\n";
     assert!(project.sh("git log -1 --format=%B").starts_with(expected));
+
+    let project = Project::red();
+    project.json(&["fix", "--agent-cmd", FIX]).exits(GREEN);
+    project.sh("git mv tests/test_total.py tests/test_sums.py; git commit -qm 'Rename a test file'");
+    project.json(&["rebase"]).exits(GREEN);
+    project.plain(&["land"]).exits(GREEN);
+    assert_eq!(project.sh("git log -1 --format=%s"), "Fix total.py so that test_total passes");
 }
 
 #[test]

@@ -57,8 +57,8 @@ fn of_a_fix(state: &RunState) -> (String, String) {
     let whole: Vec<_> = state.targets.iter().map(|(_, target)| fix::name(&state.plan, target)).collect();
     let short = |index: usize| {
         let target = &state.targets[index].1;
-        let test = state.test_of(&target.check, &target.test).filter(|_| !state.plan.hides(&target.check));
-        test.map_or(whole[index].clone(), |test| one_line(test.name()))
+        let test = state.targeted_tests.iter().find(|id| id.as_str() == target.test);
+        test.filter(|_| !state.plan.hides(&target.check)).map_or(whole[index].clone(), |test| one_line(test.name()))
     };
     let (what, verb) = if whole.len() == 1 { (short(0), "passes") } else { (format!("{} tests", whole.len()), "pass") };
     let source: Vec<_> = state.changes().iter().filter(|change| is_source(change)).collect();
