@@ -34,7 +34,11 @@ fn no_signal_leaves_an_agent_or_loses_an_edit() {
     for kill in ["INT -- -", "TERM ", "HUP ", "QUIT ", "KILL ", "KILL -- -"] {
         let project = Project::red();
         let agent = project.agent(&[&attempt(2), &format!("echo '# kept' >> cart/total.py; {HANG}")]);
-        let runner = project.spawn(&["git-loop", "start", project.quick_spec(""), "--agent-cmd", agent]);
+        // The tests may run under `nohup`, whose ignored SIGHUP git loop would keep.
+        let hears_hangups =
+            "import os, signal as s, sys; s.signal(s.SIGHUP, s.SIG_DFL); os.execvp('git-loop', sys.argv[1:])";
+        let start = ["python3", "-c", hears_hangups, "git-loop", "start", project.quick_spec(""), "--agent-cmd", agent];
+        let runner = project.spawn(&start);
         let children = children(&project);
         project.sh(&format!("kill -s {kill}{}", runner.pid()));
         runner.finish();
