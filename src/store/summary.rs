@@ -23,7 +23,7 @@ use crate::sys::disk;
 use crate::sys::lock::Lock;
 
 /// The program's version, and the form of a summary. Those of form 1 showed what hidden checks said.
-const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/3");
+const CACHE_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
 
 /// How a batch announces itself on the lock of a run that waits its turn. No run can have this name.
 pub const QUEUED: &str = "in a queue";
@@ -85,6 +85,8 @@ pub struct MemberSummary {
     pub caps: Caps,
     /// A cap that is for the whole list has ended it.
     pub is_at_the_lists_cap: bool,
+    /// When it was at work, for a time cap that the list shares.
+    pub work_spans: Vec<[Timestamp; 2]>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -226,6 +228,7 @@ impl Summary {
                 tasks: state.plan.tasks.iter().map(|task| task.title.clone()).collect(),
                 caps: state.caps(),
                 is_at_the_lists_cap,
+                work_spans: state.work_spans.clone(),
             }),
             raise: if is_at_a_cap { caps::flags_to_go_on(state) } else { String::new() },
             run: state.start.run.clone(),

@@ -42,7 +42,7 @@ struct Look {
 
 /// Whether [`run`] would drive anything.
 pub fn has_work(layout: &Layout, list: &RunList) -> bool {
-    list.tasks.iter().any(|task| Scheduler::default().is_due(layout, list, task))
+    list.tasks.iter().any(|task| can_go_on(layout, list, task, true))
 }
 
 /// Returns once no run of the list can go on without a person. `None` where another process is taking it forward.
@@ -95,25 +95,26 @@ fn is_capped(list: &RunList) -> bool {
     list.tasks.iter().any(|task| task.member.is_at_the_lists_cap && !is_cap_raised(list, task))
 }
 
+/// `is_untried`: this process has not yet driven the run on the commits that it now rests on.
+fn can_go_on(layout: &Layout, list: &RunList, task: &ListedRun, is_untried: bool) -> bool {
+    let run = &task.run;
+    let is_unfinished = match run.exit {
+        Some(Exit::Green) => task.is_outdated && !run.landed,
+        // `rebase` has moved the list.
+        Some(Exit::Cap | Exit::Gate) if task.member.place.stack.root.commit != list.root().commit => is_untried,
+        Some(Exit::Cap) => is_cap_raised(list, task),
+        Some(Exit::Interrupted) => is_untried,
+        None => run.waiting && is_untried,
+        Some(_) => false,
+    };
+    is_unfinished && task.waits_for.is_empty() && !is_capped(list) && !layout.run(&run.run).unapproved().exists()
+}
+
 impl Scheduler {
     /// A run is driven once for each base, so that one whose process dies is not started for ever.
     fn is_due(&self, layout: &Layout, list: &RunList, task: &ListedRun) -> bool {
-        let run = &task.run;
-        let is_new = || self.driven.get(&run.run) != Some(&rests_on(list, task));
-        let can_go_on = match run.exit {
-            Some(Exit::Green) => task.is_outdated && !run.landed,
-            // `rebase` has moved the list.
-            Some(Exit::Cap | Exit::Gate) if task.member.place.stack.root.commit != list.root().commit => is_new(),
-            Some(Exit::Cap) => is_cap_raised(list, task),
-            Some(Exit::Interrupted) => is_new(),
-            None => run.waiting && is_new(),
-            Some(_) => false,
-        };
-        can_go_on
-            && task.waits_for.is_empty()
-            && !is_capped(list)
-            && !self.errors.contains_key(&run.run)
-            && !layout.run(&run.run).unapproved().exists()
+        let is_untried = self.driven.get(&task.run.run) != Some(&rests_on(list, task));
+        !self.errors.contains_key(&task.run.run) && can_go_on(layout, list, task, is_untried)
     }
 
     /// Queues the runs that are due. Returns whether any is going on.

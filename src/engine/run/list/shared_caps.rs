@@ -8,7 +8,6 @@ use crate::engine::run::driver::Driver;
 use crate::model::event::Event;
 use crate::model::list::{Caps, SharedCaps};
 use crate::rules::caps;
-use crate::store::record::Record;
 use crate::store::run_list::RunList;
 
 impl Driver<'_> {
@@ -23,16 +22,13 @@ impl Driver<'_> {
             max_time: if list.shares_time { latest.max_time } else { own.max_time },
             set_at: latest.set_at,
         };
-        let others = || all.tasks.iter().map(|task| &task.run).filter(|run| run.run != state.start.run);
+        let others = || all.tasks.iter().filter(|task| task.run.run != state.start.run);
         let mut shared = SharedCaps { caps, ..SharedCaps::default() };
         if list.shares_cost && caps.max_cost.is_some() {
-            shared.cost = others().filter_map(|run| run.usage.total.cost).fold(0.0, |sum, cost| sum + cost);
+            shared.cost = others().filter_map(|task| task.run.usage.total.cost).fold(0.0, |sum, cost| sum + cost);
         }
         if list.shares_time && caps.max_time.is_some() {
-            let mut spans = state.work_spans.clone();
-            for run in others() {
-                spans.extend(Record::open(layout.run(&run.run))?.state.work_spans);
-            }
+            let spans = others().flat_map(|task| &task.member.work_spans).chain(&state.work_spans).copied().collect();
             shared.time = caps::time_covered(spans).saturating_sub(state.worked);
         }
         let known = state.shared_caps;
