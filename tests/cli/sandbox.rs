@@ -110,6 +110,20 @@ fn protect_keeps_the_agent_and_setup_out_of_what_is_the_users() {
 }
 
 #[test]
+fn protect_keeps_an_agent_from_renaming_the_user() {
+    for &machine in MACHINES {
+        for layout in ["true", "mkdir ~/dotfiles; mv ~/.gitconfig ~/dotfiles/git; ln -s dotfiles/git ~/.gitconfig"] {
+            let project = project();
+            project.sh(layout);
+            let work = format!("git config --global user.name Robot || true; {FIX}");
+            machine.start(&project, project.quick_spec(""), &[&work]).exits(GREEN);
+            let is_renamed = project.sh("git config --global user.name") == "Robot";
+            assert_eq!(is_renamed, machine.mechanism(&project, "protect").is_none(), "{machine:?}");
+        }
+    }
+}
+
+#[test]
 fn protect_leaves_renames_hard_links_and_git_working() {
     let project = project();
     let work = "ln \"$SCRATCH/calls\" linked.log; python3 -c 'import os; os.rename(\"linked.log\", os.environ[\"HOME\"] + \"/x\")'";

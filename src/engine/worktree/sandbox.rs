@@ -23,6 +23,10 @@ use crate::sys::{dirs, disk, sandbox_probe};
 const ALWAYS_WRITABLE: &[&str] =
     &["/dev", "/proc", "/tmp", "${TMPDIR}", "/var/folders", "${XDG_CACHE_HOME:-~/.cache}/", "~/Library/Caches"];
 
+/// Where `git config --global` writes. Agents reach for it to name a committer, and would rename the user.
+const GLOBAL_GIT_CONFIG: [&str; 3] =
+    ["${GIT_CONFIG_GLOBAL}", "~/.gitconfig", "${XDG_CONFIG_HOME:-~/.config}/git/config"];
+
 /// Deep enough for the manifest in `packages/name/`.
 const MANIFEST_DEPTH: usize = 3;
 
@@ -127,10 +131,12 @@ impl<'a> Policy<'a> {
             // The home directory is named too, since it may lie in the temporary one.
             everything = vec!["/".into(), dirs::home()?];
         }
+        let git_config = GLOBAL_GIT_CONFIG.iter().filter_map(|path| dirs::expand(path, env));
         let rules = [
             (everything, Access::ReadOnly),
             (self.caches_and_state(env), Access::Writable),
             (the_users_own(self.workspace), Access::ReadOnly),
+            (git_config.filter(|it| occupant == Occupant::Agent && it.is_file()).collect(), Access::ReadOnly),
             (layout.tops().into_iter().flat_map(|top| beside(root, top)).collect(), Access::ReadOnly),
             (ProvisionRecord::open(&memo)?.shared_dependencies().collect(), Access::ReadOnly),
             (own, Access::Writable),
