@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::lang::project::{ChangedFile, Project};
-use crate::lang::syntax::{Capture, Source};
+use crate::lang::syntax::{Capture, Element, Source};
 use crate::lang::{self, test_side};
 use crate::model::layout::files_under;
 use crate::model::names::Names;
@@ -20,7 +20,7 @@ const HELPER_MODULES: Names =
 /// A product checks a condition now and then. A module that asserts more often than this is there to assert.
 const FUNCTIONS_PER_ASSERTION: usize = 10;
 
-/// Whether a file of the base serves its tests alone. The name is looked at first, since the rest reads the project.
+/// Whether a file of the base serves its tests alone. The file is looked at first, since the rest reads the project.
 pub fn serves_tests(base: &Project, path: &RepoPath) -> bool {
     if lang::is_source(path) { is_assertion_helper(base, path) } else { is_recording(base, path) }
 }
@@ -61,11 +61,22 @@ fn is_assertion_helper(base: &Project, path: &RepoPath) -> bool {
         let (user, names_it) = (base.source(&file), |text: &str| letters(text).contains(&module));
         file != *path && names_it(&user.text) && user.all(Capture::Import).any(|it| names_it(user.slice(&it.range)))
     };
-    HELPER_MODULES.has(&module)
-        && lang::is_code(path)
+    let is_named_so = || HELPER_MODULES.has(&module) && (!source.is_readable() || assertions(&source) > 0);
+    lang::is_code(path)
         && !lang::has_tests_in_source(path)
-        && (!source.is_readable() || assertions(&source) > 0)
+        && (is_named_so() || is_there_to_assert(&source))
         && !code_files(base).any(shows_it_is_product)
+}
+
+/// Half of its functions, or more, end in an assertion. A product asserts first, and then does its work.
+fn is_there_to_assert(source: &Source) -> bool {
+    let ends_in_one = |function: &&Element| {
+        let last = source.assertions(&function.range).pop();
+        let rest = last.map(|last| source.code(&(last.end..function.range.end)));
+        rest.is_some_and(|rest| !rest.concat().contains(char::is_alphanumeric))
+    };
+    let asserting = source.all(Capture::Function).filter(ends_in_one).count();
+    asserting > 0 && asserting * 2 >= source.all(Capture::Function).count()
 }
 
 /// Such as Django's `django/test/client.py`. Its package `test` lies inside the product and holds no tests, and a test

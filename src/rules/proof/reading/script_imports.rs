@@ -9,7 +9,7 @@ use crate::model::layout::is_file;
 use crate::model::path::RepoPath;
 use crate::rules::reach;
 
-/// At the top of the repository, a script's helper cannot be told from the product that it checks.
+/// At the top of the repository, its place does not tell a script's helper from the product that it checks.
 pub fn of(project: &Project, scripts: &BTreeSet<RepoPath>, changes: &[Change]) -> Vec<RepoPath> {
     let helpers = |script: &RepoPath| {
         let home = script.parent().filter(|it| !it.is_root() && !test_side::is_test_side(script))?;
