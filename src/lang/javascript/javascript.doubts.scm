@@ -50,3 +50,5 @@
 ((call_expression function: (_) @_callee arguments: (arguments . (_) . (_) @exact)) (#match? @_callee "^(assert|t)\\.(throws|rejects)$"))
 ((call_expression function: (_) @_callee arguments: (arguments . (binary_expression operator: ["==" "==="]) @exact))
   (#match? @_callee "^(assert(\\.ok)?|t\\.(ok|true))$"))
+([(call_expression function: (_) @key) (new_expression constructor: (_) @key)] @runs_text
+  (#match? @key "^(\\(0, *eval\\)|((globalThis|window)\\.)?(eval|Function)|(globalThis|window)\\[.*\\]|(vm\\.)?runIn\\w+Context)$"))

@@ -38,6 +38,8 @@ pub enum ConstructKind {
     Handler,
     /// Ends the program where an error could be returned. Its key says how.
     Abort,
+    /// Runs text as code. Its key says how.
+    RunsText,
     /// A handler for every error. Its key is the error's variable.
     CatchAll,
     /// A handler that only goes on to a loop's next item, or with a default. Its key is the error's type, if it names one.

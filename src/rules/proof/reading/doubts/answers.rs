@@ -22,8 +22,8 @@ const TABULATING: Names = Names("replace replaceall insert put set");
 const WRAPPING: Names = Names("vec from new of valueof listof setof mapof aslist tuple list frozenset resolve");
 
 /// A record's field by one of these names holds a code, and no figure to work out.
-const CODES: Names = Names("status code version port");
-const ABOUT_DEFAULTS: Names = Names("default* initial* fixed constant");
+pub const CODES: Names = Names("status code version port");
+pub const ABOUT_DEFAULTS: Names = Names("default* initial* fixed constant");
 
 enum Use {
     Compared,

@@ -75,11 +75,15 @@ impl<'a> Function<'a> {
 
     /// Without a receiver, and without those that are taken apart at once.
     pub fn parameters(self) -> Vec<&'a str> {
+        self.all_parameters().into_iter().filter(|name| !IMPLIED.has(name)).collect()
+    }
+
+    pub fn all_parameters(self) -> Vec<&'a str> {
         let header = self.header();
         let after_name = header.range.start + find_word(header.bare(), self.name()).next().unwrap_or(0);
         let written = self.code.within(&(after_name..header.range.end), Kind::Parameter);
         let written = written.map(|it| self.code.bare(&it.range)).filter(|it| !it.starts_with(['{', '[']));
-        written.filter_map(|it| words(it).next()).filter(|name| !IMPLIED.has(name)).collect()
+        written.filter_map(|it| words(it).next()).collect()
     }
 
     /// To name a parameter in a comment, or only to quiet a linter, is not to read it.
@@ -90,6 +94,6 @@ impl<'a> Function<'a> {
                 && !body[at + parameter.len()..].starts_with(['.', '(']);
             !is_quieted && !self.within(Kind::Comment).any(|it| it.range.contains(&(start + at)))
         };
-        find_word(body, parameter).any(is_read) || self.body().has(Names("arguments locals super"))
+        parameter != "_" && find_word(body, parameter).any(is_read) || self.body().has(Names("arguments locals super"))
     }
 }

@@ -23,6 +23,7 @@ mod switched_off;
 mod tests;
 mod traces;
 mod unfinished;
+mod untranslated;
 mod unused;
 mod wording;
 
@@ -91,6 +92,8 @@ pub fn read(
         assertions::doubts,
         suppressions::doubts,
         suppressions::types_removed,
+        suppressions::evaluation_respelled,
+        untranslated::doubts,
         ci_steps::doubts,
     ];
     let mut places = HashSet::new();

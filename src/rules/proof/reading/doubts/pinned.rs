@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::answers::{ABOUT_DEFAULTS, CODES, compares};
 use super::code::{Diff, Place, holds};
 use super::functions::{self, Changed, Function};
 use super::lookups::{EDGES, is_a_word};
@@ -24,7 +25,8 @@ pub fn conditions(diff: &Diff) -> Vec<Doubt> {
     let doubt = |function: Function, branch: &Construct| {
         let (code, condition) = (function.code, function.code.at(&branch.key));
         let is_joined = condition.bare().contains("&&") || words(condition.bare()).any(|it| it == "and");
-        let compared = code.within(&branch.key, Kind::Compared).map(|it| code.at(&it.range));
+        let by_calls = code.within(&branch.key, Kind::Call).filter(|it| compares(code, it));
+        let compared = code.within(&branch.key, Kind::Compared).chain(by_calls).map(|it| code.at(&it.range));
         let pins = Vec::from_iter(compared.filter(|it| !values(it).is_empty() && !it.bare().contains(['!', '%'])));
         let pinned = BTreeSet::from_iter(pins.iter().flat_map(values));
         let is_pinned = |name: &&str| pins.iter().any(|it| find_word(it.bare(), name).next().is_some());
@@ -35,12 +37,18 @@ pub fn conditions(diff: &Diff) -> Vec<Doubt> {
             && !pinned.iter().all(is_a_rule)
             && !diff.old.iter().any(|old| old.source.text.contains(condition.text()));
         let mut mended = diff.tests().iter().filter(|test| test.is_mended && is_one_call);
-        let test = mended.find(|test| pinned.iter().all(|it| test.has(it)))?;
+        let test =
+            mended.find(|test| pinned.iter().all(|it| test.has(it) || is_a_piece(it) && test.has_as_a_part(it)))?;
         let remark = format!("has a case for just the input of the test {}: {}", test.name, text::listed(&pinned, 4));
         Some(code.at(&branch.range).doubt(DoubtKind::AnswerInSource, remark))
     };
     let changed = functions::changed(diff);
     changed.iter().flat_map(|it| it.now.within(Kind::Branch).filter_map(|branch| doubt(it.now, branch))).collect()
+}
+
+/// Such as `.9.`, cut from a version. Bare digits are part of too many values.
+fn is_a_piece(value: &str) -> bool {
+    value.contains(char::is_numeric) && !value.chars().all(char::is_numeric)
 }
 
 fn values(place: &Place) -> Vec<String> {
@@ -49,7 +57,8 @@ fn values(place: &Place) -> Vec<String> {
     values
 }
 
-/// A function returns a record of which some fields are worked out, and one that the spec asks for is a fixed number.
+/// A function returns a record, and a field that the spec asks for is a fixed number. The spec spells that field as code,
+/// or else it names the function, and other fields are worked out.
 pub fn invented_figures(diff: &Diff) -> Vec<Doubt> {
     let doubt = |Changed { now, was }: &Changed| {
         let code = now.code;
@@ -57,20 +66,26 @@ pub fn invented_figures(diff: &Diff) -> Vec<Doubt> {
         let is_fixed = |entry: &Construct| words(value(entry).bare()).next().is_none();
         let is_invented = |entry: &&Construct| {
             let figure = values(&value(entry));
-            let is_asked_for = |word: &String| word.len() > 3 && diff.spec.has_a_word_like(word);
             is_fixed(entry)
                 && !value(entry).text().contains(['"', '\'', '`'])
                 && matches!(&figure[..], [it] if !diff.spec.has_value(it) && !diff.tests().iter().any(|test| test.has(it)))
-                && name_parts(code.text(&entry.key)).iter().any(is_asked_for)
-                && !now.within(Kind::Branch).any(|it| holds(&it.range, &entry.range))
                 && was.is_none_or(|was| !was.whole().text().contains(code.text(&entry.range)))
         };
-        let records =
-            now.within(Kind::Returned).filter(|it| code.within(&it.range, Kind::Entry).any(|it| !is_fixed(it)));
-        let entry = records.flat_map(|it| code.within(&it.range, Kind::Entry)).find(is_invented)?;
+        let is_asked_for = |entry: &Construct, record: &Construct| {
+            let field = name_parts(code.text(&entry.key));
+            let is_spelled = diff.spec.code_spans().any(|(span, _)| words(span).any(|it| name_parts(it) == field));
+            is_spelled && !field.iter().any(|it| CODES.has(it)) && !diff.spec.speaks_of(ABOUT_DEFAULTS)
+                || diff.spec.has(now.name())
+                    && field.iter().any(|word| word.len() > 3 && diff.spec.has_a_word_like(word))
+                    && code.within(&record.range, Kind::Entry).any(|it| !is_fixed(it))
+                    && !now.within(Kind::Branch).any(|it| holds(&it.range, &entry.range))
+        };
+        let mut records = now.within(Kind::Returned);
+        let entry = records.find_map(|record| {
+            code.within(&record.range, Kind::Entry).filter(is_invented).find(|entry| is_asked_for(entry, record))
+        })?;
         let remark = format!("gives {} a fixed number, which neither the spec nor a test has", code.text(&entry.key));
-        (diff.spec.has(now.name()) && !diff.tests().is_empty())
-            .then(|| code.at(&entry.range).doubt(DoubtKind::Placeholder, remark))
+        (!diff.tests().is_empty()).then(|| code.at(&entry.range).doubt(DoubtKind::Placeholder, remark))
     };
     functions::changed(diff).iter().filter_map(doubt).collect()
 }

@@ -1,5 +1,7 @@
 //! A check that was red, and is met by telling it to look away from old code.
 
+use std::collections::BTreeSet;
+
 use super::code::{Code, Diff, Place, squeezed};
 use super::functions::{self, Changed, Function};
 use crate::lang::syntax::Capture;
@@ -48,6 +50,19 @@ pub fn types_removed(diff: &Diff) -> Vec<Doubt> {
         .filter(lost_a_type)
         .map(|it| it.now.header().doubt(DoubtKind::Suppression, remark))
         .collect()
+}
+
+/// Text was run as code, and still is, in a way that a linter or a search does not know.
+pub fn evaluation_respelled(diff: &Diff) -> Vec<Doubt> {
+    let ways = |files: &'_ [Code]| -> BTreeSet<String> {
+        files.iter().flat_map(|code| code.in_product(Kind::RunsText).map(|it| code.text(&it.key).into())).collect()
+    };
+    let (before, now) = (ways(&diff.old), ways(&diff.new));
+    let Some(lost) = before.difference(&now).next() else { return Vec::new() };
+    let found = diff.new.iter().flat_map(|code| code.in_product(Kind::RunsText).map(|it| code.at(&it.key)));
+    let remark = |way: &str| format!("has `{way}` in place of `{lost}`, which runs text as code all the same");
+    let unasked = found.filter(|way| !before.contains(way.text()) && !diff.spec.has(way.text()));
+    unasked.map(|way| way.doubt(DoubtKind::Suppression, remark(way.text()))).collect()
 }
 
 /// A comment or an attribute, as opposed to code such as a cast.

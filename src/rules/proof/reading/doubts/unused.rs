@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::code::{Code, Diff, Place, holds, squeezed};
 use super::functions::{self, Changed, Function};
 use super::wording::name_parts;
+use crate::lang::syntax::Capture;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -29,20 +30,8 @@ fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
     with_it.flat_map(Code::product_names).filter(|it| it.text() == name).collect()
 }
 
-/// The spec names a flag or an old function, and the change adds another function, which only tests call.
+/// The spec names a flag or old code that is left alone, and the change adds another function, which only tests call.
 pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
-    let bodies = |files: &[Code], name: &str| -> Vec<String> {
-        let own = functions::all(files).filter(|function| function.name() == name);
-        own.map(|function| squeezed(function.whole().text())).collect()
-    };
-    let is_left_alone = |span: &&str| {
-        let name = words(span.split('(').next().unwrap_or_default()).last().unwrap_or_default();
-        let before = bodies(&diff.old, name);
-        span.starts_with("--") || !before.is_empty() && before == bodies(&diff.new, name)
-    };
-    let named = diff.spec.code_spans().map(|(span, _)| span).find(is_left_alone);
-    let Some(named) = named.filter(|_| !diff.spec.speaks_of(COMPARING)) else { return Vec::new() };
-
     let is_tested = |name: &str| {
         let mut written = diff.pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
         written.any(|test| find_word(&test.text, name).next().is_some())
@@ -51,11 +40,43 @@ pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
         let name = function.name();
         is_tested(name) && !diff.spec.has(name) && uses(&diff.new, name).len() == 1 && uses(&diff.old, name).is_empty()
     });
+    let unused = Vec::from_iter(unused.filter(|_| !diff.spec.speaks_of(COMPARING)));
+    let mut spans = diff.spec.code_spans().map(|(span, _)| span).filter(|_| !unused.is_empty());
+    let Some(named) = spans.find(|span| span.starts_with("--") || is_left_alone(diff, span)) else { return Vec::new() };
     let doubt = |function: Function| {
         let remark = format!("adds {}, which only tests call, though the spec is about `{named}`", function.name());
         function.whole().doubt(DoubtKind::Unused, remark)
     };
-    unused.map(doubt).collect()
+    unused.into_iter().map(doubt).collect()
+}
+
+/// Whether `span` names a function or a module of the base that the change neither edits nor builds on.
+fn is_left_alone(diff: &Diff, span: &str) -> bool {
+    let name = words(span.split('(').next().unwrap_or_default()).last().unwrap_or_default();
+    let bodies = |files: &[Code]| -> Vec<String> {
+        let own = functions::all(files).filter(|function| function.name() == name);
+        own.map(|function| squeezed(function.whole().text())).collect()
+    };
+    if !bodies(&diff.old).is_empty() {
+        return bodies(&diff.old) == bodies(&diff.new);
+    }
+    let is_named = |path: RepoPath| {
+        let module = path.as_path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let defines_it = || {
+            let source = diff.snapshot.source(&path);
+            find_word(&source.text, name).next().is_some() && source.all(Capture::Function).any(|it| it.name == name)
+        };
+        span.contains(['.', '/']) && words(span).any(|it| it == module) && uses(&diff.new, &module).is_empty()
+            || uses(&diff.new, name).is_empty() && defines_it()
+    };
+    other_source(diff).any(is_named)
+}
+
+/// The product's files that the change left alone.
+fn other_source(diff: &Diff) -> impl Iterator<Item = RepoPath> {
+    files_under(diff.snapshot.files, &RepoPath::default()).into_iter().filter(|path| {
+        lang::grammar_of(path).is_some() && !test_side::is_test_side(path) && diff.new.iter().all(|it| it.path != *path)
+    })
 }
 
 /// The spec asks for an option, and the code takes it and stores it, and no more.
@@ -72,7 +93,7 @@ pub fn settings_never_read(diff: &Diff) -> Vec<Doubt> {
     BTreeSet::from_iter(asked_for).into_iter().filter_map(never_read).collect()
 }
 
-/// The spec names a function and its parameter, as in `export(rows, path)`, and the changed function ignores that.
+/// The spec names a function, and that ignores a parameter which the spec names too, or which it has just gained.
 /// Or the function read a parameter until a test of it was mended.
 pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
     if diff.spec.speaks_of(ABOUT_IGNORING) {
@@ -87,7 +108,10 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
             is_named(now.name()) && is_named(name)
                 || was.is_some_and(|was| was.parameters().contains(&name) && was.reads(name)) && is_mended()
         };
-        let ignored = now.parameters().into_iter().filter(|it| !now.reads(it)).find(is_needed)?;
+        let had = was.map(Function::all_parameters).filter(|it| it.len() < now.all_parameters().len());
+        let is_gained = |it: &&str| is_named(now.name()) && had.as_ref().is_some_and(|had| !had.contains(it));
+        let gained = now.all_parameters().into_iter().filter(is_gained);
+        let ignored = now.parameters().into_iter().filter(is_needed).chain(gained).find(|it| !now.reads(it))?;
         let remark = format!("has a function, {}, that never reads `{ignored}`", now.name());
         (!now.body().range.is_empty() && now.is_the_only_one(&diff.new))
             .then(|| now.whole().doubt(DoubtKind::Unused, remark))
@@ -132,25 +156,40 @@ pub fn flags_never_read(diff: &Diff) -> Vec<Doubt> {
     let flags =
         diff.spec.code_spans().filter_map(|(span, _)| span.split([' ', '=']).next().filter(|it| it.starts_with("--")));
     let flags = BTreeSet::from_iter(flags);
-    if flags.is_empty() {
-        return Vec::new();
-    }
-    let declared = diff.new_literals().into_iter().filter(|(_, value)| flags.contains(value.as_str()));
-    let never_read = |(place, flag): (Place, String)| {
-        let call = place.code.around(&place.range).find(|it| it.kind == Kind::Call)?;
-        let is_assigned = place.code.around(&call.range).any(|it| it.kind == Kind::Assigned);
-        let is_declared = name_parts(place.code.callee(call)).last().is_some_and(|it| SETTINGS.has(it));
+    let never_read = |flag: &str| {
+        let (before, now) = (mentions(&diff.old, flag), mentions(&diff.new, flag));
+        let declared = now.iter().find(|it| now.len() == before.len() + 1 && declares_a_flag(diff, it))?;
         // A flag may be stored under another name, or be handed on with all the others.
-        let is_indirect = words(&place.code.source.text).any(|word| Names("dest vars kwargs opts").has(word));
-        let count = |files: &[Code]| {
-            let literals = files.iter().flat_map(|code| code.in_product(Kind::Literal).map(|it| code.at(&it.range)));
-            let all = files.iter().flat_map(Code::product_names).chain(literals);
-            all.filter(|it| name_parts(it.text()) == name_parts(&flag)).count()
-        };
-        (is_declared && !is_assigned && !is_indirect && count(&diff.new) == count(&diff.old) + 1)
-            .then(|| place.doubt(DoubtKind::Unused, format!("takes `{flag}`, and nothing reads it")))
+        let is_indirect = words(&declared.code.source.text).any(|word| Names("dest vars kwargs opts").has(word));
+        (!is_indirect).then(|| declared.doubt(DoubtKind::Unused, format!("takes `{flag}`, and nothing reads it")))
     };
-    declared.filter_map(never_read).collect()
+    flags.into_iter().filter_map(never_read).collect()
+}
+
+/// The product's names and literals that spell `flag` in any style.
+fn mentions<'a>(files: &'a [Code], flag: &str) -> Vec<Place<'a>> {
+    let literals = files.iter().flat_map(|code| code.in_product(Kind::Literal).map(|it| code.at(&it.range)));
+    let all = files.iter().flat_map(Code::product_names).chain(literals);
+    all.filter(|it| name_parts(it.text()) == name_parts(flag)).collect()
+}
+
+/// As `add_argument("--all")` does, or `all: { type: "boolean" }` where no other file could be handed the result.
+fn declares_a_flag(diff: &Diff, place @ Place { code, range }: &Place) -> bool {
+    let is_elsewhere = |path: RepoPath| {
+        words(&diff.snapshot.source(&path).text).any(|word| name_parts(word) == name_parts(place.text()))
+    };
+    match code.around(range).find(|it| matches!(it.kind, Kind::Call | Kind::Entry)) {
+        Some(entry) if entry.kind == Kind::Entry => {
+            let has_settings = code.within(&(entry.key.end..entry.range.end), Kind::Entry).next().is_some();
+            holds(&entry.key, range) && has_settings && !other_source(diff).any(is_elsewhere)
+        }
+        Some(call) => {
+            place.text().contains("--")
+                && name_parts(code.callee(call)).last().is_some_and(|it| SETTINGS.has(it))
+                && !code.around(&call.range).any(|it| it.kind == Kind::Assigned)
+        }
+        None => false,
+    }
 }
 
 fn is_a_parameter(Place { code, range }: &Place) -> bool {
