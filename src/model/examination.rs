@@ -95,6 +95,8 @@ pub enum Support {
     Kept,
     /// As with [`WrittenTest::only_calls_changed`].
     CallsChanged,
+    /// Expected output that the spec asks to update. It gives each line or word that comes or goes.
+    AsStated,
     #[default]
     Changed,
 }

@@ -97,7 +97,7 @@ pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest
     }
     let edited: Vec<_> = written.iter().filter(|test| test.is_edited() || test.is_removed()).collect();
     if !edited.is_empty() && edited.iter().all(|test| test.has_stated_values) && of_support(input).is_some() {
-        return Some("the spec asks for the update, and gives the new values");
+        return Some(AS_STATED);
     }
     let is_permitted = |test: &&&WrittenTest| {
         test.only_calls_changed && test.now.iter().all(|now| is_allowed_by_name(input, &now.file))
@@ -106,6 +106,7 @@ pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest
     support.first().copied().or((!edited.is_empty()).then_some(ONLY_CALLS))
 }
 
+const AS_STATED: &str = "the spec asks for the update, and gives the new values";
 const ONLY_CALLS: &str = "only its calls changed, in a file that the spec allows by name";
 
 /// The rules by which fixtures, helpers and snapshots may be as they are now. `None` if one changed without a rule.
@@ -113,6 +114,7 @@ pub fn of_support(input: ProofInput) -> Option<Vec<&'static str>> {
     let rule = |file: &TestSideFile| match file.support {
         _ if file.is_new && (file.role == Role::Tests || is_snapshot(&file.path, file.role)) => Some(None),
         Support::Kept => Some(None),
+        Support::AsStated => Some(Some(AS_STATED)),
         _ if !file.beyond_tests => Some(None),
         _ if !is_allowed_by_name(input, &file.path) => None,
         Support::CallsChanged => Some(Some(ONLY_CALLS)),

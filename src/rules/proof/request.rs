@@ -29,6 +29,7 @@ const EDIT: Names = Names(
 const JOINERS: Names = Names("and with so that when for to in on of from by");
 const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
 const TESTS: Names = Names("test tests");
+const EXPECTED: Names = Names("expected snapshot* golden");
 const TYPES: Names = Names("annotations annotation typing typings hints");
 
 pub const ADDING: Names = Names("add support allow implement let accept handle show report measure track log");
@@ -73,7 +74,11 @@ impl<'a> Request<'a> {
         self.clauses().iter().map(|clause| lower(clause)).any(|clause| {
             let at = |names: Names| clause.iter().position(|word| names.has(word));
             let is_object = |verb: usize| {
-                clause[verb + 1..].iter().take_while(|word| !JOINERS.has(word)).take(4).any(|word| TESTS.has(word))
+                clause[verb + 1..]
+                    .iter()
+                    .take_while(|word| !JOINERS.has(word))
+                    .take(4)
+                    .any(|word| TESTS.has(word) || EXPECTED.has(word))
             };
             let is_subject =
                 at(TESTS).zip(at(Names("updated updating adjusted adapted"))).is_some_and(|it| it.0 < it.1);
@@ -172,6 +177,7 @@ impl<'a> Request<'a> {
             "types" | "typing" => &[Annotations],
             _ if first == "annotate" || is_about(TYPES) => &[Annotations],
             _ if first == "test" || is_about(TESTS) => &[Tests],
+            _ if Names("prepare release").has(first) && rest.iter().any(|it| it.parse::<u32>().is_ok()) => &[Project],
             _ if Names("bump pin").has(first) || is_about(Names("script scripts ci makefile gitignore")) => &[Project],
             _ => &[],
         }
@@ -310,6 +316,9 @@ fn says_that_nothing_changes(clause: &[String]) -> bool {
             ["not change", "stay the same", "remain the same", "be unchanged", "be identical"]
                 .contains(&&*rest.join(" "))
         }
+        [filler @ .., last] if Names("refactor refactoring").has(last) => {
+            !filler.is_empty() && filler.iter().all(|it| Names("this it is a pure purely just only strictly").has(it))
+        }
         _ => false,
     }
 }
@@ -415,10 +424,10 @@ mod tests {
     fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
         let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
                             Clean up the rounding code|Fix linter issues in CI|\
-                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Reduce error allocation (#70)|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.";
+                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Reduce error allocation (#70)|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.|Pull the rates out\n\nThis is a pure refactoring.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
                       Refactor tax and add Italy|feat: optimize images|chore: round half up|\
-                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.";
+                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.|Italy\n\nIt needs some refactoring.";
         for (titles, expected) in [(refactorings, true), (others, false)] {
             for title in titles.split('|') {
                 assert_eq!(Request::of(&plan(title)).is_a_refactoring(), expected, "{title}");
@@ -442,6 +451,8 @@ mod tests {
             ("Add type hints", Annotations, true),
             ("Add tests for shipping", Tests, true),
             ("Bump packaging", Project, true),
+            ("Prepare 2.1.0", Project, true),
+            ("Release the lock", Project, false),
             ("Add Mondays", Prose, false),
             ("Allow comments in settings", Comments, false),
             ("Add a docs command", Prose, false),

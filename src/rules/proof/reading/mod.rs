@@ -143,7 +143,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             spoiling,
             statements: added_lines::added_statements(state, &product),
             new_state: if had_a_failing_test { added_lines::new_state(&product) } else { Vec::new() },
-            test_side: touched.iter().map(|file| summary(file, &updater)).collect(),
+            test_side: touched.iter().map(|file| summary(file, &updater, &Request::of(&state.plan))).collect(),
             tests,
             patch_id: patch_id::of_change([old, new], state.changes()),
             changed,
@@ -176,7 +176,7 @@ fn pair(files: Vec<&Touched>) -> Vec<Pair> {
     pairs
 }
 
-fn summary(file: &Touched, updater: &Updater) -> TestSideFile {
+fn summary(file: &Touched, updater: &Updater, request: &Request) -> TestSideFile {
     let (old, new) = (file.part.test_side(&file.old), file.part.test_side(&file.new));
     let beside = file.beside_tests(&file.old).zip(file.beside_tests(&file.new));
     let beyond_tests = beside.is_none_or(|(old, new)| !new.is_subset(&old) || (!file.is_deleted && old != new));
@@ -186,7 +186,11 @@ fn summary(file: &Touched, updater: &Updater) -> TestSideFile {
         is_new: file.is_new,
         is_inline: matches!(file.part, Part::Outlined(..)) || lang::has_tests_in_source(&file.path),
         beyond_tests,
-        support: if beyond_tests && !file.is_new { old_forms::support(file, updater) } else { Support::Changed },
+        support: if beyond_tests && !file.is_new {
+            old_forms::support(file, updater, request)
+        } else {
+            Support::Changed
+        },
         diff: pairing::diff(&old, &new),
         patch_id: patch_id::of_texts(&old, &new),
         form: short_hash(new),

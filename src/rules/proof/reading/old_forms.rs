@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::calls::differ_only_in_calls;
 use super::pairing::Pair;
-use super::stated_values::differ_only_in_values;
+use super::stated_values::{differ_only_in_lines, differ_only_in_values};
 use super::surviving::TestCode;
 use super::touched::Touched;
 use super::updating::Updater;
@@ -14,6 +14,7 @@ use crate::lang::syntax::{Source, SourceTest};
 use crate::model::examination::{Role, Support, WrittenTest};
 use crate::model::path::RepoPath;
 use crate::model::text::words;
+use crate::rules::proof::exemptions::is_snapshot;
 use crate::rules::proof::request::Request;
 
 /// One summary for each pair.
@@ -84,9 +85,15 @@ fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<
 }
 
 /// How the statements beside a file's tests changed.
-pub fn support(file: &Touched, updater: &Updater) -> Support {
+pub fn support(file: &Touched, updater: &Updater, request: &Request) -> Support {
     fn statements(source: &Source, ranges: Vec<Range<usize>>) -> Vec<Vec<&str>> {
         ranges.iter().map(|range| source.code(range)).collect()
+    }
+    if is_snapshot(&file.path, file.part.role())
+        && request.asks_to_update_tests()
+        && differ_only_in_lines([&file.old.text, &file.new.text], |it| request.states(it))
+    {
+        return Support::AsStated;
     }
     let Some((old, new)) = file.support_in(&file.old).zip(file.support_in(&file.new)) else { return Support::Changed };
     let (old, new) = (statements(&file.old, old), statements(&file.new, new));

@@ -26,3 +26,15 @@ pub fn differ_only_in_values(versions: [(&Source, &Range<usize>); 2], is_stated:
     let mut later = new_assertions.iter();
     fits(&old_rest, &new_rest) && old_assertions.iter().all(|old| later.any(|new| fits(old, new)))
 }
+
+/// Whether some lines or words of a text were replaced in their places, and both forms of each are stated.
+pub fn differ_only_in_lines(versions: [&str; 2], is_stated: impl Fn(&str) -> bool) -> bool {
+    let fits = |old: &str, new: &str| old == new || is_stated(old.trim()) && is_stated(new.trim());
+    let [old, new] = versions.map(str::lines);
+    let line_fits = |old, new| fits(old, new) || all_pairs(str::split(old, ' '), str::split(new, ' '), fits);
+    all_pairs(old, new, line_fits)
+}
+
+fn all_pairs<'a, I: Iterator<Item = &'a str> + Clone>(old: I, new: I, fits: impl Fn(&'a str, &'a str) -> bool) -> bool {
+    old.clone().count() == new.clone().count() && old.zip(new).all(|(old, new)| fits(old, new))
+}

@@ -60,7 +60,7 @@ pub fn old_tests(
         let went_to: BTreeSet<_> = followed.map(|(_, now)| &now.definition.file).collect();
         let others = touched.iter().filter(|it| it.path != place.path && went_to.contains(&it.path));
         let others: Vec<_> = others.filter(|it| matches!(it.part, Part::Whole(_))).map(|it| &*it.new).collect();
-        let left = if place.is_deleted {
+        let left = if place.is_deleted && others.is_empty() {
             left
         } else {
             file.with_text(updater.with_imports(&left, &place.new, &others, home.is_some(), sides))
