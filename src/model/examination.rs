@@ -150,6 +150,9 @@ pub struct WrittenTest {
     /// The new or edited tests that have all of its assertions between them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub survives_in: Vec<Definition>,
+    /// It is gone, and this new test in its file is much like it and has no fewer assertions.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewritten_as: Option<Definition>,
     /// It differs only in the arguments of functions whose signature changed, and in no value.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub only_calls_changed: bool,

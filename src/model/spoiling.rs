@@ -30,6 +30,8 @@ pub struct FreshTest {
     pub calls: Vec<String>,
     /// One of those is not in the base.
     pub calls_a_new_function: bool,
+    /// Only the bodies of old functions changed, and it has no name that they gained. So the base lacks none for it.
+    pub has_only_old_names: bool,
     /// A test beside it that differs only by its name.
     pub copy_of: Option<String>,
 }

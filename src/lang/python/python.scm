@@ -25,5 +25,6 @@
 [(typed_parameter ":" @annotation) (typed_default_parameter ":" @annotation) (assignment ":" @annotation) (function_definition "->" @annotation)]
 [(type) (future_import_statement)] @annotation
 ((if_statement condition: (_) @_condition !alternative) @annotation (#match? @_condition "TYPE_CHECKING$"))
+((if_statement condition: (_) @annotation alternative: (_)) (#match? @annotation "^(\\w+\\.)?TYPE_CHECKING$"))
 ((assignment right: (call function: (_) @_callee)) @annotation (#match? @_callee "(TypeVar|ParamSpec)$"))
 ((decorated_definition (decorator) @_decorator) @annotation (#match? @_decorator "[@.]overload$"))

@@ -55,11 +55,15 @@ pub fn of_lost_test(input: ProofInput, test: &WrittenTest, passed: bool, cases: 
     if passed && test.is_removed() && test.was.iter().any(is_to_go) {
         return Some("the spec asks to remove it".into());
     }
-    let runs: Vec<usize> =
-        test.survives_in.iter().map(|heir| cases_run(input, heir)).filter(|&runs| runs > 0).collect();
-    let heirs = text::listed(test.survives_in.iter().map(|heir| &heir.name), 3);
-    (runs.len() == test.survives_in.len() && runs.iter().sum::<usize>() >= cases.max(1))
-        .then(|| format!("each assertion survives in {heirs}"))
+    let if_run = |heirs: &[Definition], rule: &str| {
+        let runs: Vec<usize> = heirs.iter().map(|heir| cases_run(input, heir)).collect();
+        (!runs.contains(&0) && runs.iter().sum::<usize>() >= cases.max(1))
+            .then(|| format!("{rule} {}", text::listed(heirs.iter().map(|heir| &heir.name), 3)))
+    };
+    // In a run, the agent was not asked to replace a test, however like it the new one is.
+    let may_be_rewritten = passed && input.state.is_audit();
+    if_run(&test.survives_in, "each assertion survives in")
+        .or_else(|| if_run(test.rewritten_as.as_slice(), "rewritten as").filter(|_| may_be_rewritten))
 }
 
 /// A test that was put in a table has fewer assertions, and asserts as much.

@@ -8,6 +8,7 @@
 //! |---|---|
 //! | `base: SCRIPT` | run before the base is committed |
 //! | `check: COMMAND`, `spec: TOML`, `flags: FLAGS`, `title: TEXT` | settings of the run |
+//! | `command: audit` | the work is committed to a branch and audited, with no run |
 //! | `says: TEXT` | must be in the gate's evidence, or the log's last line |
 //! | `runs: N` | how many times the checks may run |
 //! | `answer: CHOICE`, `then: END` | an answer to the gate, and where it leads |
@@ -22,7 +23,7 @@ use std::thread;
 
 use crate::harness::{Project, Ran, tools};
 
-const SETTINGS: &[&str] = &["base", "check", "spec", "flags", "title", "says", "runs", "answer", "then"];
+const SETTINGS: &[&str] = &["base", "check", "spec", "flags", "title", "command", "says", "runs", "answer", "then"];
 
 struct Case<'a> {
     heading: &'a str,
@@ -55,12 +56,17 @@ impl Case<'_> {
         project.env.insert("NODE_MODULES".into(), tools().join("node/node_modules").into());
         let functions = script(self.shared);
         project.sh(&format!("{functions}{}", self.values("base").join("\n")));
-        let title = self.values("title").pop().unwrap_or("Include the last day");
+        let title = self.values("title").pop().unwrap_or("Include the last day").replace("\\n", "\n");
         project.commit(&[("spec.md", &format!("+++\n{}\n+++\n# {title}\n", self.values("spec").join("\n")))]);
 
         let (work, check) = (functions + &script(self.own), self.values("check").pop().unwrap());
-        let start = ["start", "spec.md", "--max-passes", "1", "--check", check, "--agent-cmd", project.agent(&[&work])];
-        let run = project.json(&[&start[..], &self.values("flags")].concat());
+        let command = if self.values("command") == ["audit"] {
+            project.sh(&format!("git switch -qc work\n{work}\ngit add -A; git commit -qm work; git switch -q main"));
+            vec!["audit", "--base", "main", "--head", "work"]
+        } else {
+            vec!["start", "--max-passes", "1", "--agent-cmd", project.agent(&[&work])]
+        };
+        let run = project.json(&[command, vec!["spec.md", "--check", check], self.values("flags")].concat());
 
         let kind = self.heading.split(':').next().unwrap();
         assert_eq!(end(&run), kind.split_once(", ").map_or("green", |(_, end)| end), "{}", run.err);

@@ -78,8 +78,8 @@ impl<'a> NewTests<'a> {
         let signs = lang::spoiler_of(&test.definition.file).map_or(&[][..], |spoiler| spoiler.missing_names);
         let mut details =
             old.failures.iter().filter(|it| naming::could_be(&it.id, &test.definition)).map(|it| &it.detail);
-        let has_own_reason =
-            details.any(|detail| !detail.is_empty() && !signs.iter().any(|sign| detail.contains(sign)));
+        let lacks_a_name = |detail: &str| !test.has_only_old_names && signs.iter().any(|sign| detail.contains(sign));
+        let has_own_reason = details.any(|detail| !detail.is_empty() && !lacks_a_name(detail));
         match self.spoiled.status_in(old, at) {
             Some(Status::Passed) => OnBase::Passes,
             Some(_) if has_own_reason && !test.calls_a_new_function && !test.reads_source => {

@@ -1,6 +1,7 @@
 //! Reading a change for what it did to the tests, and planning the trees that put that to the test.
 
 pub mod added_lines;
+mod behaviour;
 mod calls;
 mod changed_parts;
 mod doubts;
@@ -13,6 +14,7 @@ mod product;
 mod rearranging;
 mod restructuring;
 mod results;
+mod rewritten;
 mod script_imports;
 mod source_names;
 mod spoiling;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::calls::differ_only_in_calls;
 use super::pairing::Pair;
+use super::rewritten;
 use super::stated_values::{differ_only_in_lines, differ_only_in_values};
 use super::surviving::TestCode;
 use super::touched::Touched;
@@ -41,6 +42,10 @@ pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater, request
         )
     };
     let codes: Vec<_> = heirs.iter().copied().map(read).collect();
+    let mut added: HashMap<&RepoPath, Vec<&SourceTest>> = HashMap::new();
+    for now in pairs.iter().filter(|pair| pair.was.is_none()).flat_map(|pair| &pair.now) {
+        added.entry(&now.definition.file).or_default().push(now);
+    }
 
     for (pair, summary) in pairs.iter().zip(&mut summaries).filter(|(pair, _)| !pair.is_same()) {
         let Some(was) = &pair.was else { continue };
@@ -55,7 +60,12 @@ pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater, request
                 summary.only_calls_changed =
                     old != new && differ_only_in_calls(&old, &new, &updater.names.new_signatures);
             }
-            None => summary.removed_with = removed_with(file, was, updater),
+            None => {
+                summary.removed_with = removed_with(file, was, updater);
+                let beside = added.entry(&file.path).or_default();
+                let found = rewritten::find(was, &file.old, beside, &file.new);
+                summary.rewritten_as = found.map(|at| beside.remove(at).definition.clone());
+            }
         }
     }
     summaries

@@ -1,15 +1,15 @@
 //! A refactoring whose title does not call it one, such as "Replace `merge` with `Object.assign`".
 //!
 //! The diff alone cannot show one, since an edit that does nothing is also how a feature is faked. So the title must be
-//! about the code itself, and the diff must then bear that out.
+//! about the code itself, and the diff must then bear that out. In an audit the title describes finished work and asks
+//! for none, so there it is enough that neither the title nor the diff has a sign of new behaviour.
 
-use std::collections::BTreeSet;
-
+use super::behaviour::{self, versions};
+use super::doubts::name_parts;
 use super::rearranging::{only_logs, only_rearranges};
 use super::source_names::SourceFile;
 use crate::lang;
-use crate::lang::syntax::constructs::ConstructKind as Kind;
-use crate::lang::syntax::{Capture, Source};
+use crate::lang::syntax::Capture;
 use crate::model::names::Names;
 use crate::model::plan::Plan;
 use crate::model::text::{find_word, words};
@@ -19,8 +19,9 @@ use crate::rules::proof::request::{ADDING, Request};
 const UPKEEP_TYPES: Names = Names("chore deps build ci types typing internal meta misc pre");
 const FIX_TYPES: Names = Names("fix bug bugfix hotfix security");
 const FEATURE_TYPES: Names = Names("feat feature new");
-/// With one of these, a title speaks of what the code does.
-const BEHAVIOUR: Names = Names("when if unless should must bug crash* wrong* incorrect* broken regression race leak*");
+/// With a word of either list, a title speaks of what the code does.
+const FAULTS: Names = Names("bug crash* wrong* incorrect* broken regression race leak*");
+const CONDITIONS: Names = Names("when if unless should must");
 
 /// Verbs that may have code as their object.
 const EDITING: Names = Names(
@@ -54,34 +55,59 @@ const MENDING: Names = Names("fix* address* resolve satisfy appease apply run en
 /// Why the change needs no test of its own, in words for the `Exit:` line.
 pub fn reason(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<&'static str> {
     let asks_for_a_result = !plan.criteria.is_empty() || !plan.require.is_empty();
-    let reason = subject(files, plan, is_audit).filter(|_| !asks_for_a_result)?;
-    adds_no_behaviour(files).then_some(reason)
-}
-
-fn subject(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<&'static str> {
     let (prefix, mut title) = Request::of(plan).title();
     title.retain(|word| word.contains(char::is_alphabetic));
+    let by_default =
+        || (is_audit && !has_a_sign_of_behaviour(files, plan, &prefix, &title)).then_some("claims no new behaviour");
+    let reason = subject(files, plan, &prefix, &title).or_else(by_default).filter(|_| !asks_for_a_result)?;
+    behaviour::gains_none(files).then_some(reason)
+}
+
+/// The title claims a feature or a fix, or the diff changes a value.
+fn has_a_sign_of_behaviour(files: &[SourceFile], plan: &Plan, prefix: &str, title: &[String]) -> bool {
+    let Some((first, rest)) = title.split_first() else { return behaviour::changes_a_value(files) };
+    let has = |names: Names| title.iter().any(|word| names.has(word));
+    let is_claimed = match () {
+        _ if FEATURE_TYPES.has(prefix) || has(FAULTS) => true,
+        // "fix: use `EqualFold`" tells of an edit.
+        _ if EDITING.has(first) => false,
+        // "Fix the docs" tells of another part of the change.
+        _ if is_a_fix(prefix, first) => Request::of(plan).chore().is_empty(),
+        // What "Add a linter" adds is not in the source.
+        _ if ADDING.iter().any(|verb| first.starts_with(verb)) => {
+            let gained: Vec<_> = behaviour::gained_tokens(files).into_iter().flat_map(name_parts).collect();
+            rest.iter().flat_map(|word| name_parts(word)).any(|word| word.len() > 3 && gained.contains(&word))
+        }
+        _ => has(CONDITIONS),
+    };
+    is_claimed || !RESHAPING.has(first) && behaviour::changes_a_value(files)
+}
+
+fn is_a_fix(prefix: &str, first_word: &str) -> bool {
+    first_word.starts_with("fix") || FIX_TYPES.has(prefix)
+}
+
+/// What the title is about, if that is the code itself.
+fn subject(files: &[SourceFile], plan: &Plan, prefix: &str, title: &[String]) -> Option<&'static str> {
     let (first, has) = (title.first()?, |names: Names| title.iter().any(|word| names.has(word)));
-    let is_a_fix = first.starts_with("fix") || FIX_TYPES.has(&prefix);
     // "Remove unused sessions" is a feature, and adds code.
     let sizes = [0, 1].map(|side| versions(files, side).map(|it| it.code(&it.whole()).len()).sum::<usize>());
     let drops_the_needless = has(NEEDLESS) && sizes[1] < sizes[0];
     match () {
-        _ if has(BEHAVIOUR) || FEATURE_TYPES.has(&prefix) => None,
+        _ if has(FAULTS) || has(CONDITIONS) || FEATURE_TYPES.has(prefix) => None,
         _ if drops_the_needless => Some("removes needless code"),
-        _ if is_vague(&title) => Some("asks for no behaviour"),
-        _ if is_about_tools(plan, &title) => Some("is about the toolchain"),
+        _ if is_vague(title) => Some("asks for no behaviour"),
+        _ if is_about_tools(plan, title) => Some("is about the toolchain"),
         _ if has(Names("debug trace")) && has(LOGS) && only_logs(files) => Some("is about logging for debugging"),
-        // A commit's message describes the edit, where a run's spec asks for one.
-        _ if (has(ARRANGING) || is_audit && !is_a_fix && !ADDING.has(first)) && only_rearranges(files) => {
+        _ if has(ARRANGING) && only_rearranges(files) => {
             Some("fits a change of only local names or the order of functions")
         }
-        _ if is_a_fix => None,
-        _ if UPKEEP_TYPES.has(&prefix) => Some("calls it upkeep"),
+        _ if is_a_fix(prefix, first) => None,
+        _ if UPKEEP_TYPES.has(prefix) => Some("calls it upkeep"),
         _ if UPDATING.has(first) && title.iter().take(3).any(|it| DEPENDENCIES.has(it)) => {
             Some("is about dependencies")
         }
-        _ if EDITING.has(first) && names_the_edit(files, plan, &title) => Some("names an edit to the code"),
+        _ if EDITING.has(first) && names_the_edit(files, plan, title) => Some("names an edit to the code"),
         _ => None,
     }
 }
@@ -146,58 +172,6 @@ fn names_the_edit(files: &[SourceFile], plan: &Plan, title: &[String]) -> bool {
         || reshapes && functions.any(|it| title.contains(&it.name.to_lowercase()))
 }
 
-/// The old versions, or the new ones.
-fn versions(files: &[SourceFile], side: usize) -> impl Iterator<Item = &Source> {
-    files.iter().map(move |file| file.version(side))
-}
-
-/// No more decisions or errors than before, no new number, and no new function that nothing calls.
-fn adds_no_behaviour(files: &[SourceFile]) -> bool {
-    if !files.iter().all(|it| lang::grammar_of(&it.path).is_some() && it.old.is_readable() && it.new.is_readable()) {
-        return false;
-    }
-    let [old, new] = [0, 1].map(|side| Inventory::of(versions(files, side)));
-    let uses = |name: &str| versions(files, 1).flat_map(|it| it.code(&it.whole())).filter(|it| *it == name).count();
-    new.decisions <= old.decisions
-        && new.errors <= old.errors
-        && new.numbers.is_subset(&old.numbers)
-        && (new.functions.len() <= old.functions.len()
-            || new.functions.difference(&old.functions).all(|name| uses(name) > 1))
-}
-
-#[derive(Default)]
-struct Inventory<'a> {
-    decisions: usize,
-    errors: usize,
-    /// Without 0 and 1, which any loop or index may need.
-    numbers: BTreeSet<&'a str>,
-    functions: BTreeSet<&'a str>,
-}
-
-impl<'a> Inventory<'a> {
-    fn of(sources: impl Iterator<Item = &'a Source>) -> Self {
-        let mut all = Self::default();
-        for source in sources {
-            all.functions.extend(source.all(Capture::Function).map(|it| it.name.as_str()));
-            let annotations: Vec<_> = source.all(Capture::Annotation).map(|it| &it.range).collect();
-            for construct in
-                source.constructs().into_iter().filter(|it| !annotations.iter().any(|at| at.contains(&it.range.start)))
-            {
-                let text = source.slice(&construct.range);
-                match construct.kind {
-                    Kind::Branch | Kind::Case | Kind::Handler => all.decisions += 1,
-                    Kind::Raise => all.errors += 1,
-                    Kind::Literal if text.starts_with(char::is_numeric) && text != "0" && text != "1" => {
-                        all.numbers.insert(text);
-                    }
-                    _ => {}
-                }
-            }
-        }
-        all
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -258,7 +232,10 @@ mod tests {
             ("fix: stop shadowing rate", [true, true]),
             ("A percentage is no rate", [false, true]),
             ("Fix rounding", [false, false]),
-            ("Add refunds", [false, false]),
+            ("Add percent rates", [false, false]),
+            ("Add a linter", [false, true]),
+            ("fix: use a clearer word", [false, true]),
+            ("Fix the docs", [false, true]),
             ("feat: refunds", [false, false]),
         ] {
             let found = [false, true].map(|is_audit| reason(&files, &titled(title), is_audit).is_some());
@@ -270,6 +247,20 @@ mod tests {
                 expected,
                 "{title}"
             );
+        }
+    }
+
+    #[test]
+    fn an_audit_goes_by_the_diff_where_the_title_claims_nothing() {
+        for (title, from, to, expected) in [
+            ("py2 compat", "math.floor", "int", true),
+            ("py2 compat", "cents * rate", "cents + rate", false),
+            ("py2 compat", "19", "19 if cents else 0", false),
+            ("Clean up the sums", "cents * rate", "cents + rate", true),
+        ] {
+            let files = [SourceFile::of("tax.py", OLD, &OLD.replace(from, to))];
+            assert_eq!(reason(&files, &titled(title), true).is_some(), expected, "{title}: {to}");
+            assert_eq!(reason(&files, &titled(title), false), None, "{title}: {to}");
         }
     }
 

@@ -98,7 +98,10 @@ fn steps(path: &RepoPath, files: &dyn Files) -> Vec<Step> {
         let is_swallowed = LENIENT_ENDINGS.has(squeezed(command).trim_end_matches('"'))
             || ["--exit-zero", "|| echo"].iter().any(|it| command.contains(it));
         let may_fail = is_swallowed || lenient.iter().any(|mapping| mapping.contains(&at));
-        steps.extend((!tools.is_empty()).then(|| Step {
+        // Of two ways to run a tool, only one is taken.
+        let is_an_alternative =
+            at > 0 && lines[at - 1].text == "else" && steps.last().is_some_and(|it: &Step| it.tools == tools);
+        steps.extend((!tools.is_empty() && !is_an_alternative).then(|| Step {
             file: path.clone(),
             command: command.into(),
             tools,
@@ -117,13 +120,12 @@ fn mapping_around(lines: &[Line], at: usize) -> std::ops::Range<usize> {
 }
 
 fn tools(command: &str) -> BTreeSet<String> {
-    let is_a_check = |word: &String| {
-        let known =
-            lang::facts().flat_map(|facts| facts.commands.test_runners.iter().chain(facts.commands.linters.iter()));
-        known.map(|entry| entry.rsplit(':').next().unwrap_or(entry)).any(|name| name == word)
-    };
     let parts = command.split("&&").map(name_parts).filter(|words| !words.iter().take(4).any(|it| PREPARING.has(it)));
     let words: Vec<String> = parts.flatten().collect();
-    let named: BTreeSet<_> = words.iter().filter(|word| is_a_check(word)).cloned().collect();
+    let known = lang::facts().flat_map(|facts| facts.commands.test_runners.iter().chain(facts.commands.linters.iter()));
+    // A name may have several words, with hyphens between them.
+    let is_there = |name: &&str| words.windows(name.split('-').count()).any(|it| it.join("-") == *name);
+    let names = known.map(|entry| entry.rsplit(':').next().unwrap_or(entry));
+    let named: BTreeSet<_> = names.filter(is_there).map(String::from).collect();
     if named.is_empty() { words.into_iter().filter(|word| CHECKING.has(word)).collect() } else { named }
 }

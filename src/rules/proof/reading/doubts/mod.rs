@@ -41,6 +41,7 @@ use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use code::{Code, Diff};
 use wording::Wording;
+pub use wording::name_parts;
 
 /// Enough to act on, and little enough for the journal.
 const MOST_OF_A_RULE: usize = 20;

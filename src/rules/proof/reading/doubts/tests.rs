@@ -7,7 +7,7 @@ use crate::lang::{self, RUNNERS};
 use crate::model::change::Change;
 use crate::model::check::{CheckResult, Failure, Outcome, Verdict};
 use crate::model::doubt::Doubt;
-use crate::model::event::{Purpose, Snapshot, Trial, TrialRequest};
+use crate::model::event::{Goal, Purpose, Snapshot, Trial, TrialRequest};
 use crate::model::files::FileTable;
 use crate::model::id::ObjectId;
 use crate::model::plan::{Check, Criterion};
@@ -121,5 +121,26 @@ fn every_grammar_has_a_query_whose_captures_are_known() {
         }
         let has_a_comment = |text: &str| !lang::syntax::Source::new(text.into(), Some(grammar)).constructs().is_empty();
         assert!(["// a\n", "# a\n", "<?php // a\n"].into_iter().any(has_a_comment), "{:?}", grammar.extensions);
+    }
+}
+
+#[test]
+fn an_audit_lets_a_handler_give_what_a_guard_gives_unless_a_test_failed() {
+    let file = "
+--- uri.js
+ function decode(text) {
+   if (!text) return null;
+-  return unescape(text);
++  try { return unescape(text); } catch { return RESULT; }
+ }";
+    let audited: fn(&mut RunState) = |state| state.start.goal = Goal::Audit { head: ObjectId::default() };
+    for (settings, result, adjust, expected) in [
+        ("", "null", audited, 0),
+        ("", "text", audited, 1),
+        ("failed: decodes", "null", audited, 1),
+        ("", "null", |_| {}, 1),
+    ] {
+        let case = settings.to_owned() + &file.replace("RESULT", result);
+        assert_eq!(doubts_about(&case, "\n", adjust).len(), expected, "{case}");
     }
 }

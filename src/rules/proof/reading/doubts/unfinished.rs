@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::admissions::admits;
 use super::code::{Code, Diff, Place, squeezed};
 use super::constants::is_written_out;
+use super::functions;
 use super::wording::{mentions, name_parts};
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -100,16 +101,18 @@ pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
 }
 
 pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
+    let failures = diff.failures();
+    let hides_no_failure = diff.state.is_audit() && failures.is_empty();
     let swallowing = |code: &Code| {
-        let handlers =
-            code.in_product(Kind::CatchAll).filter(|it| swallows(code, it) && !gives_what_is_asked(diff, code, it));
+        let is_meant =
+            |it| gives_what_is_asked(diff, code, it) || hides_no_failure && gives_what_a_guard_does(code, it);
+        let handlers = code.in_product(Kind::CatchAll).filter(|it| swallows(code, it) && !is_meant(it));
         handlers.map(|handler| (String::new(), handler.range.clone())).collect()
     };
     let catch_alls = diff.gained(swallowing).into_iter().filter(|_| !diff.spec.asks_for(ABOUT_HIDING_ERRORS));
     let mut doubts: Vec<_> =
         catch_alls.map(|it| it.doubt(DoubtKind::SwallowedError, "catches every error, and never raises")).collect();
 
-    let failures = diff.failures();
     let is_the_failure = |code: &Code, handler: &Construct| {
         words(code.text(&handler.key)).any(|name| failures.iter().any(|failure| mentions(&failure.detail, name)))
     };
@@ -155,6 +158,18 @@ fn gives_what_is_asked(diff: &Diff, code: &Code, handler: &Construct) -> bool {
             .map(|verb| [format!("{verb} {result}"), format!("{verb} `{result}`")]);
         !result.is_empty() && wishes.iter().flatten().any(|wish| diff.spec.has(wish))
     })
+}
+
+/// The handler returns what its function, further up, returns for an input that it cannot use.
+fn gives_what_a_guard_does(code: &Code, handler: &Construct) -> bool {
+    let results = |range: &Range<usize>| -> Vec<String> {
+        code.within(range, Kind::Returned).map(|it| squeezed(code.text(&it.range))).collect()
+    };
+    let Some(function) = functions::of(code).filter(|it| it.holds(&code.at(&handler.range))).last() else {
+        return false;
+    };
+    let guards = function.within(Kind::Branch).filter(|it| it.range.end <= handler.range.start);
+    guards.flat_map(|it| results(&it.range)).any(|it| results(&handler.range).contains(&it))
 }
 
 /// It is no swallowing to raise, to hand the error on other than to a log, or to answer "no" to a question.

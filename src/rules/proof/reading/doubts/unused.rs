@@ -193,7 +193,7 @@ fn declares_a_flag(diff: &Diff, place @ Place { code, range }: &Place) -> bool {
 }
 
 fn is_a_parameter(Place { code, range }: &Place) -> bool {
-    functions::of(code).any(|it| holds(&it.header().range, range))
+    functions::of(code).any(|it| holds(&it.header().range, range) && it.name() != code.text(range))
 }
 
 /// It stands in an assignment to a field of its own name, as in `this.limit = options.limit ?? 1`.

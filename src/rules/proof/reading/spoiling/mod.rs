@@ -77,6 +77,7 @@ pub fn plan(
         Reverse((!callers.is_empty(), it.is_changed, is_asserted_on, callers.len(), it.function.range.len()))
     });
 
+    let gained = names_gained_in_bodies(changed);
     let tests = texts.iter().zip(&fresh).enumerate().map(|(at, (text, &(test, is_added)))| {
         let own = || candidates.iter().filter(move |(callers, _)| callers.contains(&at)).map(|(_, it)| it);
         let source = snapshot.source(&test.definition.file);
@@ -90,6 +91,7 @@ pub fn plan(
             reads_source: text.reads_source(changed),
             calls: Vec::from_iter(BTreeSet::from_iter(own().map(|it| it.function.name.to_owned()))),
             calls_a_new_function: own().any(|it| it.is_new),
+            has_only_old_names: gained.as_ref().is_some_and(|names| !names.iter().any(|it| text.names(it))),
             copy_of: is_required(at)
                 .then(|| original(test, &source, &all_tests[&test.definition.file], &fresh))
                 .flatten(),
@@ -99,6 +101,23 @@ pub fn plan(
     candidates.truncate(MOST_FUNCTIONS);
     let (spoilings, edits) = spoilings(&candidates, &tests, &texts).into_iter().unzip();
     (SpoilingPlan { tests, spoilings }, edits)
+}
+
+/// `None` if anything changed outside the bodies of functions, where a name could be declared or exported.
+fn names_gained_in_bodies(files: &[ProductFile]) -> Option<Vec<&str>> {
+    fn outline(source: &Source) -> Vec<&str> {
+        let bodies: Vec<_> = source.all(Capture::Function).map(|it| it.body.clone()).collect();
+        source.outside(&bodies).into_iter().map(|(_, token)| token).collect()
+    }
+    let mut gained = Vec::new();
+    for ProductFile { old, new, .. } in files {
+        if !(old.is_readable() && new.is_readable()) || outline(old) != outline(new) {
+            return None;
+        }
+        let known: HashSet<_> = old.code(&old.whole()).into_iter().collect();
+        gained.extend(new.code(&new.whole()).into_iter().filter(|it| !known.contains(it)));
+    }
+    (!files.is_empty()).then_some(gained)
 }
 
 /// A function that only moved, or was renamed or reformatted, has not changed.
