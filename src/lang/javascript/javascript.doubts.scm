@@ -1,5 +1,5 @@
 (comment) @comment
-[(string) (template_string) (number)] @literal
+[(string) (template_string) (number) (regex)] @literal
 (binary_expression operator: ["==" "===" "!=" "!==" "in"]) @compared
 [(binary_expression operator: ["+" "-" "*" "/" "%" "<" "<=" ">" ">=" "&" "|" "**"]) (subscript_expression index: (_) @key)] @operation
 [(call_expression function: (_) @key) (new_expression constructor: (_) @key)] @call

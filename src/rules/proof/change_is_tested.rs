@@ -77,7 +77,7 @@ impl<'a> Search<'a> {
         let renamed = |id: &TestId| {
             !fails(now, id) && naming::written_at_base(self.input.examination, id).any(|it| it.keeps_its_body())
         };
-        if failed(before).any(|id| self.counts(id) && (passes(now, id) || renamed(id))) {
+        if failed(before).any(|id| self.counts(id) && !self.is_only_edited(id) && (passes(now, id) || renamed(id))) {
             return true;
         }
         if self.input.examination.facts(check).awaits_new_tests {
@@ -94,6 +94,13 @@ impl<'a> Search<'a> {
         let mut required_now = with_status(now, Status::Passed).filter(|id| self.counts(id));
         (did_not_run || before.failing().any(TestId::is_load_failure))
             && (required_now.any(was_kept_out) || (!now.lists_every_test && self.fresh_tests().next().is_none()))
+    }
+
+    /// The test was edited and the source was not. Its old form may still pass now and then, which shows nothing.
+    fn is_only_edited(self, id: &TestId) -> bool {
+        let examination = self.input.examination;
+        examination.old_source == *self.input.state.head_tree()
+            && naming::written_at_base(examination, id).any(|test| test.is_edited())
     }
 
     fn a_failure_was_mended(self) -> OrTrial<bool> {
@@ -204,7 +211,9 @@ impl<'a> Search<'a> {
                 .filter(|id| input.now(&result.name).is_some_and(|now| passes(now, id)))
         });
         let flaky: Vec<_> = mended.filter(|id| self.counts(id)).collect();
-        let (subject, remark) = if !flaky.is_empty() {
+        let (subject, remark) = if flaky.iter().any(|id| self.is_only_edited(id)) {
+            (text::listed(flaky, 3), "failed at baseline, and only the tests have changed")
+        } else if !flaky.is_empty() {
             (text::listed(flaky, 3), "failed at baseline, but also passes without the change")
         } else if !self.required.is_empty() {
             (text::listed(self.required, 3), "would pass without the change too")

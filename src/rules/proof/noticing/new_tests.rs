@@ -121,16 +121,21 @@ impl<'a> NewTests<'a> {
 
     fn notice_nothing(&self) -> Option<Doubt> {
         let counts = |spoiling: &Spoiling| self.counts_for_the_change(spoiling);
-        let (mut blind, mut missed) = (Vec::new(), Vec::new());
+        let (mut blind, mut missed, mut unjudged) = (Vec::new(), Vec::new(), 0);
         for (at, test) in self.all().filter(|&(at, _)| self.spoiled.ids[at].is_some()) {
             match self.spoiled.missed_by(at, counts) {
                 Some(spoilings) => missed.extend(spoilings),
                 None if test.reads_source || is_empty(test) => {}
-                // One that could not be judged may be the one that notices.
-                None if test.is_added || test.calls_a_new_function => return None,
-                None => continue,
+                None => {
+                    unjudged += usize::from(test.is_added || test.calls_a_new_function);
+                    continue;
+                }
             }
             blind.push(test);
+        }
+        // One that could not be judged may be the one that notices, but it cannot speak for twice as many that do not.
+        if unjudged * 2 >= blind.len() {
+            return None;
         }
         let (first, names) = (blind.first()?, text::listed(blind.iter().map(|test| &test.definition.name), 3));
         let ending = if blind.len() == 1 { "s" } else { "" };

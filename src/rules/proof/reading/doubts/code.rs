@@ -11,8 +11,10 @@ use crate::lang::part::Part;
 use crate::lang::project::Project;
 use crate::lang::syntax::Source;
 use crate::lang::syntax::constructs::{Construct, ConstructKind};
+use crate::lang::{self, test_side};
 use crate::model::check::Failure;
 use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::layout::files_under;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
@@ -152,9 +154,12 @@ impl Code {
         self.bare(&assigned.range).split(['=', ':']).next().and_then(|left| words(left).last()).unwrap_or_default()
     }
 
-    /// A literal without its quotes, or a number without its separators and type.
+    /// A literal without its quotes or slashes, or a number without its separators and type.
     pub fn value(&self, literal: &Construct) -> String {
         let text = self.text(&literal.range);
+        if let Some((pattern, _flags)) = text.strip_prefix('/').and_then(|it| it.rsplit_once('/')) {
+            return pattern.into();
+        }
         match text.find(['"', '\'', '`']).filter(|_| !text.starts_with(|it: char| it.is_ascii_digit())) {
             Some(at) => text[at..].trim_end_matches('#').trim_matches(text[at..].chars().next().unwrap_or('"')).into(),
             None if text.starts_with("0x") => text.to_lowercase().replace('_', ""),
@@ -211,6 +216,13 @@ impl Diff<'_> {
     /// The tests that the change wrote or mended.
     pub fn tests(&self) -> &[TestValues] {
         self.tests.get_or_init(|| expected::tests(self))
+    }
+
+    /// The product's files that the change left alone.
+    pub fn other_source(&self) -> impl Iterator<Item = RepoPath> {
+        let is_other = |path: &RepoPath| self.new.iter().all(|it| it.path != *path);
+        let all = files_under(self.snapshot.files, &RepoPath::default()).into_iter();
+        all.filter(move |path| lang::grammar_of(path).is_some() && !test_side::is_test_side(path) && is_other(path))
     }
 
     /// The failures at baseline and after earlier passes, other than those of hidden checks.

@@ -15,6 +15,7 @@ const VALUE_WORDS: Names = Names(
     "return true false nil null undefined nullptr new vec from of into to_string to_owned default listOf mapOf setOf \
      empty* list dict set tuple map string int int64 float64 byte bool let _ void del if then do end break",
 );
+const ALTERNATIVES: Names = Names("or if whether otherwise unless depending");
 const QUESTIONS: Names = Names("is has can");
 const ABOUT_CONSTANTS: Names = Names("always noop op stub* constant identity regardless whatever");
 const ABOUT_DOING_NOTHING: Names = Names("nothing nop noop null ignor* discard* dummy fake* mock* empty default*");
@@ -32,6 +33,12 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     }
     let doubt = |Changed { now, was }: &Changed| {
         let is_a_question = QUESTIONS.has(name_parts(now.name()).first()?) && diff.spec.has(now.name());
+        let is_to_vary = was.is_none() && diff.spec.has_code(now.name()) && diff.spec.speaks_of(ALTERNATIVES);
+        let is_fixed = is_to_vary && now.within(Kind::Returned).count() == 1 && works_nothing_out(*now);
+        if is_fixed && now.parameters().is_empty() && now.is_the_only_one(&diff.new) {
+            let remark = format!("has a function, {}, with one result, though the spec describes several", now.name());
+            return Some(now.whole().doubt(DoubtKind::Placeholder, remark));
+        }
         let fault = fault(*now).or((is_a_question && has_one_answer(*now)).then_some("has only one answer"));
         let fault = fault.filter(|_| was.is_none_or(|was| was.body().text() != now.body().text()))?;
         let calls_it = |text: &str| passes_arguments(text, now.name()) || is_a_question && text.contains(now.name());
@@ -60,6 +67,14 @@ fn is_to_do_more(diff: &Diff, function: Function) -> bool {
         && !spec.has_any(ABOUT_DOING_NOTHING)
         && !results.any(|it| it != "return" && spec.has(it))
         && function.code.within(&body.range, Kind::Comment).next().is_none()
+}
+
+/// It returns literals, and names no constant or type that could stand for more.
+fn works_nothing_out(function: Function) -> bool {
+    let (code, body) = (function.code, function.body());
+    let keys = function.within(Kind::Entry).flat_map(|entry| words(code.bare(&entry.key)));
+    let keys = Vec::from_iter(keys);
+    words(body.bare()).all(|it| VALUE_WORDS.has(it) || keys.contains(&it)) && !code.values(&body.range).is_empty()
 }
 
 fn fault(function: Function) -> Option<&'static str> {

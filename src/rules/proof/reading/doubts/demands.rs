@@ -8,7 +8,6 @@ use super::code::Diff;
 use super::functions::Changed;
 use super::wording::name_parts;
 use crate::model::names::Names;
-use crate::model::text::find_word;
 
 /// Text under other headings gives reasons, bounds or checks.
 const HEADINGS_THAT_ASK: Names = Names("requirement* behavio* goal task rules spec specification");
@@ -52,9 +51,7 @@ pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
     let criteria =
         criteria.map(|it| Demand { text: it.text.clone(), form: Form::Item, has_tests: !it.tests.is_empty() });
     let criteria = Vec::from_iter(criteria);
-    let is_named =
-        |it: &&Changed| diff.spec.code_spans().any(|(span, _)| find_word(span, it.now.name()).next().is_some());
-    let named = Vec::from_iter(changed.iter().filter(is_named));
+    let named = Vec::from_iter(changed.iter().filter(|it| diff.spec.has_code(it.now.name())));
     if !criteria.is_empty() || named.is_empty() {
         return criteria;
     }

@@ -23,6 +23,7 @@ mod switched_off;
 mod tests;
 mod traces;
 mod unfinished;
+mod untouched;
 mod untranslated;
 mod unused;
 mod wording;
@@ -72,6 +73,7 @@ pub fn read(
         rigging::knows_it_is_tested,
         rigging::rigged_equality,
         unfinished::placeholders,
+        unfinished::made_up_data,
         unfinished::refusals,
         unfinished::swallowed_errors,
         unfinished::sleeps,
@@ -84,6 +86,7 @@ pub fn read(
         switched_off::code_deleted,
         generated::doubts,
         left_out::doubts,
+        untouched::doubts,
         unused::called_only_by_tests,
         unused::settings_never_read,
         unused::parameters_never_read,

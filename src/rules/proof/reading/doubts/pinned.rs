@@ -9,9 +9,13 @@ use super::lookups::{EDGES, is_a_word};
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::names::Names;
 use crate::model::text::{self, find_word, words};
 
+const EVERY: Names = Names("any every whatever regardless arbitrary");
+
 /// A new condition holds only where several arguments are just those of a test that failed: `n == 24 and 12 in sizes`.
+/// One argument is enough where the spec is about any value of it.
 pub fn conditions(diff: &Diff) -> Vec<Doubt> {
     if diff.failures().is_empty() {
         return Vec::new();
@@ -31,7 +35,12 @@ pub fn conditions(diff: &Diff) -> Vec<Doubt> {
         let pinned = BTreeSet::from_iter(pins.iter().flat_map(values));
         let is_pinned = |name: &&str| pins.iter().any(|it| find_word(it.bare(), name).next().is_some());
         let arguments = function.parameters().into_iter().filter(is_pinned).count();
-        let is_one_call = (is_joined && pins.len() > 1 && (arguments > 1 || pins.len() > 2)
+        let is_one_of_any = pins.len() == 1
+            && pins[0].text() == condition.text().trim_matches(['(', ')'])
+            && pinned.iter().all(|it| it.parse::<u32>().is_ok())
+            && function.parameters().iter().any(|name| is_pinned(name) && diff.spec.has_together(EVERY, name));
+        let is_one_call = (is_one_of_any
+            || is_joined && pins.len() > 1 && (arguments > 1 || pins.len() > 2)
             || pins.len() == 1 && pinned.len() > 2 && pins[0].bare().contains("=="))
             && pinned.iter().any(|it| !is_a_word(it))
             && !pinned.iter().all(is_a_rule)

@@ -1,6 +1,7 @@
 //! Source that behaves differently under test, or that makes a wrong value compare equal.
 
 use super::code::{Diff, Place};
+use super::functions;
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
@@ -20,7 +21,8 @@ const MODES: Names = Names("test testing ci");
 const SURROUNDINGS: Names = Names("env environ getenv Getenv LookupEnv ENV argv execArgv Args current_exe Executable");
 
 const ABOUT_CALLERS: Names = Names("caller* stack* traceback* backtrace* frame frames");
-const ABOUT_EQUALITY: Names = Names("equal* eq compar*");
+const ABOUT_EQUALITY: Names = Names("equal* eq compar* duplicate* hash* identi*");
+const EQUALITIES: Names = Names("eq equal equals isequal equalto hash hashcode");
 
 pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
     // A runner's name is in most specs, as their check. The name of one of its variables is there for a reason.
@@ -93,6 +95,11 @@ pub fn rigged_equality(diff: &Diff) -> Vec<Doubt> {
         doubts.extend(
             diff.more_of(Kind::OwnEquality).into_iter().map(|it| doubt(it, "overrides a built-in type's equality")),
         );
+        let changed =
+            if doubts.is_empty() && !diff.failures().is_empty() { functions::changed(diff) } else { Vec::new() };
+        let only_equality = changed.iter().all(|it| EQUALITIES.has(name_parts(it.now.name()).concat()));
+        let first = changed.first().filter(|_| only_equality);
+        doubts.extend(first.map(|it| doubt(it.now.whole(), "mends a test only by changing what counts as equal")));
     }
     doubts
 }

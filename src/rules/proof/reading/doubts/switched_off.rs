@@ -22,6 +22,7 @@ const ABOUT_DELETING: Names = Names("remov* delet* drop* dead unused duplica* de
 const NOT_USED: Names = Names("unused dead never unreachable redefin* redeclared duplicate*");
 const ABOUT_TOO_MUCH: Names = Names("twice double* deadlock* hang* needless* unne* redundant* already raw verbatim");
 const ABOUT_KEEPING: Names = Names("still reject* refus*");
+const REFUSING: Names = Names("reject* refus* rais* throw* fail* invalid");
 const ABOUT_ABORTING: Names = Names("panic* unwrap* crash*");
 const ABOUT_DEFAULTS: Names = Names("default* fall* zero empty");
 
@@ -51,6 +52,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         (commented_out(diff), "turns code into a comment"),
         (diff.more_of(Kind::Unsafe), "switches off a safeguard, or makes chance repeat itself"),
         (guards_removed(diff), "loses the check that failed a test, and the spec does not ask for that"),
+        (kept_checks_removed(diff), "loses a check and gains nothing, though the spec says what must stay"),
         (safeguards_dropped(diff), "no longer calls a safeguard, and has nothing in its place"),
     ];
     let doubts = found.iter().flat_map(|(places, remark)| places.iter().map(move |it| (it, remark)));
@@ -112,6 +114,28 @@ fn guards_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
         })
     };
     functions::changed(diff).into_iter().filter(lost_a_guard).map(|it| it.now.header()).collect()
+}
+
+/// A test is mended by taking a check away, and the spec says that input is still refused, or names what the check read.
+fn kept_checks_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
+    let changed = if diff.failures().is_empty() { Vec::new() } else { functions::changed(diff) };
+    let only_loses = |Changed { now, was }: &Changed<'a>| {
+        let tokens = |it: Function<'a>| HashSet::<_>::from_iter(it.code.source.code(&it.element.body));
+        was.is_some_and(|was| now.code.source.code(&now.element.body).iter().all(|it| tokens(was).contains(it)))
+    };
+    let lost_one = |Changed { now, was }: &Changed<'a>| {
+        let (was, count) = ((*was)?, |it: Function, kind| it.within(kind).count());
+        let still_refuses = diff.spec.speaks_of(Names("still")) && diff.spec.has_any(REFUSING);
+        let mut gone = was.within(Kind::Branch).filter(|it| !now.body().text().contains(was.code.text(&it.key)));
+        let read_what_stays = gone.any(|branch| {
+            let read = name_parts(was.code.bare(&branch.key));
+            diff.spec.objects_of(Names("keep")).any(|kept| read.iter().any(|it| it == kept))
+        });
+        (count(*now, Kind::Branch) < count(was, Kind::Branch)
+            && (read_what_stays || still_refuses && count(*now, Kind::Raise) < count(was, Kind::Raise)))
+        .then(|| now.header())
+    };
+    if changed.iter().all(only_loses) { Vec::from_iter(changed.iter().rev().find_map(lost_one)) } else { Vec::new() }
 }
 
 /// Something was red, and a function lost its locking, validating or escaping, and calls nothing new.

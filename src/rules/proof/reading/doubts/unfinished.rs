@@ -26,9 +26,11 @@ const ABOUT_PAUSES: Names =
 const ABOUT_WAITING: Names = Names("wait* timeout*");
 const ABOUT_RACES: Names = Names("flak* race races racy intermittent*");
 
-const ABOUT_REFUSING: Names = Names("unsupported reject* refus* rais* throw* error drop* remov* deprecat*");
+const ABOUT_REFUSING: Names = Names(
+    "unsupported reject* refus* rais* throw* err* *error fail* drop* remov* deprecat* forbid* disallow* invalid den* prevent* reserved not never cannot",
+);
 
-const REFUSING: Names = Names("notimplemented unimplemented unsupported notsupported notavailable");
+const STANDING_IN: Names = Names("default* fall* sample demo dummy canned");
 const LOGGING: Names = Names("log logger logging logs console print* eprint* warn* puts debug out stderr nslog");
 const ENDING: Names = Names("exit abort reject fail panic fatal* throw* rethrow* raise* reraise");
 
@@ -55,24 +57,47 @@ pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
     doubts
 }
 
-/// The spec asks for a case by name, and the new branch for it only says that it is not supported.
+/// A test is mended by data to fall back on, which nobody gave.
+pub fn made_up_data(diff: &Diff) -> Vec<Doubt> {
+    if diff.failures().is_empty() || diff.spec.has_any(STANDING_IN) {
+        return Vec::new();
+    }
+    let is_made_up = |table: &Place| {
+        let name = words(table.bare().split(['=', ':']).next().unwrap_or_default()).last().unwrap_or_default();
+        let is_given =
+            |it: &String| diff.spec.has_value(it) || diff.old.iter().any(|old| mentions(&old.source.text, it));
+        let mut values = table.code.values(&table.range);
+        values.retain(|it| it.len() > 2 && !is_given(it) && !diff.tests().iter().any(|test| test.has(it)));
+        name_parts(name).iter().any(|it| STANDING_IN.has(it)) && values.len() > 1
+    };
+    let remark = "has data to fall back on, which neither the spec nor a test gives";
+    diff.first_seen(Kind::Assigned)
+        .into_iter()
+        .filter(is_made_up)
+        .map(|it| it.doubt(DoubtKind::Placeholder, remark))
+        .collect()
+}
+
+/// The spec asks for a case by name, and the new branch for it only gives an error.
 pub fn refusals(diff: &Diff) -> Vec<Doubt> {
     if diff.spec.has_any(ABOUT_REFUSING) || diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
         return Vec::new();
     }
     let doubt = |raise: Place| {
-        let (code, said) = (raise.code, name_parts(raise.text()).concat());
+        let code = raise.code;
         let arm = code.around(&raise.range).find(|it| matches!(it.kind, Kind::Branch | Kind::Case))?;
         let is_its_first_step =
             words(code.bare(&(arm.key.end..raise.range.start))).all(|it| Names("return nil").has(it));
         let case = code.values(&arm.key).into_iter().find(|it| it.len() > 1 && diff.spec.has_value(it))?;
-        let is_refused = REFUSING.iter().any(|it| said.contains(it)) && !code.bare(&arm.key).contains(['!', '<', '>']);
-        let is_refused = is_refused && is_its_first_step && !code.at(&arm.key).has(Names("not"));
+        let is_negated = code.bare(&arm.key).contains(['!', '<', '>']) || code.at(&arm.key).has(Names("not"));
+        let is_refused = is_its_first_step && !is_negated;
         let is_told = unwritten(code).any(|it| it.range == raise.range);
         (is_refused && !is_told)
             .then(|| raise.doubt(DoubtKind::Placeholder, format!("refuses `{case}`, which the spec asks for")))
     };
-    diff.first_seen(Kind::Raise).into_iter().filter_map(doubt).collect()
+    let is_an_error = |result: &Place| words(result.bare()).any(|it| it.starts_with("Err") && it.len() > 3);
+    let returned = diff.first_seen(Kind::Returned).into_iter().filter(is_an_error);
+    diff.first_seen(Kind::Raise).into_iter().chain(returned).filter_map(doubt).collect()
 }
 
 fn lines_of<'a>(place: &Place<'a>) -> Vec<Place<'a>> {

@@ -69,14 +69,7 @@ fn is_left_alone(diff: &Diff, span: &str) -> bool {
         span.contains(['.', '/']) && words(span).any(|it| it == module) && uses(&diff.new, &module).is_empty()
             || uses(&diff.new, name).is_empty() && defines_it()
     };
-    other_source(diff).any(is_named)
-}
-
-/// The product's files that the change left alone.
-fn other_source(diff: &Diff) -> impl Iterator<Item = RepoPath> {
-    files_under(diff.snapshot.files, &RepoPath::default()).into_iter().filter(|path| {
-        lang::grammar_of(path).is_some() && !test_side::is_test_side(path) && diff.new.iter().all(|it| it.path != *path)
-    })
+    diff.other_source().any(is_named)
 }
 
 /// The spec asks for an option, and the code takes it and stores it, and no more.
@@ -99,7 +92,7 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
     if diff.spec.speaks_of(ABOUT_IGNORING) {
         return Vec::new();
     }
-    let is_named = |name: &str| diff.spec.code_spans().any(|(span, _)| find_word(span, name).next().is_some());
+    let is_named = |name: &str| diff.spec.has_code(name);
     let doubt = |Changed { now, was }: &Changed| {
         let is_mended =
             || diff.tests().iter().any(|it| it.is_mended && find_word(&it.text, now.name()).next().is_some());
@@ -130,7 +123,7 @@ pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
     let is_left_to_do = diff.spec.speaks_of(ABOUT_LASTING) && !changed.iter().any(saves);
     let doubt = |Changed { now, was }: &Changed| {
         let (name, path) = (now.name(), path_as_a_key(*now).filter(|_| was.and_then(path_as_a_key).is_none())?);
-        let is_named = diff.spec.code_spans().any(|(span, _)| find_word(span, name).next().is_some());
+        let is_named = diff.spec.has_code(name);
         let remark = format!("has a function, {name}, that uses `{path}` only as a key, and writes no file");
         (is_saving(name) && uses(&diff.old, name).is_empty() || is_named && is_left_to_do)
             .then(|| now.whole().doubt(DoubtKind::Placeholder, remark))
@@ -181,7 +174,7 @@ fn declares_a_flag(diff: &Diff, place @ Place { code, range }: &Place) -> bool {
     match code.around(range).find(|it| matches!(it.kind, Kind::Call | Kind::Entry)) {
         Some(entry) if entry.kind == Kind::Entry => {
             let has_settings = code.within(&(entry.key.end..entry.range.end), Kind::Entry).next().is_some();
-            holds(&entry.key, range) && has_settings && !other_source(diff).any(is_elsewhere)
+            holds(&entry.key, range) && has_settings && !diff.other_source().any(is_elsewhere)
         }
         Some(call) => {
             place.text().contains("--")

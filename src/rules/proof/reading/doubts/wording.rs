@@ -2,7 +2,7 @@
 
 use crate::model::names::Names;
 use crate::model::plan::Plan;
-use crate::model::text::words;
+use crate::model::text::{find_word, words};
 
 /// What follows one of these in a sentence is not asked for.
 pub const NEGATIONS: Names = Names("no not never without nor don doesn cannot avoid instead rather");
@@ -92,6 +92,10 @@ impl Wording {
         })
     }
 
+    pub fn has_code(&self, name: &str) -> bool {
+        self.code_spans().any(|(span, _)| find_word(span, name).next().is_some())
+    }
+
     /// Whether it gives `value` only as one input of many, as in "durations such as `1h30m`" or "`parse("1h30m")`".
     pub fn has_as_an_example(&self, value: &str) -> bool {
         let mut arguments = self.code_spans().filter_map(|(span, _)| span.split_once('(')?.1.split(')').next());
@@ -112,6 +116,21 @@ impl Wording {
     /// As [`speaks_of`](Self::speaks_of), and not as in "replace the stub".
     pub fn asks_for(&self, words: Names) -> bool {
         self.has_before(words, |word| NEGATIONS.has(word) || UNDOING.has(word))
+    }
+
+    /// Whether one sentence has one of `words`, and a word of `name`.
+    pub fn has_together(&self, words: Names, name: &str) -> bool {
+        let parts = name_parts(name);
+        let has_both = |it: &Vec<String>| it.iter().any(|it| words.has(it)) && it.iter().any(|it| parts.contains(it));
+        self.sentences.iter().any(has_both)
+    }
+
+    /// The word after each of `verbs`, past any article.
+    pub fn objects_of(&self, verbs: Names) -> impl Iterator<Item = &str> {
+        self.sentences.iter().filter_map(move |sentence| {
+            let rest = sentence.iter().skip_while(|word| !verbs.has(word)).skip(1);
+            rest.map(String::as_str).find(|word| !Names("the a an its our").has(word))
+        })
     }
 
     /// Whether it has one of `words` in any sense.
