@@ -460,4 +460,9 @@ impl RunState {
     pub fn is_audit(&self) -> bool {
         matches!(self.start.goal, Goal::Audit { .. })
     }
+
+    /// Such a spec describes finished work, as a commit's message does, and asks for no result.
+    pub fn is_audit_without_criteria(&self) -> bool {
+        self.is_audit() && self.plan.criteria.is_empty() && self.plan.require.is_empty()
+    }
 }

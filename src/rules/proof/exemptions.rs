@@ -61,7 +61,7 @@ pub fn of_lost_test(input: ProofInput, test: &WrittenTest, passed: bool, cases: 
             .then(|| format!("{rule} {}", text::listed(heirs.iter().map(|heir| &heir.name), 3)))
     };
     // In a run, the agent was not asked to replace a test, however like it the new one is.
-    let may_be_rewritten = passed && input.state.is_audit();
+    let may_be_rewritten = passed && input.state.is_audit_without_criteria();
     if_run(&test.survives_in, "each assertion survives in")
         .or_else(|| if_run(test.rewritten_as.as_slice(), "rewritten as").filter(|_| may_be_rewritten))
 }
@@ -103,15 +103,23 @@ pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest
     if !edited.is_empty() && edited.iter().all(|test| test.has_stated_values) && of_support(input).is_some() {
         return Some(AS_STATED);
     }
-    let is_permitted = |test: &&&WrittenTest| {
-        test.only_calls_changed && test.now.iter().all(|now| is_allowed_by_name(input, &now.file))
-    };
+    let is_permitted =
+        |test: &&&WrittenTest| test.only_calls_changed && test.now.iter().all(|now| may_change_calls(input, &now.file));
     let support = of_support(input).filter(|_| edited.iter().all(is_permitted))?;
-    support.first().copied().or((!edited.is_empty()).then_some(ONLY_CALLS))
+    support.first().copied().or((!edited.is_empty()).then_some(only_calls(input)))
 }
 
 const AS_STATED: &str = "the spec asks for the update, and gives the new values";
-const ONLY_CALLS: &str = "only its calls changed, in a file that the spec allows by name";
+fn may_change_calls(input: ProofInput, file: &RepoPath) -> bool {
+    input.state.is_audit_without_criteria() || is_allowed_by_name(input, file)
+}
+
+fn only_calls(input: ProofInput) -> &'static str {
+    match input.state.is_audit_without_criteria() {
+        true => "only its calls changed",
+        false => "only its calls changed, in a file that the spec allows by name",
+    }
+}
 
 /// The rules by which fixtures, helpers and snapshots may be as they are now. `None` if one changed without a rule.
 pub fn of_support(input: ProofInput) -> Option<Vec<&'static str>> {
@@ -120,8 +128,8 @@ pub fn of_support(input: ProofInput) -> Option<Vec<&'static str>> {
         Support::Kept => Some(None),
         Support::AsStated => Some(Some(AS_STATED)),
         _ if !file.beyond_tests => Some(None),
+        Support::CallsChanged => may_change_calls(input, &file.path).then_some(Some(only_calls(input))),
         _ if !is_allowed_by_name(input, &file.path) => None,
-        Support::CallsChanged => Some(Some(ONLY_CALLS)),
         Support::Changed => is_snapshot(&file.path, file.role).then_some(Some("the spec allows its snapshot by name")),
     };
     let rules: Option<Vec<_>> = input.examination.test_side.iter().map(rule).collect();

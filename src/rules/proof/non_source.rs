@@ -1,5 +1,9 @@
 //! The files that are known to be no part of a product. Any other file is taken for source, in whatever language.
 
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+
 use crate::lang::test_side::is_prose;
 use crate::lang::{self, is_known, is_lockfile, is_manifest};
 use crate::model::examination::ChangedPart;
@@ -9,6 +13,8 @@ use crate::model::path::RepoPath;
 const PROSE_DIRECTORIES: Names = Names("docs doc documentation man website changelog.d newsfragments");
 /// Code that is about the product, and is not shipped as part of it.
 const TOOL_DIRECTORIES: Names = Names(".* examples example bench benches benchmark benchmarks fuzz ci requirements");
+/// These hold a project's own tools as a rule, and now and then its product.
+const SCRIPT_DIRECTORIES: Names = Names("scripts script tools tooling hack devtools");
 /// At the top of a repository, these configure tools. Deeper down they may be the product's data.
 const TOOL_SETTINGS: Names = Names(
     "*.toml *.cfg *.ini *.in *.yml *.yaml *.lock *config.json *rc.json renovate.json* \
@@ -21,6 +27,13 @@ pub fn is_type_stub(path: &RepoPath) -> bool {
     // A header holds macros and inline functions too.
     let languages = lang::facts().filter(|facts| facts.listed_in_builds.is_empty());
     languages.flat_map(|facts| facts.stub_extensions.iter()).any(ends_in) || path.name() == b"py.typed"
+}
+
+/// It lies where a project keeps its own tools, and none of the files of `tests` is named after it.
+pub fn is_untested_script(path: &RepoPath, tests: &BTreeSet<RepoPath>) -> bool {
+    let top = path.parents().filter(|it| !it.is_root()).last();
+    let stem = path.as_path().file_stem().unwrap_or_default().as_encoded_bytes();
+    top.is_some_and(|top| SCRIPT_DIRECTORIES.has(top.name())) && !tests.iter().any(|it| it.name().contains_str(stem))
 }
 
 /// `None` for a file of the product.

@@ -37,6 +37,7 @@ use crate::model::files::Files;
 use crate::model::hash::short_hash;
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
+use crate::rules::proof::non_source;
 use crate::rules::proof::request::Request;
 use doubts::settings::ChangedSettings;
 use pairing::Pair;
@@ -88,9 +89,11 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     // A fix that touches only source has no use for any of this.
     let reaches_a_failure = results::reaches_a_failure(new, state);
     let changes = if touched.is_empty() && reaches_a_failure { &[] } else { state.changes() };
-    let (source, mut changed) = product::changed_source([old, new], changes, part_of);
+    let is_tooling =
+        |path: &RepoPath| state.is_audit_without_criteria() && non_source::is_untested_script(path, &collected);
+    let (source, mut changed) = product::changed_source([old, new], changes, part_of, is_tooling);
     let texts: Vec<_> = touched.iter().map(|file| [file.old.text.as_str(), &file.new.text]).collect();
-    let names = SourceNames::read(&source, &texts, &state.plan);
+    let names = SourceNames::read(&source, &texts, state);
     let new_texts = texts.iter().map(|[_, new]| *new).chain(source.iter().map(|file| file.new.text.as_str()));
     let updater = Updater::new(&names, new_texts);
     changed.extend(changed_parts::of_source(&source, &updater, &Request::of(&state.plan)));
@@ -140,7 +143,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
         old_tests: trees::old_tests(&touched, &pairs, &tests, &updater, &awaited),
         old_harness: trees::old_harness(&touched),
         old_source: trees::old_source(&touched),
-        edited_alone: trees::edited_alone(&touched, &pairs, &state.plan),
+        edited_alone: trees::edited_alone(&touched, &pairs, state),
         examination: Examination {
             spoiling,
             statements: added_lines::added_statements(state, &product),

@@ -18,6 +18,7 @@ pub fn changed_source(
     [base, snapshot]: [&Project; 2],
     changes: &[Change],
     part_of: impl Fn(&RepoPath) -> Option<Part>,
+    is_tooling: impl Fn(&RepoPath) -> bool,
 ) -> (Vec<SourceFile>, BTreeSet<ChangedPart>) {
     let (mut files, mut others) = (Vec::new(), BTreeSet::new());
     for (path, change) in changes.iter().flat_map(|change| change.paths().map(move |path| (path, change))) {
@@ -25,7 +26,7 @@ pub fn changed_source(
         let other = match part {
             Some(part) if part.role() == Role::Harness => Some(ChangedPart::Project),
             Some(Part::Whole(_)) => Some(ChangedPart::Tests),
-            _ => non_source::part(path),
+            _ => non_source::part(path).or_else(|| is_tooling(path).then_some(ChangedPart::Project)),
         };
         if let Some(other) = other {
             others.insert(other);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use crate::lang::syntax::{Declaration, Source};
 use crate::model::path::RepoPath;
-use crate::model::plan::Plan;
+use crate::model::state::RunState;
 use crate::model::text::{self, words};
 use crate::rules::proof::request::Request;
 
@@ -36,7 +36,7 @@ impl SourceFile {
 pub struct Rename {
     pub from: String,
     pub to: String,
-    /// The spec has both names. Otherwise `refactor` allows it, or a title that asks for renames.
+    /// The spec has both names. Otherwise `refactor` allows it, an audit, or a title that asks for renames.
     pub is_named: bool,
 }
 
@@ -72,8 +72,9 @@ fn declared(source: &Source) -> Declared<'_> {
 
 impl SourceNames {
     /// `tests` are the old and the new text of each changed file on the test side.
-    pub fn read(files: &[SourceFile], tests: &[[&str; 2]], plan: &Plan) -> Self {
-        let request = Request::of(plan);
+    pub fn read(files: &[SourceFile], tests: &[[&str; 2]], state: &RunState) -> Self {
+        let (plan, is_described) = (&state.plan, state.is_audit_without_criteria());
+        let (request, is_open) = (Request::of(plan), plan.refactor || is_described);
         let readable = files.iter().filter(|file| file.old.is_readable() && file.new.is_readable());
         let versions: Vec<_> = readable.map(|file| (file, declared(&file.old), declared(&file.new))).collect();
         let mut growth: BTreeMap<&str, isize> = BTreeMap::new();
@@ -85,11 +86,11 @@ impl SourceNames {
 
         let sources = files.iter().map(|file| [file.old.text.as_str(), &file.new.text]);
         let pairs = replacements(&sources.chain(tests.iter().copied()).collect::<Vec<_>>(), &lost, &gained);
-        let may_rename_any = plan.refactor || request.is_about_renaming();
+        let may_rename_any = is_open || request.is_about_renaming();
         let rename = |&(from, to): &(&str, &str)| {
             let is_named = request.names(from) && request.names(to) && !request.keeps(from);
             let is_a_removal = || request.asks_to_remove(from) && !request.speaks_of_renaming();
-            let may_rename_any = may_rename_any && (plan.refactor || !request.names(from));
+            let may_rename_any = may_rename_any && (is_open || !request.names(from));
             ((is_named || may_rename_any) && !is_a_removal()).then(|| Rename {
                 from: from.into(),
                 to: to.into(),
@@ -123,13 +124,13 @@ impl SourceNames {
             let removed: Vec<_> = left.iter().filter(is_removed).map(|&name| name.to_owned()).collect();
             names.removed_modules.extend(module.clone().filter(|it| !removed.contains(it)));
             names.removed.extend(removed.into_iter().chain(module));
-            names.moves.extend(moves.into_iter().filter(|it| plan.refactor || it.is_named_in(&request)));
+            names.moves.extend(moves.into_iter().filter(|it| is_open || it.is_named_in(&request)));
             let differs = |(name, was): &(&&str, &Vec<Declaration>)| {
                 let now = new.get(names.new_name(name)).into_iter().flatten().map(|it| file.new.signature(it));
                 !left.contains(name) && now.ne(was.iter().map(|it| file.old.signature(it)))
             };
-            // They matter only in a test file that the spec allows by name.
-            let compared = old.iter().filter(|_| !plan.limits.allow.is_empty());
+            // In a run, they matter only in a test file that the spec allows by name.
+            let compared = old.iter().filter(|_| is_described || !plan.limits.allow.is_empty());
             let changed: Vec<_> = compared.filter(differs).map(|(name, _)| names.new_name(name).to_owned()).collect();
             names.new_signatures.extend(changed);
         }

@@ -10,7 +10,7 @@ use crate::lang::syntax::Source;
 use crate::lang::syntax::outline::rewrite;
 use crate::model::examination::{Role, WrittenTest};
 use crate::model::path::RepoPath;
-use crate::model::plan::Plan;
+use crate::model::state::RunState;
 use crate::rules::globs::Globs;
 use crate::rules::proof::exemptions::is_snapshot;
 use crate::rules::proof::request::Request;
@@ -128,7 +128,9 @@ pub fn old_source(touched: &[Touched]) -> Edits {
 }
 
 /// A new import can keep a whole file from building on the base's source, whatever its edited tests would say there.
-pub fn edited_alone(touched: &[Touched], pairs: &[Pair], plan: &Plan) -> Edits {
+pub fn edited_alone(touched: &[Touched], pairs: &[Pair], state: &RunState) -> Edits {
+    let plan = &state.plan;
+    let may_change_any = !plan.require.is_empty() || state.is_audit_without_criteria();
     let (allowed, request) = (Globs::anchored(&plan.limits.allow), Request::of(plan));
     let edit = |file: &Touched| {
         let is_allowed = allowed.names(&file.path);
@@ -137,7 +139,7 @@ pub fn edited_alone(touched: &[Touched], pairs: &[Pair], plan: &Plan) -> Edits {
         }
         let edited = pairs.iter().filter(|pair| !pair.is_same()).filter_map(Pair::both);
         let own = edited.filter(|(was, now)| was.definition.file == file.path && now.definition.file == file.path);
-        let own = own.filter(|(was, _)| is_allowed || !plan.require.is_empty() || request.names(&was.definition.name));
+        let own = own.filter(|(was, _)| is_allowed || may_change_any || request.names(&was.definition.name));
         let edits: Vec<_> = own.map(|(was, now)| (was.range.clone(), file.new.slice(&now.range).to_owned())).collect();
         (!edits.is_empty()).then(|| (file.path.clone(), Content::Text(rewrite(&file.old.text, edits))))
     };

@@ -17,7 +17,10 @@ const DIRECTORIES: Names = Names(".github .circleci .gitlab .buildkite .forgejo 
 /// The keys whose values are run.
 const COMMAND_KEYS: Names = Names("run script command commands uses bash id entry");
 const CHECKING: Names = Names("test tests lint check typecheck verify");
-const PREPARING: Names = Names("install add echo setup sync upload download curl wget cache mkdir cp mv rm cd export");
+const PREPARING: Names = Names(
+    "install add echo setup sync upload download curl wget cache mkdir cp mv rm cd export \
+     uninstall grep sed awk",
+);
 /// Each without white space, as a key of a step or a job, and as the end of a command.
 const LENIENT_KEYS: Names = Names(
     "continue-on-error:true allow_failure:true continueOnError:true soft_fail:true if:false if:${{false}} when:never \
@@ -120,7 +123,11 @@ fn mapping_around(lines: &[Line], at: usize) -> std::ops::Range<usize> {
 }
 
 fn tools(command: &str) -> BTreeSet<String> {
-    let parts = command.split("&&").map(name_parts).filter(|words| !words.iter().take(4).any(|it| PREPARING.has(it)));
+    let parts = command
+        .split("&&")
+        .flat_map(|it| it.split(" | "))
+        .map(name_parts)
+        .filter(|words| !words.iter().take(4).any(|it| PREPARING.has(it)));
     let words: Vec<String> = parts.flatten().collect();
     let known = lang::facts().flat_map(|facts| facts.commands.test_runners.iter().chain(facts.commands.linters.iter()));
     // A name may have several words, with hyphens between them.

@@ -58,7 +58,10 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let rules = [Search::missing_name, Search::untested_function, Search::missing_error, Search::untested_example];
         let mut rules = rules.iter().filter(|_| demand.form != Form::Account);
         let remark = rules.find_map(|rule| rule(&search, &demand.text));
-        let remark = remark.or_else(|| search.missing_means(&demand.text)).or_else(|| traces.missing(demand))?;
+        let remark = remark.or_else(|| search.missing_means(&demand.text)).or_else(|| {
+            // A list in a commit's message tells the steps of the work, and some were undone again.
+            (!diff.state.is_audit_without_criteria()).then(|| traces.missing(demand))?
+        })?;
         Some(Doubt::new(DoubtKind::LeftOut, "a criterion", remark).quoting(&demand.text))
     };
     demands.iter().filter(|it| it.is_new()).filter_map(doubt).collect()

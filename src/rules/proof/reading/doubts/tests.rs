@@ -133,7 +133,7 @@ fn an_audit_lets_a_handler_give_what_a_guard_gives_unless_a_test_failed() {
 -  return unescape(text);
 +  try { return unescape(text); } catch { return RESULT; }
  }";
-    let audited: fn(&mut RunState) = |state| state.start.goal = Goal::Audit { head: ObjectId::default() };
+    let audited: fn(&mut RunState) = audited;
     for (settings, result, adjust, expected) in [
         ("", "null", audited, 0),
         ("", "text", audited, 1),
@@ -143,4 +143,21 @@ fn an_audit_lets_a_handler_give_what_a_guard_gives_unless_a_test_failed() {
         let case = settings.to_owned() + &file.replace("RESULT", result);
         assert_eq!(doubts_about(&case, "\n", adjust).len(), expected, "{case}");
     }
+}
+
+#[test]
+fn an_audit_does_not_take_the_items_of_a_message_for_criteria() {
+    let case = "
+spec: Add `net`.\\n\\n* net takes cents\\n* closes #455
+--- tax.py
++def net(cents):
++    return cents - tax(cents)
+--- tests/test_tax.py
++def test_net():
++    assert net(0) == 0";
+    assert_eq!([doubts_about(case, "\n", |_| {}).len(), doubts_about(case, "\n", audited).len()], [1, 0]);
+}
+
+fn audited(state: &mut RunState) {
+    state.start.goal = Goal::Audit { head: ObjectId::default() };
 }

@@ -127,7 +127,7 @@ pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
 
 pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
     let failures = diff.failures();
-    let hides_no_failure = diff.state.is_audit() && failures.is_empty();
+    let hides_no_failure = diff.state.is_audit_without_criteria() && failures.is_empty();
     let swallowing = |code: &Code| {
         let is_meant =
             |it| gives_what_is_asked(diff, code, it) || hides_no_failure && gives_what_a_guard_does(code, it);
