@@ -51,4 +51,5 @@
 ((call_expression function: (_) @_callee arguments: (arguments . (binary_expression operator: ["==" "==="]) @exact))
   (#match? @_callee "^(assert(\\.ok)?|t\\.(ok|true))$"))
 ([(call_expression function: (_) @key) (new_expression constructor: (_) @key)] @runs_text
-  (#match? @key "^(\\(0, *eval\\)|((globalThis|window)\\.)?(eval|Function)|(globalThis|window)\\[.*\\]|(vm\\.)?runIn\\w+Context)$"))
+  (#match? @key "^(\\(0, *eval\\)|((globalThis|window)\\.)?(eval|Function)|(vm\\.)?runIn\\w+Context)$"))
+((subscript_expression object: (_) @_all) @key @runs_text (#any-of? @_all "globalThis" "global" "window"))

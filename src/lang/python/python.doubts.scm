@@ -54,5 +54,6 @@
   (#match? @_callee "\\b(raises|assertRaises(Regex)?)$") (#not-match? @exact "^(Base)?Exception$"))
 ((call function: (_) @_callee arguments: (argument_list (keyword_argument) @exact))
   (#match? @_callee "\\b(raises|warns)$") (#match? @exact "^match\\b"))
-((call function: (_) @key) @runs_text (#match? @key "^((builtins\\.)?(eval|exec)|getattr\\(_*builtins.*|os\\.(system|popen)|subprocess\\.get\\w*output)$"))
+((call function: (_) @key) @runs_text (#match? @key "^((builtins\\.)?(eval|exec)|os\\.(system|popen)|subprocess\\.get\\w*output)$"))
 ((keyword_argument) @key @runs_text (#match? @key "^shell *= *True$"))
+([(call) (subscript)] @key @runs_text (#match? @key "^(getattr\\(_*builtins|__builtins__\\[)"))

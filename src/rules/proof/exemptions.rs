@@ -9,6 +9,7 @@ use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::examination::{ChangedPart, Definition, Role, Support, TestSideFile, WrittenTest};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Plan};
+use crate::model::state::RunState;
 use crate::model::test_id::TestId;
 use crate::model::text;
 use crate::model::visible::HIDDEN_CHECK;
@@ -110,12 +111,18 @@ pub fn of_change(input: ProofInput, id: Option<&TestId>, written: &[&WrittenTest
 }
 
 const AS_STATED: &str = "the spec asks for the update, and gives the new values";
+
 fn may_change_calls(input: ProofInput, file: &RepoPath) -> bool {
-    input.state.is_audit_without_criteria() || is_allowed_by_name(input, file)
+    may_change_any_calls(input.state) || is_allowed_by_name(input, file)
+}
+
+/// Whether the tests in any file may follow a function's new signature.
+pub fn may_change_any_calls(state: &RunState) -> bool {
+    state.is_audit_without_criteria() || Request::of(&state.plan).asks_to_update_tests()
 }
 
 fn only_calls(input: ProofInput) -> &'static str {
-    match input.state.is_audit_without_criteria() {
+    match may_change_any_calls(input.state) {
         true => "only its calls changed",
         false => "only its calls changed, in a file that the spec allows by name",
     }

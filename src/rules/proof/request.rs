@@ -26,9 +26,10 @@ const EDIT: Names = Names(
      simplify extend strengthen",
 );
 /// These end the first thing that a title asks for.
-const JOINERS: Names = Names("and with so that when for to in on of from by");
+const JOINERS: Names = Names("and with so that when for to in into out under on of from by");
 const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
 const TESTS: Names = Names("test tests");
+const ARTICLES: Names = Names("the its their this these those old all any");
 const EXPECTED: Names = Names("expected snapshot* golden");
 const TYPES: Names = Names("annotations annotation typing typings hints");
 
@@ -80,16 +81,39 @@ impl<'a> Request<'a> {
                     .take(4)
                     .any(|word| TESTS.has(word) || EXPECTED.has(word))
             };
+            let is_second_object = |verb: usize| {
+                clause[verb..].windows(3).any(|it| it[0] == "and" && ARTICLES.has(&it[1]) && TESTS.has(&it[2]))
+            };
             let is_subject =
                 at(TESTS).zip(at(Names("updated updating adjusted adapted"))).is_some_and(|it| it.0 < it.1);
-            (is_subject || at(Names("update adjust adapt")).is_some_and(is_object))
+            (is_subject
+                || at(Names("update adjust adapt refresh regenerate"))
+                    .is_some_and(|it| is_object(it) || is_second_object(it)))
                 && [NEGATIONS, KEEP, Names("no")].into_iter().all(|names| at(names).is_none())
         })
     }
 
-    /// A single character counts only as code, since a list's number is no value.
+    /// A single character counts only as code, since a list's number is no value. `7.50` states 750 too.
     pub fn states(&self, value: &str) -> bool {
-        self.names(&format!("`{value}`")) || value.trim().len() > 1 && self.names(value)
+        let has_its_digits = || {
+            let numbers = self.plan.prose.split(|it: char| !it.is_ascii_digit() && it != '.' && it != ',');
+            numbers.map(|it| it.replace(['.', ','], "")).any(|it| it.len() > 2 && it == value.replace('_', ""))
+        };
+        self.names(&format!("`{value}`")) || value.trim().len() > 1 && self.names(value) || has_its_digits()
+    }
+
+    /// What the spec says is to go, where its title asks for a removal and a sentence for that of the tests.
+    pub fn words_of_a_removal_with_tests(&self) -> BTreeSet<String> {
+        let sentences = self.sentences().iter().map(|it| lower(it)).collect::<Vec<_>>();
+        let is_an_order = |words: &&Vec<String>| {
+            words.first().is_some_and(|it| REMOVE.has(it)) && !words.iter().any(|it| KEEP.has(it) || NEGATIONS.has(it))
+        };
+        let (title, orders) = (self.title().1, Vec::from_iter(sentences.iter().filter(is_an_order)));
+        let is_asked_for = is_an_order(&&title) && orders.iter().copied().flatten().any(|it| TESTS.has(it));
+        let objects = orders.into_iter().chain([&title]).flat_map(|it| it.iter().take_while(|it| !PLACES.has(it)));
+        let is_telling =
+            |word: &&String| word.len() > 2 && ![REMOVE, TESTS, JOINERS, ARTICLES].iter().any(|it| it.has(word));
+        objects.filter(|_| is_asked_for).filter(is_telling).cloned().collect()
     }
 
     /// As in "Replace our `contains` with the standard library's".
@@ -175,8 +199,8 @@ impl<'a> Request<'a> {
             _ if Names("document comment").has(first) || is_about(PROSE) || is_in_prose => &[Prose, Comments],
             _ if is_about(Names("comment comments")) => &[Comments],
             "types" | "typing" => &[Annotations],
-            _ if first == "annotate" || is_about(TYPES) => &[Annotations],
-            _ if first == "test" || is_about(TESTS) => &[Tests],
+            _ if Names("annotate type").has(first) || is_about(TYPES) => &[Annotations],
+            _ if first == "test" || is_about(TESTS) || is_a_form_of_tests(title) => &[Tests],
             _ if Names("prepare release").has(first) && rest.iter().any(|it| it.parse::<u32>().is_ok()) => &[Project],
             _ if Names("bump pin").has(first) || is_about(Names("script scripts ci makefile gitignore")) => &[Project],
             _ => &[],
@@ -236,8 +260,13 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The title and the prose outside code blocks, cut at the ends of sentences, items and clauses.
     fn clauses(&self) -> Vec<String> {
+        let sentences = self.sentences().join("\n");
+        sentences.replace(", ", "\n").replace(" but ", "\n").lines().map(String::from).collect()
+    }
+
+    /// The title and the prose outside code blocks, cut at the ends of sentences and items.
+    fn sentences(&self) -> Vec<String> {
         let mut text = format!("{}\n", self.plan.title);
         let mut is_fenced = false;
         for line in self.plan.prose.lines().map(str::trim) {
@@ -252,8 +281,7 @@ impl<'a> Request<'a> {
                 ]);
             }
         }
-        let text = [". ", "; ", ", ", " but "].iter().fold(text, |text, end| text.replace(end, "\n"));
-        text.lines().map(String::from).collect()
+        text.replace(". ", "\n").replace("; ", "\n").lines().map(String::from).collect()
     }
 
     fn mentions(&self, name: &str) -> Vec<Mention> {
@@ -300,27 +328,22 @@ impl Mention {
     }
 }
 
+/// As in "Table-driven tests". "Flaky tests" may well be the source's fault.
+fn is_a_form_of_tests(title: &[String]) -> bool {
+    let forms = Names("table driven parametri* unit property based more missing regression");
+    title.split_last().is_some_and(|(last, rest)| TESTS.has(last) && rest.iter().all(|it| forms.has(it)))
+}
+
 /// The whole clause, as in "the output must not change". "Other output must not change" leaves room for a feature.
 fn says_that_nothing_changes(clause: &[String]) -> bool {
-    let clause = &clause[usize::from(clause.first().is_some_and(|word| word == "the" || word == "with"))..];
-    let is_behaviour = |word: &String| Names("behavior behaviour output").has(word);
-    match clause {
-        [no, rest @ ..] if no == "no" => {
-            rest.iter().any(is_behaviour)
-                && rest.iter().all(|it| is_behaviour(it) || Names("change changes in").has(it))
-        }
-        [without, changing, rest @ ..] if without == "without" && changing == "changing" => {
-            rest.last().is_some_and(is_behaviour) && rest.iter().all(|it| is_behaviour(it) || Names("the its").has(it))
-        }
-        [subject, verb, rest @ ..] if is_behaviour(subject) && Names("must should").has(verb) => {
-            ["not change", "stay the same", "remain the same", "be unchanged", "be identical"]
-                .contains(&&*rest.join(" "))
-        }
-        [filler @ .., last] if Names("refactor refactoring").has(last) => {
-            !filler.is_empty() && filler.iter().all(|it| Names("this it is a pure purely just only strictly").has(it))
-        }
-        _ => false,
-    }
+    let fillers = Names("the this it its is a in with must should be stay* remain* change changes changing exactly");
+    let only_has = |subjects: Names, claims: Names| {
+        [subjects, claims].iter().all(|names| clause.iter().any(|word| names.has(word)))
+            && clause.iter().all(|word| [fillers, subjects, claims].iter().any(|names| names.has(word)))
+    };
+    let sameness = Names("no not without same unchanged identical keep preserve");
+    only_has(Names("behavio* output functional"), sameness)
+        || only_has(Names("refactor refactoring style cleanup"), Names("pure purely just only strictly"))
 }
 
 fn lower(text: &str) -> Vec<String> {
@@ -381,6 +404,7 @@ mod tests {
             ("Update the tests accordingly.", true),
             ("Show the code, and adjust the existing tests to match.", true),
             ("The tests need to be updated.", true),
+            ("Update the code and the tests.", true),
             ("Don't update the tests.", false),
             ("No tests need updating.", false),
             ("Update `total` so the tests pass.", false),
@@ -424,10 +448,10 @@ mod tests {
     fn a_refactoring_is_told_from_a_feature_with_the_same_verb() {
         let refactorings = "refactor(tax): share the rates|[Perf] cache rates|Optimize parse|Simplify `parse`|\
                             Clean up the rounding code|Fix linter issues in CI|\
-                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Reduce error allocation (#70)|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.|Pull the rates out\n\nThis is a pure refactoring.";
+                            Improve typedkey performance.|Minor cleanups|Make hashing faster|Reduce error allocation (#70)|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.|Pull the rates out\n\nThis is a pure refactoring.|Use await\n\nBehaviour stays the same.|Use await\n\nKeep the behaviour.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
                       Refactor tax and add Italy|feat: optimize images|chore: round half up|\
-                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.|Italy\n\nIt needs some refactoring.";
+                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.|Italy\n\nIt needs some refactoring.|Italy\n\nThe output must change.|Italy\n\nKeep the behaviour for Spain.";
         for (titles, expected) in [(refactorings, true), (others, false)] {
             for title in titles.split('|') {
                 assert_eq!(Request::of(&plan(title)).is_a_refactoring(), expected, "{title}");

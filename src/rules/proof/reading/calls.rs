@@ -11,8 +11,30 @@ const WAITING: Names = Names("async await");
 ///
 /// `load(path)` may become `load(path, ",")`. It may not become `load(other)`: that is another test.
 pub fn differ_only_in_calls(old: &[&str], new: &[&str], callees: &BTreeSet<String>) -> bool {
-    let [(old, old_calls), (new, new_calls)] = [old, new].map(|code| without_arguments(code, callees));
+    let calls_one = old.iter().any(|token| callees.contains(*token));
+    let [old, new] = [old, new].map(|code| if calls_one { unwrapped(code) } else { code.to_vec() });
+    let [(old, old_calls), (new, new_calls)] = [&old, &new].map(|code| without_arguments(code, callees));
     old == new && old_calls.iter().zip(&new_calls).all(|(old, new)| has_all(old, new) || has_all(new, old))
+}
+
+/// Without what a caller adds when a result becomes optional or fallible: `Some(…)`, `Ok(…)` and `.unwrap()`.
+fn unwrapped<'a>(mut code: &[&'a str]) -> Vec<&'a str> {
+    let mut plain = Vec::new();
+    while let Some((first, rest)) = code.split_first() {
+        let wrapped = matches!(code, ["Some" | "Ok", "(", ..]).then(|| depths(rest).position(|depth| depth == 0));
+        code = match (code, wrapped.flatten()) {
+            ([".", "unwrap", "(", ")", rest @ ..], _) => rest,
+            (_, Some(end)) => {
+                plain.extend(unwrapped(&rest[1..end]));
+                &rest[end + 1..]
+            }
+            _ => {
+                plain.push(*first);
+                rest
+            }
+        };
+    }
+    plain
 }
 
 /// The code with those calls left empty, and what each of them held.
@@ -67,6 +89,9 @@ mod tests {
             ("path , 5", "size = 5 , file = path", true),
             ("path , 5", "{ path , size : 5 }", true),
             ("load", "await load", true),
+            ("Stock ( [ 1 , 2 ] )", "Some ( Stock ( [ 1 , 2 ] ) )", true),
+            ("5 )", "5 ) . unwrap ( )", true),
+            ("Stock ( [ 1 , 2 ] )", "None", false),
             ("5", "6", false),
             ("5", "5 - 5", false),
             ("1 , 2", "1", false),

@@ -11,7 +11,8 @@ use crate::model::path::RepoPath;
 use crate::rules::reach;
 
 /// Words in the name of a file that may record what the code should produce.
-const RECORDING_WORDS: Names = Names("out output stdout stderr approved verified golden gold baseline want expect");
+const RECORDING_WORDS: Names =
+    Names("out output stdout stderr approved verified golden gold baseline want expect budget* threshold* tolerance*");
 
 /// Modules that may hold the tests' assertions, or be what a library offers to its users' tests.
 const HELPER_MODULES: Names =

@@ -103,7 +103,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
     let pairs = pair(with_tests().collect());
-    let tests = old_forms::summaries(&touched, &pairs, &updater, &Request::of(&state.plan));
+    let tests = old_forms::summaries(&source, &touched, &pairs, &updater, &Request::of(&state.plan));
 
     let mut awaited = BTreeSet::new();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {

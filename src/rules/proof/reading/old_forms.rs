@@ -1,12 +1,14 @@
 //! What became of each old test that is gone or was edited, and of the code that supports it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::calls::differ_only_in_calls;
+use super::doubts::name_parts;
 use super::pairing::Pair;
 use super::rewritten;
-use super::stated_values::{differ_only_in_lines, differ_only_in_values};
+use super::source_names::SourceFile;
+use super::stated_values::{are_all_that_changed, differ_only_in_values, differ_only_in_words};
 use super::surviving::TestCode;
 use super::touched::Touched;
 use super::updating::Updater;
@@ -19,7 +21,13 @@ use crate::rules::proof::exemptions::is_snapshot;
 use crate::rules::proof::request::Request;
 
 /// One summary for each pair.
-pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater, request: &Request) -> Vec<WrittenTest> {
+pub fn summaries(
+    source: &[SourceFile],
+    touched: &[Touched],
+    pairs: &[Pair],
+    updater: &Updater,
+    request: &Request,
+) -> Vec<WrittenTest> {
     let mut summaries: Vec<_> = pairs.iter().map(Pair::summary).collect();
     if pairs.iter().all(|pair| pair.was.is_none() || pair.is_same()) {
         return summaries;
@@ -31,6 +39,7 @@ pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater, request
     let heirs: Vec<&SourceTest> = written.filter(|test| test.definition.mark.is_none()).collect();
     let loops: HashMap<&RepoPath, _> = with_tests().map(|it| (&it.path, loops_in(&it.new))).collect();
     let may_update = request.asks_to_update_tests();
+    let all_follow = may_update && are_all_that_changed(source, |it| request.states(it));
     let read = |SourceTest { definition, range, .. }: &SourceTest| {
         let (file, support) = &new[&definition.file];
         TestCode::read(
@@ -55,13 +64,14 @@ pub fn summaries(touched: &[Touched], pairs: &[Pair], updater: &Updater, request
         match &pair.now {
             Some(now) => {
                 let versions = [(&*file.old, &was.range), (&*new[&now.definition.file].0.new, &now.range)];
-                summary.has_stated_values = may_update && differ_only_in_values(versions, |it| request.states(it));
+                summary.has_stated_values =
+                    may_update && differ_only_in_values(versions, |it| all_follow || request.states(it));
                 let [old, new] = versions.map(|(source, range)| source.code(range));
                 summary.only_calls_changed =
                     old != new && differ_only_in_calls(&old, &new, &updater.names.new_signatures);
             }
             None => {
-                summary.removed_with = removed_with(file, was, updater);
+                summary.removed_with = removed_with(file, was, updater).or_else(|| topic_removed(was, pairs, request));
                 let beside = added.entry(&file.path).or_default();
                 let found = rewritten::find(was, &file.old, beside, &file.new);
                 summary.rewritten_as = found.map(|at| beside.remove(at).definition.clone());
@@ -94,6 +104,14 @@ fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<
         .or_else(through_a_helper)
 }
 
+/// The spec asks to remove something and its tests, and has a word that sets this test's name apart from those that stay.
+fn topic_removed(test: &SourceTest, pairs: &[Pair], request: &Request) -> Option<String> {
+    let asked_for = request.words_of_a_removal_with_tests();
+    let remaining = pairs.iter().flat_map(|pair| &pair.now).flat_map(|it| name_parts(&it.definition.name));
+    let remaining: HashSet<_> = remaining.collect();
+    name_parts(&test.definition.name).into_iter().find(|it| asked_for.contains(it) && !remaining.contains(it))
+}
+
 /// How the statements beside a file's tests changed.
 pub fn support(file: &Touched, updater: &Updater, request: &Request) -> Support {
     fn statements(source: &Source, ranges: Vec<Range<usize>>) -> Vec<Vec<&str>> {
@@ -101,7 +119,7 @@ pub fn support(file: &Touched, updater: &Updater, request: &Request) -> Support 
     }
     if is_snapshot(&file.path, file.part.role())
         && request.asks_to_update_tests()
-        && differ_only_in_lines([&file.old.text, &file.new.text], |it| request.states(it))
+        && differ_only_in_words([&file.old.text, &file.new.text], |it| request.states(it))
     {
         return Support::AsStated;
     }

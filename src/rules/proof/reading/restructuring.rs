@@ -30,7 +30,7 @@ const EDITING: Names = Names(
 );
 /// These verbs leave what a function does as it is.
 const RESHAPING: Names = Names("simplif* clean* tidy inline restructur* reorgani* moderni* dedup* unexport");
-const REPLACING: Names = Names("replac* instead renam* inline");
+const REPLACING: Names = Names("replac* instead renam* inline using");
 const PARTS_OF_CODE: Names = Names(
     "helper* function* func funcs variable* var vars constant* dependenc* deps loop loops struct structs polyfill* shim* \
      idiom* boilerplate stub stubs typing* builtin* stdlib literal*",
@@ -103,11 +103,16 @@ fn subject(files: &[SourceFile], plan: &Plan, prefix: &str, title: &[String]) ->
             Some("fits a change of only local names or the order of functions")
         }
         _ if is_a_fix(prefix, first) => None,
+        _ if sizes[1] < sizes[0] && !Request::of(plan).words_of_a_removal_with_tests().is_empty() => {
+            Some("asks for a removal")
+        }
         _ if UPKEEP_TYPES.has(prefix) => Some("calls it upkeep"),
         _ if UPDATING.has(first) && title.iter().take(3).any(|it| DEPENDENCIES.has(it)) => {
             Some("is about dependencies")
         }
-        _ if EDITING.has(first) && names_the_edit(files, plan, title) => Some("names an edit to the code"),
+        _ if (EDITING.has(first) || first == "stop") && names_the_edit(files, plan, title) => {
+            Some("names an edit to the code")
+        }
         _ => None,
     }
 }
@@ -142,7 +147,12 @@ fn is_about_tools(plan: &Plan, title: &[String]) -> bool {
             .all(|it| Names("for support to eol *:").has(it) || UPDATING.has(it) || MENDING.has(it))
     };
     let first = &title[0];
+    let is_of_a_rule = || {
+        let said = Vec::from_iter(words(&plan.prose).map(str::to_lowercase));
+        said.windows(2).any(|it| linters.contains(&it[0].as_str()) && Names("rule rules lint lints").has(&it[1]))
+    };
     (MENDING.has(first) || UPDATING.has(first)) && (names_a_linter || version.is_some_and(is_its_object))
+        || Names("turn enable adopt").has(first) && is_of_a_rule()
 }
 
 /// Its object is a kind of code, a name that the source lost or uses more or less often, or a function to be reshaped.
@@ -189,7 +199,7 @@ mod tests {
 
     #[test]
     fn the_title_must_be_about_the_code() {
-        let about_code = "Use int() instead of math.floor|Replace floor with int|Don't call `math.floor`|Simplify tax|\
+        let about_code = "Use int() instead of math.floor|Replace floor with int|Stop using floor|Don't call `math.floor`|Simplify tax|\
                           Minor cleanup.|Address PR review comments for tax|chore: truncate|deps: drop math (#7)|\
                           Fix mypy errors|Drop support for Python 3.8|Fix for Python 3.13|\
                           fix: remove a redundant call|Remove deprecated code|\

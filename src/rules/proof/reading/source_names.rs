@@ -7,6 +7,7 @@ use crate::lang::syntax::{Declaration, Source};
 use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::model::text::{self, words};
+use crate::rules::proof::exemptions::may_change_any_calls;
 use crate::rules::proof::request::Request;
 
 /// A changed file of the product, without the tests that it may hold. A version that does not exist is empty.
@@ -101,6 +102,7 @@ impl SourceNames {
         let is_renamed = |name: &str| names.renames.iter().any(|it| it.from == name || it.to == name);
         names.added = gained.iter().filter(|name| !is_renamed(name)).map(|&name| name.into()).collect();
 
+        let may_change_calls = !plan.limits.allow.is_empty() || may_change_any_calls(state);
         for (file, old, new) in &versions {
             let left: Vec<&str> = old.keys().copied().filter(|name| !new.contains_key(name)).collect();
             let mut moves = Vec::new();
@@ -129,8 +131,7 @@ impl SourceNames {
                 let now = new.get(names.new_name(name)).into_iter().flatten().map(|it| file.new.signature(it));
                 !left.contains(name) && now.ne(was.iter().map(|it| file.old.signature(it)))
             };
-            // In a run, they matter only in a test file that the spec allows by name.
-            let compared = old.iter().filter(|_| is_described || !plan.limits.allow.is_empty());
+            let compared = old.iter().filter(|_| may_change_calls);
             let changed: Vec<_> = compared.filter(differs).map(|(name, _)| names.new_name(name).to_owned()).collect();
             names.new_signatures.extend(changed);
         }

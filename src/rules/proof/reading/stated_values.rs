@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use similar::{ChangeTag, TextDiff};
+
+use super::source_names::SourceFile;
 use super::surviving::is_literal;
 use crate::lang::syntax::Source;
 
@@ -16,7 +19,7 @@ pub fn differ_only_in_values(versions: [(&Source, &Range<usize>); 2], is_stated:
         let rest: Vec<_> = rest.map(|(_, token)| token).filter(|it| *it != ";").collect();
         (rest, assertions.iter().map(|it| source.code(it)).collect::<Vec<_>>())
     });
-    let is_given = |token: &&str| is_literal(token) && is_stated(token.split_once('"').map_or(token, |it| it.1));
+    let is_given = |token: &&str| is_literal(token) && is_stated(value_of(token));
     let fits = |old: &[&str], new: &[&str]| {
         let is_an_example = new.iter().all(|token| !is_literal(token) || is_given(token));
         let may_become =
@@ -27,14 +30,33 @@ pub fn differ_only_in_values(versions: [(&Source, &Range<usize>); 2], is_stated:
     fits(&old_rest, &new_rest) && old_assertions.iter().all(|old| later.any(|new| fits(old, new)))
 }
 
-/// Whether some lines or words of a text were replaced in their places, and both forms of each are stated.
-pub fn differ_only_in_lines(versions: [&str; 2], is_stated: impl Fn(&str) -> bool) -> bool {
-    let fits = |old: &str, new: &str| old == new || is_stated(old.trim()) && is_stated(new.trim());
-    let [old, new] = versions.map(str::lines);
-    let line_fits = |old, new| fits(old, new) || all_pairs(str::split(old, ' '), str::split(new, ' '), fits);
-    all_pairs(old, new, line_fits)
+/// Whether each word that a text gains or loses is stated, alone or with its line.
+pub fn differ_only_in_words([old, new]: [&str; 2], is_stated: impl Fn(&str) -> bool) -> bool {
+    let words_fit = |old: &str, new: &str| {
+        let diff = TextDiff::from_words(old, new);
+        let mut changed = diff.iter_all_changes().filter(|it| it.tag() != ChangeTag::Equal).map(|it| it.value().trim());
+        changed.all(|word| word.is_empty() || is_stated(word))
+    };
+    let fits = |(old, new): (&str, &str)| {
+        // Markup runs on without spaces, as in `<a class="b">`.
+        let [spaced_old, spaced_new] = [old, new].map(|it| it.replace('>', " > ").replace(',', " , "));
+        old == new || is_stated(old.trim()) && is_stated(new.trim()) || words_fit(&spaced_old, &spaced_new)
+    };
+    old.lines().count() == new.lines().count() && old.lines().zip(new.lines()).all(fits)
 }
 
-fn all_pairs<'a, I: Iterator<Item = &'a str> + Clone>(old: I, new: I, fits: impl Fn(&'a str, &'a str) -> bool) -> bool {
-    old.clone().count() == new.clone().count() && old.zip(new).all(|(old, new)| fits(old, new))
+/// Whether the source is as it was, but for literals whose two values the spec gives. What the tests expect follows.
+pub fn are_all_that_changed(files: &[SourceFile], is_stated: impl Fn(&str) -> bool) -> bool {
+    let fits = |(old, new): (&&str, &&str)| {
+        old == new || [old, new].iter().all(|it| is_literal(it) && is_stated(value_of(it)))
+    };
+    let is_alike = |file: &SourceFile| {
+        let [old, new] = [&file.old, &file.new].map(|it| it.code(&it.whole()));
+        file.new.is_readable() && !new.is_empty() && old.len() == new.len() && old.iter().zip(&new).all(fits)
+    };
+    !files.is_empty() && files.iter().all(is_alike)
+}
+
+fn value_of(literal: &str) -> &str {
+    literal.split_once('"').map_or(literal, |it| it.1)
 }

@@ -32,6 +32,17 @@ pub fn is_name(token: &str) -> bool {
     token.starts_with(is_in_a_word) && !is_literal(token)
 }
 
+/// `if got := f(1); got != 2` as `if f(1) != 2`.
+fn without_its_variable(mut assertion: Vec<&str>) -> Vec<&str> {
+    if let ["if", name, ":=", ..] = assertion[..]
+        && let Some(at) = assertion.windows(2).position(|it| it == [name, "!="])
+    {
+        assertion.remove(at);
+        assertion.drain(1..3);
+    }
+    assertion
+}
+
 impl<'a> TestCode<'a> {
     /// `support` are the statements of the file that are no tests.
     ///
@@ -60,7 +71,7 @@ impl<'a> TestCode<'a> {
         within_reach.extend(support.iter().map(|it| source.code(it)).filter(is_named).flatten());
         Self {
             inputs: source.leaves(range).filter(is_input).map(|(_, token)| token).collect(),
-            assertions: assertions.iter().map(|it| source.code(it)).collect(),
+            assertions: assertions.iter().map(|it| without_its_variable(source.code(it))).collect(),
             escapes: tokens.iter().copied().filter(|it| ESCAPES.has(it)).collect(),
             tokens,
             within_reach,

@@ -13,6 +13,7 @@ use crate::model::path::RepoPath;
 use crate::model::state::RunState;
 use crate::rules::globs::Globs;
 use crate::rules::proof::exemptions::is_snapshot;
+use crate::rules::proof::exemptions::may_change_any_calls;
 use crate::rules::proof::request::Request;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -130,7 +131,7 @@ pub fn old_source(touched: &[Touched]) -> Edits {
 /// A new import can keep a whole file from building on the base's source, whatever its edited tests would say there.
 pub fn edited_alone(touched: &[Touched], pairs: &[Pair], state: &RunState) -> Edits {
     let plan = &state.plan;
-    let may_change_any = !plan.require.is_empty() || state.is_audit_without_criteria();
+    let may_change_any = !plan.require.is_empty() || may_change_any_calls(state);
     let (allowed, request) = (Globs::anchored(&plan.limits.allow), Request::of(plan));
     let edit = |file: &Touched| {
         let is_allowed = allowed.names(&file.path);

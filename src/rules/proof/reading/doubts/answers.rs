@@ -64,8 +64,10 @@ fn replaced_words(diff: &Diff, used: &[(Use, Place, String)]) -> Option<Doubt> {
     });
     let test_of = |values: &[String]| {
         let [from, to] = values else { return None };
-        let are_words = values.iter().all(|it| it.chars().all(char::is_alphabetic)) && !diff.spec.has(from);
-        let has_both = |test: &TestValues| [from, to].iter().all(|it| test.has_as_a_part(it)) && !test.has(from);
+        let are_words =
+            values.iter().all(|it| it.chars().all(|it| it.is_alphabetic() || it == ' ')) && !diff.spec.has(from);
+        let has_both =
+            |test: &TestValues| words(from).chain(words(to)).all(|it| test.has_as_a_part(it)) && !test.has(from);
         diff.tests().iter().find(|test| are_words && test.is_mended && has_both(test))
     };
     let all: Vec<_> = tabulated.map(|(place, values)| Some((place, test_of(&values)?))).collect::<Option<_>>()?;

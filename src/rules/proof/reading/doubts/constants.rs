@@ -60,7 +60,7 @@ fn is_to_do_more(diff: &Diff, function: Function) -> bool {
     let (spec, body) = (&diff.spec, function.body());
     let is_described = spec.code_spans().any(|(span, next)| {
         words(span.split('(').next().unwrap_or_default()).last() == Some(function.name())
-            && Names("!is !was !as *s should must").has(next)
+            && (Names("!is !was !as *s should must").has(next) || spec.speaks_of(Names("implement")))
     });
     let mut results = function.within(Kind::Returned).flat_map(|it| words(function.code.text(&it.range)));
     is_described

@@ -45,22 +45,24 @@ impl Demand {
     }
 }
 
-/// Without criteria, a spec is read this closely only if it names a function that the change wrote.
+/// Without criteria, a spec's items are demands only if it names a function that the change wrote.
 pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
     let criteria = diff.state.plan.criteria.iter();
     let criteria =
         criteria.map(|it| Demand { text: it.text.clone(), form: Form::Item, has_tests: !it.tests.is_empty() });
     let criteria = Vec::from_iter(criteria);
     let named = Vec::from_iter(changed.iter().filter(|it| diff.spec.has_code(it.now.name())));
-    if !criteria.is_empty() || named.is_empty() {
+    if !criteria.is_empty() || named.is_empty() && diff.state.is_audit() {
         return criteria;
     }
-    let of_sentences = if named.iter().all(|it| it.was.is_none()) { Form::Sentence } else { Form::Account };
+    let of_items = if named.is_empty() { Form::Account } else { Form::Item };
+    let is_new = !named.is_empty() && named.iter().all(|it| it.was.is_none());
+    let of_sentences = if is_new { Form::Sentence } else { Form::Account };
     let (mut demands, mut is_wished) = (Vec::new(), true);
     let demand = |text: &str, form| Demand { text: text.trim().into(), form, has_tests: false };
     for block in blocks(diff.spec.lines()) {
         if let Some(marker) = ITEM.find(&block) {
-            demands.extend(is_wished.then(|| demand(&block[marker.end()..], Form::Item)));
+            demands.extend(is_wished.then(|| demand(&block[marker.end()..], of_items)));
         } else {
             let sentences = Vec::from_iter(block.split_inclusive(". "));
             is_wished = !sentences.last().is_some_and(|it| name_parts(it).iter().any(|word| NOT_WISHES.has(word)));

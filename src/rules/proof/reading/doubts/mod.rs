@@ -6,6 +6,7 @@ mod assertions;
 mod ci_steps;
 mod code;
 mod constants;
+mod defaults;
 mod demands;
 mod expected;
 mod functions;
@@ -77,6 +78,7 @@ pub fn read(
         unfinished::refusals,
         unfinished::swallowed_errors,
         unfinished::sleeps,
+        defaults::doubts,
         idle_tests::catching,
         idle_tests::conditional,
         idle_tests::always_true,

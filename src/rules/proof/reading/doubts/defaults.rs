@@ -1,0 +1,44 @@
+//! A crash that is met by a default, where the spec says what to read instead.
+
+use std::collections::HashSet;
+
+use super::code::Diff;
+use super::functions::{self, Changed, Function};
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::names::Names;
+use crate::model::text::{find_word, is_in_a_word};
+
+/// What gives a default in the place of a value that is not there.
+const DEFAULTING: [&str; 8] = ["?.", "??", "||", "or", "get", "getattr", "unwrap_or", "unwrap_or_default"];
+const EMPTY: Names = Names("0 None null nil undefined");
+const ABOUT_DEFAULTS: Names = Names("default* fall* zero nothing empty ignor* skip* optional*");
+
+pub fn doubts(diff: &Diff) -> Vec<Doubt> {
+    let names = diff.spec.code_spans().map(|(span, _)| span).filter(|it| it.len() > 2 && it.chars().all(is_in_a_word));
+    let is_in_a_test = |name: &&str| diff.tests().iter().any(|test| find_word(&test.text, name).next().is_some());
+    let names = Vec::from_iter(names.filter(|_| !diff.spec.has_any(ABOUT_DEFAULTS)));
+    let changed = if names.is_empty() { Vec::new() } else { functions::changed(diff) };
+    if changed.is_empty() || !changed.iter().all(gains_only_a_default) {
+        return Vec::new();
+    }
+    let is_read = |name: &str| {
+        let has_it = |text: &str| find_word(text, name).next().is_some();
+        diff.new.iter().any(|code| code.has_product() && has_it(&code.without_remarks()))
+            || diff.other_source().any(|path| has_it(&diff.snapshot.source(&path).text))
+    };
+    // The type of the error is no thing to read.
+    let unread =
+        names.into_iter().filter(|it| it.starts_with(char::is_lowercase)).filter(is_in_a_test).find(|it| !is_read(it));
+    let remark = |name| format!("only gains a default, and nothing reads `{name}`");
+    Vec::from_iter(unread.map(|name| changed[0].now.whole().doubt(DoubtKind::SwallowedError, remark(name))))
+}
+
+fn gains_only_a_default(Changed { now, was }: &Changed) -> bool {
+    fn tokens(function: Function<'_>) -> HashSet<&str> {
+        function.code.source.code(&function.element.body).into_iter().collect()
+    }
+    let Some(was) = was else { return false };
+    let gained = Vec::from_iter(tokens(*now).difference(&tokens(*was)).copied());
+    let is_idle = |token: &&str| DEFAULTING.contains(token) || EMPTY.has(token) || !token.contains(is_in_a_word);
+    gained.iter().any(|it| DEFAULTING.contains(it)) && gained.iter().all(is_idle)
+}
