@@ -1,5 +1,6 @@
 //! A spec or config file: its bytes, its text, and errors that point into it.
 
+use std::collections::BTreeSet;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
@@ -131,7 +132,7 @@ impl Document {
         Ok(Self { shown: source.shown.clone(), text, line_starts })
     }
 
-    fn line_number(&self, at: usize) -> usize {
+    pub fn line_number(&self, at: usize) -> usize {
         self.line_starts.partition_point(|&start| start <= at)
     }
 
@@ -143,6 +144,25 @@ impl Document {
     /// Such as `specs/a.md:12`.
     pub fn origin(&self, at: usize) -> String {
         format!("{}:{}", self.shown, self.line_number(at))
+    }
+
+    /// Such as `specs/a.md:3, 12-14`.
+    pub fn origins(&self, places: impl IntoIterator<Item = usize>) -> Option<String> {
+        Some(format!("{}:{}", self.shown, self.line_ranges(places)?))
+    }
+
+    /// Where there are many, the nearest are joined, so that none is left out.
+    pub fn line_ranges(&self, places: impl IntoIterator<Item = usize>) -> Option<String> {
+        const MOST_RANGES: usize = 30;
+        let lines = Vec::from_iter(places.into_iter().map(|at| self.line_number(at)).collect::<BTreeSet<_>>());
+        let within = |gap: usize| lines.chunk_by(move |one, next| next - one <= gap);
+        let gap = std::iter::successors(Some(1), |gap| Some(gap + 1 + gap / 4))
+            .find(|it| within(*it).count() <= MOST_RANGES)?;
+        let shown = within(gap).map(|range| match range {
+            [first, .., last] => format!("{first}-{last}"),
+            _ => range[0].to_string(),
+        });
+        (!lines.is_empty()).then(|| shown.collect::<Vec<_>>().join(", "))
     }
 
     /// Names the place and quotes its line.

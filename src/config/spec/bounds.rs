@@ -7,7 +7,7 @@ use super::outline::{Block, Shape};
 use super::sections::Section;
 use super::topics::{NO_CHANGE, Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
-use super::{Reading, has_placeholder, languages, quoted, unlisted};
+use super::{Reading, has_placeholder, languages, quoted};
 use crate::config::settings::{Key, given, unique};
 use crate::lang;
 use crate::model::error::Problem;
@@ -24,19 +24,14 @@ const STAYS: &str = "must not change|must not be changed|must not be modified|mu
     are out of bounds|must stay unchanged|must remain unchanged|stays unchanged|stays as it is";
 const MAY_CHANGE: &str =
     "may change|can change|should change|may be changed|may be edited|may be modified|may be touched";
-/// These may be limits too, but are never plain enough to set one.
-const LOOSER_ORDERS: &str = "not be modified|not be changed|not be touched|not be edited|not modify|not touch|not edit|\
-    not alter|not delete|not remove|not rename|avoid touching|avoid modifying|avoid changing|avoid editing|untouched|\
-    unchanged|alone|off limits|out of bounds|stay out|keep out|stay within|stay inside|hands off|without touching|\
-    without modifying|without changing";
+const WRITES: &str = "add|create|write|implement|generate|edit|modify|update|delete|remove|move|rename|new";
 const READ_ONLY: &str = "read only|readonly|reference only|do not edit|do not modify|do not touch|must not change";
 /// After a path, these only stress an order or give its reason.
 const EMPHASIS: &str =
     "under any|at any|at all|in any way|for any reason|ever|whatsoever|in this|for this|as part of|because|since";
 const CHANGES: &str = "modify|edit|change|update|touch|write|be modified|be changed|be edited|be updated|scope|\
     affected|affects|touches|target|include|allowed|in|only|may|editable|writable|owned";
-const LEFT: &str = "not enforced, so left to the agent";
-const THE_REST: &str = "everything else|anything else|all other|any other|every other|nothing else|no other|anything not|\
+pub const THE_REST: &str = "everything else|anything else|all other|any other|every other|nothing else|no other|anything not|\
     everything not|any file not|all files not|anything outside|everything outside";
 const THE_SPEC: &str = "this file|this spec|this task file|this task|this document|this ticket|this packet|this manifest|\
     this spec file|the spec itself|this file itself";
@@ -56,12 +51,13 @@ struct PathList {
     patterns: Vec<Listed>,
     /// Items that name no path.
     prose: Vec<(usize, String)>,
-    problems: Vec<Problem>,
+    problems: Vec<(usize, Problem)>,
     notes: Vec<(usize, &'static str, String)>,
 }
 
 #[derive(Clone)]
 struct Listed {
+    at: usize,
     pattern: Pattern,
     is_exception: bool,
     /// Words stand beside it, which may be about just a part of the file.
@@ -87,29 +83,25 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let side = |lists: &[(&Section, PathList)], is_exception: bool| -> Vec<Listed> {
         lists.iter().flat_map(|it| it.1.patterns.clone()).filter(|it| it.is_exception == is_exception).collect()
     };
-    let mut allow: Vec<_> = side(&allowing, false).into_iter().map(|it| it.pattern).collect();
-    let forecast = allow.first().filter(|_| best.is_none()).map(|it| it.origin.clone());
+    let mut allow = side(&allowing, false);
+    reading.taken.is_forecast = best.is_none() && !allow.is_empty();
     if best.is_none() || allow.is_empty() {
-        allow.extend(ordered.iter().map(|it| it.pattern.clone()));
+        allow.extend(ordered);
     }
     if let (true, spared @ [first, ..]) = (allow.is_empty(), &side(&denying, true)[..]) {
         // "Everything except x" allows x alone; "tests/ except x" leaves the rest of the project open.
         let is_rest = denying.iter().any(|(_, found)| found.patterns.first().is_some_and(|it| it.is_exception));
-        allow.extend((!is_rest).then(|| Pattern { origin: first.pattern.origin.clone(), ..Pattern::new(".") }));
-        allow.extend(spared.iter().map(|it| it.pattern.clone()));
+        let pattern = Pattern { origin: first.pattern.origin.clone(), ..Pattern::new(".") };
+        allow.extend((!is_rest).then(|| Listed { pattern, ..first.clone() }));
+        allow.extend_from_slice(spared);
     }
-    let allowed: HashSet<_> = allow.iter().map(|pattern| pattern.text.as_str()).collect();
+    let allowed: HashSet<_> = allow.iter().map(|it| it.pattern.text.as_str()).collect();
     let mut deny = Vec::new();
-    for Listed { pattern, has_words, .. } in [side(&denying, false), side(&allowing, true), forbidden].concat() {
+    for Listed { at, pattern, has_words, .. } in [side(&denying, false), side(&allowing, true), forbidden].concat() {
         // "Out of scope: `a.py`, its time zones" beside "In bounds: `a.py`" is about a part of that file.
         match has_words && allowed.contains(pattern.text.as_str()) {
-            true => reading.notes.add(Key::Deny, pattern.origin, "also denied, but allowed", quoted(&pattern.text)),
-            false => deny.push(pattern),
-        }
-    }
-    for Listed { pattern, .. } in [side(&unused, false), ordered].concat() {
-        if !allowed.contains(pattern.text.as_str()) {
-            reading.notes.add(Key::Allow, pattern.origin, "listed, but not as the bounds", quoted(&pattern.text));
+            true => reading.note_item(Key::Deny, at, "also denied, but allowed", quoted(&pattern.text)),
+            false => deny.push(Listed { at, pattern, has_words, is_exception: false }),
         }
     }
     // A list with no path that can be used sets no bounds, which is not what its author expects.
@@ -117,22 +109,20 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     for (section, found) in allowing.into_iter().chain(denying).chain(unusable.filter(|_| best.is_none())) {
         report(reading, section, found, &allow);
     }
-    if best.is_none() && !allow.is_empty() {
-        unlisted::note(reading, sections, &[&allow[..], &deny].concat());
+    if reading.taken.is_forecast {
+        let note = "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
+        reading.settings.notes.push((Key::Allow, note.to_owned()));
     }
-    if let Some(origin) = forecast {
-        // Without a line, the note is the same for all the runs of a list.
-        let from = match &reading.reader.runs {
-            Some(runs) if runs.allows_tests => "a task's list of files; any other file but a test".to_owned(),
-            _ => format!("the list of files at {origin}; any other file"),
-        };
-        reading
-            .settings
-            .notes
-            .push((Key::Allow, format!("bounds are taken from {from} asks first; --allow . lifts that")));
-    }
-    let setting = |patterns: Vec<Pattern>| given(patterns.clone(), &patterns.first()?.origin);
+    let setting = |listed: Vec<Listed>| {
+        let origin = reading.document.origins(listed.iter().map(|it| it.at))?;
+        given(listed.into_iter().map(|it| it.pattern).collect(), origin)
+    };
     (reading.settings.allow, reading.settings.deny) = (setting(allow), setting(deny));
+}
+
+/// Whether the words after a path say no more than that it may or must not change.
+pub fn is_a_state(tail: &Wording) -> bool {
+    tail.is(STAYS) || tail.is(MAY_CHANGE)
 }
 
 /// "Files to modify" is one. "New files", "Test files to update" and "Files changed" tell only a part, or the past.
@@ -151,11 +141,11 @@ fn only_describes(reading: &Reading, section: &Section, found: &PathList) -> boo
     };
     Wording::of(&section.title).is("file|files|paths")
         && found.patterns.iter().filter(|it| is_data(it)).count() * 2 > found.patterns.len()
-        && !section.sentences().any(|(_, it)| it.wording().has(unlisted::WRITES) || it.wording().has("new"))
+        && !section.sentences().any(|(_, it)| it.wording().has(WRITES))
 }
 
 /// Only a section that is titled for the bounds is refused. A denial that names no path is harmless beside allowed ones.
-fn report(reading: &mut Reading, section: &Section, found: PathList, allow: &[Pattern]) {
+fn report(reading: &mut Reading, section: &Section, found: PathList, allow: &[Listed]) {
     let (is_deny, title) = (found.is_deny, &section.title);
     let key = if is_deny { Key::Deny } else { Key::Allow };
     if section.rank >= Rank::Explicit && !reading.is_in_doubt(key) && (!is_deny || allow.is_empty()) {
@@ -168,32 +158,31 @@ fn report(reading: &mut Reading, section: &Section, found: PathList, allow: &[Pa
             && !section.says_nothing()
             && !Wording::of(title).has("read only");
         let no_path = || reading.document.problem(section.first_place(), format!("\"{title}\" names no path"));
-        let flags: String = allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.text))).collect();
+        let flags: String =
+            allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.pattern.text))).collect();
         let hint = match is_deny {
             true => "write paths there, or name them: --deny PATH, or --allow PATH for what may change".to_owned(),
             false => format!("write paths there, or list them all: {flags}--allow PATH"),
         };
-        let problem = found.problems.first().cloned().or(not_a_path).or_else(|| is_empty.then(no_path));
+        let problem =
+            found.problems.first().map(|(_, it)| it.clone()).or(not_a_path).or_else(|| is_empty.then(no_path));
         reading.settings.doubts.extend(problem.map(|problem| (key, problem.hint(hint))));
     }
-    for message in found.problems.iter().filter_map(|problem| problem.message.lines().next()) {
-        let (origin, fault) = message.split_once(": ").unwrap_or_default();
-        reading.notes.add(key, origin.to_owned(), "left out of the bounds", fault);
+    for (at, problem) in &found.problems {
+        let fault = problem.message.lines().next().and_then(|it| it.split_once(": ")).unwrap_or_default().1;
+        reading.note_item(key, *at, "left out of the bounds", fault);
     }
-    let why = if is_deny { LEFT } else { "not a path, so not in bounds" };
-    found.prose.into_iter().for_each(|(at, prose)| reading.note_item(key, at, why, prose));
     found.notes.into_iter().for_each(|(at, why, item)| reading.note_item(key, at, why, item));
 }
 
-/// What "Only edit `a`." allows and "Do not modify `b`." denies. A sentence that is less plain is noted.
-fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
+/// What "Only edit `a`." allows and "Do not modify `b`." denies.
+fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
     let mut sides = [false, true].map(|is_deny| PathList { is_deny, ..PathList::default() });
     for (section, (at, text)) in sections.iter().flat_map(|it| it.sentences().map(move |sentence| (it, sentence))) {
         let wording = text.wording();
         let is_deny = wording.has(KEEP_OFF) || wording.has(STAYS);
         let (order, state) = if is_deny { (KEEP_OFF, STAYS) } else { (KEEP_TO, MAY_CHANGE) };
-        let is_ban = wording.has(KEEP_OFF) || text.mask().split([':', '—']).map(Wording::of).any(|it| bans(&it));
-        if !(is_ban || is_deny || wording.has(KEEP_TO) || wording.has(MAY_CHANGE) || wording.has(LOOSER_ORDERS)) {
+        if !wording.has(order) && !wording.has(state) {
             continue;
         }
         let item = mentions::item(&text, reading.project, false);
@@ -203,23 +192,11 @@ fn in_orders(reading: &mut Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
         let is_order = is_statement || is_command && (!item.is_qualified || item.tail.starts(EMPHASIS));
         let is_sure = |it: &Mention| !it.is_exception && (it.path.contains('/') || reading.project.has(&it.path));
         let found = &mut sides[usize::from(is_deny)];
-        let (candidate, before) = (Candidate { at, depth: 0, text, is_listed: true }, found.patterns.len());
         if is_order && section.sets_rules() && item.mentions.iter().all(is_sure) {
-            place(reading, &candidate, &item, None, found);
-        }
-        let is_read_there = section.topic == Topic::Deny && section.rank > Rank::Loose || wording.has(THE_REST);
-        let is_limit = !item.mentions.is_empty() || is_ban || wording.starts(KEEP_TO);
-        if found.patterns.len() == before && is_limit && !is_read_there {
-            reading.note_item(Key::Deny, at, LEFT, quoted(candidate.text.plain()));
+            place(reading, &Candidate { at, depth: 0, text, is_listed: true }, &item, None, found);
         }
     }
     sides.map(|found| found.patterns)
-}
-
-/// "Do not add a flag", "no new dependencies", "no schema changes".
-fn bans(clause: &Wording) -> bool {
-    clause.starts("do not|never|no new|you must not")
-        || (clause.starts("no") && clause.ends("changes|modifications|edits"))
 }
 
 fn in_section(reading: &Reading, section: &Section) -> PathList {
@@ -267,19 +244,13 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
         let is_titled = section.rank >= Rank::Explicit && !item.mentions.is_empty() && !is_rule;
         if is_plain || (is_deny && is_exception) || is_titled && (is_listed || !has_list && !item.lead.has("see|read"))
         {
-            found.notes.extend(item.has_prose.then(|| (at, "only the paths count in", quoted(text.plain()))));
             place(reading, candidate, item, parent.as_deref(), &mut found);
         } else if wording.starts(THE_SPEC) {
             let spec = reading.path.filter(|_| !is_deny && is_firm && is_listed);
             let pattern = spec.map(|it| Pattern { origin, ..Pattern::literal(it.to_text()) });
-            found.patterns.extend(pattern.map(|pattern| Listed { pattern, is_exception: false, has_words: false }));
-        } else if child.is_none() && !text.mask().ends_with(':') {
-            // "Out of scope: time zones" is about no file.
-            let matters =
-                if is_deny { is_firm || !item.mentions.is_empty() } else { is_listed || !is_firm && !has_list };
-            let is_tests = |it: &Mention| reading.reader.allows_as_a_test(&it.path);
-            let is_allowed = !is_deny && !item.mentions.is_empty() && item.mentions.iter().all(is_tests);
-            found.prose.extend((matters && !is_allowed).then(|| (at, quoted(text.plain()))));
+            found.patterns.extend(pattern.map(|pattern| Listed { at, pattern, is_exception: false, has_words: false }));
+        } else if child.is_none() && !text.mask().ends_with(':') && (is_listed || !is_firm && !has_list) {
+            found.prose.push((at, quoted(text.plain())));
         }
     }
     found
@@ -348,7 +319,7 @@ fn place(reading: &Reading, candidate: &Candidate, item: &Item, parent: Option<&
         let has_blank = path.split('{').skip(1).any(|rest| !rest.split('}').next().unwrap_or(rest).contains(','));
         if has_placeholder(&path) || (has_blank && !reading.project.has(&path)) {
             let message = format!("{} is a placeholder, not a path", quoted(&path));
-            found.problems.push(reading.document.problem(at, message));
+            found.problems.push((at, reading.document.problem(at, message)));
             continue;
         }
         let before = || Wording::of(text.before(mention.place.start).rsplit('`').next().unwrap_or_default());
@@ -368,8 +339,8 @@ fn place(reading: &Reading, candidate: &Candidate, item: &Item, parent: Option<&
         let is_exception = mention.is_exception || path.starts_with('!') || (note.is(READ_ONLY) && !found.is_deny);
         for path in paths {
             match reading.project.pattern(path.trim_start_matches('!'), &reading.document.origin(at)) {
-                Ok(pattern) => found.patterns.push(Listed { pattern, is_exception, has_words }),
-                Err(problem) => found.problems.push(reading.document.locate(at, problem)),
+                Ok(pattern) => found.patterns.push(Listed { at, pattern, is_exception, has_words }),
+                Err(problem) => found.problems.push((at, reading.document.locate(at, problem))),
             }
             earlier.push(path);
         }
@@ -408,7 +379,7 @@ fn completed(reading: &Reading, line: &Candidate, name: &str, previous: &str, fo
     }
     if paths.len() > 1 && !found.is_deny {
         let message = format!("{} could be {}", quoted(name), listed(&paths, 6));
-        found.problems.push(reading.document.problem(line.at, message));
+        found.problems.push((line.at, reading.document.problem(line.at, message)));
         return Vec::new();
     }
     found.notes.push((line.at, "a bare name is taken to mean", listed(&paths, 3)));

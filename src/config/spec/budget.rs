@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::Reading;
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
-use super::{Reading, quoted};
 use crate::config::settings::{Key, given, unique};
 
 const LINES: &str = "line|lines|loc|sloc|locs";
@@ -23,8 +23,6 @@ const OF_THE_CHANGE: &str =
     "diff|patch|changed lines|lines changed|changed loc|the change|this change|total change|the pr";
 const AROUND_A_CAP: &str = "keep|stay|stays|must|should|be|is|a|to|of|in|for|it|whole|entire|overall|size|small|please|\
     and|added|deleted|removed|plus|net|code|about|roughly|hard|may|do|make|your|all|changes|touch|including|tests";
-const OF_WORK: &str =
-    "touch|touches|touched|change|changes|changed|modify|modified|edit|edited|add|create|new|diff|pr|task";
 const LEFT: &str = "not taken as the budget, so left to the agent";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,13 +48,11 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let best = found.iter().filter(|(_, amounts)| amounts.iter().any(is_lines)).map(|(section, _)| section.rank).max();
     found.retain(|(section, _)| best.is_none_or(|best| section.rank == best));
     let mut lines: Vec<_> = found.iter().flat_map(|(_, amounts)| amounts).filter(|amount| is_lines(amount)).collect();
-    let in_prose = in_prose(reading, sections);
+    let in_prose = in_prose(sections);
     if lines.is_empty() {
         lines.extend(&in_prose);
     }
-    for other in in_prose.iter().filter(|other| lines.iter().take(8).all(|it| it.value != other.value)) {
-        reading.note_item(Key::Budget, other.at, LEFT, format!("{} lines", other.written));
-    }
+    reading.taken.origins.extend(lines.iter().map(|it| reading.document.origin(it.at)));
     let values = unique(lines.iter().map(|amount| amount.value.unwrap_or(0)), u64::to_string);
     let give_it = || "give the most lines that may be added plus deleted: --budget N".to_owned();
     match (values.as_slice(), lines.first()) {
@@ -118,8 +114,8 @@ fn in_section(section: &Section) -> Vec<Amount> {
     found
 }
 
-/// "Keep the diff under 150 lines", wherever the spec lays down rules. Any other limit on lines or files is noted.
-fn in_prose(reading: &mut Reading, sections: &[Section]) -> Vec<Amount> {
+/// "Keep the diff under 150 lines", wherever the spec lays down rules.
+fn in_prose(sections: &[Section]) -> Vec<Amount> {
     let mut found = Vec::new();
     for section in sections.iter().filter(|it| it.sets_rules() && (it.topic != Topic::Budget || it.rank == Rank::Loose))
     {
@@ -131,14 +127,8 @@ fn in_prose(reading: &mut Reading, sections: &[Section]) -> Vec<Amount> {
                 (clause.has(LINES) && (is_sized || clause.has(OF_THE_CHANGE)))
                     && clause.unknown_words(&[LINES, AT_MOST, OF_THE_CHANGE, AROUND_A_CAP]) == 0
             });
-            // "The form takes at most 20 files at once" is about the feature.
-            let counts_files =
-                is_sized || sentence.wording().has(OF_WORK) || sentence.wording().words().nth(7).is_none();
-            let is_size = |it: &Amount| is_lines(it) || counts_files && it.written.contains(" file");
             if is_cap && is_the_budget {
                 found.extend(amounts.into_iter().filter(is_lines));
-            } else if (is_cap || is_sized) && amounts.iter().any(is_size) {
-                reading.note_item(Key::Budget, at, LEFT, quoted(sentence.plain()));
             }
         }
     }

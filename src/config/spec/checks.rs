@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::commands::{Mention, NOT_AT_THE_END, SUCCEEDS, says_run};
+use super::commands::{Mention, NOT_AT_THE_END, says_run};
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
-use super::unchecked::{self, Named};
 use super::wording::Wording;
 use super::{Reading, has_placeholder, quoted, shell};
 use crate::config::settings::{Key, given, shell_check, unique};
@@ -17,8 +16,6 @@ use crate::model::text::{listed, shell_word};
 const NAME_IT: &str = "name the command that must pass: --check 'COMMAND'";
 const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
-const IN_WORDS: &str = "asked for in words, so left to the agent";
-const LINTING: &str = "lint|linter|linters|linting|typecheck|type check|type checking";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
 
@@ -28,22 +25,9 @@ pub struct JoinTests {
     pub if_missing: Option<Problem>,
 }
 
-pub fn read(
-    reading: &mut Reading,
-    sections: &[Section],
-    mut mentions: Vec<Mention>,
-    named: Vec<Named>,
-) -> Option<JoinTests> {
-    mentions.retain(|mention| !reading.languages.leaves_out(mention.language));
-    if let Some(runs) = &reading.reader.runs {
-        // The runs of a list all have the same checks. Under this key a note outlasts `--check`.
-        let taken: Vec<_> = runs.checks.iter().map(|check| check.name.as_str()).collect();
-        unchecked::note(reading, Key::Deny, named, &mentions, &taken);
-        let names = runs.checks.iter().map(|check| &check.name);
-        note_asked_in_words(reading, sections, names.chain(mentions.iter().map(|it| &it.command)));
-        return None;
-    }
-    note_asked_in_words(reading, sections, mentions.iter().map(|it| &it.command));
+pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Mention>) -> Option<JoinTests> {
+    let others = mentions.extract_if(.., |it| reading.languages.leaves_out(it.language));
+    reading.taken.names.extend(others.map(|it| it.command));
     let mut reasons: Vec<_> = mentions.iter().map(|mention| why_not(reading, mention)).collect();
     let usable = || mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|(mention, _)| mention);
     let best = usable().filter(|it| it.section.lists_checks()).map(|it| it.section.rank).max();
@@ -54,9 +38,19 @@ pub fn read(
             why.get_or_insert("the spec has a section for its checks");
         }
     }
+    // "`mypy` is clean" speaks of the `mypy src/` that is given elsewhere.
+    let programs: HashSet<_> = mentions.iter().filter_map(|it| Some(it.command.split_once(' ')?.0)).collect();
+    let is_a_name =
+        |it: &Mention| !is_titled(it) && programs.contains(&*it.command) && !shell::is_about_tests(&it.command);
+    mentions
+        .iter()
+        .zip(&mut reasons)
+        .filter(|(it, _)| is_a_name(it))
+        .for_each(|(_, why)| *why = Some("it names no file"));
     let chosen: Vec<_> = mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|it| it.0).collect();
     let running: HashSet<_> = chosen.iter().map(|it| it.command.as_str()).collect();
-    let (mut unusable, mut taken) = (None, Vec::from_iter(running.iter().copied()));
+    chosen.iter().for_each(|it| reading.taken.add_check(&it.command));
+    let mut unusable = None;
     let has_tests = chosen.iter().any(|it| shell::is_about_tests(&it.command));
     for (mention, why) in mentions.iter().zip(&reasons).filter(|(it, _)| !running.contains(it.command.as_str())) {
         let (command, why) = (quoted(&mention.command), why.unwrap_or_default());
@@ -69,11 +63,8 @@ pub fn read(
         // Whoever titles a section for the checks expects all of it to run, and is told why not.
         if mention.section.lists_checks() {
             reading.note_item(Key::Check, mention.at, format!("not run, as {why}"), command);
-            taken.push(&mention.command);
+            reading.taken.add_check(&mention.command);
         }
-    }
-    if !reading.reader.is_for_list {
-        unchecked::note(reading, Key::Check, named, &mentions, &taken);
     }
     find_doubts(reading, sections, &chosen);
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();
@@ -82,7 +73,13 @@ pub fn read(
         Check { expect_failing, bash: *is_bash, ..shell_check(command) }
     });
     let Some(first) = chosen.first() else { return Some(JoinTests { if_missing: unusable }) };
-    reading.settings.check = given(unique(checks, |check| check.name.clone()), reading.document.origin(first.at));
+    reading.settings.check =
+        given(unique(checks, |check| check.name.clone()), reading.document.origins(chosen.iter().map(|it| it.at))?);
+    if best.is_none() {
+        let note =
+            "no section is titled for checks, so they are gathered from steps and criteria; --check replaces them";
+        reading.settings.notes.push((Key::Check, note.to_owned()));
+    }
     if passing.iter().any(|command| shell::runs_whole_suite(command)) {
         return None;
     }
@@ -97,27 +94,6 @@ pub fn read(
     let names_tests = !has_tests && mentions.iter().any(|it| it.said.is_asked && shell::is_about_tests(&it.command));
     (reading.reader.is_for_list || best < Some(Rank::Explicit) || request.is_some() || is_unsure || names_tests)
         .then_some(JoinTests { if_missing: if_missing.or(unusable) })
-}
-
-/// "Run the linter" or "Typecheck passes", where none of the `commands` is for anything but tests.
-fn note_asked_in_words<'a>(
-    reading: &mut Reading,
-    sections: &[Section],
-    mut commands: impl Iterator<Item = &'a String>,
-) {
-    if commands.any(|command| shell::verifies(command) && !shell::is_about_tests(command)) {
-        return;
-    }
-    for (at, sentence) in sections.iter().filter(|it| it.sets_rules()).flat_map(Section::sentences) {
-        let wording = sentence.wording();
-        // "Build" is a verb too, and "Verify the build" may as well be about reading it.
-        let is_asked = says_run(&wording) && wording.has("run|rerun|execute")
-            || wording.ends("pass|passes|succeeds")
-            || wording.has(LINTING) && (wording.has("run") || wording.has(SUCCEEDS));
-        if is_asked && (wording.has(LINTING) || wording.has("build|builds")) && !wording.has("_") {
-            reading.note_item(Key::Deny, at, IN_WORDS, quoted(sentence.plain()));
-        }
-    }
 }
 
 /// Outside a section that is titled for checks, a command has to be plainly one.

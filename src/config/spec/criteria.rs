@@ -64,8 +64,9 @@ pub fn read(reading: &mut Reading, sections: &[Section]) -> Vec<Criterion> {
         let hint = "name the test there, or set require = [] in +++ front matter".to_owned();
         reading.doubt(Key::Require, *at, format!("{} is a placeholder, not a test", quoted(name)), hint);
     }
-    let origin = required.first().map(|(_, at)| reading.document.origin(*at));
+    let origin = reading.document.origins(required.iter().map(|(_, at)| *at));
     let names = unique(required.into_iter().map(|(name, _)| name), String::clone);
+    reading.taken.names.extend(names.iter().cloned());
     reading.settings.require = origin.and_then(|origin| given(names, origin));
     criteria
 }
@@ -146,7 +147,7 @@ fn kept(
 }
 
 /// Whether it has the look of a test's name in some language.
-fn is_test_name(text: &str) -> bool {
+pub fn is_test_name(text: &str) -> bool {
     let last =
         text.trim_end_matches("()").split('[').next().unwrap_or(text).rsplit([':', '.', '#']).next().unwrap_or(text);
     let rest = last.strip_prefix("test").or(last.strip_prefix("Test")).unwrap_or_default();

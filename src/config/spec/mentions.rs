@@ -196,7 +196,7 @@ fn is_extension(word: &str) -> bool {
         || lang::facts().any(|it| it.extensions.has(word) || it.other_extensions.has(word) || ends_a_manifest(it))
 }
 
-fn has_extension(path: &str) -> bool {
+pub fn has_extension(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| is_extension(extension) || extension == "R")
 }
 

@@ -1,31 +1,29 @@
 //! A Markdown spec, read as people write it.
 //!
 //! `outline` and `yaml` turn the text into blocks, `sections` sorts those by what their titles mean (`topics`), and one
-//! reader for each kind of limit takes what it is sure of. The rest becomes a doubt, which stops the run unless a
-//! stronger setting settles it, or a note.
+//! reader for each kind of limit takes what it is sure of. What it cannot decide is a doubt, which stops the run unless
+//! a stronger setting settles it. `leftovers` then compares the whole text with what was taken, and notes the rest.
 
 mod bounds;
 mod budget;
 mod checks;
 mod commands;
 mod criteria;
+mod demands;
 mod file_names;
 mod home;
 mod languages;
+mod leftovers;
 mod mentions;
-mod notes;
+pub mod notes;
 mod outline;
 mod sections;
 mod shell;
 pub mod title;
 mod topics;
-mod unchecked;
-mod unlisted;
-mod waits;
 mod wording;
 mod yaml;
 
-use std::collections::HashSet;
 use std::fmt::Display;
 use std::ops::Range;
 
@@ -34,16 +32,16 @@ use crate::config::paths::Project;
 use crate::config::settings::{Key, Settings, given, unique};
 use crate::config::source::{Document, Source, placed_lines};
 use crate::lang::facts::Facts;
-use crate::lang::test_side::{is_configuration, is_test_side};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Check, Criterion, Prerequisite};
+use crate::model::plan::{Criterion, Limits, Prerequisite};
 use crate::model::text::{clip, one_line};
 use crate::shell::line::file_name;
 pub use checks::JoinTests;
 use file_names::FileNames;
 pub use home::{place_checks, read};
 use languages::LanguageSelection;
+pub use leftovers::Taken;
 use outline::{Block, Shape};
 use sections::Section;
 use topics::{Rank, Topic};
@@ -66,18 +64,9 @@ pub struct SpecReader {
     /// The text is a part of a list of tasks. Its commands were not chosen for any one task, so they stand for the
     /// project's tests only if they run all of them.
     is_for_list: bool,
-    /// Set once the list's checks are known, and what is left to read is the limits of its runs.
-    pub runs: Option<ListRuns>,
+    /// Set once a list's plans are made, to note what none of them holds.
+    taken_by_list: Option<Taken>,
     file_names: FileNames,
-}
-
-/// What holds for every run of a list.
-pub struct ListRuns {
-    pub checks: Vec<Check>,
-    /// Any test is in bounds beside a task's own files.
-    pub allows_tests: bool,
-    /// The origins of the shared text's lines. Its notes stand apart, so that they hide none of a task's own.
-    pub shared_origins: HashSet<String>,
 }
 
 impl SpecReader {
@@ -85,9 +74,10 @@ impl SpecReader {
         Self { is_for_list: true, ..Self::default() }
     }
 
-    fn allows_as_a_test(&self, path: &str) -> bool {
-        let path = path.into();
-        self.runs.as_ref().is_some_and(|runs| runs.allows_tests) && is_test_side(&path) && !is_configuration(&path)
+    /// The notes on what the plans of a list have left of its text.
+    pub fn leftovers(mut self, source: &Source, project: Project, taken: Taken) -> Result<Vec<String>, Problem> {
+        self.taken_by_list = Some(taken);
+        Ok(read_in(&self, source, project, &[])?.sections.notes.into_iter().map(|(_, note)| note).collect())
     }
 }
 
@@ -99,7 +89,8 @@ struct Reading<'a> {
     reader: &'a SpecReader,
     languages: LanguageSelection,
     settings: Settings,
-    notes: notes::Notes<'a>,
+    notes: notes::Notes,
+    taken: Taken,
 }
 
 /// `typed_checks` are the `--check` flags, which say which language is meant where the project does not.
@@ -123,6 +114,7 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
         return Err(problem.hint("say what to build; `git loop init spec NAME` writes a spec to fill in"));
     }
     let mut blocks = outline::blocks(&document, start)?;
+    let first_section = blocks.iter().find(|block| matches!(block.shape, Shape::Heading(2.., _))).cloned();
     let named = yaml::scalars(&data).find(|(key, ..)| *key == "title").map(|(_, title, _)| title.to_owned());
     let first_line =
         || source.is_typed().then(|| clip(prose.lines().find(|it| !title::is_generic(it)).unwrap_or(&prose), 72));
@@ -132,24 +124,40 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
         .unwrap_or_else(|| title::from_path(&source.shown));
 
     let path = source.in_repo.as_ref();
-    let (languages, settings) = Default::default();
-    let notes = notes::Notes::new(reader.runs.as_ref().map(|runs| &runs.shared_origins));
-    let mut reading = Reading { document: &document, path, project, reader, languages, settings, notes };
+    let (languages, settings, notes, taken) = Default::default();
+    let mut reading = Reading { document: &document, path, project, reader, languages, settings, notes, taken };
     reading.read_own_keys(&data)?;
-    let named = [&data, &blocks].into_iter().flat_map(|it| unchecked::find(&reading, it)).collect();
+    let blocks = with_data_blocks(&document, blocks, &mut yaml_size)?;
+    // An empty heading ends the last key of the front matter.
+    let end = Block { at: start, depth: 0, shape: Shape::Heading(0, Default::default()) };
+    // The first section's heading may have been taken for the title.
+    let as_written = |block: &Block| first_section.as_ref().filter(|it| it.at == block.at).unwrap_or(block).clone();
+    let whole: Vec<_> = data.iter().chain([&end]).chain(&blocks).map(as_written).collect();
     let mut sections = sections::sections(data);
     for section in sections.iter_mut().filter(|section| section.rank == Rank::Explicit && section.topic.sets_limit()) {
         section.rank = Rank::FrontMatter;
     }
-    sections.extend(sections::sections(with_data_blocks(&document, blocks, &mut yaml_size)?));
+    sections.extend(sections::sections(blocks));
     let commands: Vec<_> = sections.iter().flat_map(|section| commands::in_section(&reading, section)).collect();
     reading.choose_languages(&commands, typed_checks, &sections);
     bounds::read(&mut reading, &sections);
     budget::read(&mut reading, &sections);
-    waits::note(&mut reading, &sections);
-    let join_tests = checks::read(&mut reading, &sections, commands, named);
+    let join_tests = checks::read(&mut reading, &sections, commands);
     let criteria = criteria::read(&mut reading, &sections);
-    reading.settings.notes.extend(reading.notes.lines());
+    if let Some(taken) = &reader.taken_by_list {
+        // Read as one spec, a list sets nothing, so what its readers said does not hold.
+        (reading.settings.notes, reading.notes) = Default::default();
+        leftovers::note(&mut reading, &whole, &sections, taken);
+    } else if !reader.is_for_list {
+        let [allow, deny] = [&reading.settings.allow, &reading.settings.deny].map(|it| it.clone().map(|it| it.value));
+        let mut taken = std::mem::take(&mut reading.taken);
+        taken.add(
+            0..usize::MAX,
+            Limits { allow: allow.unwrap_or_default(), deny: deny.unwrap_or_default(), ..Limits::default() },
+        );
+        leftovers::note(&mut reading, &whole, &sections, &taken);
+    }
+    reading.settings.notes.extend(reading.notes.lines(&document));
     let (title, home) = (one_line(&title), RepoPath::default());
     Ok(Spec { title, prose, criteria, front_matter, sections: reading.settings, join_tests, home })
 }
@@ -207,13 +215,14 @@ impl Reading<'_> {
     }
 
     fn note_item(&mut self, key: Key, at: usize, why: impl Display, item: impl Display) {
-        self.notes.add(key, self.document.origin(at), why, item);
+        self.notes.add(key, at, why, item);
     }
 
     /// YAML front matter is shared with other tools, whose `agent` or `timeout` is not ours, so few keys are taken.
     fn read_own_keys(&mut self, data: &[Block]) -> Result<(), Problem> {
         for (name, at) in yaml::values_of(data, "after|depends_on|blocked_by") {
             let origin = self.document.origin(at);
+            self.taken.origins.insert(origin.clone());
             self.settings.after.push(Prerequisite { name: name.to_owned(), origin, is_from_yaml: true });
         }
         for (key, value, at) in yaml::scalars(data) {
@@ -228,8 +237,9 @@ impl Reading<'_> {
                 | "max_time" | "require" => {
                     self.note_item(Key::Deny, at, "read only from +++ front matter or a config file", quoted(key));
                 }
-                _ => {}
+                _ => continue,
             }
+            self.taken.origins.insert(self.document.origin(at));
         }
         Ok(())
     }
@@ -278,5 +288,5 @@ fn has_placeholder(text: &str) -> bool {
 }
 
 fn quoted(text: &str) -> String {
-    format!("`{}`", one_line(&clip(text, 100)).replace('`', ""))
+    format!("`{}`", one_line(&clip(text, 80)).replace('`', ""))
 }

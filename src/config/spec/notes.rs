@@ -1,42 +1,47 @@
-//! What a spec says that no reader took, gathered into one note for each reason.
+//! One note for each reason. It quotes its first few items, and gives the lines of all.
 
-use std::collections::HashSet;
 use std::fmt::Display;
 
 use crate::config::settings::{Key, unique};
+use crate::config::source::Document;
 use crate::model::text::listed;
 
-pub struct Notes<'a> {
-    notes: Vec<Note>,
-    /// Items from these origins are never gathered with the others.
-    shared_origins: Option<&'a HashSet<String>>,
-}
+const MOST_QUOTED: usize = 3;
 
-struct Note {
-    key: Key,
-    why: String,
-    is_shared: bool,
-    /// That of its first item.
-    origin: String,
-    items: Vec<String>,
-}
+/// A place, and what stands there.
+type Item = (usize, String);
 
-impl<'a> Notes<'a> {
-    pub fn new(shared_origins: Option<&'a HashSet<String>>) -> Self {
-        Self { notes: Vec::new(), shared_origins }
-    }
+#[derive(Default)]
+pub struct Notes(Vec<(Key, String, Vec<Item>)>);
 
-    pub fn add(&mut self, key: Key, origin: String, why: impl Display, item: impl Display) {
-        let (why, is_shared) = (why.to_string(), self.shared_origins.is_some_and(|all| all.contains(&origin)));
-        match self.notes.iter_mut().find(|it| it.key == key && it.why == why && it.is_shared == is_shared) {
-            Some(note) => note.items.push(item.to_string()),
-            None => self.notes.push(Note { key, why, is_shared, origin, items: vec![item.to_string()] }),
+impl Notes {
+    pub fn add(&mut self, key: Key, at: usize, why: impl Display, item: impl Display) {
+        let (why, item) = (why.to_string(), (at, item.to_string()));
+        match self.0.iter_mut().find(|it| it.0 == key && it.1 == why) {
+            Some((.., items)) => items.push(item),
+            None => self.0.push((key, why, vec![item])),
         }
     }
 
-    pub fn lines(self) -> impl Iterator<Item = (Key, String)> {
-        self.notes.into_iter().map(|Note { key, why, origin, items, .. }| {
-            (key, format!("{origin}: {why}: {}", listed(unique(items, String::clone), 4)))
-        })
+    pub fn lines(self, document: &Document) -> impl Iterator<Item = (Key, String)> {
+        self.0.into_iter().filter_map(|(key, why, items)| Some((key, note(document, &why, items)?)))
     }
+}
+
+/// Such as ``a.md:3: why: `x`, `y` (line 8); also 9-12, 40``. An empty item only adds its line.
+pub(in crate::config) fn note(document: &Document, why: &str, items: Vec<Item>) -> Option<String> {
+    let line = |item: &Item| document.line_number(item.0);
+    let mut quoted = unique(items.iter().filter(|(_, text)| !text.is_empty()), |(_, text)| text.clone());
+    let more = if quoted.len() > MOST_QUOTED { ", …" } else { "" };
+    quoted.truncate(MOST_QUOTED);
+    quoted.sort_by_key(|(at, _)| *at);
+    let Some(first) = quoted.first() else {
+        return Some(format!("{}: {why}", document.origins(items.iter().map(|(at, _)| *at))?));
+    };
+    let shown = quoted
+        .iter()
+        .map(|it| if line(it) == line(first) { it.1.clone() } else { format!("{} (line {})", it.1, line(it)) });
+    let others = items.iter().filter(|item| quoted.iter().all(|it| line(it) != line(item))).map(|(at, _)| *at);
+    let others = document.line_ranges(others).map_or(more.to_owned(), |lines| format!("; also at {lines}"));
+    Some(format!("{}: {why}: {}{others}", document.origin(first.0), listed(shown, MOST_QUOTED)))
 }

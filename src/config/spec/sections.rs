@@ -305,6 +305,13 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     let is_bare = || !line.is_item && mask.split(' ').count() <= 5 && !mask.contains(['.', ',', '\n']);
     let end = match (line.bold_end, colon) {
         (Some(end), Some(colon)) if colon <= end || mask[end..colon].trim_start().starts_with('(') => colon,
+        // "**Do not touch** the build" is a sentence.
+        (Some(end), _)
+            if line.text.wording().starts("do not|never")
+                && mask[end..].trim_start().starts_with(char::is_alphabetic) =>
+        {
+            return None;
+        }
         (Some(end), _) => end,
         (None, Some(colon)) => colon,
         (None, None) if is_bare() && meaning(mask).rank == Rank::Explicit && !holds_value(&line.text) => mask.len(),

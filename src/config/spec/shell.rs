@@ -118,25 +118,6 @@ pub fn verifies(command: &str) -> bool {
     is_about_tests(command) || (is_check && !is_named(command, SETS_UP))
 }
 
-/// Whether a step of it verifies, or starts a language's tool, a task runner or a script.
-pub fn does_work(command: &str) -> bool {
-    let runs_task = |step: &Vec<String>| {
-        let Some(program) = step.first().filter(|it| !PROGRAMS.lists(|it| it.utilities, it, step)) else {
-            return false;
-        };
-        program == "make"
-            || PROGRAMS.task_files(program).is_some()
-            || lang::is_known(|facts| facts.programs, program)
-            || step.get(1).is_some_and(|it| it == "run")
-            || step.iter().take(2).any(|it| is_script(it))
-    };
-    let is_path = |word: &str| word.contains('/') && !word.ends_with('/') && !file_name(word).contains('.');
-    let is_own_program = command.split_once(' ').is_some_and(|(it, _)| is_path(it)) && may_be_command(command);
-    is_own_program
-        || (is_command(command) || command.contains("&&"))
-            && (verifies(command) || steps(command).iter().any(runs_task))
-}
-
 /// A block may quote a script rather than give commands.
 pub fn may_be_a_piece(command: &str) -> bool {
     command.contains(['$', '\n']) || command.contains(" / ")

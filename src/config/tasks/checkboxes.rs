@@ -11,7 +11,6 @@ use super::wording::{self, pattern, says};
 use super::{Parsed, Phase, Task, TaskList};
 use crate::config::source::Document;
 use crate::model::error::Problem;
-use crate::model::text::count;
 
 /// `T001`, `2.1` or `2.`
 static ID: LazyLock<Regex> = LazyLock::new(|| {
@@ -113,22 +112,11 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Parsed, Problem> {
             None => !is_a_criterion && (!is_numbered || is_in_a_phase()),
         }
     };
-    let (tasks, others): (Vec<_>, Vec<_>) = branches.iter().partition(is_task);
     let is_grouped = is_numbered && numbered.iter().any(|top| !top.has_whole_number());
     let mut reader = Reader { outline, list: TaskList::default(), waits: Written::default(), phases: HashMap::new() };
-    tasks.iter().for_each(|branch| reader.add(branch, is_grouped));
+    branches.iter().filter(is_task).for_each(|branch| reader.add(branch, is_grouped));
     reader.find_red_phases();
     let Reader { mut list, mut waits, .. } = reader;
-    let open: Vec<_> = others.iter().map(|it| it.top.checkbox).filter(|it| !it.is_ticked).collect();
-    if let Some(first) = open.first() {
-        let heading = outline.sections(first.heading).next().map_or("", |(_, title)| title);
-        let items = count(open.len(), "open checklist item");
-        list.note(
-            document,
-            first.item.start,
-            format!("{items} left out (no tasks), from \"{}\" on", wording::plain(heading)),
-        );
-    }
     let mut titles = outline.title().into_iter().chain(document.shown.rsplit('/').next());
     list.is_plainly_a_list = (is_numbered && numbered.iter().any(|top| top.id.is_some()))
         || titles.any(|title| says(&title.replace('_', " "), "todo|to do|tasks|task list|backlog|fix plan"));

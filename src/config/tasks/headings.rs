@@ -12,7 +12,7 @@ use super::{Edit, Parsed, Task, TaskList, checkboxes};
 use crate::config::settings::unique;
 use crate::config::source::Document;
 use crate::model::error::Problem;
-use crate::model::text::count;
+use crate::model::text::clip;
 
 /// The id is the first or second group. The third ends where a box can be put.
 static TASK: LazyLock<Regex> = LazyLock::new(|| {
@@ -60,11 +60,12 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Pr
         waits.tasks.push(Wait { scope: outline.headings[part.heading].parent, ..Wait::default() });
     }
     refuse_hidden_task(document, outline, &list.tasks)?;
-    let open: Vec<_> = outside.iter().filter(|it| !it.is_ticked).collect();
-    if let Some(first) = open.first() {
-        let message = format!("{} left out (under no task's heading)", count(open.len(), "open checklist item"));
-        list.note(document, first.item.start, message);
-    }
+    let peers = parts.iter().flat_map(|part| {
+        let inside = outline.headings[part.heading + 1..].iter().take_while(|it| part.text.contains(&it.section.start));
+        let peers = inside.filter(|it| it.level == outline.headings[part.heading].level);
+        peers.map(|it| (it.section.start, format!("\"{}\"", clip(&wording::plain(outline.words(it)), 40))))
+    });
+    list.note_all(document, "no task, so taken as a part of the one above", peers.collect());
     Ok(Some(Parsed { list, waits }))
 }
 

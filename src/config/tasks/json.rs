@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jsonc_parser::ast::{Array, Object, Value};
+use jsonc_parser::ast::{Array, Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
 use super::waits::{Wait, Written};
@@ -20,6 +20,8 @@ const CRITERIA: [&str; 2] = ["acceptanceCriteria", "acceptance_criteria"];
 const BOOKKEEPING: Names = Names(
     "id title priority passes status branchName metadata createdAt updatedAt parentId parentTaskId complexity recommendedSubtasks expansionPrompt",
 );
+/// Fields that are read as a spec's prose is.
+const READ: Names = Names("project name description details notes subtasks acceptanceCriteria acceptance_criteria");
 const DONE: Names = Names("done completed complete closed passed");
 const OPEN: Names = Names("pending in-progress open todo to-do ready not-started failed");
 
@@ -101,21 +103,31 @@ fn list(document: &Document, holder: Option<&Object>, tasks: &Array, tag: &str) 
     let has_graph = objects().any(|task| DEPENDENCIES.iter().any(|name| task.get(name).is_some()));
     let is_by_status =
         objects().all(|task| task.get("passes").is_none()) && holder.is_none_or(|it| it.get("userStories").is_none());
+    let mut holder_strings = holder.map(strings_in).unwrap_or_default();
+    for (text, at) in holder_strings.extract_if(.., |(_, at)| *at < tasks.start()) {
+        list.layout.add_at_line(document, at, text);
+    }
     for object in objects() {
         let start = list.layout.text.len();
         let task = task(document, object, is_by_status)?;
-        for (sentence, at) in strings_of(object, &["description", "details", "notes", CRITERIA[0], CRITERIA[1]]) {
+        for (sentence, at) in strings_in(object) {
             list.layout.add_at_line(document, at, sentence);
         }
         list.add_alone(Task { text: start..list.layout.text.len(), ..task }, false);
         waits.tasks.push(Wait { named: dependencies(document, object)?, replaces_order: has_graph, ..Wait::default() });
     }
-    let open = objects().zip(&list.tasks).filter(|(_, task)| task.is_wanted());
-    if let Some(at) =
-        open.flat_map(|(object, _)| strings_of(object, &["testStrategy"])).find(|it| !it.0.is_empty()).map(|it| it.1)
-    {
-        list.note(document, at, "a task's `testStrategy` is not a check, so it is left to the agent");
-    }
+    holder_strings.into_iter().for_each(|(text, at)| list.layout.add_at_line(document, at, text));
+    let is_half_done = |(object, task): &(&Object, &Task)| {
+        task.done && subtasks(object).chain([*object]).any(|it| OPEN.has(&status(it)))
+    };
+    let half_done = objects().zip(&list.tasks).filter(is_half_done).map(|(_, task)| (task.at, task.quoted())).collect();
+    list.note_all(document, "taken as done, though a status in it is open", half_done);
+    let open = objects().zip(&list.tasks).filter(|(_, task)| task.is_wanted()).map(|(object, _)| object);
+    let fields_of_all = open.chain(holder).flat_map(|object| &object.properties);
+    let unread = fields_of_all
+        .filter(|it| is_for_the_agent(it) && !READ.has(it.name.as_str()) && !rendered(&it.value).is_empty());
+    let unread = unread.map(|it| (it.start(), format!("`{}`", one_line(it.name.as_str())))).collect();
+    list.note_all(document, "no check, bound or order comes from these fields", unread);
     list.layout.zones = list.tasks.iter().map(|task| task.text.clone()).collect();
     if let Some(holder) = holder {
         let about = holder.get_object("metadata").unwrap_or(holder);
@@ -241,6 +253,29 @@ fn values_of<'a, 'b>(object: &'b Object<'a>, names: &'b [&str]) -> impl Iterator
 
 fn strings_of<'a>(object: &'a Object, names: &'a [&str]) -> Vec<(&'a str, usize)> {
     values_of(object, names).filter_map(Value::as_string_lit).map(|it| (&*it.value, it.start())).collect()
+}
+
+fn is_for_the_agent(field: &ObjectProp) -> bool {
+    let name = field.name.as_str();
+    !BOOKKEEPING.has(name) && !DEPENDENCIES.contains(&name) && !LISTS.contains(&name)
+}
+
+/// All the text that the agent gets of it, in file order.
+fn strings_in<'a>(object: &'a Object) -> Vec<(&'a str, usize)> {
+    fn of<'a>(value: &'a Value) -> Vec<(&'a str, usize)> {
+        match value {
+            Value::StringLit(text) => vec![(&text.value, text.start())],
+            Value::Array(array) => array.elements.iter().flat_map(of).collect(),
+            Value::Object(inner) if is_open(inner) => strings_in(inner),
+            _ => Vec::new(),
+        }
+    }
+    object
+        .properties
+        .iter()
+        .filter(|it| is_for_the_agent(it) || it.name.as_str() == "title")
+        .flat_map(|it| of(&it.value))
+        .collect()
 }
 
 /// Every field that may matter to the agent, as Markdown. People add their own, so none is picked by name.

@@ -18,8 +18,8 @@ pub struct Layout {
     /// Each belongs only to the tasks inside it: a task, a parent, or a section that holds some of the tasks.
     pub zones: Vec<Range<usize>>,
     pub parents: Vec<Range<usize>>,
-    /// What the spec reader must not see: inner fences, and the words of the headings over tasks, since "Protected
-    /// files" there names work and no limit.
+    inner_fences: Vec<Range<usize>>,
+    /// The words of the headings over tasks, since "Protected files" there names work and no limit.
     misleading: Vec<Range<usize>>,
     /// The shared sections that give the commands for every task.
     validation: Vec<Range<usize>>,
@@ -30,7 +30,7 @@ impl Layout {
     pub fn divide(&mut self, text: &str, outline: &Outline, tasks: &[Task]) {
         (self.text, self.start) = (text.to_owned(), outline.start);
         self.zones = tasks.iter().map(|task| task.text.clone()).chain(self.parents.drain(..)).collect();
-        self.misleading.clone_from(&outline.inner_fences);
+        self.inner_fences.clone_from(&outline.inner_fences);
         let before = |at: usize| tasks.partition_point(|task| task.at < at);
         for heading in &outline.headings {
             let (earlier, words) = (before(heading.section.start), outline.words(heading));
@@ -75,7 +75,14 @@ impl Layout {
     /// The shared text and that of these tasks, for the spec reader.
     pub fn for_limits(&self, tasks: &[&Task]) -> String {
         let mut kept = self.seen_by(tasks);
-        self.misleading.iter().for_each(|it| kept[it.clone()].fill(false));
+        self.misleading.iter().chain(&self.inner_fences).for_each(|it| kept[it.clone()].fill(false));
+        self.line_for_line(&kept)
+    }
+
+    /// The text of these tasks and the shared text, with all their headings.
+    pub fn for_leftovers(&self, tasks: &[&Task]) -> String {
+        let mut kept = self.seen_by(tasks);
+        self.inner_fences.iter().for_each(|it| kept[it.clone()].fill(false));
         self.line_for_line(&kept)
     }
 

@@ -10,6 +10,7 @@ mod headings;
 mod json;
 mod keys;
 mod layout;
+mod leftovers;
 mod marking;
 mod outline;
 mod plans;
@@ -22,7 +23,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::source::{Document, Source};
-use super::spec::title;
+use super::spec::{notes, title};
 use crate::model::error::Problem;
 use crate::model::list::GivenTask;
 use crate::model::text::{clip, count, listed};
@@ -43,6 +44,8 @@ pub struct TaskList {
     pub groups: Vec<TaskGroup>,
     /// What is left out, and why.
     pub notes: Vec<String>,
+    /// The lines whose dependencies were read.
+    wait_origins: Vec<String>,
     phases: Vec<Phase>,
     layout: Layout,
     /// Nobody would take the file for a single spec.
@@ -149,12 +152,8 @@ impl TaskList {
         }
     }
 
-    fn note_ticked_but_open(&mut self, document: &Document) {
-        let tasks: Vec<_> = self.tasks.iter().filter(|task| task.is_ticked && task.is_wanted()).collect();
-        let titles = listed(tasks.iter().map(|task| task.quoted()), 3);
-        if let Some(at) = tasks.first().map(|task| task.at) {
-            self.note(document, at, format!("ticked, but run for the steps that are not: {titles}"));
-        }
+    fn note_all(&mut self, document: &Document, why: &str, items: Vec<(usize, String)>) {
+        self.notes.extend(notes::note(document, why, items));
     }
 
     fn note_left_out(&mut self, document: &Document) {
@@ -165,8 +164,7 @@ impl TaskList {
             }
         }
         for (reason, tasks) in by_reason {
-            let titles = listed(tasks.iter().map(|(_, title)| title), 3);
-            self.note(document, tasks[0].0, format!("{} left out ({reason}): {titles}", count(tasks.len(), "task")));
+            self.note_all(document, &format!("{} left out ({reason})", count(tasks.len(), "task")), tasks);
         }
     }
 }
@@ -185,7 +183,7 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
     }
     waits::fill(&document, &mut list, waits)?;
     list.note_left_out(&document);
-    list.note_ticked_but_open(&document);
+    leftovers::note_marked_but_open(&document, &mut list);
     list.groups = groups::of(&document, &mut list)?;
     if list.groups.is_empty() {
         let problem = match list.tasks.iter().find(|task| !task.done) {
@@ -229,6 +227,7 @@ fn parse(document: &Document) -> Result<Vec<Parsed>, Problem> {
     };
     let list = &mut parsed.list;
     list.title = outline.title().map(wording::list_title).unwrap_or_default();
+    leftovers::note_outside_tasks(document, &outline, list);
     list.layout.divide(&document.text, &outline, &list.tasks);
     list.note_broken_states(document, &outline);
     keys::fill(&mut list.tasks, "");

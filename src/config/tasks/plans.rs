@@ -1,14 +1,13 @@
 //! The plan of each run. Its checks are the whole list's, and its limits come from the shared text and its own.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
 
 use super::{Task, TaskGroup, TaskList, brief};
+use crate::config::paths::Project;
 use crate::config::resolve::resolve_with;
 use crate::config::settings::unique;
-use crate::config::source::{Document, placed_lines};
-use crate::config::spec::{ListRuns, SpecReader};
+use crate::config::source::Document;
+use crate::config::spec::{SpecReader, Taken};
 use crate::config::{Flags, Needs, Request, Source};
 use crate::model::plan::{Criterion, Plan};
 
@@ -18,20 +17,18 @@ const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
 /// One plan for each of the list's groups. `request.spec` is the list's file.
 pub fn plans(list: &TaskList, request: Request) -> Result<Vec<Plan>> {
     let file = request.spec.as_ref().context("a list of tasks is read from a file")?;
-    let mut planner = Planner { list, request: &request, file, reader: SpecReader::for_list() };
+    let planner = Planner { list, request: &request, file, reader: SpecReader::for_list() };
     let common = planner.common()?;
     let shared = planner.limits(&[], &request.flags)?;
-    planner.reader.runs = Some(ListRuns {
-        checks: [&common.checks[..], &common.other_checks].concat(),
-        allows_tests: shared.limits.allow.is_empty(),
-        shared_origins: planner.shared_origins()?,
-    });
     let documents = file.in_repo.as_ref().map(|path| brief::documents_beside(request.files, path)).unwrap_or_default();
     let plan = |(position, group): (usize, &TaskGroup)| {
         let prose = brief::of(list, position, common.spec.as_ref().unwrap_or(&file.shown), &documents);
         planner.plan(group, Plan { title: group.title.clone(), prose, ..common.clone() }, &shared)
     };
-    list.groups.iter().enumerate().map(plan).collect()
+    let mut plans: Vec<_> = list.groups.iter().enumerate().map(plan).collect::<Result<_>>()?;
+    let leftovers = planner.leftovers(&plans, shared)?;
+    plans.iter_mut().for_each(|plan| plan.notes.extend_from_slice(&leftovers));
+    Ok(plans)
 }
 
 struct Planner<'a> {
@@ -47,10 +44,25 @@ impl Planner<'_> {
         Source { shown: self.file.shown.clone(), in_repo: self.file.in_repo.clone(), bytes: text.into() }
     }
 
-    fn shared_origins(&self) -> Result<HashSet<String>> {
-        let shared = Document::of(&self.part(self.list.layout.for_limits(&[])))?;
-        let lines = placed_lines(&shared.text).filter(|(_, line)| !line.trim().is_empty());
-        Ok(lines.map(|(at, _)| shared.origin(at)).collect())
+    /// The notes on what the list may demand and none of its `plans` holds.
+    fn leftovers(&self, plans: &[Plan], shared: Plan) -> Result<Vec<String>> {
+        let (list, mut taken, mut open) = (self.list, Taken::default(), Vec::new());
+        let whole = Document::of(&self.part(list.layout.text.clone()))?;
+        let line = |at| whole.line_number(at);
+        for (group, plan) in list.groups.iter().zip(plans) {
+            for task in group.tasks.iter().map(|it| &list.tasks[*it]) {
+                taken.add(line(task.text.start)..line(task.text.end.saturating_sub(1)) + 1, plan.limits.clone());
+                open.push(task);
+            }
+            plan.checks.iter().chain(&plan.other_checks).for_each(|check| taken.add_check(&check.name));
+            taken.names.extend(plan.require.iter().cloned());
+            taken.origins.extend(plan.origins.get("budget").cloned());
+        }
+        taken.origins.extend(list.wait_origins.iter().cloned());
+        taken.is_forecast = !shared.is_from_a_flag("allow");
+        taken.add(0..usize::MAX, shared.limits);
+        let project = Project { files: self.request.files, root: self.request.root, depth: 0 };
+        Ok(SpecReader::for_list().leftovers(&self.part(list.layout.for_leftovers(&open)), project, taken)?)
     }
 
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {

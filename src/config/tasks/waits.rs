@@ -40,6 +40,7 @@ pub fn fill(document: &Document, list: &mut TaskList, written: Written) -> Resul
     for (position, (task, wait)) in list.tasks.iter().zip(&written.tasks).enumerate() {
         let mut found = BTreeSet::new();
         for (first, last, at) in &wait.named {
+            list.wait_origins.push(document.origin(*at));
             match ids.range(first, last.as_deref(), *at) {
                 // `2.3` may name its parent `2`, but a task that names itself is a circle.
                 Ok(tasks) => {

@@ -1,6 +1,7 @@
 //! `resolve`, from text to plan, on projects that are held in memory.
 
 mod detection;
+mod leftovers;
 mod levels;
 mod properties;
 mod specs;

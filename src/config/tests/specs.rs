@@ -77,24 +77,11 @@ fn what_is_left_out_is_noted() {
     let text = "# T\n## Allowed files\n- `shop/dates.py`, and its tests\n## Forbidden files\n- Any migration\n\
         ## Budget\n80 net lines, in 3 files\n## Verify\n```sh\npytest\ngit push\n```\n";
     let notes = spec(text).plan().notes.join("\n");
-    for part in ["spec.md:3: only the paths", "Any migration", "net lines", "3 files", "repository: `git push`"] {
+    for part in
+        ["spec.md:3: not taken into the bounds", "Any migration", "net lines", "3 files", "repository: `git push`"]
+    {
         assert!(notes.contains(part), "{part} is not in\n{notes}");
     }
-}
-
-#[test]
-fn what_no_reader_takes_is_one_note_for_each_reason() {
-    let text = "# T\nLeave `shop/db/` alone. Do not change the public API. Touch at most 3 files.\n\
-        ## New files\n- `shop/tax.py`\n## Steps\n- Run `pip install six` and `make deploy`\n- We use `ruff check`\n";
-    assert_eq!(
-        spec(text).plan().notes,
-        [
-            "spec.md:2: not enforced, so left to the agent: `Leave shop/db/ alone.`, `Do not change the public API.`",
-            "spec.md:4: listed, but not as the bounds: `shop/tax.py`",
-            "spec.md:2: not taken as the budget, so left to the agent: `Touch at most 3 files.`",
-            "spec.md:7: not taken as a check, so left to the agent: `ruff check`, `pip install six`, `make deploy`",
-        ]
-    );
 }
 
 #[test]
@@ -140,36 +127,6 @@ fn a_flag_settles_its_own_doubt_and_a_command_ignores_what_it_does_not_need() {
 }
 
 #[test]
-fn a_command_that_only_the_word_run_marks_is_noted() {
-    let text = "# T\n**Files:** none\n\n```sh\ngit add .\n```\n- Run `schemas validate --all`\n";
-    let notes = ["spec.md:7: not taken as a check, so left to the agent: `schemas validate --all`"];
-    assert_eq!(spec(text).plan().notes, notes);
-}
-
-#[test]
-fn lines_that_give_no_check_bound_or_wait_are_noted() {
-    for (steps, note) in [
-        ("**Depends on:** API-1", "not waited for, as only `after` in the front matter sets a wait: `API-1`"),
-        (
-            "Each commit must pass lint + test.",
-            "asked for in words, so left to the agent: `Each commit must pass lint + test.`",
-        ),
-        ("The view only — no data changes", "not enforced, so left to the agent: `The view only — no data changes`"),
-        ("- Run lint, typecheck, test", "asked for in words, so left to the agent: `Run lint, typecheck, test`"),
-        ("- Run `cd checkout && make test`", "not taken as a check, so left to the agent: `cd checkout && make test`"),
-        ("With `pnpm quality` too", "not taken as a check, so left to the agent: `pnpm quality`"),
-        ("Try `tools/shop list`", "not taken as a check, so left to the agent: `tools/shop list`"),
-        ("Text only — no code edits", "not enforced, so left to the agent: `Text only — no code edits`"),
-        ("## Mind `cargo clippy`", "not taken as a check, so left to the agent: `cargo clippy`"),
-        ("Whoever is last does npm run build too", "not taken as a check, so left to the agent: `npm run build`"),
-        ("- Run `shfmt -d` on each script", "not taken as a check, so left to the agent: `shfmt -d`"),
-    ] {
-        assert_eq!(spec(format!("# T\n{steps}\n")).plan().notes[0], format!("spec.md:2: {note}"));
-    }
-    assert!(spec("# T\n- Run the linter\n## Verification\n- `ruff check`\n- `pytest`\n").plan().notes.is_empty());
-}
-
-#[test]
 fn an_existing_path_is_no_glob() {
     let allow = spec("# T\n## Allowed files\n- app/[id]/page.tsx\n- `app/[ab]/*.tsx`\n").plan().limits.allow;
     assert_eq!(
@@ -180,11 +137,11 @@ fn an_existing_path_is_no_glob() {
 
 #[test]
 fn bounds_from_a_list_of_files_say_so() {
-    let note = "bounds are taken from the list of files at spec.md:3; any other file asks first; --allow . lifts that";
+    let note = "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
     assert_eq!(spec("# T\n## Files to modify\n- `shop/dates.py`\n").plan().notes, [note]);
     assert!(spec("# T\n## Allowed files\n- `shop/dates.py`\n").plan().notes.is_empty());
     let plan = spec("# T\n## Design\nFiles:\n- `state.json`\n- `logs/run.log`\n- `pytest.ini`\n").plan();
-    assert!(plan.limits.allow.is_empty() && plan.notes[0].contains("listed, but not as the bounds"));
+    assert!(plan.limits.allow.is_empty() && plan.notes[0].contains("not taken into the bounds"));
     for path in ["/srv/shop/a.py", "/home/me/a.py", "/etc/hosts", "~/.config/a.toml"] {
         let notes = spec(format!("# T\n## Files to modify\n- `shop/dates.py`\n- `{path}`\n")).plan().notes;
         assert!(notes.iter().any(|note| note.contains(path)), "{notes:?}");
@@ -194,19 +151,6 @@ fn bounds_from_a_list_of_files_say_so() {
 #[test]
 fn what_only_looks_like_a_check_or_a_limit_is_none() {
     let text = "# T\nThe form must enforce ≤20 files for each upload.\n## Verification\nLint/typecheck/npm test/build.\n- `pytest`\n";
-    assert_eq!(spec(text).plan().notes, [""; 0]);
     let task = "# T\n## Validation\n- [ ] 8.1 Run `pytest`\n- [ ] 8.2 Run `shop init` to verify it\n";
-    assert_outcomes([(spec(task), "check pytest")]);
-}
-
-#[test]
-fn a_wait_or_a_command_is_noted_in_any_form() {
-    for text in [
-        "---\ndependencies:\n  - API-1\n---\n# T\n",
-        "# T\nDependencies:\n- API-1\n",
-        "# T\n## Dependencies\n- API-1\n",
-        "# T\n## Verification\n- `pytest`\n- It is there: `shop --name API-1`\n",
-    ] {
-        assert!(spec(text).plan().notes.iter().any(|note| note.ends_with("API-1`")), "{text}");
-    }
+    assert_outcomes([(spec(text), "check pytest"), (spec(task), "check pytest")]);
 }

@@ -1,5 +1,6 @@
 //! Lists of tasks, from text to plans, on a project that is held in memory.
 
+mod leftovers;
 mod marking;
 mod planning;
 mod reading;

@@ -8,7 +8,7 @@ const SUITE: Option<&str> = Some("check = 'pytest'");
 fn planned(text: &str) -> Vec<Plan> {
     let mut plans = plans_of(&source("specs/a/tasks.md", text), Flags::default(), SUITE).unwrap();
     // The note on bounds has a test of its own.
-    plans.iter_mut().for_each(|plan| plan.notes.retain(|note| !note.starts_with("bounds are taken")));
+    plans.iter_mut().for_each(|plan| plan.notes.retain(|note| !note.starts_with("the bounds are only")));
     plans
 }
 
@@ -116,62 +116,9 @@ fn a_file_to_keep_is_not_in_bounds() {
 }
 
 #[test]
-fn a_file_to_write_that_the_list_of_files_lacks_is_noted() {
-    let text = "### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n\n- [ ] Update `cart.py`\n- [ ] Implement `shop/tax.py`\n\n\
-        #### Test plan\n| Test file | Covers |\n|---|---|\n| `tests/test_tax.py` | rates |\n";
-    assert_eq!(planned(text)[0].notes, ["specs/a/tasks.md:6: to be written, but in no list of files: `shop/tax.py`"]);
-    let notes = |shared: &str, step: &str| {
-        planned(&format!("{shared}## Steps\n### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n\n- [ ] {step}"))
-            .remove(0)
-            .notes
-    };
-    for step in [
-        "write tests for totals",
-        "write a test in `tests/test_cart.py`",
-        "Add `/files/*`",
-        "Add `build/`",
-        "Add `j/k`",
-        "Verify the text in `README.md`",
-    ] {
-        assert_eq!(notes("", step), [""; 0], "{step}");
-    }
-    for step in ["wire into `a/b.py`", "remove `total` from `a/b.py`", "**Step 2: Update `a/b.py`**"] {
-        assert!(notes("", step)[0].ends_with("in no list of files: `a/b.py`"), "{step}");
-    }
-    // Files that the whole list names let no other test in.
-    let shared = "## Files to modify\n- `README.md`\n";
-    assert!(notes(shared, "write a test in `tests/test_cart.py`")[0].ends_with("`tests/test_cart.py`"));
-}
-
-#[test]
-fn every_command_that_is_no_check_is_noted_and_the_shared_ones_apart() {
-    let text = "# Shop\nBefore each box, `ruff check .` passes.\n### Task 1: A\n- [ ] Run `scripts/quality.sh`\n\
-        - [ ] Run `shellcheck` and `pytest`\n- [ ] Run `git commit -a`\n- [ ] Run `cd /home/me && pytest -x`\n### Task 2: B\n";
-    let shared = "specs/a/tasks.md:2: not taken as a check, so left to the agent: `ruff check .`";
-    let own = "specs/a/tasks.md:5: not taken as a check, so left to the agent: `shellcheck`, `cd /home/me && pytest -x`, `scripts/quality.sh`";
-    let plans = planned(text);
-    assert_eq!(plans[0].notes, [shared, own]);
-    assert_eq!(plans[1].notes, [shared]);
-    let list = read(&source("t.json", r#"{"tasks": [{"title": "A", "testStrategy": "Build it"}]}"#)).unwrap();
-    assert_eq!(list.notes, ["t.json:1: a task's `testStrategy` is not a check, so it is left to the agent"]);
-}
-
-#[test]
 fn a_run_of_several_tasks_says_that_their_files_do_not_bound_it() {
     let plan = &planned("## 1. P\n- [ ] 1.1 A\n  - Files: `README.md`\n- [ ] 1.2 Create `shop/tax.py`\n")[0];
-    assert_eq!(plan.notes, ["specs/a/tasks.md:3: these files do not bound the run, as it has several tasks"]);
-}
-
-#[test]
-fn a_ticked_task_with_open_steps_is_noted() {
-    let list = read(&source("t.md", "- [x] 1. Pay\n  - [ ] by card\n- [x] 2. Ship\n- [ ] 3. Print\n")).unwrap();
-    assert_eq!(list.notes, ["t.md:1: ticked, but run for the steps that are not: \"Pay\""]);
-}
-
-#[test]
-fn a_check_that_a_task_asks_for_in_words_is_noted() {
-    let notes = &planned("### Task 1: A\n- [ ] Run the linter\n- [ ] Run the tests\n")[0].notes;
-    assert_eq!(*notes, ["specs/a/tasks.md:2: asked for in words, so left to the agent: `Run the linter`"]);
+    assert_eq!(plan.notes[0], "specs/a/tasks.md:3: these files do not bound the run, as it has several tasks");
 }
 
 #[test]
@@ -191,36 +138,9 @@ fn a_list_that_expects_a_broken_build_is_told_that_runs_end_green() {
 }
 
 #[test]
-fn a_command_for_tests_without_backticks_is_noted() {
-    let notes =
-        &planned("### Task 1: A\n- [ ] Run client tests (npm test)\n- [ ] Run server tests (pytest)\n")[0].notes;
-    assert_eq!(*notes, ["specs/a/tasks.md:2: not taken as a check, so left to the agent: `npm test`"]);
-}
-
-#[test]
 fn files_that_all_lie_outside_the_repository_are_noted() {
     let notes = &planned("### Task 1: A\n**Files:**\n- Create: `/home/me/a.py`\n\n- [ ] Write it\n")[0].notes;
-    assert_eq!(*notes, ["specs/a/tasks.md:3: left out of the bounds: `/home/me/a.py` is outside the repository"]);
-}
-
-#[test]
-fn a_ban_in_the_notes_of_a_story_is_noted() {
-    let file = source("prd.json", r#"{"userStories": [{"title": "A", "notes": "Do NOT touch any test files."}]}"#);
-    let notes = &plans_of(&file, Flags::default(), SUITE).unwrap()[0].notes;
-    assert_eq!(*notes, ["prd.json:1: not enforced, so left to the agent: `Do NOT touch any test files.`"]);
-}
-
-#[test]
-fn a_step_that_runs_is_noted_and_one_that_only_verifies_is_not() {
-    let text = "### Task 1: A\n- [ ] Run the build to verify it\n- [ ] Verify the cascade in tests/test_api.py\n";
-    let note = "specs/a/tasks.md:2: asked for in words, so left to the agent: `Run the build to verify it`";
-    assert_eq!(planned(text)[0].notes, [note]);
-}
-
-#[test]
-fn a_file_to_move_is_noted_but_not_the_directory_of_a_listed_one() {
-    let text = "### Task 1: A\n**Files:**\n- `app/main.py`\n\n- [ ] Create `app/`\n- [ ] Move `cmd/main.py` to `app/main.py`\n";
-    assert_eq!(planned(text)[0].notes, ["specs/a/tasks.md:6: to be written, but in no list of files: `cmd/main.py`"]);
+    assert_eq!(notes[0], "specs/a/tasks.md:3: left out of the bounds: `/home/me/a.py` is outside the repository");
 }
 
 #[test]
@@ -229,8 +149,7 @@ fn tasks_under_a_task_keep_their_own_files_and_share_one_note() {
         "## Task 1: Both\n### Task 1a: A\n**Files:**\n- `shop/cart.py`\n### Task 1b: B\n**Files:**\n- `README.md`\n";
     let plans = plans_of(&source("t.md", text), Flags::default(), SUITE).unwrap();
     assert_eq!(plans.iter().map(|it| paths(&it.limits.allow)).collect::<Vec<_>>(), [["shop/cart.py"], ["README.md"]]);
-    let note =
-        "bounds are taken from a task's list of files; any other file but a test asks first; --allow . lifts that";
+    let note = "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
     assert!(plans.iter().all(|it| it.notes == [note]));
 }
 
@@ -238,13 +157,6 @@ fn tasks_under_a_task_keep_their_own_files_and_share_one_note() {
 fn a_list_with_no_name_is_called_by_its_first_task() {
     let file = source(".taskmaster/tasks/tasks.json", r#"{"tasks": [{"title": "Pay"}, {"title": "Ship"}]}"#);
     assert_eq!(read(&file).unwrap().title, "Pay and 1 more");
-}
-
-#[test]
-fn what_the_whole_list_waits_for_is_noted() {
-    let plans = planned("# T\nDepends on: `14-parser`\n### Task 1: A\n### Task 2: B\nDepends on: Task 1\n");
-    let note = "specs/a/tasks.md:2: not waited for, as only `after` in the front matter sets a wait: `14-parser`";
-    assert_eq!(plans[1].notes, [note]);
 }
 
 #[test]

@@ -171,7 +171,7 @@ fn what_is_left_out_is_said() {
     assert_eq!(notes("- [ ] A\n## Optional\n- [ ] B"), ["list:3: 1 task left out (optional): \"B\""]);
     assert_eq!(
         notes("### Task 1: A\n## End\n- [ ] b"),
-        ["list:3: 1 open checklist item left out (under no task's heading)"]
+        ["list:3: in no task, so no run is made for it: \"End\"; also at 2"]
     );
     let tags = r#"{"master": {"tasks": [{"title": "A"}]}, "next": {"tasks": [{"title": "B"}]}}"#;
     assert_eq!(notes(tags), ["list:1: only the tag `master` is run; left out: `next` (1 open task)"]);

@@ -1,0 +1,269 @@
+//! What a text may demand and its plan does not hold.
+//!
+//! This goes over all of the text and compares it with what was taken, so no reader has to report what it passed over.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::mentions::{self, Item};
+use super::outline::{Block, Shape};
+use super::sections::Section;
+use super::topics::{Rank, Topic, is_step};
+use super::wording::{SpecText, Wording, is_in};
+use super::{Reading, bounds, commands, criteria, demands, quoted, shell};
+use crate::config::settings::Key;
+use crate::lang::test_side::is_test_side;
+use crate::model::plan::{Limits, Pattern};
+
+#[derive(Default)]
+pub struct Taken {
+    /// The checks and required tests, and the commands that have a note of their own.
+    pub names: HashSet<String>,
+    /// Where a path, a budget or a wait was read.
+    pub origins: HashSet<String>,
+    /// The first whose lines hold a sentence applies to it.
+    pub limits: Vec<(Range<usize>, Limits)>,
+    /// The allowed paths only forecast the change, so they may lack a file that the text asks for.
+    pub is_forecast: bool,
+}
+
+impl Taken {
+    /// The check `cd web && make test` may be written "`make test` in `web/`".
+    pub fn add_check(&mut self, command: &str) {
+        let in_place = command.split_once(" && ").filter(|(first, _)| first.starts_with("cd ")).map(|(_, rest)| rest);
+        self.names.extend([command].into_iter().chain(in_place).map(String::from));
+    }
+
+    pub fn add(&mut self, lines: Range<usize>, limits: Limits) {
+        self.origins.extend(limits.allow.iter().chain(&limits.deny).map(|pattern| pattern.origin.clone()));
+        self.limits.push((lines, limits));
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Limit,
+    Path,
+    Check,
+    Wait,
+    Foreign,
+}
+
+/// The rank of a line that is noted only for the title above it.
+const BY_TITLE: usize = 4;
+
+struct Sentence<'a> {
+    at: usize,
+    block: &'a Block,
+    text: SpecText,
+    /// What the headings and labels above it announce.
+    announced: Option<Kind>,
+}
+
+struct Comparison<'a> {
+    reading: &'a Reading<'a>,
+    taken: &'a Taken,
+    /// Within a kind, the lower rank is quoted first.
+    found: Vec<(Kind, usize, usize, String)>,
+}
+
+pub fn note(reading: &mut Reading, blocks: &[Block], sections: &[Section], taken: &Taken) {
+    let entries = sections.iter().flat_map(|section| section.entries.iter().map(move |it| (it.block.at, section)));
+    let (section_at, none): (HashMap<_, _>, _) = (entries.collect(), Section::default());
+    let mut comparison = Comparison { reading, taken, found: Vec::new() };
+    let sentences = comparison.sentences(blocks);
+    let is_english = demands::is_english(&Vec::from_iter(sentences.iter().map(|it| it.text.wording())));
+    for sentence in &sentences {
+        let section = section_at.get(&sentence.block.at).copied().unwrap_or(&none);
+        comparison.checks(sentence, section);
+        comparison.limits(sentence, section, is_english);
+    }
+    let mut found = comparison.found;
+    found.sort();
+    for (kind, _, at, text) in found {
+        let (key, why) = match kind {
+            Kind::Limit => (Key::Deny, "not enforced, so left to the agent"),
+            Kind::Path => (Key::Allow, "not taken into the bounds"),
+            Kind::Check => (Key::Check, "not taken as a check, so left to the agent"),
+            Kind::Wait => (Key::Deny, "not read for the order of work"),
+            Kind::Foreign => (Key::Deny, "not in English, so any limit, check or order in words is left to the agent"),
+        };
+        reading.note_item(key, at, why, text);
+    }
+}
+
+impl Comparison<'_> {
+    /// All the prose. The commands of shell blocks are compared on the way.
+    fn sentences<'a>(&mut self, blocks: &'a [Block]) -> Vec<Sentence<'a>> {
+        const BELOW_HEADINGS: usize = 100;
+        let (document, mut all) = (self.reading.document, Vec::new());
+        let mut titles = Vec::<(usize, Kind)>::new();
+        for block in blocks {
+            let at = block.at;
+            let (level, texts) = match &block.shape {
+                Shape::Heading(level, text) => (*level, vec![(at, text.clone())]),
+                Shape::Line(line) => (BELOW_HEADINGS + block.depth, vec![(at, line.text.clone())]),
+                Shape::Row { cells, .. } => (usize::MAX, cells.iter().map(|it| (at, it.clone())).collect()),
+                Shape::Value(value) => (usize::MAX, vec![(at, SpecText::with_spans(value))]),
+                Shape::Code { language, text } if commands::is_shell(language, text) => {
+                    shell::commands(text).iter().for_each(|it| self.command(document.below(at, it.line), &it.text));
+                    continue;
+                }
+                Shape::Code { language, text } if is_in(language, "|text|txt|yaml|yml") => {
+                    let lines = text.lines().enumerate();
+                    (
+                        usize::MAX,
+                        lines.map(|(number, it)| (document.below(at, number), SpecText::with_spans(it))).collect(),
+                    )
+                }
+                _ => continue,
+            };
+            while titles.pop_if(|(above, _)| *above >= level).is_some() {}
+            // Tasks often follow "Constraints" at a deeper level.
+            titles.retain(|_| !matches!(&block.shape, Shape::Heading(_, text) if is_step(text.mask())));
+            let announced = titles.last().map(|(_, kind)| *kind);
+            if let [(_, text)] = &texts[..]
+                && (level < BELOW_HEADINGS || level < usize::MAX && text.mask().trim_end().ends_with(':'))
+                && let title = text.wording()
+                && title.words().nth(6).is_none()
+            {
+                let kind = demands::titles_waits(&title).then_some(Kind::Wait);
+                let kind = kind.or(demands::titles_limits(&title).then_some(Kind::Limit));
+                titles.extend(kind.map(|kind| (level, kind)));
+                // What a bare title announces is judged where it stands.
+                if kind.is_some() && !text.mask().contains('`') && title.words().nth(3).is_none() {
+                    continue;
+                }
+            }
+            for (at, text) in texts {
+                let (mut from, mut lines) = (0, 0);
+                for sentence in text.sentences() {
+                    let start = from + text.plain()[from..].find(sentence.plain()).unwrap_or(0);
+                    lines += text.plain()[std::mem::replace(&mut from, start)..start].matches('\n').count();
+                    all.push(Sentence {
+                        at: if lines == 0 { at } else { document.below(at, lines) },
+                        block,
+                        text: sentence,
+                        announced,
+                    });
+                }
+            }
+        }
+        all
+    }
+
+    fn command(&mut self, at: usize, command: &str) {
+        // Committing is done for the agent.
+        if !self.taken.names.contains(command) && !["git add ", "git commit "].iter().any(|it| command.starts_with(it))
+        {
+            self.found.push((Kind::Check, if shell::verifies(command) { 0 } else { 2 }, at, quoted(command)));
+        }
+    }
+
+    fn checks(&mut self, Sentence { at, block, text, .. }: &Sentence, section: &Section) {
+        let spans = text.spans().map(|(code, _)| code.trim_start_matches("$ "));
+        let is_command = |code: &str| {
+            let is_likely = || {
+                code.contains(" -")
+                    || section.is_about_checks()
+                    || text.wording().has("run|runs|running|execute|via|with")
+            };
+            code.contains(' ') && (shell::is_command(code) || shell::may_be_command(code) && is_likely())
+        };
+        let is_taken = |code: &str| self.taken.names.contains(code.trim_end_matches("()"));
+        let named: Vec<_> = spans.filter(|it| is_command(it) || criteria::is_test_name(it) || is_taken(it)).collect();
+        let bare = text.plain().trim_start_matches("Run ").trim_end_matches('.');
+        if !named.is_empty() || is_taken(bare) {
+            let is_other =
+                |code: &str| !named.contains(&code) && !code.ends_with('/') && !mentions::has_extension(code);
+            if demands::more_checks(text, text.spans().any(|(code, _)| is_other(code))) {
+                self.found.push((Kind::Check, 1, *at, quoted(text.plain())));
+            }
+            return named.iter().for_each(|it| self.command(*at, it.trim_end_matches("()")));
+        }
+        let is_listed = matches!(&block.shape, Shape::Line(line) if line.is_item) && *at == block.at;
+        let is_a_step =
+            is_listed && (matches!(section.topic, Topic::Check | Topic::Tests) || commands::says_run(&text.wording()));
+        let is_title = matches!(block.shape, Shape::Heading(..)) || text.mask().ends_with(':');
+        if demands::check(text) && !(is_title && text.wording().words().nth(2).is_none()) {
+            self.found.push((Kind::Check, 1, *at, quoted(text.plain())));
+        } else if is_a_step && !is_title && !demands::asks_only_for_tests(&text.wording()) {
+            self.found.push((Kind::Check, BY_TITLE, *at, quoted(text.plain())));
+        }
+    }
+
+    fn limits(&mut self, Sentence { at, block, text, announced }: &Sentence, section: &Section, is_english: bool) {
+        let (document, wording) = (self.reading.document, text.wording());
+        let is_about_paths = matches!(section.topic, Topic::Allow | Topic::Bounds | Topic::Deny);
+        let item = mentions::item(text, self.reading.project, is_about_paths && section.rank > Rank::Loose);
+        let was_read = [block.at, *at].iter().any(|it| self.taken.origins.contains(&document.origin(*it)));
+        let line = document.line_number(*at);
+        let limits = self.taken.limits.iter().find(|(lines, _)| lines.contains(&line)).map(|(_, limits)| limits);
+        let mut add = |kind, rank, text: &str| self.found.push((kind, rank, *at, quoted(text)));
+        let value = text.plain().split_once(':').map_or(wording.clone(), |(_, value)| Wording::of(value));
+        let is_empty = value.says_nothing() && (value.words().nth(2).is_none() && item.mentions.is_empty());
+        if is_empty && !(value.is_empty() && wording.words().nth(4).is_some()) {
+            return;
+        }
+        let is_the_rest = wording.starts(bounds::THE_REST) && limits.is_some_and(|it| !it.allow.is_empty());
+        if is_the_rest || is_held(text, &item, limits, was_read) {
+            return;
+        }
+        let is_out = |path: &str| {
+            let is_in_force = |it: &&Limits| !it.allow.is_empty() && (is_about_paths || self.taken.is_forecast);
+            limits.filter(is_in_force).map_or(is_about_paths, |it| {
+                !covers(&it.allow, path) && !covers(&it.deny, path) && !(it.allows_tests && is_test_side(&path.into()))
+            })
+        };
+        let is_foreign = !is_english || demands::is_in_another_script(text);
+        let rank = demands::limit(text, !item.mentions.is_empty());
+        let is_file = |path: &&str| {
+            !path.contains(' ') && (is_about_paths || mentions::has_extension(path) && !path.starts_with(['/', '.']))
+        };
+        let paths = item.mentions.iter().map(|it| it.path.as_str()).filter(is_file);
+        match (rank, section.topic) {
+            (Some(rank), _) => add(Kind::Limit, rank, text.plain()),
+            (None, Topic::Deny) => add(Kind::Limit, if item.mentions.is_empty() { BY_TITLE } else { 1 }, text.plain()),
+            _ if is_foreign && demands::is_negated_in_another_language(text) => add(Kind::Limit, 3, text.plain()),
+            (None, Topic::Allow | Topic::Bounds) if item.has_prose || !was_read && item.mentions.is_empty() => {
+                let lists_files = section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths");
+                if lists_files {
+                    add(Kind::Path, 1, text.plain());
+                }
+            }
+            (None, Topic::Budget) if !was_read => add(Kind::Limit, BY_TITLE, text.plain()),
+            _ if *announced == Some(Kind::Limit) && !is_about_paths => add(Kind::Limit, BY_TITLE, text.plain()),
+            _ if was_read || !section.sets_rules() => {}
+            _ => paths.filter(|it| is_out(it)).for_each(|path| add(Kind::Path, usize::from(!is_about_paths), path)),
+        }
+        if !was_read && (demands::wait(text) || *announced == Some(Kind::Wait)) {
+            add(Kind::Wait, if demands::wait(text) { 0 } else { BY_TITLE }, text.plain());
+        }
+        self.found.extend(is_foreign.then(|| (Kind::Foreign, 0, *at, String::new())));
+    }
+}
+
+/// Whether the limits hold all that a sentence says.
+fn is_held(text: &SpecText, item: &Item, limits: Option<&Limits>, was_read: bool) -> bool {
+    if item.mentions.is_empty() {
+        let limits = text.mask().split(", ").filter(|it| demands::limit(&SpecText::of(it), false).is_some());
+        let is_a_value = text.wording().words().nth(2).is_none() || text.wording().has("line|lines|loc");
+        return was_read && is_a_value && limits.count() <= 1;
+    }
+    let is_denied = limits.is_some_and(|limits| item.mentions.iter().all(|it| covers(&limits.deny, &it.path)));
+    let says_more = || demands::limit(&SpecText::of(text.after(item.mentions[0].place.end)), false).is_some();
+    let is_plain = !item.has_prose && item.lead.words().nth(7).is_none();
+    is_plain && (is_denied || was_read && (bounds::is_a_state(&item.tail) || !says_more()) && !item.lead.has("no|not"))
+}
+
+/// It errs towards yes, since a step often gives only the end of a path.
+fn covers(patterns: &[Pattern], path: &str) -> bool {
+    let path = path.trim_start_matches("./");
+    patterns.iter().take(2000).any(|pattern| {
+        let start = pattern.text.split(['*', '?', '{']).next().unwrap_or_default();
+        pattern.text == path
+            || start == "."
+            || !start.is_empty() && path.starts_with(start)
+            || start.ends_with(&format!("/{path}"))
+    })
+}

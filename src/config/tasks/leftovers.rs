@@ -1,0 +1,59 @@
+//! What a list holds beside its tasks, and the tasks that may not be as open as they were read.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::TaskList;
+use super::outline::{Outline, lines};
+use super::wording::{self, pattern};
+use crate::config::source::Document;
+use crate::model::text::clip;
+
+/// Whatever has the form of work and lies in no task: an open box, an item, a row or a heading. What leads up to
+/// the tasks of a numbered list is only their context.
+pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut TaskList) {
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(?:(?:[-*+•]|[0-9]+[.)]) +|\||\*\*)(\[[xX]\])?"));
+    let mut is_in_a_task = vec![false; outline.prose.len() + 1];
+    let parts = list.tasks.iter().map(|task| &task.text).chain(&list.layout.parents);
+    parts.for_each(|part| is_in_a_task[part.clone()].fill(true));
+    let heading_of = |at: usize| outline.headings.partition_point(|it| it.section.start <= at).checked_sub(1);
+    let first = list.tasks.first().filter(|task| task.id.is_some()).and_then(|task| heading_of(task.at));
+    let (mut open, mut others) = (Vec::new(), Vec::new());
+    for (at, line) in lines(&outline.prose).filter(|(at, _)| !is_in_a_task[*at]) {
+        let position = heading_of(at);
+        let title = outline.sections(position).next().map_or("", |(_, title)| title);
+        let item = || (at, format!("\"{}\"", clip(&wording::plain(if title.is_empty() { line } else { title }), 40)));
+        let is_empty_heading = position.map(|it| &outline.headings[it].section).is_some_and(|section| {
+            section.start == at
+                && list.tasks.get(list.tasks.partition_point(|it| it.at < at)).is_none_or(|it| it.at >= section.end)
+        });
+        if outline.boxes_in(&(at..at + 1)).iter().any(|it| !it.is_ticked) {
+            open.push(item());
+        } else if (position >= first || wording::is_numbered(title))
+            && (is_empty_heading || ITEM.captures(line).is_some_and(|found| found.get(1).is_none()))
+        {
+            others.push(item());
+        }
+    }
+    list.note_all(document, "in no task, so no run is made for it", [open, others].concat());
+}
+
+/// Open tasks with a mark or a status that people also use for what is done or put off.
+pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
+    static MARK: LazyLock<Regex> = LazyLock::new(|| {
+        let states = "DONE|COMPLETED?|FIXED|SKIP(?:PED)?|DEFERRED|CANCELL?ED|OPTIONAL|BLOCKED|OBSOLETE|SUPERSEDED|N/A";
+        pattern(&format!(
+            r"[✅✓✔❌⏸]|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:(?:[(\[—–] ?|\s- |status\W*:\W*)(?:{states})\b)"
+        ))
+    });
+    let is_marked = |task: &&super::Task| {
+        let own = document.text[task.at..].lines().next().filter(|_| task.rendered.is_none());
+        let status = task.context[1].lines().filter(|it| wording::undecorated(it).starts_with("Status"));
+        let mut texts = own.into_iter().chain([task.title.as_str(), task.context[0].as_str()]).chain(status);
+        task.is_ticked || texts.any(|it| MARK.is_match(it))
+    };
+    let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked);
+    let marked = marked.map(|task| (task.at, task.quoted())).collect();
+    list.note_all(document, "run as open, though it has a mark or a status", marked);
+}

@@ -1,0 +1,103 @@
+//! What a spec may demand and its plan does not hold is noted, with its line.
+
+use super::*;
+
+const LIMIT: &str = "not enforced, so left to the agent";
+const CHECK: &str = "not taken as a check, so left to the agent";
+const PATH: &str = "not taken into the bounds";
+const WAIT: &str = "not read for the order of work";
+
+fn notes(body: &str) -> Vec<String> {
+    spec(format!("# T\n{body}\n")).plan().notes
+}
+
+#[test]
+fn each_kind_of_demand_is_noted_at_its_line() {
+    let cases = [
+        (LIMIT, 2, "Leave `shop/db/` alone."),
+        (LIMIT, 2, "The view only — no data changes"),
+        (LIMIT, 2, "- No overhaul of the importer"),
+        (LIMIT, 2, "This work does not touch the importer."),
+        (LIMIT, 2, "If the diff grows beyond `shop/dates.py`, think again."),
+        (LIMIT, 2, "Each module has at most 300 lines."),
+        (LIMIT, 2, "Keep the diff under 90 lines. Touch at most 3 files."),
+        (LIMIT, 2, "Keep the diff under 90 lines, and add no dependency."),
+        (LIMIT, 2, "- **Do NOT touch** the toolchain or the guards."),
+        (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
+        (LIMIT, 3, "## Hard constraints\n- The page records intent"),
+        (LIMIT, 3, "## Non-goals\n- Time zones"),
+        (LIMIT, 3, "## Allowed files\n- `shop/dates.py` — only the parser"),
+        (LIMIT, 3, "```yaml\nnote: never rename the table\n```"),
+        (LIMIT, 2, "- 不要修改数据库"),
+        (CHECK, 2, "Each commit must pass lint + test."),
+        (CHECK, 2, "- Run lint, typecheck, test"),
+        (CHECK, 2, "- Run `cd checkout && make test`"),
+        (CHECK, 2, "- Run `schemas validate --all`"),
+        (CHECK, 2, "- Run `shfmt -d` on each script"),
+        (CHECK, 2, "With `pnpm quality` too"),
+        (CHECK, 2, "## Mind `cargo clippy`"),
+        (CHECK, 2, "Whoever is last does npm run build too"),
+        (CHECK, 2, "- Verify it in a browser"),
+        (CHECK, 2, "The canary is `test_end_is_included`."),
+        (CHECK, 3, "```sh\nshop migrate\n```"),
+        (CHECK, 3, "## Verification\n- Run `pytest` and the linter"),
+        (CHECK, 3, "## Verification\n- Run `pytest` and `audit`"),
+        (CHECK, 3, "## Verification\n- `pytest` passes with full coverage"),
+        (PATH, 3, "## New files\n- `shop/tax.py`"),
+        (PATH, 2, "**Files:** Modify the config and its tests"),
+        (PATH, 5, "## Files to modify\n- `shop/dates.py`\n## Steps\n- Wire it into `shop/tax.py`"),
+        (WAIT, 2, "**Depends on:** API-1"),
+        (WAIT, 2, "Start once API-1 has landed."),
+        (WAIT, 3, "Dependencies:\n- API-1"),
+        (WAIT, 3, "## Prerequisites\n- The new importer"),
+    ];
+    let is_noted = |(why, line, body): &(&str, usize, &str)| {
+        notes(body).iter().any(|note| note.starts_with(&format!("spec.md:{line}: {why}: ")))
+    };
+    let missed: Vec<_> = cases.iter().filter(|it| !is_noted(it)).map(|(.., body)| (body, notes(body))).collect();
+    assert!(missed.is_empty(), "{missed:#?}");
+    let front_matter = spec("---\ndependencies:\n  - API-1\n---\n# T\nFares go up.\n").plan().notes;
+    assert_eq!(front_matter, [format!("spec.md:3: {WAIT}: `API-1`")]);
+}
+
+#[test]
+fn what_the_plan_holds_gets_no_note() {
+    let bodies = [
+        "Ranges do lose their final day, which is not right.",
+        "Do not modify `shop/db/`. Keep the diff under 90 lines.",
+        "`shop/db/` must not change.",
+        "**Depends on:** none\n\nAll existing tests must still pass.",
+        "## Acceptance criteria\n1. A range has its end (`test_end`).\n## Bounds\nIn bounds:\n- `shop/dates.py`\n\n\
+         Out of bounds:\n- `shop/db/`\n- Everything else\n## Budget\n120 changed lines.\n## Verification\n```sh\npytest -q\n```",
+        "## Verification\n- Lint: `ruff check`\n- Run the tests\n- `pytest` passes",
+    ];
+    let noted: Vec<_> = bodies.into_iter().flat_map(notes).collect();
+    assert_eq!(noted, [""; 0]);
+}
+
+#[test]
+fn a_note_quotes_the_plainest_and_gives_the_lines_of_the_rest() {
+    let body = "Keep it short.\n\nNo recurring fares.\n\nKeep it plain.\n\nKeep it kind.\n\nDo not change the API.\n\nNo new files.";
+    let quotes = "`No recurring fares.`, `Do not change the API.` (line 10), `No new files.` (line 12)";
+    assert_eq!(notes(body), [format!("spec.md:4: {LIMIT}: {quotes}; also at 2, 6, 8")]);
+    let many = notes(&"No changes.\n\nThe fares go up.\n\n".repeat(500));
+    assert_eq!(many, [format!("spec.md:2: {LIMIT}: `No changes.`; also at 6-1998")]);
+}
+
+#[test]
+fn a_text_in_another_language_is_said_to_be_unread() {
+    let unread = "not in English, so any limit, check or order in words is left to the agent";
+    assert_eq!(notes("- 保持接口\n- 更新文档"), [format!("spec.md:2-3: {unread}")]);
+    let spanish = "- Mantener intacta la tabla de tarifas del servidor durante todo este trabajo\n".repeat(10);
+    assert_eq!(notes(&spanish), [format!("spec.md:2-11: {unread}")]);
+}
+
+#[test]
+fn what_is_taken_shows_all_its_lines_and_gathered_checks_say_so() {
+    let plan = spec(
+        "# T\n- `mypy` must pass\n- Run `mypy shop`\n\nThen:\n- Run `pytest`\n## Allowed files\n- `a.py`\n- `b.py`\n",
+    )
+    .plan();
+    assert_eq!([&plan.origins["check"], &plan.origins["allow"]], ["spec.md:3, 6", "spec.md:8-9"]);
+    assert!(plan.notes[0].starts_with("no section is titled for checks"), "{:?}", plan.notes);
+}
