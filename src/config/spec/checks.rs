@@ -97,14 +97,11 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
 }
 
 /// Outside a section that is titled for checks, a command has to be plainly one.
-fn why_not(reading: &Reading, Mention { command, section, said, is_doubtful, .. }: &Mention) -> Option<&'static str> {
+fn why_not(reading: &Reading, Mention { command, section, said, .. }: &Mention) -> Option<&'static str> {
     let is_titled = section.lists_checks();
     let is_passive = matches!(section.topic, Topic::Background | Topic::Record | Topic::Deny);
-    if (!is_titled || *is_doubtful) && !shell::verifies(command) {
+    if !is_titled && !shell::verifies(command) {
         return shell::unfit(command).or(Some("it is no test, linter or build"));
-    }
-    if *is_doubtful {
-        return Some("it is not plainly a whole command");
     }
     if is_passive || !said.is_asked {
         return Some("the spec does not plainly ask for it as a check");

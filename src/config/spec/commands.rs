@@ -33,8 +33,6 @@ pub struct Mention<'a> {
     pub is_bracketed: bool,
     pub language: Language,
     pub is_bash: bool,
-    /// Only its look, or the word "run" before it, makes it a command, which is enough for a note.
-    pub is_doubtful: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -102,16 +100,14 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         let above = Some(Wording::of(subheading)).filter(|it| it.words().count() <= 4 || says_run(it));
         let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
         let (command, at) = (String::new(), block.at);
-        let [is_bracketed, is_bash, is_doubtful] = [false; 3];
-        let place = Mention { command, at, section, said, is_bracketed, language: None, is_bash, is_doubtful };
+        let place = Mention { command, at, section, said, is_bracketed: false, language: None, is_bash: false };
         match &block.shape {
             Shape::Line(line) => {
-                found.extend(in_text(reading, &line.text, &place, line.is_item));
                 let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
                 // "- [ ] 8.2 Run `tool init`" is a piece of the work, whatever the title above it.
-                if line.is_step && line.text.mask().split(' ').next().is_some_and(|it| it.contains(char::is_numeric)) {
-                    found[start..].iter_mut().for_each(|it| it.is_doubtful |= !shell::verifies(&it.command));
-                }
+                let is_work = line.is_step && wording.words().next().is_some_and(|it| it.contains(char::is_numeric));
+                let own = in_text(reading, &line.text, &place, line.is_item).into_iter();
+                found.extend(own.filter(|it| !is_work || shell::verifies(&it.command)));
                 is_output = wording.starts("expected|output");
                 // "This must fail." speaks of the commands above, and "This must fail:" of those below.
                 if is_output || (!introduces && found.len() == start && wording.starts("this|that|it")) {
@@ -200,10 +196,7 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
     }) || own.must_fail;
     if sentence.spans().next().is_none() {
         let is_asked = own.is_asked || demands || is_titled || (is_item && is_listed);
-        let found = bare_commands(sentence.plain(), is_titled).filter(|(_, is_sure)| *is_sure || wording.starts("run"));
-        return found
-            .map(|(command, is_sure)| place.of(command, Said { is_asked: is_asked && is_sure, ..said }))
-            .collect();
+        return bare_commands(sentence.plain(), is_titled).map(|it| place.of(it, Said { is_asked, ..said })).collect();
     }
     let only_code = wording.words().all(|word| is_in(word, "_|and|or|then|run"));
     let is_short = wording.words().nth(8).is_none();
@@ -214,10 +207,7 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
         let Some(command) = in_span(code) else { continue };
         let is_unknown_program = is_titled && (only_code || before.ends("run")) && shell::may_be_command(&command);
         let is_command = shell::is_command(&command) && (only_code || !is_in(&command, "true|false"));
-        let is_doubtful = !(is_command || is_unknown_program && command.contains(' '));
-        let follows_run = before.ends("run") && shell::may_be_command(&command);
-        let has_flag = is_titled && shell::may_be_command(&command) && command.contains(" -");
-        if is_doubtful && !has_flag && !(follows_run && (command.contains(' ') || shell::verifies(&command))) {
+        if !(is_command || is_unknown_program && command.contains(' ')) {
             continue;
         }
         let so_far = sentence.before(span.start);
@@ -245,11 +235,7 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
             };
         let is_alternative = if found.is_empty() { said.is_alternative } else { before.is("or") };
         let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
-        found.push(Mention {
-            is_bracketed,
-            is_doubtful,
-            ..place.of(&command, Said { is_asked, is_alternative, ..said })
-        });
+        found.push(Mention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
     }
 
     found
@@ -265,8 +251,8 @@ fn in_span(code: &str) -> Option<String> {
     (record["required"] != false).then(|| command.to_owned())
 }
 
-/// "npm test", "Run npm test." and "tests: npm test passes", with no backticks, each with whether it surely is one.
-fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = (&str, bool)> {
+/// "npm test", "Run npm test." and "tests: npm test passes", with no backticks.
+fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = &str> {
     const ENDS: &str = " — | – | - | (| # | passes| must | should | succeeds| is green| exits";
     sentence.lines().filter_map(move |line| {
         let starts = line.match_indices(' ').take(8).filter(|(at, _)| {
@@ -282,6 +268,6 @@ fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = (&str,
         // "pytest framework" is prose.
         let is_spelled =
             || line.contains(" -") || line.contains('/') || shell::runs_whole_suite(line) || shell::has_task(line);
-        Some((line, shell::is_bare_command(line) && !line.contains(", ") && (is_titled || is_spelled())))
+        (shell::is_bare_command(line) && !line.contains(", ") && (is_titled || is_spelled())).then_some(line)
     })
 }

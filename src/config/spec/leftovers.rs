@@ -153,10 +153,14 @@ impl Comparison<'_> {
     }
 
     fn command(&mut self, at: usize, command: &str) {
-        // Committing is done for the agent.
-        if !self.taken.names.contains(command) && !["git add ", "git commit "].iter().any(|it| command.starts_with(it))
-        {
-            self.found.push((Kind::Check, if shell::verifies(command) { 0 } else { 2 }, at, quoted(command)));
+        if self.taken.names.contains(command) {
+            return;
+        }
+        if shell::verifies(command) {
+            self.found.push((Kind::Check, 0, at, quoted(command)));
+        } else if !command.starts_with("git add ") && !command.starts_with("git commit ") {
+            // Committing is done for the agent.
+            self.found.push((Kind::Check, 2, at, quoted(command)));
         }
     }
 
@@ -250,10 +254,17 @@ fn is_held(text: &SpecText, item: &Item, limits: Option<&Limits>, was_read: bool
         let is_a_value = text.wording().words().nth(2).is_none() || text.wording().has("line|lines|loc");
         return was_read && is_a_value && limits.count() <= 1;
     }
-    let is_denied = limits.is_some_and(|limits| item.mentions.iter().all(|it| covers(&limits.deny, &it.path)));
+    let are_all_in = |list: fn(&Limits) -> &[Pattern]| {
+        limits.is_some_and(|limits| item.mentions.iter().all(|it| it.is_exception || covers(list(limits), &it.path)))
+    };
     let says_more = || demands::limit(&SpecText::of(text.after(item.mentions[0].place.end)), false).is_some();
+    let is_allowed = was_read && are_all_in(|it| &it.allow) && !item.lead.has("no|not");
     let is_plain = !item.has_prose && item.lead.words().nth(7).is_none();
-    is_plain && (is_denied || was_read && (bounds::is_a_state(&item.tail) || !says_more()) && !item.lead.has("no|not"))
+    let has_exception = item.mentions.iter().any(|it| it.is_exception);
+    is_plain
+        && (was_read || !has_exception)
+        && (are_all_in(|it| &it.deny)
+            || is_allowed && (has_exception || bounds::is_a_state(&item.tail) || !says_more()))
 }
 
 /// It errs towards yes, since a step often gives only the end of a path.

@@ -13,7 +13,7 @@ use crate::model::text::clip;
 /// Whatever has the form of work and lies in no task: an open box, an item, a row or a heading. What leads up to
 /// the tasks of a numbered list is only their context.
 pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut TaskList) {
-    static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(?:(?:[-*+•]|[0-9]+[.)]) +|\||\*\*)(\[[xX]\])?"));
+    static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(?:(?:[-*+•]|[0-9]+[.)]) +|\|)(\[[xX]\])?"));
     let mut is_in_a_task = vec![false; outline.prose.len() + 1];
     let parts = list.tasks.iter().map(|task| &task.text).chain(&list.layout.parents);
     parts.for_each(|part| is_in_a_task[part.clone()].fill(true));
@@ -23,17 +23,21 @@ pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut Tas
     for (at, line) in lines(&outline.prose).filter(|(at, _)| !is_in_a_task[*at]) {
         let position = heading_of(at);
         let title = outline.sections(position).next().map_or("", |(_, title)| title);
-        let item = || (at, format!("\"{}\"", clip(&wording::plain(if title.is_empty() { line } else { title }), 40)));
-        let is_empty_heading = position.map(|it| &outline.headings[it].section).is_some_and(|section| {
-            section.start == at
-                && list.tasks.get(list.tasks.partition_point(|it| it.at < at)).is_none_or(|it| it.at >= section.end)
-        });
+        let section = position.map(|it| &outline.headings[it].section);
+        let next_task = |from: usize| list.tasks.get(list.tasks.partition_point(|task| task.at < from));
+        let bare = section.filter(|section| next_task(section.start).is_none_or(|task| task.at >= section.end));
+        let words = if bare.is_some() && !title.is_empty() {
+            title
+        } else {
+            wording::undecorated(line.trim_start_matches(['-', ' ']))
+        };
+        let item = (at, format!("\"{}\"", clip(&wording::plain(words), 40)));
+        let is_item = ITEM.captures(line).is_some_and(|found| found.get(1).is_none());
+        let is_title = bare.is_some_and(|it| it.start == at) || line.starts_with("**") && wording::is_numbered(line);
         if outline.boxes_in(&(at..at + 1)).iter().any(|it| !it.is_ticked) {
-            open.push(item());
-        } else if (position >= first || wording::is_numbered(title))
-            && (is_empty_heading || ITEM.captures(line).is_some_and(|found| found.get(1).is_none()))
-        {
-            others.push(item());
+            open.push(item);
+        } else if (is_item || is_title) && (position >= first || wording::is_numbered(title)) {
+            others.push(item);
         }
     }
     list.note_all(document, "in no task, so no run is made for it", [open, others].concat());

@@ -46,18 +46,25 @@ impl Planner<'_> {
 
     /// The notes on what the list may demand and none of its `plans` holds.
     fn leftovers(&self, plans: &[Plan], shared: Plan) -> Result<Vec<String>> {
-        let (list, mut taken, mut open) = (self.list, Taken::default(), Vec::new());
+        let (list, mut taken) = (self.list, Taken::default());
+        let tasks = list
+            .groups
+            .iter()
+            .zip(plans)
+            .flat_map(|(group, plan)| group.tasks.iter().map(move |it| (&list.tasks[*it], plan)));
         let whole = Document::of(&self.part(list.layout.text.clone()))?;
-        let line = |at| whole.line_number(at);
-        for (group, plan) in list.groups.iter().zip(plans) {
-            for task in group.tasks.iter().map(|it| &list.tasks[*it]) {
-                taken.add(line(task.text.start)..line(task.text.end.saturating_sub(1)) + 1, plan.limits.clone());
-                open.push(task);
+        // Each task comes before the phase around it.
+        for zone in &list.layout.zones {
+            if let Some((_, plan)) = tasks.clone().find(|(task, _)| zone.contains(&task.text.start)) {
+                taken.add(whole.line_number(zone.start)..whole.line_number(zone.end - 1) + 1, plan.limits.clone());
             }
+        }
+        for plan in plans {
             plan.checks.iter().chain(&plan.other_checks).for_each(|check| taken.add_check(&check.name));
             taken.names.extend(plan.require.iter().cloned());
             taken.origins.extend(plan.origins.get("budget").cloned());
         }
+        let open: Vec<_> = tasks.map(|(task, _)| task).collect();
         taken.origins.extend(list.wait_origins.iter().cloned());
         taken.is_forecast = !shared.is_from_a_flag("allow");
         taken.add(0..usize::MAX, shared.limits);

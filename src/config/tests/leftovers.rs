@@ -22,6 +22,7 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (LIMIT, 2, "Each module has at most 300 lines."),
         (LIMIT, 2, "Keep the diff under 90 lines. Touch at most 3 files."),
         (LIMIT, 2, "Keep the diff under 90 lines, and add no dependency."),
+        (LIMIT, 2, "Do not modify `shop/db/`. Fix only what is in `shop/dates.py`."),
         (LIMIT, 2, "- **Do NOT touch** the toolchain or the guards."),
         (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
         (LIMIT, 3, "## Hard constraints\n- The page records intent"),
@@ -39,6 +40,7 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "Whoever is last does npm run build too"),
         (CHECK, 2, "- Verify it in a browser"),
         (CHECK, 2, "The canary is `test_end_is_included`."),
+        (CHECK, 3, "```sh\ngit add . && make lint\n```"),
         (CHECK, 3, "```sh\nshop migrate\n```"),
         (CHECK, 3, "## Verification\n- Run `pytest` and the linter"),
         (CHECK, 3, "## Verification\n- Run `pytest` and `audit`"),
@@ -66,6 +68,7 @@ fn what_the_plan_holds_gets_no_note() {
         "Ranges do lose their final day, which is not right.",
         "Do not modify `shop/db/`. Keep the diff under 90 lines.",
         "`shop/db/` must not change.",
+        "## Allowed files\n- `shop/` except `shop/db/`",
         "**Depends on:** none\n\nAll existing tests must still pass.",
         "## Acceptance criteria\n1. A range has its end (`test_end`).\n## Bounds\nIn bounds:\n- `shop/dates.py`\n\n\
          Out of bounds:\n- `shop/db/`\n- Everything else\n## Budget\n120 changed lines.\n## Verification\n```sh\npytest -q\n```",

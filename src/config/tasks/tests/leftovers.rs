@@ -37,6 +37,7 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
             "### Task 1: A\nDepends on: Task 2\n### Task 2: B\n",
             &["t:2: not read for the order of work: `Depends on: Task 2`"],
         ),
+        ("# T\n## 1. P\nDo not modify `shop/db/`.\n- [ ] 1.1 A\n## 2. Q\n- [ ] 2.1 B\n", &[]),
         ("- [ ] T001 A\n- [ ] T002 B (depends on T001)\n", &[]),
         ("Do not modify `shop/db/`.\n### Task 1: A\n**Budget:** 30 lines\n", &[]),
     ]);
@@ -46,7 +47,8 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
 fn work_that_lies_in_no_task_is_noted() {
     let outside = |line: usize, rest: &str| format!("t:{line}: in no task, so no run is made for it: {rest}");
     assert_notes(&[
-        ("# T\n## Now\n- [ ] A\n- Pay by card\n", &[&outside(4, "\"Now\"")]),
+        ("# T\n## Now\n- [ ] A\n- Pay by card\n", &[&outside(4, "\"Pay by card\"")]),
+        ("## Phase 1: Pay\n**Goal**: cards\n- [ ] T001 A\n", &[]),
         ("# T\n## Soon\n- Pay by card\n## Now\n- [ ] A\n", &[&outside(2, "\"Soon\"; also at 3")]),
         ("## Context\n- Fares\n## Task 1: A\n## Phase 2: Rollout\nShip it.\n", &[&outside(4, "\"Phase 2: Rollout\"")]),
         ("### Task 1: A\n### Rollout\nShip it.\n", &["t:2: no task, so taken as a part of the one above: \"Rollout\""]),
