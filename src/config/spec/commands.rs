@@ -242,7 +242,7 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
 }
 
 /// Some task systems keep each check as a JSON record.
-fn in_span(code: &str) -> Option<String> {
+pub fn in_span(code: &str) -> Option<String> {
     if !code.starts_with('{') {
         return Some(code.trim_start_matches("$ ").to_owned());
     }
@@ -252,7 +252,7 @@ fn in_span(code: &str) -> Option<String> {
 }
 
 /// "npm test", "Run npm test." and "tests: npm test passes", with no backticks.
-fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = &str> {
+pub fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = &str> {
     const ENDS: &str = " — | – | - | (| # | passes| must | should | succeeds| is green| exits";
     sentence.lines().filter_map(move |line| {
         let starts = line.match_indices(' ').take(8).filter(|(at, _)| {

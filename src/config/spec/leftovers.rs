@@ -165,7 +165,12 @@ impl Comparison<'_> {
     }
 
     fn checks(&mut self, Sentence { at, block, text, .. }: &Sentence, section: &Section) {
-        let spans = text.spans().map(|(code, _)| code.trim_start_matches("$ "));
+        let is_taken = |code: &str| self.taken.names.contains(code.trim_end_matches("()"));
+        // A check that has no backticks gets them here.
+        let bare = commands::bare_commands(text.plain(), true).chain([text.plain()]).find(|it| is_taken(it));
+        let marked = bare.map(|it| SpecText::with_spans(&text.plain().replace(it, &format!("`{it}`"))));
+        let text = marked.as_ref().unwrap_or(text);
+        let spans: Vec<_> = text.spans().filter_map(|(code, _)| commands::in_span(code)).collect();
         let is_command = |code: &str| {
             let is_likely = || {
                 code.contains(" -")
@@ -174,13 +179,10 @@ impl Comparison<'_> {
             };
             code.contains(' ') && (shell::is_command(code) || shell::may_be_command(code) && is_likely())
         };
-        let is_taken = |code: &str| self.taken.names.contains(code.trim_end_matches("()"));
-        let named: Vec<_> = spans.filter(|it| is_command(it) || criteria::is_test_name(it) || is_taken(it)).collect();
-        let bare = text.plain().trim_start_matches("Run ").trim_end_matches('.');
-        if !named.is_empty() || is_taken(bare) {
-            let is_other =
-                |code: &str| !named.contains(&code) && !code.ends_with('/') && !mentions::has_extension(code);
-            if demands::more_checks(text, text.spans().any(|(code, _)| is_other(code))) {
+        let (named, others): (Vec<_>, Vec<_>) =
+            spans.iter().partition(|it| is_command(it) || criteria::is_test_name(it) || is_taken(it));
+        if !named.is_empty() {
+            if demands::more_checks(text, others.iter().any(|it| !it.ends_with('/') && !mentions::has_extension(it))) {
                 self.found.push((Kind::Check, 1, *at, quoted(text.plain())));
             }
             return named.iter().for_each(|it| self.command(*at, it.trim_end_matches("()")));
@@ -197,48 +199,38 @@ impl Comparison<'_> {
     }
 
     fn limits(&mut self, Sentence { at, block, text, announced }: &Sentence, section: &Section, is_english: bool) {
-        let (document, wording) = (self.reading.document, text.wording());
-        let is_about_paths = matches!(section.topic, Topic::Allow | Topic::Bounds | Topic::Deny);
+        let (document, is_about_paths) = (self.reading.document, is_about_paths(section));
         let item = mentions::item(text, self.reading.project, is_about_paths && section.rank > Rank::Loose);
         let was_read = [block.at, *at].iter().any(|it| self.taken.origins.contains(&document.origin(*it)));
         let line = document.line_number(*at);
         let limits = self.taken.limits.iter().find(|(lines, _)| lines.contains(&line)).map(|(_, limits)| limits);
-        let mut add = |kind, rank, text: &str| self.found.push((kind, rank, *at, quoted(text)));
-        let value = text.plain().split_once(':').map_or(wording.clone(), |(_, value)| Wording::of(value));
-        let is_empty = value.says_nothing() && (value.words().nth(2).is_none() && item.mentions.is_empty());
-        if is_empty && !(value.is_empty() && wording.words().nth(4).is_some()) {
+        if says_nothing(text, &item) || is_held(text, &item, limits, was_read) {
             return;
         }
-        let is_the_rest = wording.starts(bounds::THE_REST) && limits.is_some_and(|it| !it.allow.is_empty());
-        if is_the_rest || is_held(text, &item, limits, was_read) {
-            return;
-        }
-        let is_out = |path: &str| {
-            let is_in_force = |it: &&Limits| !it.allow.is_empty() && (is_about_paths || self.taken.is_forecast);
-            limits.filter(is_in_force).map_or(is_about_paths, |it| {
-                !covers(&it.allow, path) && !covers(&it.deny, path) && !(it.allows_tests && is_test_side(&path.into()))
-            })
-        };
         let is_foreign = !is_english || demands::is_in_another_script(text);
-        let rank = demands::limit(text, !item.mentions.is_empty());
-        let is_file = |path: &&str| {
-            !path.contains(' ') && (is_about_paths || mentions::has_extension(path) && !path.starts_with(['/', '.']))
-        };
-        let paths = item.mentions.iter().map(|it| it.path.as_str()).filter(is_file);
-        match (rank, section.topic) {
+        let mut add = |kind, rank, text: &str| self.found.push((kind, rank, *at, quoted(text)));
+        match (demands::limit(text, !item.mentions.is_empty()), section.topic) {
             (Some(rank), _) => add(Kind::Limit, rank, text.plain()),
             (None, Topic::Deny) => add(Kind::Limit, if item.mentions.is_empty() { BY_TITLE } else { 1 }, text.plain()),
             _ if is_foreign && demands::is_negated_in_another_language(text) => add(Kind::Limit, 3, text.plain()),
             (None, Topic::Allow | Topic::Bounds) if item.has_prose || !was_read && item.mentions.is_empty() => {
-                let lists_files = section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths");
-                if lists_files {
+                // "In scope" is mostly over features.
+                if section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths") {
                     add(Kind::Path, 1, text.plain());
                 }
             }
             (None, Topic::Budget) if !was_read => add(Kind::Limit, BY_TITLE, text.plain()),
             _ if *announced == Some(Kind::Limit) && !is_about_paths => add(Kind::Limit, BY_TITLE, text.plain()),
             _ if was_read || !section.sets_rules() => {}
-            _ => paths.filter(|it| is_out(it)).for_each(|path| add(Kind::Path, usize::from(!is_about_paths), path)),
+            _ => {
+                let is_checked = |path: &&str| is_about_paths || self.taken.is_forecast && is_a_file(path);
+                let is_out = |path: &&str| match limits.filter(|it| !it.allow.is_empty()) {
+                    Some(limits) => !decides_on(limits, path),
+                    None => is_about_paths,
+                };
+                let paths = item.mentions.iter().map(|it| it.path.as_str()).filter(is_checked).filter(is_out);
+                paths.for_each(|path| add(Kind::Path, usize::from(!is_about_paths), path));
+            }
         }
         if !was_read && (demands::wait(text) || *announced == Some(Kind::Wait)) {
             add(Kind::Wait, if demands::wait(text) { 0 } else { BY_TITLE }, text.plain());
@@ -247,8 +239,31 @@ impl Comparison<'_> {
     }
 }
 
+fn is_about_paths(section: &Section) -> bool {
+    matches!(section.topic, Topic::Allow | Topic::Bounds | Topic::Deny)
+}
+
+/// Prose also names routes and relative imports.
+fn is_a_file(path: &str) -> bool {
+    mentions::has_extension(path) && !path.starts_with(['/', '.']) && !path.contains(' ')
+}
+
+/// "None", or a short label with nothing or "none" after it.
+fn says_nothing(text: &SpecText, item: &Item) -> bool {
+    let (label, value) = text.plain().split_once(':').unwrap_or(("", text.plain()));
+    let (label, value) = (Wording::of(label), Wording::of(value));
+    value.says_nothing() && value.words().nth(2).is_none() && label.words().nth(4).is_none() && item.mentions.is_empty()
+}
+
+fn decides_on(limits: &Limits, path: &str) -> bool {
+    covers(&limits.allow, path) || covers(&limits.deny, path) || limits.allows_tests && is_test_side(&path.into())
+}
+
 /// Whether the limits hold all that a sentence says.
 fn is_held(text: &SpecText, item: &Item, limits: Option<&Limits>, was_read: bool) -> bool {
+    if text.wording().starts(bounds::THE_REST) && limits.is_some_and(|it| !it.allow.is_empty()) {
+        return true;
+    }
     if item.mentions.is_empty() {
         let limits = text.mask().split(", ").filter(|it| demands::limit(&SpecText::of(it), false).is_some());
         let is_a_value = text.wording().words().nth(2).is_none() || text.wording().has("line|lines|loc");

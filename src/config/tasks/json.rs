@@ -118,7 +118,7 @@ fn list(document: &Document, holder: Option<&Object>, tasks: &Array, tag: &str) 
     }
     holder_strings.into_iter().for_each(|(text, at)| list.layout.add_at_line(document, at, text));
     let is_half_done = |(object, task): &(&Object, &Task)| {
-        task.done && subtasks(object).chain([*object]).any(|it| OPEN.has(&status(it)))
+        task.done && subtasks(object).chain([*object]).any(|it| OPEN.has(status(it)))
     };
     let half_done = objects().zip(&list.tasks).filter(is_half_done).map(|(_, task)| (task.at, task.quoted())).collect();
     list.note_all(document, "taken as done, though a status in it is open", half_done);

@@ -72,6 +72,8 @@ fn what_the_plan_holds_gets_no_note() {
         "**Depends on:** none\n\nAll existing tests must still pass.",
         "## Acceptance criteria\n1. A range has its end (`test_end`).\n## Bounds\nIn bounds:\n- `shop/dates.py`\n\n\
          Out of bounds:\n- `shop/db/`\n- Everything else\n## Budget\n120 changed lines.\n## Verification\n```sh\npytest -q\n```",
+        "## Verification\n- ruff check passes\n- `{\"command\": \"pytest -x\"}`",
+        "```yaml\nacceptance_commands:\n  - npm run lint\n```",
         "## Verification\n- Lint: `ruff check`\n- Run the tests\n- `pytest` passes",
     ];
     let noted: Vec<_> = bodies.into_iter().flat_map(notes).collect();
