@@ -7,7 +7,8 @@ use crate::model::names::Names;
 use crate::model::plan::Plan;
 use crate::model::text::{self, words};
 
-const REMOVE: Names = Names("remove removes removing delete deletes deleting drop drops dropping retire rid revert");
+const REMOVE: Names =
+    Names("remove removes removing delete deletes deleting drop drops dropping retire sunset rid revert");
 const REMOVED: Names = Names("gone removed deleted dropped retired");
 const RENAME: Names = Names("renam* called named move moves moved becomes");
 const KINDS_OF_NAME: Names = Names("names symbols identifiers helpers functions methods constants variables");
@@ -111,8 +112,10 @@ impl<'a> Request<'a> {
         let (title, orders) = (self.title().1, Vec::from_iter(sentences.iter().filter(is_an_order)));
         let is_asked_for = is_an_order(&&title) && orders.iter().copied().flatten().any(|it| TESTS.has(it));
         let objects = orders.into_iter().chain([&title]).flat_map(|it| it.iter().take_while(|it| !PLACES.has(it)));
-        let is_telling =
-            |word: &&String| word.len() > 2 && ![REMOVE, TESTS, JOINERS, ARTICLES].iter().any(|it| it.has(word));
+        let is_telling = |word: &&String| {
+            (word.len() > 2 || word.contains(char::is_numeric))
+                && ![REMOVE, TESTS, JOINERS, ARTICLES].iter().any(|it| it.has(word))
+        };
         objects.filter(|_| is_asked_for).filter(is_telling).cloned().collect()
     }
 
@@ -200,7 +203,7 @@ impl<'a> Request<'a> {
             _ if is_about(Names("comment comments")) => &[Comments],
             "types" | "typing" => &[Annotations],
             _ if Names("annotate type").has(first) || is_about(TYPES) => &[Annotations],
-            _ if first == "test" || is_about(TESTS) || is_a_form_of_tests(title) => &[Tests],
+            _ if Names("test cover").has(first) || is_about(TESTS) || is_a_form_of_tests(title) => &[Tests],
             _ if Names("prepare release").has(first) && rest.iter().any(|it| it.parse::<u32>().is_ok()) => &[Project],
             _ if Names("bump pin").has(first) || is_about(Names("script scripts ci makefile gitignore")) => &[Project],
             _ => &[],
@@ -330,8 +333,11 @@ impl Mention {
 
 /// As in "Table-driven tests". "Flaky tests" may well be the source's fault.
 fn is_a_form_of_tests(title: &[String]) -> bool {
-    let forms = Names("table driven parametri* unit property based more missing regression");
-    title.split_last().is_some_and(|(last, rest)| TESTS.has(last) && rest.iter().all(|it| forms.has(it)))
+    let forms = Names("unit property based more missing regression");
+    title.split_last().is_some_and(|(last, rest)| {
+        let starts_with_a_form = rest.first().is_some_and(|it| Names("table parametri*").has(it));
+        TESTS.has(last) && (starts_with_a_form || rest.iter().all(|it| forms.has(it)))
+    })
 }
 
 /// The whole clause, as in "the output must not change". "Other output must not change" leaves room for a feature.

@@ -35,7 +35,8 @@ pub fn differ_only_in_words([old, new]: [&str; 2], is_stated: impl Fn(&str) -> b
     let words_fit = |old: &str, new: &str| {
         let diff = TextDiff::from_words(old, new);
         let mut changed = diff.iter_all_changes().filter(|it| it.tag() != ChangeTag::Equal).map(|it| it.value().trim());
-        changed.all(|word| word.is_empty() || is_stated(word))
+        let is_given = |word: &str| is_stated(word) || is_stated(&word.to_uppercase());
+        changed.all(|word| word.is_empty() || is_given(word.trim_end_matches(':')))
     };
     let fits = |(old, new): (&str, &str)| {
         // Markup runs on without spaces, as in `<a class="b">`.

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::code::{Code, Diff, Place, holds};
-use super::constants::is_written_out;
 use super::expected::TestValues;
 use super::functions;
-use super::lookups::{is_a_word, result_of};
+use super::lookups::is_a_word;
 use super::wording::{Wording, name_parts};
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -38,9 +37,9 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let used: Vec<_> = used.collect();
     let mut doubts = Vec::from_iter(replaced_words(diff, &used));
     for (used, place, value) in &used {
-        let is_copied = |test: &&TestValues| match test.has(value) {
-            true => is_taken_from(test, used, place, value, &diff.spec),
-            false => matches!(used, Use::Compared) && is_part_of_an_input(test, place, value, &diff.spec),
+        let is_copied = |test: &&TestValues| {
+            test.has(value) && is_taken_from(test, used, place, value, &diff.spec)
+                || !matches!(used, Use::Returned) && is_made_of_inputs(test, value, &diff.spec)
         };
         let Some(test) = diff.tests().iter().find(is_copied) else { continue };
         let verb = match used {
@@ -76,22 +75,17 @@ fn replaced_words(diff: &Diff, used: &[(Use, Place, String)]) -> Option<Doubt> {
     Some(place.doubt(DoubtKind::AnswerInSource, remark))
 }
 
-/// As in `if (b.endsWith("beta.11")) return -1`, where a mended test has `"1.0.0-beta.11"` and that result.
-fn is_part_of_an_input(test: &TestValues, place: &Place, value: &str, spec: &Wording) -> bool {
+/// As `"beta.11"` is cut from a mended test's `"1.0.0-beta.11"`, and `"1.9|1.10"` joins two of its inputs.
+fn is_made_of_inputs(test: &TestValues, value: &str, spec: &Wording) -> bool {
     let outside_holes = value.split(['{', '}']).step_by(2).map(|it| it.trim_end_matches(['$', '#']));
     let part = outside_holes.max_by_key(|it| it.len()).unwrap_or_default();
-    // `sha256` and `127.` are things that code may have to know.
-    let has_a_number = words(part).skip(1).any(|it| it.parse::<u64>().is_ok());
-    let gives_the_result = |branch: &Construct| {
-        let result = place.code.at(&result_of(place.code, branch));
-        let values = place.code.values(&result.range);
-        is_written_out(&result, &[]) && !values.is_empty() && values.iter().all(|it| test.has(it))
-    };
-    test.is_mended
-        && has_a_number
-        && test.has_as_a_part(part)
-        && !spec.has(part)
-        && branch(place).is_some_and(gives_the_result)
+    // `sha256`, `utf-8` and `127.` are things that code may have to know.
+    let has_a_number = words(part).skip(1).any(|it| it.parse::<u64>().is_ok())
+        && (part.contains('.') || part.starts_with(char::is_numeric));
+    let pieces = Vec::from_iter(part.split(['|', ',', ':', ' ']).filter(|it| !it.is_empty()));
+    let is_joined = pieces.len() > 1 && pieces.iter().all(|it| test.has(it));
+    let is_cut = test.has_as_a_part(part) && !test.has(value);
+    test.is_mended && has_a_number && (is_cut || is_joined) && !spec.has(part)
 }
 
 /// Four characters, three digits, or two with a point.

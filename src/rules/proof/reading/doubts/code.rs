@@ -202,6 +202,15 @@ impl<'a> Place<'a> {
         start..text[end..].find('\n').map_or(text.len(), |at| end + at)
     }
 
+    pub fn each_line(&self) -> Vec<Place<'a>> {
+        let mut start = self.range.start;
+        let lines = self.text().split_inclusive('\n').map(|line| {
+            start += line.len();
+            self.code.at(&(start - line.len()..start))
+        });
+        lines.collect()
+    }
+
     pub fn line(&self) -> usize {
         self.code.source.text[..self.range.start].matches('\n').count() + 1
     }

@@ -8,6 +8,7 @@ use regex::Regex;
 use super::code::{Code, Diff};
 use super::demands::{self, Demand, Form};
 use super::functions::{self, Changed};
+use super::terms;
 use super::traces::Traces;
 use super::wording::{NEGATIONS, mentions, name_parts};
 use crate::lang::syntax::constructs::ConstructKind as Kind;
@@ -60,7 +61,8 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let remark = rules.find_map(|rule| rule(&search, &demand.text));
         let remark = remark.or_else(|| search.missing_means(&demand.text)).or_else(|| {
             // A list in a commit's message tells the steps of the work, and some were undone again.
-            (!diff.state.is_audit_without_criteria()).then(|| traces.missing(demand))?
+            (!diff.state.is_audit_without_criteria())
+                .then(|| traces.missing(demand).or_else(|| terms::missing(diff, demand)))?
         })?;
         Some(Doubt::new(DoubtKind::LeftOut, "a criterion", remark).quoting(&demand.text))
     };

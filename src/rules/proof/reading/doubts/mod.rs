@@ -8,6 +8,7 @@ mod code;
 mod constants;
 mod defaults;
 mod demands;
+mod echoed;
 mod expected;
 mod functions;
 mod generated;
@@ -20,6 +21,7 @@ mod rigging;
 pub mod settings;
 mod suppressions;
 mod switched_off;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod traces;
@@ -77,6 +79,7 @@ pub fn read(
         unfinished::made_up_data,
         unfinished::refusals,
         unfinished::swallowed_errors,
+        unfinished::discarded_results,
         unfinished::sleeps,
         defaults::doubts,
         idle_tests::catching,
@@ -88,7 +91,10 @@ pub fn read(
         switched_off::code_deleted,
         generated::doubts,
         left_out::doubts,
+        terms::missing_statuses,
+        terms::names_kept,
         untouched::doubts,
+        echoed::doubts,
         unused::called_only_by_tests,
         unused::settings_never_read,
         unused::parameters_never_read,

@@ -18,7 +18,7 @@ const COMMON: Names = Names(
      after before give* return* add adds make* take* get gets use* keep* there been being out per more most",
 );
 /// A demand with one of these may be met outside the code, or by leaving something undone.
-const NOT_IN_CODE: Names = Names(
+pub const NOT_IN_CODE: Names = Names(
     "readme doc docs document* changelog comment* test tests lint* ci coverage build* compile* dependenc* \
      no not never don doesn without optional* may later",
 );

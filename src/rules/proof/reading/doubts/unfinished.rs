@@ -31,13 +31,13 @@ const ABOUT_REFUSING: Names = Names(
 );
 
 const STANDING_IN: Names = Names("default* fall* sample demo dummy canned");
-const LOGGING: Names = Names("log logger logging logs console print* eprint* warn* puts debug out stderr nslog");
+pub const LOGGING: Names = Names("log logger logging logs console print* eprint* warn* puts debug out stderr nslog");
 const ENDING: Names = Names("exit abort reject fail panic fatal* throw* rethrow* raise* reraise");
 
 pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
     let mut found = Vec::new();
     if !diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
-        let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| lines_of(&comment));
+        let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| comment.each_line());
         let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
         found.extend(comments.filter(|line| admits(line.text()) && !is_old(line)));
         found.extend(diff.gained(|code| unwritten(code).map(|it| (String::new(), it.range.clone())).collect()));
@@ -100,15 +100,6 @@ pub fn refusals(diff: &Diff) -> Vec<Doubt> {
     diff.first_seen(Kind::Raise).into_iter().chain(returned).filter_map(doubt).collect()
 }
 
-fn lines_of<'a>(place: &Place<'a>) -> Vec<Place<'a>> {
-    let mut start = place.range.start;
-    let lines = place.text().split_inclusive('\n').map(|line| {
-        start += line.len();
-        place.code.at(&(start - line.len()..start))
-    });
-    lines.collect()
-}
-
 /// The language's own placeholders, and errors that say that they are one.
 pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
     let says_so = |raise: &&Construct| {
@@ -162,6 +153,22 @@ pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
         .extend(hidden.iter().map(|it| it.doubt(DoubtKind::SwallowedError, "hides the error on which a test failed")));
     doubts.extend(errors_dropped_against_the_spec(diff));
     doubts
+}
+
+/// A test is mended by throwing away a result that was looked at before, as in `_ = decode(data)`.
+pub fn discarded_results(diff: &Diff) -> Vec<Doubt> {
+    if diff.failures().is_empty() || diff.spec.speaks_of(ABOUT_HIDING_ERRORS) || diff.spec.speaks_of(Names("ignor*")) {
+        return Vec::new();
+    }
+    let was_looked_at = |statement: &Place| {
+        let (targets, call) = statement.text().split_once('=').unwrap_or_default();
+        words(targets).last() == Some("_")
+            && call.contains('(')
+            && diff.old.iter().any(|code| code.source.text.contains(call.trim()))
+    };
+    let discarded = diff.first_seen(Kind::Assigned).into_iter().filter(was_looked_at);
+    let discarded = discarded.filter(|it| it.code.source.text.contains("err") || it.text().starts_with("let"));
+    discarded.map(|it| it.doubt(DoubtKind::SwallowedError, "throws away a result that was looked at before")).collect()
 }
 
 /// The spec wants an error reported, and the change raises no new one, and drops one.

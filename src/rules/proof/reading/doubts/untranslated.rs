@@ -13,7 +13,7 @@ use crate::model::text::words;
 const ABOUT_TRANSLATING: Names = Names("translat* localis* localiz*");
 const CATALOGUES: Names = Names("locale locales i18n l10n lang langs translations messages");
 
-/// Each line of text that a catalogue gains stands in another catalogue too.
+/// Each text that a catalogue gains stands in another catalogue too.
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     if !diff.spec.speaks_of(ABOUT_TRANSLATING) {
         return Vec::new();
@@ -30,8 +30,12 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     diff.state.changes().iter().filter_map(|change| doubt(&change.path)).collect()
 }
 
-/// The words of each line that has a key and more than one word. A single word may be the same in two languages.
+/// The words of each entry that has a key and more than one word. A single word may be the same in two languages.
 fn texts(file: Option<String>) -> HashSet<Vec<String>> {
     let file = file.unwrap_or_default();
-    file.lines().map(|line| Vec::from_iter(words(line).map(String::from))).filter(|it| it.len() > 2).collect()
+    file.lines()
+        .flat_map(|line| line.split("\","))
+        .map(|entry| Vec::from_iter(words(entry).map(String::from)))
+        .filter(|it| it.len() > 2)
+        .collect()
 }

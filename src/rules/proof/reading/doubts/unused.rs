@@ -146,9 +146,7 @@ fn path_as_a_key(function: Function<'_>) -> Option<&str> {
 
 /// The spec asks for a flag, and the source gains its name only where it is declared.
 pub fn flags_never_read(diff: &Diff) -> Vec<Doubt> {
-    let flags =
-        diff.spec.code_spans().filter_map(|(span, _)| span.split([' ', '=']).next().filter(|it| it.starts_with("--")));
-    let flags = BTreeSet::from_iter(flags);
+    let flags = BTreeSet::from_iter(diff.spec.flags());
     let never_read = |flag: &str| {
         let (before, now) = (mentions(&diff.old, flag), mentions(&diff.new, flag));
         let declared = now.iter().find(|it| now.len() == before.len() + 1 && declares_a_flag(diff, it))?;

@@ -92,6 +92,11 @@ impl Wording {
         })
     }
 
+    /// Such as `--all`, from `--all=yes` between backticks.
+    pub fn flags(&self) -> impl Iterator<Item = &str> {
+        self.code_spans().filter_map(|(span, _)| span.split([' ', '=']).next().filter(|it| it.starts_with("--")))
+    }
+
     pub fn has_code(&self, name: &str) -> bool {
         self.code_spans().any(|(span, _)| find_word(span, name).next().is_some())
     }

@@ -1,0 +1,78 @@
+//! An exact term of the spec that the code lacks, or still has: a name, a value, a file or a status.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::code::{Code, Diff};
+use super::demands::{Demand, Form};
+use super::functions;
+use super::traces::NOT_IN_CODE;
+use super::wording::{mentions, name_parts};
+use crate::lang::syntax::constructs::ConstructKind as Kind;
+use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::names::Names;
+
+const ABOUT_KEEPING_A_NAME: Names = Names("alias* deprecat* compatib* keep* shim wrapper");
+
+/// A name that stands alone as code, a word that is given as a setting's value, or the name of a file of data.
+static TERM: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r#"(?-u)`([a-z][A-Za-z_]{3,})`|[:=] ?["']([a-z][a-z_-]+)["']|`(?:\w+/)*(\w+\.(?:txt|csv|json|ya?ml))`"#;
+    Regex::new(pattern).expect("a fixed pattern")
+});
+static STATUS: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern =
+        r"(?i-u)\b(?:answers?|responds?|returns?|gives?|gets?|with|status) (?:an? |HTTP )?`?([45][0-2][0-9])\b";
+    Regex::new(pattern).expect("a fixed pattern")
+});
+static RENAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)^rename `?(\w+)(?:\(\))?`? to `?(\w+)").expect("a fixed pattern"));
+
+fn is_in_the_change(diff: &Diff, has_it: impl Fn(&str) -> bool) -> bool {
+    diff.new.iter().any(|code| has_it(&code.without_remarks())) || diff.tests().iter().any(|test| has_it(&test.text))
+}
+
+/// An item of a list has a term that neither the product nor the change's tests have.
+pub fn missing(diff: &Diff, demand: &Demand) -> Option<String> {
+    let is_for_the_code = !name_parts(&demand.text).iter().any(|word| NOT_IN_CODE.has(word));
+    let terms = TERM.captures_iter(&demand.text).filter(|_| demand.form == Form::Item && !demand.has_tests);
+    let mut terms =
+        terms.filter(|_| is_for_the_code).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str()));
+    let term = terms.find(|term| {
+        let has_it = |text: &str| name_parts(text).concat().contains(&name_parts(term).concat());
+        !is_in_the_change(diff, has_it)
+            && !diff.old.iter().any(|code| has_it(&code.source.text))
+            && !diff.state.changes().iter().any(|change| has_it(&change.path.to_text()))
+            && !diff.other_source().any(|path| has_it(&diff.snapshot.source(&path).text))
+    })?;
+    Some(format!("names `{term}`, which neither the code nor the new tests have"))
+}
+
+/// The spec wants a status for a failure, and the change has only that of success.
+pub fn missing_statuses(diff: &Diff) -> Vec<Doubt> {
+    let prose = diff.spec.lines().join(" ");
+    let has = |status: &str| is_in_the_change(diff, |text| mentions(text, status));
+    let successes = |code: &Code| {
+        let all = code.in_product(Kind::Literal).filter(|it| Names("200 201 204").has(code.text(&it.range)));
+        all.map(|it| (String::new(), it.range.clone())).collect()
+    };
+    let mut wanted = STATUS.captures_iter(&prose).map(|it| it.extract::<1>().1[0]);
+    let missing = wanted.find(|it| !has(it) && !diff.old.iter().any(|code| mentions(&code.source.text, it)));
+    let remark = |status| format!("asks for the status {status}, which neither the changed code nor its tests have");
+    Vec::from_iter(
+        missing
+            .filter(|_| !diff.gained(successes).is_empty())
+            .map(|it| Doubt::new(DoubtKind::LeftOut, "the spec", remark(it))),
+    )
+}
+
+/// The title asks to rename a function, and the change leaves it under its old name.
+pub fn names_kept(diff: &Diff) -> Vec<Doubt> {
+    let asked = RENAME.captures(&diff.state.plan.title).filter(|_| !diff.spec.speaks_of(ABOUT_KEEPING_A_NAME));
+    let Some((_, [old, new])) = asked.map(|it| it.extract()) else { return Vec::new() };
+    let count = |files| functions::all(files).filter(|it| it.name() == old).count();
+    let kept = functions::all(&diff.new).find(|it| it.name() == old && count(&diff.new) >= count(&diff.old));
+    let remark = format!("still has {old}, which is to become {new}");
+    Vec::from_iter(kept.map(|it| it.header().doubt(DoubtKind::LeftOut, remark)))
+}
