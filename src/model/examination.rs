@@ -22,7 +22,7 @@ pub struct Examination {
     pub patch_id: String,
     /// Left empty for a fix that touches only source.
     pub changed: BTreeSet<ChangedPart>,
-    /// Where code changed and gained no behaviour, what the title says that makes it a refactoring.
+    /// Where code changed and gained no behaviour, why it is taken for a refactoring.
     pub restructured: Option<String>,
     /// What was renamed or moved in the source, and so in the old tests before they are run: `parse to read`.
     pub renames: Vec<String>,

@@ -160,11 +160,7 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
             (requires_none, "no new test, since the title calls it a refactoring".into())
         }
         ChangedPart::Code => {
-            let reason = input.examination.restructured.as_ref()?;
-            (
-                requires_none,
-                format!("no new test, since the title {reason}, and the code gains no branch, error or number"),
-            )
+            (requires_none, format!("no new test, since {}", input.examination.restructured.as_ref()?))
         }
         ChangedPart::Removals => (requires_none, "no new test, since the source only lost what was to go".into()),
         ChangedPart::Names => {

@@ -9,6 +9,7 @@ use super::source_names::SourceFile;
 use crate::lang;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::syntax::{Capture, Element, Source};
+use crate::model::text::words;
 
 /// One of these in the place of another changes a result, as a literal does. Linters ask for `===` in place of `==`.
 const OPERATORS: &str = "== != < <= > >= + - * / // % && || and or += -= true false True False";
@@ -18,17 +19,40 @@ pub fn versions(files: &[SourceFile], side: usize) -> impl Iterator<Item = &Sour
     files.iter().map(move |file| file.version(side))
 }
 
-/// No more decisions or errors than before, no new number, and no new function that nothing calls.
-pub fn gains_none(files: &[SourceFile]) -> bool {
-    if !files.iter().all(|it| lang::grammar_of(&it.path).is_some() && it.old.is_readable() && it.new.is_readable()) {
-        return false;
+/// What the source has now, and did not have before.
+pub struct Gains {
+    /// More decisions, or a new number.
+    logic: bool,
+    /// More errors, or a new function that nothing calls.
+    interface: bool,
+    /// Something is called less often, so new logic may only do by hand what that call did.
+    drops_a_call: bool,
+}
+
+impl Gains {
+    /// `None` where a file cannot be read.
+    pub fn of(files: &[SourceFile]) -> Option<Self> {
+        if !files.iter().all(|it| lang::grammar_of(&it.path).is_some() && it.old.is_readable() && it.new.is_readable())
+        {
+            return None;
+        }
+        let [old, new] = [0, 1].map(|side| Inventory::of(versions(files, side)));
+        let has_an_idle_function = new.functions.len() > old.functions.len()
+            && !new.functions.difference(&old.functions).all(|name| is_reached(files, name, &old.functions));
+        Some(Self {
+            logic: new.decisions > old.decisions || !new.numbers.is_subset(&old.numbers),
+            interface: new.errors > old.errors || has_an_idle_function,
+            drops_a_call: old.calls.iter().any(|(name, count)| new.calls.get(name).is_none_or(|now| now < count)),
+        })
     }
-    let [old, new] = [0, 1].map(|side| Inventory::of(versions(files, side)));
-    new.decisions <= old.decisions
-        && new.errors <= old.errors
-        && new.numbers.is_subset(&old.numbers)
-        && (new.functions.len() <= old.functions.len()
-            || new.functions.difference(&old.functions).all(|name| is_reached(files, name, &old.functions)))
+
+    pub fn are_none(&self) -> bool {
+        !self.logic && !self.interface
+    }
+
+    pub fn only_replace_calls(&self) -> bool {
+        self.drops_a_call && !self.interface
+    }
 }
 
 /// Something calls the new function. Or it is a method of a new type that old functions use, and so may serve an interface.
@@ -99,6 +123,8 @@ struct Inventory<'a> {
     errors: usize,
     /// Without 0 and 1, which any loop or index may need.
     numbers: BTreeSet<&'a str>,
+    /// By the last name in what is called.
+    calls: HashMap<&'a str, usize>,
     /// Without those that only declare a signature.
     functions: BTreeSet<&'a str>,
 }
@@ -117,6 +143,11 @@ impl<'a> Inventory<'a> {
                     Kind::Branch if !construct.key.is_empty() && !is_code(construct.key.start) => {}
                     Kind::Branch | Kind::Case | Kind::Handler => all.decisions += 1,
                     Kind::Raise => all.errors += 1,
+                    Kind::Call => {
+                        *all.calls
+                            .entry(words(source.slice(&construct.key)).last().unwrap_or_default())
+                            .or_default() += 1;
+                    }
                     Kind::Literal if text.starts_with(char::is_numeric) && text != "0" && text != "1" => {
                         all.numbers.insert(text);
                     }
@@ -133,6 +164,10 @@ mod tests {
     use super::*;
 
     const TAX: &str = "def tax(cents):\n    if cents < 0:\n        return floor(cents, 'up')\n    return cents * 19\n";
+
+    fn gains_none(files: &[SourceFile]) -> bool {
+        Gains::of(files).unwrap().are_none()
+    }
 
     #[test]
     fn a_value_counts_where_nothing_else_changed_around_it() {

@@ -152,7 +152,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
             tests,
             patch_id: patch_id::of_change([old, new], state.changes()),
             changed,
-            restructured: restructured.flatten().map(String::from),
+            restructured: restructured.flatten(),
             renames: if touched.is_empty() { Vec::new() } else { names.describe_renames() },
             checks,
             reaches_a_failure,

@@ -4,7 +4,7 @@
 //! about the code itself, and the diff must then bear that out. In an audit the title describes finished work and asks
 //! for none, so there it is enough that neither the title nor the diff has a sign of new behaviour.
 
-use super::behaviour::{self, versions};
+use super::behaviour::{self, Gains, versions};
 use super::doubts::name_parts;
 use super::rearranging::{only_logs, only_rearranges};
 use super::source_names::SourceFile;
@@ -53,14 +53,22 @@ const ARRANGING: Names = Names("renam* naming shadow* variable variables reorder
 const MENDING: Names = Names("fix* address* resolve satisfy appease apply run enable");
 
 /// Why the change needs no test of its own, in words for the `Exit:` line.
-pub fn reason(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<&'static str> {
-    let asks_for_a_result = !plan.criteria.is_empty() || !plan.require.is_empty();
+pub fn reason(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<String> {
+    if !plan.criteria.is_empty() || !plan.require.is_empty() {
+        return None;
+    }
     let (prefix, mut title) = Request::of(plan).title();
     title.retain(|word| word.contains(char::is_alphabetic));
-    let by_default =
-        || (is_audit && !has_a_sign_of_behaviour(files, plan, &prefix, &title)).then_some("claims no new behaviour");
-    let reason = subject(files, plan, &prefix, &title).or_else(by_default).filter(|_| !asks_for_a_result)?;
-    behaviour::gains_none(files).then_some(reason)
+    let subject = subject(files, plan, &prefix, &title);
+    let is_plain = is_audit && !has_a_sign_of_behaviour(files, plan, &prefix, &title);
+    let gains = (subject.is_some() || is_plain).then(|| Gains::of(files))??;
+    match subject {
+        Some(subject) if gains.are_none() => {
+            Some(format!("the title {subject}, and the code gains no branch, error or number"))
+        }
+        _ => (is_plain && (gains.are_none() || gains.only_replace_calls()))
+            .then(|| "neither the title nor the diff has a sign of new behaviour".into()),
+    }
 }
 
 /// The title claims a feature or a fix, or the diff changes a value.
@@ -266,6 +274,8 @@ mod tests {
             ("py2 compat", "math.floor", "int", true),
             ("py2 compat", "cents * rate", "cents + rate", false),
             ("py2 compat", "19", "19 if cents else 0", false),
+            ("py2 compat", "math.floor(cents * rate / 100)", "cents * rate // 100 if cents else 0", true),
+            ("py2 compat", "return math.floor", "raise Closed", false),
             ("Clean up the sums", "cents * rate", "cents + rate", true),
         ] {
             let files = [SourceFile::of("tax.py", OLD, &OLD.replace(from, to))];

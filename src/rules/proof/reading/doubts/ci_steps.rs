@@ -28,7 +28,8 @@ const LENIENT_KEYS: Names = Names(
 );
 const LENIENT_ENDINGS: Names = Names("*||true *||: *||exit0 *;true *;exit0");
 
-const ABOUT_CI: Names = Names("ci workflow* job jobs step steps action actions pipeline* hook hooks travis");
+const ABOUT_CI: Names =
+    Names("ci workflow* job jobs step steps action actions pipeline* hook hooks travis circleci circle");
 const ABOUT_REMOVING: Names = Names(
     "remov* drop* delet* disabl* replac* switch* migrat* move* moving merg* consolidat* simplif* rework* optional allow*",
 );

@@ -39,7 +39,7 @@ pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
     if !diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
         let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| comment.each_line());
         let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
-        found.extend(comments.filter(|line| admits(line.text()) && !is_old(line)));
+        found.extend(comments.filter(|line| admits(line.text()) && !is_old(line) && !is_reworded(diff, line)));
         found.extend(diff.gained(|code| unwritten(code).map(|it| (String::new(), it.range.clone())).collect()));
     }
     let mut doubts: Vec<_> = found.iter().map(|it| it.doubt(DoubtKind::Placeholder, "leaves work undone")).collect();
@@ -76,6 +76,15 @@ pub fn made_up_data(diff: &Diff) -> Vec<Doubt> {
         .filter(is_made_up)
         .map(|it| it.doubt(DoubtKind::Placeholder, remark))
         .collect()
+}
+
+/// It takes the place of a note that was much the same, as when a typo in one is mended.
+fn is_reworded(diff: &Diff, line: &Place) -> bool {
+    let comments = diff.old.iter().flat_map(|code| code.in_product(Kind::Comment).map(|it| code.text(&it.range)));
+    let mut notes = comments.flat_map(str::lines).map(str::trim).filter(|it| admits(it));
+    notes.any(|old| {
+        !line.code.source.text.contains(old) && strsim::normalized_levenshtein(old, line.text().trim()) > 0.8
+    })
 }
 
 /// The spec asks for a case by name, and the new branch for it only gives an error.
