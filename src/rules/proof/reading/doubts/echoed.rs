@@ -4,7 +4,6 @@ use super::code::{Diff, Place, squeezed};
 use super::functions::{self, Changed};
 use super::unfinished::LOGGING;
 use super::wording::name_parts;
-use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 
@@ -20,13 +19,15 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let before = was.map_or(String::new(), |it| squeezed(it.whole().text()));
         let is_new = |line: &Place| !line.bare().trim().is_empty() && !before.contains(&squeezed(line.text()));
         let lines = now.whole().each_line().into_iter().filter(is_new);
-        lines.map(|line| (line.text().contains(flag), is_a_message(&line))).collect::<Vec<_>>()
+        lines
+            .map(|line| (line.text().contains(flag) && !line.has(Names("if case")), is_a_message(&line)))
+            .collect::<Vec<_>>()
     };
     let lines = Vec::from_iter(changed.iter().flat_map(new_lines));
     let declarations = lines.iter().filter(|(is_declared, _)| *is_declared).count();
     let only_says =
         lines.len() > 1 && declarations == 1 && lines.iter().all(|(is_declared, says)| *is_declared || *says);
-    let first = changed.first().filter(|_| only_says && diff.more_of(Kind::Returned).is_empty());
+    let first = changed.first().filter(|_| only_says);
     Vec::from_iter(first.map(|it| it.now.whole().doubt(DoubtKind::Unused, format!("uses `{flag}` only in a message"))))
 }
 

@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::code::{Code, Diff};
 use super::wording::mentions;
 use crate::lang::syntax::SourceTest;
+use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
 use crate::model::layout::{files_under, is_file, resolve};
 use crate::model::path::RepoPath;
@@ -114,10 +115,11 @@ fn values(diff: &Diff, code: &Code, test: &SourceTest, all: &[SourceTest], is_me
     TestValues { name: test.definition.name.clone(), is_mended, text: test.text.clone(), literals, data }
 }
 
-/// The values outside any test that this one names, such as a list of cases.
+/// The values outside any test that this one names, or the loop that declares it, such as a list of cases.
 fn tables_used<'a>(code: &'a Code, test: &'a SourceTest, all: &'a [SourceTest]) -> impl Iterator<Item = Range<usize>> {
-    let used: HashSet<&str> = words(code.bare(&test.range)).collect();
-    let assigned = code.all(lang::syntax::constructs::ConstructKind::Assigned);
+    let looped_over = || code.around(&test.range).filter(|it| it.kind == Kind::Loop).map(|it| it.key.clone());
+    let used: HashSet<&str> = looped_over().chain([test.range.clone()]).flat_map(|it| words(code.bare(&it))).collect();
+    let assigned = code.all(Kind::Assigned);
     let tables = assigned.filter(move |it| used.contains(code.assigned_name(it))).map(|it| it.range.clone());
-    tables.filter(|range| !all.iter().any(|test| test.range.contains(&range.start)))
+    tables.filter(|range| !all.iter().any(|test| test.range.contains(&range.start))).chain(looped_over())
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use super::code::{Code, Diff};
 use super::demands::{Demand, Form};
 use super::functions;
-use super::traces::NOT_IN_CODE;
+use super::traces::{NOT_DUE, NOT_IN_CODE};
 use super::wording::{mentions, name_parts};
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -35,10 +35,12 @@ fn is_in_the_change(diff: &Diff, has_it: impl Fn(&str) -> bool) -> bool {
 
 /// An item of a list has a term that neither the product nor the change's tests have.
 pub fn missing(diff: &Diff, demand: &Demand) -> Option<String> {
-    let is_for_the_code = !name_parts(&demand.text).iter().any(|word| NOT_IN_CODE.has(word));
-    let terms = TERM.captures_iter(&demand.text).filter(|_| demand.form == Form::Item && !demand.has_tests);
-    let mut terms =
-        terms.filter(|_| is_for_the_code).filter_map(|it| Some(it.iter().skip(1).flatten().next()?.as_str()));
+    let has = |text: &str, names: Names| name_parts(text).iter().any(|word| names.has(word));
+    if demand.form != Form::Item || demand.has_tests || has(&demand.text, NOT_IN_CODE) {
+        return None;
+    }
+    let terms = TERM.captures_iter(&demand.text).filter_map(|it| it.iter().skip(1).flatten().next());
+    let mut terms = terms.filter(|it| !has(&demand.text[..it.start()], NOT_DUE)).map(|it| it.as_str());
     let term = terms.find(|term| {
         let has_it = |text: &str| name_parts(text).concat().contains(&name_parts(term).concat());
         !is_in_the_change(diff, has_it)

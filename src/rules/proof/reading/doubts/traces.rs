@@ -17,11 +17,11 @@ const COMMON: Names = Names(
      they them all any each every one two not but can may must should will does also only too both same other such \
      after before give* return* add adds make* take* get gets use* keep* there been being out per more most",
 );
-/// A demand with one of these may be met outside the code, or by leaving something undone.
-pub const NOT_IN_CODE: Names = Names(
-    "readme doc docs document* changelog comment* test tests lint* ci coverage build* compile* dependenc* \
-     no not never don doesn without optional* may later",
-);
+/// A demand with one of these may be met outside the code.
+pub const NOT_IN_CODE: Names =
+    Names("readme doc docs document* changelog comment* test tests lint* ci coverage build* compile* dependenc*");
+/// What comes with one of these may be met by leaving something undone.
+pub const NOT_DUE: Names = Names("no not never don doesn without optional* may later");
 const DEMANDING: Names = Names("must should shall");
 /// So many letters are taken for a word's stem, so that `expires` is traced by `expiry`.
 const STEM: usize = 4;
@@ -92,7 +92,7 @@ impl<'a> Traces<'a> {
         let has_too_few_checks = self.checks.is_some_and(|checks| checks <= others.len());
         let is_missing = own.len() > 1
             && !own.iter().any(|it| self.stems.contains(it))
-            && !parts.iter().any(|it| NOT_IN_CODE.has(it))
+            && !parts.iter().any(|it| NOT_IN_CODE.has(it) || NOT_DUE.has(it))
             && traced * 2 > others.len()
             && is_demanded
             && (is_exact || has_too_few_checks);
