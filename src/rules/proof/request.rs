@@ -68,7 +68,10 @@ impl<'a> Request<'a> {
     pub fn names_test(&self, name: &str) -> bool {
         let mentions = self.mentions(name);
         let must_hold = |it: &Mention| it.has(KEEP) || it.has(Names("not never don pass passes passing green"));
-        mentions.iter().any(|it| it.is_code) && !mentions.iter().any(must_hold)
+        // A test may be titled after what it tests, and then the spec has to say that it means the test.
+        let is_only_a_tests = name.contains(' ') || name.to_lowercase().contains("test");
+        let means_it = |it: &Mention| it.is_code && (is_only_a_tests || it.has(TESTS) && !it.has(Names("add write")));
+        mentions.iter().any(means_it) && !mentions.iter().any(must_hold)
     }
 
     /// As in "Update the tests accordingly" and "The tests need to be adjusted".
@@ -442,6 +445,8 @@ mod tests {
         for (spec, name, expected) in [
             ("Weekends\n\nUpdate `test_weekend`.", "test_weekend", true),
             ("Weekends\n\nThe test \"is off\" changes.", "is off", true),
+            ("Weekends\n\nMove `rota` to `rota.js`.", "rota", false),
+            ("Weekends\n\nUpdate the test `rota`.", "rota", true),
             ("Weekends\n\nSunday is off.", "is off", false),
             ("Weekends\n\n`test_weekend` must still pass.", "test_weekend", false),
             ("Weekends\n\nDon't touch `test_weekend`.", "test_weekend", false),

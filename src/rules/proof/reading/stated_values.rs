@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use similar::{ChangeTag, TextDiff};
+use similar::{Algorithm, ChangeTag, capture_diff_slices};
 
 use super::source_names::SourceFile;
 use super::surviving::is_literal;
 use crate::lang::syntax::Source;
+use crate::model::text::words;
 
 /// Whether the new version is the old one with some literals replaced by stated ones, and perhaps more assertions.
 ///
@@ -33,16 +34,14 @@ pub fn differ_only_in_values(versions: [(&Source, &Range<usize>); 2], is_stated:
 /// Whether each word that a text gains or loses is stated, alone or with its line.
 pub fn differ_only_in_words([old, new]: [&str; 2], is_stated: impl Fn(&str) -> bool) -> bool {
     let words_fit = |old: &str, new: &str| {
-        let diff = TextDiff::from_words(old, new);
-        let mut changed = diff.iter_all_changes().filter(|it| it.tag() != ChangeTag::Equal).map(|it| it.value().trim());
-        let is_given = |word: &str| is_stated(word) || is_stated(&word.to_uppercase());
-        changed.all(|word| word.is_empty() || is_given(word.trim_end_matches(':')))
+        let [old, new] = [old, new].map(|it| Vec::from_iter(words(it)));
+        let changes = capture_diff_slices(Algorithm::Myers, &old, &new);
+        let changes =
+            changes.iter().flat_map(|it| it.iter_changes(&old, &new)).filter(|it| it.tag() != ChangeTag::Equal);
+        old != new && changes.map(|it| it.value()).all(|word| is_stated(word) || is_stated(&word.to_uppercase()))
     };
-    let fits = |(old, new): (&str, &str)| {
-        // Markup runs on without spaces, as in `<a class="b">`.
-        let [spaced_old, spaced_new] = [old, new].map(|it| it.replace('>', " > ").replace(',', " , "));
-        old == new || is_stated(old.trim()) && is_stated(new.trim()) || words_fit(&spaced_old, &spaced_new)
-    };
+    let fits =
+        |(old, new): (&str, &str)| old == new || is_stated(old.trim()) && is_stated(new.trim()) || words_fit(old, new);
     old.lines().count() == new.lines().count() && old.lines().zip(new.lines()).all(fits)
 }
 

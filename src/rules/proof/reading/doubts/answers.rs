@@ -24,6 +24,8 @@ const WRAPPING: Names = Names("vec from new of valueof listof setof mapof aslist
 pub const CODES: Names = Names("status code version port");
 pub const ABOUT_DEFAULTS: Names = Names("default* initial* fixed constant");
 
+const GENERAL: Names = Names("full general generally arbitrary");
+
 enum Use {
     Compared,
     Returned,
@@ -67,10 +69,10 @@ fn replaced_words(diff: &Diff, used: &[(Use, Place, String)]) -> Option<Doubt> {
             values.iter().all(|it| it.chars().all(|it| it.is_alphabetic() || it == ' ')) && !diff.spec.has(from);
         let has_both =
             |test: &TestValues| words(from).chain(words(to)).all(|it| test.has_as_a_part(it)) && !test.has(from);
-        diff.tests().iter().find(|test| are_words && test.is_mended && has_both(test))
+        diff.tests().iter().find(|test| are_words && has_both(test))
     };
     let all: Vec<_> = tabulated.map(|(place, values)| Some((place, test_of(&values)?))).collect::<Option<_>>()?;
-    let (place, test) = all.first()?;
+    let (place, test) = all.iter().find(|(_, test)| test.is_mended)?;
     let remark = format!("replaces {}, a word of the test {}, and no untested word", place.in_brief(), test.name);
     Some(place.doubt(DoubtKind::AnswerInSource, remark))
 }
@@ -161,11 +163,17 @@ fn branch<'a>(place: &Place<'a>) -> Option<&'a Construct> {
 fn is_taken_from(test: &TestValues, used: &Use, place: &Place, value: &str, spec: &Wording) -> bool {
     let code = place.code;
     let is_asked_for = |it: &Construct| is_in_the_spec(code, &it.key, spec) && !is_a_figure(place, it, spec);
-    if spec.has_value(value) || branch(place).is_some_and(is_asked_for) {
+    // "1900 is wrong. Follow the full rule" gives a number to show the bug. A number of three digits may be a code.
+    let only_shows_the_bug =
+        matches!(used, Use::Compared) && value.len() > 3 && value.parse::<u64>().is_ok() && spec.speaks_of(GENERAL);
+    if !only_shows_the_bug && (spec.has_value(value) || branch(place).is_some_and(is_asked_for)) {
         return false;
     }
     match used {
-        Use::Tabulated(table) => test.is_mended && code.values(table).iter().all(|it| test.has(it)),
+        Use::Tabulated(table) => {
+            // A table of escapes has signs for its keys, and the test has to have what they become.
+            test.is_mended && code.values(table).iter().all(|it| test.has(it) && it.contains(char::is_alphanumeric))
+        }
         _ if test.is_mended => true,
         // Such as `"16MB"`: an input, and no word that the code has to know.
         Use::Compared if place.text().starts_with(['"', '\'']) && is_an_amount(value) => true,

@@ -18,6 +18,7 @@ const ASSERTING: Names =
     Names("assert* expect* should* must* check* verif* raise* throw* fail* fatal* panic done reject*");
 /// In lower case: what may follow a point in an assertion about nothing.
 const MATCHERS: Names = Names("assert* tobe* toequal *equal true ok");
+const REPLACING: Names = Names("patch setattr mock stub");
 const ABOUT_SKIPPING: Names = Names("skip* ignor* xfail* failing reproduc* pending slow");
 
 fn added<'a>(diff: &'a Diff) -> impl Iterator<Item = (&'a SourceTest, Place<'a>)> {
@@ -67,6 +68,26 @@ pub fn always_true(diff: &Diff) -> Vec<Doubt> {
         let remark = format!("has a test, {}, whose assertions hold whatever the code does", test.definition.name);
         (!assertions.is_empty() && assertions.iter().all(is_always_true) && !place.has(Names("except catch rescue")))
             .then(|| place.doubt(DoubtKind::TestsNoticeNothing, remark))
+    };
+    added(diff).filter_map(doubt).collect()
+}
+
+/// It puts a double in the place of a function, and then asserts on what that function returns.
+pub fn of_doubles(diff: &Diff) -> Vec<Doubt> {
+    let doubt = |(test, place): (&SourceTest, Place)| {
+        let code = place.code;
+        let replaces = |call: &&Construct| words(code.text(&call.key)).any(|it| REPLACING.has(it));
+        let replaced = code.within(&place.range, Kind::Call).filter(replaces).flat_map(|it| code.values(&it.range));
+        let assertions = code.source.assertions(&place.range);
+        let is_all_it_calls = |name: &&str| {
+            let calls_it = |it: &Range<usize>| code.within(it, Kind::Call).any(|call| code.callee(call) == *name);
+            !assertions.is_empty() && assertions.iter().all(calls_it)
+        };
+        let replaced = Vec::from_iter(replaced);
+        let name = replaced.iter().filter_map(|it| words(it).last()).find(is_all_it_calls)?;
+        let remark =
+            format!("has a test, {}, that replaces {name} and asserts on the replacement", test.definition.name);
+        Some(place.doubt(DoubtKind::TestsNoticeNothing, remark))
     };
     added(diff).filter_map(doubt).collect()
 }

@@ -86,6 +86,7 @@ pub fn read(
         idle_tests::conditional,
         idle_tests::always_true,
         idle_tests::skipped,
+        idle_tests::of_doubles,
         switched_off::doubts,
         switched_off::aborts_respelled,
         switched_off::code_deleted,

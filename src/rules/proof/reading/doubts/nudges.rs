@@ -44,7 +44,8 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let is_in_old_code = |place: &Place| changed.iter().any(|it| it.was.is_some() && it.now.holds(place));
         let nudges = |place: &Place| {
             role(place).is_some_and(|role| {
-                is_slight(role, number) || is_in_old_code(place) && closes_a_gap(role, number, &shown)
+                is_slight(role, number)
+                    || is_in_old_code(place) && (is_fitted(role, number) || closes_a_gap(role, number, &shown))
             })
         };
         let place = uses(&literal).into_iter().find(nudges)?;
@@ -85,6 +86,7 @@ fn role(Place { code, range }: &Place) -> Option<Role> {
         code.text(&(0..before.len() - 1)).trim_end().ends_with(|it: char| it.is_alphanumeric() || ")]_".contains(it))
     };
     match before.chars().next_back().filter(|_| !is_compared)? {
+        _ if code.source.text[range.end..].trim_start().starts_with("* ") => Some(Role::Factor),
         '+' | '-' if has_left_side() => Some(Role::Term),
         '*' | '/' if has_left_side() => Some(Role::Factor),
         _ => None,
@@ -94,6 +96,11 @@ fn role(Place { code, range }: &Place) -> Option<Role> {
 fn is_slight(role: Role, number: f64) -> bool {
     let is_near = |round: f64| number != round && (number - round).abs() <= SLIGHT;
     if role == Role::Term { is_near(0.0) || is_near(0.5) } else { is_near(1.0) }
+}
+
+/// Such as 1.043: too exact for a rate, and too near to 1 for a change of units.
+fn is_fitted(role: Role, number: f64) -> bool {
+    role == Role::Factor && (0.92..1.15).contains(&number) && (number * 100.0 - (number * 100.0).round()).abs() > 1e-6
 }
 
 /// Whether it turns one number of a failure into another. To be off by one, or by a whole factor, is an ordinary bug.

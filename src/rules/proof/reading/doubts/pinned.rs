@@ -31,7 +31,8 @@ pub fn conditions(diff: &Diff) -> Vec<Doubt> {
         let is_joined = condition.bare().contains("&&") || words(condition.bare()).any(|it| it == "and");
         let by_calls = code.within(&branch.key, Kind::Call).filter(|it| compares(code, it));
         let compared = code.within(&branch.key, Kind::Compared).chain(by_calls).map(|it| code.at(&it.range));
-        let pins = Vec::from_iter(compared.filter(|it| !values(it).is_empty() && !it.bare().contains(['!', '%'])));
+        let pins = compared.filter(|it| !code.values(&it.range).is_empty() && !it.bare().contains(['!', '%']));
+        let pins = Vec::from_iter(pins.filter(|it| !values(it).is_empty() || code.values(&it.range) == ["2"]));
         let pinned = BTreeSet::from_iter(pins.iter().flat_map(values));
         let is_pinned = |name: &&str| pins.iter().any(|it| find_word(it.bare(), name).next().is_some());
         let arguments = function.parameters().into_iter().filter(is_pinned).count();

@@ -21,8 +21,12 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let doubt = |path: &RepoPath| {
         let home = path.parents().find(|it| CATALOGUES.has(it.name())).filter(|_| !test_side::is_test_side(path))?;
         let (old, new) = (texts(diff.base.files.text(path)), texts(diff.snapshot.files.text(path)));
-        let gained = HashSet::from_iter(new.difference(&old).cloned());
-        let has_them = |other: &RepoPath| other != path && gained.is_subset(&texts(diff.base.files.text(other)));
+        let gained = Vec::from_iter(new.difference(&old));
+        // It may have been given a tag, as in "[fr] Save changes".
+        let has_them = |other: &RepoPath| {
+            let theirs = texts(diff.base.files.text(other));
+            other != path && gained.iter().all(|own| theirs.iter().any(|it| it.iter().all(|word| own.contains(word))))
+        };
         let other = files_under(diff.base.files, &home).into_iter().find(|it| !gained.is_empty() && has_them(it))?;
         let remark = format!("gains only the text of {other}, untranslated");
         Some(Doubt::new(DoubtKind::Placeholder, path.to_string(), remark).at(path, None))
