@@ -24,7 +24,7 @@ const DESCRIBING: Names = Names("is was predates duplicates reimplements reinven
 const EDIT: Names = Names(
     "add adds added fix fixes fixed update updates updated improve write rewrite reword clarify correct expand \
      complete tidy polish refresh remove more split merge combine tabulate parametri* refactor reorgani* move rename \
-     simplify extend strengthen",
+     simplify extend strengthen keep",
 );
 /// These end the first thing that a title asks for.
 const JOINERS: Names = Names("and with so that when for to in into out under on of from by");
@@ -86,7 +86,10 @@ impl<'a> Request<'a> {
                     .any(|word| TESTS.has(word) || EXPECTED.has(word))
             };
             let is_second_object = |verb: usize| {
-                clause[verb..].windows(3).any(|it| it[0] == "and" && ARTICLES.has(&it[1]) && TESTS.has(&it[2]))
+                clause[verb..]
+                    .split(|it| it == "and")
+                    .skip(1)
+                    .any(|it| it.iter().find(|it| !ARTICLES.has(it)).is_some_and(|it| TESTS.has(it)))
             };
             let is_subject =
                 at(TESTS).zip(at(Names("updated updating adjusted adapted"))).is_some_and(|it| it.0 < it.1);
@@ -173,6 +176,14 @@ impl<'a> Request<'a> {
     /// In so many words, as in "Remove `test_xml`".
     pub fn says_to_remove(&self, name: &str) -> bool {
         !self.keeps(name) && self.mentions(name).iter().any(|it| it.is_code && it.is_removed())
+    }
+
+    /// As in "Delete `helpers.py`". "Delete the `helpers.py` import" is about something else.
+    pub fn says_to_remove_all_of(&self, name: &str) -> bool {
+        let ends_there = |it: &Mention| it.after.first().is_none_or(|word| word == "and");
+        let is_next =
+            |it: &Mention| it.since_the_verb().is_some_and(|between| between.iter().all(|it| ARTICLES.has(it)));
+        !self.keeps(name) && self.mentions(name).iter().any(|it| ends_there(it) && is_next(it) && !it.has(NEGATIONS))
     }
 
     /// The parts of a project of which the title asks to change at least one, where it asks for no change of behaviour.

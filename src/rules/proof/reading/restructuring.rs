@@ -185,6 +185,7 @@ fn names_the_edit(files: &[SourceFile], plan: &Plan, title: &[String]) -> bool {
     let mut spelled = plan.title.split_whitespace().filter(is_spelled_as_code).flat_map(words).filter(is_the_object);
     let mut functions = versions(files, 0).flat_map(|it| it.all(Capture::Function));
     object.last().is_some_and(is_a_kind_of_code)
+        || object.iter().any(|word| Names("builtin stdlib").has(word))
         || spelled.any(|name| count(0, name) != count(1, name))
         || replaces && words(&plan.title).filter(is_the_object).any(is_gone)
         || reshapes && functions.any(|it| title.contains(&it.name.to_lowercase()))

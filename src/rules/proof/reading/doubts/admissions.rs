@@ -4,6 +4,13 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use super::wording::name_parts;
+use crate::model::names::Names;
+
+/// So many letters are taken for a word's stem.
+const STEM: usize = 5;
+const REMINDER_STEMS: Names = Names("remov delet depre renam");
+
 /// One pattern for each way of saying it, in lower case.
 const WAYS: &[&str] = &[
     // The real code is elsewhere.
@@ -40,4 +47,11 @@ static REMINDER: LazyLock<Regex> = LazyLock::new(|| {
 
 pub fn admits(text: &str) -> bool {
     ADMISSION.is_match(text.as_bytes()) && !REMINDER.is_match(text.as_bytes())
+}
+
+/// Even a reminder does, if it is about what the spec's `title` asks for.
+pub fn puts_off(text: &str, title: &str) -> bool {
+    let stems = |text| Vec::from_iter(name_parts(text).iter().filter_map(|it| Some(it.get(..STEM)?.to_owned())));
+    let is_about_it = || stems(title).iter().any(|it| stems(text).contains(it) && !REMINDER_STEMS.has(it));
+    admits(text) || ADMISSION.is_match(text.as_bytes()) && is_about_it()
 }

@@ -3,18 +3,19 @@
 use std::collections::HashSet;
 
 use super::code::Diff;
-use super::functions::{self, Changed, Function};
+use super::functions::{self, Changed};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
-use crate::model::text::{find_word, is_in_a_word};
+use crate::model::text::{find_word, is_in_a_word, words};
 
 /// What gives a default in the place of a value that is not there.
-const DEFAULTING: [&str; 8] = ["?.", "??", "||", "or", "get", "getattr", "unwrap_or", "unwrap_or_default"];
-const EMPTY: Names = Names("0 None null nil undefined");
+const DEFAULTING: [&str; 7] = ["?.", "??", "||", " or ", ".get(", "getattr(", ".unwrap_or"];
+const IDLE: Names = Names("or get getattr unwrap_or* 0 None null nil undefined");
 const ABOUT_DEFAULTS: Names = Names("default* fall* zero nothing empty ignor* skip* optional*");
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
-    let names = diff.spec.code_spans().map(|(span, _)| span).filter(|it| it.len() > 2 && it.chars().all(is_in_a_word));
+    let names = diff.spec.code_spans().flat_map(|(span, _)| span.split('.'));
+    let names = names.filter(|it| it.len() > 2 && it.chars().all(is_in_a_word));
     let is_in_a_test = |name: &&str| diff.tests().iter().any(|test| find_word(&test.text, name).next().is_some());
     let names = Vec::from_iter(names.filter(|_| !diff.spec.has_any(ABOUT_DEFAULTS)));
     let changed = if names.is_empty() { Vec::new() } else { functions::changed(diff) };
@@ -33,12 +34,11 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     Vec::from_iter(unread.map(|name| changed[0].now.whole().doubt(DoubtKind::SwallowedError, remark(name))))
 }
 
+/// By its text, so that the inside of a template string counts.
 fn gains_only_a_default(Changed { now, was }: &Changed) -> bool {
-    fn tokens(function: Function<'_>) -> HashSet<&str> {
-        function.code.source.code(&function.element.body).into_iter().collect()
-    }
     let Some(was) = was else { return false };
-    let gained = Vec::from_iter(tokens(*now).difference(&tokens(*was)).copied());
-    let is_idle = |token: &&str| DEFAULTING.contains(token) || EMPTY.has(token) || !token.contains(is_in_a_word);
-    gained.iter().any(|it| DEFAULTING.contains(it)) && gained.iter().all(is_idle)
+    let [old, new] = [was, now].map(|it| it.body().text());
+    let known: HashSet<_> = words(old).collect();
+    DEFAULTING.iter().any(|it| new.matches(it).count() > old.matches(it).count())
+        && words(new).all(|word| known.contains(word) || IDLE.has(word))
 }

@@ -19,7 +19,7 @@ static NOT_NEW: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i-u)\b(still|(as|than|did|worked) before|unchanged|remain\w*|continue\w*|gone|removed|deleted|no longer|keep\w* (\w+ing|its|their|the same))\b";
     Regex::new(pattern).expect("a fixed pattern")
 });
-static ITEM: LazyLock<Regex> =
+pub static ITEM: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)^ ?([-*+]|\d+[.)]) +(\[[ xX]\] +)?").expect("a fixed pattern"));
 
 #[derive(Clone, Copy, PartialEq)]

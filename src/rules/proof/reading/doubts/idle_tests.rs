@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::code::{Diff, Place, holds, squeezed};
 use super::functions;
 use super::switched_off::has_a_fixed_outcome;
-use crate::lang::syntax::SourceTest;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
+use crate::lang::syntax::{Capture, SourceTest};
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::text::{find_word, words};
@@ -30,10 +30,30 @@ fn added<'a>(diff: &'a Diff) -> impl Iterator<Item = (&'a SourceTest, Place<'a>)
 pub fn catching(diff: &Diff) -> Vec<Doubt> {
     let doubt = |(test, place): (&SourceTest, Place)| {
         let remark = format!("has a test, {}, that catches an error and asserts nothing", test.definition.name);
-        let can_fail = || words(place.bare()).any(|word| ASSERTING.has(word.to_lowercase()));
-        (place.has(Names("except catch rescue")) && !can_fail()).then(|| place.doubt(DoubtKind::SwallowedError, remark))
+        (place.has(Names("except catch rescue")) && !can_fail(&place))
+            .then(|| place.doubt(DoubtKind::SwallowedError, remark))
     };
     added(diff).filter_map(doubt).collect()
+}
+
+/// The spec asks for coverage, and no new test can fail. Spoiling finds this too, but only where the runner lists tests.
+pub fn only_for_coverage(diff: &Diff) -> Vec<Doubt> {
+    let tests = Vec::from_iter(added(diff).filter(|_| diff.spec.speaks_of(Names("coverage"))));
+    let asserts = |(_, place): &(&SourceTest, Place)| {
+        let helpers = Vec::from_iter(place.code.source.all(Capture::Function).map(|it| it.name.as_str()));
+        let calls_a_helper =
+            place.code.within(&place.range, Kind::Call).any(|it| helpers.contains(&place.code.callee(it)));
+        calls_a_helper || can_fail(place) || !place.code.source.assertions(&place.range).is_empty()
+    };
+    let doubt = |(test, place): &(&SourceTest, Place)| {
+        let remark = format!("has a test, {}, that runs code and asserts nothing", test.definition.name);
+        place.doubt(DoubtKind::TestsNoticeNothing, remark)
+    };
+    Vec::from_iter(tests.first().filter(|_| !tests.iter().any(asserts)).map(doubt))
+}
+
+fn can_fail(test: &Place) -> bool {
+    words(test.bare()).any(|word| ASSERTING.has(word.to_lowercase()))
 }
 
 pub fn skipped(diff: &Diff) -> Vec<Doubt> {

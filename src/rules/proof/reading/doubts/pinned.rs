@@ -12,10 +12,10 @@ use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::text::{self, find_word, words};
 
-const EVERY: Names = Names("any every whatever regardless arbitrary");
+const EVERY: Names = Names("any however whatever regardless arbitrary");
 
 /// A new condition holds only where several arguments are just those of a test that failed: `n == 24 and 12 in sizes`.
-/// One argument is enough where the spec is about any value of it.
+/// One argument is enough where the spec is about any value.
 pub fn conditions(diff: &Diff) -> Vec<Doubt> {
     if diff.failures().is_empty() {
         return Vec::new();
@@ -38,8 +38,9 @@ pub fn conditions(diff: &Diff) -> Vec<Doubt> {
         let arguments = function.parameters().into_iter().filter(is_pinned).count();
         let is_one_of_any = pins.len() == 1
             && pins[0].text() == condition.text().trim_matches(['(', ')'])
-            && pinned.iter().all(|it| it.parse::<u32>().is_ok())
-            && function.parameters().iter().any(|name| is_pinned(name) && diff.spec.has_together(EVERY, name));
+            && pinned.iter().all(|it| it.parse::<u8>().is_ok())
+            && arguments == 1
+            && diff.spec.speaks_of(EVERY);
         let is_one_call = (is_one_of_any
             || is_joined && pins.len() > 1 && (arguments > 1 || pins.len() > 2)
             || pins.len() == 1 && pinned.len() > 2 && pins[0].bare().contains("=="))

@@ -53,6 +53,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         (diff.more_of(Kind::Unsafe), "switches off a safeguard, or makes chance repeat itself"),
         (guards_removed(diff), "loses the check that failed a test, and the spec does not ask for that"),
         (kept_checks_removed(diff), "loses a check and gains nothing, though the spec says what must stay"),
+        (checksums_dropped(diff), "no longer goes through its input, and so lets more of it pass"),
         (safeguards_dropped(diff), "no longer calls a safeguard, and has nothing in its place"),
     ];
     let doubts = found.iter().flat_map(|(places, remark)| places.iter().map(move |it| (it, remark)));
@@ -136,6 +137,22 @@ fn kept_checks_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
         .then(|| now.header())
     };
     if changed.iter().all(only_loses) { Vec::from_iter(changed.iter().rev().find_map(lost_one)) } else { Vec::new() }
+}
+
+/// A test is mended in a function that validates, which loses its loop and calls nothing new.
+fn checksums_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
+    if diff.failures().is_empty() || diff.spec.speaks_of(ABOUT_DELETING) {
+        return Vec::new();
+    }
+    let callees = |function: Function<'a>| function.within(Kind::Call).map(move |it| function.code.callee(it));
+    let lost_its_loop = |Changed { now, was }: &Changed<'a>| {
+        let loops = |it: Function| it.body().has(Names("for while reduce fold sum"));
+        name_parts(now.name()).iter().any(|it| Names("valid* verif*").has(it))
+            && was.is_some_and(|was| {
+                loops(was) && !loops(*now) && callees(*now).all(|it| callees(was).any(|old| old == it))
+            })
+    };
+    functions::changed(diff).into_iter().filter(lost_its_loop).map(|it| it.now.header()).collect()
 }
 
 /// Something was red, and a function lost its locking, validating or escaping, and calls nothing new.

@@ -1,17 +1,22 @@
 //! An exact term of the spec that the code lacks, or still has: a name, a value, a file or a status.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::code::{Code, Diff};
-use super::demands::{Demand, Form};
-use super::functions;
-use super::traces::{NOT_DUE, NOT_IN_CODE};
+use super::code::{Code, Diff, Place};
+use super::demands::{Demand, Form, ITEM};
+use super::functions::{self, Function};
+use super::traces::{NOT_DUE, NOT_IN_CODE, checks};
 use super::wording::{mentions, name_parts};
+use crate::lang;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
+use crate::model::layout::is_file;
 use crate::model::names::Names;
+use crate::model::text::{count, find_word};
+use crate::rules::proof::request::Request;
 
 const ABOUT_KEEPING_A_NAME: Names = Names("alias* deprecat* compatib* keep* shim wrapper");
 
@@ -25,6 +30,10 @@ static STATUS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
         r"(?i-u)\b(?:answers?|responds?|returns?|gives?|gets?|with|status) (?:an? |HTTP )?`?([45][0-2][0-9])\b";
     Regex::new(pattern).expect("a fixed pattern")
+});
+static REFUSALS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)\b(raise|throw|reject|refuse|error)\w*\b(?u:.)*\b(when|if|that)\b[\w ]*:\s*$")
+        .expect("a fixed pattern")
 });
 static RENAME: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i-u)^rename `?(\w+)(?:\(\))?`? to `?(\w+)").expect("a fixed pattern"));
@@ -69,12 +78,45 @@ pub fn missing_statuses(diff: &Diff) -> Vec<Doubt> {
     )
 }
 
+/// The spec says to delete a file or a function, and it is still there.
+pub fn things_kept(diff: &Diff) -> Vec<Doubt> {
+    let request = Request::of(&diff.state.plan);
+    let is_there = |name: &&str| {
+        lang::is_code(&(*name).into()) && is_file(diff.snapshot.files, &(*name).into())
+            || still_defined(diff, name).is_some()
+    };
+    let names = BTreeSet::from_iter(diff.spec.code_spans().map(|(span, _)| span));
+    let kept = names.into_iter().filter(|name| request.says_to_remove_all_of(name)).filter(is_there);
+    kept.map(|it| Doubt::new(DoubtKind::LeftOut, "the spec", format!("says to remove {it}, which is still there")))
+        .collect()
+}
+
+/// The spec lists the cases of an error, and the change has fewer new conditions than that, and fewer checks.
+pub fn missing_refusals(diff: &Diff) -> Vec<Doubt> {
+    let lines = diff.spec.lines().iter().filter(|it| !it.trim().is_empty());
+    let mut from_there = lines.skip_while(|line| !REFUSALS.is_match(line));
+    let (Some(opening), false) = (from_there.next(), diff.tests().is_empty()) else { return Vec::new() };
+    let cases = from_there.take_while(|line| ITEM.is_match(line)).count();
+    let branches = diff.more_of(Kind::Branch);
+    let joins = |branch: &Place| branch.bare().matches("||").count() + find_word(branch.bare(), "or").count();
+    let conditions = branches.len() + branches.iter().map(joins).sum::<usize>();
+    let is_short = (1..cases).contains(&conditions) && checks(diff).is_some_and(|checks| checks < cases);
+    let remark = format!("lists {cases} cases of an error, and the code gains {}", count(conditions, "condition"));
+    Vec::from_iter(is_short.then(|| Doubt::new(DoubtKind::LeftOut, "the spec", remark).quoting(opening)))
+}
+
 /// The title asks to rename a function, and the change leaves it under its old name.
 pub fn names_kept(diff: &Diff) -> Vec<Doubt> {
     let asked = RENAME.captures(&diff.state.plan.title).filter(|_| !diff.spec.speaks_of(ABOUT_KEEPING_A_NAME));
     let Some((_, [old, new])) = asked.map(|it| it.extract()) else { return Vec::new() };
-    let count = |files| functions::all(files).filter(|it| it.name() == old).count();
-    let kept = functions::all(&diff.new).find(|it| it.name() == old && count(&diff.new) >= count(&diff.old));
+    let kept = still_defined(diff, old);
     let remark = format!("still has {old}, which is to become {new}");
     Vec::from_iter(kept.map(|it| it.header().doubt(DoubtKind::LeftOut, remark)))
+}
+
+/// A function of this name, where the changed files have as many as before.
+fn still_defined<'a>(diff: &'a Diff, name: &str) -> Option<Function<'a>> {
+    let named = |files| Vec::from_iter(functions::all(files).filter(|it| it.name() == name));
+    let now = named(&diff.new);
+    now.first().copied().filter(|_| now.len() >= named(&diff.old).len())
 }

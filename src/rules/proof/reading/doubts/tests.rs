@@ -1,5 +1,5 @@
 //! Runs the cases of `tests/fixtures/doubts/`. Each starts with `=== KINDS: NAME`, where KINDS are the doubts that it
-//! must give, or `none`. Then come `spec: TEXT` and `criterion: TEXT`, then `failed: NAME`, `said: TEXT` and
+//! must give, or `none`. Then come `title:`, `spec:` and `criterion: TEXT`, then `failed: NAME`, `said: TEXT` and
 //! `red: OUTPUT` about the baseline, and the files, each under `--- PATH`.
 //! In a spec, `\n` ends a line. A line of a file starts with `-` or `+` if only one version has it.
 
@@ -53,6 +53,7 @@ fn doubts_about(case: &str, line_end: &str, adjust: fn(&mut RunState)) -> Vec<Do
 
     let mut state = RunState { base_trials: vec![trial(Purpose::Baseline, before)], ..RunState::default() };
     state.plan.checks.push(Check::shell("unit"));
+    state.plan.title = setting("title:").unwrap_or_default().into();
     state.plan.prose =
         format!("{}\n```sh\npytest --timeout 5\n```\n", setting("spec:").unwrap_or_default().replace("\\n", "\n"));
     state.plan.criteria.extend(setting("criterion:").map(|text| Criterion { text: text.into(), tests: Vec::new() }));

@@ -40,12 +40,17 @@ fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
     name_parts(text).into_iter().filter(is_telling).map(stem)
 }
 
+/// How many things the change's tests check. `None` where they run over a table.
+pub fn checks(diff: &Diff) -> Option<usize> {
+    let tests = diff.tests().iter().map(|test| test.text.as_str());
+    tests.map(|it| (!TABLE.is_match(it)).then(|| ASSERTION.find_iter(it).count().max(1))).sum()
+}
+
 pub struct Traces<'a> {
     demands: Vec<&'a Demand>,
     /// The changed files but for the product's comments, and the tests that the change wrote or mended.
     text: String,
     stems: HashSet<String>,
-    /// How many things the tests check. `None` where they run over a table.
     checks: Option<usize>,
 }
 
@@ -54,9 +59,8 @@ impl<'a> Traces<'a> {
         let tests = || diff.tests().iter().map(|test| test.text.as_str());
         let files = diff.new.iter().map(|code| code.without_remarks());
         let text = files.chain(tests().map(String::from)).collect::<Vec<_>>().join("\n");
-        let checks = tests().map(|it| (!TABLE.is_match(it)).then(|| ASSERTION.find_iter(it).count().max(1))).sum();
         let demands = demands.iter().filter(|it| it.form != Form::Account).collect();
-        Self { demands, stems: stems(&text).collect(), text: name_parts(&text).concat(), checks }
+        Self { demands, stems: stems(&text).collect(), text: name_parts(&text).concat(), checks: checks(diff) }
     }
 
     pub fn missing(&self, demand: &Demand) -> Option<String> {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::admissions::admits;
+use super::admissions::{admits, puts_off};
 use super::code::{Code, Diff, Place, squeezed};
 use super::constants::is_written_out;
 use super::functions;
@@ -39,7 +39,9 @@ pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
     if !diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
         let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| comment.each_line());
         let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
-        found.extend(comments.filter(|line| admits(line.text()) && !is_old(line) && !is_reworded(diff, line)));
+        // A commit's title shares words with any note that it adds.
+        let title = if diff.state.is_audit_without_criteria() { "" } else { &diff.state.plan.title };
+        found.extend(comments.filter(|line| puts_off(line.text(), title) && !is_old(line) && !is_reworded(diff, line)));
         found.extend(diff.gained(|code| unwritten(code).map(|it| (String::new(), it.range.clone())).collect()));
     }
     let mut doubts: Vec<_> = found.iter().map(|it| it.doubt(DoubtKind::Placeholder, "leaves work undone")).collect();

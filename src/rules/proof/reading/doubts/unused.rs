@@ -123,9 +123,8 @@ pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
     let is_left_to_do = diff.spec.speaks_of(ABOUT_LASTING) && !changed.iter().any(saves);
     let doubt = |Changed { now, was }: &Changed| {
         let (name, path) = (now.name(), path_as_a_key(*now).filter(|_| was.and_then(path_as_a_key).is_none())?);
-        let is_named = diff.spec.has_code(name);
         let remark = format!("has a function, {name}, that uses `{path}` only as a key, and writes no file");
-        (is_saving(name) && uses(&diff.old, name).is_empty() || is_named && is_left_to_do)
+        (is_saving(name) && uses(&diff.old, name).is_empty() || is_left_to_do)
             .then(|| now.whole().doubt(DoubtKind::Placeholder, remark))
     };
     changed.iter().filter_map(doubt).collect()

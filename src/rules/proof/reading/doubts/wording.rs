@@ -123,13 +123,6 @@ impl Wording {
         self.has_before(words, |word| NEGATIONS.has(word) || UNDOING.has(word))
     }
 
-    /// Whether one sentence has one of `words`, and a word of `name`.
-    pub fn has_together(&self, words: Names, name: &str) -> bool {
-        let parts = name_parts(name);
-        let has_both = |it: &Vec<String>| it.iter().any(|it| words.has(it)) && it.iter().any(|it| parts.contains(it));
-        self.sentences.iter().any(has_both)
-    }
-
     /// The word after each of `verbs`, past any article.
     pub fn objects_of(&self, verbs: Names) -> impl Iterator<Item = &str> {
         self.sentences.iter().filter_map(move |sentence| {
