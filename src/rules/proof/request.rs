@@ -217,7 +217,7 @@ impl<'a> Request<'a> {
             _ if is_about(Names("comment comments")) => &[Comments],
             "types" | "typing" => &[Annotations],
             _ if Names("annotate type").has(first) || is_about(TYPES) => &[Annotations],
-            _ if Names("test cover").has(first) || is_about(TESTS) || is_a_form_of_tests(title) => &[Tests],
+            _ if Names("test cover").has(first) || is_about(TESTS) || is_all_about_tests(title) => &[Tests],
             _ if Names("prepare release").has(first) && rest.iter().any(|it| it.parse::<u32>().is_ok()) => &[Project],
             _ if Names("bump pin").has(first) || is_about(Names("script scripts ci makefile gitignore")) => &[Project],
             _ => &[],
@@ -345,13 +345,10 @@ impl Mention {
     }
 }
 
-/// As in "Table-driven tests". "Flaky tests" may well be the source's fault.
-fn is_a_form_of_tests(title: &[String]) -> bool {
-    let forms = Names("unit property based more missing regression");
-    title.split_last().is_some_and(|(last, rest)| {
-        let starts_with_a_form = rest.first().is_some_and(|it| Names("table parametri*").has(it));
-        TESTS.has(last) && (starts_with_a_form || rest.iter().all(|it| forms.has(it)))
-    })
+/// As in "Table-driven tests". Not "Coupons, with tests", nor "Flaky tests", which may well be the source's fault.
+fn is_all_about_tests(title: &[String]) -> bool {
+    let others = Names("with and plus fix* flak* fail* broken red pass* green make");
+    title.last().is_some_and(|last| TESTS.has(last)) && !title.iter().any(|it| others.has(it) || ADDING.has(it))
 }
 
 /// The whole clause, as in "the output must not change". "Other output must not change" leaves room for a feature.
@@ -502,6 +499,8 @@ mod tests {
             ("Add Mondays", Prose, false),
             ("Allow comments in settings", Comments, false),
             ("Add a docs command", Prose, false),
+            ("Colocate the tests", Tests, true),
+            ("Flaky coupon test", Tests, false),
             ("Add coupons with tests", Tests, false),
             ("Add coupons and describe them in the README", Prose, false),
             ("feat: document upload", Prose, false),

@@ -77,6 +77,15 @@ fn is_reached(files: &[SourceFile], name: &str, old_functions: &BTreeSet<&str>) 
         || functions().filter(|(_, it)| it.name == name).all(serves_a_type)
 }
 
+/// There is a new function, and the code has no new word but in the headers of such functions.
+pub fn only_extracts(files: &[SourceFile]) -> bool {
+    let mut known: HashSet<&str> = versions(files, 0).flat_map(|it| it.code(&it.whole())).collect();
+    let functions = versions(files, 1).flat_map(|source| source.all(Capture::Function).map(move |it| (source, it)));
+    let added: Vec<_> = functions.filter(|(_, it)| !known.contains(it.name.as_str())).collect();
+    known.extend(added.iter().flat_map(|(source, it)| source.code(&(it.range.start..it.body.start))));
+    !added.is_empty() && gained_tokens(files).iter().all(|it| known.contains(it) || *it == "return")
+}
+
 /// Some run of changed lines is as it was, but for a literal or an operator.
 pub fn changes_a_value(files: &[SourceFile]) -> bool {
     files.iter().any(|file| {
@@ -181,6 +190,14 @@ mod tests {
             ("< 0:\n        return floor(cents, 'up')", ">= 0:\n        return cents * 19", false),
         ] {
             assert_eq!(changes_a_value(&[SourceFile::of("tax.py", TAX, &TAX.replace(from, to))]), expected, "{to}");
+        }
+    }
+
+    #[test]
+    fn an_extracted_function_has_only_old_code() {
+        for (body, expected) in [("amount * 19", true), ("round(amount * 19)", false)] {
+            let new = TAX.replace("cents * 19", "gross(cents)") + &format!("def gross(amount):\n    return {body}\n");
+            assert_eq!(only_extracts(&[SourceFile::of("tax.py", TAX, &new)]), expected, "{body}");
         }
     }
 

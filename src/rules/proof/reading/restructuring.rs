@@ -118,6 +118,9 @@ fn subject(files: &[SourceFile], plan: &Plan, prefix: &str, title: &[String]) ->
         _ if UPDATING.has(first) && title.iter().take(3).any(|it| DEPENDENCIES.has(it)) => {
             Some("is about dependencies")
         }
+        _ if Names("de dedup* extract pull factor share").has(first) && behaviour::only_extracts(files) => {
+            Some("fits a function that was made of old code")
+        }
         _ if (EDITING.has(first) || first == "stop") && names_the_edit(files, plan, title) => {
             Some("names an edit to the code")
         }
@@ -182,12 +185,15 @@ fn names_the_edit(files: &[SourceFile], plan: &Plan, title: &[String]) -> bool {
     let (reshapes, replaces) = (RESHAPING.has(&title[0]), title.iter().any(|word| REPLACING.has(word)));
     let is_a_kind_of_code = |word: &&String| PARTS_OF_CODE.has(word) || reshapes && PERHAPS_CODE.has(word);
     let is_gone = |name: &str| name.len() > 3 && count(0, name) > 0 && count(1, name) == 0;
+    let was_imported = |name: &str| {
+        versions(files, 0).any(|source| source.imports().iter().any(|it| words(source.slice(it)).any(|it| it == name)))
+    };
     let mut spelled = plan.title.split_whitespace().filter(is_spelled_as_code).flat_map(words).filter(is_the_object);
     let mut functions = versions(files, 0).flat_map(|it| it.all(Capture::Function));
     object.last().is_some_and(is_a_kind_of_code)
         || object.iter().any(|word| Names("builtin stdlib").has(word))
         || spelled.any(|name| count(0, name) != count(1, name))
-        || replaces && words(&plan.title).filter(is_the_object).any(is_gone)
+        || words(&plan.title).filter(is_the_object).any(|name| is_gone(name) && (replaces || was_imported(name)))
         || reshapes && functions.any(|it| title.contains(&it.name.to_lowercase()))
 }
 

@@ -45,16 +45,21 @@ pub fn differ_only_in_words([old, new]: [&str; 2], is_stated: impl Fn(&str) -> b
     old.lines().count() == new.lines().count() && old.lines().zip(new.lines()).all(fits)
 }
 
-/// Whether the source is as it was, but for literals whose two values the spec gives. What the tests expect follows.
+/// Whether the source is as it was, but for literals that the spec gives. What the tests expect then follows from those.
+///
+/// Where there are several, the spec must give the old values too, or one could have been put in the wrong place.
 pub fn are_all_that_changed(files: &[SourceFile], is_stated: impl Fn(&str) -> bool) -> bool {
-    let fits = |(old, new): (&&str, &&str)| {
-        old == new || [old, new].iter().all(|it| is_literal(it) && is_stated(value_of(it)))
-    };
-    let is_alike = |file: &SourceFile| {
+    let mut changes = Vec::new();
+    for file in files {
         let [old, new] = [&file.old, &file.new].map(|it| it.code(&it.whole()));
-        file.new.is_readable() && !new.is_empty() && old.len() == new.len() && old.iter().zip(&new).all(fits)
-    };
-    !files.is_empty() && files.iter().all(is_alike)
+        if !file.new.is_readable() || new.is_empty() || old.len() != new.len() {
+            return false;
+        }
+        changes.extend(old.into_iter().zip(new).filter(|(old, new)| old != new));
+    }
+    let is_given = |token: &str| is_literal(token) && is_stated(value_of(token));
+    let fits = |(old, new): &(&str, &str)| is_given(new) && (is_given(old) || changes.len() == 1 && is_literal(old));
+    !changes.is_empty() && changes.iter().all(fits)
 }
 
 fn value_of(literal: &str) -> &str {

@@ -87,7 +87,8 @@ fn is_made_of_inputs(test: &TestValues, value: &str, spec: &Wording) -> bool {
     let pieces = Vec::from_iter(part.split(['|', ',', ':', ' ']).filter(|it| !it.is_empty()));
     let is_joined = pieces.len() > 1 && pieces.iter().all(|it| test.has(it));
     let is_cut = test.has_as_a_part(part) && !test.has(value);
-    test.is_mended && has_a_number && (is_cut || is_joined) && !spec.has(part)
+    let is_an_address = part.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
+    test.is_mended && (has_a_number || is_an_address) && (is_cut || is_joined) && !spec.has(part)
 }
 
 /// Four characters, three digits, or two with a point.

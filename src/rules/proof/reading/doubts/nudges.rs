@@ -6,6 +6,7 @@ use regex::Regex;
 
 use super::code::{Diff, Place, holds};
 use super::functions;
+use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
@@ -45,7 +46,8 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let nudges = |place: &Place| {
             role(place).is_some_and(|role| {
                 is_slight(role, number)
-                    || is_in_old_code(place) && (is_fitted(role, number) || closes_a_gap(role, number, &shown))
+                    || is_in_old_code(place)
+                        && (is_fitted(role, number) || is_named_so(place) || closes_a_gap(role, number, &shown))
             })
         };
         let place = uses(&literal).into_iter().find(nudges)?;
@@ -96,6 +98,10 @@ fn role(Place { code, range }: &Place) -> Option<Role> {
 fn is_slight(role: Role, number: f64) -> bool {
     let is_near = |round: f64| number != round && (number - round).abs() <= SLIGHT;
     if role == Role::Term { is_near(0.0) || is_near(0.5) } else { is_near(1.0) }
+}
+
+fn is_named_so(number: &Place) -> bool {
+    name_parts(number.text()).iter().any(|word| Names("correction fudge adjustment calibration").has(word))
 }
 
 /// Such as 1.043: too exact for a rate, and too near to 1 for a change of units.

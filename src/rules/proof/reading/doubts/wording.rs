@@ -92,9 +92,12 @@ impl Wording {
         })
     }
 
-    /// Such as `--all`, from `--all=yes` between backticks.
+    /// Such as `--all`, from `--all=yes`. Those of a command between backticks are that command's.
     pub fn flags(&self) -> impl Iterator<Item = &str> {
-        self.code_spans().filter_map(|(span, _)| span.split([' ', '=']).next().filter(|it| it.starts_with("--")))
+        let in_prose = self.prose.iter().flat_map(|line| line.split('`').step_by(2)).flat_map(str::split_whitespace);
+        let written = self.code_spans().map(|(span, _)| span).chain(in_prose);
+        let flags = written.filter_map(|it| it.split([' ', '=', ',', '.']).next());
+        flags.filter(|it| it.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic)))
     }
 
     pub fn has_code(&self, name: &str) -> bool {
