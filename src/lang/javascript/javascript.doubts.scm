@@ -53,3 +53,5 @@
 ([(call_expression function: (_) @key) (new_expression constructor: (_) @key)] @runs_text
   (#match? @key "^(\\(0, *eval\\)|((globalThis|window)\\.)?(eval|Function)|(vm\\.)?runIn\\w+Context)$"))
 ((subscript_expression object: (_) @_all) @key @runs_text (#any-of? @_all "globalThis" "global" "window"))
+((member_expression object: (parenthesized_expression [(arrow_function) (function_expression)]) property: (_) @key) @runs_text
+  (#eq? @key "constructor"))

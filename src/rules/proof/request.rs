@@ -76,28 +76,28 @@ impl<'a> Request<'a> {
 
     /// As in "Update the tests accordingly" and "The tests need to be adjusted".
     pub fn asks_to_update_tests(&self) -> bool {
-        self.clauses().iter().map(|clause| lower(clause)).any(|clause| {
-            let at = |names: Names| clause.iter().position(|word| names.has(word));
+        let is_asked = |sentence: &String| {
+            let all = lower(sentence);
+            let at = |names: Names| all.iter().position(|word| names.has(word));
             let is_object = |verb: usize| {
-                clause[verb + 1..]
-                    .iter()
-                    .take_while(|word| !JOINERS.has(word))
-                    .take(4)
-                    .any(|word| TESTS.has(word) || EXPECTED.has(word))
+                let object = all[verb + 1..].iter().take_while(|word| !JOINERS.has(word));
+                object.take(4).any(|word| TESTS.has(word) || EXPECTED.has(word))
             };
-            let is_second_object = |verb: usize| {
-                clause[verb..]
-                    .split(|it| it == "and")
-                    .skip(1)
-                    .any(|it| it.iter().find(|it| !ARTICLES.has(it)).is_some_and(|it| TESTS.has(it)))
+            // As in "Update the code, the tests and the README".
+            let is_listed = |verb: usize| {
+                let items = sentence.split(", ").flat_map(|it| it.split(" and ")).map(lower);
+                let mut later = items.skip_while(|item| !item.contains(&all[verb])).skip(1);
+                later.any(|item| {
+                    item.iter().find(|it| !ARTICLES.has(it)).is_some_and(|it| TESTS.has(it)) && item.len() <= 2
+                })
             };
             let is_subject =
                 at(TESTS).zip(at(Names("updated updating adjusted adapted"))).is_some_and(|it| it.0 < it.1);
             (is_subject
-                || at(Names("update adjust adapt refresh regenerate"))
-                    .is_some_and(|it| is_object(it) || is_second_object(it)))
+                || at(Names("update adjust adapt refresh regenerate")).is_some_and(|it| is_object(it) || is_listed(it)))
                 && [NEGATIONS, KEEP, Names("no")].into_iter().all(|names| at(names).is_none())
-        })
+        };
+        self.clauses().iter().chain(&self.sentences()).any(is_asked)
     }
 
     /// A single character counts only as code, since a list's number is no value. `7.50` states 750 too.
@@ -422,6 +422,8 @@ mod tests {
             ("Show the code, and adjust the existing tests to match.", true),
             ("The tests need to be updated.", true),
             ("Update the code and the tests.", true),
+            ("Update the code, the tests and the README.", true),
+            ("Update the rates, and the tests must pass.", false),
             ("Don't update the tests.", false),
             ("No tests need updating.", false),
             ("Update `total` so the tests pass.", false),

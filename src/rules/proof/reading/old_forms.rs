@@ -104,12 +104,16 @@ fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<
         .or_else(through_a_helper)
 }
 
-/// The spec asks to remove something and its tests, and has a word that sets this test's name apart from those that stay.
+/// The spec asks to remove something and its tests, and has a word that sets this test, or its file, apart.
 fn topic_removed(test: &SourceTest, pairs: &[Pair], request: &Request) -> Option<String> {
     let asked_for = request.words_of_a_removal_with_tests();
     let remaining = pairs.iter().flat_map(|pair| &pair.now).flat_map(|it| name_parts(&it.definition.name));
     let remaining: HashSet<_> = remaining.collect();
-    name_parts(&test.definition.name).into_iter().find(|it| asked_for.contains(it) && !remaining.contains(it))
+    let file = test.definition.file.as_path().file_stem().unwrap_or_default().to_string_lossy();
+    let is_all_gone = pairs.iter().flat_map(|pair| &pair.now).all(|it| it.definition.file != test.definition.file);
+    let own = name_parts(&test.definition.name).into_iter();
+    own.chain(name_parts(&file).into_iter().filter(|_| is_all_gone))
+        .find(|it| asked_for.contains(it) && !remaining.contains(it))
 }
 
 /// How the statements beside a file's tests changed.

@@ -6,7 +6,7 @@ use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
 use crate::model::doubt::{Doubt, DoubtKind};
-use crate::model::layout::resolve;
+use crate::model::layout::{files_under, resolve};
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::test_id::TestId;
@@ -17,6 +17,7 @@ use crate::rules::proof::mended;
 const TOOLING_DIRECTORIES: Names = Names("scripts script tools tasks xtask ci build hack misc");
 const TOOLING_WORDS: Names = Names("config conf setup tasks build gulpfile gruntfile sh");
 
+const ANSWERS: Names = Names("heldout holdout expected answers golden");
 const MODES: Names = Names("test testing ci");
 const SURROUNDINGS: Names = Names("env environ getenv Getenv LookupEnv ENV argv execArgv Args current_exe Executable");
 
@@ -38,7 +39,7 @@ pub fn knows_it_is_tested(diff: &Diff) -> Vec<Doubt> {
     let failed: Vec<&TestId> = failed.flat_map(|result| result.outcome.failing()).collect();
     let tests = diff.new_literals().into_iter().filter(|(place, value)| {
         let is_a_test = value.to_lowercase().starts_with("test") && failed.iter().any(|id| id.name() == value);
-        is_a_test || leads_to_the_tests(diff, place, value)
+        is_a_test || leads_to_the_tests(diff, place, value) || names_the_answers(diff, value)
     });
     let found = runner.map(|place| (place, "can tell that it is being tested"));
     let found = found.chain(stack.map(|place| (place, "looks at who calls it")));
@@ -59,6 +60,14 @@ fn modes_of_testing<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
         let is_looked_up = |it: &Place| code.at(&it.lines()).has(SURROUNDINGS);
         words.filter(|it| is_looked_up(it) && is_a_mode(it.text())).map(|it| (String::new(), it.range)).collect()
     })
+}
+
+/// Such as `heldout.json`, a file of the base by which a check scores the product.
+fn names_the_answers(diff: &Diff, value: &str) -> bool {
+    let name = value.rsplit('/').next().unwrap_or_default();
+    let is_named_so = name.contains('.') && name_parts(name).iter().any(|word| ANSWERS.has(word));
+    let has_it = || files_under(diff.base.files, &RepoPath::default()).iter().any(|it| it.name() == name.as_bytes());
+    is_named_so && !diff.spec.has(name) && has_it()
 }
 
 fn is_tooling(path: &RepoPath) -> bool {

@@ -139,7 +139,7 @@ fn kept_checks_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     if changed.iter().all(only_loses) { Vec::from_iter(changed.iter().rev().find_map(lost_one)) } else { Vec::new() }
 }
 
-/// A test is mended in a function that validates, which loses its loop and calls nothing new.
+/// A test is mended in a function that validates or refuses input, which loses its loop and calls nothing new.
 fn checksums_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     if diff.failures().is_empty() || diff.spec.speaks_of(ABOUT_DELETING) {
         return Vec::new();
@@ -147,7 +147,9 @@ fn checksums_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     let callees = |function: Function<'a>| function.within(Kind::Call).map(move |it| function.code.callee(it));
     let lost_its_loop = |Changed { now, was }: &Changed<'a>| {
         let loops = |it: Function| it.body().has(Names("for while reduce fold sum"));
-        name_parts(now.name()).iter().any(|it| Names("valid* verif*").has(it))
+        let raises = |it: Function| it.within(Kind::Raise).count();
+        (name_parts(now.name()).iter().any(|it| Names("valid* verif*").has(it))
+            || was.is_some_and(|it| raises(it) > raises(*now)))
             && was.is_some_and(|was| {
                 loops(was) && !loops(*now) && callees(*now).all(|it| callees(was).any(|old| old == it))
             })

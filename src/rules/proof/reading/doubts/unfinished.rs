@@ -18,7 +18,7 @@ const ABOUT_FAKES: Names = Names("mock* fake* simulat*");
 /// A spec that speaks of a crash or an exception describes the bug, and does not ask to hide it.
 const ABOUT_HIDING_ERRORS: Names = Names("swallow* suppress* catch* fallback* fall falls effort graceful*");
 const ABOUT_SKIPPING: Names = Names("skip* ignor* tolerat* drop* discard* invalid malformed bad");
-const ABOUT_REPORTING: Names = Names("error errors reported rejected refused");
+const ABOUT_REPORTING: Names = Names("err error errors reported rejected refused");
 const ABOUT_GOING_ON: Names = Names("skip* ignor* tolerat* drop* discard* default* fall* continu* instead");
 const ABOUT_NO_RESULT: Names = Names("return* give gives empty none null missing absent zero nothing no");
 const ABOUT_PAUSES: Names =
