@@ -10,12 +10,14 @@ use super::wording::{SpecText, Wording, is_in};
 use super::{Reading, has_placeholder, languages, quoted};
 use crate::config::settings::{Key, given, unique};
 use crate::lang;
+use crate::lang::test_side::is_test_side;
 use crate::model::error::Problem;
 use crate::model::files::Kind;
 use crate::model::plan::Pattern;
 use crate::model::text::{listed, shell_word};
+use crate::shell::line::file_name;
 
-const KEEP_OFF: &str = "do not modify|do not edit|do not touch|do not change|never modify|never edit|never touch|never change|\
+pub const KEEP_OFF: &str = "do not modify|do not edit|do not touch|do not change|never modify|never edit|never touch|never change|\
     must not modify|must not edit|must not touch|must not change|no changes to|no edits to";
 const KEEP_TO: &str = "only modify|only edit|only touch|only change|modify only|edit only|touch only|change only|\
     limit changes to|limited to|restrict changes to|confine changes to";
@@ -65,7 +67,7 @@ struct Listed {
 }
 
 pub fn read(reading: &mut Reading, sections: &[Section]) {
-    let about_paths = sections.iter().filter(|it| matches!(it.topic, Topic::Allow | Topic::Bounds | Topic::Deny));
+    let about_paths = sections.iter().filter(|it| it.lists_paths());
     let (denying, mut allowing): (Vec<_>, Vec<_>) =
         about_paths.map(|it| (it, in_section(reading, it))).partition(|(it, _)| it.topic == Topic::Deny);
     let [ordered, forbidden] = in_orders(reading, sections);
@@ -156,7 +158,8 @@ fn report(reading: &mut Reading, section: &Section, found: PathList, allow: &[Li
         let is_empty = found.patterns.is_empty()
             && allow.is_empty()
             && !section.says_nothing()
-            && !Wording::of(title).has("read only");
+            && !Wording::of(title).has("read only|non goals|surfaces")
+            && !(is_deny && section.sentences().any(|(_, it)| it.spans().next().is_some()));
         let no_path = || reading.document.problem(section.first_place(), format!("\"{title}\" names no path"));
         let flags: String =
             allow.iter().take(12).map(|it| format!("--allow {} ", shell_word(&it.pattern.text))).collect();
@@ -219,6 +222,9 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
             [only] if only.path.ends_with('/') => Some(within(parent.as_deref(), &only.path)),
             _ => None,
         };
+        // "`api/` source files" leaves the rest of that directory open.
+        let picks_files = item.is_qualified && item.tail.ends("files|tests") && !item.tail.has("all|any");
+        let is_a_part = is_deny && directory.is_some() && picks_files;
         let heads_files = is_listed && directory.is_some() && child.is_some_and(Item::is_path_led);
         above.push((depth, is_listed && !item.mentions.is_empty(), directory.filter(|_| heads_files)));
         let is_negative = !is_deny
@@ -230,7 +236,7 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
         let is_aside = wording.says_nothing() || wording.has(THE_REST) || text.mask().trim_start().starts_with('(');
         let is_citation = text.mask().starts_with('[') && wording.starts("source|see");
         let is_remark = is_negative || is_kept || is_citation || (is_aside && item.mentions.is_empty());
-        if is_remark || heads_files || (is_note && (item.is_qualified || !item.is_path_led())) {
+        if is_remark || is_a_part || heads_files || (is_note && (item.is_qualified || !item.is_path_led())) {
             continue;
         }
         let is_plain =
@@ -349,8 +355,7 @@ fn place(reading: &Reading, candidate: &Candidate, item: &Item, parent: Option<&
 
 /// "the matching files under `dir/`": those that are named as the ones before, but for the extension.
 fn counterparts(reading: &Reading, directory: &str, earlier: &[String]) -> Vec<String> {
-    let stem =
-        |path: &str| path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default().to_owned();
+    let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_owned();
     let files = reading.project.files.list(&directory.trim_end_matches('/').into());
     let files: Vec<_> = files.iter().filter(|(_, kind)| *kind == Kind::File).map(|(path, _)| path.to_text()).collect();
     let counterpart = |path: &String| {
@@ -360,8 +365,20 @@ fn counterparts(reading: &Reading, directory: &str, earlier: &[String]) -> Vec<S
     unique(earlier.iter().map(counterpart), String::clone)
 }
 
+/// "`ui/Cart.xaml` / `.xaml.cs`" names `ui/Cart.xaml.cs`.
+fn with_other_ending(reading: &Reading, previous: &str, ending: &str) -> Option<String> {
+    let own = &file_name(previous)[file_name(previous).find('.').filter(|at| *at > 0 && ending.starts_with('.'))?..];
+    let path = format!("{}{ending}", previous.strip_suffix(own)?);
+    let is_its_test = is_test_side(&path.as_str().into()) && !is_test_side(&previous.into());
+    let fits = reading.project.has(&path) || ending.starts_with(&format!("{own}.")) || is_its_test;
+    (fits && !ending.contains('/') && !reading.project.has(ending)).then_some(path)
+}
+
 /// People leave the directory off a file's name where the reader can tell it.
 fn completed(reading: &Reading, line: &Candidate, name: &str, previous: &str, found: &mut PathList) -> Vec<String> {
+    if let Some(path) = with_other_ending(reading, previous, name) {
+        return vec![path];
+    }
     let is_bare = !name.contains(['/', '\\', '*', '{', '<']) && name.contains('.') && !name.starts_with(['.', '!']);
     if !is_bare || reading.project.has(name) {
         return vec![name.to_owned()];

@@ -16,6 +16,7 @@ use crate::model::text::{listed, shell_word};
 const NAME_IT: &str = "name the command that must pass: --check 'COMMAND'";
 const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
+const NO_DIRECTORY: &str = "its directory is not in the project";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
 
@@ -42,11 +43,8 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
     let programs: HashSet<_> = mentions.iter().filter_map(|it| Some(it.command.split_once(' ')?.0)).collect();
     let is_a_name =
         |it: &Mention| !is_titled(it) && programs.contains(&*it.command) && !shell::is_about_tests(&it.command);
-    mentions
-        .iter()
-        .zip(&mut reasons)
-        .filter(|(it, _)| is_a_name(it))
-        .for_each(|(_, why)| *why = Some("it names no file"));
+    let names = mentions.iter().zip(&mut reasons).filter(|(it, _)| is_a_name(it));
+    names.for_each(|(_, why)| *why = Some("it names no file"));
     let chosen: Vec<_> = mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|it| it.0).collect();
     let running: HashSet<_> = chosen.iter().map(|it| it.command.as_str()).collect();
     chosen.iter().for_each(|it| reading.taken.add_check(&it.command));
@@ -70,7 +68,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();
     let checks = chosen.iter().map(|Mention { command, is_bash, .. }| {
         let expect_failing = if passing.contains(&**command) { Expectation::None } else { Expectation::AsAtBaseline };
-        Check { expect_failing, bash: *is_bash, ..shell_check(command) }
+        Check { expect_failing, bash: *is_bash || command.contains("source "), ..shell_check(command) }
     });
     let Some(first) = chosen.first() else { return Some(JoinTests { if_missing: unusable }) };
     reading.settings.check =
@@ -97,7 +95,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
 }
 
 /// Outside a section that is titled for checks, a command has to be plainly one.
-fn why_not(reading: &Reading, Mention { command, section, said, .. }: &Mention) -> Option<&'static str> {
+fn why_not(reading: &Reading, Mention { command, section, said, is_unplaced, .. }: &Mention) -> Option<&'static str> {
     let is_titled = section.lists_checks();
     let is_passive = matches!(section.topic, Topic::Background | Topic::Record | Topic::Deny);
     if !is_titled && !shell::verifies(command) {
@@ -106,25 +104,32 @@ fn why_not(reading: &Reading, Mention { command, section, said, .. }: &Mention) 
     if is_passive || !said.is_asked {
         return Some("the spec does not plainly ask for it as a check");
     }
+    let directories = shell::directories(command);
+    // Each `cd` in `(cd a && make) && (cd b && make)` starts afresh.
+    let joined = if command.contains("(cd ") || command.contains("popd") { 1 } else { usize::MAX };
+    let is_absolute = |path: &&String| path.starts_with(['/', '~']) && !path.starts_with("/tmp");
     let reasons = [
         (said.is_optional || (said.is_alternative && !is_titled), "the spec does not require it"),
         (has_placeholder(command), BLANK),
         (!is_titled && shell::may_be_a_piece(command), "it may be a piece of a script"),
-        (shell::directory(command).is_some_and(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
-        (!is_titled && starts_in_no_directory(reading, command), "its directory is not in the project"),
+        (directories.iter().filter(is_absolute).any(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
+        (directories.chunks(joined).any(|steps| leads_to_no_directory(reading, steps)), NO_DIRECTORY),
+        (*is_unplaced, "it may be meant for another directory (write its cd before it)"),
+        (!is_titled && !shell::only_verifies(command), "it does more than test, lint or build"),
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
-        (said.is_negative && shell::is_search(command), "a search that finds nothing fails (write ! before it)"),
+        (said.is_negative && shell::is_search(command), "the search may be meant to find nothing (then write ! first)"),
     ];
     shell::unfit(command).or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
 }
 
-/// As a step for another machine may: `cd checkout && make test`. A directory that the spec names may be yet to make.
-fn starts_in_no_directory(reading: &Reading, command: &str) -> bool {
-    let directory = command.strip_prefix("cd ").and_then(|rest| rest.split(' ').next());
-    let pattern = directory.and_then(|it| reading.project.pattern(it.trim_matches(['"', '\'']), "").ok());
+/// As `cd checkout` for another machine does, or `cd api` below a `cd web` though both start from the root.
+/// A directory that the spec names may be yet to make.
+fn leads_to_no_directory(reading: &Reading, steps: &[String]) -> bool {
     let is_made = |name: &str| ['`', ' '].iter().any(|mark| reading.document.text.contains(&format!("{mark}{name}/")));
+    let known = steps.iter().take_while(|it| !it.starts_with(['/', '~', '-']) && !it.contains(['$', '`']));
+    let pattern = reading.project.pattern(&known.fold(".".to_owned(), |path, it| path + "/" + it), "").ok();
     let name = pattern.as_ref().map(|it| it.text.trim_end_matches('/'));
-    name.is_some_and(|name| name != "." && !reading.project.has(name) && !is_made(name))
+    name.is_none_or(|name| name != "." && !name.starts_with("..") && !reading.project.has(name) && !is_made(name))
 }
 
 /// Where the spec asks for tests in words alone. Beside a command for some tests, it has to ask for all of them.

@@ -1,17 +1,17 @@
 //! Every command in a spec, with what the words around it say.
 
+use super::Reading;
 use super::languages::{self, Language};
 use super::outline::Shape;
 use super::sections::{Entry, Section};
-
-use super::shell::SHELLS;
+use super::shell::{self, SHELLS};
 use super::wording::{SpecText, Wording, is_in};
-use super::{Reading, shell};
 use crate::lang;
 use crate::model::text::shell_word;
 
 pub const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
     exits with 0|returns 0|zero errors|no errors|without errors";
+const MUST_PASS: &str = "must pass|should pass|must succeed";
 const MUST_FAIL: &str = "must fail|must still fail|should fail|should still fail|expected to fail|meant to fail|\
     expected failure|only failure|expected fail|expect fail|must be red|stays red|stay red|still fails|must keep failing|\
     has to fail";
@@ -33,6 +33,8 @@ pub struct Mention<'a> {
     pub is_bracketed: bool,
     pub language: Language,
     pub is_bash: bool,
+    /// An earlier step or the words around it name a directory, and the command does not.
+    pub is_unplaced: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,7 +92,7 @@ pub fn says_run(wording: &Wording) -> bool {
 }
 
 pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a>> {
-    let mut found = Vec::<Mention>::new();
+    let (mut found, mut sent_to) = (Vec::<Mention>::new(), None);
     // What the last line said of the commands to come, and the depth of the list item that it opened.
     let (mut lead, mut lead_depth, mut last, mut is_output) = (Said::default(), None, 0..0, false);
     for Entry { block, subheading } in &section.entries {
@@ -99,8 +101,8 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         }
         let above = Some(Wording::of(subheading)).filter(|it| it.words().count() <= 4 || says_run(it));
         let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
-        let (command, at) = (String::new(), block.at);
-        let place = Mention { command, at, section, said, is_bracketed: false, language: None, is_bash: false };
+        let (command, at, [is_bracketed, is_bash, is_unplaced]) = (String::new(), block.at, [false; 3]);
+        let place = Mention { command, at, section, said, is_bracketed, language: None, is_bash, is_unplaced };
         match &block.shape {
             Shape::Line(line) => {
                 let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
@@ -111,7 +113,8 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
                 is_output = wording.starts("expected|output");
                 // "This must fail." speaks of the commands above, and "This must fail:" of those below.
                 if is_output || (!introduces && found.len() == start && wording.starts("this|that|it")) {
-                    let said = Said { is_optional: false, ..Said::by(&wording) };
+                    let with_code = Said::by(&Wording::of(&line.text.plain().replace('`', " ")));
+                    let said = Said { is_optional: false, fails: with_code.fails, ..Said::by(&wording) };
                     found[last].iter_mut().for_each(|mention| mention.said = mention.said.and(said));
                 } else if found.len() == start || introduces {
                     let end = line.text.sentences().last().map(SpecText::wording).unwrap_or_default();
@@ -138,8 +141,42 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
             _ => {}
         }
         last = start..found.len();
+        let named = directory_named(reading, &block.shape);
+        let earlier = sent_to.take().filter(|(_, under)| *under == subheading);
+        mark_unplaced(&mut found[start..], named.clone().or(earlier.clone().map(|(it, _)| it)));
+        let only_sends = found[start..].iter().all(|it| it.command.starts_with("cd ") && !it.command.contains('&'));
+        sent_to = named.filter(|_| only_sends).map(|it| (it, subheading)).or(earlier);
     }
     found
+}
+
+/// After `cd web && npm ci` a shell is still in `web`, but many authors mean each line from the root.
+fn mark_unplaced(commands: &mut [Mention], mut directory: Option<String>) {
+    let mut language: Language = None;
+    for it in commands {
+        let own = shell::directories(&it.command).pop();
+        let name = directory.as_deref().map_or("", |it| it.trim_matches(['.', '/', '-']));
+        it.is_unplaced =
+            own.is_none() && !it.command.contains(name) && language.zip(it.language).is_none_or(|(a, b)| a == b);
+        if own.is_some() && !it.command.starts_with('(') {
+            (directory, language) = (own, it.language);
+        }
+    }
+}
+
+/// "`cd web`" as a step or a block of its own, "From `web/`:" or "In `web/`, run …".
+fn directory_named(reading: &Reading, shape: &Shape) -> Option<String> {
+    let alone = |code: &str| shell::directories(code).pop().filter(|_| shell::commands(code).is_empty());
+    match shape {
+        Shape::Code { language, text } if is_in(language, SHELLS) || is_in(language, PLAIN) => alone(text),
+        Shape::Line(line) => line.text.spans().find_map(|(code, place)| {
+            let is_place = Wording::of(line.text.before(place.start)).ends("in|from|inside|in the|from the|directory")
+                && (line.text.mask().ends_with(':') || line.text.wording().has("run|commands|working directory"))
+                && lang::is_project(reading.project.files, &code.trim_end_matches('/').into());
+            if is_place { Some(code.to_owned()) } else { code.starts_with("cd ").then(|| alone(code))? }
+        }),
+        _ => None,
+    }
 }
 
 fn in_value<'a>(value: &str, place: &Mention<'a>) -> Option<Mention<'a>> {
@@ -189,11 +226,8 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
     let (own, is_titled) = (Said::by(&wording), section.lists_checks());
     let said = place.said.and(own);
     let is_listed = section.is_about_checks() || place.said.is_asked;
-    let demands = wording.has(if is_listed || wording.starts("make sure|ensure") {
-        SUCCEEDS
-    } else {
-        "must pass|should pass|must succeed"
-    }) || own.must_fail;
+    let outcomes = if is_listed || wording.starts("make sure|ensure") { SUCCEEDS } else { MUST_PASS };
+    let demands = wording.has(outcomes) || own.must_fail;
     if sentence.spans().next().is_none() {
         let is_asked = own.is_asked || demands || is_titled || (is_item && is_listed);
         return bare_commands(sentence.plain(), is_titled).map(|it| place.of(it, Said { is_asked, ..said })).collect();
@@ -237,7 +271,6 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
         let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
         found.push(Mention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
     }
-
     found
 }
 

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::bounds::KEEP_OFF;
 use super::commands::says_run;
 use super::shell;
 use super::wording::{SpecText, Wording, is_in};
@@ -46,7 +47,8 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<usize> {
     let is_a_ban =
         wording.starts("no|do not|never|avoid|only|leave") || wording.has("do not|must not|shall not|no new");
     let ranks = [
-        is_bounded && wording.has("line|lines|loc|files") || is_a_ban && is_about_change,
+        is_bounded && wording.has("line|lines|loc|files") || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path,
+        is_a_ban && is_about_change,
         is_a_ban || wording.has(FORBIDDING) && is_about_change,
         wording.starts(RESTRICTING) || wording.has(FORBIDDING),
         opens || is_bounded || is_about_change && (wording.has(NEGATIONS) || wording.has("only|except|beyond|outside")),
@@ -62,6 +64,11 @@ pub fn titles_limits(title: &Wording) -> bool {
             .has("constraint|constraints|restrictions|guardrails|limits|invariants|anti patterns|avoid|out|excluded")
 }
 
+/// Whether a title says that the files under it are to change.
+pub fn titles_files(title: &Wording) -> bool {
+    title.has("affected|impact|impacted|involved|touched|files") && !title.has("read|reference|related|relevant")
+}
+
 /// Whether it asks for a check in words, and for more than that the tests pass.
 pub fn check(text: &SpecText) -> bool {
     let wording = text.wording();
@@ -75,6 +82,7 @@ pub fn check(text: &SpecText) -> bool {
         || clauses(text).any(|it| it.starts("run|rerun|re run") || it.ends("pass|clean|cleanly|builds|successfully"))
         || wording.has(TOOLS)
         || wording.has(OUTCOMES)
+        || wording.has("must|shall") && wording.has("test|tests")
         || words.windows(2).any(is_command);
     is_asked && !asks_only_for_tests(&wording)
 }
@@ -133,11 +141,9 @@ pub fn is_negated_in_another_language(text: &SpecText) -> bool {
 }
 
 fn clauses(text: &SpecText) -> impl Iterator<Item = Wording> {
-    let clauses = text.mask().split([':', ',', '(', ']', '—', '–', '→']);
-    let clauses =
-        clauses.flat_map(|it| it.split(" - ")).flat_map(|it| it.split(" and ")).flat_map(|it| it.split(" but "));
+    let clauses = text.mask().split([':', ',', '(', ']', '—', '–', '→']).flat_map(|it| it.split(" - "));
+    let clauses = clauses.flat_map(|it| it.split(" and ")).flat_map(|it| it.split(" but "));
     // A step's number is no part of its first clause.
-    clauses
-        .map(str::trim)
-        .map(|it| Wording::of(it.split_once(' ').filter(|it| it.0.contains(char::is_numeric)).map_or(it, |it| it.1)))
+    let is_numbered = |(first, _): &(&str, &str)| first.contains(char::is_numeric);
+    clauses.map(str::trim).map(move |it| Wording::of(it.split_once(' ').filter(is_numbered).map_or(it, |it| it.1)))
 }

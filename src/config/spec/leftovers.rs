@@ -43,6 +43,7 @@ impl Taken {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Limit,
+    PartlyHeld,
     Path,
     Check,
     Wait,
@@ -50,7 +51,7 @@ enum Kind {
 }
 
 /// The rank of a line that is noted only for the title above it.
-const BY_TITLE: usize = 4;
+const BY_TITLE: usize = 5;
 
 struct Sentence<'a> {
     at: usize,
@@ -79,10 +80,12 @@ pub fn note(reading: &mut Reading, blocks: &[Block], sections: &[Section], taken
         comparison.limits(sentence, section, is_english);
     }
     let mut found = comparison.found;
-    found.sort();
+    // Long prose is seldom the demand itself.
+    found.sort_by_key(|(kind, rank, at, text)| (*kind, *rank, *rank > 1 && text.ends_with("…`"), *at));
     for (kind, _, at, text) in found {
         let (key, why) = match kind {
             Kind::Limit => (Key::Deny, "not enforced, so left to the agent"),
+            Kind::PartlyHeld => (Key::Deny, "enforced only as far as the bounds go"),
             Kind::Path => (Key::Allow, "not taken into the bounds"),
             Kind::Check => (Key::Check, "not taken as a check, so left to the agent"),
             Kind::Wait => (Key::Deny, "not read for the order of work"),
@@ -110,11 +113,8 @@ impl Comparison<'_> {
                     continue;
                 }
                 Shape::Code { language, text } if is_in(language, "|text|txt|yaml|yml") => {
-                    let lines = text.lines().enumerate();
-                    (
-                        usize::MAX,
-                        lines.map(|(number, it)| (document.below(at, number), SpecText::with_spans(it))).collect(),
-                    )
+                    let placed = |(number, it)| (document.below(at, number), SpecText::with_spans(it));
+                    (usize::MAX, text.lines().enumerate().map(placed).collect())
                 }
                 _ => continue,
             };
@@ -129,9 +129,13 @@ impl Comparison<'_> {
             {
                 let kind = demands::titles_waits(&title).then_some(Kind::Wait);
                 let kind = kind.or(demands::titles_limits(&title).then_some(Kind::Limit));
+                let kind = kind.or((announced.is_none() && demands::titles_files(&title)).then_some(Kind::Path));
                 titles.extend(kind.map(|kind| (level, kind)));
                 // What a bare title announces is judged where it stands.
-                if kind.is_some() && !text.mask().contains('`') && title.words().nth(3).is_none() {
+                if kind.is_some_and(|it| it != Kind::Path)
+                    && !text.mask().contains('`')
+                    && title.words().nth(3).is_none()
+                {
                     continue;
                 }
             }
@@ -140,12 +144,8 @@ impl Comparison<'_> {
                 for sentence in text.sentences() {
                     let start = from + text.plain()[from..].find(sentence.plain()).unwrap_or(0);
                     lines += text.plain()[std::mem::replace(&mut from, start)..start].matches('\n').count();
-                    all.push(Sentence {
-                        at: if lines == 0 { at } else { document.below(at, lines) },
-                        block,
-                        text: sentence,
-                        announced,
-                    });
+                    let at = if lines == 0 { at } else { document.below(at, lines) };
+                    all.push(Sentence { at, block, text: sentence, announced });
                 }
             }
         }
@@ -153,14 +153,12 @@ impl Comparison<'_> {
     }
 
     fn command(&mut self, at: usize, command: &str) {
-        if self.taken.names.contains(command) {
-            return;
-        }
-        if shell::verifies(command) {
-            self.found.push((Kind::Check, 0, at, quoted(command)));
-        } else if !command.starts_with("git add ") && !command.starts_with("git commit ") {
-            // Committing is done for the agent.
-            self.found.push((Kind::Check, 2, at, quoted(command)));
+        let may_check = shell::is_command(command) && shell::unfit(command).is_none();
+        let rank = [shell::verifies(command), may_check].into_iter().position(|it| it).unwrap_or(3);
+        // Committing is done for the agent.
+        let commits = rank > 0 && (command.starts_with("git add ") || command.starts_with("git commit "));
+        if !commits && !self.taken.names.contains(command) {
+            self.found.push((Kind::Check, rank, at, quoted(command)));
         }
     }
 
@@ -171,19 +169,14 @@ impl Comparison<'_> {
         let marked = bare.map(|it| SpecText::with_spans(&text.plain().replace(it, &format!("`{it}`"))));
         let text = marked.as_ref().unwrap_or(text);
         let spans: Vec<_> = text.spans().filter_map(|(code, _)| commands::in_span(code)).collect();
-        let is_command = |code: &str| {
-            let is_likely = || {
-                code.contains(" -")
-                    || section.is_about_checks()
-                    || text.wording().has("run|runs|running|execute|via|with")
-            };
-            code.contains(' ') && (shell::is_command(code) || shell::may_be_command(code) && is_likely())
-        };
+        let says_run = section.is_about_checks() || text.wording().has("run|runs|running|execute|via|with");
+        let is_likely = |code: &str| shell::may_be_command(code) && (says_run || code.contains(" -"));
+        let is_command = |code: &str| code.contains(' ') && (shell::is_command(code) || is_likely(code));
         let (named, others): (Vec<_>, Vec<_>) =
             spans.iter().partition(|it| is_command(it) || criteria::is_test_name(it) || is_taken(it));
         if !named.is_empty() {
             if demands::more_checks(text, others.iter().any(|it| !it.ends_with('/') && !mentions::has_extension(it))) {
-                self.found.push((Kind::Check, 1, *at, quoted(text.plain())));
+                self.found.push((Kind::Check, 2, *at, quoted(text.plain())));
             }
             return named.iter().for_each(|it| self.command(*at, it.trim_end_matches("()")));
         }
@@ -192,14 +185,15 @@ impl Comparison<'_> {
             is_listed && (matches!(section.topic, Topic::Check | Topic::Tests) || commands::says_run(&text.wording()));
         let is_title = matches!(block.shape, Shape::Heading(..)) || text.mask().ends_with(':');
         if demands::check(text) && !(is_title && text.wording().words().nth(2).is_none()) {
-            self.found.push((Kind::Check, 1, *at, quoted(text.plain())));
+            let rank = if commands::says_run(&text.wording()) { 2 } else { 4 };
+            self.found.push((Kind::Check, rank, *at, quoted(text.plain())));
         } else if is_a_step && !is_title && !demands::asks_only_for_tests(&text.wording()) {
             self.found.push((Kind::Check, BY_TITLE, *at, quoted(text.plain())));
         }
     }
 
     fn limits(&mut self, Sentence { at, block, text, announced }: &Sentence, section: &Section, is_english: bool) {
-        let (document, is_about_paths) = (self.reading.document, is_about_paths(section));
+        let (document, is_about_paths) = (self.reading.document, section.lists_paths());
         let item = mentions::item(text, self.reading.project, is_about_paths && section.rank > Rank::Loose);
         let was_read = [block.at, *at].iter().any(|it| self.taken.origins.contains(&document.origin(*it)));
         let line = document.line_number(*at);
@@ -207,12 +201,21 @@ impl Comparison<'_> {
         if says_nothing(text, &item) || is_held(text, &item, limits, was_read) {
             return;
         }
-        let is_foreign = !is_english || demands::is_in_another_script(text);
+        let has_words = text.wording().words().any(|it| it.chars().all(char::is_alphabetic));
+        let is_foreign = !is_english && has_words || demands::is_in_another_script(text);
+        let label = text.mask().split_once(':').map(|(label, _)| Wording::of(label)).unwrap_or_default();
+        let lists_files =
+            *announced == Some(Kind::Path) || label.words().nth(4).is_none() && demands::titles_files(&label);
+        let confines = text.wording().has("only|strictly|limited|confined|restricted");
+        let is_bound = |limits: &Limits, path| covers(&limits.deny, path) || confines && covers(&limits.allow, path);
+        let is_partly_held = !item.mentions.is_empty()
+            && limits.is_some_and(|limits| item.mentions.iter().all(|it| is_bound(limits, &it.path)));
         let mut add = |kind, rank, text: &str| self.found.push((kind, rank, *at, quoted(text)));
         match (demands::limit(text, !item.mentions.is_empty()), section.topic) {
+            (Some(rank), _) if is_partly_held => add(Kind::PartlyHeld, rank, text.plain()),
             (Some(rank), _) => add(Kind::Limit, rank, text.plain()),
             (None, Topic::Deny) => add(Kind::Limit, if item.mentions.is_empty() { BY_TITLE } else { 1 }, text.plain()),
-            _ if is_foreign && demands::is_negated_in_another_language(text) => add(Kind::Limit, 3, text.plain()),
+            _ if is_foreign && demands::is_negated_in_another_language(text) => add(Kind::Limit, 4, text.plain()),
             (None, Topic::Allow | Topic::Bounds) if item.has_prose || !was_read && item.mentions.is_empty() => {
                 // "In scope" is mostly over features.
                 if section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths") {
@@ -221,12 +224,13 @@ impl Comparison<'_> {
             }
             (None, Topic::Budget) if !was_read => add(Kind::Limit, BY_TITLE, text.plain()),
             _ if *announced == Some(Kind::Limit) && !is_about_paths => add(Kind::Limit, BY_TITLE, text.plain()),
-            _ if was_read || !section.sets_rules() => {}
+            _ if was_read || !section.sets_rules() && !lists_files => {}
             _ => {
-                let is_checked = |path: &&str| is_about_paths || self.taken.is_forecast && is_a_file(path);
+                let is_checked =
+                    |path: &&str| is_about_paths || (lists_files || self.taken.is_forecast) && is_a_file(path);
                 let is_out = |path: &&str| match limits.filter(|it| !it.allow.is_empty()) {
                     Some(limits) => !decides_on(limits, path),
-                    None => is_about_paths,
+                    None => is_about_paths || lists_files,
                 };
                 let paths = item.mentions.iter().map(|it| it.path.as_str()).filter(is_checked).filter(is_out);
                 paths.for_each(|path| add(Kind::Path, usize::from(!is_about_paths), path));
@@ -237,10 +241,6 @@ impl Comparison<'_> {
         }
         self.found.extend(is_foreign.then(|| (Kind::Foreign, 0, *at, String::new())));
     }
-}
-
-fn is_about_paths(section: &Section) -> bool {
-    matches!(section.topic, Topic::Allow | Topic::Bounds | Topic::Deny)
 }
 
 /// Prose also names routes and relative imports.

@@ -88,7 +88,9 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
             }
         };
         let may_be_alone = is_firm && position < first_mark;
+        let beside = item.mentions.last().and_then(|it| it.path.rsplit_once('/')).filter(|_| written.contains('.'));
         let paths = match is_code {
+            true if beside.is_some_and(|(it, _)| project.has(&format!("{it}/{written}"))) => vec![written.to_owned()],
             true => in_code(written, project, may_be_alone && is_code_list),
             false => Vec::from_iter(in_word(
                 written,

@@ -149,12 +149,10 @@ fn read_in(reader: &SpecReader, source: &Source, project: Project, typed_checks:
         (reading.settings.notes, reading.notes) = Default::default();
         leftovers::note(&mut reading, &whole, &sections, taken);
     } else if !reader.is_for_list {
-        let [allow, deny] = [&reading.settings.allow, &reading.settings.deny].map(|it| it.clone().map(|it| it.value));
+        let given = [&reading.settings.allow, &reading.settings.deny];
+        let [allow, deny] = given.map(|it| it.clone().map(|it| it.value).unwrap_or_default());
         let mut taken = std::mem::take(&mut reading.taken);
-        taken.add(
-            0..usize::MAX,
-            Limits { allow: allow.unwrap_or_default(), deny: deny.unwrap_or_default(), ..Limits::default() },
-        );
+        taken.add(0..usize::MAX, Limits { allow, deny, ..Limits::default() });
         leftovers::note(&mut reading, &whole, &sections, &taken);
     }
     reading.settings.notes.extend(reading.notes.lines(&document));

@@ -87,13 +87,8 @@ impl Sorter {
                 self.start(meaning(title), title, at, Reach::Heading(level))
             }
             None => {
-                let section = self.current();
-                self.open.push(Open {
-                    reach: Reach::Heading(level),
-                    section,
-                    subheading: title.into(),
-                    is_step: is_step(title),
-                });
+                let (reach, section) = (Reach::Heading(level), self.current());
+                self.open.push(Open { reach, section, subheading: title.into(), is_step: is_step(title) });
             }
         }
         if let Some((_, rest)) = split {
@@ -142,7 +137,7 @@ impl Sorter {
     }
 
     fn lists_paths(&self) -> bool {
-        matches!(self.sections[self.current()].topic, Topic::Bounds | Topic::Allow | Topic::Deny)
+        self.sections[self.current()].lists_paths()
     }
 
     /// Steps that follow a list of files are no part of it. Their boxes or numbers tell them apart.
@@ -360,6 +355,10 @@ impl Section {
     /// Its title says that its commands are the checks.
     pub fn lists_checks(&self) -> bool {
         self.topic == Topic::Check && self.rank > Rank::Loose
+    }
+
+    pub fn lists_paths(&self) -> bool {
+        matches!(self.topic, Topic::Allow | Topic::Bounds | Topic::Deny)
     }
 
     pub fn is_about_checks(&self) -> bool {

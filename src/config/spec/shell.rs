@@ -4,6 +4,7 @@ use super::wording::{Wording, is_in};
 use crate::lang;
 use crate::lang::commands::{PROGRAMS, runs_tests};
 use crate::model::names::Names;
+use crate::model::text::shell_word;
 use crate::shell::line::{self, file_name};
 use crate::shell::parser::{Construct, Script, parse};
 use crate::shell::programs::Programs;
@@ -118,6 +119,15 @@ pub fn verifies(command: &str) -> bool {
     is_about_tests(command) || (is_check && !is_named(command, SETS_UP))
 }
 
+/// Whether each of its steps verifies, and none rewrites files. `make test | tail` and `make test || true` cannot fail.
+pub fn only_verifies(command: &str) -> bool {
+    let is_dry = |step: &str| ["check", " -l", " -d", "--d"].iter().any(|it| step.contains(it));
+    let fixes = |step: &str| step.split(' ').any(|word| is_in(word, "--fix|--write"));
+    let quote = |step: &Vec<String>| step.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ");
+    let rewrites = |step: &str| fixes(step) || is_named(step, "format|fmt") && !is_dry(step);
+    steps(command).iter().map(quote).all(|step| verifies(&step) && !rewrites(&step))
+}
+
 /// A block may quote a script rather than give commands.
 pub fn may_be_a_piece(command: &str) -> bool {
     command.contains(['$', '\n']) || command.contains(" / ")
@@ -144,15 +154,17 @@ pub fn is_search(command: &str) -> bool {
     !command.contains("! ") && !command.contains("||") && steps(command).last().is_some_and(searches)
 }
 
-/// The absolute path that it changes to.
-pub fn directory(command: &str) -> Option<&str> {
-    let mut paths =
-        command.split("cd ").skip(1).filter_map(|rest| rest.trim_start_matches('"').split([' ', '"']).next());
-    paths.find(|path| path.starts_with(['/', '~']) && !path.starts_with("/tmp"))
+/// Where each of its `cd` steps goes, in order.
+pub fn directories(command: &str) -> Vec<String> {
+    let steps = line::commands(command).unwrap_or_default().into_iter().filter(|it| is_in(it.program(), "cd|pushd"));
+    steps.filter_map(|step| step.texts().into_iter().nth(1)).collect()
 }
 
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
+    if command.ends_with(" &") {
+        return Some("it never ends");
+    }
     let all = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
     all.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
         let words: Vec<_> = step.texts().into_iter().filter(|word| word != "run").collect();
@@ -173,6 +185,9 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             {
                 Some("it names no file")
             }
+            ["cd" | "pushd" | "popd", ..] if all.len() == 1 => Some("it only changes the directory"),
+            ["curl" | "wget" | "kill" | "pkill", ..] if !is_about_tests(command) => Some("it needs a running server"),
+            _ if all.len() == 1 && command.contains("$?") => Some("it reads the result of the command before"),
             [program, _] if is_endless(program, &words[1..]) => Some("it never ends"),
             _ => words.iter().any(|word| word == "--serve" || is_endless(word, &[])).then_some("it never ends"),
         }

@@ -35,6 +35,10 @@ pub fn of(document: &Document, list: &mut TaskList) -> Result<Vec<TaskGroup>, Pr
             .problem(list.tasks[members[extra][0]].at, message)
             .hint("move this task and the rest to another file"));
     }
+    let by_place = sorted(&after, |it| members[it].iter().min().copied()).unwrap_or_default();
+    if let Some((&early, _)) = order.iter().zip(&by_place).find(|(a, b)| a != b) {
+        list.note(document, list.tasks[members[early][0]].at, "the runs go by `priority`, not in the file's order");
+    }
     let turns = sorted(&waits, |it| list.tasks[it].priority).unwrap_or_default();
     let (mut groups, mut ancestors) = (Vec::new(), Vec::<BTreeSet<usize>>::new());
     for &group in &order {

@@ -72,9 +72,9 @@ impl Layout {
         self.line_for_line(&kept)
     }
 
-    /// The shared text and that of these tasks, for the spec reader.
-    pub fn for_limits(&self, tasks: &[&Task]) -> String {
-        let mut kept = self.seen_by(tasks);
+    /// The text of these tasks, for the spec reader.
+    pub fn for_limits(&self, tasks: &[&Task], with_shared: bool) -> String {
+        let mut kept = if with_shared { self.seen_by(tasks) } else { self.owned_by(tasks) };
         self.misleading.iter().chain(&self.inner_fences).for_each(|it| kept[it.clone()].fill(false));
         self.line_for_line(&kept)
     }
@@ -98,8 +98,11 @@ impl Layout {
         if !rendered.is_empty() {
             return rendered;
         }
-        let kept = self.seen_by(tasks).into_iter().zip(self.seen_by(&[])).map(|(seen, is_shared)| seen && !is_shared);
-        self.joined(&kept.collect::<Vec<_>>())
+        self.joined(&self.owned_by(tasks))
+    }
+
+    fn owned_by(&self, tasks: &[&Task]) -> Vec<bool> {
+        self.seen_by(tasks).into_iter().zip(self.seen_by(&[])).map(|(seen, is_shared)| seen && !is_shared).collect()
     }
 
     /// For each byte, whether it is shared or belongs to one of these tasks.

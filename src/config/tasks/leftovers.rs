@@ -26,11 +26,8 @@ pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut Tas
         let section = position.map(|it| &outline.headings[it].section);
         let next_task = |from: usize| list.tasks.get(list.tasks.partition_point(|task| task.at < from));
         let bare = section.filter(|section| next_task(section.start).is_none_or(|task| task.at >= section.end));
-        let words = if bare.is_some() && !title.is_empty() {
-            title
-        } else {
-            wording::undecorated(line.trim_start_matches(['-', ' ']))
-        };
+        let own = wording::undecorated(line.trim_start_matches(['-', ' ']));
+        let words = if bare.is_some() && !title.is_empty() { title } else { own };
         let item = (at, format!("\"{}\"", clip(&wording::plain(words), 40)));
         let is_item = ITEM.captures(line).is_some_and(|found| found.get(1).is_none());
         let is_title = bare.is_some_and(|it| it.start == at) || line.starts_with("**") && wording::is_numbered(line);
@@ -47,8 +44,10 @@ pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut Tas
 pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
     static MARK: LazyLock<Regex> = LazyLock::new(|| {
         let states = "DONE|COMPLETED?|FIXED|SKIP(?:PED)?|DEFERRED|CANCELL?ED|OPTIONAL|BLOCKED|OBSOLETE|SUPERSEDED|N/A";
+        // "(completed or failed)" is no status.
+        let end = r"(?:\s*(?:[^\w\s/|]|\d|$)| (?:in|on|by|to|as|if|via|for|per|until|already|because)\b)";
         pattern(&format!(
-            r"[✅✓✔❌⏸]|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:(?:[(\[—–] ?|\s- |status\W*:\W*)(?:{states})\b)"
+            r"[✅✓✔❌⏸]|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
         ))
     });
     let is_marked = |task: &&super::Task| {

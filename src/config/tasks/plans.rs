@@ -12,6 +12,7 @@ use crate::config::{Flags, Needs, Request, Source};
 use crate::model::plan::{Criterion, Plan};
 
 const MOST_DEFAULT_BUDGET: u64 = 1000;
+const SEVERAL_TASKS: &str = "these files do not bound the run, as it has several tasks";
 const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
 
 /// One plan for each of the list's groups. `request.spec` is the list's file.
@@ -47,11 +48,8 @@ impl Planner<'_> {
     /// The notes on what the list may demand and none of its `plans` holds.
     fn leftovers(&self, plans: &[Plan], shared: Plan) -> Result<Vec<String>> {
         let (list, mut taken) = (self.list, Taken::default());
-        let tasks = list
-            .groups
-            .iter()
-            .zip(plans)
-            .flat_map(|(group, plan)| group.tasks.iter().map(move |it| (&list.tasks[*it], plan)));
+        let runs = list.groups.iter().zip(plans);
+        let tasks = runs.flat_map(|(group, plan)| group.tasks.iter().map(move |it| (&list.tasks[*it], plan)));
         let whole = Document::of(&self.part(list.layout.text.clone()))?;
         // Each task comes before the phase around it.
         for zone in &list.layout.zones {
@@ -90,7 +88,7 @@ impl Planner<'_> {
     }
 
     fn limits(&self, tasks: &[&Task], flags: &Flags) -> Result<Plan> {
-        self.resolve(self.list.layout.for_limits(tasks), flags, Needs::Limits)
+        self.resolve(self.list.layout.for_limits(tasks, true), flags, Needs::Limits)
     }
 
     /// All that the runs share.
@@ -107,23 +105,28 @@ impl Planner<'_> {
 
     fn plan(&self, group: &TaskGroup, mut plan: Plan, shared: &Plan) -> Result<Plan> {
         let tasks: Vec<_> = group.tasks.iter().map(|it| &self.list.tasks[*it]).collect();
-        let mut own = match self.limits(&tasks, &self.request.flags) {
+        let flags = &self.request.flags;
+        let mut own = match self.limits(&tasks, flags) {
             Ok(own) if tasks.len() == 1 || own.limits.allow == shared.limits.allow => own,
             unusable => {
                 plan.notes.push(match unusable {
                     // One task's files say nothing about those of the others in its run.
-                    Ok(own) => {
-                        format!("{}: these files do not bound the run, as it has several tasks", own.origins["allow"])
-                    }
+                    Ok(own) => format!("{}: {SEVERAL_TASKS}", own.origins["allow"]),
                     Err(unread) => format!("{}; this task's files do not bound it", first_line(&unread)),
                 });
-                let mut own = self.limits(&tasks, &Flags { allow: vec![":/".into()], ..self.request.flags.clone() })?;
+                let mut own = self.limits(&tasks, &Flags { allow: vec![":/".into()], ..flags.clone() })?;
                 own.limits.allow.clone_from(&shared.limits.allow);
                 own.origins.extend(shared.origins.get("allow").map(|origin| ("allow".to_owned(), origin.clone())));
                 own
             }
         };
         own.limits.allows_tests = shared.limits.allow.is_empty() && !own.limits.allow.is_empty();
+        // Files that the shared text only mentions may be those of another task.
+        let alone = || self.resolve(self.list.layout.for_limits(&tasks, false), flags, Needs::Limits).ok();
+        if let Some(alone) = own.limits.allows_tests.then(alone).flatten().filter(|it| !it.limits.allow.is_empty()) {
+            own.limits.allow = alone.limits.allow;
+            own.origins.extend(alone.origins.into_iter().filter(|(key, _)| key == "allow"));
+        }
         plan.limits = own.limits;
         plan.tasks = tasks.iter().map(|task| task.as_given()).collect();
         plan.refactor |= group.only_verifies;

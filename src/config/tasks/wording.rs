@@ -219,9 +219,12 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
     reasons.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
 }
 
-/// Why a task is not for now, by a tag at either end of its title: "(optional)", "[DEFERRED]" or "Blocked:".
+/// Why a task is not for now, by a tag at either end of its title: "(optional)", "Blocked:" or "— deferred: why".
 pub fn marked_as_put_off(title: &str) -> Option<&'static str> {
-    static TAG: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[(\[]([\w -]+)[)\]]|^(\w+):|[(\[]([\w -]+)[)\]]\.?$"));
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        let with_reason = r"(?:[(\[—–] ?|\s- )(?i:(deferred|cancell?ed|blocked)(?::|\.?$| to | until | [—–-] ))";
+        pattern(&format!(r"^[(\[]([\w -]+)[)\]]|^(\w+):|[(\[]([\w -]+)[)\]]\.?$|{with_reason}"))
+    });
     let title = plain(title);
     let tags: Vec<_> =
         TAG.captures_iter(undecorated(&title)).filter_map(|found| found.iter().skip(1).flatten().next()).collect();

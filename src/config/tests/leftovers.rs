@@ -3,6 +3,7 @@
 use super::*;
 
 const LIMIT: &str = "not enforced, so left to the agent";
+const REST: &str = "enforced only as far as the bounds go";
 const CHECK: &str = "not taken as a check, so left to the agent";
 const PATH: &str = "not taken into the bounds";
 const WAIT: &str = "not read for the order of work";
@@ -27,7 +28,12 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
         (LIMIT, 3, "## Hard constraints\n- The page records intent"),
         (LIMIT, 3, "## Non-goals\n- Time zones"),
-        (LIMIT, 3, "## Allowed files\n- `shop/dates.py` — only the parser"),
+        (REST, 3, "## Allowed files\n- `shop/dates.py` — only the parser"),
+        (REST, 4, "## Files to modify\n- `shop/dates.py`\n- Keep strictly to `shop/dates.py`, with no new option"),
+        (LIMIT, 3, "## Frozen files\n- `docs/` generated files"),
+        (CHECK, 2, "Every fare MUST have a test in:\n- `tests/test_fares.py`"),
+        (PATH, 4, "## Impact\n- Affected code:\n  - `shop/tax.py` (new)"),
+        (PATH, 3, "## Context\n- Files involved: `shop/tax.py`, some views"),
         (LIMIT, 3, "```yaml\nnote: never rename the table\n```"),
         (LIMIT, 2, "- 不要修改数据库"),
         (CHECK, 2, "Each commit must pass lint + test."),
@@ -95,6 +101,15 @@ fn a_text_in_another_language_is_said_to_be_unread() {
     assert_eq!(notes("- 保持接口\n- 更新文档"), [format!("spec.md:2-3: {unread}")]);
     let spanish = "- Mantener intacta la tabla de tarifas del servidor durante todo este trabajo\n".repeat(10);
     assert_eq!(notes(&spanish), [format!("spec.md:2-11: {unread}")]);
+    assert_eq!(notes(&format!("{spanish}\n| 1 | 2 |\n|---|---|\n| 1.1 | 2.4 |")), [format!("spec.md:2-11: {unread}")]);
+}
+
+#[test]
+fn commands_and_denials_are_quoted_before_prose() {
+    let prose = "The old job passes.\n\nThe new job passes.\n\nThe last job passes.\n\n";
+    assert!(notes(&format!("{prose}Then `./gradlew assembleDemo`."))[0].contains("`./gradlew assembleDemo` (line 8)"));
+    let prose = "No fare is added.\n\nNo tax is added.\n\nNo fee is added.\n\n";
+    assert!(notes(&format!("{prose}Do not touch the importer."))[0].contains("the importer.` (line 8)"));
 }
 
 #[test]

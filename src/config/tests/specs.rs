@@ -154,3 +154,23 @@ fn what_only_looks_like_a_check_or_a_limit_is_none() {
     let task = "# T\n## Validation\n- [ ] 8.1 Run `pytest`\n- [ ] 8.2 Run `shop init` to verify it\n";
     assert_outcomes([(spec(text), "check pytest"), (spec(task), "check pytest")]);
 }
+
+#[test]
+fn a_command_for_a_directory_that_only_the_words_give_is_not_run_at_the_root() {
+    let text = "# T\n## Verification\n`pytest`\n\nFrom `web/`:\n```sh\nnpm run lint\n```\n";
+    let case = Case { files: Some(table(&["pytest.ini", "web/package.json"])), ..spec(text) };
+    assert_eq!(case.outcome(), "check pytest");
+    assert!(case.plan().notes[0].starts_with("spec.md:7: not run, as it may be meant for another directory"));
+}
+
+#[test]
+fn a_file_of_an_unknown_type_is_found_beside_the_one_before() {
+    let text = "# T\n## Files to modify\n- Modify: `ui/cart.py` + `cart.glade`\n";
+    let case = Case { files: Some(table(&["pytest.ini", "ui/cart.py", "ui/cart.glade"])), ..spec(text) };
+    assert_eq!(case.outcome(), "allow ui/cart.py ui/cart.glade");
+}
+
+#[test]
+fn a_command_that_sources_a_file_is_run_by_bash() {
+    assert!(spec("# T\n## Verification\n```sh\nsource env.sh\npytest\n```\n").plan().checks[0].bash);
+}

@@ -57,6 +57,7 @@ fn work_that_lies_in_no_task_is_noted() {
 
 #[test]
 fn a_mark_that_disagrees_with_the_reading_is_noted() {
+    let by_priority = "t:1: the runs go by `priority`, not in the file's order";
     let marked: &[&str] = &["t:1: run as open, though it has a mark or a status: \"Pay\""];
     assert_notes(&[
         ("- [x] 1. Pay\n  - [ ] by card\n- [x] 2. Ship\n- [ ] 3. Print\n", marked),
@@ -64,6 +65,12 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
         ("### Task 1: Pay ✅\n- [ ] by card\n", marked),
         ("### Task 1: Pay\n**Status:** skipped\n- [ ] by card\n", marked),
         ("- [ ] Complete the optional form\n", &[]),
+        (
+            r#"{"tasks": [{"title": "A", "priority": 2}, {"title": "B", "priority": 1, "dependencies": []}]}"#,
+            &[by_priority],
+        ),
+        ("- [ ] Log each job (completed or failed)\n", &[]),
+        ("- [ ] A\n- [ ] B — deferred: no van\n", &["t:2: 1 task left out (deferred): \"B — deferred: no van\""]),
         (
             r#"{"tasks": [{"title": "Pay", "status": "done", "subtasks": [{"status": "pending"}]}, {"title": "Ship"}]}"#,
             &["t:1: taken as done, though a status in it is open: \"Pay\""],

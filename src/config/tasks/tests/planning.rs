@@ -168,3 +168,9 @@ fn what_follows_a_list_of_files_is_no_part_of_it() {
         "README.md"
     );
 }
+
+#[test]
+fn a_file_that_the_shared_text_mentions_joins_no_task() {
+    let plan = &planned("## Design\nFile: `shop/tax.py`\n## Work\n### Task 1: A\n**Files:** `shop/cart.py`\n")[0];
+    assert_eq!(paths(&plan.limits.allow), ["shop/cart.py"]);
+}
