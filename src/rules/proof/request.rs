@@ -28,7 +28,7 @@ const EDIT: Names = Names(
 );
 /// These end the first thing that a title asks for.
 const JOINERS: Names = Names("and with so that when for to in into out under on of from by");
-const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
+pub const PROSE: Names = Names("docs doc documentation readme changelog docstring* doc-comment* typo typos spelling");
 const TESTS: Names = Names("test tests");
 const ARTICLES: Names = Names("the its their this these those old all any");
 const EXPECTED: Names = Names("expected snapshot* golden");

@@ -10,6 +10,7 @@ use crate::lang;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::syntax::{Capture, Element, Source};
 use crate::model::text::words;
+use crate::rules::proof::non_source;
 
 /// One of these in the place of another changes a result, as a literal does. Linters ask for `===` in place of `==`.
 const OPERATORS: &str = "== != < <= > >= + - * / // % && || and or += -= true false True False";
@@ -32,8 +33,9 @@ pub struct Gains {
 impl Gains {
     /// `None` where a file cannot be read.
     pub fn of(files: &[SourceFile]) -> Option<Self> {
-        if !files.iter().all(|it| lang::grammar_of(&it.path).is_some() && it.old.is_readable() && it.new.is_readable())
-        {
+        let is_readable =
+            |it: &SourceFile| lang::grammar_of(&it.path).is_some() && it.old.is_readable() && it.new.is_readable();
+        if !files.iter().all(|it| is_readable(it) || non_source::is_type_stub(&it.path)) {
             return None;
         }
         let [old, new] = [0, 1].map(|side| Inventory::of(versions(files, side)));
@@ -101,14 +103,20 @@ pub fn changes_a_value(files: &[SourceFile]) -> bool {
     })
 }
 
+/// A string of several words is a message, which is reworded freely.
 fn is_a_value(token: &str) -> bool {
-    token.contains('"') || token.starts_with(char::is_numeric) || OPERATORS.split(' ').any(|it| it == token)
+    token.contains('"') && !token.contains(' ')
+        || token.starts_with(char::is_numeric)
+        || OPERATORS.split(' ').any(|it| it == token)
 }
 
-/// The tokens of each line, without imports and annotations.
+/// The tokens of each line, without imports, annotations, and facts about the project such as its version.
 fn lines(source: &Source) -> Vec<Vec<&str>> {
     let tokens = source.outside(&[source.imports(), annotations(source)].concat());
     let lines = tokens.chunk_by(|(left, _), (right, _)| !source.slice(&(left.end..right.start)).contains('\n'));
+    let is_metadata =
+        |name: &str| name.eq_ignore_ascii_case("version") || name.starts_with("__") && name.ends_with("__");
+    let lines = lines.filter(|line| !matches!(line, [.., (_, name), (_, "="), _] | [.., (_, name), (_, "="), _, (_, ";")] if is_metadata(name)));
     lines.map(|line| line.iter().map(|(_, token)| *token).collect()).collect()
 }
 
@@ -185,6 +193,7 @@ mod tests {
             ("'up'", "'down'", true),
             ("19", "0", true),
             ("'up'", "\"up\"", false),
+            ("'up'", "'round up'", false),
             ("floor", "round_down", false),
             ("cents, 'up'", "cents,\n            'up'", false),
             ("< 0:\n        return floor(cents, 'up')", ">= 0:\n        return cents * 19", false),
@@ -199,6 +208,15 @@ mod tests {
             let new = TAX.replace("cents * 19", "gross(cents)") + &format!("def gross(amount):\n    return {body}\n");
             assert_eq!(only_extracts(&[SourceFile::of("tax.py", TAX, &new)]), expected, "{body}");
         }
+    }
+
+    #[test]
+    fn facts_about_the_project_are_no_values() {
+        for (name, expected) in [("__license__", false), ("VERSION", false), ("MODE", true)] {
+            let [old, new] = ["a", "b"].map(|value| format!("{name} = '{value}'\n"));
+            assert_eq!(changes_a_value(&[SourceFile::of("a.py", &old, &new)]), expected, "{name}");
+        }
+        assert!(gains_none(&[SourceFile::of("shop/py.typed", "", "partial")]));
     }
 
     #[test]

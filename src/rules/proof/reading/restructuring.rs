@@ -13,7 +13,7 @@ use crate::lang::syntax::Capture;
 use crate::model::names::Names;
 use crate::model::plan::Plan;
 use crate::model::text::{find_word, words};
-use crate::rules::proof::request::{ADDING, Request};
+use crate::rules::proof::request::{ADDING, PROSE, Request};
 
 /// The types of a conventional commit that promise no change of behaviour.
 const UPKEEP_TYPES: Names = Names("chore deps build ci types typing internal meta misc pre");
@@ -80,7 +80,7 @@ fn has_a_sign_of_behaviour(files: &[SourceFile], plan: &Plan, prefix: &str, titl
         // "fix: use `EqualFold`" tells of an edit.
         _ if EDITING.has(first) => false,
         // "Fix the docs" tells of another part of the change.
-        _ if is_a_fix(prefix, first) => Request::of(plan).chore().is_empty(),
+        _ if is_a_fix(prefix, first) => Request::of(plan).chore().is_empty() && !has(PROSE),
         // What "Add a linter" adds is not in the source.
         _ if ADDING.iter().any(|verb| first.starts_with(verb)) => {
             let gained: Vec<_> = behaviour::gained_tokens(files).into_iter().flat_map(name_parts).collect();
@@ -261,6 +261,7 @@ mod tests {
             ("Add a linter", [false, true]),
             ("fix: use a clearer word", [false, true]),
             ("Fix the docs", [false, true]),
+            ("Fix a misleading word and its documentation", [false, true]),
             ("feat: refunds", [false, false]),
         ] {
             let found = [false, true].map(|is_audit| reason(&files, &titled(title), is_audit).is_some());

@@ -133,7 +133,8 @@ fn tools(command: &str) -> BTreeSet<String> {
     let known = lang::facts().flat_map(|facts| facts.commands.test_runners.iter().chain(facts.commands.linters.iter()));
     // A name may have several words, with hyphens between them.
     let is_there = |name: &&str| words.windows(name.split('-').count()).any(|it| it.join("-") == *name);
+    // A subcommand of one letter cannot be told from a flag.
     let names = known.map(|entry| entry.rsplit(':').next().unwrap_or(entry));
-    let named: BTreeSet<_> = names.filter(is_there).map(String::from).collect();
+    let named: BTreeSet<_> = names.filter(|name| name.len() > 1).filter(is_there).map(String::from).collect();
     if named.is_empty() { words.into_iter().filter(|word| CHECKING.has(word)).collect() } else { named }
 }
