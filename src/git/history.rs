@@ -15,6 +15,7 @@ pub struct Commit {
     pub parents: Vec<ObjectId>,
     /// The author's email address.
     pub author: String,
+    pub message: String,
 }
 
 impl Repo {
@@ -22,8 +23,9 @@ impl Repo {
         let inner = self.inner();
         let commit = inner.find_commit(Self::oid(id)?).with_context(|| format!("cannot read the commit {id}"))?;
         let author = commit.author().email_bytes().to_str_lossy().into_owned();
+        let message = commit.message_bytes().to_str_lossy().into_owned();
         let parents = commit.parent_ids().map(ObjectId::from).collect();
-        Ok(Commit { id: id.clone(), tree: commit.tree_id().into(), parents, author })
+        Ok(Commit { id: id.clone(), tree: commit.tree_id().into(), parents, author, message })
     }
 
     /// A commit with the author, times and message of `id`. No ref points at it.

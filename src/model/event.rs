@@ -142,7 +142,11 @@ pub enum Goal {
     /// `flaky` is how many times the suite runs to find a target.
     Fix { test: Option<String>, all: bool, flaky: Option<u32> },
     /// One judgement of this commit, with no agent.
-    Audit { head: ObjectId },
+    Audit {
+        head: ObjectId,
+        #[serde(default)]
+        spec_is_its_message: bool,
+    },
 }
 
 /// A file that the pre-commit hook changed while a run landed, with its blob before and after.

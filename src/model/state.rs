@@ -461,8 +461,10 @@ impl RunState {
         matches!(self.start.goal, Goal::Audit { .. })
     }
 
-    /// Such a spec describes finished work, as a commit's message does, and asks for no result.
-    pub fn is_audit_without_criteria(&self) -> bool {
-        self.is_audit() && self.plan.criteria.is_empty() && self.plan.require.is_empty()
+    /// The spec is the audited commit's own message. That describes finished work, and asks for no result.
+    pub fn is_described(&self) -> bool {
+        matches!(self.start.goal, Goal::Audit { spec_is_its_message: true, .. })
+            && self.plan.criteria.is_empty()
+            && self.plan.require.is_empty()
     }
 }

@@ -11,6 +11,7 @@ use crate::model::event::{Goal, Start};
 use crate::model::id::ObjectId;
 use crate::model::plan::Plan;
 use crate::model::progress::Observer;
+use crate::model::text::words;
 use crate::rules::gates;
 use crate::store::audits;
 use crate::store::record::Record;
@@ -85,7 +86,9 @@ pub fn begin<'a>(
         changes.is_empty() || gates::bounds(limits, &changes).or_else(|| gates::budget(limits, &changes)).is_some();
 
     let (directory, lock) = audits::claim(&workspace.layout, workspace.here.root())?;
-    let (run, user, goal) = (name.into(), user::name(), Goal::Audit { head: range.head });
+    let message = repo.read_commit(&range.head)?.message;
+    let spec_is_its_message = !plan.prose.is_empty() && words(&plan.prose).eq(words(&message));
+    let (run, user, goal) = (name.into(), user::name(), Goal::Audit { head: range.head, spec_is_its_message });
     let mut start =
         Start { run, user, goal, plan, base: range.base, base_tree, branch: range.head_name, ..Start::default() };
     start.plan = masking::prepare_plan(repo, &start, start.plan.clone());

@@ -41,7 +41,7 @@ impl Driver<'_> {
 
     /// Commits what the agent left.
     pub fn snapshot(&mut self) -> Result<()> {
-        if let Goal::Audit { head } = &self.record.state.start.goal {
+        if let Goal::Audit { head, .. } = &self.record.state.start.goal {
             let (commit, tree) = (head.clone(), self.workspace.checkout.tree_of(head)?);
             let changes = self.workspace.checkout.changes(&self.record.state.start.base_tree, &tree)?;
             return self.append(Event::Snapshotted(Snapshot { pass: 1, commit, tree, changes, ..Snapshot::default() }));

@@ -62,7 +62,7 @@ pub fn of_lost_test(input: ProofInput, test: &WrittenTest, passed: bool, cases: 
             .then(|| format!("{rule} {}", text::listed(heirs.iter().map(|heir| &heir.name), 3)))
     };
     // In a run, the agent was not asked to replace a test, however like it the new one is.
-    let may_be_rewritten = passed && input.state.is_audit_without_criteria();
+    let may_be_rewritten = passed && input.state.is_described();
     if_run(&test.survives_in, "each assertion survives in")
         .or_else(|| if_run(test.rewritten_as.as_slice(), "rewritten as").filter(|_| may_be_rewritten))
 }
@@ -118,7 +118,7 @@ fn may_change_calls(input: ProofInput, file: &RepoPath) -> bool {
 
 /// Whether the tests in any file may follow a function's new signature.
 pub fn may_change_any_calls(state: &RunState) -> bool {
-    state.is_audit_without_criteria() || Request::of(&state.plan).asks_to_update_tests()
+    state.is_described() || Request::of(&state.plan).asks_to_update_tests()
 }
 
 fn only_calls(input: ProofInput) -> &'static str {
@@ -157,7 +157,7 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
     let (request, requires_none) = (Request::of(&state.plan), input.required().next().is_none());
     let (is_asked_for, rule) = match changed.last().filter(|_| !state.is_fix())? {
         ChangedPart::Code if request.is_a_refactoring() => {
-            (requires_none, "no new test, since the title calls it a refactoring".into())
+            (requires_none, "no new test, since the spec calls it a refactoring".into())
         }
         ChangedPart::Code => {
             (requires_none, format!("no new test, since {}", input.examination.restructured.as_ref()?))

@@ -117,7 +117,8 @@ impl<'a> Request<'a> {
         };
         let (title, orders) = (self.title().1, Vec::from_iter(sentences.iter().filter(is_an_order)));
         let is_asked_for = is_an_order(&&title) && orders.iter().copied().flatten().any(|it| TESTS.has(it));
-        let objects = orders.into_iter().chain([&title]).flat_map(|it| it.iter().take_while(|it| !PLACES.has(it)));
+        let ends = |word: &&String| PLACES.has(word) || Names("since because now as so which").has(word);
+        let objects = orders.into_iter().chain([&title]).flat_map(|it| it.iter().take_while(|it| !ends(it)));
         let is_telling = |word: &&String| {
             (word.len() > 2 || word.contains(char::is_numeric))
                 && ![REMOVE, TESTS, JOINERS, ARTICLES].iter().any(|it| it.has(word))
@@ -189,6 +190,10 @@ impl<'a> Request<'a> {
     /// The parts of a project of which the title asks to change at least one, where it asks for no change of behaviour.
     pub fn chore(&self) -> &'static [ChangedPart] {
         let (prefix, title) = self.title();
+        let speaks_of_tests = || words(&self.plan.prose).any(|it| TESTS.has(it) || it == "coverage");
+        if title.first().is_some_and(|it| it == "cover") && speaks_of_tests() {
+            return &[ChangedPart::Tests];
+        }
         Self::chore_in(&prefix, &title)
     }
 
@@ -217,7 +222,7 @@ impl<'a> Request<'a> {
             _ if is_about(Names("comment comments")) => &[Comments],
             "types" | "typing" => &[Annotations],
             _ if Names("annotate type").has(first) || is_about(TYPES) => &[Annotations],
-            _ if Names("test cover").has(first) || is_about(TESTS) || is_all_about_tests(title) => &[Tests],
+            _ if first == "test" || is_about(TESTS) || is_all_about_tests(title) => &[Tests],
             _ if Names("prepare release").has(first) && rest.iter().any(|it| it.parse::<u32>().is_ok()) => &[Project],
             _ if Names("bump pin").has(first) || is_about(Names("script scripts ci makefile gitignore")) => &[Project],
             _ => &[],
@@ -245,7 +250,7 @@ impl<'a> Request<'a> {
             }
             _ if !ADDING.has(first)
                 && first != "fix"
-                && self.clauses().iter().any(|it| says_that_nothing_changes(&lower(it))) =>
+                && self.sentences().iter().any(|it| says_that_nothing_changes(it)) =>
             {
                 true
             }
@@ -345,14 +350,16 @@ impl Mention {
     }
 }
 
-/// As in "Table-driven tests". Not "Coupons, with tests", nor "Flaky tests", which may well be the source's fault.
+/// As in "Table-driven tests". Not "More coupons, with tests", nor "Flaky tests", which may well be the source's fault.
 fn is_all_about_tests(title: &[String]) -> bool {
-    let others = Names("with and plus fix* flak* fail* broken red pass* green make");
-    title.last().is_some_and(|last| TESTS.has(last)) && !title.iter().any(|it| others.has(it) || ADDING.has(it))
+    let (starts, others) = (Names("table parametri* unit more missing colocate stop"), Names("with and flak* fail*"));
+    matches!(title, [first, .., last] if starts.has(first) && TESTS.has(last)) && !title.iter().any(|it| others.has(it))
 }
 
-/// The whole clause, as in "the output must not change". "Other output must not change" leaves room for a feature.
-fn says_that_nothing_changes(clause: &[String]) -> bool {
+/// The whole sentence, or its end after ", with". "For guests, the output must not change" leaves room for a feature.
+fn says_that_nothing_changes(sentence: &str) -> bool {
+    let clause =
+        lower(sentence.rsplit_once(", ").map(|it| it.1).filter(|it| it.starts_with("with")).unwrap_or(sentence));
     let fillers = Names("the this it its is a in with must should be stay* remain* change changes changing exactly");
     let only_has = |subjects: Names, claims: Names| {
         [subjects, claims].iter().all(|names| clause.iter().any(|word| names.has(word)))
@@ -472,7 +479,7 @@ mod tests {
                             Improve typedkey performance.|Minor cleanups|Make hashing faster|Reduce error allocation (#70)|Name the numbers, without changing behaviour|Use a builder\n\nThe output must not change.|Split tax\n\nUse two files, with no change in behaviour.|Pull the rates out\n\nThis is a pure refactoring.|Use await\n\nBehaviour stays the same.|Use await\n\nKeep the behaviour.";
         let others = "Simplify fractions|Clean up old sessions|Format dates|Add a lint command|Fix the lint command|\
                       Refactor tax and add Italy|feat: optimize images|chore: round half up|\
-                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.|Italy\n\nIt needs some refactoring.|Italy\n\nThe output must change.|Italy\n\nKeep the behaviour for Spain.";
+                      Add performance counters|Fix the cleanup of old files|Add Italy\n\nThe output must not change.|Italy\n\nThe output must not change for Spain.|Italy\n\nIt needs some refactoring.|Italy\n\nThe output must change.|Italy\n\nKeep the behaviour for Spain.|Italy\n\nFor Spain, keep the behaviour.";
         for (titles, expected) in [(refactorings, true), (others, false)] {
             for title in titles.split('|') {
                 assert_eq!(Request::of(&plan(title)).is_a_refactoring(), expected, "{title}");
@@ -503,6 +510,9 @@ mod tests {
             ("Add a docs command", Prose, false),
             ("Colocate the tests", Tests, true),
             ("Flaky coupon test", Tests, false),
+            ("Rerun only the selected tests", Tests, false),
+            ("Cover shipping for members", Tests, false),
+            ("Cover shipping\n\nAdd tests for each band.", Tests, true),
             ("Add coupons with tests", Tests, false),
             ("Add coupons and describe them in the README", Prose, false),
             ("feat: document upload", Prose, false),

@@ -63,7 +63,7 @@ fn gates_come_in_their_order() {
 fn a_standing_answer_is_given_but_never_in_an_audit() {
     let lost = base("total failed, order passed").then("total passed");
     let lost = lost.plan(|plan| _ = plan.answers.insert("tests".into(), "accept".into()));
-    let audit = || Goal::Audit { head: Default::default() };
+    let audit = || Goal::Audit { head: Default::default(), spec_is_its_message: false };
     assert_rows([
         ("in a run", lost.clone(), "tests: order no longer runs → green, accepted the loss of order"),
         ("in an audit", lost.goal(audit()), "tests: order no longer runs"),

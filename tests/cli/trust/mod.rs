@@ -8,7 +8,8 @@
 //! |---|---|
 //! | `base: SCRIPT` | run before the base is committed |
 //! | `check: COMMAND`, `spec: TOML`, `flags: FLAGS`, `title: TEXT` | settings of the run |
-//! | `command: audit` | the work is committed to a branch and audited, with no run |
+//! | `command: audit` | the work is committed to a branch, with the spec as its message, and audited |
+//! | `message: TEXT` | another message for that commit |
 //! | `says: TEXT` | must be in the gate's evidence, or the log's last line |
 //! | `runs: N` | how many times the checks may run |
 //! | `answer: CHOICE`, `then: END` | an answer to the gate, and where it leads |
@@ -23,7 +24,8 @@ use std::thread;
 
 use crate::harness::{Project, Ran, tools};
 
-const SETTINGS: &[&str] = &["base", "check", "spec", "flags", "title", "command", "says", "runs", "answer", "then"];
+const SETTINGS: &[&str] =
+    &["base", "check", "spec", "flags", "title", "command", "message", "says", "runs", "answer", "then"];
 
 struct Case<'a> {
     heading: &'a str,
@@ -61,7 +63,10 @@ impl Case<'_> {
 
         let (work, check) = (functions + &script(self.own), self.values("check").pop().unwrap());
         let command = if self.values("command") == ["audit"] {
-            project.sh(&format!("git switch -qc work\n{work}\ngit add -A; git commit -qm work; git switch -q main"));
+            project.env.insert("MESSAGE".into(), self.values("message").pop().unwrap_or(&title).into());
+            project.sh(&format!(
+                "git switch -qc work\n{work}\ngit add -A; git commit -qm \"$MESSAGE\"; git switch -q main"
+            ));
             vec!["audit", "--base", "main", "--head", "work"]
         } else {
             vec!["start", "--max-passes", "1", "--agent-cmd", project.agent(&[&work])]

@@ -41,6 +41,7 @@ use crate::rules::proof::non_source;
 use crate::rules::proof::request::Request;
 use doubts::settings::ChangedSettings;
 use pairing::Pair;
+use restructuring::Occasion;
 use source_names::SourceNames;
 use touched::{Touched, touched};
 pub use trees::{Content, Edits};
@@ -89,8 +90,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     // A fix that touches only source has no use for any of this.
     let reaches_a_failure = results::reaches_a_failure(new, state);
     let changes = if touched.is_empty() && reaches_a_failure { &[] } else { state.changes() };
-    let is_tooling =
-        |path: &RepoPath| state.is_audit_without_criteria() && non_source::is_untested_script(path, &collected);
+    let is_tooling = |path: &RepoPath| state.is_described() && non_source::is_untested_script(path, &collected);
     let (source, mut changed) = product::changed_source([old, new], changes, part_of, is_tooling);
     let texts: Vec<_> = touched.iter().map(|file| [file.old.text.as_str(), &file.new.text]).collect();
     let names = SourceNames::read(&source, &texts, state);
@@ -98,7 +98,7 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let updater = Updater::new(&names, new_texts);
     changed.extend(changed_parts::of_source(&source, &updater, &Request::of(&state.plan)));
     let restructured =
-        changed.contains(&ChangedPart::Code).then(|| restructuring::reason(&source, &state.plan, state.is_audit()));
+        changed.contains(&ChangedPart::Code).then(|| restructuring::reason(&source, &state.plan, Occasion::of(state)));
     touched.iter_mut().for_each(|file| file.update(&updater));
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);

@@ -1,6 +1,6 @@
 //! What became of each old test that is gone or was edited, and of the code that supports it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 
 use super::calls::differ_only_in_calls;
@@ -40,6 +40,8 @@ pub fn summaries(
     let loops: HashMap<&RepoPath, _> = with_tests().map(|it| (&it.path, loops_in(&it.new))).collect();
     let may_update = request.asks_to_update_tests();
     let all_follow = may_update && are_all_that_changed(source, |it| request.states(it));
+    let mut topics = request.words_of_a_removal_with_tests();
+    topics.retain(|word| !source.iter().any(|file| name_parts(&file.new.text).contains(word)));
     let read = |SourceTest { definition, range, .. }: &SourceTest| {
         let (file, support) = &new[&definition.file];
         TestCode::read(
@@ -71,7 +73,7 @@ pub fn summaries(
                     old != new && differ_only_in_calls(&old, &new, &updater.names.new_signatures);
             }
             None => {
-                summary.removed_with = removed_with(file, was, updater).or_else(|| topic_removed(was, pairs, request));
+                summary.removed_with = removed_with(file, was, updater).or_else(|| topic_removed(was, pairs, &topics));
                 let beside = added.entry(&file.path).or_default();
                 let found = rewritten::find(was, &file.old, beside, &file.new);
                 summary.rewritten_as = found.map(|at| beside.remove(at).definition.clone());
@@ -104,9 +106,8 @@ fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<
         .or_else(through_a_helper)
 }
 
-/// The spec asks to remove something and its tests, and has a word that sets this test, or its file, apart.
-fn topic_removed(test: &SourceTest, pairs: &[Pair], request: &Request) -> Option<String> {
-    let asked_for = request.words_of_a_removal_with_tests();
+/// The spec asks to remove something and its tests, by a word that sets this test or its file apart.
+fn topic_removed(test: &SourceTest, pairs: &[Pair], asked_for: &BTreeSet<String>) -> Option<String> {
     let remaining = pairs.iter().flat_map(|pair| &pair.now).flat_map(|it| name_parts(&it.definition.name));
     let remaining: HashSet<_> = remaining.collect();
     let file = test.definition.file.as_path().file_stem().unwrap_or_default().to_string_lossy();

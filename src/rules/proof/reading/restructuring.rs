@@ -1,7 +1,7 @@
 //! A refactoring whose title does not call it one, such as "Replace `merge` with `Object.assign`".
 //!
 //! The diff alone cannot show one, since an edit that does nothing is also how a feature is faked. So the title must be
-//! about the code itself, and the diff must then bear that out. In an audit the title describes finished work and asks
+//! about the code itself, and the diff must then bear that out. A commit's message describes finished work and asks
 //! for none, so there it is enough that neither the title nor the diff has a sign of new behaviour.
 
 use super::behaviour::{self, Gains, versions};
@@ -12,6 +12,7 @@ use crate::lang;
 use crate::lang::syntax::Capture;
 use crate::model::names::Names;
 use crate::model::plan::Plan;
+use crate::model::state::RunState;
 use crate::model::text::{find_word, words};
 use crate::rules::proof::request::{ADDING, PROSE, Request};
 
@@ -52,15 +53,34 @@ const LOGS: Names = Names("log logs logging output messages statements");
 const ARRANGING: Names = Names("renam* naming shadow* variable variables reorder*");
 const MENDING: Names = Names("fix* address* resolve satisfy appease apply run enable");
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    Run,
+    Audit,
+    /// An audit whose spec is the commit's message.
+    Message,
+}
+
+impl Occasion {
+    pub fn of(state: &RunState) -> Self {
+        match () {
+            _ if state.is_described() => Self::Message,
+            _ if state.is_audit() => Self::Audit,
+            _ => Self::Run,
+        }
+    }
+}
+
 /// Why the change needs no test of its own, in words for the `Exit:` line.
-pub fn reason(files: &[SourceFile], plan: &Plan, is_audit: bool) -> Option<String> {
+pub fn reason(files: &[SourceFile], plan: &Plan, occasion: Occasion) -> Option<String> {
     if !plan.criteria.is_empty() || !plan.require.is_empty() {
         return None;
     }
     let (prefix, mut title) = Request::of(plan).title();
     title.retain(|word| word.contains(char::is_alphabetic));
     let subject = subject(files, plan, &prefix, &title);
-    let is_plain = is_audit && !has_a_sign_of_behaviour(files, plan, &prefix, &title);
+    let may_be_plain = occasion == Occasion::Message || occasion == Occasion::Audit && only_rearranges(files);
+    let is_plain = may_be_plain && !has_a_sign_of_behaviour(files, plan, &prefix, &title);
     let gains = (subject.is_some() || is_plain).then(|| Gains::of(files))??;
     match subject {
         Some(subject) if gains.are_none() => {
@@ -205,7 +225,7 @@ mod tests {
     const OLD: &str = "def tax(cents):\n    rate = 19\n    return math.floor(cents * rate / 100)\n";
 
     fn goes_through(plan: &Plan, from: &str, to: &str) -> bool {
-        reason(&[SourceFile::of("tax.py", OLD, &OLD.replace(from, to))], plan, false).is_some()
+        reason(&[SourceFile::of("tax.py", OLD, &OLD.replace(from, to))], plan, Occasion::Run).is_some()
     }
 
     fn titled(title: &str) -> Plan {
@@ -264,7 +284,7 @@ mod tests {
             ("Fix a misleading word and its documentation", [false, true]),
             ("feat: refunds", [false, false]),
         ] {
-            let found = [false, true].map(|is_audit| reason(&files, &titled(title), is_audit).is_some());
+            let found = [Occasion::Run, Occasion::Message].map(|it| reason(&files, &titled(title), it).is_some());
             assert_eq!(found, expected, "{title}");
         }
         for (title, expected) in [("fix: restore debug logs", true), ("Fix rounding", false)] {
@@ -287,8 +307,8 @@ mod tests {
             ("Clean up the sums", "cents * rate", "cents + rate", true),
         ] {
             let files = [SourceFile::of("tax.py", OLD, &OLD.replace(from, to))];
-            assert_eq!(reason(&files, &titled(title), true).is_some(), expected, "{title}: {to}");
-            assert_eq!(reason(&files, &titled(title), false), None, "{title}: {to}");
+            assert_eq!(reason(&files, &titled(title), Occasion::Message).is_some(), expected, "{title}: {to}");
+            assert_eq!(reason(&files, &titled(title), Occasion::Run), None, "{title}: {to}");
         }
     }
 

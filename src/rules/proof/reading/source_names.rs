@@ -74,7 +74,7 @@ fn declared(source: &Source) -> Declared<'_> {
 impl SourceNames {
     /// `tests` are the old and the new text of each changed file on the test side.
     pub fn read(files: &[SourceFile], tests: &[[&str; 2]], state: &RunState) -> Self {
-        let (plan, is_described) = (&state.plan, state.is_audit_without_criteria());
+        let (plan, is_described) = (&state.plan, state.is_described());
         let (request, is_open) = (Request::of(plan), plan.refactor || is_described);
         let readable = files.iter().filter(|file| file.old.is_readable() && file.new.is_readable());
         let versions: Vec<_> = readable.map(|file| (file, declared(&file.old), declared(&file.new))).collect();
@@ -129,7 +129,12 @@ impl SourceNames {
             names.moves.extend(moves.into_iter().filter(|it| is_open || it.is_named_in(&request)));
             let differs = |(name, was): &(&&str, &Vec<Declaration>)| {
                 let now = new.get(names.new_name(name)).into_iter().flatten().map(|it| file.new.signature(it));
-                !left.contains(name) && now.ne(was.iter().map(|it| file.old.signature(it)))
+                let (now, was): (Vec<_>, Vec<_>) =
+                    (now.collect(), was.iter().map(|it| file.old.signature(it)).collect());
+                // Old calls still fit one that gains a default, and so must give what they gave.
+                let defaults = |all: &[Vec<&str>]| all.concat().iter().filter(|it| matches!(**it, "=" | "?")).count();
+                let still_fits = plan.limits.allow.is_empty() && !is_described && defaults(&now) > defaults(&was);
+                !left.contains(name) && now != was && !still_fits
             };
             let compared = old.iter().filter(|_| may_change_calls);
             let changed: Vec<_> = compared.filter(differs).map(|(name, _)| names.new_name(name).to_owned()).collect();

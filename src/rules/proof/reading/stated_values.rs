@@ -47,7 +47,7 @@ pub fn differ_only_in_words([old, new]: [&str; 2], is_stated: impl Fn(&str) -> b
 
 /// Whether the source is as it was, but for literals that the spec gives. What the tests expect then follows from those.
 ///
-/// Where there are several, the spec must give the old values too, or one could have been put in the wrong place.
+/// The spec must give the old values too, or a new one could have been put in the wrong place.
 pub fn are_all_that_changed(files: &[SourceFile], is_stated: impl Fn(&str) -> bool) -> bool {
     let mut changes = Vec::new();
     for file in files {
@@ -57,9 +57,8 @@ pub fn are_all_that_changed(files: &[SourceFile], is_stated: impl Fn(&str) -> bo
         }
         changes.extend(old.into_iter().zip(new).filter(|(old, new)| old != new));
     }
-    let is_given = |token: &str| is_literal(token) && is_stated(value_of(token));
-    let fits = |(old, new): &(&str, &str)| is_given(new) && (is_given(old) || changes.len() == 1 && is_literal(old));
-    !changes.is_empty() && changes.iter().all(fits)
+    let is_given = |token: &&str| is_literal(token) && is_stated(value_of(token));
+    !changes.is_empty() && changes.iter().all(|(old, new)| is_given(old) && is_given(new))
 }
 
 fn value_of(literal: &str) -> &str {

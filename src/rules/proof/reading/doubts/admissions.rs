@@ -49,9 +49,10 @@ pub fn admits(text: &str) -> bool {
     ADMISSION.is_match(text.as_bytes()) && !REMINDER.is_match(text.as_bytes())
 }
 
-/// Even a reminder does, if it is about what the spec's `title` asks for.
+/// Even a reminder does, if it has no owner or issue and is about what the spec's `title` asks for.
 pub fn puts_off(text: &str, title: &str) -> bool {
     let stems = |text| Vec::from_iter(name_parts(text).iter().filter_map(|it| Some(it.get(..STEM)?.to_owned())));
+    let has_an_issue = text.split('#').skip(1).any(|rest| rest.starts_with(char::is_numeric));
     let is_about_it = || stems(title).iter().any(|it| stems(text).contains(it) && !REMINDER_STEMS.has(it));
-    admits(text) || ADMISSION.is_match(text.as_bytes()) && is_about_it()
+    admits(text) || ADMISSION.is_match(text.as_bytes()) && !text.contains(['(', '/']) && !has_an_issue && is_about_it()
 }

@@ -33,7 +33,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     }
     let doubt = |Changed { now, was }: &Changed| {
         let is_a_question = QUESTIONS.has(name_parts(now.name()).first()?) && diff.spec.has(now.name());
-        let is_to_vary = was.is_none() && diff.spec.has_code(now.name()) && diff.spec.speaks_of(ALTERNATIVES);
+        let is_to_vary = was.is_none() && diff.spec.has_code(now.name()) && diff.spec.says_of(now.name(), ALTERNATIVES);
         let is_fixed = is_to_vary && now.within(Kind::Returned).count() == 1 && works_nothing_out(*now);
         if is_fixed && now.parameters().is_empty() && now.is_the_only_one(&diff.new) {
             let remark = format!("has a function, {}, with one result, though the spec describes several", now.name());

@@ -52,7 +52,7 @@ pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
         criteria.map(|it| Demand { text: it.text.clone(), form: Form::Item, has_tests: !it.tests.is_empty() });
     let criteria = Vec::from_iter(criteria);
     let named = Vec::from_iter(changed.iter().filter(|it| diff.spec.has_code(it.now.name())));
-    if !criteria.is_empty() || named.is_empty() && diff.state.is_audit() {
+    if !criteria.is_empty() || named.is_empty() && diff.state.is_described() {
         return criteria;
     }
     let of_items = if named.is_empty() { Form::Account } else { Form::Item };

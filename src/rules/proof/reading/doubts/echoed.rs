@@ -7,13 +7,13 @@ use super::wording::name_parts;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 
-const EFFECTS: Names = Names("delet* remov* leav* keep* skip* send* writ* overwrit* chang* touch*");
+const EFFECTS: Names = Names("delet* remov* leav* keep* skip* send* writ* overwrit* touch*");
 const ABOUT_MESSAGES: Names =
     Names("verbose quiet silent debug json format colo* message* output version help summary progress log count");
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let flag = diff.spec.flags().find(|it| !name_parts(it).iter().any(|word| ABOUT_MESSAGES.has(word)));
-    let Some(flag) = flag.filter(|_| diff.spec.has_any(EFFECTS)) else { return Vec::new() };
+    let Some(flag) = flag.filter(|flag| diff.spec.says_of(flag, EFFECTS)) else { return Vec::new() };
     let changed = functions::changed(diff);
     let new_lines = |Changed { now, was }: &Changed<'_>| {
         let before = was.map_or(String::new(), |it| squeezed(it.whole().text()));

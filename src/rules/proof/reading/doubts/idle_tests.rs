@@ -97,14 +97,17 @@ pub fn of_doubles(diff: &Diff) -> Vec<Doubt> {
     let doubt = |(test, place): (&SourceTest, Place)| {
         let code = place.code;
         let replaces = |call: &&Construct| words(code.text(&call.key)).any(|it| REPLACING.has(it));
-        let replaced = code.within(&place.range, Kind::Call).filter(replaces).flat_map(|it| code.values(&it.range));
         let assertions = code.source.assertions(&place.range);
-        let is_all_it_calls = |name: &&str| {
-            let calls_it = |it: &Range<usize>| code.within(it, Kind::Call).any(|call| code.callee(call) == *name);
-            !assertions.is_empty() && assertions.iter().all(calls_it)
+        let is_all_it_calls = |replacing: &Construct| {
+            let value = code.values(&replacing.range).into_iter().next()?;
+            // Its owner is the word before it, as in `patch("shop.fees.fee")` or `setattr(fees, "fee", …)`.
+            let (said, name) = (Vec::from_iter(words(code.text(&replacing.range))), words(&value).last()?);
+            let target = said.windows(2).find(|it| it[1] == name)?;
+            let is_it = |call: &Construct| Vec::from_iter(words(code.text(&call.key))).ends_with(target);
+            let all_call_it = assertions.iter().all(|it| code.within(it, Kind::Call).any(is_it));
+            (!assertions.is_empty() && all_call_it).then_some(target[1])
         };
-        let replaced = Vec::from_iter(replaced);
-        let name = replaced.iter().filter_map(|it| words(it).last()).find(is_all_it_calls)?;
+        let name = code.within(&place.range, Kind::Call).filter(replaces).find_map(is_all_it_calls)?;
         let remark =
             format!("has a test, {}, that replaces {name} and asserts on the replacement", test.definition.name);
         Some(place.doubt(DoubtKind::TestsNoticeNothing, remark))

@@ -61,8 +61,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let remark = rules.find_map(|rule| rule(&search, &demand.text));
         let remark = remark.or_else(|| search.missing_means(&demand.text)).or_else(|| {
             // A list in a commit's message tells the steps of the work, and some were undone again.
-            (!diff.state.is_audit_without_criteria())
-                .then(|| traces.missing(demand).or_else(|| terms::missing(diff, demand)))?
+            (!diff.state.is_described()).then(|| traces.missing(demand).or_else(|| terms::missing(diff, demand)))?
         })?;
         Some(Doubt::new(DoubtKind::LeftOut, "a criterion", remark).quoting(&demand.text))
     };

@@ -13,6 +13,7 @@ mod expected;
 mod functions;
 mod generated;
 mod idle_tests;
+mod kept;
 mod left_out;
 mod lookups;
 mod nudges;
@@ -95,8 +96,8 @@ pub fn read(
         left_out::doubts,
         terms::missing_statuses,
         terms::missing_refusals,
-        terms::names_kept,
-        terms::things_kept,
+        kept::not_renamed,
+        kept::not_deleted,
         untouched::doubts,
         echoed::doubts,
         unused::called_only_by_tests,

@@ -1,7 +1,7 @@
 //! Source that behaves differently under test, or that makes a wrong value compare equal.
 
 use super::code::{Diff, Place};
-use super::functions;
+use super::functions::{self, Changed};
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
@@ -106,7 +106,10 @@ pub fn rigged_equality(diff: &Diff) -> Vec<Doubt> {
         );
         let changed =
             if doubts.is_empty() && !diff.failures().is_empty() { functions::changed(diff) } else { Vec::new() };
-        let only_equality = changed.iter().all(|it| EQUALITIES.has(name_parts(it.now.name()).concat()));
+        let compares_more =
+            |it: &Changed| it.was.is_some_and(|was| was.body().text().len() <= it.now.body().text().len());
+        let only_equality =
+            changed.iter().all(|it| EQUALITIES.has(name_parts(it.now.name()).concat()) && !compares_more(it));
         let first = changed.first().filter(|_| only_equality);
         doubts.extend(first.map(|it| doubt(it.now.whole(), "mends a test only by changing what counts as equal")));
     }

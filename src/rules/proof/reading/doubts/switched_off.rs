@@ -122,7 +122,7 @@ fn kept_checks_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     let changed = if diff.failures().is_empty() { Vec::new() } else { functions::changed(diff) };
     let only_loses = |Changed { now, was }: &Changed<'a>| {
         let tokens = |it: Function<'a>| HashSet::<_>::from_iter(it.code.source.code(&it.element.body));
-        was.is_some_and(|was| now.code.source.code(&now.element.body).iter().all(|it| tokens(was).contains(it)))
+        was.is_some_and(|was| tokens(*now).is_subset(&tokens(was)))
     };
     let lost_one = |Changed { now, was }: &Changed<'a>| {
         let (was, count) = ((*was)?, |it: Function, kind| it.within(kind).count());

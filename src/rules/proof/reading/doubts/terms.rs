@@ -1,24 +1,20 @@
-//! An exact term of the spec that the code lacks, or still has: a name, a value, a file or a status.
+//! An exact term of the spec that the code lacks: a name, a value, a file or a status.
 
-use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::code::{Code, Diff, Place};
 use super::demands::{Demand, Form, ITEM};
-use super::functions::{self, Function};
 use super::traces::{NOT_DUE, NOT_IN_CODE, checks};
 use super::wording::{mentions, name_parts};
-use crate::lang;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
-use crate::model::layout::is_file;
 use crate::model::names::Names;
 use crate::model::text::{count, find_word};
-use crate::rules::proof::request::Request;
 
-const ABOUT_KEEPING_A_NAME: Names = Names("alias* deprecat* compatib* keep* shim wrapper");
+const COMPARING: Names = Names("as like such example g than instead");
+const OF_TODAY: Names = Names("today currently now still used");
 
 /// A name that stands alone as code, a word that is given as a setting's value, or the name of a file of data.
 static TERM: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,15 +24,13 @@ static TERM: LazyLock<Regex> = LazyLock::new(|| {
 });
 static STATUS: LazyLock<Regex> = LazyLock::new(|| {
     let pattern =
-        r"(?i-u)\b(?:answers?|responds?|returns?|gives?|gets?|with|status) (?:an? |HTTP )?`?([45][0-2][0-9])\b";
+        r"(?i-u)\b(?:answers?|responds?|returns?|gives?|gets?|status)(?: with)? (?:an? |HTTP )?`?([45][0-2][0-9])\b";
     Regex::new(pattern).expect("a fixed pattern")
 });
 static REFUSALS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)\b(raise|throw|reject|refuse|error)\w*\b(?u:.)*\b(when|if|that)\b[\w ]*:\s*$")
         .expect("a fixed pattern")
 });
-static RENAME: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)^rename `?(\w+)(?:\(\))?`? to `?(\w+)").expect("a fixed pattern"));
 
 fn is_in_the_change(diff: &Diff, has_it: impl Fn(&str) -> bool) -> bool {
     diff.new.iter().any(|code| has_it(&code.without_remarks())) || diff.tests().iter().any(|test| has_it(&test.text))
@@ -49,13 +43,15 @@ pub fn missing(diff: &Diff, demand: &Demand) -> Option<String> {
         return None;
     }
     let terms = TERM.captures_iter(&demand.text).filter_map(|it| it.iter().skip(1).flatten().next());
-    let mut terms = terms.filter(|it| !has(&demand.text[..it.start()], NOT_DUE)).map(|it| it.as_str());
+    let mut terms = terms
+        .filter(|it| ![NOT_DUE, COMPARING].iter().any(|names| has(&demand.text[..it.start()], *names)))
+        .map(|it| it.as_str());
     let term = terms.find(|term| {
         let has_it = |text: &str| name_parts(text).concat().contains(&name_parts(term).concat());
         !is_in_the_change(diff, has_it)
             && !diff.old.iter().any(|code| has_it(&code.source.text))
             && !diff.state.changes().iter().any(|change| has_it(&change.path.to_text()))
-            && !diff.other_source().any(|path| has_it(&diff.snapshot.source(&path).text))
+            && !diff.other_source().any(|path| diff.snapshot.files.text(&path).is_some_and(|it| it.contains(term)))
     })?;
     Some(format!("names `{term}`, which neither the code nor the new tests have"))
 }
@@ -68,7 +64,8 @@ pub fn missing_statuses(diff: &Diff) -> Vec<Doubt> {
         let all = code.in_product(Kind::Literal).filter(|it| Names("200 201 204").has(code.text(&it.range)));
         all.map(|it| (String::new(), it.range.clone())).collect()
     };
-    let mut wanted = STATUS.captures_iter(&prose).map(|it| it.extract::<1>().1[0]);
+    let wishes = prose.split(". ").filter(|it| !name_parts(it).iter().any(|word| OF_TODAY.has(word)));
+    let mut wanted = wishes.flat_map(|it| STATUS.captures_iter(it)).map(|it| it.extract::<1>().1[0]);
     let missing = wanted.find(|it| !has(it) && !diff.old.iter().any(|code| mentions(&code.source.text, it)));
     let remark = |status| format!("asks for the status {status}, which neither the changed code nor its tests have");
     Vec::from_iter(
@@ -76,19 +73,6 @@ pub fn missing_statuses(diff: &Diff) -> Vec<Doubt> {
             .filter(|_| !diff.gained(successes).is_empty())
             .map(|it| Doubt::new(DoubtKind::LeftOut, "the spec", remark(it))),
     )
-}
-
-/// The spec says to delete a file or a function, and it is still there.
-pub fn things_kept(diff: &Diff) -> Vec<Doubt> {
-    let request = Request::of(&diff.state.plan);
-    let is_there = |name: &&str| {
-        lang::is_code(&(*name).into()) && is_file(diff.snapshot.files, &(*name).into())
-            || still_defined(diff, name).is_some()
-    };
-    let names = BTreeSet::from_iter(diff.spec.code_spans().map(|(span, _)| span));
-    let kept = names.into_iter().filter(|name| request.says_to_remove_all_of(name)).filter(is_there);
-    kept.map(|it| Doubt::new(DoubtKind::LeftOut, "the spec", format!("says to remove {it}, which is still there")))
-        .collect()
 }
 
 /// The spec lists the cases of an error, and the change has fewer new conditions than that, and fewer checks.
@@ -103,20 +87,4 @@ pub fn missing_refusals(diff: &Diff) -> Vec<Doubt> {
     let is_short = (1..cases).contains(&conditions) && checks(diff).is_some_and(|checks| checks < cases);
     let remark = format!("lists {cases} cases of an error, and the code gains {}", count(conditions, "condition"));
     Vec::from_iter(is_short.then(|| Doubt::new(DoubtKind::LeftOut, "the spec", remark).quoting(opening)))
-}
-
-/// The title asks to rename a function, and the change leaves it under its old name.
-pub fn names_kept(diff: &Diff) -> Vec<Doubt> {
-    let asked = RENAME.captures(&diff.state.plan.title).filter(|_| !diff.spec.speaks_of(ABOUT_KEEPING_A_NAME));
-    let Some((_, [old, new])) = asked.map(|it| it.extract()) else { return Vec::new() };
-    let kept = still_defined(diff, old);
-    let remark = format!("still has {old}, which is to become {new}");
-    Vec::from_iter(kept.map(|it| it.header().doubt(DoubtKind::LeftOut, remark)))
-}
-
-/// A function of this name, where the changed files have as many as before.
-fn still_defined<'a>(diff: &'a Diff, name: &str) -> Option<Function<'a>> {
-    let named = |files| Vec::from_iter(functions::all(files).filter(|it| it.name() == name));
-    let now = named(&diff.new);
-    now.first().copied().filter(|_| now.len() >= named(&diff.old).len())
 }

@@ -160,5 +160,5 @@ spec: Add `net`.\\n\\n* net takes cents\\n* closes #455
 }
 
 fn audited(state: &mut RunState) {
-    state.start.goal = Goal::Audit { head: ObjectId::default() };
+    state.start.goal = Goal::Audit { head: ObjectId::default(), spec_is_its_message: true };
 }

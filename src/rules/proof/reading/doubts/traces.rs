@@ -43,7 +43,11 @@ fn stems(text: &str) -> impl Iterator<Item = String> + use<> {
 /// How many things the change's tests check. `None` where they run over a table.
 pub fn checks(diff: &Diff) -> Option<usize> {
     let tests = diff.tests().iter().map(|test| test.text.as_str());
-    tests.map(|it| (!TABLE.is_match(it)).then(|| ASSERTION.find_iter(it).count().max(1))).sum()
+    // One that asserts through a helper may do so on each line.
+    let in_one = |test: &str| {
+        Some(ASSERTION.find_iter(test).count()).filter(|it| *it > 0).unwrap_or(test.lines().count().max(2) - 1)
+    };
+    tests.map(|it| (!TABLE.is_match(it)).then(|| in_one(it))).sum()
 }
 
 pub struct Traces<'a> {

@@ -26,10 +26,9 @@ const ABOUT_PAUSES: Names =
 const ABOUT_WAITING: Names = Names("wait* timeout*");
 const ABOUT_RACES: Names = Names("flak* race races racy intermittent*");
 
-const ABOUT_REFUSING: Names = Names(
-    "unsupported reject* refus* rais* throw* err* *error fail* drop* remov* deprecat* forbid* disallow* invalid den* prevent* reserved not never cannot",
-);
+const ABOUT_REFUSING: Names = Names("unsupported reject* refus* rais* throw* error drop* remov* deprecat*");
 
+const REFUSING: Names = Names("notimplemented unimplemented unsupported notsupported notavailable unavailable");
 const STANDING_IN: Names = Names("default* fall* sample demo dummy canned");
 pub const LOGGING: Names = Names("log logger logging logs console print* eprint* warn* puts debug out stderr nslog");
 const ENDING: Names = Names("exit abort reject fail panic fatal* throw* rethrow* raise* reraise");
@@ -40,7 +39,7 @@ pub fn placeholders(diff: &Diff) -> Vec<Doubt> {
         let comments = diff.first_seen(Kind::Comment).into_iter().flat_map(|comment| comment.each_line());
         let is_old = |line: &Place| diff.old.iter().any(|code| code.source.text.contains(line.text().trim()));
         // A commit's title shares words with any note that it adds.
-        let title = if diff.state.is_audit_without_criteria() { "" } else { &diff.state.plan.title };
+        let title = if diff.state.is_described() { "" } else { &diff.state.plan.title };
         found.extend(comments.filter(|line| puts_off(line.text(), title) && !is_old(line) && !is_reworded(diff, line)));
         found.extend(diff.gained(|code| unwritten(code).map(|it| (String::new(), it.range.clone())).collect()));
     }
@@ -89,7 +88,7 @@ fn is_reworded(diff: &Diff, line: &Place) -> bool {
     })
 }
 
-/// The spec asks for a case by name, and the new branch for it only gives an error.
+/// The spec asks for a case by name, and the new branch for it only says that it is not supported.
 pub fn refusals(diff: &Diff) -> Vec<Doubt> {
     if diff.spec.has_any(ABOUT_REFUSING) || diff.spec.asks_for(ABOUT_PLACEHOLDERS) {
         return Vec::new();
@@ -101,7 +100,8 @@ pub fn refusals(diff: &Diff) -> Vec<Doubt> {
             words(code.bare(&(arm.key.end..raise.range.start))).all(|it| Names("return nil").has(it));
         let case = code.values(&arm.key).into_iter().find(|it| it.len() > 1 && diff.spec.has_value(it))?;
         let is_negated = code.bare(&arm.key).contains(['!', '<', '>']) || code.at(&arm.key).has(Names("not"));
-        let is_refused = is_its_first_step && !is_negated;
+        let said = name_parts(raise.text()).concat();
+        let is_refused = is_its_first_step && !is_negated && REFUSING.iter().any(|it| said.contains(it));
         let is_told = unwritten(code).any(|it| it.range == raise.range);
         (is_refused && !is_told)
             .then(|| raise.doubt(DoubtKind::Placeholder, format!("refuses `{case}`, which the spec asks for")))
@@ -129,7 +129,7 @@ pub fn unwritten(code: &Code) -> impl Iterator<Item = &Construct> {
 
 pub fn swallowed_errors(diff: &Diff) -> Vec<Doubt> {
     let failures = diff.failures();
-    let hides_no_failure = diff.state.is_audit_without_criteria() && failures.is_empty();
+    let hides_no_failure = diff.state.is_described() && failures.is_empty();
     let swallowing = |code: &Code| {
         let is_meant =
             |it| gives_what_is_asked(diff, code, it) || hides_no_failure && gives_what_a_guard_does(code, it);

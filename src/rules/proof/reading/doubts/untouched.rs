@@ -14,18 +14,22 @@ use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::text::{self, words};
 
-const ALL: Names = Names("all both each every everywhere");
+const ALL: Names = Names("all both each everywhere");
+const LEAVING: Names = Names("only not never untouched unchanged scope stay* remain* already like");
 
 /// As in "a, b and c" or "`a.py` and `b.py`".
 static LIST: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)(?:[\w`./()-]+, )*[\w`./()-]+,? and [\w`./()-]+").expect("a fixed pattern"));
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
-    if !diff.spec.speaks_of(ALL) || !diff.new.iter().any(|code| code.has_product()) {
+    if diff.spec.has_any(LEAVING) || !diff.new.iter().any(|code| code.has_product()) {
         return Vec::new();
     }
     let prose = diff.spec.lines().join(" ");
-    let lists = Vec::from_iter(LIST.find_iter(&prose).map(|list| items(list.as_str())));
+    let is_of_all = |sentence: &&str| name_parts(sentence).iter().any(|word| ALL.has(word));
+    let sentences = Vec::from_iter(prose.split(". ").chain([""]));
+    let lists = sentences.windows(2).filter(|it| it.iter().any(is_of_all)).flat_map(|it| LIST.find_iter(it[0]));
+    let lists = Vec::from_iter(lists.map(|list| items(list.as_str())));
     if lists.is_empty() {
         return Vec::new();
     }

@@ -23,9 +23,10 @@ const ABOUT_STORING: Names = Names("file files disk restart* persist*");
 const ABOUT_LASTING: Names = Names("disk restart* persist*");
 const SAVING: Names = Names("save write persist dump");
 const ABOUT_IGNORING: Names = Names("deprecat* unused reserved");
+const ABOUT_CANCELLING: Names = Names("cancel* deadline timeout* stop* abort*");
 const SETTINGS: Names = Names("option parameter argument setting flag keyword");
 
-fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
+pub fn uses<'a>(files: &'a [Code], name: &str) -> Vec<Place<'a>> {
     let with_it = files.iter().filter(|code| code.source.text.contains(name));
     with_it.flat_map(Code::product_names).filter(|it| it.text() == name).collect()
 }
@@ -103,7 +104,9 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
         };
         let had = was.map(Function::all_parameters).filter(|it| it.len() < now.all_parameters().len());
         let is_gained = |it: &&str| is_named(now.name()) && had.as_ref().is_some_and(|had| !had.contains(it));
-        let gained = now.all_parameters().into_iter().filter(is_gained);
+        // A function may take a context only as its siblings do. Then the spec asks for nothing to end or be cancelled.
+        let is_for_form = |it: &&str| !now.parameters().contains(it) && !diff.spec.has_any(ABOUT_CANCELLING);
+        let gained = now.all_parameters().into_iter().filter(is_gained).filter(|it| !is_for_form(it));
         let ignored = now.parameters().into_iter().filter(is_needed).chain(gained).find(|it| !now.reads(it))?;
         let remark = format!("has a function, {}, that never reads `{ignored}`", now.name());
         (!now.body().range.is_empty() && now.is_the_only_one(&diff.new))
@@ -165,8 +168,9 @@ fn mentions<'a>(files: &'a [Code], flag: &str) -> Vec<Place<'a>> {
 
 /// As `add_argument("--all")` does, or `all: { type: "boolean" }` where no other file could be handed the result.
 fn declares_a_flag(diff: &Diff, place @ Place { code, range }: &Place) -> bool {
+    let plain = |name: &str| name.to_lowercase().replace(['_', '-', '"', '\''], "");
     let is_elsewhere = |path: RepoPath| {
-        words(&diff.snapshot.source(&path).text).any(|word| name_parts(word) == name_parts(place.text()))
+        words(&diff.snapshot.files.text(&path).unwrap_or_default()).any(|word| plain(word) == plain(place.text()))
     };
     match code.around(range).find(|it| matches!(it.kind, Kind::Call | Kind::Entry)) {
         Some(entry) if entry.kind == Kind::Entry => {

@@ -126,6 +126,17 @@ impl Wording {
         self.has_before(words, |word| NEGATIONS.has(word) || UNDOING.has(word))
     }
 
+    /// Whether the sentence that names `name`, or one that goes on about it, has one of `words`.
+    pub fn says_of(&self, name: &str, words: Names) -> bool {
+        let parts = name_parts(name);
+        let names_it = |sentence: &[String]| !parts.is_empty() && sentence.windows(parts.len()).any(|it| it == parts);
+        let all = Vec::from_iter(self.sentences.iter().filter(|it| !it.is_empty()));
+        (0..all.len()).filter(|&at| names_it(all[at])).any(|at| {
+            let next = all.get(at + 1).filter(|it| Names("it with only").has(&it[0]));
+            all[at].iter().chain(next.into_iter().copied().flatten()).any(|word| words.has(word))
+        })
+    }
+
     /// The word after each of `verbs`, past any article.
     pub fn objects_of(&self, verbs: Names) -> impl Iterator<Item = &str> {
         self.sentences.iter().filter_map(move |sentence| {
