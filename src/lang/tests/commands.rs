@@ -314,3 +314,11 @@ fn soup() -> impl Strategy<Value = String> {
         "a, ,é,\n,\n\t,:,=,%,;,|,(,),$(,${,{,},$a,$$,\",',\\,*,[,sh -c ,cd ,eval ,find ,make ,include ,define ,-C";
     prop::collection::vec(prop::sample::select(tokens.split(',').collect::<Vec<_>>()), 0..16).prop_map(|it| it.concat())
 }
+
+#[test]
+fn bun_test_is_a_runner_and_not_the_script_of_that_name() {
+    let files = FileTable::of(&[("package.json", r#"{ "scripts": { "test": "sh all.sh" } }"#), ("all.sh", "")]);
+    let [own, script] = ["bun test", "bun run test"].map(|it| scripts(&Check::shell(it), &files));
+    assert_eq!((own.runner_arguments.is_some(), own.package_scripts.len()), (true, 0));
+    assert_eq!(script.package_scripts, ["sh all.sh"]);
+}
