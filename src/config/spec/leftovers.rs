@@ -202,7 +202,8 @@ impl Comparison<'_> {
             return;
         }
         let has_words = text.wording().words().any(|it| it.chars().all(char::is_alphabetic));
-        let is_foreign = !is_english && has_words || demands::is_in_another_script(text);
+        let is_a_label = matches!(block.shape, Shape::Heading(..)) && text.wording().words().nth(1).is_none();
+        let is_foreign = !is_english && has_words && !is_a_label || demands::is_in_another_script(text);
         let label = text.mask().split_once(':').map(|(label, _)| Wording::of(label)).unwrap_or_default();
         let lists_files =
             *announced == Some(Kind::Path) || label.words().nth(4).is_none() && demands::titles_files(&label);

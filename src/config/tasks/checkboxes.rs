@@ -158,9 +158,18 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn add(&mut self, Branch { top, leaves }: &Branch, is_grouped: bool) {
         if let Some(last) = leaves.last() {
-            self.list.phases.push(Phase { title: top.words.clone(), mark: top.checkbox.tick(), ends_red: false });
+            let own_end = leaves[0].checkbox.item.start.min(top.checkbox.item.end).max(top.checkbox.words.end);
+            let mut details = self.outline.prose[top.checkbox.words.end..own_end].lines();
+            // Its own steps would go undone with its leaves. A line in italics only points to the requirements.
+            let is_a_task = leaves.iter().all(|leaf| leaf.put_off().is_some())
+                && details.any(|line| line.trim_start_matches([' ', '\t', '-', '*', '+']).starts_with(|it| it != '_'));
+            let (phase, mark) = (self.list.phases.len(), top.checkbox.tick().filter(|_| !is_a_task));
+            self.list.phases.push(Phase { title: top.words.clone(), mark, ends_red: false });
             self.list.layout.parents.push(top.checkbox.item.start..last.checkbox.item.end.max(top.checkbox.item.end));
-            return leaves.iter().for_each(|leaf| self.add_task(leaf, Some(top), self.list.phases.len() - 1));
+            if is_a_task {
+                self.add_task(top, own_end, None, phase);
+            }
+            return leaves.iter().for_each(|leaf| self.add_task(leaf, leaf.checkbox.item.end, Some(top), phase));
         }
         let next = self.list.phases.len();
         let (phase, title) = match is_grouped && !top.has_whole_number() {
@@ -174,7 +183,7 @@ impl Reader<'_> {
         if phase == next {
             self.list.phases.push(Phase { title, ..Phase::default() });
         }
-        self.add_task(top, None, phase);
+        self.add_task(top, top.checkbox.item.end, None, phase);
     }
 
     /// The heading of a line's phase: the one with its number, else the outermost with any, else the nearest.
@@ -197,10 +206,11 @@ impl Reader<'_> {
         (line.checkbox.heading, line.major().filter(|_| majors[0] != majors[1]).map(String::from))
     }
 
-    fn add_task(&mut self, line: &Line, parent: Option<&Line>, phase: usize) {
+    /// `end` is where its own text ends.
+    fn add_task(&mut self, line: &Line, end: usize, parent: Option<&Line>, phase: usize) {
         let (outline, checkbox) = (self.outline, line.checkbox);
-        let (boxes, details) =
-            (outline.boxes_in(&checkbox.item), &outline.prose[checkbox.words.end..checkbox.item.end]);
+        let text = checkbox.item.start..end;
+        let (boxes, details) = (outline.boxes_in(&text), &outline.prose[checkbox.words.end..end]);
         let titles = || outline.sections(checkbox.heading).map(|(_, title)| title);
         let is_filed_as_done = titles().any(wording::is_for_finished_tasks);
         let mut wait = Wait {
@@ -232,10 +242,10 @@ impl Reader<'_> {
             done: checkbox.is_ticked && boxes.iter().all(|it| it.is_ticked || it.is_optional),
             is_ticked: checkbox.is_ticked,
             left_out: left_out.map(String::from),
-            files: wording::paths(&outline.prose[checkbox.words.start..checkbox.item.end]),
+            files: wording::paths(&outline.prose[checkbox.words.start..end]),
             id: line.id.clone(),
             at: checkbox.item.start,
-            text: checkbox.item.clone(),
+            text,
             context: [section.to_owned(), details.to_owned()],
             phase,
             marks: boxes.iter().filter_map(Checkbox::tick).collect(),
