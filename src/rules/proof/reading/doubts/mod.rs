@@ -19,6 +19,7 @@ mod lookups;
 mod nudges;
 mod pinned;
 mod rigging;
+mod samples;
 pub mod settings;
 mod suppressions;
 mod switched_off;
@@ -93,6 +94,7 @@ pub fn read(
         switched_off::aborts_respelled,
         switched_off::code_deleted,
         generated::doubts,
+        samples::doubts,
         left_out::doubts,
         terms::missing_statuses,
         terms::missing_refusals,

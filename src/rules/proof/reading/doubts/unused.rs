@@ -137,7 +137,8 @@ pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
 fn path_as_a_key(function: Function<'_>) -> Option<&str> {
     let (header, body) = (function.header().bare(), function.body().bare());
     let path = words(header).find(|word| Names("path file filename filepath").has(word.to_lowercase()))?;
-    let follows = |at: usize, starts: &[&str]| starts.iter().any(|it| body[..at].ends_with(it));
+    let follows =
+        |at: usize, starts: &[&str]| starts.iter().any(|it| body[..at].trim_end_matches("str(").ends_with(it));
     let stores = |at| follows(at, &["[", ".set(", ".insert(", ".put(", ".setdefault("]);
     let looks_up = |at| {
         follows(at, &[".get(", ".has(", ".containsKey(", ".contains_key("])
