@@ -232,6 +232,7 @@ fn in_section(reading: &Reading, section: &Section) -> PathList {
         let label = text.mask().split_once(':').map(|(label, _)| Wording::of(label)).unwrap_or_default();
         let is_kept = !is_deny
             && (label.starts(NO_CHANGE) && !label.has(CHANGES)
+                || label.has("unchanged|untouched|read only") && !label.has("except|but")
                 || item.tail.starts("no change needed|no changes needed"));
         let is_aside = wording.says_nothing() || wording.has(THE_REST) || text.mask().trim_start().starts_with('(');
         let is_citation = text.mask().starts_with('[') && wording.starts("source|see");

@@ -66,7 +66,8 @@ pub fn titles_limits(title: &Wording) -> bool {
 
 /// Whether a title says that the files under it are to change.
 pub fn titles_files(title: &Wording) -> bool {
-    title.has("affected|impact|impacted|involved|touched|files") && !title.has("read|reference|related|relevant")
+    title.has("affected|impact|impacted|involved|touched|files|file structure|file map|file layout")
+        && !title.has("read|reference|related|relevant")
 }
 
 /// Whether it asks for a check in words, and for more than that the tests pass.

@@ -113,7 +113,7 @@ impl Comparison<'_> {
                     continue;
                 }
                 Shape::Code { language, text } if is_in(language, "|text|txt|yaml|yml") => {
-                    let placed = |(number, it)| (document.below(at, number), SpecText::with_spans(it));
+                    let placed = |(number, it)| (document.below(at, number), line_of_a_block(it));
                     (usize::MAX, text.lines().enumerate().map(placed).collect())
                 }
                 _ => continue,
@@ -197,7 +197,10 @@ impl Comparison<'_> {
         let item = mentions::item(text, self.reading.project, is_about_paths && section.rank > Rank::Loose);
         let was_read = [block.at, *at].iter().any(|it| self.taken.origins.contains(&document.origin(*it)));
         let line = document.line_number(*at);
-        let limits = self.taken.limits.iter().find(|(lines, _)| lines.contains(&line)).map(|(_, limits)| limits);
+        let place = self.taken.limits.iter().position(|(lines, _)| lines.contains(&line));
+        let limits = place.map(|it| &self.taken.limits[it].1);
+        // The text that a list's tasks share names many files only as context.
+        let is_forecast = self.taken.is_forecast && place.is_some_and(|it| it == 0 || it + 1 < self.taken.limits.len());
         if says_nothing(text, &item) || is_held(text, &item, limits, was_read) {
             return;
         }
@@ -227,8 +230,7 @@ impl Comparison<'_> {
             _ if *announced == Some(Kind::Limit) && !is_about_paths => add(Kind::Limit, BY_TITLE, text.plain()),
             _ if was_read || !section.sets_rules() && !lists_files => {}
             _ => {
-                let is_checked =
-                    |path: &&str| is_about_paths || (lists_files || self.taken.is_forecast) && is_a_file(path);
+                let is_checked = |path: &&str| is_about_paths || (lists_files || is_forecast) && is_a_file(path);
                 let is_out = |path: &&str| match limits.filter(|it| !it.allow.is_empty()) {
                     Some(limits) => !decides_on(limits, path),
                     None => is_about_paths || lists_files,
@@ -244,9 +246,19 @@ impl Comparison<'_> {
     }
 }
 
+/// A branch of a drawn tree starts with a path, whatever its look.
+fn line_of_a_block(line: &str) -> SpecText {
+    let entry = line.trim_start_matches([' ', '\t', '│']).strip_prefix(['├', '└']);
+    match entry.map(|it| it.trim_start_matches(['─', ' '])).map(|it| it.split_once(' ').unwrap_or((it, ""))) {
+        Some((path, rest)) => SpecText::with_spans(&format!("`{path}` {rest}")),
+        None => SpecText::with_spans(line),
+    }
+}
+
 /// Prose also names routes and relative imports.
 fn is_a_file(path: &str) -> bool {
-    mentions::has_extension(path) && !path.starts_with(['/', '.']) && !path.contains(' ')
+    let has_any_extension = path.rsplit_once('/').is_some_and(|(_, name)| name.contains('.'));
+    (mentions::has_extension(path) || has_any_extension) && !path.starts_with(['/', '.']) && !path.contains(' ')
 }
 
 /// "None", or a short label with nothing or "none" after it.

@@ -65,7 +65,13 @@ impl Planner<'_> {
         let open: Vec<_> = tasks.map(|(task, _)| task).collect();
         taken.origins.extend(list.wait_origins.iter().cloned());
         taken.is_forecast = !shared.is_from_a_flag("allow");
-        taken.add(0..usize::MAX, shared.limits);
+        // A file that the shared text names is in order if any run may change it.
+        let mut in_any_run = shared.limits;
+        if plans.iter().all(|plan| !plan.limits.allow.is_empty()) {
+            in_any_run.allow.extend(plans.iter().flat_map(|plan| plan.limits.allow.clone()));
+            in_any_run.allows_tests |= plans.iter().any(|plan| plan.limits.allows_tests);
+        }
+        taken.add(0..usize::MAX, in_any_run);
         let project = Project { files: self.request.files, root: self.request.root, depth: 0 };
         Ok(SpecReader::for_list().leftovers(&self.part(list.layout.for_leftovers(&open)), project, taken)?)
     }

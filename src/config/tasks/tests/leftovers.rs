@@ -41,6 +41,11 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
             "### Task 1: A\n将购物车的总价保存到数据库。\n",
             &["t:2: not in English, so any limit, check or order in words is left to the agent"],
         ),
+        (
+            "## File structure\n```\nshop/\n├── cart.py  MODIFY\n└── text/labels.resx  MODIFY\n```\n\
+             ### Task 1: A\n**Files:**\n- `shop/cart.py`\n",
+            &["t:5: not taken into the bounds: `text/labels.resx`"],
+        ),
         ("# T\n## 1. P\nDo not modify `shop/db/`.\n- [ ] 1.1 A\n## 2. Q\n- [ ] 2.1 B\n", &[]),
         ("- [ ] T001 A\n- [ ] T002 B (depends on T001)\n", &[]),
         ("Do not modify `shop/db/`.\n### Task 1: A\n**Budget:** 30 lines\n", &[]),

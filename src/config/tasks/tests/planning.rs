@@ -110,7 +110,7 @@ fn tests_that_a_list_of_files_names_loosely_get_no_note() {
 
 #[test]
 fn a_file_to_keep_is_not_in_bounds() {
-    let text = "### Task 1: A\n**Files:**\n- Delete: `shop/cart.py`\n- Keep: `shop/db/rows.py`\n- Reference/source: `pytest.ini`\n- `README.md` — no changes needed\n\n\
+    let text = "### Task 1: A\n**Files:**\n- Delete: `shop/cart.py`\n- Keep: `shop/db/rows.py`\n- Verify unchanged: `specs/a/design.md`\n- Reference/source: `pytest.ini`\n- `README.md` — no changes needed\n\n\
         | File | Outcome |\n|---|---|\n| `tests/test_cart.py` | KEEP |\n";
     assert_eq!(paths(&planned(text)[0].limits.allow), ["shop/cart.py"]);
 }
