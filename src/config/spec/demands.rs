@@ -111,13 +111,15 @@ pub fn wait(text: &SpecText) -> bool {
     let is_labelled =
         |(label, rest): (&str, &str)| titles_waits(&Wording::of(label)) && !Wording::of(rest).says_nothing();
     (wording.has(WAITING) || wording.has(ORDERING)) && OTHER_WORK.is_match(rest)
+        || wording.has("gated on|gated by")
         || wording.has("depends on|blocked by") && rest.contains(char::is_numeric)
         || text.plain().split([',', '(', '|']).filter_map(|it| it.split_once(':')).any(is_labelled)
 }
 
 pub fn titles_waits(title: &Wording) -> bool {
     title.starts(WAITING)
-        || title.is("requires|must run after|task dependencies|dependency graph|execution order|implementation order")
+        || title.is("requires|must run after|gating")
+        || title.has("task dependencies|dependency graph|execution order|implementation order")
 }
 
 /// Whether most of its words may be in another script than that of English.

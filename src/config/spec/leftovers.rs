@@ -201,7 +201,9 @@ impl Comparison<'_> {
         let limits = place.map(|it| &self.taken.limits[it].1);
         // The text that a list's tasks share names many files only as context.
         let is_forecast = self.taken.is_forecast && place.is_some_and(|it| it == 0 || it + 1 < self.taken.limits.len());
-        if says_nothing(text, &item) || is_held(text, &item, limits, was_read) {
+        // Words that we cannot read may take back part of what the paths allow.
+        let is_read_whole = || is_held(text, &item, limits, was_read) && !demands::is_negated_in_another_language(text);
+        if says_nothing(text, &item) || is_read_whole() {
             return;
         }
         let has_words = text.wording().words().any(|it| it.chars().all(char::is_alphabetic));

@@ -1,8 +1,9 @@
 //! Which text of a list belongs to all of its tasks, and which to some.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::outline::Outline;
+use super::outline::{Heading, Outline};
 use super::{Task, wording};
 use crate::config::source::Document;
 use crate::model::text::one_line;
@@ -32,6 +33,13 @@ impl Layout {
         self.zones = tasks.iter().map(|task| task.text.clone()).chain(self.parents.drain(..)).collect();
         self.inner_fences.clone_from(&outline.inner_fences);
         let before = |at: usize| tasks.partition_point(|task| task.at < at);
+        let kind = |heading: &Heading| (heading.level, outline.words(heading).split(' ').next().unwrap_or_default());
+        let holds_some =
+            |it: &&Heading| (1..tasks.len()).contains(&(before(it.section.end) - before(it.section.start)));
+        let has_files = |heading: &Heading| text[heading.section.clone()].contains("Files:");
+        let mut seen = HashSet::new();
+        let parts: HashSet<_> =
+            outline.headings.iter().filter(holds_some).map(kind).filter(|it| !seen.insert(*it)).collect();
         for heading in &outline.headings {
             let (earlier, words) = (before(heading.section.start), outline.words(heading));
             let starts_a_task = tasks.get(earlier).is_some_and(|task| task.at == heading.section.start);
@@ -41,6 +49,10 @@ impl Layout {
                 1.. if !starts_a_task && wording::gives_commands(words, false) && !wording::is_numbered(words) => {
                     self.validation.push(heading.section.start..tasks[earlier].at);
                     self.misleading.push(heading.title.clone());
+                }
+                // "Part D" beside "Part A" is other work, though no task was read in it, and says nothing for all.
+                0 if earlier > 0 && has_files(heading) && parts.contains(&kind(heading)) => {
+                    self.zones.push(heading.section.clone())
                 }
                 0 => {}
                 held => {

@@ -46,6 +46,10 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
              ### Task 1: A\n**Files:**\n- `shop/cart.py`\n",
             &["t:5: not taken into the bounds: `text/labels.resx`"],
         ),
+        (
+            "Part B is gated on approval.\n### Task 1: A\n",
+            &["t:1: not read for the order of work: `Part B is gated on approval.`"],
+        ),
         ("# T\n## 1. P\nDo not modify `shop/db/`.\n- [ ] 1.1 A\n## 2. Q\n- [ ] 2.1 B\n", &[]),
         ("- [ ] T001 A\n- [ ] T002 B (depends on T001)\n", &[]),
         ("Do not modify `shop/db/`.\n### Task 1: A\n**Budget:** 30 lines\n", &[]),

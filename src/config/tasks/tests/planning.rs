@@ -174,3 +174,12 @@ fn a_file_that_the_shared_text_mentions_joins_no_task() {
     let plan = &planned("## Design\nFile: `shop/tax.py`\n## Work\n### Task 1: A\n**Files:** `shop/cart.py`\n")[0];
     assert_eq!(paths(&plan.limits.allow), ["shop/cart.py"]);
 }
+
+#[test]
+fn the_files_of_a_part_without_tasks_bound_no_run() {
+    let text = "## Part A\n**Files:**\n- `shop/cart.py`\n### Task 1: A\n## Part B\n**Files:**\n- `shop/db/rows.py`\n\
+                ### Task 2: B\n## Part C\n**Files:**\n- `README.md`\n";
+    let plans = plans_of(&source("t", text), Flags::default(), Some("check = 'pytest'")).unwrap();
+    let allowed = |plan: &Plan| Vec::from_iter(plan.limits.allow.iter().map(|it| it.text.clone()));
+    assert_eq!(Vec::from_iter(plans.iter().map(allowed)), [["shop/cart.py"], ["shop/db/rows.py"]]);
+}
