@@ -30,7 +30,7 @@ fn added<'a>(diff: &'a Diff) -> impl Iterator<Item = (&'a SourceTest, Place<'a>)
 pub fn catching(diff: &Diff) -> Vec<Doubt> {
     let doubt = |(test, place): (&SourceTest, Place)| {
         let remark = format!("has a test, {}, that catches an error and asserts nothing", test.definition.name);
-        (place.has(Names("except catch rescue")) && !can_fail(&place))
+        (place.has(Names("except catch rescue")) && !place.has(Names("skip*")) && !can_fail(&place))
             .then(|| place.doubt(DoubtKind::SwallowedError, remark))
     };
     added(diff).filter_map(doubt).collect()
