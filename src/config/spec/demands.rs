@@ -92,7 +92,9 @@ pub fn check(text: &SpecText) -> bool {
 pub fn more_checks(text: &SpecText, has_other_code: bool) -> bool {
     let parts = text.mask().split(',').flat_map(|it| it.split(" and ")).flat_map(|it| it.split(" with "));
     let mut in_words = parts.filter(|it| !it.contains('`')).map(Wording::of);
-    has_other_code && check(text) || in_words.any(|it| it.has(TOOLS) || it.has("build|builds") && check(text))
+    let adds_a_word = text.mask().split(" + ").skip(1).any(|it| !it.starts_with('`'));
+    (has_other_code || adds_a_word) && check(text)
+        || in_words.any(|it| it.has(TOOLS) || it.has("build|builds") && check(text))
 }
 
 pub fn asks_only_for_tests(wording: &Wording) -> bool {

@@ -169,7 +169,8 @@ impl Comparison<'_> {
         let marked = bare.map(|it| SpecText::with_spans(&text.plain().replace(it, &format!("`{it}`"))));
         let text = marked.as_ref().unwrap_or(text);
         let spans: Vec<_> = text.spans().filter_map(|(code, _)| commands::in_span(code)).collect();
-        let says_run = section.is_about_checks() || text.wording().has("run|runs|running|execute|via|with");
+        let says_run = section.is_about_checks()
+            || text.wording().has("run|runs|running|execute|via|with|output|outputs|prints|exits");
         let is_likely = |code: &str| shell::may_be_command(code) && (says_run || code.contains(" -"));
         let is_command = |code: &str| code.contains(' ') && (shell::is_command(code) || is_likely(code));
         let (named, others): (Vec<_>, Vec<_>) =
@@ -201,6 +202,9 @@ impl Comparison<'_> {
         let limits = place.map(|it| &self.taken.limits[it].1);
         // The text that a list's tasks share names many files only as context.
         let is_forecast = self.taken.is_forecast && place.is_some_and(|it| it == 0 || it + 1 < self.taken.limits.len());
+        if was_read && !item.mentions.is_empty() && names_more(text) {
+            self.found.push((Kind::Path, 0, *at, quoted(text.plain())));
+        }
         // Words that we cannot read may take back part of what the paths allow.
         let is_read_whole = || is_held(text, &item, limits, was_read) && !demands::is_negated_in_another_language(text);
         if says_nothing(text, &item) || is_read_whole() {
@@ -246,6 +250,11 @@ impl Comparison<'_> {
         }
         self.found.extend(is_foreign.then(|| (Kind::Foreign, 0, *at, String::new())));
     }
+}
+
+/// As in "`Cart.xaml` (+ its partial class)".
+fn names_more(text: &SpecText) -> bool {
+    ["(+", "(."].iter().any(|it| text.plain().contains(it))
 }
 
 /// A branch of a drawn tree starts with a path, whatever its look.

@@ -180,6 +180,10 @@ fn bare(written: &str) -> &str {
     let points = |(path, rest): &(&str, &str)| {
         (has_extension(path) || rest.starts_with(char::is_numeric)) && !rest.contains('/')
     };
+    // `Cart.xaml(+.cs)` gets a note for the rest.
+    let with_more =
+        |(path, rest): &(&str, &str)| path.contains('.') && rest.starts_with(['+', '.']) && rest.ends_with(')');
+    let written = written.rsplit_once('(').filter(with_more).map_or(written, |(path, _)| path);
     let path = written.split_once([':', '#']).filter(points).map_or(written, |(path, _)| path);
     path.strip_suffix("...").or(path.strip_suffix('…')).filter(|directory| directory.ends_with('/')).unwrap_or(path)
 }

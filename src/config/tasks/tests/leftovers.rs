@@ -50,6 +50,16 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
             "Part B is gated on approval.\n### Task 1: A\n",
             &["t:1: not read for the order of work: `Part B is gated on approval.`"],
         ),
+        (
+            "### Task 1: A\n**Files:**\n- `shop/cart.py(+.pyi)`\n- `shop/db/rows.py` (+ its stub)\n",
+            &["t:3: not taken into the bounds: `shop/cart.py(+.pyi)`, `shop/db/rows.py (+ its stub)` (line 4)"],
+        ),
+        (
+            "### Task 1: A\nRun `pytest` + shellcheck.\n\nThen `sqlite3 shop.db .schema` prints two tables.\n",
+            &[
+                "t:2: not taken as a check, so left to the agent: `Run pytest + shellcheck.`, `sqlite3 shop.db .schema` (line 4)",
+            ],
+        ),
         ("# T\n## 1. P\nDo not modify `shop/db/`.\n- [ ] 1.1 A\n## 2. Q\n- [ ] 2.1 B\n", &[]),
         ("- [ ] T001 A\n- [ ] T002 B (depends on T001)\n", &[]),
         ("Do not modify `shop/db/`.\n### Task 1: A\n**Budget:** 30 lines\n", &[]),
