@@ -420,5 +420,5 @@ fn is_only_wildcards(word: &str) -> bool {
 }
 
 fn takes_a_value(option: &str) -> bool {
-    option.starts_with('-') && !option.contains('=') && !matches!(option, "--" | "-m")
+    option.starts_with('-') && !option.contains('=') && !option.starts_with("--no-") && !matches!(option, "--" | "-m")
 }

@@ -178,13 +178,7 @@ pub fn unfit(command: &str) -> Option<&'static str> {
                 Some("it changes the repository")
             }
             ["git", "status" | "log" | "show" | "diff", ..] if !decides() => Some("it only shows something"),
-            [program, ref rest @ ..]
-                if all.len() == 1
-                    && PROGRAMS.lists(|it| it.need_files, program, &[])
-                    && rest.iter().all(|it| it.starts_with('-')) =>
-            {
-                Some("it names no file")
-            }
+            [program, ref rest @ ..] if all.len() == 1 && lacks_its_files(program, rest) => Some("it names no file"),
             ["cd" | "pushd" | "popd", ..] if all.len() == 1 => Some("it only changes the directory"),
             ["curl" | "wget" | "kill" | "pkill", ..] if !is_about_tests(command) => Some("it needs a running server"),
             _ if all.len() == 1 && command.contains("$?") => Some("it reads the result of the command before"),
@@ -192,6 +186,13 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             _ => words.iter().any(|word| word == "--serve" || is_endless(word, &[])).then_some("it never ends"),
         }
     })
+}
+
+/// It has only options, beside any subcommand that needs files, as in `docker build`.
+fn lacks_its_files(program: &str, arguments: &[&str]) -> bool {
+    let words = Vec::from_iter(arguments.iter().filter(|it| !it.starts_with('-')).map(|it| it.to_string()));
+    let needs_them = |words: &[String]| PROGRAMS.lists(|it| it.need_files, program, words);
+    if needs_them(&[]) { words.is_empty() } else { words.len() == 1 && needs_them(&words) }
 }
 
 /// Each command stands alone, with the `cd` and `export` lines above it in front.
@@ -270,6 +271,12 @@ fn sets_context(command: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_without_the_files_that_it_needs_is_no_check() {
+        let commands = ["black --check", "black --check .", "docker build", "docker build .", "docker info"];
+        assert_eq!(commands.map(|it| unfit(it).is_some()), [true, false, true, false, false]);
+    }
 
     #[test]
     fn a_block_is_cut_where_a_shell_would_cut_it() {

@@ -64,7 +64,7 @@ const FACTS: Facts = Facts {
     commands: Programs {
         launchers: Names("perl lua pwsh powershell julia Rscript"),
         test_runners: Names("bats"),
-        need_files: Names("shellcheck shfmt markdownlint yamllint"),
+        need_files: Names("shellcheck shfmt markdownlint yamllint docker:build podman:build"),
         linters: Names("shellcheck shfmt actionlint markdownlint yamllint bash:-n sh:-n"),
         utilities: Names(
             "cat cp mv rm ln ls mkdir touch chmod install tar head tail wc sort cut tr sed tee grep rg diff cmp \

@@ -322,3 +322,9 @@ fn bun_test_is_a_runner_and_not_the_script_of_that_name() {
     assert_eq!((own.runner_arguments.is_some(), own.package_scripts.len()), (true, 0));
     assert_eq!(script.package_scripts, ["sh all.sh"]);
 }
+
+#[test]
+fn an_option_that_says_no_takes_no_value() {
+    let found = scripts(&Check::shell("npx --no-install vitest --run"), &FileTable::of(&[]));
+    assert_eq!(found.runner_arguments, Some(vec!["--run".to_owned()]));
+}
