@@ -29,7 +29,8 @@ pub fn tasks(call: &Call) -> Option<Tasks> {
         Names("turbo nx lerna -w -ws --workspace* workspace workspaces -r --recursive -F --filter*");
     // `bun test` is Bun's own runner, whatever the script of that name says.
     let is_a_runner = call.program == "bun" && call.arguments.first().is_some_and(|it| it == "test");
-    if is_a_runner || !Names("npm yarn pnpm bun run-s run-p npm-run-all concurrently turbo nx lerna").has(call.program) {
+    if is_a_runner || !Names("npm yarn pnpm bun run-s run-p npm-run-all concurrently turbo nx lerna").has(call.program)
+    {
         return None;
     }
     let start = resolve(call.directory, call.value(Names("--prefix --cwd --dir -C")).unwrap_or_default());
