@@ -72,7 +72,7 @@ fn a_failed_install_is_a_failed_pass_and_on_the_base_ends_the_run() {
     let project = vendored();
     let (break_it, check) =
         ("cp $SCRATCH/2/* .; rm rate-2.tgz; echo > rate-1.tgz", "check = 'node -e 1'\nrefactor = true");
-    let break_it = format!("{break_it}; sed -i.bak s/sha512-./sha512-0/ package-lock.json; rm *.bak");
+    let break_it = format!("{break_it}; sed -i.bak s/sha512-..../sha512-0000/ package-lock.json; rm *.bak");
     project.start(&format!("{ONE_PASS}{check}"), &[&break_it]).exits(CAP).says("installing from the lockfile");
     project.sh(&format!("{break_it}; git commit -qam broken"));
     project.start(check, &["true"]).exits(INCONCLUSIVE).says("in `setup`");
