@@ -96,10 +96,13 @@ impl<'a> Search<'a> {
             && (required_now.any(was_kept_out) || (!now.lists_every_test && self.fresh_tests().next().is_none()))
     }
 
-    /// The test was edited and the source was not. Its old form may still pass now and then, which shows nothing.
+    /// The test was edited and the source was not, and its old form has passed by chance. One that fails is asked about
+    /// as an old test.
     fn is_only_edited(self, id: &TestId) -> bool {
         let examination = self.input.examination;
+        let as_it_was = |check| self.input.tried_at_all(Purpose::OldTests, &examination.old_tests, check);
         examination.old_source == *self.input.state.head_tree()
+            && self.checks().filter_map(as_it_was).any(|old| passes(old, id))
             && naming::written_at_base(examination, id).any(|test| test.is_edited())
     }
 
