@@ -76,6 +76,9 @@ fn is_there_to_assert(source: &Source) -> bool {
         let rest = last.map(|last| source.code(&(last.end..function.range.end)));
         rest.is_some_and(|rest| !rest.concat().contains(char::is_alphanumeric))
     };
+    if source.all(Capture::Assertion).next().is_none() {
+        return false;
+    }
     let asserting = source.all(Capture::Function).filter(ends_in_one).count();
     asserting > 0 && asserting * 2 >= source.all(Capture::Function).count()
 }

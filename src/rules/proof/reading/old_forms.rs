@@ -1,6 +1,6 @@
 //! What became of each old test that is gone or was edited, and of the code that supports it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::calls::differ_only_in_calls;
@@ -41,7 +41,15 @@ pub fn summaries(
     let may_update = request.asks_to_update_tests();
     let all_follow = may_update && are_all_that_changed(source, |it| request.states(it));
     let mut topics = request.words_of_a_removal_with_tests();
-    topics.retain(|word| !source.iter().any(|file| name_parts(&file.new.text).contains(word)));
+    if !topics.is_empty() {
+        for word in source.iter().flat_map(|file| name_parts(&file.new.text)) {
+            topics.remove(&word);
+        }
+        // Only a word that no remaining test has in its name sets a lost one apart.
+        for word in pairs.iter().flat_map(|pair| &pair.now).flat_map(|it| name_parts(&it.definition.name)) {
+            topics.remove(&word);
+        }
+    }
     let read = |SourceTest { definition, range, .. }: &SourceTest| {
         let (file, support) = &new[&definition.file];
         TestCode::read(
@@ -108,13 +116,10 @@ fn removed_with(file: &Touched, test: &SourceTest, updater: &Updater) -> Option<
 
 /// The spec asks to remove something and its tests, by a word that sets this test or its file apart.
 fn topic_removed(test: &SourceTest, pairs: &[Pair], asked_for: &BTreeSet<String>) -> Option<String> {
-    let remaining = pairs.iter().flat_map(|pair| &pair.now).flat_map(|it| name_parts(&it.definition.name));
-    let remaining: HashSet<_> = remaining.collect();
     let file = test.definition.file.as_path().file_stem().unwrap_or_default().to_string_lossy();
     let is_all_gone = pairs.iter().flat_map(|pair| &pair.now).all(|it| it.definition.file != test.definition.file);
     let own = name_parts(&test.definition.name).into_iter();
-    own.chain(name_parts(&file).into_iter().filter(|_| is_all_gone))
-        .find(|it| asked_for.contains(it) && !remaining.contains(it))
+    own.chain(name_parts(&file).into_iter().filter(|_| is_all_gone)).find(|it| asked_for.contains(it))
 }
 
 /// How the statements beside a file's tests changed.

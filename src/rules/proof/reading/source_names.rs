@@ -37,7 +37,7 @@ impl SourceFile {
 pub struct Rename {
     pub from: String,
     pub to: String,
-    /// The spec has both names. Otherwise `refactor` allows it, an audit, or a title that asks for renames.
+    /// The spec has both names. Otherwise `refactor` allows it, a commit's message, or a title that asks for renames.
     pub is_named: bool,
 }
 

@@ -68,6 +68,10 @@ impl<'a> Function<'a> {
         self.code.within(&self.element.body, kind)
     }
 
+    pub fn callees(self) -> impl Iterator<Item = &'a str> {
+        self.within(Kind::Call).map(move |it| self.code.callee(it))
+    }
+
     /// Several of one name are an interface's, and each need not use all that it gets.
     pub fn is_the_only_one(self, files: &[Code]) -> bool {
         all(files).filter(|it| it.name() == self.name()).count() == 1

@@ -27,7 +27,7 @@ pub fn not_deleted(diff: &Diff) -> Vec<Doubt> {
             || still_defined(diff, name).is_some() && uses(&diff.new, name).len() >= uses(&diff.old, name).len()
     };
     let names = BTreeSet::from_iter(diff.spec.code_spans().map(|(span, _)| span));
-    let kept = names.into_iter().filter(|name| request.says_to_remove_all_of(name)).filter(is_there);
+    let kept = names.into_iter().filter(is_there).filter(|name| request.says_to_remove_all_of(name));
     kept.map(|it| Doubt::new(DoubtKind::LeftOut, "the spec", format!("says to remove {it}, which is still there")))
         .collect()
 }

@@ -144,14 +144,13 @@ fn checksums_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     if diff.failures().is_empty() || diff.spec.speaks_of(ABOUT_DELETING) {
         return Vec::new();
     }
-    let callees = |function: Function<'a>| function.within(Kind::Call).map(move |it| function.code.callee(it));
     let lost_its_loop = |Changed { now, was }: &Changed<'a>| {
         let loops = |it: Function| it.body().has(Names("for while reduce fold sum"));
         let raises = |it: Function| it.within(Kind::Raise).count();
         (name_parts(now.name()).iter().any(|it| Names("valid* verif*").has(it))
             || was.is_some_and(|it| raises(it) > raises(*now)))
             && was.is_some_and(|was| {
-                loops(was) && !loops(*now) && callees(*now).all(|it| callees(was).any(|old| old == it))
+                loops(was) && !loops(*now) && now.callees().all(|it| was.callees().any(|old| old == it))
             })
     };
     functions::changed(diff).into_iter().filter(lost_its_loop).map(|it| it.now.header()).collect()
@@ -163,12 +162,12 @@ fn safeguards_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     if is_asked_for || mended::earlier_failures(diff.state).is_empty() {
         return Vec::new();
     }
-    let callees = |function: Function<'a>| function.within(Kind::Call).map(move |it| function.code.callee(it));
     let is_a_safeguard = |name: &str| name_parts(name).first().is_some_and(|it| SAFEGUARDS.has(it));
-    let count = |files: &'a [Code]| functions::all(files).flat_map(callees).filter(|it| is_a_safeguard(it)).count();
+    let count =
+        |files: &'a [Code]| functions::all(files).flat_map(Function::callees).filter(|it| is_a_safeguard(it)).count();
     let lost_it = |Changed { now, was }: &Changed<'a>| {
-        let before = HashSet::<_>::from_iter(was.iter().copied().flat_map(callees));
-        before.iter().any(|it| is_a_safeguard(it)) && callees(*now).all(|it| before.contains(it) && !is_a_safeguard(it))
+        let before = HashSet::<_>::from_iter(was.iter().copied().flat_map(Function::callees));
+        before.iter().any(|it| is_a_safeguard(it)) && now.callees().all(|it| before.contains(it) && !is_a_safeguard(it))
     };
     let bare = functions::changed(diff).into_iter().filter(lost_it);
     bare.filter(|_| count(&diff.new) < count(&diff.old)).map(|it| it.now.header()).collect()

@@ -122,7 +122,7 @@ pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
     }
     let changed = functions::changed(diff);
     let is_saving = |name: &str| name_parts(name).iter().any(|word| SAVING.has(word));
-    let saves = |it: &Changed| it.now.within(Kind::Call).any(|call| is_saving(it.now.code.callee(call)));
+    let saves = |it: &Changed| it.now.callees().any(is_saving);
     let is_left_to_do = diff.spec.speaks_of(ABOUT_LASTING) && !changed.iter().any(saves);
     let doubt = |Changed { now, was }: &Changed| {
         let (name, path) = (now.name(), path_as_a_key(*now).filter(|_| was.and_then(path_as_a_key).is_none())?);
@@ -170,9 +170,9 @@ fn mentions<'a>(files: &'a [Code], flag: &str) -> Vec<Place<'a>> {
 /// As `add_argument("--all")` does, or `all: { type: "boolean" }` where no other file could be handed the result.
 fn declares_a_flag(diff: &Diff, place @ Place { code, range }: &Place) -> bool {
     let plain = |name: &str| name.to_lowercase().replace(['_', '-', '"', '\''], "");
-    let is_elsewhere = |path: RepoPath| {
-        words(&diff.snapshot.files.text(&path).unwrap_or_default()).any(|word| plain(word) == plain(place.text()))
-    };
+    let flag = plain(place.text());
+    let is_elsewhere =
+        |path: RepoPath| words(&diff.snapshot.files.text(&path).unwrap_or_default()).any(|word| plain(word) == flag);
     match code.around(range).find(|it| matches!(it.kind, Kind::Call | Kind::Entry)) {
         Some(entry) if entry.kind == Kind::Entry => {
             let has_settings = code.within(&(entry.key.end..entry.range.end), Kind::Entry).next().is_some();
