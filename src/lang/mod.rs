@@ -137,6 +137,18 @@ pub fn is_lockfile(path: &RepoPath) -> bool {
     facts().flat_map(|facts| facts.lockfiles).any(|(_, lockfiles)| lockfiles.has(path.name()))
 }
 
+/// The names of the lockfiles that may pin what `manifest` lists, beside it or at the root of its workspace.
+pub fn lockfiles_of(manifest: &RepoPath) -> impl Iterator<Item = &'static str> {
+    facts().flat_map(move |facts| {
+        // A language's manifests share their lockfiles, but not those of a tool that keeps a list of its own.
+        let is_shared = move |own: &str, lockfiles: Names| facts.manifests.has(own) || lockfiles.has(own);
+        let pins_it = move |(own, lockfiles): &&(&str, Names)| {
+            own.as_bytes() == manifest.name() || facts.manifests.has(manifest.name()) && is_shared(own, *lockfiles)
+        };
+        facts.lockfiles.iter().filter(pins_it).flat_map(|(_, lockfiles)| lockfiles.iter())
+    })
+}
+
 /// A manifest, a lockfile, or another file that says how the project is built.
 pub fn is_build_file(path: &RepoPath) -> bool {
     is_manifest(path) || is_lockfile(path) || is_known(|facts| facts.build_files, path.name())

@@ -121,7 +121,7 @@ impl Narrowing {
 pub struct Limits {
     /// Empty allows everything.
     pub allow: Vec<Pattern>,
-    /// Tests and their data are allowed too, as where `allow` is only a plan's forecast of one task's files.
+    /// `allow` is only a plan's forecast of one task's files, so tests and its manifests' lockfiles are allowed too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allows_tests: bool,
     pub deny: Vec<Pattern>,

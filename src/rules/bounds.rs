@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::globs::Globs;
 use super::reach::scope::NEW_FILES;
-use crate::lang::test_side;
+use crate::lang::{self, test_side};
 use crate::model::change::Change;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, Pattern};
@@ -45,7 +45,7 @@ impl<'a> Bounds<'a> {
         }
     }
 
-    fn standing(&self, path: &RepoPath) -> Standing {
+    fn standing(&self, path: &RepoPath, changes: &[Change]) -> Standing {
         if self.granted.contains(path) {
             return Standing::Inside;
         }
@@ -61,7 +61,8 @@ impl<'a> Bounds<'a> {
         if self.allow.covers(path) || (self.limits.allow.is_empty() && self.quotas.is_empty()) {
             return Standing::Inside;
         }
-        if self.limits.allows_tests && test_side::is_test_side(path) && !test_side::is_configuration(path) {
+        let is_a_test = || test_side::is_test_side(path) && !test_side::is_configuration(path);
+        if self.limits.allows_tests && (is_a_test() || self.pins_an_allowed_manifest(path, changes)) {
             return Standing::Inside;
         }
         // Only `fix` has quotas, and a fix may be written up.
@@ -75,9 +76,25 @@ impl<'a> Bounds<'a> {
         }
     }
 
-    /// Why `path` is out of bounds whatever else changes, if it is.
+    /// Of an allowed directory, only the changes show whether it holds a manifest.
+    fn pins_an_allowed_manifest(&self, path: &RepoPath, changes: &[Change]) -> bool {
+        let directory = path.parent().unwrap_or_default();
+        let is_pinned = |manifest: &RepoPath| {
+            manifest.is_within(&directory) && lang::lockfiles_of(manifest).any(|it| it.as_bytes() == path.name())
+        };
+        let is_allowed = |it: &RepoPath| self.allow.covers(it) && self.objection(it).is_none();
+        let changed = changes.iter().flat_map(Change::paths).cloned();
+        lang::is_lockfile(path) && spelled_out(self.limits).chain(changed).any(|it| is_pinned(&it) && is_allowed(&it))
+    }
+
+    /// Why `path` is out of bounds when nothing else changes, if it is.
     pub fn objection(&self, path: &RepoPath) -> Option<String> {
-        match self.standing(path) {
+        self.objection_among(path, &[])
+    }
+
+    /// Why `path` is out of bounds beside `changes`, however much of a quota they leave.
+    pub fn objection_among(&self, path: &RepoPath, changes: &[Change]) -> Option<String> {
+        match self.standing(path, changes) {
             Standing::Outside(why) => Some(why),
             Standing::Inside | Standing::Rationed(_) => None,
         }
@@ -88,7 +105,7 @@ impl<'a> Bounds<'a> {
         let mut out_of_bounds = Vec::new();
         let work = changes.iter().filter(|change| !self.limits.is_ticked_spec(change));
         for (path, change) in work.flat_map(|change| change.paths().map(move |path| (path, change))) {
-            match self.standing(path) {
+            match self.standing(path, changes) {
                 Standing::Inside => {}
                 Standing::Outside(why) => out_of_bounds.push(OutOfBounds { path, change, why }),
                 Standing::Rationed(quotas) => match quotas.iter().find(|&&quota| room[quota] > 0) {
@@ -104,6 +121,11 @@ impl<'a> Bounds<'a> {
     }
 }
 
+/// Each allowed pattern, read as a path.
+fn spelled_out(limits: &Limits) -> impl Iterator<Item = RepoPath> {
+    limits.allow.iter().map(|pattern| pattern.text.trim_matches('/').into())
+}
+
 /// Prose among the tests, or in a tool's hidden directory, is read by programs.
 fn is_documentation(path: &RepoPath) -> bool {
     test_side::is_prose(path) && !test_side::is_test_side(path) && !path.lineage().any(|it| it.name().starts_with(b"."))
@@ -115,7 +137,7 @@ pub fn may_hold_a_test(limits: &Limits) -> bool {
         let path = RepoPath::from(pattern.text.as_str());
         pattern.is_plain()
             && !path.extension().is_empty()
-            && !crate::lang::has_tests_in_source(&path)
+            && !lang::has_tests_in_source(&path)
             && !test_side::is_test_side(&path)
     };
     limits.allows_tests || limits.allow.is_empty() || !limits.allow.iter().all(is_source_file)
@@ -130,6 +152,9 @@ pub fn describe(limits: &Limits, most: usize) -> Vec<(&'static str, String)> {
         allowed.extend(limits.granted.iter().map(RepoPath::to_string));
     }
     allowed.extend(limits.allows_tests.then(|| "any test".into()));
+    if limits.allows_tests && spelled_out(limits).any(|path| lang::lockfiles_of(&path).next().is_some()) {
+        allowed.push("the lockfile of an allowed manifest".into());
+    }
     if !limits.quotas.is_empty() {
         allowed.push("documentation".into());
     }
@@ -180,6 +205,29 @@ mod tests {
         assert_eq!(out_of_bounds(&limits, &["specs/a.md", "specs/b.md"]), ["specs/a.md"]);
         limits.allow = patterns(&["specs/a.md"]);
         assert!(out_of_bounds(&limits, &["specs/a.md"]).is_empty());
+    }
+
+    #[test]
+    fn a_forecast_takes_in_the_lockfiles_of_its_manifests() {
+        for (allowed, changed, refused) in [
+            ("package.json", "package-lock.json yarn.lock", "Cargo.lock web/yarn.lock"),
+            ("crates/a/Cargo.toml", "crates/a/Cargo.lock Cargo.lock", "crates/b/Cargo.lock Cargo.toml"),
+            ("a/go.mod", "a/go.sum go.work.sum", "go.work"),
+            ("Shop/Shop.csproj", "Shop/packages.lock.json", "Other/packages.lock.json"),
+            ("Package.swift", "Package.resolved", "Podfile.lock"),
+            ("packages/*/package.json", "pnpm-lock.yaml", "uv.lock"),
+            ("web/", "web/package.json yarn.lock", ""),
+            ("web/", "web/a.js", "package.json yarn.lock"),
+            ("pyproject.toml", "poetry.lock", "uv.lock"),
+            ("legal/", "", "legal/package.json yarn.lock"),
+        ] {
+            let (allow, deny) = (patterns(&[allowed]), patterns(&["/uv.lock", "legal/*.json"]));
+            let limits = Limits { allow, deny, allows_tests: true, ..Limits::default() };
+            let [changed, refused] = [changed, refused].map(|it| Vec::from_iter(it.split_whitespace()));
+            assert_eq!(out_of_bounds(&limits, &[&changed[..], &refused].concat()), refused, "{allowed}");
+        }
+        let exact = Limits { allow: patterns(&["package.json"]), ..Limits::default() };
+        assert_eq!(out_of_bounds(&exact, &["package.json", "yarn.lock"]), ["yarn.lock"]);
     }
 
     #[test]

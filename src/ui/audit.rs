@@ -107,7 +107,7 @@ pub fn markdown(state: &RunState) -> String {
     parts.extend((!checks.is_empty()).then(|| format!("| check | verdict | said |\n|---|---|---|{checks}")));
 
     let (bounds, changes) = (Bounds::new(&plan.limits), state.changes());
-    let objection = |change: &Change| change.paths().find_map(|path| bounds.objection(path));
+    let objection = |change: &Change| change.paths().find_map(|path| bounds.objection_among(path, changes));
     let mut files: Vec<_> = changes.iter().map(|change| (objection(change), change)).collect();
     files.sort_by_key(|(why, change)| (why.is_none(), std::cmp::Reverse(change.lines())));
     let rows = files.iter().take(MOST_FILES).map(|(why, change)| {

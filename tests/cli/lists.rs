@@ -459,6 +459,19 @@ fn a_list_whose_commits_were_reset_lands_again_by_name() {
 }
 
 #[test]
+fn a_tasks_manifest_brings_its_lockfile_but_an_allowed_one_does_not() {
+    for (flags, exit) in [(&[][..], GREEN), (&["--allow", "a.txt", "--allow", "web/package.json"], GATE)] {
+        let project = project();
+        let files = "**Files:**\n- Create: `a.txt`\n- Modify: `web/package.json`\n\n* [ ]";
+        project.commit(&[("plan.md", &chain(&["a"]).replace("* [ ]", files)), ("web/package.json", "{}\n")]);
+        project.on_pass("a", 1, "echo '{ }' > web/package.json; echo {} > package-lock.json");
+        let ran = project.tasks("plan.md", flags).exits(exit);
+        let evidence = (exit == GATE).then_some("package-lock.json +1  not among the allowed paths");
+        assert_eq!(ran["runs"][0]["gate"]["evidence"].as_str(), evidence);
+    }
+}
+
+#[test]
 fn a_tasks_files_bound_it_but_for_its_tests() {
     let project = project();
     project.commit(&[("plan.md", &chain(&["a"]).replace("* [ ]", "**Files:**\n- Create: `a.txt`\n\n* [ ]"))]);
