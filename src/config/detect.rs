@@ -1,12 +1,14 @@
 //! The test commands of a project that names none, from its manifests.
 
 use super::settings::{Setting, given, shell_check};
+use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
-use crate::lang::{self, LANGUAGES};
-use crate::model::files::Files;
+use crate::lang::{self, LANGUAGES, test_side};
+use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
 use crate::model::text::shell_word;
+use crate::rules::proof::non_source;
 
 pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
     checks_in(files, RepoPath::default())
@@ -33,7 +35,7 @@ pub(super) fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>
         if !checks.is_empty() {
             return given(checks, format!("detected from {}", manifests.join(", ")));
         }
-        // Do not look inside a project whose tests we cannot run: a web client's tests in it would be taken for the whole.
+        // Do not look inside a project whose tests we cannot run: those of its Android wrapper would stand for the whole.
         folders.retain(|folder| !is_unknown_project(folder));
         folders = folders.iter().flat_map(Folder::children).collect();
     }
@@ -48,7 +50,30 @@ fn commands(folder: &Folder) -> Vec<DetectedCommand> {
     if found.is_empty() { fallback().into_iter().collect() } else { found }
 }
 
-/// Whether `folder`, in which no command was detected, is a project with tests of its own all the same.
+/// Whether `folder`, in which no command was detected, is a project of its own all the same.
 fn is_unknown_project(folder: &Folder) -> bool {
-    folder.projects().any(|facts| !facts.manifest_may_only_list_tools)
+    let is_a_project = |facts: &Facts| !facts.manifest_may_only_list_tools || has_own_source(folder, facts);
+    // Whatever the language, and whether or not we know its manifest.
+    let sources = folder.child("src");
+    folder.projects().any(is_a_project) || !folder.files.list(&sources.path).is_empty() && !holds_a_project(&sources)
+}
+
+fn is_project(folder: &Folder) -> bool {
+    folder.projects().next().is_some() || !commands(folder).is_empty()
+}
+
+fn holds_a_project(folder: &Folder) -> bool {
+    is_project(folder) || folder.children().iter().any(holds_a_project)
+}
+
+/// Source in this language that is neither a tool's nor a nested project's.
+fn has_own_source(folder: &Folder, facts: &Facts) -> bool {
+    let is_source = |path: &RepoPath| {
+        lang::of(path).is_some_and(|language| language.facts() == facts)
+            && !test_side::is_test_side(path)
+            && non_source::part(&path.name().into()).is_none()
+    };
+    let is_own = |child: &&Folder| non_source::may_hold_the_product(child.path.name()) && !is_project(child);
+    folder.files.list(&folder.path).iter().any(|(path, kind)| *kind == Kind::File && is_source(path))
+        || folder.children().iter().filter(is_own).any(|child| has_own_source(child, facts))
 }

@@ -79,6 +79,41 @@ fn a_part_does_not_stand_in_for_a_project_that_we_cannot_run() {
     assert_eq!(detected(&[("meson.build", ""), ("web/package.json", &script("jest"))]), [""; 0]);
 }
 
+fn detected_among(paths: &str) -> Vec<String> {
+    let tested = script("node --test");
+    let text = |path: &str| if path.contains("tested/") { tested.as_str() } else { "{}" };
+    detected(&Vec::from_iter(paths.split(' ').map(|path| (path, text(path)))))
+}
+
+#[test]
+fn a_nested_project_does_not_stand_in_for_the_one_around_it() {
+    for paths in [
+        "app/pubspec.yaml app/lib/main.dart app/android/build.gradle",
+        "pubspec.yaml android/settings.gradle.kts",
+        "package.json App.tsx android/build.gradle",
+        "mobile/package.json mobile/app/index.tsx mobile/android/build.gradle",
+        "package.json pages/Home.vue src-tauri/Cargo.toml",
+        "package.json www/js/index.js tested/package.json",
+        "package.json pyproject.toml shop/cart.py tested/package.json",
+        "gleam.toml src/shop.gleam tested/package.json",
+        "project.godot android/plugin/build.gradle",
+    ] {
+        assert_eq!(detected_among(paths), [""; 0], "{paths}");
+    }
+}
+
+#[test]
+fn a_folder_of_tools_and_projects_is_looked_into() {
+    for (paths, directory) in [
+        ("package.json eslint.config.js .prettierrc.js scripts/release.js e2e/a.ts api/go.mod", "api"),
+        ("package.json deploy.sh web/package.json web/src/a.ts api/go.mod api/static/a.js", "api"),
+        ("src/README.md src/api/go.mod", "src/api"),
+        ("app/pubspec.yaml app/android/build.gradle services/api/go.mod", "services/api"),
+    ] {
+        assert_eq!(detected_among(paths), [format!("cd {directory} && go test ./...")], "{paths}");
+    }
+}
+
 #[test]
 fn nothing_is_guessed_and_only_commands_that_need_a_check_mind() {
     let files = Some(FileTable::of(&[("package.json", &script("echo \"Error: no test specified\" && exit 1"))]));

@@ -35,7 +35,7 @@ const FACTS: Facts = Facts {
     name: "other",
     extensions: Names("sh bats dart lua clj erl hs ml pl zig m r"),
     other_extensions: Names("css scss sql proto j2 jinja bash zsh ps1 bat zon nim jl sol gd tscn"),
-    manifests: Names("*.cabal build.zig MODULE.bazel"),
+    manifests: Names("*.cabal build.zig MODULE.bazel pubspec.yaml project.godot dune-project Makefile.PL *.rockspec"),
     lockfiles: &[("pubspec.yaml", Names("pubspec.lock")), ("flake.nix", Names("flake.lock"))],
     build_files: Names("Makefile GNUmakefile makefile *.mk justfile Justfile Dockerfile BUILD BUILD.bazel *.bzl"),
     name_links: NameLinks { queries: &[(Names("sh bats"), include_str!("bash_names.scm"))], ..NameLinks::NONE },

@@ -14,7 +14,7 @@ mod losses;
 mod mended;
 mod naming;
 mod narrow_proof;
-mod non_source;
+pub mod non_source;
 pub mod noticing;
 mod old_tests;
 pub mod reading;

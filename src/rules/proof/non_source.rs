@@ -36,6 +36,11 @@ pub fn is_untested_script(path: &RepoPath, tests: &BTreeSet<RepoPath>) -> bool {
     top.is_some_and(|top| SCRIPT_DIRECTORIES.has(top.name())) && !tests.iter().any(|it| it.name().contains_str(stem))
 }
 
+/// False for the name of a directory in which a project keeps its prose or its tools.
+pub fn may_hold_the_product(directory: &[u8]) -> bool {
+    ![PROSE_DIRECTORIES, TOOL_DIRECTORIES, SCRIPT_DIRECTORIES].iter().any(|names| names.has(directory))
+}
+
 /// `None` for a file of the product.
 pub fn part(path: &RepoPath) -> Option<ChangedPart> {
     let name = path.name().to_ascii_lowercase();
