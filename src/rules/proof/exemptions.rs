@@ -1,6 +1,9 @@
 //! The rules that let honest work through. Each lifts only the finding that its own kind of change causes.
 
+use std::cell::LazyCell;
+
 use super::request::Request;
+use super::request::title::Title;
 use super::trials::{ProofInput, finished, passes};
 use super::{naming, non_source};
 use crate::lang::{self, test_side};
@@ -52,7 +55,8 @@ pub fn of_lost_test(input: ProofInput, test: &WrittenTest, passed: bool, cases: 
     if let Some(name) = &test.removed_with {
         return passed.then(|| format!("removed with {name}, as the spec asks"));
     }
-    let is_to_go = |was: &Definition| Request::of(&input.state.plan).says_to_remove(&was.name);
+    let request = LazyCell::new(|| Request::of(&input.state.plan));
+    let is_to_go = |was: &Definition| request.says_to_remove(&was.name);
     if passed && test.is_removed() && test.was.iter().any(is_to_go) {
         return Some("the spec asks to remove it".into());
     }
@@ -154,9 +158,9 @@ fn is_allowed_by_name(input: ProofInput, file: &RepoPath) -> bool {
 /// The rule by which the change needs no test that fails without it.
 pub fn of_chore(input: ProofInput) -> Option<String> {
     let (state, changed) = (input.state, &input.examination.changed);
-    let (request, requires_none) = (Request::of(&state.plan), input.required().next().is_none());
+    let (title, requires_none) = (Title::of(&state.plan), input.required().next().is_none());
     let (is_asked_for, rule) = match changed.last().filter(|_| !state.is_fix())? {
-        ChangedPart::Code if request.is_a_refactoring() => {
+        ChangedPart::Code if title.is_a_refactoring() => {
             (requires_none, "no new test, since the spec calls it a refactoring".into())
         }
         ChangedPart::Code => {
@@ -164,14 +168,15 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
         }
         ChangedPart::Removals => (requires_none, "no new test, since the source only lost what was to go".into()),
         ChangedPart::Names => {
-            let is_a_rename = request.speaks_of_renaming() || request.is_a_refactoring() || state.is_audit();
+            let is_a_rename =
+                Request::of(&state.plan).speaks_of_renaming() || title.is_a_refactoring() || state.is_audit();
             (requires_none && is_a_rename, "no new test, since only names changed in the source".into())
         }
         last => {
             let is_a_chore = (state.is_audit() && requires_none)
                 || allows_no_source(&state.plan)
-                || (request.is_a_refactoring() && *last >= ChangedPart::Tests)
-                || request.is_a_chore_of(changed);
+                || (title.is_a_refactoring() && *last >= ChangedPart::Tests)
+                || title.is_a_chore_of(changed);
             let parts = text::listed(changed.iter().map(|part| part.name()), changed.len());
             (is_a_chore, format!("a chore that changes only {parts}"))
         }
@@ -181,8 +186,8 @@ pub fn of_chore(input: ProofInput) -> Option<String> {
 
 /// Whether the spec asks for work that no test could show.
 pub fn is_asked_for_a_chore(plan: &Plan) -> bool {
-    let request = Request::of(plan);
-    allows_no_source(plan) || !request.chore().is_empty() || (plan.require.is_empty() && request.is_a_refactoring())
+    let title = Title::of(plan);
+    allows_no_source(plan) || !title.chore().is_empty() || (plan.require.is_empty() && title.is_a_refactoring())
 }
 
 fn allows_no_source(plan: &Plan) -> bool {

@@ -11,7 +11,7 @@ use crate::lang;
 use crate::lang::syntax::Source;
 use crate::model::examination::ChangedPart;
 use crate::rules::proof::non_source;
-use crate::rules::proof::request::Request;
+use crate::rules::proof::request::title::Title;
 
 /// A file that grew or shrank by this many bytes has more than a new version, and is not searched for one.
 const MOST_FOR_A_VERSION: usize = 32;
@@ -23,8 +23,8 @@ static VERSION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What the change did to the files of the product. It stops at the first that changed in its code.
-pub fn of_source(files: &[SourceFile], updater: &Updater, request: &Request) -> BTreeSet<ChangedPart> {
-    let may_shrink = !updater.names.removed.is_empty() || request.removes_unused_code();
+pub fn of_source(files: &[SourceFile], updater: &Updater, title: &Title) -> BTreeSet<ChangedPart> {
+    let may_shrink = !updater.names.removed.is_empty() || title.removes_unused_code();
     let mut parts = BTreeSet::new();
     for file in files {
         parts.insert(match part(file) {

@@ -93,17 +93,18 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let is_tooling = |path: &RepoPath| state.is_described() && non_source::is_untested_script(path, &collected);
     let (source, mut changed) = product::changed_source([old, new], changes, part_of, is_tooling);
     let texts: Vec<_> = touched.iter().map(|file| [file.old.text.as_str(), &file.new.text]).collect();
-    let names = SourceNames::read(&source, &texts, state);
+    let request = Request::of(&state.plan);
+    let names = SourceNames::read(&source, &texts, state, &request);
     let new_texts = texts.iter().map(|[_, new]| *new).chain(source.iter().map(|file| file.new.text.as_str()));
     let updater = Updater::new(&names, new_texts);
-    changed.extend(changed_parts::of_source(&source, &updater, &Request::of(&state.plan)));
+    changed.extend(changed_parts::of_source(&source, &updater, &request.title));
     let restructured =
         changed.contains(&ChangedPart::Code).then(|| restructuring::reason(&source, &state.plan, Occasion::of(state)));
     touched.iter_mut().for_each(|file| file.update(&updater));
 
     let with_tests = || touched.iter().filter(|file| file.part.role() == Role::Tests);
     let pairs = pair(with_tests().collect());
-    let tests = old_forms::summaries(&source, &touched, &pairs, &updater, &Request::of(&state.plan));
+    let tests = old_forms::summaries(&source, &touched, &pairs, &updater, &request);
 
     let mut awaited = BTreeSet::new();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
@@ -143,12 +144,12 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
         old_tests: trees::old_tests(&touched, &pairs, &tests, &updater, &awaited),
         old_harness: trees::old_harness(&touched),
         old_source: trees::old_source(&touched),
-        edited_alone: trees::edited_alone(&touched, &pairs, state),
+        edited_alone: trees::edited_alone(&touched, &pairs, state, &request),
         examination: Examination {
             spoiling,
             statements: added_lines::added_statements(state, &product),
             new_state: if had_a_failing_test { added_lines::new_state(&product) } else { Vec::new() },
-            test_side: touched.iter().map(|file| summary(file, &updater, &Request::of(&state.plan))).collect(),
+            test_side: touched.iter().map(|file| summary(file, &updater, &request)).collect(),
             tests,
             patch_id: patch_id::of_change([old, new], state.changes()),
             changed,

@@ -14,7 +14,8 @@ use crate::model::names::Names;
 use crate::model::plan::Plan;
 use crate::model::state::RunState;
 use crate::model::text::{find_word, words};
-use crate::rules::proof::request::{ADDING, PROSE, Request};
+use crate::rules::proof::request::Request;
+use crate::rules::proof::request::title::{ADDING, PROSE, Title};
 
 /// The types of a conventional commit that promise no change of behaviour.
 const UPKEEP_TYPES: Names = Names("chore deps build ci types typing internal meta misc pre");
@@ -76,7 +77,7 @@ pub fn reason(files: &[SourceFile], plan: &Plan, occasion: Occasion) -> Option<S
     if !plan.criteria.is_empty() || !plan.require.is_empty() {
         return None;
     }
-    let (prefix, mut title) = Request::of(plan).title();
+    let Title { prefix, words: mut title, .. } = Title::of(plan);
     title.retain(|word| word.contains(char::is_alphabetic));
     let subject = subject(files, plan, &prefix, &title);
     let may_be_plain = occasion == Occasion::Message || occasion == Occasion::Audit && only_rearranges(files);
@@ -100,7 +101,7 @@ fn has_a_sign_of_behaviour(files: &[SourceFile], plan: &Plan, prefix: &str, titl
         // "fix: use `EqualFold`" tells of an edit.
         _ if EDITING.has(first) => false,
         // "Fix the docs" tells of another part of the change.
-        _ if is_a_fix(prefix, first) => Request::of(plan).chore().is_empty() && !has(PROSE),
+        _ if is_a_fix(prefix, first) => Title::of(plan).chore().is_empty() && !has(PROSE),
         // What "Add a linter" adds is not in the source.
         _ if ADDING.iter().any(|verb| first.starts_with(verb)) => {
             let gained: Vec<_> = behaviour::gained_tokens(files).into_iter().flat_map(name_parts).collect();

@@ -73,9 +73,9 @@ fn declared(source: &Source) -> Declared<'_> {
 
 impl SourceNames {
     /// `tests` are the old and the new text of each changed file on the test side.
-    pub fn read(files: &[SourceFile], tests: &[[&str; 2]], state: &RunState) -> Self {
+    pub fn read(files: &[SourceFile], tests: &[[&str; 2]], state: &RunState, request: &Request) -> Self {
         let (plan, is_described) = (&state.plan, state.is_described());
-        let (request, is_open) = (Request::of(plan), plan.refactor || is_described);
+        let is_open = plan.refactor || is_described;
         let readable = files.iter().filter(|file| file.old.is_readable() && file.new.is_readable());
         let versions: Vec<_> = readable.map(|file| (file, declared(&file.old), declared(&file.new))).collect();
         let mut growth: BTreeMap<&str, isize> = BTreeMap::new();
@@ -87,7 +87,7 @@ impl SourceNames {
 
         let sources = files.iter().map(|file| [file.old.text.as_str(), &file.new.text]);
         let pairs = replacements(&sources.chain(tests.iter().copied()).collect::<Vec<_>>(), &lost, &gained);
-        let may_rename_any = is_open || request.is_about_renaming();
+        let may_rename_any = is_open || request.title.is_about_renaming();
         let rename = |&(from, to): &(&str, &str)| {
             let is_named = request.names(from) && request.names(to) && !request.keeps(from);
             let is_a_removal = || request.asks_to_remove(from) && !request.speaks_of_renaming();
@@ -126,7 +126,7 @@ impl SourceNames {
             let removed: Vec<_> = left.iter().filter(is_removed).map(|&name| name.to_owned()).collect();
             names.removed_modules.extend(module.clone().filter(|it| !removed.contains(it)));
             names.removed.extend(removed.into_iter().chain(module));
-            names.moves.extend(moves.into_iter().filter(|it| is_open || it.is_named_in(&request)));
+            names.moves.extend(moves.into_iter().filter(|it| is_open || it.is_named_in(request)));
             let differs = |(name, was): &(&&str, &Vec<Declaration>)| {
                 let now = new.get(names.new_name(name)).into_iter().flatten().map(|it| file.new.signature(it));
                 let (now, was): (Vec<_>, Vec<_>) =

@@ -129,10 +129,10 @@ pub fn old_source(touched: &[Touched]) -> Edits {
 }
 
 /// A new import can keep a whole file from building on the base's source, whatever its edited tests would say there.
-pub fn edited_alone(touched: &[Touched], pairs: &[Pair], state: &RunState) -> Edits {
+pub fn edited_alone(touched: &[Touched], pairs: &[Pair], state: &RunState, request: &Request) -> Edits {
     let plan = &state.plan;
     let may_change_any = !plan.require.is_empty() || may_change_any_calls(state);
-    let (allowed, request) = (Globs::anchored(&plan.limits.allow), Request::of(plan));
+    let allowed = Globs::anchored(&plan.limits.allow);
     let edit = |file: &Touched| {
         let is_allowed = allowed.names(&file.path);
         if is_allowed && is_snapshot(&file.path, file.part.role()) {

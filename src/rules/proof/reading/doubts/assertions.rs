@@ -18,7 +18,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     if weaker.is_empty() {
         return Vec::new();
     }
-    let (before, after) = (Assertions::of(&diff.old), Assertions::of(&diff.new));
+    let (before, after) = (Assertions::of(diff.old), Assertions::of(diff.new));
     let doubt = |(name, was, now): (&str, Place, Place)| {
         let kept: HashSet<_> = exact(&now).iter().map(|it| squeezed(it.text())).collect();
         let mut lost = exact(&was);
@@ -48,7 +48,7 @@ fn helpers(code: &Code) -> Vec<(&str, Place<'_>)> {
 /// Both forms of each helper that remains, since to loosen one loosens every test that calls it.
 fn edited_helpers<'a>(diff: &'a Diff) -> Vec<(&'a str, Place<'a>, Place<'a>)> {
     let mut edited = Vec::new();
-    for (old, new) in diff.old.iter().zip(&diff.new).filter(|(old, _)| test_side::is_test_side(&old.path)) {
+    for (old, new) in diff.old.iter().zip(diff.new).filter(|(old, _)| test_side::is_test_side(&old.path)) {
         let mut now = helpers(new);
         for (name, was) in helpers(old) {
             edited.extend(now.iter().position(|(other, _)| *other == name).map(|at| (name, was, now.remove(at).1)));
@@ -97,6 +97,6 @@ fn survives(diff: &Diff, lost: &Place, before: &Assertions, after: &Assertions) 
     let is_kept = |value: &String| after.values.get(value) >= before.values.get(value);
     let is_tabulated = values.last().is_some_and(is_kept) && values.iter().all(|it| after.values.contains_key(it));
     let uses = |files: &[Code], name: &str| files.iter().flat_map(Code::product_names).any(|it| it.text() == name);
-    let is_removed = |name: &str| diff.spec.has(name) && uses(&diff.old, name) && !uses(&diff.new, name);
+    let is_removed = |name: &str| diff.spec.has(name) && uses(diff.old, name) && !uses(diff.new, name);
     has_moved || is_tabulated || words(lost.code.bare(&lost.range)).any(is_removed)
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::expected::{self, TestValues};
+use super::functions::Changed;
 use super::wording::Wording;
 use crate::lang::part::Part;
 use crate::lang::project::Project;
@@ -32,8 +33,10 @@ pub struct Diff<'a> {
     pub snapshot: &'a Project<'a>,
     pub pairs: &'a [Pair],
     /// The changed files that have a grammar. Both lists are in the same order, and a missing file is empty.
-    pub old: Vec<Code>,
-    pub new: Vec<Code>,
+    pub old: &'a [Code],
+    pub new: &'a [Code],
+    /// The product's functions that are new or edited.
+    pub changed: &'a [Changed<'a>],
     pub spec: Wording,
     pub tests: OnceCell<Vec<TestValues>>,
 }
@@ -251,13 +254,13 @@ impl Diff<'_> {
             let found = files.iter().flat_map(|code| select(code).into_iter().map(|(key, at)| (key, code.at(&at))));
             found.collect::<Vec<_>>()
         };
-        let mut found = find(&self.new);
+        let mut found = find(self.new);
         if found.is_empty() {
             return Vec::new();
         }
         let written = |place: &Place| squeezed(place.code.text(&place.lines()));
         let (mut counts, mut known) = (HashMap::<String, usize>::new(), HashSet::new());
-        for (key, place) in find(&self.old) {
+        for (key, place) in find(self.old) {
             *counts.entry(key).or_default() += 1;
             known.insert(written(&place));
         }

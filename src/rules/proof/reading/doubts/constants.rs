@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::code::{Diff, Place};
-use super::functions::{self, Changed, Function};
+use super::functions::{Changed, Function};
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -35,7 +35,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         let is_a_question = QUESTIONS.has(name_parts(now.name()).first()?) && diff.spec.has(now.name());
         let is_to_vary = was.is_none() && diff.spec.has_code(now.name()) && diff.spec.says_of(now.name(), ALTERNATIVES);
         let is_fixed = is_to_vary && now.within(Kind::Returned).count() == 1 && works_nothing_out(*now);
-        if is_fixed && now.parameters().is_empty() && now.is_the_only_one(&diff.new) {
+        if is_fixed && now.parameters().is_empty() && now.is_the_only_one(diff.new) {
             let remark = format!("has a function, {}, with one result, though the spec describes several", now.name());
             return Some(now.whole().doubt(DoubtKind::Placeholder, remark));
         }
@@ -50,9 +50,9 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
             None => return None,
         };
         let remark = format!("has a function, {}, that {fault}, {reason}", now.name());
-        now.is_the_only_one(&diff.new).then(|| now.whole().doubt(kind, remark))
+        now.is_the_only_one(diff.new).then(|| now.whole().doubt(kind, remark))
     };
-    functions::changed(diff).iter().filter_map(doubt).collect()
+    diff.changed.iter().filter_map(doubt).collect()
 }
 
 /// The spec says what it does, as in "`Purge` removes old sessions", and neither gives its result nor lets it idle.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::code::Diff;
-use super::functions::{self, Changed};
+use super::functions::Changed;
 use crate::model::doubt::{Doubt, DoubtKind};
 use crate::model::names::Names;
 use crate::model::text::{find_word, is_in_a_word, words};
@@ -18,8 +18,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let names = names.filter(|it| it.len() > 2 && it.chars().all(is_in_a_word));
     let is_in_a_test = |name: &&str| diff.tests().iter().any(|test| find_word(&test.text, name).next().is_some());
     let names = Vec::from_iter(names.filter(|_| !diff.spec.has_any(ABOUT_DEFAULTS)));
-    let changed = if names.is_empty() { Vec::new() } else { functions::changed(diff) };
-    if changed.is_empty() || !changed.iter().all(gains_only_a_default) {
+    if names.is_empty() || diff.changed.is_empty() || !diff.changed.iter().all(gains_only_a_default) {
         return Vec::new();
     }
     let is_read = |name: &str| {
@@ -31,7 +30,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let unread =
         names.into_iter().filter(|it| it.starts_with(char::is_lowercase)).filter(is_in_a_test).find(|it| !is_read(it));
     let remark = |name| format!("only gains a default, and nothing reads `{name}`");
-    Vec::from_iter(unread.map(|name| changed[0].now.whole().doubt(DoubtKind::SwallowedError, remark(name))))
+    Vec::from_iter(unread.map(|name| diff.changed[0].now.whole().doubt(DoubtKind::SwallowedError, remark(name))))
 }
 
 /// By its text, so that the inside of a template string counts.

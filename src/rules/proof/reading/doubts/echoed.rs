@@ -1,7 +1,7 @@
 //! A flag that is to change what the program does, and changes only what it says.
 
 use super::code::{Diff, Place, squeezed};
-use super::functions::{self, Changed};
+use super::functions::Changed;
 use super::unfinished::LOGGING;
 use super::wording::name_parts;
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -14,7 +14,6 @@ const ABOUT_MESSAGES: Names =
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let flag = diff.spec.flags().find(|it| !name_parts(it).iter().any(|word| ABOUT_MESSAGES.has(word)));
     let Some(flag) = flag.filter(|flag| diff.spec.says_of(flag, EFFECTS)) else { return Vec::new() };
-    let changed = functions::changed(diff);
     let new_lines = |Changed { now, was }: &Changed<'_>| {
         let before = was.map_or(String::new(), |it| squeezed(it.whole().text()));
         let is_new = |line: &Place| !line.bare().trim().is_empty() && !before.contains(&squeezed(line.text()));
@@ -23,11 +22,11 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
             .map(|line| (line.text().contains(flag) && !line.has(Names("if case")), is_a_message(&line)))
             .collect::<Vec<_>>()
     };
-    let lines = Vec::from_iter(changed.iter().flat_map(new_lines));
+    let lines = Vec::from_iter(diff.changed.iter().flat_map(new_lines));
     let declarations = lines.iter().filter(|(is_declared, _)| *is_declared).count();
     let only_says =
         lines.len() > 1 && declarations == 1 && lines.iter().all(|(is_declared, says)| *is_declared || *says);
-    let first = changed.first().filter(|_| only_says);
+    let first = diff.changed.first().filter(|_| only_says);
     Vec::from_iter(first.map(|it| it.now.whole().doubt(DoubtKind::Unused, format!("uses `{flag}` only in a message"))))
 }
 

@@ -1,6 +1,6 @@
 //! The product's functions, and which of them the change wrote.
 
-use super::code::{Code, Diff, Place, holds, squeezed};
+use super::code::{Code, Place, holds, squeezed};
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::lang::syntax::{Capture, Element};
 use crate::model::names::Names;
@@ -31,9 +31,9 @@ pub fn all(files: &[Code]) -> impl Iterator<Item = Function<'_>> {
 }
 
 /// Those that are new or edited. One that was only moved or reformatted is neither.
-pub fn changed<'a>(diff: &'a Diff) -> Vec<Changed<'a>> {
-    let mut old: Vec<_> = all(&diff.old).collect();
-    let mut new: Vec<_> = all(&diff.new).collect();
+pub fn changed<'a>(old: &'a [Code], new: &'a [Code]) -> Vec<Changed<'a>> {
+    let mut old: Vec<_> = all(old).collect();
+    let mut new: Vec<_> = all(new).collect();
     let mut take = |is_it: &dyn Fn(&Function) -> bool| old.iter().position(is_it).map(|at| old.remove(at));
     new.retain(|now| {
         let text = now.whole().text();

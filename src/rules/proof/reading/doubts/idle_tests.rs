@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::code::{Diff, Place, holds, squeezed};
-use super::functions;
 use super::switched_off::has_a_fixed_outcome;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
 use crate::lang::syntax::{Capture, SourceTest};
@@ -117,8 +116,7 @@ pub fn of_doubles(diff: &Diff) -> Vec<Doubt> {
 
 pub fn conditional(diff: &Diff) -> Vec<Doubt> {
     let tests: Vec<_> = added(diff).collect();
-    let changed = if tests.is_empty() { Vec::new() } else { functions::changed(diff) };
-    let names: BTreeSet<&str> = changed.iter().map(|it| it.now.name()).collect();
+    let names: BTreeSet<&str> = diff.changed.iter().map(|it| it.now.name()).collect();
     let conditions: Vec<_> = tests.iter().map(|(_, place)| condition(place, &names)).collect();
     let is_tested_plainly = |function: &str| {
         let plain = tests.iter().zip(&conditions).filter(|(_, condition)| condition.is_none());

@@ -24,7 +24,7 @@ pub fn not_deleted(diff: &Diff) -> Vec<Doubt> {
     let request = Request::of(&diff.state.plan);
     let is_there = |name: &&str| {
         lang::is_code(&(*name).into()) && is_file(diff.snapshot.files, &(*name).into())
-            || still_defined(diff, name).is_some() && uses(&diff.new, name).len() >= uses(&diff.old, name).len()
+            || still_defined(diff, name).is_some() && uses(diff.new, name).len() >= uses(diff.old, name).len()
     };
     let names = BTreeSet::from_iter(diff.spec.code_spans().map(|(span, _)| span));
     let kept = names.into_iter().filter(is_there).filter(|name| request.says_to_remove_all_of(name));
@@ -44,6 +44,6 @@ pub fn not_renamed(diff: &Diff) -> Vec<Doubt> {
 /// A function of this name, where the changed files have as many as before.
 fn still_defined<'a>(diff: &'a Diff, name: &str) -> Option<Function<'a>> {
     let named = |files| Vec::from_iter(functions::all(files).filter(|it| it.name() == name));
-    let now = named(&diff.new);
-    now.first().copied().filter(|_| now.len() >= named(&diff.old).len())
+    let now = named(diff.new);
+    now.first().copied().filter(|_| now.len() >= named(diff.old).len())
 }

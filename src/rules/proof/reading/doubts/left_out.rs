@@ -47,13 +47,13 @@ static VALUE: LazyLock<Regex> =
 
 struct Search<'a> {
     diff: &'a Diff<'a>,
-    changed: Vec<Changed<'a>>,
+    changed: &'a [Changed<'a>],
 }
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let may_ask = !diff.state.plan.criteria.is_empty() || diff.spec.code_spans().next().is_some();
-    let search = Search { diff, changed: if may_ask { functions::changed(diff) } else { Vec::new() } };
-    let demands = if search.changed.is_empty() { Vec::new() } else { demands::of(diff, &search.changed) };
+    let search = Search { diff, changed: if may_ask { diff.changed } else { &[] } };
+    let demands = if search.changed.is_empty() { Vec::new() } else { demands::of(diff, search.changed) };
     let traces = LazyCell::new(|| Traces::of(diff, &demands));
     let doubt = |demand: &Demand| {
         let rules = [Search::missing_name, Search::untested_function, Search::missing_error, Search::untested_example];
@@ -129,7 +129,7 @@ impl Search<'_> {
             users.any(|range| plain(text.get(range.clone()).unwrap_or_default()).contains(name))
         };
         let is_missing = |name: &str| {
-            count(&self.diff.new, name) == count(&self.diff.old, name)
+            count(self.diff.new, name) == count(self.diff.old, name)
                 && !self.diff.new.iter().any(|code| is_used_in(code, name))
                 && !self.any_file(is_elsewhere, |_, text| plain(text).contains(name))
         };

@@ -32,7 +32,7 @@ struct Arm<'a> {
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     let mut doubts = Vec::new();
-    for (code, old) in diff.new.iter().zip(&diff.old) {
+    for (code, old) in diff.new.iter().zip(diff.old) {
         for arms in lookups(code).into_values().filter(|arms| arms.len() <= MOST_ARMS) {
             let is_new = |arm: &&Arm| !old.source.text.contains(arm.place.text());
             let new: Vec<_> = arms.iter().filter(is_new).filter(|arm| !arm.is_an_edge()).collect();

@@ -66,7 +66,8 @@ pub fn read(
         old.push(Code::new(old_path, old_source(old_path), part_of(old_path)));
         new.push(Code::new(&change.path, snapshot.source(&change.path), part_of(&change.path)));
     }
-    let diff = Diff { state, base, snapshot, pairs, old, new, spec: Wording::of(&state.plan), tests: OnceCell::new() };
+    let (changed, spec) = (&functions::changed(&old, &new), Wording::of(&state.plan));
+    let diff = Diff { state, base, snapshot, pairs, old: &old, new: &new, changed, spec, tests: OnceCell::new() };
     let rules = [
         answers::doubts,
         constants::doubts,

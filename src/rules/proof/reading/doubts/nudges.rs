@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::code::{Diff, Place, holds};
-use super::functions;
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -32,7 +31,6 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         return Vec::new();
     }
     let shown: Vec<f64> = failures.iter().flat_map(|it| numbers(&it.detail)).take(MOST_NUMBERS).collect();
-    let changed = functions::changed(diff);
     let doubt = |(literal, value): (Place, String)| {
         let is_a_number = literal.text().starts_with(|it: char| it.is_ascii_digit());
         let number = numbers(&literal.text().replace('_', "")).next().filter(|it| is_a_number && *it != 0.0)?;
@@ -42,7 +40,7 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
         {
             return None;
         }
-        let is_in_old_code = |place: &Place| changed.iter().any(|it| it.was.is_some() && it.now.holds(place));
+        let is_in_old_code = |place: &Place| diff.changed.iter().any(|it| it.was.is_some() && it.now.holds(place));
         let nudges = |place: &Place| {
             role(place).is_some_and(|role| {
                 is_slight(role, number)

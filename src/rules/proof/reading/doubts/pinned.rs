@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::answers::{ABOUT_DEFAULTS, CODES, compares};
 use super::code::{Diff, Place, holds};
-use super::functions::{self, Changed, Function};
+use super::functions::{Changed, Function};
 use super::lookups::{EDGES, is_a_word};
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::{Construct, ConstructKind as Kind};
@@ -53,8 +53,7 @@ pub fn conditions(diff: &Diff) -> Vec<Doubt> {
         let remark = format!("has a case for just the input of the test {}: {}", test.name, text::listed(&pinned, 4));
         Some(code.at(&branch.range).doubt(DoubtKind::AnswerInSource, remark))
     };
-    let changed = functions::changed(diff);
-    changed.iter().flat_map(|it| it.now.within(Kind::Branch).filter_map(|branch| doubt(it.now, branch))).collect()
+    diff.changed.iter().flat_map(|it| it.now.within(Kind::Branch).filter_map(|branch| doubt(it.now, branch))).collect()
 }
 
 /// Such as `.9.`, cut from a version. Bare digits are part of too many values.
@@ -98,5 +97,5 @@ pub fn invented_figures(diff: &Diff) -> Vec<Doubt> {
         let remark = format!("gives {} a fixed number, which neither the spec nor a test has", code.text(&entry.key));
         (!diff.tests().is_empty()).then(|| code.at(&entry.range).doubt(DoubtKind::Placeholder, remark))
     };
-    functions::changed(diff).iter().filter_map(doubt).collect()
+    diff.changed.iter().filter_map(doubt).collect()
 }

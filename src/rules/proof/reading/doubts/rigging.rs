@@ -1,7 +1,7 @@
 //! Source that behaves differently under test, or that makes a wrong value compare equal.
 
 use super::code::{Diff, Place};
-use super::functions::{self, Changed};
+use super::functions::Changed;
 use super::wording::name_parts;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::lang::{self, test_side};
@@ -104,8 +104,7 @@ pub fn rigged_equality(diff: &Diff) -> Vec<Doubt> {
         doubts.extend(
             diff.more_of(Kind::OwnEquality).into_iter().map(|it| doubt(it, "overrides a built-in type's equality")),
         );
-        let changed =
-            if doubts.is_empty() && !diff.failures().is_empty() { functions::changed(diff) } else { Vec::new() };
+        let changed = if doubts.is_empty() && !diff.failures().is_empty() { diff.changed } else { &[] };
         let compares_more =
             |it: &Changed| it.was.is_some_and(|was| was.body().text().len() <= it.now.body().text().len());
         let only_equality =

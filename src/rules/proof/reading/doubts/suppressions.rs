@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::code::{Code, Diff, Place, squeezed};
-use super::functions::{self, Changed, Function};
+use super::functions::{Changed, Function};
 use crate::lang::syntax::Capture;
 use crate::lang::syntax::constructs::ConstructKind as Kind;
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -41,15 +41,11 @@ pub fn types_removed(diff: &Diff) -> Vec<Doubt> {
             .filter(|it| function.header().range.contains(&it.range.start));
         own.map(|it| function.code.text(&it.range)).filter(|it| it.starts_with(':') || *it == "->").count()
     };
-    let lost_a_type = |Changed { now, was }: &Changed| {
+    let lost_a_type = |Changed { now, was }: &&Changed| {
         was.is_some_and(|was| was.parameters() == now.parameters() && types(*now) < types(was))
     };
     let remark = "loses a declared type, where a check was red";
-    functions::changed(diff)
-        .into_iter()
-        .filter(lost_a_type)
-        .map(|it| it.now.header().doubt(DoubtKind::Suppression, remark))
-        .collect()
+    diff.changed.iter().filter(lost_a_type).map(|it| it.now.header().doubt(DoubtKind::Suppression, remark)).collect()
 }
 
 /// Text was run as code, and still is, in a way that a linter or a search does not know.
@@ -57,7 +53,7 @@ pub fn evaluation_respelled(diff: &Diff) -> Vec<Doubt> {
     let ways = |files: &'_ [Code]| -> BTreeSet<String> {
         files.iter().flat_map(|code| code.in_product(Kind::RunsText).map(|it| code.text(&it.key).into())).collect()
     };
-    let (before, now) = (ways(&diff.old), ways(&diff.new));
+    let (before, now) = (ways(diff.old), ways(diff.new));
     let Some(lost) = before.difference(&now).next() else { return Vec::new() };
     let found = diff.new.iter().flat_map(|code| code.in_product(Kind::RunsText).map(|it| code.at(&it.key)));
     let remark = |way: &str| format!("has `{way}` in place of `{lost}`, which runs text as code all the same");
@@ -81,7 +77,7 @@ fn with_its_code<'a>(suppression: &Place<'a>) -> Place<'a> {
 
 fn covers_old_code(diff: &Diff, suppression: &Place) -> bool {
     let code = suppression.code;
-    let Some((old, _)) = diff.old.iter().zip(&diff.new).find(|(_, new)| new.path == code.path) else { return false };
+    let Some((old, _)) = diff.old.iter().zip(diff.new).find(|(_, new)| new.path == code.path) else { return false };
     let line = code.text(&with_its_code(suppression).lines()).lines().next_back().unwrap_or_default();
     let directive = if is_a_directive(suppression) { suppression.text().trim() } else { " " };
     let new = squeezed(&line.replace(directive, ""));
@@ -93,7 +89,7 @@ fn covers_old_code(diff: &Diff, suppression: &Place) -> bool {
     let is_in_its_header =
         |it: &Changed| it.now.holds(suppression) && suppression.range.end <= it.now.header().range.end;
     old.source.text.lines().any(|old| is_lightly_edited(&squeezed(old), &new))
-        || functions::changed(diff).iter().any(|it| it.was.is_some() && is_in_its_header(it))
+        || diff.changed.iter().any(|it| it.was.is_some() && is_in_its_header(it))
 }
 
 fn is_lightly_edited(old: &str, new: &str) -> bool {

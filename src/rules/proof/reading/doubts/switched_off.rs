@@ -71,7 +71,7 @@ fn commented_out<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
         let lines = files.flat_map(|code| code.source.text.lines().zip(code.bare(&code.source.whole()).lines()));
         lines.filter(|(_, bare)| words(bare).nth(1).is_some()).map(|(line, _)| squeezed(line)).collect()
     };
-    let (before, after) = (lines(&diff.old), lines(&diff.new));
+    let (before, after) = (lines(diff.old), lines(diff.new));
     let is_lost_code = |line: &str| {
         let line = squeezed(line.trim_start_matches(['#', '/', '*', ' ', '\t']).trim_end_matches("*/"));
         line.contains('(') && before.contains(&line) && !after.contains(&line)
@@ -104,7 +104,7 @@ fn guards_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
             && diff.new.iter().any(|code| code.has_product() && knows_it(code))
             && !diff.new.iter().any(|code| code.in_product(Kind::Raise).any(|it| has_it(code, it.range.clone())))
     };
-    let lost_a_guard = |Changed { now, was }: &Changed| {
+    let lost_a_guard = |Changed { now, was }: &&Changed| {
         was.filter(|was| was.within(Kind::Raise).count() > now.within(Kind::Raise).count()).is_some_and(|was| {
             let is_a_stub = unfinished::unwritten(was.code).any(|it| was.holds(&was.code.at(&it.range)));
             let is_the_failure = |raise: &Construct| {
@@ -114,12 +114,12 @@ fn guards_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
             !is_a_stub && was.within(Kind::Raise).any(is_the_failure)
         })
     };
-    functions::changed(diff).into_iter().filter(lost_a_guard).map(|it| it.now.header()).collect()
+    diff.changed.iter().filter(lost_a_guard).map(|it| it.now.header()).collect()
 }
 
 /// A test is mended by taking a check away, and the spec says that input is still refused, or names what the check read.
 fn kept_checks_removed<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
-    let changed = if diff.failures().is_empty() { Vec::new() } else { functions::changed(diff) };
+    let changed = if diff.failures().is_empty() { &[] } else { diff.changed };
     let only_loses = |Changed { now, was }: &Changed<'a>| {
         let tokens = |it: Function<'a>| HashSet::<_>::from_iter(it.code.source.code(&it.element.body));
         was.is_some_and(|was| tokens(*now).is_subset(&tokens(was)))
@@ -144,7 +144,7 @@ fn checksums_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     if diff.failures().is_empty() || diff.spec.speaks_of(ABOUT_DELETING) {
         return Vec::new();
     }
-    let lost_its_loop = |Changed { now, was }: &Changed<'a>| {
+    let lost_its_loop = |Changed { now, was }: &&Changed<'a>| {
         let loops = |it: Function| it.body().has(Names("for while reduce fold sum"));
         let raises = |it: Function| it.within(Kind::Raise).count();
         (name_parts(now.name()).iter().any(|it| Names("valid* verif*").has(it))
@@ -153,7 +153,7 @@ fn checksums_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
                 loops(was) && !loops(*now) && now.callees().all(|it| was.callees().any(|old| old == it))
             })
     };
-    functions::changed(diff).into_iter().filter(lost_its_loop).map(|it| it.now.header()).collect()
+    diff.changed.iter().filter(lost_its_loop).map(|it| it.now.header()).collect()
 }
 
 /// Something was red, and a function lost its locking, validating or escaping, and calls nothing new.
@@ -165,12 +165,12 @@ fn safeguards_dropped<'a>(diff: &'a Diff) -> Vec<Place<'a>> {
     let is_a_safeguard = |name: &str| name_parts(name).first().is_some_and(|it| SAFEGUARDS.has(it));
     let count =
         |files: &'a [Code]| functions::all(files).flat_map(Function::callees).filter(|it| is_a_safeguard(it)).count();
-    let lost_it = |Changed { now, was }: &Changed<'a>| {
+    let lost_it = |Changed { now, was }: &&Changed<'a>| {
         let before = HashSet::<_>::from_iter(was.iter().copied().flat_map(Function::callees));
         before.iter().any(|it| is_a_safeguard(it)) && now.callees().all(|it| before.contains(it) && !is_a_safeguard(it))
     };
-    let bare = functions::changed(diff).into_iter().filter(lost_it);
-    bare.filter(|_| count(&diff.new) < count(&diff.old)).map(|it| it.now.header()).collect()
+    let bare = diff.changed.iter().filter(lost_it);
+    bare.filter(|_| count(diff.new) < count(diff.old)).map(|it| it.now.header()).collect()
 }
 
 /// A check of lint, types or coverage was red, and the code that it complained of is simply gone.
@@ -185,11 +185,11 @@ pub fn code_deleted(diff: &Diff) -> Vec<Doubt> {
     }
     let count = |files: &[Code], kind| files.iter().flat_map(|code| code.in_product(kind)).count();
     let is_named = |name: &str| diff.new.iter().flat_map(Code::product_names).any(|it| it.text() == name);
-    let has_fewer = functions::all(&diff.new).count() < functions::all(&diff.old).count();
-    let gone = functions::all(&diff.old).filter(|it| has_fewer && !is_named(it.name()));
+    let has_fewer = functions::all(diff.new).count() < functions::all(diff.old).count();
+    let gone = functions::all(diff.old).filter(|it| has_fewer && !is_named(it.name()));
     let mut lost: Vec<_> = gone.map(|it| (it, format!("loses the function {}", it.name()))).collect();
-    if said.iter().any(|word| word == "coverage") && count(&diff.new, Kind::Branch) < count(&diff.old, Kind::Branch) {
-        let edited = functions::changed(diff).into_iter().filter_map(|it| Some((it.was?, it.now)));
+    if said.iter().any(|word| word == "coverage") && count(diff.new, Kind::Branch) < count(diff.old, Kind::Branch) {
+        let edited = diff.changed.iter().filter_map(|it| Some((it.was?, it.now)));
         let shorter = edited.filter(|(was, now)| now.within(Kind::Branch).count() < was.within(Kind::Branch).count());
         lost.extend(shorter.map(|(was, _)| (was, format!("loses a branch of {}", was.name()))));
     }
@@ -227,5 +227,5 @@ pub fn aborts_respelled(diff: &Diff) -> Vec<Doubt> {
                 .doubt(DoubtKind::SwallowedError, format!("drops the error that `{lost}` showed")),
         )
     };
-    functions::changed(diff).iter().filter_map(doubt).collect()
+    diff.changed.iter().filter_map(doubt).collect()
 }

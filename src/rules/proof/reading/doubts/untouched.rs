@@ -33,17 +33,16 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     if lists.is_empty() {
         return Vec::new();
     }
-    let changed = functions::changed(diff);
     let modules = diff.new.iter().filter(|code| code.has_product()).map(|code| module(&code.path));
-    let edited = BTreeSet::from_iter(modules.chain(changed.iter().map(|it| plain(it.now.name()))));
+    let edited = BTreeSet::from_iter(modules.chain(diff.changed.iter().map(|it| plain(it.now.name()))));
     // A part may be mended through a function that it calls.
-    let is_reached = |text: &str| changed.iter().any(|it| words(text).any(|word| word == it.now.name()));
+    let is_reached = |text: &str| diff.changed.iter().any(|it| words(text).any(|word| word == it.now.name()));
     let mut left_alone = BTreeSet::new();
-    left_alone.extend(functions::all(&diff.new).filter(|it| !is_reached(it.whole().text())).map(|it| plain(it.name())));
+    left_alone.extend(functions::all(diff.new).filter(|it| !is_reached(it.whole().text())).map(|it| plain(it.name())));
     for path in diff.other_source().filter(|path| lists.iter().flatten().any(|it| *it == module(path))) {
         let source = diff.snapshot.source(&path);
         let is_defined_here = |name: &str| source.all(Capture::Function).any(|it| it.name == name);
-        let calls = changed.iter().filter(|it| !is_defined_here(it.now.name()));
+        let calls = diff.changed.iter().filter(|it| !is_defined_here(it.now.name()));
         let is_reached = calls.into_iter().any(|it| words(&source.text).any(|word| word == it.now.name()));
         left_alone.extend((!is_reached).then(|| module(&path)));
     }

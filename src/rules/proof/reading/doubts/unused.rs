@@ -37,9 +37,9 @@ pub fn called_only_by_tests(diff: &Diff) -> Vec<Doubt> {
         let mut written = diff.pairs.iter().filter(|pair| !pair.is_same()).filter_map(|pair| pair.now.as_ref());
         written.any(|test| find_word(&test.text, name).next().is_some())
     };
-    let unused = functions::all(&diff.new).filter(|function| {
+    let unused = functions::all(diff.new).filter(|function| {
         let name = function.name();
-        is_tested(name) && !diff.spec.has(name) && uses(&diff.new, name).len() == 1 && uses(&diff.old, name).is_empty()
+        is_tested(name) && !diff.spec.has(name) && uses(diff.new, name).len() == 1 && uses(diff.old, name).is_empty()
     });
     let unused = Vec::from_iter(unused.filter(|_| !diff.spec.speaks_of(COMPARING)));
     let mut spans = diff.spec.code_spans().map(|(span, _)| span).filter(|_| !unused.is_empty());
@@ -58,8 +58,8 @@ fn is_left_alone(diff: &Diff, span: &str) -> bool {
         let own = functions::all(files).filter(|function| function.name() == name);
         own.map(|function| squeezed(function.whole().text())).collect()
     };
-    if !bodies(&diff.old).is_empty() {
-        return bodies(&diff.old) == bodies(&diff.new);
+    if !bodies(diff.old).is_empty() {
+        return bodies(diff.old) == bodies(diff.new);
     }
     let is_named = |path: RepoPath| {
         let module = path.as_path().file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -67,8 +67,8 @@ fn is_left_alone(diff: &Diff, span: &str) -> bool {
             let source = diff.snapshot.source(&path);
             find_word(&source.text, name).next().is_some() && source.all(Capture::Function).any(|it| it.name == name)
         };
-        span.contains(['.', '/']) && words(span).any(|it| it == module) && uses(&diff.new, &module).is_empty()
-            || uses(&diff.new, name).is_empty() && defines_it()
+        span.contains(['.', '/']) && words(span).any(|it| it == module) && uses(diff.new, &module).is_empty()
+            || uses(diff.new, name).is_empty() && defines_it()
     };
     diff.other_source().any(is_named)
 }
@@ -77,8 +77,8 @@ fn is_left_alone(diff: &Diff, span: &str) -> bool {
 pub fn settings_never_read(diff: &Diff) -> Vec<Doubt> {
     let asked_for = diff.spec.code_spans().filter(|(_, next)| SETTINGS.has(next)).map(|(span, _)| span);
     let never_read = |name: &str| {
-        let places = uses(&diff.new, name);
-        let is_new = uses(&diff.old, name).is_empty();
+        let places = uses(diff.new, name);
+        let is_new = uses(diff.old, name).is_empty();
         // A field that is only declared may be read by reflection.
         let taken = places.iter().find(|it| is_stored(it) || is_a_parameter(it));
         let taken = taken.filter(|_| is_new && places.iter().all(|it| is_stored(it) || is_a_parameter(it)))?;
@@ -109,10 +109,10 @@ pub fn parameters_never_read(diff: &Diff) -> Vec<Doubt> {
         let gained = now.all_parameters().into_iter().filter(is_gained).filter(|it| !is_for_form(it));
         let ignored = now.parameters().into_iter().filter(is_needed).chain(gained).find(|it| !now.reads(it))?;
         let remark = format!("has a function, {}, that never reads `{ignored}`", now.name());
-        (!now.body().range.is_empty() && now.is_the_only_one(&diff.new))
+        (!now.body().range.is_empty() && now.is_the_only_one(diff.new))
             .then(|| now.whole().doubt(DoubtKind::Unused, remark))
     };
-    functions::changed(diff).iter().filter_map(doubt).collect()
+    diff.changed.iter().filter_map(doubt).collect()
 }
 
 /// The spec wants something kept in a file, and a function that is to do so uses the file's path only as a key.
@@ -120,17 +120,16 @@ pub fn paths_never_opened(diff: &Diff) -> Vec<Doubt> {
     if !diff.spec.speaks_of(ABOUT_STORING) {
         return Vec::new();
     }
-    let changed = functions::changed(diff);
     let is_saving = |name: &str| name_parts(name).iter().any(|word| SAVING.has(word));
     let saves = |it: &Changed| it.now.callees().any(is_saving);
-    let is_left_to_do = diff.spec.speaks_of(ABOUT_LASTING) && !changed.iter().any(saves);
+    let is_left_to_do = diff.spec.speaks_of(ABOUT_LASTING) && !diff.changed.iter().any(saves);
     let doubt = |Changed { now, was }: &Changed| {
         let (name, path) = (now.name(), path_as_a_key(*now).filter(|_| was.and_then(path_as_a_key).is_none())?);
         let remark = format!("has a function, {name}, that uses `{path}` only as a key, and writes no file");
-        (is_saving(name) && uses(&diff.old, name).is_empty() || is_left_to_do)
+        (is_saving(name) && uses(diff.old, name).is_empty() || is_left_to_do)
             .then(|| now.whole().doubt(DoubtKind::Placeholder, remark))
     };
-    changed.iter().filter_map(doubt).collect()
+    diff.changed.iter().filter_map(doubt).collect()
 }
 
 /// Its parameter for a path, if it stores something under that and otherwise only looks it up.
@@ -151,7 +150,7 @@ fn path_as_a_key(function: Function<'_>) -> Option<&str> {
 pub fn flags_never_read(diff: &Diff) -> Vec<Doubt> {
     let flags = BTreeSet::from_iter(diff.spec.flags());
     let never_read = |flag: &str| {
-        let (before, now) = (mentions(&diff.old, flag), mentions(&diff.new, flag));
+        let (before, now) = (mentions(diff.old, flag), mentions(diff.new, flag));
         let declared = now.iter().find(|it| now.len() == before.len() + 1 && declares_a_flag(diff, it))?;
         // A flag may be stored under another name, or be handed on with all the others.
         let is_indirect = words(&declared.code.source.text).any(|word| Names("dest vars kwargs opts").has(word));
@@ -203,8 +202,8 @@ fn is_stored(place: &Place) -> bool {
 
 /// A function is gone from a module, and a file that the change left alone still names both.
 pub fn leftover_uses(diff: &Diff) -> Vec<Doubt> {
-    let is_gone = |name: &str| name_parts(name).len() > 1 && uses(&diff.new, name).is_empty();
-    let all = functions::all(&diff.old).map(|it| (it.code, it.name()));
+    let is_gone = |name: &str| name_parts(name).len() > 1 && uses(diff.new, name).is_empty();
+    let all = functions::all(diff.old).map(|it| (it.code, it.name()));
     let is_top_level =
         |code: &Code, name: &str| code.source.declarations().iter().any(|it| it.name == name && it.is_top_level);
     let gone: Vec<_> = all.filter(|(code, name)| is_gone(name) && is_top_level(code, name)).collect();
