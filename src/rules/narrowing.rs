@@ -1,5 +1,7 @@
 //! When a run of a few tests is worth its start-up. A wrong answer here costs time, and never a verdict.
 
+use std::time::Duration;
+
 use crate::lang::selection::selectors;
 use crate::model::check::CheckResult;
 use crate::model::event::Purpose;
@@ -9,6 +11,15 @@ use crate::model::state::{Phase, RunState};
 const SECONDS_OF_A_SLOW_SUITE: f64 = 3.0;
 /// With fewer, the time goes to the build or to the runner's start, which a narrowed run pays as well.
 const TESTS_OF_A_SLOW_SUITE: u64 = 10;
+const FEWEST_SECONDS_OF_A_NARROW_PROOF: f64 = 30.0;
+const SUITES_IN_A_NARROW_PROOF: f64 = 5.0;
+
+/// When to give up a narrowed trial, if the whole check took `seconds`. Only where a time-out proves nothing.
+/// That of a whole run on the old source counts as proof, and others lift a doubt, which a slow build must not do.
+pub fn time_limit(purpose: Purpose, seconds: f64) -> Option<Duration> {
+    let limit = FEWEST_SECONDS_OF_A_NARROW_PROOF.max(seconds * SUITES_IN_A_NARROW_PROOF);
+    matches!(purpose, Purpose::OldSource | Purpose::OldTests).then(|| Duration::from_secs(limit.ceil() as u64))
+}
 
 pub fn tests_run(result: &CheckResult) -> u64 {
     result.outcome.passed.unwrap_or(0) + result.outcome.failed.unwrap_or(0)
@@ -70,5 +81,22 @@ pub fn saves_time(state: &RunState, check: &Check) -> bool {
         Narrowing::Never => false,
         Narrowing::Always => can_be_narrowed,
         Narrowing::WhereItPays => can_be_narrowed && is_slow(whole) && !saved_little,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_trial_whose_time_out_proves_nothing_is_given_up_early() {
+        for (purpose, seconds, limit) in [
+            (Purpose::OldSource, 0.2, Some(30)),
+            (Purpose::OldTests, 100.1, Some(501)),
+            (Purpose::FirstLook, 4.0, None),
+            (Purpose::Alone, 4.0, None),
+        ] {
+            assert_eq!(time_limit(purpose, seconds), limit.map(Duration::from_secs), "{purpose:?}");
+        }
     }
 }

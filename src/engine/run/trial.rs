@@ -256,11 +256,13 @@ fn run_narrowed(
     let only = Some(Selection { tests: &request.only, runners });
     let options = RunOptions { only, thorough, baseline: None, ..options };
     let mut check = narrow::without_conditions(check);
+    let took = state.latest_results().into_iter().find(|it| it.name == check.name).map_or(0.0, |it| it.seconds);
     if request.purpose == Purpose::Spoiled {
         // Spoiled code may never end. The whole check's time allows for its build.
-        let took = state.latest_results().into_iter().find(|it| it.name == check.name).map_or(0.0, |it| it.seconds);
         let limit = noticing::time_allowed(state).as_secs().saturating_add(took.ceil() as u64);
         check.timeout = check.timeout.min(Duration::from_secs(limit));
+    } else if let Some(limit) = narrowing::time_limit(request.purpose, took) {
+        check.timeout = check.timeout.min(limit);
     }
     let mut result = runner.run(&check, options)?;
     narrow::withhold_verdict(&mut result.outcome);
