@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::paths::{Project, patterns};
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check, unique};
 use super::source::{Document, REPO_CONFIG};
+use super::spec::leftovers::{self, Held};
 use super::{Needs, Request, detect, file, spec};
 use crate::lang;
 use crate::lang::commands::nothing_is_staged;
@@ -18,6 +19,8 @@ use crate::model::path::RepoPath;
 use crate::model::plan::{Check, OWN_CONFIG, PROJECT, Plan};
 use crate::model::text::{listed, nearest, one_line};
 
+pub(super) const NO_CHECK: &str = "no check is given, and no test command was found in this project's manifests";
+
 pub fn resolve(request: Request) -> Result<Plan> {
     resolve_with(&spec::SpecReader::default(), request)
 }
@@ -26,15 +29,19 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     let project = Project { files: request.files, root: request.root, depth: 0 };
     let mut plan = Plan::default();
     let mut levels = vec![from_flags(&request)?];
-    let (mut home, mut join_tests) = (RepoPath::default(), None);
-    if let Some(source) = &request.spec {
-        let spec = spec::read(reader, source, project, &request.flags.checks)?;
-        (plan.title, plan.prose, plan.criteria) = (spec.title, spec.prose, spec.criteria);
+    let (mut home, mut join_tests, mut explained) = (RepoPath::default(), None, Vec::new());
+    let parsed = request.spec.as_ref().map(spec::ParsedSpec::of).transpose()?;
+    if let Some((source, parsed)) = request.spec.as_ref().zip(parsed.as_ref()) {
+        let spec = spec::read(reader, parsed, project, &request.flags.checks)?;
+        (plan.title, plan.prose, plan.criteria) = (parsed.title.clone(), parsed.prose.clone(), spec.criteria);
+        if !spec.home.is_root() {
+            plan.prose += &format!("\n\nThe paths and commands above start from `{}/`.", spec.home);
+        }
         let file_name = || source.shown.rsplit('/').next().unwrap_or_default().to_owned();
         let name = source.in_repo.as_ref().map_or_else(file_name, |path| path.to_text().into_owned());
         plan.spec = (!source.is_typed()).then_some(name);
         plan.limits.protected.extend(source.in_repo.clone());
-        (home, join_tests) = (spec.home, spec.join_tests);
+        (home, join_tests, explained) = (spec.home, spec.join_tests, spec.explained);
         (plan.after, plan.id) =
             ([&spec.front_matter.after[..], &spec.sections.after].concat(), spec.sections.id.clone());
         spec::place_checks(request.files, &home, levels[0].check.iter_mut().flat_map(|typed| &mut typed.value));
@@ -67,7 +74,7 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     levels.fill_gates(&mut plan)?;
     if plan.checks.is_empty()
         && matches!(request.needs, Needs::Everything | Needs::Checks)
-        && let Some(detected) = detect::checks_in(request.files, home)
+        && let Some(detected) = detect::checks_in(request.files, home.clone())
     {
         plan.origins.insert("check".into(), detected.origin);
         plan.checks = detected.value;
@@ -90,6 +97,13 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
             plan.origins.entry(key.into()).or_insert_with(|| "default".into());
         }
     }
+    if let Some(parsed) =
+        parsed.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits) && !reader.is_for_list)
+    {
+        let (taken, is_only_limits) = (explained.into_iter().collect(), request.needs == Needs::Limits);
+        let held = Held { plans: vec![(0..usize::MAX, &plan)], taken, home, is_only_limits };
+        plan.notes.extend(leftovers::notes(&parsed, project, held));
+    }
     Ok(plan)
 }
 
@@ -98,7 +112,7 @@ fn is_in_repo_config<T>(setting: &Given<T>) -> bool {
 }
 
 fn no_check(needs: Needs) -> Problem {
-    let problem = Problem::usage("no check is given, and no test command was found in this project's manifests");
+    let problem = Problem::usage(NO_CHECK);
     let flag = if needs == Needs::Checks { "git loop check -- COMMAND" } else { "--check 'COMMAND'" };
     problem.hint(format!("name one: {flag}")).hint(format!("or keep it in {REPO_CONFIG}: check = \"COMMAND\""))
 }

@@ -1,5 +1,6 @@
 //! Reading shell commands.
 
+pub mod block;
 pub mod exit_code;
 pub mod line;
 pub mod make;

@@ -24,6 +24,13 @@ pub struct Programs {
     pub complete_alone: Names,
     /// Linters that check nothing unless they are given a path.
     pub need_files: Names,
+    /// They print what they find, and succeed whatever that is.
+    pub reporters: Names,
+    /// They change the repository, which a test may do to set itself up.
+    pub committers: Names,
+    /// They send work elsewhere.
+    pub publishers: Names,
+    pub need_a_server: Names,
 }
 
 impl Programs {
@@ -37,6 +44,10 @@ impl Programs {
         others: Names::NONE,
         complete_alone: Names::NONE,
         need_files: Names::NONE,
+        reporters: Names::NONE,
+        committers: Names::NONE,
+        publishers: Names::NONE,
+        need_a_server: Names::NONE,
     };
 }
 

@@ -1,9 +1,5 @@
 //! How many lines a spec lets a change have.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::Reading;
 use super::outline::Shape;
 use super::sections::Section;
@@ -23,7 +19,7 @@ const OF_THE_CHANGE: &str =
     "diff|patch|changed lines|lines changed|changed loc|the change|this change|total change|the pr";
 const AROUND_A_CAP: &str = "keep|stay|stays|must|should|be|is|a|to|of|in|for|it|whole|entire|overall|size|small|please|\
     and|added|deleted|removed|plus|net|code|about|roughly|hard|may|do|make|your|all|changes|touch|including|tests";
-const LEFT: &str = "not taken as the budget, so left to the agent";
+const GIVE_IT: &str = "give the most lines that may be added plus deleted: --budget N";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Unit {
@@ -52,17 +48,15 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     if lines.is_empty() {
         lines.extend(&in_prose);
     }
-    reading.taken.origins.extend(lines.iter().map(|it| reading.document.origin(it.at)));
     let values = unique(lines.iter().map(|amount| amount.value.unwrap_or(0)), u64::to_string);
-    let give_it = || "give the most lines that may be added plus deleted: --budget N".to_owned();
     match (values.as_slice(), lines.first()) {
-        ([0], Some(Amount { at, written, .. })) => {
-            reading.doubt(Key::Budget, *at, format!("a budget cannot be {written} lines"), give_it())
+        ([0], Some(it)) => {
+            reading.doubt(Key::Budget, it.at, format!("a budget cannot be {} lines", it.written), GIVE_IT)
         }
         ([value], Some(amount)) => {
             reading.settings.budget = given(*value, reading.document.origin(amount.at));
             if amount.is_net {
-                reading.note_item(Key::Budget, amount.at, "counted as added plus deleted", "the net lines");
+                reading.notes.add(Key::Budget, amount.at, "counted as added plus deleted", "the net lines");
             }
         }
         ([first, ..], Some(amount)) => {
@@ -76,10 +70,10 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
         let is_effort = !amounts.is_empty() && amounts.iter().all(|amount| amount.unit == Unit::Effort);
         if lines.is_empty() && !is_effort && !section.says_nothing() {
             let message = format!("\"{}\" gives no number of lines", section.title);
-            reading.doubt(Key::Budget, section.first_place(), message, give_it());
+            reading.doubt(Key::Budget, section.first_place(), message, GIVE_IT);
         }
         for other in amounts.iter().filter(|amount| !is_lines(amount)) {
-            reading.note_item(Key::Budget, other.at, LEFT, &other.written);
+            reading.notes.add(Key::Budget, other.at, "not taken as the budget, so left to the agent", &other.written);
         }
     }
 }
@@ -92,10 +86,12 @@ fn in_section(section: &Section) -> Vec<Amount> {
     let mut found = Vec::new();
     for entry in &section.entries {
         let texts = match &entry.block.shape {
+            // The unit of a bare number is in the key above it: `max_files: 2`.
+            Shape::Line(line) if line.text.wording().is_within(1) => {
+                vec![format!("{}: {}", entry.subheading, line.text.plain())]
+            }
             Shape::Line(line) => line.text.sentences().iter().map(|it| it.plain().to_owned()).collect(),
             Shape::Code { text, .. } => text.lines().map(String::from).collect(),
-            Shape::Value(value) if entry.subheading.is_empty() => vec![value.clone()],
-            Shape::Value(value) => vec![format!("{}: {value}", entry.subheading.replace('_', " "))],
             Shape::Row { header, cells } => {
                 let name = cells.first().map_or("", SpecText::plain);
                 let has_unit = |title: &SpecText| title.wording().has(LINES) || title.wording().has(THINGS);
@@ -117,8 +113,8 @@ fn in_section(section: &Section) -> Vec<Amount> {
 /// "Keep the diff under 150 lines", wherever the spec lays down rules.
 fn in_prose(sections: &[Section]) -> Vec<Amount> {
     let mut found = Vec::new();
-    for section in sections.iter().filter(|it| it.sets_rules() && (it.topic != Topic::Budget || it.rank == Rank::Loose))
-    {
+    let is_titled = |it: &Section| it.topic == Topic::Budget && it.rank > Rank::Loose;
+    for section in sections.iter().filter(|it| it.sets_rules() && !is_titled(it)) {
         for (at, sentence) in section.sentences().filter(|(_, text)| text.mask().contains(char::is_numeric)) {
             let (is_sized, amounts) = (section.topic == Topic::Budget, amounts(sentence.mask(), at));
             let is_cap = sentence.wording().has(AT_MOST) || sentence.mask().contains(['≤', '<']);
@@ -174,9 +170,9 @@ fn amounts(sentence: &str, at: usize) -> Vec<Amount> {
 
 /// Words, whole numbers with their separators, and single marks.
 fn words(sentence: &str) -> Vec<String> {
-    const WORD: &str = r"(^| )-\d+|\d+([,._]\d+|[ '’\u{2009}]\d{3}\b)*(k\b)?|[a-z][a-z\d]*(-\d+)?|[-,;():=<≤$€%#§–/+]";
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new(WORD).expect("a valid pattern"));
-    PATTERN.find_iter(&sentence.to_lowercase()).map(|word| word.as_str().trim().to_owned()).collect()
+    let word =
+        regex::regex!(r"(^| )-\d+|\d+([,._]\d+|[ '’\u{2009}]\d{3}\b)*(k\b)?|[a-z][a-z\d]*(-\d+)?|[-,;():=<≤$€%#§–/+]");
+    word.find_iter(&sentence.to_lowercase()).map(|word| word.as_str().trim().to_owned()).collect()
 }
 
 /// Nobody budgets a fraction of a line, so `1.200` is twelve hundred, as `1,200` is.

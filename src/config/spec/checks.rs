@@ -26,28 +26,25 @@ pub struct JoinTests {
     pub if_missing: Option<Problem>,
 }
 
-pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Mention>) -> Option<JoinTests> {
-    let others = mentions.extract_if(.., |it| reading.languages.leaves_out(it.language));
-    reading.taken.names.extend(others.map(|it| it.command));
+/// Adds to `explained` the commands that it leaves out with a note.
+pub fn read(reading: &mut Reading, mut mentions: Vec<Mention>, explained: &mut Vec<String>) -> Option<JoinTests> {
+    explained.extend(mentions.extract_if(.., |it| reading.languages.leaves_out(it.language)).map(|it| it.command));
+    let sections = &reading.parsed.sections;
     let mut reasons: Vec<_> = mentions.iter().map(|mention| why_not(reading, mention)).collect();
     let usable = || mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|(mention, _)| mention);
     let best = usable().filter(|it| it.section.lists_checks()).map(|it| it.section.rank).max();
     let is_titled = |it: &Mention| it.section.lists_checks() && Some(it.section.rank) == best;
     let has_suite = usable().any(|it| is_titled(it) && shell::runs_whole_suite(&it.command));
-    for (mention, why) in mentions.iter().zip(&mut reasons).filter(|(it, _)| best.is_some() && !is_titled(it)) {
-        if has_suite || !shell::runs_whole_suite(&mention.command) {
-            why.get_or_insert("the spec has a section for its checks");
-        }
-    }
     // "`mypy` is clean" speaks of the `mypy src/` that is given elsewhere.
     let programs: HashSet<_> = mentions.iter().filter_map(|it| Some(it.command.split_once(' ')?.0)).collect();
-    let is_a_name =
-        |it: &Mention| !is_titled(it) && programs.contains(&*it.command) && !shell::is_about_tests(&it.command);
-    let names = mentions.iter().zip(&mut reasons).filter(|(it, _)| is_a_name(it));
-    names.for_each(|(_, why)| *why = Some("it names no file"));
+    for (Mention { command, .. }, why) in mentions.iter().zip(&mut reasons).filter(|(it, _)| !is_titled(it)) {
+        let is_a_name = programs.contains(&**command) && !shell::is_about_tests(command);
+        if is_a_name || best.is_some() && (has_suite || !shell::runs_whole_suite(command)) {
+            why.get_or_insert("the spec gives its checks elsewhere");
+        }
+    }
     let chosen: Vec<_> = mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|it| it.0).collect();
     let running: HashSet<_> = chosen.iter().map(|it| it.command.as_str()).collect();
-    chosen.iter().for_each(|it| reading.taken.add_check(&it.command));
     let mut unusable = None;
     let has_tests = chosen.iter().any(|it| shell::is_about_tests(&it.command));
     for (mention, why) in mentions.iter().zip(&reasons).filter(|(it, _)| !running.contains(it.command.as_str())) {
@@ -60,8 +57,8 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
         }
         // Whoever titles a section for the checks expects all of it to run, and is told why not.
         if mention.section.lists_checks() {
-            reading.note_item(Key::Check, mention.at, format!("not run, as {why}"), command);
-            reading.taken.add_check(&mention.command);
+            reading.notes.add(Key::Check, mention.at, format!("not run, as {why}"), command);
+            explained.extend(shell::spellings(&mention.command));
         }
     }
     find_doubts(reading, sections, &chosen);
@@ -74,8 +71,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], mut mentions: Vec<Menti
     reading.settings.check =
         given(unique(checks, |check| check.name.clone()), reading.document.origins(chosen.iter().map(|it| it.at))?);
     if best.is_none() {
-        let note =
-            "no section is titled for checks, so they are gathered from steps and criteria; --check replaces them";
+        let note = "the checks are gathered from the commands in the text; --check replaces them";
         reading.settings.notes.push((Key::Check, note.to_owned()));
     }
     if passing.iter().any(|command| shell::runs_whole_suite(command)) {
@@ -161,7 +157,7 @@ fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[&Mention])
     }
     if let Some(first) = chosen.first().filter(|_| chosen.iter().all(|mention| mention.said.must_fail)) {
         let message = "every command here must fail, so nothing says when the work is green";
-        reading.doubt(Key::Check, first.at, message, NAME_IT.into());
+        reading.doubt(Key::Check, first.at, message, NAME_IT);
     }
     for (at, sentence) in sections.iter().filter(|it| it.topic == Topic::Criteria).flat_map(Section::sentences) {
         let wording = sentence.wording();
@@ -169,11 +165,11 @@ fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[&Mention])
             wording.has("red state|test currently fails|tests currently fail|test must fail|tests must fail");
         if stays_red && !wording.has(NOT_AT_THE_END) && !wording.has("_|pass|passes|after") {
             let message = "this is done when a test fails, but a run ends only when its checks pass";
-            reading.doubt(Key::Check, at, message, NAME_IT.into());
+            reading.doubt(Key::Check, at, message, NAME_IT);
         }
     }
     for section in sections.iter().filter(|it| chosen.is_empty() && it.lists_checks() && !it.says_nothing()) {
         let why = "no command to run, so the project's own tests are the check";
-        reading.note_item(Key::Check, section.at, why, format!("\"{}\"", section.title));
+        reading.notes.add(Key::Check, section.at, why, format!("\"{}\"", section.title));
     }
 }

@@ -1,15 +1,18 @@
 //! Every command in a spec, with what the words around it say.
 
+use regex::regex;
+
 use super::Reading;
 use super::languages::{self, Language};
 use super::outline::Shape;
 use super::sections::{Entry, Section};
-use super::shell::{self, SHELLS};
+use super::shell::{self, PLAIN, SHELLS};
 use super::wording::{SpecText, Wording, is_in};
 use crate::lang;
 use crate::model::text::shell_word;
+use crate::shell::block;
 
-pub const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
+const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
     exits with 0|returns 0|zero errors|no errors|without errors";
 const MUST_PASS: &str = "must pass|should pass|must succeed";
 const MUST_FAIL: &str = "must fail|must still fail|should fail|should still fail|expected to fail|meant to fail|\
@@ -19,7 +22,6 @@ const FAILS: &str = "fail|fails|failing|failure|red|non zero|nonzero|exits 1|exi
 /// With one of these, failing is what happens before the change, or on a fault.
 pub const NOT_AT_THE_END: &str =
     "before|without|first|initially|then|until|if|when|unless|not fail|prior|on main|on master";
-const PLAIN: &str = "|text|txt|plain|plaintext";
 const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
 const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
     never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
@@ -99,7 +101,7 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         if matches!(&block.shape, Shape::Line(line) if !line.is_item || lead_depth >= Some(block.depth)) {
             lead = Said::default();
         }
-        let above = Some(Wording::of(subheading)).filter(|it| it.words().count() <= 4 || says_run(it));
+        let above = Some(Wording::of(subheading)).filter(|it| it.is_within(4) || says_run(it));
         let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
         let (command, at, [is_bracketed, is_bash, is_unplaced]) = (String::new(), block.at, [false; 3]);
         let place = Mention { command, at, section, said, is_bracketed, language: None, is_bash, is_unplaced };
@@ -130,11 +132,6 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
                 let cells = header.iter().zip(cells).filter(|(title, _)| !has_column || is_column(title));
                 found.extend(cells.flat_map(|(_, cell)| in_text(reading, cell, &place, true)));
             }
-            Shape::Value(it) if it.contains('`') => {
-                found.extend(in_text(reading, &SpecText::with_spans(it), &place, true))
-            }
-            Shape::Value(value) if !value.contains('\n') => found.extend(in_value(value, &place)),
-            Shape::Value(text) => found.extend(in_code(reading, "", text, &place)),
             Shape::Code { language, text } if !std::mem::take(&mut is_output) || is_in(language, SHELLS) => {
                 found.extend(in_code(reading, language, text, &place))
             }
@@ -166,7 +163,7 @@ fn mark_unplaced(commands: &mut [Mention], mut directory: Option<String>) {
 
 /// "`cd web`" as a step or a block of its own, "From `web/`:" or "In `web/`, run …".
 fn directory_named(reading: &Reading, shape: &Shape) -> Option<String> {
-    let alone = |code: &str| shell::directories(code).pop().filter(|_| shell::commands(code).is_empty());
+    let alone = |code: &str| shell::directories(code).pop().filter(|_| block::commands(code).is_empty());
     match shape {
         Shape::Code { language, text } if is_in(language, SHELLS) || is_in(language, PLAIN) => alone(text),
         Shape::Line(line) => line.text.spans().find_map(|(code, place)| {
@@ -179,23 +176,6 @@ fn directory_named(reading: &Reading, shape: &Shape) -> Option<String> {
     }
 }
 
-fn in_value<'a>(value: &str, place: &Mention<'a>) -> Option<Mention<'a>> {
-    let looks_right = shell::may_be_command(value) || (shell::is_command(value) && value.contains(" -"));
-    let is_command =
-        shell::is_bare_command(value) || (place.section.lists_checks() && looks_right && value.contains([' ', '/']));
-    let said = Said { is_asked: place.section.is_about_checks(), ..place.said };
-    (is_command && !is_in(value, "true|false|n/a|not run|not started")).then(|| place.of(value, said))
-}
-
-fn first_line(block: &str) -> Option<&str> {
-    block.lines().map(|line| line.trim().trim_start_matches("$ ")).find(|it| it.starts_with(|it| it != '#'))
-}
-
-pub fn is_shell(language: &str, block: &str) -> bool {
-    let is_command = |line: &str| shell::is_command(line) || line.starts_with("export ");
-    is_in(language, SHELLS) || is_in(language, PLAIN) && first_line(block).is_some_and(is_command)
-}
-
 fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a>) -> Vec<Mention<'a>> {
     let is_plain = is_in(language, PLAIN);
     // A block with no language may as well be output, so its lines have to look the part, from the first on.
@@ -203,22 +183,23 @@ fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a
         shell::is_command(line)
             || (place.section.lists_checks() && shell::may_be_command(line) && !line.starts_with("ok "))
     };
-    if !(is_shell(language, text) || is_plain && first_line(text).is_some_and(looks_right)) {
+    if !(shell::is_script_block(language, text) || is_plain && shell::first_line(text).is_some_and(looks_right)) {
         return Vec::new();
     }
-    let mention = |(order, command): (usize, shell::Command)| {
+    let mention = |(order, command): (usize, block::Command)| {
         let is_asked = place.said.is_asked || place.section.is_about_checks();
         let said = Said { is_asked, is_alternative: place.said.is_alternative && order == 0, ..place.said };
         let said = said.and(Said { is_asked, ..Said::by(&Wording::of(&command.comment)) });
         let at = reading.document.below(place.at, command.line);
         Mention { at, is_bash: language == "bash", ..place.of(&command.text, said) }
     };
-    shell::commands(text).into_iter().filter(|it| !is_plain || looks_right(&it.text)).enumerate().map(mention).collect()
+    block::commands(text).into_iter().filter(|it| !is_plain || looks_right(&it.text)).enumerate().map(mention).collect()
 }
 
 fn in_text<'a>(reading: &Reading, text: &SpecText, place: &Mention<'a>, is_item: bool) -> Vec<Mention<'a>> {
     let sentences = text.sentences().into_iter().enumerate();
-    sentences.flat_map(|(order, it)| in_sentence(reading, &it, place, is_item && order == 0)).collect()
+    let marked = |sentence: &SpecText| with_backticks(sentence, place.section.lists_checks());
+    sentences.flat_map(|(order, it)| in_sentence(reading, &marked(&it), place, is_item && order == 0)).collect()
 }
 
 fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, is_item: bool) -> Vec<Mention<'a>> {
@@ -228,12 +209,8 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
     let is_listed = section.is_about_checks() || place.said.is_asked;
     let outcomes = if is_listed || wording.starts("make sure|ensure") { SUCCEEDS } else { MUST_PASS };
     let demands = wording.has(outcomes) || own.must_fail;
-    if sentence.spans().next().is_none() {
-        let is_asked = own.is_asked || demands || is_titled || (is_item && is_listed);
-        return bare_commands(sentence.plain(), is_titled).map(|it| place.of(it, Said { is_asked, ..said })).collect();
-    }
     let only_code = wording.words().all(|word| is_in(word, "_|and|or|then|run"));
-    let is_short = wording.words().nth(8).is_none();
+    let is_short = wording.is_within(8);
     let (mut found, mut previous_end) = (Vec::<Mention>::new(), 0);
     for (code, span) in sentence.spans() {
         let before = Wording::of(&sentence.mask()[previous_end..span.start]);
@@ -255,18 +232,13 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
             continue;
         }
         // "`make test` passes in `web/`", "`make test` (web/api)"
-        let rest = sentence.plain()[span.end..].trim_start();
-        let is_outcome =
-            |word: &&str| is_in(word.trim(), SUCCEEDS) || is_in(word.trim(), "must|should|still|is|when|run");
-        let rest = &rest[rest.split_inclusive(' ').take_while(is_outcome).map(str::len).sum()..];
-        let directory =
-            ["in ", "from ", "("].iter().find_map(|it| rest.strip_prefix(it)?.split([' ', ')', ',']).next());
-        let directory = directory.map(|it| it.trim_end_matches('.').trim_matches('`').trim_end_matches('/'));
-        let command =
-            match directory.filter(|it| !it.is_empty() && lang::is_project(reading.project.files, &(*it).into())) {
-                Some(directory) if !command.starts_with("cd ") => format!("cd {} && {command}", shell_word(directory)),
-                _ => command,
-            };
+        let beside =
+            regex!(r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:in |from |\()`?([\w./-]*\w)");
+        let directory = beside.captures(&sentence.plain()[span.end..]).map(|it| it[1].to_owned());
+        let command = match directory.filter(|it| lang::is_project(reading.project.files, &it[..].into())) {
+            Some(directory) if !command.starts_with("cd ") => format!("cd {} && {command}", shell_word(&directory)),
+            _ => command,
+        };
         let is_alternative = if found.is_empty() { said.is_alternative } else { before.is("or") };
         let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
         found.push(Mention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
@@ -284,23 +256,23 @@ pub fn in_span(code: &str) -> Option<String> {
     (record["required"] != false).then(|| command.to_owned())
 }
 
-/// "npm test", "Run npm test." and "tests: npm test passes", with no backticks.
-pub fn bare_commands(sentence: &str, is_titled: bool) -> impl Iterator<Item = &str> {
-    const ENDS: &str = " — | – | - | (| # | passes| must | should | succeeds| is green| exits";
-    sentence.lines().filter_map(move |line| {
-        let starts = line.match_indices(' ').take(8).filter(|(at, _)| {
-            Wording::of(&line[..*at]).ends("run")
-                || line[..*at].ends_with(|it: char| it.is_numeric() || ":$".contains(it))
-        });
-        let line = [line]
-            .into_iter()
-            .chain(starts.map(|(at, _)| &line[at..]))
-            .find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
-        let line = ENDS.split('|').fold(line.trim(), |line, end| line.split(end).next().unwrap_or(line));
-        let line = line.strip_suffix(['.', ';']).filter(|rest| !rest.ends_with(['.', ' '])).unwrap_or(line);
+/// Sets the commands of "Run npm test." and "tests: npm test passes" as code, in a sentence that has none.
+pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
+    let marked = |line: &str| {
+        let starts = regex!(r"(?i-u)(\b(run|does)|[\d:$]) ").find_iter(line).take(2).map(|it| &line[it.end()..]);
+        let rest = [line].into_iter().chain(starts).find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
+        let end = regex!(r" ([—–#-]|must|should) | (\(|passe[sd]|succeeds|is green|exits|too\b)|\b[.;]$").find(rest);
+        let command = rest[..end.map_or(rest.len(), |it| it.start())].trim();
         // "pytest framework" is prose.
-        let is_spelled =
-            || line.contains(" -") || line.contains('/') || shell::runs_whole_suite(line) || shell::has_task(line);
-        (shell::is_bare_command(line) && !line.contains(", ") && (is_titled || is_spelled())).then_some(line)
-    })
+        let is_spelled = command.contains(" -")
+            || command.contains('/')
+            || shell::runs_whole_suite(command)
+            || shell::has_task(command);
+        let is_plain = shell::is_bare_command(command) && !command.contains(", ") && !is_in(command, "true|false");
+        (is_plain && (is_titled || is_spelled)).then(|| line.replacen(command, &format!("`{command}`"), 1))
+    };
+    if sentence.plain().contains('`') {
+        return sentence.clone();
+    }
+    SpecText::with_spans(&Vec::from_iter(sentence.plain().lines().map(|it| marked(it).unwrap_or(it.into()))).join("\n"))
 }

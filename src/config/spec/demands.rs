@@ -2,16 +2,11 @@
 //!
 //! This sets nothing and only picks lines for a note, so it goes by grammar and errs towards yes.
 
-use std::sync::LazyLock;
+use regex::regex;
 
-use regex::Regex;
-
-use super::bounds::KEEP_OFF;
-use super::commands::says_run;
-use super::shell;
+use super::path_list::KEEP_OFF;
 use super::wording::{SpecText, Wording, is_in};
 
-const NEGATIONS: &str = "no|not|never|nothing|none|neither|nor|without|avoid|zero";
 /// A clause that opens with one of these restricts something, whatever follows.
 const RESTRICTING: &str = "no|never|nothing|neither|do not|avoid|only|keep|leave|preserve|retain|maintain|stop|skip|\
     exclude|ignore|limit|restrict|stay|stick|ask";
@@ -19,82 +14,79 @@ const FORBIDDING: &str = "do not|must not|shall not|should not|may not|can not|w
     should only|may only|no new|no other|unchanged|untouched|unmodified|intact|as is|as it is|alone|frozen|read only|\
     off limits|out of bounds|out of scope|non goal|non goals|forbidden|prohibited|disallowed|banned|not allowed|\
     limited to|confined to|restricted to|scoped to";
-const CHANGING: &str =
-    "chang|modif|edit|touch|alter|add|introduc|remov|delet|renam|mov|rewrit|refactor|break|depend|diff|commit|push";
-const ENDINGS: &str = "|e|s|es|ed|ing|y|ies|ied|ication|ications|ency|encies";
 const TOOLS: &str = "lint|lints|linter|linters|linting|typecheck|typechecks|type check|type checks|type checking|coverage|\
     formatter|compiles";
 const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|still pass|all pass|tests pass|checks pass|\
     no errors|no warnings|zero errors|zero warnings|without errors|exit 0|exits 0";
 /// All that the project's own tests answer for.
-const ALL_TESTS: &str = "run|verify|ensure|confirm|make sure|check|that|to|and|the|all|full|whole|entire|existing|new|unit|test|\
-    tests|suite|must|should|still|continue|pass|passes|passing|are|is|stay|remain|green|expected|step|it|they|them";
+const ALL_TESTS: &str = "run|verify|ensure|confirm|make sure|check|that|to|and|then|the|all|full|whole|entire|\
+    existing|new|unit|test|tests|suite|must|should|still|continue|pass|passes|passing|are|is|stay|remain|green|expected|\
+    step|it|they|them";
 const WAITING: &str = "depends on|depend on|dependent on|dependencies|blocked by|blocks|prerequisite|prerequisites";
-const ORDERING: &str = "after|before|until|once|requires|needs|follows|builds on|parallel";
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Demand {
+    Limit,
+    Path,
+    Check,
+    Wait,
+    /// Words in another language, which may be any of those.
+    Foreign,
+}
 
 /// How plainly a sentence restricts the work. Lower is plainer.
 pub fn limit(text: &SpecText, names_a_path: bool) -> Option<usize> {
-    static BOUND: LazyLock<Regex> = LazyLock::new(|| {
-        let bound = r"[<≤≥]=?|>=|\s>|\b(at (most|least)|under|below|within|than|exceeds?|up to|max(imum)?|min(imum)?|limit|cap|budget)\b";
-        Regex::new(&format!(r"(?i)({bound})\D{{0,14}}\d|\d[\w ]{{0,12}} (max|or (fewer|less))\b"))
-            .expect("a valid pattern")
-    });
-    let (wording, is_bounded) = (text.wording(), BOUND.is_match(text.mask()));
-    let is_a_change =
-        |word: &str| CHANGING.split('|').any(|it| word.strip_prefix(it).is_some_and(|rest| is_in(rest, ENDINGS)));
-    let is_about_change = names_a_path || wording.words().any(is_a_change);
+    let bound = regex!(
+        r"(?ix) ([<≤≥]=? | >= | \s> | \b(at\s(most|least)|under|below|within|than|exceeds?|up\sto|max(imum)?|min(imum)?|limit|cap|budget)\b)
+            \D{0,14}\d | \d[\w\ ]{0,12}\ (max|or\ (fewer|less))\b"
+    );
+    let change = regex!(
+        r"(?ix) \b(chang|modif|edit|touch|alter|add|introduc|remov|delet|renam|mov|rewrit|refactor|break|depend|diff|commit|push)
+            (e?s?|ed|ing|y|ie[sd]|ications?|ency|encies)\b"
+    );
+    let (wording, is_bounded) = (text.wording(), bound.is_match(text.mask()));
+    let is_about_change = names_a_path || change.is_match(text.mask());
     let opens = clauses(text).any(|clause| clause.starts(RESTRICTING));
     let is_a_ban =
         wording.starts("no|do not|never|avoid|only|leave") || wording.has("do not|must not|shall not|no new");
+    let is_narrowed =
+        wording.has("no|not|never|nothing|none|neither|nor|without|avoid|zero|only|except|beyond|outside");
     let ranks = [
         is_bounded && wording.has("line|lines|loc|files") || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path,
         is_a_ban && is_about_change,
         is_a_ban || wording.has(FORBIDDING) && is_about_change,
         wording.starts(RESTRICTING) || wording.has(FORBIDDING),
-        opens || is_bounded || is_about_change && (wording.has(NEGATIONS) || wording.has("only|except|beyond|outside")),
+        opens || is_bounded || is_about_change && is_narrowed,
     ];
     ranks.into_iter().position(|applies| applies)
 }
 
-/// Whether a title says that what it covers restricts the work.
-pub fn titles_limits(title: &Wording) -> bool {
-    title.starts("no|not|never|avoid|only|keep|preserve")
-        || title.has(FORBIDDING)
-        || title
-            .has("constraint|constraints|restrictions|guardrails|limits|invariants|anti patterns|avoid|out|excluded")
+/// What a short title says of all that it covers.
+pub fn of_title(title: &Wording) -> Option<Demand> {
+    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|anti patterns|avoid|out|excluded";
+    let files = "affected|impact|impacted|involved|touched|files|file structure|file map|file layout|source code";
+    let order = "task dependencies|dependency graph|execution order|implementation order";
+    let demands = [
+        (Demand::Wait, title.starts(WAITING) || title.is("requires|must run after|gating") || title.has(order)),
+        (Demand::Limit, title.starts("no|not|never|only|keep|preserve") || title.has(FORBIDDING) || title.has(limits)),
+        (Demand::Path, title.has(files) && !title.has("read|reference|related|relevant")),
+    ];
+    demands.into_iter().find(|(_, applies)| *applies && title.is_within(6)).map(|(demand, _)| demand)
 }
 
-/// Whether a title says that the files under it are to change.
-pub fn titles_files(title: &Wording) -> bool {
-    title.has("affected|impact|impacted|involved|touched|files|file structure|file map|file layout")
-        && !title.has("read|reference|related|relevant")
-}
-
-/// Whether it asks for a check in words, and for more than that the tests pass.
+/// Whether it asks for a check in words.
 pub fn check(text: &SpecText) -> bool {
     let wording = text.wording();
-    let words: Vec<_> =
-        text.mask().split_whitespace().map(|it| it.trim_matches(|it| "(),.:;'\"".contains(it))).collect();
-    let is_command = |pair: &[&str]| {
-        (pair[1].starts_with('-') || is_in(pair[1], "run|install") || is_in(pair[1], shell::TASKS))
-            && shell::is_bare_command(&pair.join(" "))
-    };
-    let is_asked = says_run(&wording) && wording.has("run|rerun|execute")
-        || clauses(text).any(|it| it.starts("run|rerun|re run") || it.ends("pass|clean|cleanly|builds|successfully"))
+    clauses(text).any(|it| it.starts("run|rerun|re run|execute") || it.ends("pass|clean|cleanly|builds|successfully"))
         || wording.has(TOOLS)
         || wording.has(OUTCOMES)
         || wording.has("must|shall") && wording.has("test|tests")
-        || words.windows(2).any(is_command);
-    is_asked && !asks_only_for_tests(&wording)
 }
 
 /// Whether a sentence asks for more than the commands in it, as "Run `make test` and the linter" does.
-pub fn more_checks(text: &SpecText, has_other_code: bool) -> bool {
-    let parts = text.mask().split(',').flat_map(|it| it.split(" and ")).flat_map(|it| it.split(" with "));
-    let mut in_words = parts.filter(|it| !it.contains('`')).map(Wording::of);
-    let adds_a_word = text.mask().split(" + ").skip(1).any(|it| !it.starts_with('`'));
-    (has_other_code || adds_a_word) && check(text)
-        || in_words.any(|it| it.has(TOOLS) || it.has("build|builds") && check(text))
+pub fn more_checks(text: &SpecText) -> bool {
+    let parts = regex!(r",| and | with ").split(text.mask()).filter(|it| !it.contains('`'));
+    parts.map(Wording::of).any(|it| it.has(TOOLS) || it.has("build|builds")) || regex!(r"` \+ \w").is_match(text.mask())
 }
 
 pub fn asks_only_for_tests(wording: &Wording) -> bool {
@@ -103,32 +95,25 @@ pub fn asks_only_for_tests(wording: &Wording) -> bool {
 
 /// Whether it speaks of order, and names a task, an issue or another spec.
 pub fn wait(text: &SpecText) -> bool {
-    static OTHER_WORK: LazyLock<Regex> = LazyLock::new(|| {
-        let named = r"(?i:tasks?|phases?|story|stories|change|spec|issue|pr|milestone|wave|chunk)[ -]#?\d";
-        Regex::new(&format!(r"\b({named}|(T|US|[A-Z]{{2,}}-)-?\d)|#\d")).expect("a valid pattern")
-    });
-    let wording = text.wording();
-    // The first word may be its own id.
-    let rest = text.plain().split_once(' ').map_or("", |(_, rest)| rest);
+    let other_work = regex!(
+        r" .*(\b(?i:tasks?|phases?|story|stories|change|spec|issue|pr|milestone|wave|chunk)[ -]#?|\b(T|US|[A-Z]{2,}-)-?|#)\d"
+    );
     let is_labelled =
-        |(label, rest): (&str, &str)| titles_waits(&Wording::of(label)) && !Wording::of(rest).says_nothing();
-    (wording.has(WAITING) || wording.has(ORDERING)) && OTHER_WORK.is_match(rest)
+        |(label, rest)| of_title(&Wording::of(label)) == Some(Demand::Wait) && !Wording::of(rest).says_nothing();
+    let wording = text.wording();
+    let orders =
+        wording.has(WAITING) || wording.has("after|before|until|once|requires|needs|follows|builds on|parallel");
+    orders && other_work.is_match(text.plain())
         || wording.has("gated on|gated by")
-        || wording.has("depends on|blocked by") && rest.contains(char::is_numeric)
+        || regex!(r"(?i)(depends on|blocked by).*\d").is_match(text.plain())
         || text.plain().split([',', '(', '|']).filter_map(|it| it.split_once(':')).any(is_labelled)
 }
 
-pub fn titles_waits(title: &Wording) -> bool {
-    title.starts(WAITING)
-        || title.is("requires|must run after|gating")
-        || title.has("task dependencies|dependency graph|execution order|implementation order")
-}
-
-/// Whether most of its words may be in another script than that of English.
-pub fn is_in_another_script(text: &SpecText) -> bool {
+/// In an English text, many of its letters have to be of another script. A formula has a few Greek ones.
+pub fn is_foreign(text: &SpecText, is_in_english: bool) -> bool {
     let letters = || text.mask().chars().filter(|it| it.is_alphabetic());
-    // A formula has a few Greek letters.
     letters().filter(|it| !it.is_ascii() && !('Α'..='ω').contains(it)).count() * 4 > letters().count()
+        || !is_in_english && text.wording().words().filter(|it| it.chars().all(char::is_alphabetic)).count() > 1
 }
 
 /// English of any length has its articles and prepositions.
@@ -138,17 +123,7 @@ pub fn is_english(sentences: &[Wording]) -> bool {
         || words().filter(|it| is_in(it, "the|and|to|of|with|for|is")).count() * 40 > words().count()
 }
 
-/// The negations of some other languages, whose sentences are worth quoting.
-pub fn is_negated_in_another_language(text: &SpecText) -> bool {
-    text.mask().contains(['不', '禁', '勿', '않'])
-        || text.mask().contains("ない")
-        || text.wording().has("no|não|nicht|pas|non|не")
-}
-
+/// A step's number is no part of its first clause.
 fn clauses(text: &SpecText) -> impl Iterator<Item = Wording> {
-    let clauses = text.mask().split([':', ',', '(', ']', '—', '–', '→']).flat_map(|it| it.split(" - "));
-    let clauses = clauses.flat_map(|it| it.split(" and ")).flat_map(|it| it.split(" but "));
-    // A step's number is no part of its first clause.
-    let is_numbered = |(first, _): &(&str, &str)| first.contains(char::is_numeric);
-    clauses.map(str::trim).map(move |it| Wording::of(it.split_once(' ').filter(is_numbered).map_or(it, |it| it.1)))
+    regex!(r"^\S*\d\S* |[:,(\]—–→]| (-|and|but) ").split(text.mask()).map(Wording::of)
 }

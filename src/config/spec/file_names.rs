@@ -1,54 +1,81 @@
-//! A project's files by their bare names.
+//! Finds the file that a spec means where it leaves the directory off.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 
-use super::languages::shows_project;
+use super::Reading;
+use super::mentions::is_root_name;
 use crate::config::paths::Project;
+use crate::config::settings::unique;
 use crate::lang;
-use crate::lang::facts::Facts;
+use crate::lang::test_side::is_test_side;
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
+use crate::shell::line::file_name;
 
 const MOST_DIRECTORIES: usize = 3000;
 
-type ByName = HashMap<String, Vec<RepoPath>>;
+type ByName = HashMap<String, Vec<String>>;
 
 /// Lists each project of one tree once, and only if a spec needs it.
 #[derive(Default)]
-pub struct FileNames {
-    by_root: RefCell<HashMap<PathBuf, ByName>>,
-}
+pub struct FileNames(RefCell<HashMap<PathBuf, ByName>>);
 
 impl FileNames {
-    pub fn paths(&self, project: Project, name: &str) -> Vec<RepoPath> {
-        self.look_up(project, |by_name| by_name.get(name).cloned().unwrap_or_default())
+    pub(super) fn of(&self, project: Project) -> RefMut<'_, ByName> {
+        RefMut::map(self.0.borrow_mut(), |it| it.entry(project.root.to_owned()).or_insert_with(|| list(project.files)))
     }
+}
 
-    pub fn has_manifest(&self, project: Project, facts: &Facts) -> bool {
-        facts.manifests.iter().any(|manifest| project.files.exists(&manifest.into()))
-            || self.look_up(project, |by_name| by_name.keys().any(|name| shows_project(facts, name.as_bytes())))
+/// All that `name` may stand for: the file beside the `previous` path, or else those of that name in the project.
+pub fn completed(reading: &Reading, name: &str, previous: Option<&String>, is_new: bool) -> Vec<String> {
+    if let Some(path) = previous.and_then(|it| with_other_ending(it, name)).filter(|_| !reading.project.has(name)) {
+        return vec![path];
     }
+    let is_bare = !name.contains(['/', '\\', '*', '{', '<']) && name.contains('.') && !name.starts_with(['.', '!']);
+    if !is_bare || reading.project.has(name) {
+        return vec![name.to_owned()];
+    }
+    let paths = reading.reader.file_names.of(reading.project).get(name).cloned().unwrap_or_default();
+    let is_like = |it: &String| it.rsplit('.').next() == name.rsplit('.').next() && !is_root_name(name);
+    match previous.and_then(|it| it.rsplit_once('/')).map(|(directory, _)| format!("{directory}/{name}")) {
+        Some(beside) if reading.project.has(&beside) || paths.is_empty() && previous.is_some_and(is_like) => {
+            vec![beside]
+        }
+        _ if paths.is_empty() || is_root_name(name) || is_new => vec![name.to_owned()],
+        _ => paths,
+    }
+}
 
-    fn look_up<T>(&self, project: Project, find: impl FnOnce(&ByName) -> T) -> T {
-        find(self.by_root.borrow_mut().entry(project.root.to_owned()).or_insert_with(|| list(project.files)))
-    }
+/// "`ui/Cart.xaml` / `.xaml.cs`" names `ui/Cart.xaml.cs`, and "`pay.ts`, `.test.ts`" that file's test.
+fn with_other_ending(previous: &str, ending: &str) -> Option<String> {
+    let (stem, own) = previous.rsplit_once('.').filter(|_| ending.starts_with('.') && !ending.contains('/'))?;
+    let is_its_test = is_test_side(&(file_name(stem).to_owned() + ending)[..].into());
+    (ending.starts_with(&format!(".{own}.")) || is_its_test && !is_test_side(&previous.into()))
+        .then(|| format!("{stem}{ending}"))
+}
+
+/// "the matching files under `dir/`": those that are named as the `earlier` ones, but for the extension.
+pub fn counterparts(reading: &Reading, directory: &str, earlier: &[String]) -> Vec<String> {
+    let stem = |path: &str| file_name(path).split('.').next().unwrap_or_default().to_owned();
+    let files = reading.project.files.list(&directory.trim_end_matches('/').into());
+    let counterpart = |path: &String| {
+        let existing = files.iter().find(|(file, kind)| *kind == Kind::File && stem(&file.to_text()) == stem(path));
+        existing.map_or_else(|| format!("{directory}{}.*", stem(path)), |(file, _)| file.to_text().into_owned())
+    };
+    unique(earlier.iter().map(counterpart), String::clone)
 }
 
 /// Nearest the root first, and cut short in a huge tree.
 fn list(files: &dyn Files) -> ByName {
-    let mut by_name = ByName::new();
-    let mut waiting = VecDeque::from([RepoPath::default()]);
+    let (mut by_name, mut waiting) = (ByName::new(), VecDeque::from([RepoPath::default()]));
     for _ in 0..MOST_DIRECTORIES {
-        let Some(directory) = waiting.pop_front() else { break };
-        for (path, kind) in files.list(&directory) {
+        for (path, kind) in waiting.pop_front().iter().flat_map(|directory| files.list(directory)) {
             let name = String::from_utf8_lossy(path.name()).into_owned();
-            if kind == Kind::Directory && !name.starts_with('.') && !lang::is_known(|it| it.foreign_directories, &name)
-            {
-                waiting.push_back(path.clone());
-            }
-            by_name.entry(name).or_default().push(path);
+            let is_own = !name.starts_with('.') && !lang::is_known(|it| it.foreign_directories, &name);
+            by_name.entry(name).or_default().push(path.to_text().into_owned());
+            waiting.extend((kind == Kind::Directory && is_own).then_some(path));
         }
     }
     by_name

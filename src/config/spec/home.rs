@@ -2,10 +2,9 @@
 
 use std::cmp::Ordering;
 
-use super::{Spec, SpecReader, languages};
+use super::{ParsedSpec, Spec, SpecReader, languages};
 use crate::config::paths::Project;
 use crate::config::settings::{Key, Settings};
-use crate::config::source::{Document, Source};
 use crate::lang;
 use crate::model::error::Problem;
 use crate::model::files::{Files, Kind};
@@ -16,23 +15,21 @@ use crate::model::text::shell_word;
 use crate::shell::line;
 
 /// Reads the spec from the nearest project around it that it fits better than the root, if there is one.
-pub fn read(reader: &SpecReader, source: &Source, project: Project, typed_checks: &[String]) -> Result<Spec, Problem> {
-    let text = || Document::of(source).map(|document| document.text);
-    let above = source.in_repo.iter().flat_map(RepoPath::parents);
+pub fn read(reader: &SpecReader, parsed: &ParsedSpec, project: Project, typed: &[String]) -> Result<Spec, Problem> {
+    let above = parsed.path.iter().flat_map(RepoPath::parents);
     for home in above.filter(|it| !it.is_root() && lang::is_project(project.files, it)) {
         let (view, root) = (Subdirectory { files: project.files, home: &home }, project.root.join(home.as_path()));
         let inside = Project { files: &view, root: &root, depth: home.parents().count() };
         // What is wrong with it from here is most often wrong from the root too, and is reported from there.
-        let Ok(mut spec) = super::read_in(reader, source, inside, typed_checks) else { continue };
-        if view.suits(&spec, &text()?, typed_checks) {
+        let Ok(mut spec) = super::read_in(reader, parsed, inside, typed) else { continue };
+        if view.suits(&spec, &parsed.document.text, typed) {
             [&mut spec.front_matter, &mut spec.sections].into_iter().for_each(|level| view.move_to_the_root(level));
             let note = format!("the spec is read from {home}/, where its paths and commands fit");
             spec.sections.notes.push((Key::Deny, note));
-            spec.prose += &format!("\n\nThe paths and commands above start from `{home}/`.");
             return Ok(Spec { home, ..spec });
         }
     }
-    super::read_in(reader, source, project, typed_checks)
+    super::read_in(reader, parsed, project, typed)
 }
 
 /// Has each check run in `home`, but for those whose commands fit the root better.

@@ -1,6 +1,12 @@
 //! A spec that covers several languages, in a project that has only some of them.
 
+use super::Reading;
+use super::commands::Mention;
+use super::outline::Block;
+use super::sections::Section;
+use super::topics::Topic;
 use super::wording::{SpecText, Wording};
+use crate::config::settings::{Key, unique};
 use crate::lang;
 use crate::lang::facts::Facts;
 use crate::model::path::RepoPath;
@@ -49,8 +55,9 @@ pub struct LanguageSelection {
 impl LanguageSelection {
     /// The language of the code at `place`, going by brackets or by a label just after or before it.
     pub fn of_place(&self, text: &SpecText, place: std::ops::Range<usize>) -> Language {
-        if let Some(pair) = self.bracketed.filter(|_| text.has_alternative(&place)) {
-            return Some(pair[usize::from(text.is_bracketed(place.start))]);
+        let is_second = text.is_bracketed(place.start);
+        if let Some(pair) = self.bracketed.filter(|_| is_second || text.after(place.end).contains('[')) {
+            return Some(pair[usize::from(is_second)]);
         }
         let after = text.after(place.end).trim_start().strip_prefix('(').and_then(|rest| rest.split_once(')'));
         let before = || text.before(place.start).rsplit_once(':')?.0.rsplit(['`', ';', '\n']).next();
@@ -58,6 +65,40 @@ impl LanguageSelection {
     }
 
     pub fn leaves_out(&self, language: Language) -> bool {
-        language.is_some_and(|ecosystem| self.absent.contains(&ecosystem))
+        language.is_some_and(|it| self.absent.contains(&it))
     }
+
+    /// Those of a section, but for the ones under the subheading of a language that is left out.
+    pub fn blocks<'a>(&self, section: &'a Section) -> impl Iterator<Item = &'a Block> {
+        section.entries.iter().filter(|it| !self.leaves_out(of_label(&it.subheading))).map(|it| &it.block)
+    }
+}
+
+/// A language is left out only if the spec has commands for another, which the project does have.
+pub fn choose(reading: &mut Reading, commands: &[Mention], typed_checks: &[String]) {
+    let commands: Vec<_> = commands.iter().filter(|it| it.said.is_asked && it.section.is_about_checks()).collect();
+    let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].language != pair[1].language);
+    let bracketed = pair.and_then(|pair| Some([pair[0].language?, pair[1].language?]));
+    let named = unique(commands.iter().filter_map(|it| it.language), |it| it.name.to_owned());
+    if named.len() < 2 {
+        return;
+    }
+    // A change that may write a manifest brings its language with it.
+    let allowed = reading.parsed.sections.iter().filter(|it| it.topic == Topic::Allow && bracketed.is_none());
+    let allowed: Vec<_> = allowed.flat_map(Section::sentences).map(|(_, text)| text).collect();
+    let is_present = |facts: &&Facts| {
+        facts.manifests.iter().any(|it| reading.project.has(it))
+            || allowed.iter().flat_map(SpecText::spans).any(|(path, _)| facts.manifests.has(file_name(path)))
+            || reading.reader.file_names.of(reading.project).keys().any(|it| shows_project(facts, it.as_bytes()))
+    };
+    let (mut present, mut why) = (Vec::from_iter(named.iter().copied().filter(is_present)), "it has no manifest here");
+    if bracketed.is_some() && present.len() != 1 {
+        (present, why) = (typed_checks.iter().filter_map(|it| of_command(it)).collect(), "--check chose another");
+    }
+    let has_one = named.iter().any(|it| present.contains(it));
+    let absent = Vec::from_iter(named.into_iter().filter(|it| has_one && !present.contains(it)));
+    let note =
+        |it: &&Facts| (Key::Deny, format!("the spec's {} commands, paths and tests are left out: {why}", it.name));
+    reading.settings.notes.extend(absent.iter().map(note));
+    reading.languages = LanguageSelection { absent, bracketed };
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use regex::regex;
+
 use super::has_placeholder;
 use super::wording::{SpecText, Wording, is_in};
 use crate::config::paths::Project;
@@ -16,6 +18,8 @@ const ROOT_NAMES: &str = "Makefile|Dockerfile|LICENSE|Justfile|justfile|Procfile
 /// What may stand before a path in an item that is still no more than that path.
 const LEADING: &str = "new|root|create|add|touch|editing|modifying|touching|modify|edit|update|delete|remove|change|changes|to|only|the|any|anything|all|everything|\
     file|files|under|in|inside|within|directory|folder|test|tests|and|or|plus|also|optional|existing|whole|entire|source|of";
+pub const WRITES: &str =
+    "add|create|write|implement|generate|edit|modify|modified|update|change|touch|delete|remove|move|rename|new";
 const JOINING: &str = "and|or|plus|also|then|nor|to|as|well";
 
 #[derive(Debug)]
@@ -42,7 +46,16 @@ pub struct Item {
 impl Item {
     /// Whether it is a path with at most a note, rather than a sentence that happens to hold one.
     pub fn is_path_led(&self) -> bool {
-        !self.mentions.is_empty() && self.lead.unknown_words(&[LEADING]) == 0
+        self.has_path() && self.lead.unknown_words(&[LEADING]) == 0
+    }
+
+    pub fn has_path(&self) -> bool {
+        !self.mentions.is_empty()
+    }
+
+    /// Its only path, if that is a directory.
+    pub fn directory(&self) -> Option<&str> {
+        self.mentions.first().filter(|it| self.mentions.len() == 1 && it.path.ends_with('/')).map(|it| &*it.path)
     }
 }
 
@@ -73,7 +86,7 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
                     '(' => parentheses += 1,
                     ')' => (parentheses, is_exception) = (parentheses.saturating_sub(1), false),
                     _ if parentheses > 0 => {}
-                    '—' | ':' | '.' if !item.mentions.is_empty() => (in_note, is_exception) = (true, false),
+                    '—' | ':' | '.' if item.has_path() => (in_note, is_exception) = (true, false),
                     ';' | '[' => {
                         (in_note, is_aside, follows_path, is_exception) = (in_note && *mark == ';', false, false, false)
                     }
@@ -92,14 +105,10 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
         let paths = match is_code {
             true if beside.is_some_and(|(it, _)| project.has(&format!("{it}/{written}"))) => vec![written.to_owned()],
             true => in_code(written, project, may_be_alone && is_code_list),
-            false => Vec::from_iter(in_word(
-                written,
-                project,
-                may_be_alone && (is_single || is_word_list && project.has(written)),
-            )),
+            false => in_word(written, project, may_be_alone && (is_single || is_word_list && project.has(written))),
         };
         if paths.is_empty() {
-            let (word, has_path) = (written.to_lowercase(), !item.mentions.is_empty());
+            let (word, has_path) = (written.to_lowercase(), item.has_path());
             let ends_phrase = || has_path && Wording::of(text.before(place.end)).ends("but not|other than");
             if is_in(&word, "except|excluding|excepting|outside") || is_in(&word, "not|than") && ends_phrase() {
                 (is_exception, is_aside, follows_path) = (true, false, false);
@@ -116,8 +125,8 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
             }
             continue;
         }
-        let is_example = parentheses > 0
-            && (!item.mentions.is_empty() || Wording::of(text.before(place.start)).has("e g|see|like|example"));
+        let is_example =
+            parentheses > 0 && (item.has_path() || Wording::of(text.before(place.start)).has("e g|see|like|example"));
         if !is_exception && (in_note || is_aside || is_example) {
             continue;
         }
@@ -133,59 +142,29 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
     item
 }
 
+/// A word loses its punctuation, but keeps the brackets of `app/(shop)/[id].tsx` and the braces of `{a,b}.py`.
 fn tokens(text: &SpecText) -> Vec<(Token<'_>, Range<usize>)> {
-    let (mut tokens, mut from) = (Vec::new(), 0);
-    let end = text.mask().len();
-    for (code, place) in text.spans().map(|(code, place)| (Some(code), place)).chain([(None, end..end)]) {
-        for piece in text.mask()[from..place.start].split_inclusive([' ', '\t', '\n']) {
-            split_word(piece, from, &mut tokens);
-            from += piece.len();
-        }
-        from = place.end;
-        tokens.extend(code.map(|code| (Token::Code(code), place)));
-    }
-    tokens
-}
-
-/// Takes the punctuation off a word, but leaves the brackets of `app/(shop)/[id].tsx` on.
-fn split_word<'a>(piece: &'a str, at: usize, tokens: &mut Vec<(Token<'a>, Range<usize>)>) {
-    let place = at..at + piece.trim_end().len();
-    let mut word = piece.trim_end();
-    let mut mark = |mark: char| tokens.push((Token::Mark(mark), place.clone()));
-    if is_in(word, "-|--|—|–|#|//|←|<-|=>") {
-        return mark('—');
-    }
-    if is_in(word, "+|&|/|·|→|->") || word == "|" {
-        return mark(',');
-    }
-    let brackets_are_in_a_path = word.contains(")/") || word.contains("]/");
-    while let Some(opener) = word.chars().next().filter(|it| "([\"'“‘".contains(*it) && !brackets_are_in_a_path) {
-        mark(opener);
-        word = &word[opener.len_utf8()..];
-    }
-    let core = word.trim_end_matches([',', ';', ':', '.', ')', ']', '"', '\'', '”', '’', '!', '?']);
-    let is_open = word[core.len()..].starts_with(']') && core.contains("/[") && !core.contains(']');
-    let core = &word[..core.len() + usize::from(is_open)];
-    let parts = if core.contains('{') { vec![core] } else { core.split(',').collect() };
-    for (order, part) in parts.into_iter().filter(|part| !part.is_empty()).enumerate() {
-        tokens.extend((order > 0).then(|| (Token::Mark(','), place.clone())));
-        tokens.push((Token::Word(part), place.clone()));
-    }
-    tokens.extend(word[core.len()..].chars().map(|mark| (Token::Mark(mark), place.clone())));
-    tokens.extend(piece.ends_with('\n').then_some((Token::Mark('\n'), place.end..place.end)));
-}
-
-/// Without the `:12`, `#L12` or `::name` that points into a file.
-fn bare(written: &str) -> &str {
-    let points = |(path, rest): &(&str, &str)| {
-        (has_extension(path) || rest.starts_with(char::is_numeric)) && !rest.contains('/')
+    let token =
+        regex!(r#"``+|((?:[.:!?'’]{0,2}(?:/[(\[]+[\w.-]*[)\]]+|\{[^\s{}]*\}|[^\s`,;:.!?()\[\]"'“”‘’]))+)|\S|\n"#);
+    let sorted = |found: regex::Captures| {
+        let place = found.get_match().range();
+        let token = match text.plain()[place.clone()].trim_start_matches(['\'', ':']) {
+            code if found[0].starts_with('`') => Token::Code(code[1..code.len() - 1].trim()),
+            "-" | "--" | "—" | "–" | "#" | "//" | "←" | "<-" | "=>" => Token::Mark('—'),
+            "+" | "&" | "/" | "·" | "→" | "->" | "|" => Token::Mark(','),
+            word if found.get(1).is_some() => Token::Word(word),
+            _ => Token::Mark(found[0].chars().next().unwrap_or_default()),
+        };
+        (token, place)
     };
-    // `Cart.xaml(+.cs)` gets a note for the rest.
-    let with_more =
-        |(path, rest): &(&str, &str)| path.contains('.') && rest.starts_with(['+', '.']) && rest.ends_with(')');
-    let written = written.rsplit_once('(').filter(with_more).map_or(written, |(path, _)| path);
-    let path = written.split_once([':', '#']).filter(points).map_or(written, |(path, _)| path);
-    path.strip_suffix("...").or(path.strip_suffix('…')).filter(|directory| directory.ends_with('/')).unwrap_or(path)
+    token.captures_iter(text.mask()).map(sorted).collect()
+}
+
+/// Without the `:12`, `#L12` or `::name` that points into a file, or a closing `…` or `(+.cs)`.
+fn bare(written: &str) -> &str {
+    let found =
+        regex!(r"^(?:([^:#]*\.\w+)(?:[:#][^/]*|\([+.].*\))|([^:#]*)[:#]\d[^/]*|(.*/)(?:\.\.\.|…))$").captures(written);
+    found.and_then(|it| it.iter().skip(1).flatten().next()).map_or(written, |it| it.as_str())
 }
 
 /// A file that is expected at the root, even before it exists.
@@ -244,7 +223,7 @@ fn is_path(text: &str, project: Project, is_alone: bool) -> bool {
 }
 
 /// Prose has "and/or" and "Node.js" in it, so a word that is not set as code needs more to go on.
-fn in_word(word: &str, project: Project, is_alone: bool) -> Option<String> {
+fn in_word(word: &str, project: Project, is_alone: bool) -> Vec<String> {
     let path = bare(word);
     let is_product =
         path.starts_with(char::is_uppercase) && !path.contains('/') && lang::is_known(|it| it.product_names, path);
@@ -259,6 +238,6 @@ fn in_word(word: &str, project: Project, is_alone: bool) -> Option<String> {
     let is_marked = path.contains(['.', '/']) && project.has(path)
         || path.ends_with("file") && is_root_name(path)
         || path.starts_with(".env");
-    ((is_spelled || starts_in_project || is_lone_name || is_marked) && is_path(path, project, is_alone))
-        .then(|| path.to_owned())
+    let is_likely = is_spelled || starts_in_project || is_lone_name || is_marked;
+    Vec::from_iter((is_likely && is_path(path, project, is_alone)).then(|| path.to_owned()))
 }

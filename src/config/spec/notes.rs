@@ -1,12 +1,13 @@
 //! One note for each reason. It quotes its first few items, and gives the lines of all.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 use crate::config::settings::{Key, unique};
 use crate::config::source::Document;
 use crate::model::text::listed;
 
-const MOST_QUOTED: usize = 3;
+const QUOTED: RangeInclusive<usize> = 3..=8;
 
 /// A place, and what stands there.
 type Item = (usize, String);
@@ -24,16 +25,18 @@ impl Notes {
     }
 
     pub fn lines(self, document: &Document) -> impl Iterator<Item = (Key, String)> {
-        self.0.into_iter().filter_map(|(key, why, items)| Some((key, note(document, &why, items)?)))
+        self.0.into_iter().filter_map(|(key, why, items)| Some((key, note(document, &why, items, 0)?)))
     }
 }
 
 /// Such as ``a.md:3: why: `x`, `y` (line 8); also 9-12, 40``. An empty item only adds its line.
-pub(in crate::config) fn note(document: &Document, why: &str, items: Vec<Item>) -> Option<String> {
+/// `wanted` asks for more quotes than the usual few.
+pub(in crate::config) fn note(document: &Document, why: &str, items: Vec<Item>, wanted: usize) -> Option<String> {
+    let most = wanted.clamp(*QUOTED.start(), *QUOTED.end());
     let line = |item: &Item| document.line_number(item.0);
     let mut quoted = unique(items.iter().filter(|(_, text)| !text.is_empty()), |(_, text)| text.clone());
-    let more = if quoted.len() > MOST_QUOTED { ", …" } else { "" };
-    quoted.truncate(MOST_QUOTED);
+    let more = if quoted.len() > most { ", …" } else { "" };
+    quoted.truncate(most);
     quoted.sort_by_key(|(at, _)| *at);
     let Some(first) = quoted.first() else {
         return Some(format!("{}: {why}", document.origins(items.iter().map(|(at, _)| *at))?));
@@ -43,5 +46,5 @@ pub(in crate::config) fn note(document: &Document, why: &str, items: Vec<Item>) 
         .map(|it| if line(it) == line(first) { it.1.clone() } else { format!("{} (line {})", it.1, line(it)) });
     let others = items.iter().filter(|item| quoted.iter().all(|it| line(it) != line(item))).map(|(at, _)| *at);
     let others = document.line_ranges(others).map_or(more.to_owned(), |lines| format!("; also at {lines}"));
-    Some(format!("{}: {why}: {}{others}", document.origin(first.0), listed(shown, MOST_QUOTED)))
+    Some(format!("{}: {why}: {}{others}", document.origin(first.0), listed(shown, most)))
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use regex::regex;
 
 use super::wording::{REACH, SpecText};
 use crate::config::source::Document;
@@ -23,16 +24,8 @@ pub struct Block {
 pub enum Shape {
     Heading(usize, SpecText),
     Line(Line),
-    Code {
-        language: String,
-        text: String,
-    },
-    Row {
-        header: Rc<[SpecText]>,
-        cells: Vec<SpecText>,
-    },
-    /// A scalar of structured data: meant as it stands, not as prose.
-    Value(String),
+    Code { language: String, text: String },
+    Row { header: Rc<[SpecText]>, cells: Vec<SpecText> },
     Rule,
 }
 
@@ -45,6 +38,30 @@ pub struct Line {
     pub is_step: bool,
     /// Where the bold text ends, if it starts with some.
     pub bold_end: Option<usize>,
+}
+
+impl Block {
+    pub fn item(at: usize, text: SpecText) -> Self {
+        Self { at, depth: 0, shape: Shape::Line(Line { text, is_item: true, ..Line::default() }) }
+    }
+
+    pub fn line(&self) -> Option<&Line> {
+        if let Shape::Line(line) = &self.shape { Some(line) } else { None }
+    }
+
+    /// The text of a block of shell commands.
+    pub fn script(&self) -> Option<&str> {
+        let Shape::Code { language, text } = &self.shape else { return None };
+        super::shell::is_script_block(language, text).then_some(text)
+    }
+
+    pub fn is_item(&self) -> bool {
+        self.line().is_some_and(|line| line.is_item)
+    }
+
+    pub fn paragraph(&self) -> Option<&SpecText> {
+        self.line().filter(|line| !line.is_item).map(|line| &line.text)
+    }
 }
 
 /// The blocks of the document from `start` on.
@@ -105,7 +122,9 @@ impl<'a> Builder<'a> {
                     self.line.bold_end = Some(self.line.text.mask().len());
                 }
             }
-            Event::InlineHtml(html) => self.text(range.start).push(inline_html(&html)),
+            // Formatting tags vanish. Any other is a placeholder such as `<file>`, and stays.
+            Event::InlineHtml(html) if regex!(r"^<(/?(b|i|u|em|strong|code|kbd|sub|sup)>|!--)").is_match(&html) => {}
+            Event::InlineHtml(html) => self.text(range.start).push(if html.starts_with("<br") { "\n" } else { &html }),
             Event::SoftBreak | Event::HardBreak => {
                 self.flush();
                 self.continues = true;
@@ -161,11 +180,9 @@ impl<'a> Builder<'a> {
     fn open_emphasis(&mut self, range: Range<usize>, width: usize) {
         let source: &'a str = self.source;
         let (before, after) = (&source[..range.start], &source[range.end..]);
-        let is_name = |rest: &str| rest.starts_with(|it: char| it.is_ascii_alphanumeric());
-        let starts_part =
-            [after, source.get(range.start + width..).unwrap_or_default()].iter().any(|it| it.starts_with('/'));
-        let is_path = before.ends_with('/') || starts_part || after.strip_prefix('.').is_some_and(is_name);
-        let delimiter = if is_path { source.get(range.start..range.start + width).unwrap_or_default() } else { "" };
+        let (marks, inside) = source[range.start..].split_at_checked(width).unwrap_or_default();
+        let is_path = before.ends_with('/') || inside.starts_with('/') || regex!(r"^(/|\.[[:alnum:]])").is_match(after);
+        let delimiter = if is_path { marks } else { "" };
         let so_far = self.line.text.mask();
         let opens_line =
             !is_path && so_far.len() < REACH && !so_far.contains(|it: char| it.is_alphabetic() || it == '`');
@@ -196,33 +213,27 @@ impl<'a> Builder<'a> {
         let Some(at) = self.line_at.take() else { return };
         let mut line = std::mem::take(&mut self.line);
         let mask = line.text.mask();
-        let hashes = mask.len() - mask.trim_start_matches('#').len();
-        if hashes >= 2 && mask[hashes..].starts_with(char::is_alphabetic) {
+        if let Some(hashes) = regex!(r"^(##+)\p{L}").captures(mask).map(|found| found[1].len()) {
             return self.add(at, Shape::Heading(hashes, line.text.from(hashes)));
         }
-        let tag = mask.strip_prefix('<').and_then(|rest| rest.split_once('>')).map(|(name, _)| name);
-        if let Some((name, rest)) =
-            tag.and_then(|name| Some((name, line.text.plain().strip_suffix(&format!("</{name}>"))?)))
-        {
-            return self.add(at, tagged(name, rest.get(name.len() + 2..).unwrap_or_default()));
+        if let Some(label) = tag_as_label(line.text.plain()).filter(|_| mask.contains("</")) {
+            return self.add(at, label);
         }
-        let bullet = ["• ", "◦ ", "– ", "- ", "* ", "•\t"].into_iter().find(|bullet| mask.starts_with(bullet));
         // Markdown lets only a list that starts at 1 interrupt a paragraph.
-        let number = mask.split_inclusive(". ").next().filter(|it| it.trim_end_matches(". ").parse::<u8>().is_ok());
-        let bullet = bullet.or(number.filter(|it| self.continues && it.len() < mask.len()));
+        let number = regex!(r"^\d\d?\. ").find(mask).filter(|_| self.continues);
+        let bullet = regex!(r"^[•◦–*-][ \t]").find(mask).or(number).map(|it| it.len());
         let is_at_margin = at == 0 || self.source[..at].ends_with('\n');
-        let label = mask.split_once(':').filter(|(_, rest)| rest.is_empty() || rest.starts_with(' '));
-        let is_label = label.is_some_and(|(label, _)| label.split(' ').count() <= 5 && !label.contains(['`', '.']));
-        let (mut depth, is_new) = (self.depth, is_label || line.bold_end.is_some());
+        let is_label = regex!(r"^([^ :`.]* ){0,4}[^ :`.]*:( |$)").is_match(mask) || line.bold_end.is_some();
+        let mut depth = self.depth;
         if let Some(bullet) = bullet {
-            line = Line { text: line.text.from(bullet.len()), is_item: true, ..Line::default() };
+            line = Line { text: line.text.from(bullet), is_item: true, ..Line::default() };
             depth += 1;
         } else if self.continues
             && let Some(Block { shape: Shape::Line(earlier), .. }) = self.blocks.last_mut()
         {
             let ends_label = earlier.text.mask().ends_with(':') || earlier.bold_end == Some(earlier.text.mask().len());
             let is_mid_sentence = line.text.mask().starts_with(char::is_lowercase) && !is_at_margin;
-            if !ends_label && (!is_new || is_mid_sentence) {
+            if !ends_label && (!is_label || is_mid_sentence) {
                 earlier.text.push("\n");
                 return earlier.text.append(&line.text);
             }
@@ -234,58 +245,36 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Comments are dropped, and a tag that wraps a section, as in `<verify>…</verify>`, is its label.
+    /// Comments are dropped, and a closing tag ends what the opening one labels.
     fn html(&mut self, range: Range<usize>) {
         self.end_paragraph(0, 0);
-        let (source, mut in_comment, mut next) = (self.source, false, range.start);
-        for raw in source[range].split_inclusive('\n') {
-            let at = next;
-            next += raw.len();
-            let raw = raw.trim();
-            if in_comment || raw.starts_with("<!--") {
-                in_comment = !raw.contains("-->");
-                continue;
-            }
-            let raw = raw.trim_start_matches("<details>").trim_start_matches("<details open>").trim();
-            let is_name = |name: &str| name.chars().all(|it| it.is_ascii_alphanumeric() || "_-".contains(it));
-            let tag = raw.strip_prefix('<').and_then(|rest| rest.split_once('>')).filter(|(name, _)| is_name(name));
-            let content = |rest: &str| {
-                rest.split('<').map(|part| part.split_once('>').map_or(part, |it| it.1)).collect::<String>()
-            };
-            let shape = match tag {
-                _ if raw.is_empty() => continue,
+        let source: &'a str = self.source;
+        for found in regex!(r"<!--(?s:.*?)(?:-->|$)|\S.*").find_iter(&source[range.clone()]) {
+            let (raw, is_listed) = (found.as_str().trim_end(), self.depth > 0);
+            let text = SpecText::with_spans(raw.strip_prefix("- ").unwrap_or(raw));
+            let line = Shape::Line(Line { text, is_item: is_listed || raw.starts_with("- "), ..Line::default() });
+            let shape = match tag_as_label(raw).filter(|_| !is_listed || raw.contains("</")) {
+                _ if raw.starts_with("<!--") => continue,
                 _ if raw.starts_with("</") => Shape::Rule,
-                Some((name @ ("h1" | "h2" | "h3" | "h4"), rest)) => {
-                    Shape::Heading(name[1..].parse().unwrap_or(2), SpecText::of(&content(rest)))
-                }
-                Some(("summary", rest)) => tagged(&content(rest), ""),
-                Some((name, rest)) if rest.is_empty() && self.depth == 0 => tagged(name, ""),
-                Some((name, rest)) if rest.ends_with('>') => {
-                    tagged(name, rest.rsplit_once("</").map_or(rest, |it| it.0))
-                }
-                _ => {
-                    let item = raw.strip_prefix("- ");
-                    let is_item = item.is_some() || self.depth > 0;
-                    Shape::Line(Line { text: SpecText::with_spans(item.unwrap_or(raw)), is_item, ..Line::default() })
-                }
+                label => label.unwrap_or(line),
             };
-            self.add(at, shape);
+            self.add(range.start + found.start(), shape);
         }
     }
 }
 
-fn tagged(name: &str, rest: &str) -> Shape {
-    let mut text = SpecText::of(&format!("{name}: "));
-    text.append(&SpecText::with_spans(rest));
-    Shape::Line(Line { text, bold_end: Some(name.len() + 1), ..Line::default() })
-}
-
-/// Formatting tags vanish. Any other is a placeholder such as `<file>`, and stays.
-fn inline_html(html: &str) -> &str {
-    match html.trim_matches(['<', '>', '/', ' ']) {
-        "br" => "\n",
-        "b" | "i" | "u" | "em" | "strong" | "code" | "kbd" | "sub" | "sup" => "",
-        comment if comment.starts_with("!--") => "",
-        _ => html,
-    }
+/// `<verify>make</verify>` is "Verify: make".
+fn tag_as_label(html: &str) -> Option<Shape> {
+    let found = regex!(r"^(?:<details[^>]*>\s*)?<([\w-]+)>(?:(.*)</[\w-]+>)?$").captures(html)?;
+    let inside = found.get(2).map_or("", |it| it.as_str());
+    let words = regex!("<[^<>]*>").replace_all(inside, "");
+    let (label, rest) = match &found[1] {
+        name @ ("h1" | "h2" | "h3" | "h4") => {
+            return Some(Shape::Heading(name[1..].parse().ok()?, SpecText::of(&words)));
+        }
+        "summary" => (&*words, ""),
+        name => (name, inside),
+    };
+    let text = SpecText::with_spans(&format!("{label}: {rest}"));
+    Some(Shape::Line(Line { bold_end: text.mask().find(':').map(|colon| colon + 1), text, ..Line::default() }))
 }

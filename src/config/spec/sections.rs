@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use regex::regex;
+
 use super::outline::{Block, Line, Shape};
 use super::shell;
 use super::topics::{Meaning, NO_CHANGE, Rank, Topic, is_step, meaning};
-use super::wording::{SpecText, is_in};
+use super::wording::SpecText;
 
 /// A heading or label that names a topic, with all that it covers.
 #[derive(Debug, Default)]
@@ -58,7 +60,7 @@ pub fn sections(blocks: Vec<Block>) -> Vec<Section> {
             Shape::Line(line) => sorter.line(line, &block, blocks.peek()),
             Shape::Row { header, cells } => sorter.row(header, cells, &block),
             Shape::Rule => sorter.close(|reach| !matches!(reach, Reach::Heading(_))),
-            Shape::Code { .. } | Shape::Value(_) => {
+            Shape::Code { .. } => {
                 sorter.close_before(&block, false);
                 sorter.add(block);
             }
@@ -74,16 +76,17 @@ impl Sorter {
         let split = text.mask().split_once(':').map(|(title, _)| (title, text.from(title.len() + 1)));
         let split = split.filter(|(title, rest)| meaning(title).topic.sets_limit() && holds_value(rest));
         let title = split.as_ref().map_or(text.mask(), |(title, _)| title);
-        let names_file = self.lists_paths() && text.mask().contains(['`', '/']) && meaning(title).topic == Topic::Other;
+        let names_file =
+            self.section().lists_paths() && text.mask().contains(['`', '/']) && meaning(title).topic == Topic::Other;
         match self.refined(meaning(title)) {
             // "### `src/a.py`" under "Files to modify" is an item, and what follows it describes the change.
             _ if names_file && title.split(' ').count() <= 4 => {
-                self.add(item(at, 0, text.clone()));
+                self.add(Block::item(at, text.clone()));
                 self.start(Meaning::default(), title, at, Reach::Heading(level));
             }
             Some(meaning) => self.start(meaning, title, at, Reach::Heading(level)),
             // A plan's tasks often follow its "Validation commands" at a deeper level.
-            None if is_step(title) && title.starts_with("Task") && self.sections[self.current()].lists_checks() => {
+            None if is_step(title) && title.starts_with("Task") && self.section().lists_checks() => {
                 self.start(meaning(title), title, at, Reach::Heading(level))
             }
             None => {
@@ -92,29 +95,30 @@ impl Sorter {
             }
         }
         if let Some((_, rest)) = split {
-            self.add(item(at, 0, rest));
+            self.add(Block::item(at, rest));
         }
     }
 
     fn line(&mut self, line: &Line, block: &Block, next: Option<&Block>) {
         // "Expected: FAIL" belongs with the "Run: …" above it.
-        if !line.is_item && line.text.wording().starts("expected") && self.sections[self.current()].is_about_checks() {
+        if !line.is_item && line.text.wording().starts("expected") && self.section().is_about_checks() {
             return self.add(block.clone());
         }
         self.end_list_of_paths(line, block);
         let label = label(line);
         let named = label.as_ref().map(|(title, _)| meaning(title)).unwrap_or_default();
-        // A bold label ends the one before it even where we do not know its words.
-        let is_peer =
-            named.topic != Topic::Other && named.rank > Rank::Loose || line.bold_end.is_some() && label.is_some();
-        self.close_before(block, is_peer && !self.is_part(named, line));
+        // Any bold label ends the one before it, but "**Source:**" right under "**Allowed files:**" only divides that.
+        let is_first = self.section().entries.is_empty() && self.section().topic.sets_limit();
+        let is_part = named.topic == Topic::Other && (line.is_item || is_first);
+        self.close_before(block, named.rank > Rank::Loose || line.bold_end.is_some() && label.is_some() && !is_part);
         let Some((title, rest)) = label else { return self.add(block.clone()) };
-        let has_command =
-            rest.spans().any(|(code, _)| shell::is_command(code) && (code.contains(' ') || !self.lists_paths()))
-                || shell::is_bare_command(rest.plain());
+        let has_command = rest
+            .spans()
+            .any(|(code, _)| shell::is_command(code) && (code.contains(' ') || !self.section().lists_paths()))
+            || shell::is_bare_command(rest.plain());
         // "Validation: reject empty names" is a requirement, and a line with a box or a number is one step of several.
         let is_step = line.is_step || (line.is_item && !rest.is_empty() && !has_command);
-        let is_test_file = self.lists_paths() && named.rank == Rank::Loose && line.is_item && !has_command;
+        let is_test_file = self.section().lists_paths() && named.rank == Rank::Loose && line.is_item && !has_command;
         let named = match named.topic {
             Topic::Check if is_test_file => None,
             Topic::Check if is_step => self.refined(Meaning { rank: Rank::Loose, ..named }),
@@ -122,9 +126,10 @@ impl Sorter {
         };
         let Some(named) = named else { return self.add(block.clone()) };
         let introduces = next.is_some_and(|next| next.depth > block.depth || !matches!(next.shape, Shape::Line(_)));
+        let is_complete = !rest.mask().ends_with(':') && (holds_value(&rest) || rest.wording().says_nothing());
         let reach = if line.is_item && (introduces || !rest.is_empty()) {
             Reach::Nested(block.depth)
-        } else if rest.is_empty() || (introduces && (rest.mask().ends_with(':') || !is_complete(&rest))) {
+        } else if rest.is_empty() || (introduces && !is_complete) {
             Reach::Following { depth: block.depth, has_content: false }
         } else {
             Reach::Nested(usize::MAX)
@@ -136,94 +141,76 @@ impl Sorter {
         }
     }
 
-    fn lists_paths(&self) -> bool {
-        self.sections[self.current()].lists_paths()
+    fn section(&self) -> &Section {
+        &self.sections[self.current()]
     }
 
     /// Steps that follow a list of files are no part of it. Their boxes or numbers tell them apart.
     fn end_list_of_paths(&mut self, line: &Line, block: &Block) {
         self.close_before(block, false);
-        let section = &self.sections[self.current()];
+        let section = self.section();
         let last = section.entries.iter().rev().take(50).find(|it| it.block.depth <= block.depth);
-        let follows_list =
-            last.is_some_and(|it| matches!(&it.block.shape, Shape::Line(it) if it.is_item && !it.is_step));
-        let first = line.text.plain().split(' ').find(|it| !is_in(it, "Create|Modify|Edit|Create:|Modify:|Edit:"));
-        let is_path = section.rank >= Rank::Explicit && first.is_some_and(|it| it.contains('/'));
-        if line.is_step && (follows_list || is_step(line.text.mask())) && !is_path && self.lists_paths() {
+        let follows_list = last.and_then(|it| it.block.line()).is_some_and(|it| it.is_item && !it.is_step);
+        let is_path =
+            section.rank >= Rank::Explicit && regex!(r"^((Create|Modify|Edit):? )?\S*/").is_match(line.text.plain());
+        if line.is_step && (follows_list || is_step(line.text.mask())) && !is_path && self.section().lists_paths() {
             self.close(|reach| !matches!(reach, Reach::Heading(_)));
-            if self.lists_paths() {
+            if self.section().lists_paths() {
                 self.start(Meaning::default(), "", block.at, Reach::Heading(usize::MAX));
             }
         }
     }
 
-    /// "**Source:**" right under "**Allowed files:**" divides that label rather than ending it.
-    fn is_part(&self, named: Meaning, line: &Line) -> bool {
-        let current = &self.sections[self.current()];
-        named.topic == Topic::Other && (line.is_item || (current.entries.is_empty() && current.topic.sets_limit()))
-    }
-
+    /// A table may give its titles in the first column, in the header, or in a cell beside each path.
     fn row(&mut self, header: &[SpecText], cells: &[SpecText], block: &Block) {
         self.close_before(block, false);
-        let of_cell =
-            |it: &SpecText| Some(meaning(it.mask())).filter(|it| it.topic.sets_limit() && it.topic != Topic::Bounds);
-        let current = self.sections[self.current()].topic;
-        let is_bounds = self.lists_paths();
-        let is_side =
-            |it: &Meaning| matches!(it.topic, Topic::Allow | Topic::Deny) && (is_bounds || it.rank == Rank::Explicit);
+        let (around, is_bounds) = (self.section().topic, self.section().lists_paths());
         // | Read | `docs/` |
         if is_bounds && cells.iter().any(|cell| cell.wording().is(NO_CHANGE)) {
             return;
         }
-        // | Budget | 120 lines |
-        if let [key, value, ..] = cells
-            && let Some(named) = of_cell(key).filter(|it| is_side(it) || it.rank == Rank::Explicit)
-        {
-            return self.cell(named, key, value, block.at);
-        }
-        // | In bounds | Out of bounds |
-        let columns =
-            header.iter().zip(cells).filter_map(|(title, cell)| Some((of_cell(title).filter(is_side)?, title, cell)));
-        let columns: Vec<_> = columns.collect();
-        let path =
-            cells.iter().find(|cell| holds_value(cell) && cell.wording().words().any(|it| it.parse::<u32>().is_err()));
-        let is_mark = |cell: &SpecText| {
-            cell.wording().is("yes|no|y|n|true|false") || cell.plain().starts_with(['✅', '✓', '❌', '✗'])
+        let limit = |title: &SpecText| {
+            let is_firm =
+                |it: &Meaning| it.rank == Rank::Explicit && it.topic.sets_limit() && it.topic != Topic::Bounds;
+            Some(meaning(title.mask())).filter(|it| is_firm(it) || is_bounds && it.topic.is_side())
         };
-        match (columns.as_slice(), path) {
+        let side = |title| limit(title).filter(|it| it.topic.is_side());
+        let columns: Vec<_> = header.iter().zip(cells).filter_map(|(it, cell)| Some((side(it)?, it, cell))).collect();
+        let path =
+            cells.iter().find(|cell| holds_value(cell) && cell.plain().trim_end_matches('.').parse::<u32>().is_err());
+        let is_mark = |cell: &SpecText| regex!(r"(?i)^((yes|y|true|no|n|false)\W*$|[✅✓❌✗])").is_match(cell.plain());
+        let parts = match (cells, &columns[..], path) {
+            // | Budget | 120 lines |
+            ([key, value, ..], ..) if limit(key).is_some() => vec![(meaning(key.mask()), key, value)],
             // | `src/db/` | no |, under "May change"
-            ([(named, title, mark)], Some(path)) if is_mark(mark) => {
-                let is_no = mark.wording().is("no|n|false") || mark.plain().starts_with(['❌', '✗']);
+            (_, [(named, title, cell)], Some(path)) if is_mark(cell) => {
+                let is_no = cell.plain().starts_with(['n', 'N', 'f', 'F', '❌', '✗']);
                 let topic = if is_no == (named.topic == Topic::Allow) { Topic::Deny } else { Topic::Allow };
-                return self.cell(Meaning { topic, rank: Rank::Explicit }, title, path, block.at);
+                vec![(Meaning { topic, rank: Rank::Explicit }, *title, path)]
             }
-            ([_, _, ..], _) => {
-                return columns.iter().for_each(|(named, title, cell)| self.cell(*named, title, cell, block.at));
+            // | In bounds | Out of bounds |
+            _ if columns.len() > usize::from(is_bounds) => columns,
+            // | `src/db/` | read-only |
+            _ => {
+                let mut words = cells.iter().filter(|it| is_bounds && it.wording().is_within(4) && !holds_value(it));
+                Vec::from_iter(words.find_map(|it| Some((side(it).filter(|it| it.topic != around)?, it, path?))))
             }
-            ([(named, title, cell)], _) if !is_bounds => return self.cell(*named, title, cell, block.at),
-            _ => {}
+        };
+        if parts.is_empty() {
+            self.add(block.clone());
         }
-        // | `src/db/` | read-only |
-        let is_verdict = |cell: &&SpecText| cell.wording().words().count() <= 4 && !holds_value(cell);
-        let verdict = cells.iter().filter(is_verdict).find_map(|cell| Some((of_cell(cell).filter(is_side)?, cell)));
-        match verdict.zip(path).filter(|((named, _), _)| is_bounds && named.topic != current) {
-            Some(((named, title), path)) => self.cell(named, title, path, block.at),
-            None => self.add(block.clone()),
-        }
-    }
-
-    fn cell(&mut self, named: Meaning, title: &SpecText, content: &SpecText, at: usize) {
-        if let Some(named) = self.refined(named).filter(|_| !content.is_empty()) {
-            self.start(named, title.plain(), at, Reach::Nested(usize::MAX));
-            self.add(item(at, 0, content.clone()));
+        for (named, title, content) in parts.into_iter().filter(|(.., content)| !content.is_empty()) {
+            let Some(named) = self.refined(named) else { continue };
+            self.start(named, title.plain(), block.at, Reach::Nested(usize::MAX));
+            self.add(Block::item(block.at, content.clone()));
             self.open.pop();
         }
     }
 
     /// What a title means where it stands, or `None` if it only divides the section around it.
     fn refined(&self, named: Meaning) -> Option<Meaning> {
-        let around = &self.sections[self.current()];
-        let is_side = matches!(named.topic, Topic::Allow | Topic::Deny);
+        let around = self.section();
+        let is_side = named.topic.is_side();
         let (is_weak, is_firm) = (named.rank == Rank::Loose, around.rank > Rank::Loose);
         let is_in_step = self.open.iter().any(|open| open.is_step);
         match (around.topic, named.topic) {
@@ -266,15 +253,12 @@ impl Sorter {
     }
 
     fn close_before(&mut self, block: &Block, is_label: bool) {
-        let is_paragraph = matches!(&block.shape, Shape::Line(line) if !line.is_item);
-        let is_item = matches!(&block.shape, Shape::Line(line) if line.is_item);
-        let introduces = matches!(&block.shape, Shape::Line(line) if line.text.mask().ends_with(':') && line.text.sentences().len() == 1);
+        let is_prose = block.paragraph().is_some_and(|it| !it.mask().ends_with(':') || it.sentences().len() > 1);
         self.close(|reach| match reach {
             Reach::Heading(_) => false,
-            Reach::Nested(depth) => block.depth < depth || (block.depth == depth && (is_item || is_label)),
+            Reach::Nested(depth) => block.depth < depth || (block.depth == depth && (block.is_item() || is_label)),
             Reach::Following { depth, has_content } => {
-                let is_after = is_paragraph && has_content && !introduces;
-                block.depth < depth || (block.depth == depth && (is_label || is_after))
+                block.depth < depth || (block.depth == depth && (is_label || is_prose && has_content))
             }
         });
     }
@@ -283,14 +267,10 @@ impl Sorter {
         let section = self.current();
         let subheading = self.open.last().map_or_else(|| "".into(), |open| open.subheading.clone());
         if let Some(Open { reach: Reach::Following { has_content, .. }, .. }) = self.open.last_mut() {
-            *has_content |= !matches!(&block.shape, Shape::Line(line) if !line.is_item && !holds_value(&line.text));
+            *has_content |= block.paragraph().is_none_or(holds_value);
         }
         self.sections[section].entries.push(Entry { block, subheading });
     }
-}
-
-fn item(at: usize, depth: usize, text: SpecText) -> Block {
-    Block { at, depth, shape: Shape::Line(Line { text, is_item: true, ..Line::default() }) }
 }
 
 /// A line's label, and what follows it.
@@ -298,15 +278,11 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     let mask = line.text.mask();
     let colon = mask.find(':').filter(|&at| !mask[at + 1..].starts_with([':', '/']));
     let is_bare = || !line.is_item && mask.split(' ').count() <= 5 && !mask.contains(['.', ',', '\n']);
+    let goes_on = |end: usize| mask[end..].trim_start().starts_with(char::is_alphabetic);
     let end = match (line.bold_end, colon) {
         (Some(end), Some(colon)) if colon <= end || mask[end..colon].trim_start().starts_with('(') => colon,
         // "**Do not touch** the build" is a sentence.
-        (Some(end), _)
-            if line.text.wording().starts("do not|never")
-                && mask[end..].trim_start().starts_with(char::is_alphabetic) =>
-        {
-            return None;
-        }
+        (Some(end), _) if line.text.wording().starts("do not|never") && goes_on(end) => return None,
         (Some(end), _) => end,
         (None, Some(colon)) => colon,
         (None, None) if is_bare() && meaning(mask).rank == Rank::Explicit && !holds_value(&line.text) => mask.len(),
@@ -315,22 +291,13 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     let rest = mask[end..].trim_start_matches([':', ' ', '—', '–']);
     let rest = rest.strip_prefix("- ").unwrap_or(rest);
     let title = &mask[..end];
-    let is_name = |word: &str| {
-        word.trim_end_matches('.').contains(['`', '.']) && word.contains(|it: char| it.is_alphabetic() || it == '`')
-    };
-    let holds_name = title.split('(').next().is_some_and(|main| main.split(' ').any(is_name));
+    let holds_name = regex!(r"^[^(]*(`|\.\p{L}|\p{L}\.\w)").is_match(title);
     (!holds_name).then(|| (title, line.text.from(mask.len() - rest.len())))
-}
-
-/// Whether the words after a label are all of its content, as "none" is.
-fn is_complete(rest: &SpecText) -> bool {
-    holds_value(rest) || rest.wording().says_nothing()
 }
 
 /// Whether there is something here that could be a path, a number or a command.
 fn holds_value(text: &SpecText) -> bool {
-    let is_name = |word: &str| word.trim_end_matches(['.', ':']).contains(['`', '/', '.', '*']);
-    text.mask().contains(|it: char| it.is_ascii_digit()) || text.mask().split_whitespace().any(is_name)
+    regex!(r"[0-9`/*]|\.[^\s.:]").is_match(text.mask())
 }
 
 impl Section {
@@ -339,7 +306,6 @@ impl Section {
         self.entries.iter().flat_map(|Entry { block, .. }| {
             let sentences = match &block.shape {
                 Shape::Line(line) => line.text.sentences(),
-                Shape::Value(value) => SpecText::with_spans(value).sentences(),
                 Shape::Row { cells, .. } => cells.iter().flat_map(SpecText::sentences).collect(),
                 _ => Vec::new(),
             };
@@ -367,11 +333,7 @@ impl Section {
 
     /// It is left to the sections inside it, or says "None".
     pub fn says_nothing(&self) -> bool {
-        let is_none = |entry: &Entry| match &entry.block.shape {
-            Shape::Line(line) => line.text.wording().says_nothing(),
-            Shape::Value(value) => SpecText::of(value).wording().says_nothing(),
-            _ => false,
-        };
+        let is_none = |entry: &Entry| entry.block.line().is_some_and(|it| it.text.wording().says_nothing());
         self.has_parts || (!self.entries.is_empty() && self.entries.iter().all(is_none))
     }
 

@@ -1,29 +1,21 @@
-//! Telling commands from prose, and cutting a code block into its commands.
+//! Telling commands from prose, and checks from other commands.
 
 use super::wording::{Wording, is_in};
 use crate::lang;
 use crate::lang::commands::{PROGRAMS, runs_tests};
 use crate::model::names::Names;
 use crate::model::text::shell_word;
+use crate::shell::block;
 use crate::shell::line::{self, file_name};
-use crate::shell::parser::{Construct, Script, parse};
 use crate::shell::programs::Programs;
 
 const PROSE: &str = "the|a|an|as|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
     after|before|when|if|missing";
-const CONTEXT: &str = "|cd|export|source|.|set|unset";
 const SETS_UP: &str = "install|add|init|prep|prepare|setup|generate|seed";
-pub const TASKS: &str = "test|lint|build|check|checks|typecheck|vet|validate";
+const TASKS: &str = "test|lint|build|check|checks|typecheck|vet|validate";
+pub const PLAIN: &str = "|text|txt|plain|plaintext";
 pub const SHELLS: &str =
     "sh|bash|zsh|shell|console|terminal|shell-session|shellsession|sh-session|fish|ksh|powershell|pwsh|ps1|cmd|bat";
-
-pub struct Command {
-    pub text: String,
-    /// Counted from the block's first line.
-    pub line: usize,
-    /// The comments around it.
-    pub comment: String,
-}
 
 /// The words from the program on, in text that may as well be prose.
 fn words(command: &str) -> impl Iterator<Item = &str> {
@@ -82,7 +74,7 @@ pub fn may_be_command(code: &str) -> bool {
 /// The words of each step but `cd` and the like.
 fn steps(command: &str) -> Vec<Vec<String>> {
     let steps = line::commands(command).unwrap_or_default().into_iter();
-    steps.filter(|step| !is_in(step.program(), CONTEXT)).map(|step| step.texts()).collect()
+    steps.filter(|step| !block::only_sets_context(step.program())).map(|step| step.texts()).collect()
 }
 
 /// Whether a program, its script or its task has one of these words, as `npm run test:e2e` has "test".
@@ -160,6 +152,12 @@ pub fn directories(command: &str) -> Vec<String> {
     steps.filter_map(|step| step.texts().into_iter().nth(1)).collect()
 }
 
+/// `cd web && make test` may be written "`make test` in `web/`".
+pub fn spellings(command: &str) -> [String; 2] {
+    let in_place = command.split_once(" && ").filter(|(first, _)| first.starts_with("cd "));
+    [command, in_place.map_or(command, |(_, rest)| rest)].map(String::from)
+}
+
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
     if command.ends_with(" &") {
@@ -168,144 +166,32 @@ pub fn unfit(command: &str) -> Option<&'static str> {
     let all = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
     all.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
         let words: Vec<_> = step.texts().into_iter().filter(|word| word != "run").collect();
-        let is_endless = |word: &str, argument: &[String]| PROGRAMS.lists(|it| it.endless, word, argument);
-        let decides = || all.len() > 1 || words.iter().any(|word| is_in(word, "--check|--quiet|--exit-code"));
-        match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["git", "push" | "commit" | "merge" | "rebase" | "reset" | "stash" | "checkout" | "switch" | "add", ..]
-            | ["gh", "pr", "create" | "merge", ..]
-                if words[1] == "push" || !is_about_tests(command) =>
-            {
-                Some("it changes the repository")
-            }
-            ["git", "status" | "log" | "show" | "diff", ..] if !decides() => Some("it only shows something"),
-            [program, ref rest @ ..] if all.len() == 1 && lacks_its_files(program, rest) => Some("it names no file"),
-            ["cd" | "pushd" | "popd", ..] if all.len() == 1 => Some("it only changes the directory"),
-            ["curl" | "wget" | "kill" | "pkill", ..] if !is_about_tests(command) => Some("it needs a running server"),
-            _ if all.len() == 1 && command.contains("$?") => Some("it reads the result of the command before"),
-            [program, _] if is_endless(program, &words[1..]) => Some("it never ends"),
-            _ => words.iter().any(|word| word == "--serve" || is_endless(word, &[])).then_some("it never ends"),
-        }
+        let ((program, rest), is_alone) = (words.split_first()?, all.len() == 1);
+        let is = |list: fn(&Programs) -> Names| PROGRAMS.lists(list, program, &rest[..rest.len().min(1)]);
+        // `docker build` lacks its files, as `black --check` does.
+        let subcommands = usize::from(!PROGRAMS.lists(|it| it.need_files, program, &[]));
+        let has_files = rest.iter().filter(|it| !it.starts_with('-')).count() > subcommands;
+        let decides = !is_alone || rest.iter().any(|it| is_in(it, "--check|--quiet|--exit-code"));
+        let is_endless = words.iter().any(|it| PROGRAMS.lists(|it| it.endless, it, &[]));
+        let reasons = [
+            (is(|it| it.publishers), "it acts on the remote repository"),
+            (is(|it| it.committers) && !is_about_tests(command), "it changes the repository"),
+            (is(|it| it.reporters) && !decides, "it only shows something"),
+            (is_alone && is(|it| it.need_files) && !has_files, "it names no file"),
+            (is_alone && is_in(program, "cd|pushd|popd"), "it only changes the directory"),
+            (is(|it| it.need_a_server) && !is_about_tests(command), "it needs a running server"),
+            (is_alone && command.contains("$?"), "it reads the result of the command before"),
+            (is_endless || rest.len() == 1 && is(|it| it.endless), "it never ends"),
+        ];
+        reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     })
 }
 
-/// It has only options, beside any subcommand that needs files, as in `docker build`.
-fn lacks_its_files(program: &str, arguments: &[&str]) -> bool {
-    let words = Vec::from_iter(arguments.iter().filter(|it| !it.starts_with('-')).map(|it| it.to_string()));
-    let needs_them = |words: &[String]| PROGRAMS.lists(|it| it.need_files, program, words);
-    if needs_them(&[]) { words.is_empty() } else { words.len() == 1 && needs_them(&words) }
+pub fn first_line(block: &str) -> Option<&str> {
+    block.lines().map(|line| line.trim().trim_start_matches("$ ")).find(|it| it.starts_with(|it| it != '#'))
 }
 
-/// Each command stands alone, with the `cd` and `export` lines above it in front.
-pub fn commands(block: &str) -> Vec<Command> {
-    let has_prompts = block.lines().any(|line| line.trim_start().starts_with("$ "));
-    let lines: Vec<_> = block.lines().collect();
-    let (mut commands, mut context, mut comment) = (Vec::<Command>::new(), Vec::<String>::new(), String::new());
-    let (mut next, mut most_lines) = (0, 512);
-    while let Some(first) = lines.get(next).map(|line| line.trim_start()) {
-        let line = next;
-        next += 1;
-        if has_prompts && !first.starts_with(['$', '#']) {
-            continue;
-        }
-        let first = ["$ ", "% ", "> "].iter().find_map(|prompt| first.strip_prefix(prompt)).unwrap_or(first);
-        let more = lines[next..].iter().map(|line| line.strip_prefix("> ").filter(|_| has_prompts).unwrap_or(line));
-        let (mut text, script) = whole_command(first, more.clone().take(most_lines)).unwrap_or_else(|| {
-            // A block of output would otherwise be searched to its end from each of its lines.
-            most_lines = (most_lines / 2).max(8);
-            // The lines inside a loop or a here-document must never become commands of their own.
-            let opens = is_in(first.split(' ').next().unwrap_or_default(), "if|for|while|until|case")
-                || first.contains("<<")
-                || first.trim_end().ends_with(['\\', '{', '(', '&', '|']);
-            let lines: Vec<_> = [first].into_iter().chain(more.filter(|_| opens)).collect();
-            (lines.join("\n"), Script::default())
-        });
-        next += text.matches('\n').count();
-        for remark in script.comments.iter().rev() {
-            comment.extend([text.drain(remark.clone()).as_str().trim_start_matches('#').trim(), "\n"]);
-        }
-        let text = on_one_line(text.trim(), &script);
-        let is_outcome = text.is_empty() && Wording::of(first).starts("expect|expected|should|must");
-        // "# Expected: no output" right below a command speaks of that one.
-        if let Some(above) =
-            commands.last_mut().filter(|_| is_outcome && !lines[line.saturating_sub(1)].trim().is_empty())
-        {
-            above.comment += &std::mem::take(&mut comment);
-        } else if sets_context(&text) && context.len() < 32 {
-            context.push(text);
-        } else if !text.is_empty() {
-            // `cd a && make`, twice, means from the root each time.
-            let text = context.iter().chain([&text]).map(String::as_str).collect::<Vec<_>>().join(" && ");
-            commands.push(Command { text, line, comment: std::mem::take(&mut comment) });
-        }
-    }
-    commands
-}
-
-/// The fewest lines, from `first` on, that a shell would take as a finished command.
-fn whole_command<'a>(first: &str, mut more: impl Iterator<Item = &'a str>) -> Option<(String, Script)> {
-    let mut text = first.to_owned();
-    loop {
-        if let Some(script) = parse(&text).filter(|_| !text.trim_end().ends_with('\\')) {
-            return Some((text, script));
-        }
-        text.extend(["\n", more.next()?]);
-    }
-}
-
-/// Joins lines that only continue each other.
-fn on_one_line(text: &str, script: &Script) -> String {
-    let lines: Vec<_> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let are_continued = lines.iter().rev().skip(1).all(|line| line.ends_with(['\\', '|']) || line.ends_with("&&"));
-    if !are_continued || script.commands.iter().flat_map(|it| &it.words).any(|word| word.text.contains('\n')) {
-        return text.to_owned();
-    }
-    lines.iter().map(|line| line.trim_end_matches('\\').trim_end()).collect::<Vec<_>>().join(" ")
-}
-
-fn sets_context(command: &str) -> bool {
-    let Some(script) = parse(command).filter(|script| !script.steps.is_empty()) else { return false };
-    let mut steps = script.commands.iter().filter(|step| !step.is_within(&Construct::Substitution));
-    !command.ends_with(';') && steps.all(|step| step.within.is_empty() && is_in(step.program(), CONTEXT))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_command_without_the_files_that_it_needs_is_no_check() {
-        let commands = ["black --check", "black --check .", "docker build", "docker build .", "docker info"];
-        assert_eq!(commands.map(|it| unfit(it).is_some()), [true, false, true, false, false]);
-    }
-
-    #[test]
-    fn a_block_is_cut_where_a_shell_would_cut_it() {
-        for (block, expected) in [
-            ("# all\n$ pytest -q  # fast\n6 passed\n", vec!["pytest -q"]),
-            ("pytest \\\n  -k 'a # b' &&\n  ruff check\n", vec!["pytest -k 'a # b' && ruff check"]),
-            (
-                "cd web\nexport CI=1\nnpm test\nnpm run lint",
-                vec!["cd web && export CI=1 && npm test", "cd web && export CI=1 && npm run lint"],
-            ),
-            (
-                "pytest <file>\nruff check\nit's done\nmake # all",
-                vec!["pytest <file>", "ruff check", "it's done", "make"],
-            ),
-            (
-                "A=$(cd a; pwd)\nf() {\n  make # it's\n}\n(cd a)",
-                vec!["A=$(cd a; pwd) && f() {\n  make \n}", "A=$(cd a; pwd) && (cd a)"],
-            ),
-            ("$ make |\n> tee a\nok\n$ echo $((1 << 2))\n$ make", vec!["make | tee a", "echo $((1 << 2))", "make"]),
-            ("make\nif [ a ]; then\n  rm b\nif", vec!["make", "if [ a ]; then\n  rm b\nif"]),
-            ("cd a && make\ncd b && make", vec!["cd a && make", "cd b && make"]),
-            ("for f in a b; do\n  sh $f\ndone\nmake", vec!["for f in a b; do\n  sh $f\ndone", "make"]),
-            (
-                "python - <<'E'\nif 1:\n  # it's\n  pass\nE\nmake",
-                vec!["python - <<'E'\nif 1:\n  # it's\n  pass\nE", "make"],
-            ),
-            ("python -c \"\nimport a\n\"\nCI=1 make", vec!["python -c \"\nimport a\n\"", "CI=1 make"]),
-        ] {
-            assert_eq!(commands(block).into_iter().map(|command| command.text).collect::<Vec<_>>(), expected);
-        }
-    }
+pub fn is_script_block(language: &str, block: &str) -> bool {
+    let runs = |line: &str| is_command(line) || line.starts_with("export ");
+    is_in(language, SHELLS) || is_in(language, PLAIN) && first_line(block).is_some_and(runs)
 }

@@ -19,7 +19,8 @@ pub fn take_from(blocks: &mut [Block], has_other: bool) -> Option<String> {
 /// Such as "Tasks" or "Overview", which tell nothing about the change.
 pub fn is_generic(name: &str) -> bool {
     let names = "why|goal|goals|task|tasks|description|summary|overview|context|problem|background|objective|plan|plans|\
-        spec|specs|proposal|design|requirements|prd|readme|implementation plan|implementation tasks|requirements document|";
+        spec|specs|proposal|design|requirements|prd|readme|implementation plan|implementation tasks|requirements document|\
+        purpose|introduction|user story|story|status|added requirements|modified requirements|removed requirements|";
     Wording::of(name).is(names)
 }
 

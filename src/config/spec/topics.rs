@@ -84,7 +84,7 @@ pub fn meaning(title: &str) -> Meaning {
     // A title in another language often has the English one in brackets.
     let is_foreign = title.split('(').next().is_some_and(|main| !main.contains(|it: char| it.is_ascii_alphabetic()));
     let refines = |aside: &Meaning| {
-        let is_side = aside.rank == Rank::Explicit && matches!(aside.topic, Topic::Allow | Topic::Deny);
+        let is_side = aside.rank == Rank::Explicit && aside.topic.is_side();
         match main.topic {
             Topic::Other => is_foreign || aside.topic == Topic::Check || (is_side && !is_step(&title)),
             Topic::Bounds | Topic::Allow => is_side && (main.topic == Topic::Bounds || main.rank < Rank::Explicit),
@@ -98,6 +98,12 @@ pub fn meaning(title: &str) -> Meaning {
         Meaning { topic: Topic::Check, .. } if is_step(&title) || (main.topic == Topic::Other && !is_foreign) => {
             Meaning { topic: Topic::Check, rank: Rank::Loose }
         }
+        // "Bounds (pan and zoom)" names a feature.
+        Meaning { topic: Topic::Bounds, .. }
+            if whole.starts("bounds") && whole.unknown_words(&[FILLER, PLACES, CHANGING, BOUNDS]) > 0 =>
+        {
+            Meaning { topic: Topic::Bounds, rank: Rank::Loose }
+        }
         found => found,
     }
 }
@@ -110,6 +116,10 @@ pub fn is_step(title: &str) -> bool {
 }
 
 impl Topic {
+    pub fn is_side(self) -> bool {
+        matches!(self, Self::Allow | Self::Deny)
+    }
+
     pub fn sets_limit(self) -> bool {
         matches!(self, Self::Allow | Self::Deny | Self::Bounds | Self::Budget | Self::Check)
     }
@@ -117,7 +127,7 @@ impl Topic {
 
 fn of_words(title: &Wording) -> Meaning {
     // A condition, as in "If a forbidden file must change:", speaks of a limit and sets none.
-    if title.words().nth(18).is_some() || title.starts("if|a|an|why|unless|whenever") {
+    if !title.is_within(18) || title.starts("if|a|an|why|unless|whenever") {
         return Meaning::default();
     }
     if title.ends("rationale|justification") || title.is("note|notes|why") {
@@ -204,7 +214,7 @@ fn passive(title: &Wording) -> Option<(Topic, Rank)> {
     let is_known =
         title.unknown_words(&[FILLER, PLACES, READING, RECORD, VERIFYING, TESTING, RUNNING, "first|notes"]) == 0;
     let is_about_it = is_known || title.starts("manual|optional") || title.ends(READING) || title.ends(RECORD);
-    if title.words().nth(5).is_some() || is_wanted || !is_about_it || title.starts(WORK) {
+    if !title.is_within(5) || is_wanted || !is_about_it || title.starts(WORK) {
         return None;
     }
     if title.has(READING) && !title.has("automated|read only") {
@@ -217,7 +227,7 @@ fn passive(title: &Wording) -> Option<(Topic, Rank)> {
 fn checks(title: &Wording) -> Option<(Topic, Rank)> {
     let has_command = title.has("command|commands|cmd|cmds");
     let unknown_words = title.unknown_words(&[FILLER, VERIFYING, TESTING, RUNNING, "evidence"]);
-    let is_criteria = title.has(CRITERIA) && title.words().nth(5).is_none();
+    let is_criteria = title.has(CRITERIA) && title.is_within(5);
     if is_criteria && !has_command && !title.has(VERIFYING) && !title.has(TESTING) {
         return Some((Topic::Criteria, if title.has("acceptance") { Rank::Explicit } else { Rank::Listed }));
     }

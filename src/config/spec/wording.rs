@@ -5,6 +5,9 @@ use std::ops::Range;
 /// How far, in bytes, a reader looks around one place. It is short, so that a huge line is still read in linear time.
 pub const REACH: usize = 400;
 
+/// A code span's content, and the place of the span.
+pub type Span<'a> = (&'a str, Range<usize>);
+
 /// Inline text with its code spans, which stand between backticks.
 #[derive(Clone, Debug, Default)]
 pub struct SpecText {
@@ -73,35 +76,41 @@ impl SpecText {
         self.slice(start..self.mask.len())
     }
 
-    /// Each code span's content, and the place of the span.
-    pub fn spans(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
-        let mut from = 0;
-        std::iter::from_fn(move || {
-            let start = from + self.mask[from..].find('`')?;
-            from = self.mask.len() - self.mask[start..].trim_start_matches('`').len();
-            Some((self.plain[start + 1..from - 1].trim(), start..from))
-        })
+    pub fn spans(&self) -> impl Iterator<Item = Span<'_>> {
+        regex::regex!("``+")
+            .find_iter(&self.mask)
+            .map(|it| (self.plain[it.start() + 1..it.end() - 1].trim(), it.range()))
     }
 
     pub fn sentences(&self) -> Vec<Self> {
-        let ends = self.mask.match_indices(['.', ';', '!', '?']).map(|(at, _)| at + 1).filter(|&end| {
-            let is_short_form =
-                ["e.g.", "i.e.", "max.", "approx.", "./..."].iter().any(|it| self.mask[..end].ends_with(it));
-            self.mask[end..].starts_with([' ', '\n']) && !is_short_form
+        self.sentences_by_line().into_iter().map(|(_, sentence)| sentence).collect()
+    }
+
+    /// Each with the number of lines above it.
+    pub fn sentences_by_line(&self) -> Vec<(usize, Self)> {
+        let marks = regex::regex!(r"(e\.g\.|i\.e\.|max\.|approx\.|\./\.\.\.)|[.;!?][ \n]").captures_iter(&self.mask);
+        let ends = marks.filter(|it| it.get(1).is_none()).map(|it| it.get_match().end());
+        let (mut start, mut lines) = (0, 0);
+        let sentences = ends.chain([self.mask.len()]).map(|end| {
+            let range = std::mem::replace(&mut start, end)..end;
+            let below = lines + self.mask[range.clone()].matches('\n').count();
+            (std::mem::replace(&mut lines, below), self.slice(range))
         });
-        let cuts: Vec<_> = std::iter::once(0).chain(ends).chain([self.mask.len()]).collect();
-        cuts.windows(2).map(|cut| self.slice(cut[0]..cut[1])).filter(|sentence| !sentence.is_empty()).collect()
+        sentences.filter(|(_, sentence)| !sentence.is_empty()).collect()
+    }
+
+    /// The words before its first colon, if it has one.
+    pub fn label(&self) -> Wording {
+        self.mask.split_once(':').map(|(label, _)| Wording::of(label)).unwrap_or_default()
     }
 
     /// The mask just before `at`.
     pub fn before(&self, at: usize) -> &str {
-        let start = (at.saturating_sub(REACH)..=at).find(|&start| self.mask.is_char_boundary(start));
-        &self.mask[start.unwrap_or(at)..at]
+        &self.mask[self.mask.ceil_char_boundary(at.saturating_sub(REACH))..at]
     }
 
     pub fn after(&self, at: usize) -> &str {
-        let end = (at..=self.mask.len().min(at + REACH)).rfind(|&end| self.mask.is_char_boundary(end));
-        &self.mask[at..end.unwrap_or(at)]
+        &self.mask[at..self.mask.floor_char_boundary(at + REACH)]
     }
 
     pub fn wording(&self) -> Wording {
@@ -111,11 +120,6 @@ impl SpecText {
     /// Whether `at` lies in square brackets, where a spec for two languages gives the second one's spelling.
     pub fn is_bracketed(&self, at: usize) -> bool {
         self.before(at).rfind('[') > self.before(at).rfind(']')
-    }
-
-    /// Whether the code at `place` is one of two spellings, the second of which is in square brackets.
-    pub fn has_alternative(&self, place: &Range<usize>) -> bool {
-        self.is_bracketed(place.start) || self.after(place.end).contains('[')
     }
 }
 
@@ -143,6 +147,10 @@ impl Wording {
 
     pub fn is_empty(&self) -> bool {
         self.0.trim().is_empty()
+    }
+
+    pub fn is_within(&self, most_words: usize) -> bool {
+        self.words().nth(most_words).is_none()
     }
 
     pub fn has(&self, table: &str) -> bool {
@@ -179,10 +187,7 @@ pub fn is_in(word: &str, table: &str) -> bool {
     table.split('|').any(|known| known == word)
 }
 
-/// `allowedPaths` as `allowed_paths`.
+/// `allowedPaths` and `allowed-paths` as `allowed_paths`.
 pub fn spaced(key: &str) -> String {
-    let marked = key.chars().zip(" ".chars().chain(key.chars())).flat_map(|(it, previous)| {
-        (previous.is_lowercase() && it.is_uppercase()).then_some('_').into_iter().chain([it.to_ascii_lowercase()])
-    });
-    marked.collect()
+    regex::regex!(r"(\p{Ll})(\p{Lu})|(\w)-(\w)").replace_all(key, "${1}${3}_${2}${4}").to_ascii_lowercase()
 }

@@ -153,7 +153,7 @@ impl TaskList {
     }
 
     fn note_all(&mut self, document: &Document, why: &str, items: Vec<(usize, String)>) {
-        self.notes.extend(notes::note(document, why, items));
+        self.notes.extend(notes::note(document, why, items, 0));
     }
 
     fn note_left_out(&mut self, document: &Document) {

@@ -4,12 +4,16 @@ use anyhow::{Context, Result};
 
 use super::{Task, TaskGroup, TaskList, brief};
 use crate::config::paths::Project;
-use crate::config::resolve::resolve_with;
+use crate::config::resolve::{NO_CHECK, resolve_with};
 use crate::config::settings::unique;
 use crate::config::source::Document;
-use crate::config::spec::{SpecReader, Taken};
+use crate::config::spec::leftovers::{self, Held};
+use crate::config::spec::{ParsedSpec, SpecReader};
 use crate::config::{Flags, Needs, Request, Source};
+use crate::lang::commands::runs_tests;
+use crate::model::error::Problem;
 use crate::model::plan::{Criterion, Plan};
+use crate::model::text::shell_word;
 
 const MOST_DEFAULT_BUDGET: u64 = 1000;
 const SEVERAL_TASKS: &str = "these files do not bound the run, as it has several tasks";
@@ -18,7 +22,8 @@ const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
 /// One plan for each of the list's groups. `request.spec` is the list's file.
 pub fn plans(list: &TaskList, request: Request) -> Result<Vec<Plan>> {
     let file = request.spec.as_ref().context("a list of tasks is read from a file")?;
-    let planner = Planner { list, request: &request, file, reader: SpecReader::for_list() };
+    let planner =
+        Planner { list, request: &request, file, reader: SpecReader { is_for_list: true, ..SpecReader::default() } };
     let common = planner.common()?;
     let shared = planner.limits(&[], &request.flags)?;
     let documents = file.in_repo.as_ref().map(|path| brief::documents_beside(request.files, path)).unwrap_or_default();
@@ -27,7 +32,7 @@ pub fn plans(list: &TaskList, request: Request) -> Result<Vec<Plan>> {
         planner.plan(group, Plan { title: group.title.clone(), prose, ..common.clone() }, &shared)
     };
     let mut plans: Vec<_> = list.groups.iter().enumerate().map(plan).collect::<Result<_>>()?;
-    let leftovers = planner.leftovers(&plans, shared)?;
+    let leftovers = planner.leftovers(&plans)?;
     plans.iter_mut().for_each(|plan| plan.notes.extend_from_slice(&leftovers));
     Ok(plans)
 }
@@ -46,34 +51,19 @@ impl Planner<'_> {
     }
 
     /// The notes on what the list may demand and none of its `plans` holds.
-    fn leftovers(&self, plans: &[Plan], shared: Plan) -> Result<Vec<String>> {
-        let (list, mut taken) = (self.list, Taken::default());
+    fn leftovers(&self, plans: &[Plan]) -> Result<Vec<String>> {
+        let (list, whole) = (self.list, Document::of(&self.part(self.list.layout.text.clone()))?);
         let runs = list.groups.iter().zip(plans);
         let tasks = runs.flat_map(|(group, plan)| group.tasks.iter().map(move |it| (&list.tasks[*it], plan)));
-        let whole = Document::of(&self.part(list.layout.text.clone()))?;
         // Each task comes before the phase around it.
-        for zone in &list.layout.zones {
-            if let Some((_, plan)) = tasks.clone().find(|(task, _)| zone.contains(&task.text.start)) {
-                taken.add(whole.line_number(zone.start)..whole.line_number(zone.end - 1) + 1, plan.limits.clone());
-            }
-        }
-        for plan in plans {
-            plan.checks.iter().chain(&plan.other_checks).for_each(|check| taken.add_check(&check.name));
-            taken.names.extend(plan.require.iter().cloned());
-            taken.origins.extend(plan.origins.get("budget").cloned());
-        }
-        let open: Vec<_> = tasks.map(|(task, _)| task).collect();
-        taken.origins.extend(list.wait_origins.iter().cloned());
-        taken.is_forecast = !shared.is_from_a_flag("allow");
-        // A file that the shared text names is in order if any run may change it.
-        let mut in_any_run = shared.limits;
-        if plans.iter().all(|plan| !plan.limits.allow.is_empty()) {
-            in_any_run.allow.extend(plans.iter().flat_map(|plan| plan.limits.allow.clone()));
-            in_any_run.allows_tests |= plans.iter().any(|plan| plan.limits.allows_tests);
-        }
-        taken.add(0..usize::MAX, in_any_run);
-        let project = Project { files: self.request.files, root: self.request.root, depth: 0 };
-        Ok(SpecReader::for_list().leftovers(&self.part(list.layout.for_leftovers(&open)), project, taken)?)
+        let zones = list.layout.zones.iter().filter_map(|zone| {
+            let (_, plan) = tasks.clone().find(|(task, _)| zone.contains(&task.text.start))?;
+            Some((whole.line_number(zone.start)..whole.line_number(zone.end - 1) + 1, plan))
+        });
+        let held =
+            Held { plans: zones.collect(), taken: list.wait_origins.iter().cloned().collect(), ..Held::default() };
+        let open = ParsedSpec::of(&self.part(list.layout.for_leftovers(&Vec::from_iter(tasks.map(|(task, _)| task)))))?;
+        Ok(leftovers::notes(&open, Project { files: self.request.files, root: self.request.root, depth: 0 }, held))
     }
 
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {
@@ -103,10 +93,25 @@ impl Planner<'_> {
             self.resolve(self.list.layout.for_checks(with_sections), &self.request.flags, self.request.needs)
         };
         read(true).or_else(|unread| {
-            let Ok(mut plan) = read(false) else { return Err(unread) };
+            let Ok(mut plan) = read(false) else { return Err(self.with_candidates(unread)) };
             plan.notes.push(format!("{}; the project's own checks run instead", first_line(&unread)));
             Ok(plan)
         })
+    }
+
+    /// Where the list has no check for all its tasks, the commands in their steps may serve.
+    fn with_candidates(&self, error: anyhow::Error) -> anyhow::Error {
+        let whole = self.resolve(self.list.layout.text.clone(), &self.request.flags, Needs::Settings);
+        let checks = whole.ok().filter(|_| error.to_string().starts_with(NO_CHECK)).map(|plan| plan.checks);
+        // The shortest is the least likely to pick some tests.
+        let Some(check) = checks.iter().flatten().min_by_key(|it| (!runs_tests(&it.name), it.name.len())) else {
+            return error;
+        };
+        let message = "no check is given for the whole list, whose commands belong to single tasks, and no test command was found in this project's manifests";
+        Problem::usage(message)
+            .hint(format!("name one that every task must pass, such as: --check {}", shell_word(&check.name)))
+            .hint("or put it in the list, under \"## Validation Commands\"")
+            .into()
     }
 
     fn plan(&self, group: &TaskGroup, mut plan: Plan, shared: &Plan) -> Result<Plan> {

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use crate::config::settings::unique;
 use crate::lang;
@@ -61,7 +61,8 @@ pub fn says(text: &str, phrases: &str) -> bool {
 
 /// Without the emoji or marks that lead it.
 pub fn undecorated(title: &str) -> &str {
-    title.trim_start_matches(|it: char| !it.is_alphanumeric() && !"`[(\"'./@$-".contains(it))
+    let is_a_name = regex!(r"^_+[[:alnum:]_]*\.[[:alpha:]]").is_match(title);
+    title.trim_start_matches(|it: char| !is_a_name && !it.is_alphanumeric() && !"`[(\"'./@$-".contains(it))
 }
 
 /// Such as "Phase 2: Payments" or "3. Storage".
@@ -160,21 +161,19 @@ fn verifies_the_whole(title: &str) -> bool {
 
 /// Whether its `Files:` are "none" or "No code changes", with no path beside that.
 fn lists_no_files(details: &str) -> bool {
-    static NO_FILES: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"(?im)^[-* ]*files[:*]+\s+(?:[-*] +)?(?:none|no (?:\w+ ){0,2}(?:changes|edits))\b(.*(?:\n.*\S.*)*)")
-    });
-    NO_FILES.captures(details).is_some_and(|found| !found[1].contains(['`', '/']))
+    let none =
+        regex!(r"(?im)^[-* ]*files[:*]+\s+(?:[-*] +)?(?:none|no (?:\w+ ){0,2}(?:changes|edits))\b(.*(?:\n.*\S.*)*)");
+    none.captures(details).is_some_and(|found| !found[1].contains(['`', '/']))
 }
 
 /// Whether a task needs no change. It errs towards no, since such a task is green without any work.
 pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
-    static CHECKPOINT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)^(?:final )?checkpoint(?: [0-9]+| final)?(?:$|:| [—–-] )"));
+    let checkpoint = regex!(r"(?i)^(?:final )?checkpoint(?: [0-9]+| final)?(?:$|:| [—–-] )");
     let (title, phase) = (undecorated(title), subject(phase));
     let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
     let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
         || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
-    (CHECKPOINT.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
+    (checkpoint.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
         && !asks_for_a_change(title, details)
 }
 

@@ -3,10 +3,9 @@
 use super::*;
 
 const LIMIT: &str = "not enforced, so left to the agent";
-const REST: &str = "enforced only as far as the bounds go";
 const CHECK: &str = "not taken as a check, so left to the agent";
 const PATH: &str = "not taken into the bounds";
-const WAIT: &str = "not read for the order of work";
+const WAIT: &str = "not waited for";
 
 fn notes(body: &str) -> Vec<String> {
     spec(format!("# T\n{body}\n")).plan().notes
@@ -28,14 +27,13 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
         (LIMIT, 3, "## Hard constraints\n- The page records intent"),
         (LIMIT, 3, "## Non-goals\n- Time zones"),
-        (REST, 3, "## Allowed files\n- `shop/dates.py` — only the parser"),
-        (REST, 4, "## Files to modify\n- `shop/dates.py`\n- Keep strictly to `shop/dates.py`, with no new option"),
+        (LIMIT, 3, "## Allowed files\n- `shop/dates.py` — only the parser"),
+        (LIMIT, 4, "## Files to modify\n- `shop/dates.py`\n- Keep strictly to `shop/dates.py`, with no new option"),
         (LIMIT, 3, "## Frozen files\n- `docs/` generated files"),
         (CHECK, 2, "Every fare MUST have a test in:\n- `tests/test_fares.py`"),
         (PATH, 4, "## Impact\n- Affected code:\n  - `shop/tax.py` (new)"),
         (PATH, 3, "## Context\n- Files involved: `shop/tax.py`, some views"),
         (LIMIT, 3, "```yaml\nnote: never rename the table\n```"),
-        (LIMIT, 2, "- 不要修改数据库"),
         (CHECK, 2, "Each commit must pass lint + test."),
         (CHECK, 2, "- Run lint, typecheck, test"),
         (CHECK, 2, "- Run `cd checkout && make test`"),
@@ -51,6 +49,7 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 3, "## Verification\n- Run `pytest` and the linter"),
         (CHECK, 3, "## Verification\n- Run `pytest` and `audit`"),
         (CHECK, 3, "## Verification\n- `pytest` passes with full coverage"),
+        (PATH, 5, "## Layout\n```\nshop/\n└── tax.py  # NEW\n```"),
         (PATH, 3, "## New files\n- `shop/tax.py`"),
         (PATH, 2, "**Files:** Modify the config and its tests"),
         (PATH, 5, "## Files to modify\n- `shop/dates.py`\n## Steps\n- Wire it into `shop/tax.py`"),
@@ -80,6 +79,7 @@ fn what_the_plan_holds_gets_no_note() {
          Out of bounds:\n- `shop/db/`\n- Everything else\n## Budget\n120 changed lines.\n## Verification\n```sh\npytest -q\n```",
         "## Verification\n- ruff check passes\n- `{\"command\": \"pytest -x\"}`",
         "```yaml\nacceptance_commands:\n  - npm run lint\n```",
+        "Then `pytest` shows it.",
         "## Verification\n- Lint: `ruff check`\n- Run the tests\n- `pytest` passes",
     ];
     let noted: Vec<_> = bodies.into_iter().flat_map(notes).collect();
@@ -119,5 +119,21 @@ fn what_is_taken_shows_all_its_lines_and_gathered_checks_say_so() {
     )
     .plan();
     assert_eq!([&plan.origins["check"], &plan.origins["allow"]], ["spec.md:3, 6", "spec.md:8-9"]);
-    assert!(plan.notes[0].starts_with("no section is titled for checks"), "{:?}", plan.notes);
+    assert!(plan.notes[0].starts_with("the checks are gathered"), "{:?}", plan.notes);
+}
+
+#[test]
+fn the_comparison_is_with_the_finished_plan() {
+    let case = |repo, text: &str| Case { repo: Some(repo), ..spec(format!("# T\n{text}\n")) }.plan().notes;
+    assert_eq!(case("check = 'npm test --silent'", "We use `npm test` here."), [""; 0]);
+    assert_eq!(case("check = 'make'", "We use `npm test` here."), [format!("spec.md:2: {CHECK}: `npm test`")]);
+    let replaced = spec("+++\ncheck = 'make'\n+++\n# T\n## Verification\n- `ruff check`\n").plan().notes;
+    assert_eq!(replaced, [format!("spec.md:6: {CHECK}: `ruff check`")]);
+}
+
+#[test]
+fn every_other_tool_is_quoted_before_a_part_of_the_tests() {
+    let body = "See `make test a`, `make lint`, `make vet`, `make typecheck` and `make build`.";
+    let note = &Case { repo: Some("check = 'make test'"), ..spec(format!("# T\n{body}\n")) }.plan().notes[0];
+    assert!(note.ends_with("`make lint`, `make vet`, `make typecheck`, `make build`, …"), "{note}");
 }

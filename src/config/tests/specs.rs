@@ -112,6 +112,7 @@ fn a_sections_name_is_no_title_and_criteria_go_on_after_a_label() {
     let plan =
         spec("## Why\nFares.\n## Acceptance criteria\n**Rates:**\n1. By day\n\n**Rights:**\n2. Staff only\n").plan();
     assert_eq!((plan.title.as_str(), plan.criteria.len()), ("spec", 2));
+    assert_eq!(spec("## ADDED Requirements\n### Requirement: fares\n").plan().title, "spec");
     assert_eq!(spec("---\ntitle: Fares\n---\n## Notes for staff\nNone.\n").plan().title, "Fares");
 }
 

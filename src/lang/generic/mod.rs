@@ -71,7 +71,11 @@ const FACTS: Facts = Facts {
             stat dirname basename realpath readlink which git:add git:diff git:grep git:log git:ls-files git:status",
         ),
         task_files: &[(Names("task"), Names("Taskfile.yml Taskfile.yaml"))],
-        endless: Names("--watch"),
+        endless: Names("--watch --serve"),
+        reporters: Names("git:status git:log git:show git:diff"),
+        committers: Names("git:commit git:merge git:rebase git:reset git:stash git:checkout git:switch git:add"),
+        publishers: Names("git:push gh:pr"),
+        need_a_server: Names("curl wget kill pkill"),
         others: Names(
             "make just mise bazel bazelisk flutter dart zig cabal stack dune forge godot docker docker-compose podman \
             terraform helm nix git bash sh zsh grep rg diff test cd env timeout curl true false",

@@ -51,6 +51,7 @@ const FACTS: Facts = Facts {
     commands: Programs {
         test_runners: Names("go:test"),
         need_files: Names("gofmt"),
+        reporters: Names("gofmt:-l goimports:-l"),
         linters: Names("gofmt golangci-lint staticcheck go:vet"),
         ..Programs::NONE
     },

@@ -111,6 +111,7 @@ const FACTS: Facts = Facts {
         endless: Names("runserver"),
         others: Names("pip pre-commit"),
         complete_alone: Names("pytest tox nox mypy pyright"),
+        ..Programs::NONE
     },
     check_settings: &[
         (Names("ruff.toml pyrightconfig.json ty.toml"), Part::Whole(Role::Harness)),

@@ -33,10 +33,7 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
              - [ ] Add `/files/*`\n### Task 2: B\n**Files:**\n- `README.md`\n\n- [ ] Move `shop/cart.py`\n",
             &["t:12: not taken into the bounds: `shop/cart.py`"],
         ),
-        (
-            "### Task 1: A\nDepends on: Task 2\n### Task 2: B\n",
-            &["t:2: not read for the order of work: `Depends on: Task 2`"],
-        ),
+        ("### Task 1: A\nDepends on: Task 2\n### Task 2: B\n", &["t:2: not waited for: `Depends on: Task 2`"]),
         (
             "### Task 1: A\n将购物车的总价保存到数据库。\n",
             &["t:2: not in English, so any limit, check or order in words is left to the agent"],
@@ -46,10 +43,7 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
              ### Task 1: A\n**Files:**\n- `shop/cart.py`\n",
             &["t:5: not taken into the bounds: `text/labels.resx`"],
         ),
-        (
-            "Part B is gated on approval.\n### Task 1: A\n",
-            &["t:1: not read for the order of work: `Part B is gated on approval.`"],
-        ),
+        ("Part B is gated on approval.\n### Task 1: A\n", &["t:1: not waited for: `Part B is gated on approval.`"]),
         (
             "### Task 1: A\n**Files:**\n- `shop/cart.py(+.pyi)`\n- `shop/db/rows.py` (+ its stub)\n",
             &["t:3: not taken into the bounds: `shop/cart.py(+.pyi)`, `shop/db/rows.py (+ its stub)` (line 4)"],

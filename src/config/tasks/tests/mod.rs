@@ -6,6 +6,7 @@ mod planning;
 mod reading;
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
@@ -33,11 +34,14 @@ fn as_json(list: &TaskList) -> Value {
         .collect()
 }
 
-fn plans_of(file: &Source, flags: Flags, config: Option<&str>) -> anyhow::Result<Vec<Plan>> {
-    let paths =
-        ["pytest.ini", "README.md", "shop/cart.py", "shop/db/rows.py", "tests/test_cart.py", "specs/a/design.md"];
-    let request = Request {
-        files: &FileTable::of(&paths.map(|path| (path, ""))),
+fn request(file: &Source, flags: Flags, config: Option<&str>) -> Request<'static> {
+    static FILES: LazyLock<FileTable> = LazyLock::new(|| {
+        let paths =
+            ["pytest.ini", "README.md", "shop/cart.py", "shop/db/rows.py", "tests/test_cart.py", "specs/a/design.md"];
+        FileTable::of(&paths.map(|path| (path, "")))
+    });
+    Request {
+        files: &*FILES,
         spec: Some(file.clone()),
         repo_config: config.map(|text| source(crate::config::REPO_CONFIG, text)),
         user_config: None,
@@ -45,8 +49,11 @@ fn plans_of(file: &Source, flags: Flags, config: Option<&str>) -> anyhow::Result
         root: Path::new("/home/dev/shop"),
         cwd: "".into(),
         needs: Needs::Everything,
-    };
-    plans(&read(file)?, request)
+    }
+}
+
+fn plans_of(file: &Source, flags: Flags, config: Option<&str>) -> anyhow::Result<Vec<Plan>> {
+    plans(&read(file)?, request(file, flags, config))
 }
 
 #[test]

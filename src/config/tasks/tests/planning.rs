@@ -183,3 +183,22 @@ fn the_files_of_a_part_without_tasks_bound_no_run() {
     let allowed = |plan: &Plan| Vec::from_iter(plan.limits.allow.iter().map(|it| it.text.clone()));
     assert_eq!(Vec::from_iter(plans.iter().map(allowed)), [["shop/cart.py"], ["shop/db/rows.py"]]);
 }
+
+#[test]
+fn a_list_with_no_check_offers_a_command_from_its_steps() {
+    let refusal = |text: &str| {
+        let (file, files) = (source("t.md", text), FileTable::of(&[("README.md", "")]));
+        let request = Request { files: &files, ..request(&file, Flags::default(), None) };
+        plans(&read(&file).unwrap(), request).unwrap_err().downcast::<Problem>().unwrap()
+    };
+    let with_steps =
+        refusal("### Task 1: A\n- [ ] Run `ruff check`\n- [ ] Run `pytest tests/a.py`\n- [ ] Run `pytest tests`\n");
+    assert!(with_steps.message.starts_with("no check is given for the whole list"));
+    assert!(with_steps.hints[0].ends_with("--check 'pytest tests'"), "{:?}", with_steps.hints);
+    assert!(refusal("### Task 1: A\n- [ ] Add it\n").message.starts_with("no check is given, and"));
+}
+
+#[test]
+fn a_title_keeps_the_underscores_of_a_file_name() {
+    assert_eq!(planned("### Task 1: __main__.py starts the shop\n")[0].title, "__main__.py starts the shop");
+}
