@@ -76,7 +76,7 @@ fn yaml_past_the_limits_is_refused_however_it_is_split() {
         block(&levels(9)),
         block(&format!("a: &a {}\nb: [{}]\n", "x".repeat(500_000), ["*a"; 90].join(","))),
         block(&format!("a: {}{}\n", "[".repeat(40), "]".repeat(40))),
-        block("").repeat(300),
+        block("").repeat(10_000),
     ] {
         read_under_limits(&project, &format!("# T\n{body}"))
             .exits(USAGE)

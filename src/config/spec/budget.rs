@@ -170,8 +170,9 @@ fn amounts(sentence: &str, at: usize) -> Vec<Amount> {
 
 /// Words, whole numbers with their separators, and single marks.
 fn words(sentence: &str) -> Vec<String> {
-    let word =
-        regex::regex!(r"(^| )-\d+|\d+([,._]\d+|[ '’\u{2009}]\d{3}\b)*(k\b)?|[a-z][a-z\d]*(-\d+)?|[-,;():=<≤$€%#§–/+]");
+    let word = regex::regex!(
+        r"(?-u)(^| )-\d+|\d+([,._]\d+|(?u:[ '’\u{2009}])\d{3}\b)*(k\b)?|[a-z][a-z\d]*(-\d+)?|(?u:[-,;():=<≤$€%#§–/+])"
+    );
     word.find_iter(&sentence.to_lowercase()).map(|word| word.as_str().trim().to_owned()).collect()
 }
 

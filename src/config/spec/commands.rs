@@ -232,8 +232,9 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
             continue;
         }
         // "`make test` passes in `web/`", "`make test` (web/api)"
-        let beside =
-            regex!(r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:in |from |\()`?([\w./-]*\w)");
+        let beside = regex!(
+            r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:in |from |\()`?([^ `),]*[^ `),./])"
+        );
         let directory = beside.captures(&sentence.plain()[span.end..]).map(|it| it[1].to_owned());
         let command = match directory.filter(|it| lang::is_project(reading.project.files, &it[..].into())) {
             Some(directory) if !command.starts_with("cd ") => format!("cd {} && {command}", shell_word(&directory)),
@@ -261,7 +262,8 @@ pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
     let marked = |line: &str| {
         let starts = regex!(r"(?i-u)(\b(run|does)|[\d:$]) ").find_iter(line).take(2).map(|it| &line[it.end()..]);
         let rest = [line].into_iter().chain(starts).find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
-        let end = regex!(r" ([—–#-]|must|should) | (\(|passe[sd]|succeeds|is green|exits|too\b)|\b[.;]$").find(rest);
+        let end =
+            regex!(r" ([—–#-]|must|should) | (\(|passe[sd]|succeeds|is green|exits|too$)|(?-u:\b)[.;]$").find(rest);
         let command = rest[..end.map_or(rest.len(), |it| it.start())].trim();
         // "pytest framework" is prose.
         let is_spelled = command.contains(" -")

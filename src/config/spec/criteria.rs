@@ -60,7 +60,7 @@ fn names_criteria(column: &SpecText) -> bool {
 /// The criterion that a row is about: one listed above, by its number, or the row's own.
 fn row_owner(criteria: &mut Vec<Criterion>, header: &[SpecText], cells: &[SpecText], adds: bool) -> Option<usize> {
     let number =
-        regex::regex!(r"^\D{0,10}(\d+)\.?$").captures(cells.first()?.plain()).and_then(|it| it[1].parse().ok());
+        regex::regex!(r"^[^0-9]{0,10}([0-9]+)\.?$").captures(cells.first()?.plain()).and_then(|it| it[1].parse().ok());
     if let Some(number) = number.filter(|number| (1..=criteria.len()).contains(number)) {
         return Some(number - 1);
     }

@@ -37,12 +37,12 @@ pub enum Demand {
 /// How plainly a sentence restricts the work. Lower is plainer.
 pub fn limit(text: &SpecText, names_a_path: bool) -> Option<usize> {
     let bound = regex!(
-        r"(?ix) ([<≤≥]=? | >= | \s> | \b(at\s(most|least)|under|below|within|than|exceeds?|up\sto|max(imum)?|min(imum)?|limit|cap|budget)\b)
-            \D{0,14}\d | \d[\w\ ]{0,12}\ (max|or\ (fewer|less))\b"
+        r"(?x) ( [<≤≥]=? | >= | \ > | (?i-u:\b(at\ (most|least)|under|below|within|than|exceeds?|up\ to|limit|cap|budget)\b)
+            | (?i-u:\b(max|min)(imum)?\b) ) [^0-9]{0,14}[0-9] | (?-u:\d[\w\ ]{0,12}\ (max|or\ fewer|or\ less)\b)"
     );
     let change = regex!(
-        r"(?ix) \b(chang|modif|edit|touch|alter|add|introduc|remov|delet|renam|mov|rewrit|refactor|break|depend|diff|commit|push)
-            (e?s?|ed|ing|y|ie[sd]|ications?|ency|encies)\b"
+        r"(?ix-u) \b(chang|modif|edit|touch|alter|add|introduc|remov|delet|renam|mov|rewrit|refactor|break|depend|diff
+            |commit|push) (e?s?|ed|ing|y|ie[sd]|ications?|ency|encies)\b"
     );
     let (wording, is_bounded) = (text.wording(), bound.is_match(text.mask()));
     let is_about_change = names_a_path || change.is_match(text.mask());
@@ -86,7 +86,8 @@ pub fn check(text: &SpecText) -> bool {
 /// Whether a sentence asks for more than the commands in it, as "Run `make test` and the linter" does.
 pub fn more_checks(text: &SpecText) -> bool {
     let parts = regex!(r",| and | with ").split(text.mask()).filter(|it| !it.contains('`'));
-    parts.map(Wording::of).any(|it| it.has(TOOLS) || it.has("build|builds")) || regex!(r"` \+ \w").is_match(text.mask())
+    parts.map(Wording::of).any(|it| it.has(TOOLS) || it.has("build|builds"))
+        || regex!(r"` \+ [^`]").is_match(text.mask())
 }
 
 pub fn asks_only_for_tests(wording: &Wording) -> bool {
@@ -96,7 +97,7 @@ pub fn asks_only_for_tests(wording: &Wording) -> bool {
 /// Whether it speaks of order, and names a task, an issue or another spec.
 pub fn wait(text: &SpecText) -> bool {
     let other_work = regex!(
-        r" .*(\b(?i:tasks?|phases?|story|stories|change|spec|issue|pr|milestone|wave|chunk)[ -]#?|\b(T|US|[A-Z]{2,}-)-?|#)\d"
+        r" .*(?-u:\b(?i:tasks?|phases?|story|change|spec|issue|pr|milestone|wave|chunk)[ -]#?|\b(T|US|[A-Z]{2,}-)-?|#)[0-9]"
     );
     let is_labelled =
         |(label, rest)| of_title(&Wording::of(label)) == Some(Demand::Wait) && !Wording::of(rest).says_nothing();
@@ -105,7 +106,7 @@ pub fn wait(text: &SpecText) -> bool {
         wording.has(WAITING) || wording.has("after|before|until|once|requires|needs|follows|builds on|parallel");
     orders && other_work.is_match(text.plain())
         || wording.has("gated on|gated by")
-        || regex!(r"(?i)(depends on|blocked by).*\d").is_match(text.plain())
+        || regex!(r"(?i-u:depends on|blocked by).*[0-9]").is_match(text.plain())
         || text.plain().split([',', '(', '|']).filter_map(|it| it.split_once(':')).any(is_labelled)
 }
 
@@ -125,5 +126,5 @@ pub fn is_english(sentences: &[Wording]) -> bool {
 
 /// A step's number is no part of its first clause.
 fn clauses(text: &SpecText) -> impl Iterator<Item = Wording> {
-    regex!(r"^\S*\d\S* |[:,(\]—–→]| (-|and|but) ").split(text.mask()).map(Wording::of)
+    regex!(r"^[^ ]*[0-9][^ ]* |[:,(\]—–→]| (-|and|but) ").split(text.mask()).map(Wording::of)
 }

@@ -59,9 +59,12 @@ pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, mut held: He
         left.for_each(|(line, it)| add(document.below(block.at, line), it));
     }
     let sentences = Vec::from_iter(spec.blocks.iter().flat_map(|blocks| sentences::of(document, blocks)));
-    let is_english = demands::is_english(&Vec::from_iter(sentences.iter().map(|it| it.text.wording())));
+    let is_english = demands::is_english(&Vec::from_iter(
+        sentences.iter().filter(|it| it.block.line().is_some()).map(|it| it.text.wording()),
+    ));
     for sentence @ Sentence { at, block, text, announced } in &sentences {
-        let section = section_at.get(&block.at).copied().unwrap_or(&untitled);
+        let section =
+            section_at.get(&block.at).filter(|_| !matches!(block.shape, Shape::Heading(..))).map_or(&untitled, |it| it);
         let item = mentions::item(text, project, section.lists_paths() && section.rank > Rank::Loose);
         let was_read = [block.at, *at].iter().any(|it| held.taken.contains(&document.origin(*it)));
         let own = held.plans.iter().find(|(lines, _)| lines.contains(&document.line_number(*at)));

@@ -145,7 +145,7 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
 /// A word loses its punctuation, but keeps the brackets of `app/(shop)/[id].tsx` and the braces of `{a,b}.py`.
 fn tokens(text: &SpecText) -> Vec<(Token<'_>, Range<usize>)> {
     let token =
-        regex!(r#"``+|((?:[.:!?'’]{0,2}(?:/[(\[]+[\w.-]*[)\]]+|\{[^\s{}]*\}|[^\s`,;:.!?()\[\]"'“”‘’]))+)|\S|\n"#);
+        regex!(r#"``+|((?:[.:!?'’]{0,2}(?:/[(\[]+[[:word:].-]*[)\]]+|\{[^\s{}]*\}|[^\s`,;:.!?()\[\]"'“”‘’]))+)|\S|\n"#);
     let sorted = |found: regex::Captures| {
         let place = found.get_match().range();
         let token = match text.plain()[place.clone()].trim_start_matches(['\'', ':']) {
@@ -162,8 +162,8 @@ fn tokens(text: &SpecText) -> Vec<(Token<'_>, Range<usize>)> {
 
 /// Without the `:12`, `#L12` or `::name` that points into a file, or a closing `…` or `(+.cs)`.
 fn bare(written: &str) -> &str {
-    let found =
-        regex!(r"^(?:([^:#]*\.\w+)(?:[:#][^/]*|\([+.].*\))|([^:#]*)[:#]\d[^/]*|(.*/)(?:\.\.\.|…))$").captures(written);
+    let found = regex!(r"^(?:([^:#]*\.[[:word:]]+)(?:[:#][^/]*|\([+.].*\))|([^:#]*)[:#][0-9][^/]*|(.*/)(?:\.\.\.|…))$")
+        .captures(written);
     found.and_then(|it| it.iter().skip(1).flatten().next()).map_or(written, |it| it.as_str())
 }
 

@@ -127,7 +127,8 @@ impl Reading<'_> {
 /// Something that a template's user was meant to replace: `<file>`, `{{name}}`, `path/to/`. `< a.txt > b.txt` is none.
 fn has_placeholder(text: &str) -> bool {
     let unquoted: String = text.split(['\'', '"']).step_by(2).collect();
-    regex::regex!(r"<\p{L}(?:[^<>|&;\n]*[^<>|&;\s])?>|\{\{|path/to/|/\.\.\./").is_match(&unquoted.replace(" 2>", " "))
+    regex::regex!(r"<[[:alpha:][:^ascii:]](?:[^<>|&;\n]*[^<>|&;\s])?>|\{\{|path/to/|/\.\.\./")
+        .is_match(&unquoted.replace(" 2>", " "))
 }
 
 fn quoted(text: &str) -> String {

@@ -213,14 +213,14 @@ impl<'a> Builder<'a> {
         let Some(at) = self.line_at.take() else { return };
         let mut line = std::mem::take(&mut self.line);
         let mask = line.text.mask();
-        if let Some(hashes) = regex!(r"^(##+)\p{L}").captures(mask).map(|found| found[1].len()) {
+        if let Some(hashes) = regex!(r"^(##+)[[:alpha:][:^ascii:]]").captures(mask).map(|found| found[1].len()) {
             return self.add(at, Shape::Heading(hashes, line.text.from(hashes)));
         }
         if let Some(label) = tag_as_label(line.text.plain()).filter(|_| mask.contains("</")) {
             return self.add(at, label);
         }
         // Markdown lets only a list that starts at 1 interrupt a paragraph.
-        let number = regex!(r"^\d\d?\. ").find(mask).filter(|_| self.continues);
+        let number = regex!(r"^[0-9]{1,2}\. ").find(mask).filter(|_| self.continues);
         let bullet = regex!(r"^[•◦–*-][ \t]").find(mask).or(number).map(|it| it.len());
         let is_at_margin = at == 0 || self.source[..at].ends_with('\n');
         let is_label = regex!(r"^([^ :`.]* ){0,4}[^ :`.]*:( |$)").is_match(mask) || line.bold_end.is_some();
@@ -265,7 +265,7 @@ impl<'a> Builder<'a> {
 
 /// `<verify>make</verify>` is "Verify: make".
 fn tag_as_label(html: &str) -> Option<Shape> {
-    let found = regex!(r"^(?:<details[^>]*>\s*)?<([\w-]+)>(?:(.*)</[\w-]+>)?$").captures(html)?;
+    let found = regex!(r"^(?:<details[^>]*> *)?<([[:word:]-]+)>(?:(.*)</[[:word:]-]+>)?$").captures(html)?;
     let inside = found.get(2).map_or("", |it| it.as_str());
     let words = regex!("<[^<>]*>").replace_all(inside, "");
     let (label, rest) = match &found[1] {

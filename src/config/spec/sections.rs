@@ -178,7 +178,8 @@ impl Sorter {
         let columns: Vec<_> = header.iter().zip(cells).filter_map(|(it, cell)| Some((side(it)?, it, cell))).collect();
         let path =
             cells.iter().find(|cell| holds_value(cell) && cell.plain().trim_end_matches('.').parse::<u32>().is_err());
-        let is_mark = |cell: &SpecText| regex!(r"(?i)^((yes|y|true|no|n|false)\W*$|[✅✓❌✗])").is_match(cell.plain());
+        let is_mark =
+            |cell: &SpecText| regex!(r"^((?i-u:yes|y|true|no|n|false)[.!]?$|[✅✓❌✗])").is_match(cell.plain());
         let parts = match (cells, &columns[..], path) {
             // | Budget | 120 lines |
             ([key, value, ..], ..) if limit(key).is_some() => vec![(meaning(key.mask()), key, value)],
@@ -291,7 +292,7 @@ fn label(line: &Line) -> Option<(&str, SpecText)> {
     let rest = mask[end..].trim_start_matches([':', ' ', '—', '–']);
     let rest = rest.strip_prefix("- ").unwrap_or(rest);
     let title = &mask[..end];
-    let holds_name = regex!(r"^[^(]*(`|\.\p{L}|\p{L}\.\w)").is_match(title);
+    let holds_name = regex!(r"^[^(]*(?-u:`|\.[[:alpha:]]|[[:alpha:]]\.\w)").is_match(title);
     (!holds_name).then(|| (title, line.text.from(mask.len() - rest.len())))
 }
 

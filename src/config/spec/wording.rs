@@ -189,5 +189,5 @@ pub fn is_in(word: &str, table: &str) -> bool {
 
 /// `allowedPaths` and `allowed-paths` as `allowed_paths`.
 pub fn spaced(key: &str) -> String {
-    regex::regex!(r"(\p{Ll})(\p{Lu})|(\w)-(\w)").replace_all(key, "${1}${3}_${2}${4}").to_ascii_lowercase()
+    regex::regex!(r"(?-u)([a-z])([A-Z])|(\w)-(\w)").replace_all(key, "${1}${3}_${2}${4}").to_ascii_lowercase()
 }
