@@ -1,6 +1,6 @@
 //! The test commands of a project that names none, from its manifests.
 
-use super::settings::{Setting, given, shell_check};
+use super::settings::{Setting, given, shell_check, unique};
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::{self, LANGUAGES, test_side};
@@ -14,7 +14,18 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
     checks_in(files, RepoPath::default())
 }
 
-pub(super) fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
+/// Those from `home` on. A spec that lies in a project which they pass over is about that one, so its checks join them.
+pub(super) fn checks_for(files: &dyn Files, home: &RepoPath, spec: Option<&RepoPath>) -> Setting<Vec<Check>> {
+    let found = checks_in(files, home.clone());
+    let is_checked = |project: &RepoPath| found.iter().flat_map(|it| &it.value).any(|it| project.is_within(&it.cwd));
+    let around = spec.into_iter().flat_map(RepoPath::parents).find(|it| lang::is_project(files, it));
+    let own = around.filter(|it| it != home && !is_checked(it)).and_then(|it| checks_in(files, it));
+    let all = Vec::from_iter(own.into_iter().chain(found));
+    let checks = unique(all.iter().flat_map(|it| it.value.clone()), |check| check.name.clone());
+    given(checks, Vec::from_iter(all.iter().map(|it| &*it.origin)).join(", ")).filter(|_| !all.is_empty())
+}
+
+fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
     let languages = &lang::facts().collect::<Vec<_>>();
     let find_program = |name: &str| which::which(name).ok();
     let mut folders = vec![Folder { files, path, languages, find_program }];

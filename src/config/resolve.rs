@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::paths::{Project, patterns};
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check, unique};
 use super::source::{Document, REPO_CONFIG};
-use super::spec::leftovers::{self, Held};
+use super::spec::leftovers::{self, Demand, Held};
 use super::{Needs, Request, detect, file, spec};
 use crate::lang;
 use crate::lang::commands::nothing_is_staged;
@@ -60,6 +60,7 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     }
     plan.limits.protected.push(REPO_CONFIG.into());
 
+    let detect = || detect::checks_for(request.files, &home, request.spec.as_ref().and_then(|it| it.in_repo.as_ref()));
     let levels = Levels(levels);
     plan.notes = levels.remarks(request.needs)?;
     levels.fill_limits(&mut plan);
@@ -67,21 +68,25 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     levels.fill_sandbox(&mut plan);
     levels.fill_checks(&mut plan, 0, own_levels);
     if let Some(join) = join_tests.filter(|_| matches!(request.needs, Needs::Everything | Needs::Checks)) {
-        levels.join_tests(&mut plan, own_levels, join, || detect::checks_in(request.files, home.clone()))?;
+        levels.join_tests(&mut plan, own_levels, join, detect)?;
     }
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
     levels.fill_review(&mut plan);
     levels.fill_gates(&mut plan)?;
     if plan.checks.is_empty()
         && matches!(request.needs, Needs::Everything | Needs::Checks)
-        && let Some(detected) = detect::checks_in(request.files, home.clone())
+        && let Some(detected) = detect()
     {
         plan.origins.insert("check".into(), detected.origin);
         plan.checks = detected.value;
     }
     levels.add_other_checks(&mut plan, own_levels, request.needs);
     if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
-        return Err(no_check(request.needs).into());
+        let refusal = parsed
+            .iter()
+            .filter(|_| !reader.is_for_list)
+            .fold(no_check(request.needs), |it, spec| leftovers::with_commands(it, spec, project));
+        return Err(refusal.into());
     }
     for check in plan.checks.iter_mut().chain(&mut plan.other_checks) {
         if check.timeout == INHERITED_TIMEOUT {
@@ -100,9 +105,10 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     if let Some(parsed) =
         parsed.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits) && !reader.is_for_list)
     {
-        let (taken, is_only_limits) = (explained.into_iter().collect(), request.needs == Needs::Limits);
-        let held = Held { plans: vec![(0..usize::MAX, &plan)], taken, home, is_only_limits };
-        plan.notes.extend(leftovers::notes(&parsed, project, held));
+        let held = Held { plans: vec![(0..usize::MAX, &plan)], taken: explained.into_iter().collect(), home };
+        let mut notes = leftovers::notes(&parsed, project, held);
+        notes.retain(|demand, _| *demand != Demand::Check || request.needs == Needs::Everything);
+        plan.notes.extend(notes.into_values());
     }
     Ok(plan)
 }

@@ -16,6 +16,7 @@ use crate::model::text::{listed, shell_word};
 const NAME_IT: &str = "name the command that must pass: --check 'COMMAND'";
 const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
+const OPTIONAL: &str = "the spec does not require it";
 const NO_DIRECTORY: &str = "its directory is not in the project";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
@@ -31,6 +32,15 @@ pub fn read(reading: &mut Reading, mut mentions: Vec<Mention>, explained: &mut V
     explained.extend(mentions.extract_if(.., |it| reading.languages.leaves_out(it.language)).map(|it| it.command));
     let sections = &reading.parsed.sections;
     let mut reasons: Vec<_> = mentions.iter().map(|mention| why_not(reading, mention)).collect();
+    // A block may start a server or a manual trial, and then look at what that did.
+    let mut after_a_trial = None;
+    for (it, why) in mentions.iter().zip(&mut reasons) {
+        if why.is_some_and(|why| [shell::NEEDS_A_SERVER, shell::ENDLESS, OPTIONAL].contains(&why)) {
+            after_a_trial = it.script;
+        } else if it.script.is_some() && it.script == after_a_trial && !shell::verifies(&it.command) {
+            why.get_or_insert("it may need a step above it that is not run");
+        }
+    }
     let usable = || mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|(mention, _)| mention);
     let best = usable().filter(|it| it.section.lists_checks()).map(|it| it.section.rank).max();
     let is_titled = |it: &Mention| it.section.lists_checks() && Some(it.section.rank) == best;
@@ -105,7 +115,7 @@ fn why_not(reading: &Reading, Mention { command, section, said, is_unplaced, .. 
     let joined = if command.contains("(cd ") || command.contains("popd") { 1 } else { usize::MAX };
     let is_absolute = |path: &&String| path.starts_with(['/', '~']) && !path.starts_with("/tmp");
     let reasons = [
-        (said.is_optional || (said.is_alternative && !is_titled), "the spec does not require it"),
+        (said.is_optional || (said.is_alternative && !is_titled), OPTIONAL),
         (has_placeholder(command), BLANK),
         (!is_titled && shell::may_be_a_piece(command), "it may be a piece of a script"),
         (directories.iter().filter(is_absolute).any(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),

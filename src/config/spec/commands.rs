@@ -35,6 +35,8 @@ pub struct Mention<'a> {
     pub is_bracketed: bool,
     pub language: Language,
     pub is_bash: bool,
+    /// Where its code block starts.
+    pub script: Option<usize>,
     /// An earlier step or the words around it name a directory, and the command does not.
     pub is_unplaced: bool,
 }
@@ -104,7 +106,8 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         let above = Some(Wording::of(subheading)).filter(|it| it.is_within(4) || says_run(it));
         let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
         let (command, at, [is_bracketed, is_bash, is_unplaced]) = (String::new(), block.at, [false; 3]);
-        let place = Mention { command, at, section, said, is_bracketed, language: None, is_bash, is_unplaced };
+        let place =
+            Mention { command, at, section, said, is_bracketed, language: None, is_bash, script: None, is_unplaced };
         match &block.shape {
             Shape::Line(line) => {
                 let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
@@ -140,7 +143,7 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         last = start..found.len();
         let named = directory_named(reading, &block.shape);
         let earlier = sent_to.take().filter(|(_, under)| *under == subheading);
-        mark_unplaced(&mut found[start..], named.clone().or(earlier.clone().map(|(it, _)| it)));
+        mark_unplaced(reading, &mut found[start..], named.clone().or(earlier.clone().map(|(it, _)| it)));
         let only_sends = found[start..].iter().all(|it| it.command.starts_with("cd ") && !it.command.contains('&'));
         sent_to = named.filter(|_| only_sends).map(|it| (it, subheading)).or(earlier);
     }
@@ -148,13 +151,16 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
 }
 
 /// After `cd web && npm ci` a shell is still in `web`, but many authors mean each line from the root.
-fn mark_unplaced(commands: &mut [Mention], mut directory: Option<String>) {
+fn mark_unplaced(reading: &Reading, commands: &mut [Mention], mut directory: Option<String>) {
     let mut language: Language = None;
     for it in commands {
         let own = shell::directories(&it.command).pop();
         let name = directory.as_deref().map_or("", |it| it.trim_matches(['.', '/', '-']));
-        it.is_unplaced =
-            own.is_none() && !it.command.contains(name) && language.zip(it.language).is_none_or(|(a, b)| a == b);
+        let fits_the_root = |word: &str| {
+            word.contains('/') && reading.project.has(word) && !reading.project.has(&format!("{name}/{word}"))
+        };
+        let is_placed = own.is_some() || it.command.contains(name) || it.command.split(' ').any(fits_the_root);
+        it.is_unplaced = !is_placed && language.zip(it.language).is_none_or(|(a, b)| a == b);
         if own.is_some() && !it.command.starts_with('(') {
             (directory, language) = (own, it.language);
         }
@@ -191,7 +197,7 @@ fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a
         let said = Said { is_asked, is_alternative: place.said.is_alternative && order == 0, ..place.said };
         let said = said.and(Said { is_asked, ..Said::by(&Wording::of(&command.comment)) });
         let at = reading.document.below(place.at, command.line);
-        Mention { at, is_bash: language == "bash", ..place.of(&command.text, said) }
+        Mention { at, is_bash: language == "bash", script: Some(place.at), ..place.of(&command.text, said) }
     };
     block::commands(text).into_iter().filter(|it| !is_plain || looks_right(&it.text)).enumerate().map(mention).collect()
 }

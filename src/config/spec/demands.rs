@@ -51,12 +51,13 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<usize> {
         wording.starts("no|do not|never|avoid|only|leave") || wording.has("do not|must not|shall not|no new");
     let is_narrowed =
         wording.has("no|not|never|nothing|none|neither|nor|without|avoid|zero|only|except|beyond|outside");
+    let is_sized = regex!(r"(?i-u)\d[ +-]*(lines|loc)\b").is_match(text.mask());
     let ranks = [
         is_bounded && wording.has("line|lines|loc|files") || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path,
         is_a_ban && is_about_change,
         is_a_ban || wording.has(FORBIDDING) && is_about_change,
         wording.starts(RESTRICTING) || wording.has(FORBIDDING),
-        opens || is_bounded || is_about_change && is_narrowed,
+        opens || is_bounded || is_sized || is_about_change && is_narrowed,
     ];
     ranks.into_iter().position(|applies| applies)
 }

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use regex::regex;
 
-use super::demands::{self, Demand};
+use super::demands;
+pub use super::demands::Demand;
 use super::mentions::{self, Item};
 use super::outline::Shape;
 use super::path_list::{STAYS, THE_REST};
@@ -18,6 +19,7 @@ use super::wording::{SpecText, Wording};
 use super::{ParsedSpec, bounds, commands, criteria, notes, quoted, shell};
 use crate::config::paths::Project;
 use crate::lang::{self, test_side::is_test_side};
+use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Pattern, Plan};
 use crate::shell::block;
@@ -34,15 +36,13 @@ pub struct Held<'a> {
     pub taken: HashSet<String>,
     /// The directory that the text's paths start from.
     pub home: RepoPath,
-    /// No check is going to run, so none is missed.
-    pub is_only_limits: bool,
 }
 
 /// Its kind, its rank, and the text to quote.
 type Leftover = (Demand, usize, String);
 
 /// One note for each kind of demand, but for a kind that a flag has replaced.
-pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, mut held: Held) -> Vec<String> {
+pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, mut held: Held) -> BTreeMap<Demand, String> {
     for (_, plan) in &held.plans {
         let paths = plan.limits.allow.iter().chain(&plan.limits.deny).map(|it| &it.origin);
         let origins = paths.chain(plan.origins.values()).chain(plan.after.iter().map(|it| &it.origin));
@@ -89,9 +89,7 @@ pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, mut held: He
         let why = match demand {
             Demand::Limit => "not enforced, so left to the agent",
             Demand::Path if !is_replaced("allow") => "not taken into the bounds",
-            Demand::Check if !is_replaced("check") && !held.is_only_limits => {
-                "not taken as a check, so left to the agent"
-            }
+            Demand::Check if !is_replaced("check") => "not taken as a check, so left to the agent",
             Demand::Wait => "not waited for",
             Demand::Foreign => "not in English, so any limit, check or order in words is left to the agent",
             Demand::Path | Demand::Check => return None,
@@ -99,9 +97,18 @@ pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, mut held: He
         // Long prose is seldom the demand itself.
         found.sort_by_key(|(rank, at, text)| (*rank, *rank > 1 && text.ends_with("…`"), *at));
         let plainest = HashSet::<_>::from_iter(found.iter().filter(|it| it.0 == 0).map(|it| &it.2)).len();
-        notes::note(document, why, found.into_iter().map(|(_, at, text)| (at, text)).collect(), plainest)
+        Some((
+            demand,
+            notes::note(document, why, found.into_iter().map(|(_, at, text)| (at, text)).collect(), plainest)?,
+        ))
     };
     found.into_iter().filter_map(note).collect()
+}
+
+/// Adds the commands that a text does have to the refusal of one that gives no check.
+pub(in crate::config) fn with_commands(refusal: Problem, spec: &ParsedSpec, project: Project) -> Problem {
+    let commands = notes(spec, project, Held::default()).remove(&Demand::Check);
+    Problem { hints: refusal.hints.into_iter().chain(commands).collect(), ..refusal }
 }
 
 impl Held<'_> {
@@ -125,8 +132,9 @@ impl Held<'_> {
     fn checks(&self, Sentence { at, block, text, .. }: &Sentence, section: &Section) -> Vec<Leftover> {
         let text = &commands::with_backticks(text, true);
         let (wording, is_title) = (text.wording(), block.line().is_none() || text.mask().ends_with(':'));
-        let runs =
-            section.is_about_checks() || wording.has("run|runs|running|execute|via|with|output|outputs|prints|exits");
+        let runs = section.is_about_checks()
+            || wording.is("_")
+            || wording.has("run|runs|running|execute|via|with|output|outputs|prints|exits");
         let is_command =
             |code: &str| shell::is_command(code) || shell::may_be_command(code) && (runs || code.contains(" -"));
         let is_named =
@@ -137,6 +145,7 @@ impl Held<'_> {
         let is_a_step = matches!(section.topic, Topic::Check | Topic::Tests) || commands::says_run(&wording);
         let rank = match demands::check(text) {
             is_asked if !named.is_empty() => (is_asked && (has_other_code || demands::more_checks(text))).then_some(2),
+            _ if section.topic == Topic::Record => None,
             _ if demands::asks_only_for_tests(&wording) || is_title && wording.is_within(2) => None,
             true => Some(if commands::says_run(&wording) { 2 } else { 4 }),
             false => (is_a_step && block.is_item() && *at == block.at && !is_title).then_some(BY_TITLE),
@@ -180,6 +189,7 @@ impl Line<'_> {
             // "`Cart.xaml` (+ its partial class)"
             _ if self.was_read && regex!(r"\([+.]").is_match(text.plain()) => whole(Demand::Path, 1),
             _ if self.is_held() => Vec::new(),
+            Some(_) if matches!(block.shape, Shape::Heading(..)) => whole(Demand::Limit, BY_TITLE),
             Some(rank) => whole(Demand::Limit, rank),
             None if is_under_limit => whole(Demand::Limit, if item.has_path() { 1 } else { BY_TITLE }),
             None if section.lists_paths()

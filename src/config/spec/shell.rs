@@ -62,13 +62,9 @@ pub fn is_a_choice(text: &str) -> bool {
 
 /// Whether it has the shape of a command, though we do not know its program.
 pub fn may_be_command(code: &str) -> bool {
-    let is_name = |word: &str| {
-        word.starts_with(|it: char| it.is_ascii_lowercase() || it == '.')
-            && word.chars().all(|it| it.is_ascii_alphanumeric() || "-_./".contains(it))
-    };
     let mut words = words(code);
-    words.next().is_some_and(is_name)
-        && words.all(|word| !is_in(word, PROSE) && !is_in(word, "=|==|->|=>|passed|failed"))
+    words.next().is_some_and(|it| regex::regex!(r"(?-u)^([a-z.][\w./-]*|[A-Z][a-z]+-[A-Z]\w+)$").is_match(it))
+        && words.all(|word| !is_in(word, PROSE) && !is_in(word, "=|==|!=|<=|>=|->|=>|→|+|-|passed|failed"))
 }
 
 /// The words of each step but `cd` and the like.
@@ -158,10 +154,13 @@ pub fn spellings(command: &str) -> [String; 2] {
     [command, in_place.map_or(command, |(_, rest)| rest)].map(String::from)
 }
 
+pub const NEEDS_A_SERVER: &str = "it needs a running server";
+pub const ENDLESS: &str = "it never ends";
+
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
     if command.ends_with(" &") {
-        return Some("it never ends");
+        return Some(ENDLESS);
     }
     let all = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
     all.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
@@ -179,9 +178,9 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             (is(|it| it.reporters) && !decides, "it only shows something"),
             (is_alone && is(|it| it.need_files) && !has_files, "it names no file"),
             (is_alone && is_in(program, "cd|pushd|popd"), "it only changes the directory"),
-            (is(|it| it.need_a_server) && !is_about_tests(command), "it needs a running server"),
+            (is(|it| it.need_a_server) && !is_about_tests(command), NEEDS_A_SERVER),
             (is_alone && command.contains("$?"), "it reads the result of the command before"),
-            (is_endless || rest.len() == 1 && is(|it| it.endless), "it never ends"),
+            (is_endless || rest.len() == 1 && is(|it| it.endless), ENDLESS),
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     })

@@ -10,10 +10,8 @@ use crate::config::source::Document;
 use crate::config::spec::leftovers::{self, Held};
 use crate::config::spec::{ParsedSpec, SpecReader};
 use crate::config::{Flags, Needs, Request, Source};
-use crate::lang::commands::runs_tests;
 use crate::model::error::Problem;
 use crate::model::plan::{Criterion, Plan};
-use crate::model::text::shell_word;
 
 const MOST_DEFAULT_BUDGET: u64 = 1000;
 const SEVERAL_TASKS: &str = "these files do not bound the run, as it has several tasks";
@@ -63,7 +61,7 @@ impl Planner<'_> {
         let held =
             Held { plans: zones.collect(), taken: list.wait_origins.iter().cloned().collect(), ..Held::default() };
         let open = ParsedSpec::of(&self.part(list.layout.for_leftovers(&Vec::from_iter(tasks.map(|(task, _)| task)))))?;
-        Ok(leftovers::notes(&open, Project { files: self.request.files, root: self.request.root, depth: 0 }, held))
+        Ok(leftovers::notes(&open, self.project(), held).into_values().collect())
     }
 
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {
@@ -93,25 +91,26 @@ impl Planner<'_> {
             self.resolve(self.list.layout.for_checks(with_sections), &self.request.flags, self.request.needs)
         };
         read(true).or_else(|unread| {
-            let Ok(mut plan) = read(false) else { return Err(self.with_candidates(unread)) };
+            let Ok(mut plan) = read(false) else { return Err(self.with_commands(unread)) };
             plan.notes.push(format!("{}; the project's own checks run instead", first_line(&unread)));
             Ok(plan)
         })
     }
 
-    /// Where the list has no check for all its tasks, the commands in their steps may serve.
-    fn with_candidates(&self, error: anyhow::Error) -> anyhow::Error {
-        let whole = self.resolve(self.list.layout.text.clone(), &self.request.flags, Needs::Settings);
-        let checks = whole.ok().filter(|_| error.to_string().starts_with(NO_CHECK)).map(|plan| plan.checks);
-        // The shortest is the least likely to pick some tests.
-        let Some(check) = checks.iter().flatten().min_by_key(|it| (!runs_tests(&it.name), it.name.len())) else {
-            return error;
-        };
-        let message = "no check is given for the whole list, whose commands belong to single tasks, and no test command was found in this project's manifests";
-        Problem::usage(message)
-            .hint(format!("name one that every task must pass, such as: --check {}", shell_word(&check.name)))
-            .hint("or put it in the list, under \"## Validation Commands\"")
-            .into()
+    /// A command in a task's steps is no check for the whole list, but the user may want to make it one.
+    fn with_commands(&self, error: anyhow::Error) -> anyhow::Error {
+        match (error.downcast_ref::<Problem>(), ParsedSpec::of(&self.part(self.list.layout.text.clone()))) {
+            (Some(refusal), Ok(whole)) if refusal.message == NO_CHECK => {
+                let refusal =
+                    Problem { message: NO_CHECK.replace("given", "given for the whole list"), ..refusal.clone() };
+                leftovers::with_commands(refusal, &whole, self.project()).into()
+            }
+            _ => error,
+        }
+    }
+
+    fn project(&self) -> Project<'_> {
+        Project { files: self.request.files, root: self.request.root, depth: 0 }
     }
 
     fn plan(&self, group: &TaskGroup, mut plan: Plan, shared: &Plan) -> Result<Plan> {

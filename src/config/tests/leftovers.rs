@@ -23,6 +23,8 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (LIMIT, 2, "Keep the diff under 90 lines. Touch at most 3 files."),
         (LIMIT, 2, "Keep the diff under 90 lines, and add no dependency."),
         (LIMIT, 2, "Do not modify `shop/db/`. Fix only what is in `shop/dates.py`."),
+        (LIMIT, 2, "Write the guide (target 400-600 lines)."),
+        (CHECK, 3, "The suites:\n- `Invoke-Pester tests/fares.ps1`"),
         (LIMIT, 2, "- **Do NOT touch** the toolchain or the guards."),
         (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
         (LIMIT, 3, "## Hard constraints\n- The page records intent"),
@@ -79,6 +81,7 @@ fn what_the_plan_holds_gets_no_note() {
          Out of bounds:\n- `shop/db/`\n- Everything else\n## Budget\n120 changed lines.\n## Verification\n```sh\npytest -q\n```",
         "## Verification\n- ruff check passes\n- `{\"command\": \"pytest -x\"}`",
         "```yaml\nacceptance_commands:\n  - npm run lint\n```",
+        "It runs when `state → archived`.\n## Test results\n- result: pass",
         "Then `pytest` shows it.",
         "## Verification\n- Lint: `ruff check`\n- Run the tests\n- `pytest` passes",
     ];
@@ -136,4 +139,10 @@ fn every_other_tool_is_quoted_before_a_part_of_the_tests() {
     let body = "See `make test a`, `make lint`, `make vet`, `make typecheck` and `make build`.";
     let note = &Case { repo: Some("check = 'make test'"), ..spec(format!("# T\n{body}\n")) }.plan().notes[0];
     assert!(note.ends_with("`make lint`, `make vet`, `make typecheck`, `make build`, …"), "{note}");
+}
+
+#[test]
+fn a_refusal_for_want_of_a_check_shows_the_commands_that_there_are() {
+    let case = Case { files: Some(table(&["a.txt"])), ..spec("# T\nRun these:\n- `prove-it all`\n") };
+    assert_outcomes([(case, "error: no check is given…--check…`prove-it all`")]);
 }

@@ -194,8 +194,8 @@ fn a_list_with_no_check_offers_a_command_from_its_steps() {
     let with_steps =
         refusal("### Task 1: A\n- [ ] Run `ruff check`\n- [ ] Run `pytest tests/a.py`\n- [ ] Run `pytest tests`\n");
     assert!(with_steps.message.starts_with("no check is given for the whole list"));
-    assert!(with_steps.hints[0].ends_with("--check 'pytest tests'"), "{:?}", with_steps.hints);
-    assert!(refusal("### Task 1: A\n- [ ] Add it\n").message.starts_with("no check is given, and"));
+    assert!(with_steps.hints[2].contains("`ruff check`, `pytest tests/a.py` (line 3)"), "{:?}", with_steps.hints);
+    assert_eq!(refusal("### Task 1: A\n- [ ] Add it\n").hints.len(), 2);
 }
 
 #[test]
