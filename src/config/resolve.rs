@@ -105,8 +105,9 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     if let Some(parsed) =
         parsed.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits) && !reader.is_for_list)
     {
-        let held = Held { plans: vec![(0..usize::MAX, &plan)], taken: explained.into_iter().collect(), home };
-        let mut notes = leftovers::notes(&parsed, project, held);
+        let (plans, own_lines) = (std::slice::from_ref(&plan), vec![(0..usize::MAX, 0)]);
+        let held = Held { plans, own_lines, explained: &explained, origins: &[], home };
+        let mut notes = leftovers::notes(&parsed, project, &held);
         notes.retain(|demand, _| *demand != Demand::Check || request.needs == Needs::Everything);
         plan.notes.extend(notes.into_values());
     }

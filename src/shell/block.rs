@@ -1,7 +1,12 @@
 //! Cuts a block of shell, as a document shows one, into its commands.
 
+use regex::regex;
+
 use super::parser::{Construct, Script, parse};
 use crate::model::names::Names;
+
+/// In bytes. Each command repeats it.
+const LONGEST_CONTEXT: usize = 1000;
 
 pub struct Command {
     pub text: String,
@@ -13,17 +18,18 @@ pub struct Command {
 
 /// Each command stands alone, with the `cd` and `export` lines above it in front.
 pub fn commands(block: &str) -> Vec<Command> {
-    let has_prompts = block.lines().any(|line| line.trim_start().starts_with("$ "));
+    let prompt = regex!(r"^ *([$❯]|[^ @]+@[^ ]+[$#]) ");
+    let has_prompts = block.lines().any(|line| prompt.is_match(line));
     let lines: Vec<_> = block.lines().collect();
     let (mut commands, mut context, mut comment) = (Vec::<Command>::new(), Vec::<String>::new(), String::new());
     let (mut next, mut most_lines) = (0, 512);
     while let Some(first) = lines.get(next).map(|line| line.trim_start()) {
         let line = next;
         next += 1;
-        if has_prompts && !first.starts_with(['$', '#']) {
+        if has_prompts && !first.starts_with(['$', '#']) && !prompt.is_match(first) {
             continue;
         }
-        let first = ["$ ", "% ", "> "].iter().find_map(|prompt| first.strip_prefix(prompt)).unwrap_or(first);
+        let first = &first[prompt.find(first).or(regex!("^[%>] ").find(first)).map_or(0, |it| it.end())..];
         let more = lines[next..].iter().map(|line| line.strip_prefix("> ").filter(|_| has_prompts).unwrap_or(line));
         let (mut text, script) = whole_command(first, more.clone().take(most_lines)).unwrap_or_else(|| {
             // A block of output would otherwise be searched to its end from each of its lines.
@@ -40,14 +46,14 @@ pub fn commands(block: &str) -> Vec<Command> {
             comment.extend([text.drain(remark.clone()).as_str().trim_start_matches('#').trim(), "\n"]);
         }
         let text = on_one_line(text.trim(), &script);
-        let is_outcome =
-            text.is_empty() && regex::regex!(r"(?i-u)^[# ]*(expect|expected|should|must)\b").is_match(first);
+        let is_outcome = text.is_empty() && regex!(r"(?i-u)^[# ]*(expect|expected|should|must)\b").is_match(first);
         // "# Expected: no output" right below a command speaks of that one.
         if let Some(above) =
             commands.last_mut().filter(|_| is_outcome && !lines[line.saturating_sub(1)].trim().is_empty())
         {
             above.comment += &std::mem::take(&mut comment);
-        } else if sets_context(&text) && context.len() < 32 {
+        } else if sets_context(&text) && context.iter().chain([&text]).map(String::len).sum::<usize>() < LONGEST_CONTEXT
+        {
             context.push(text);
         } else if !text.is_empty() {
             // `cd a && make`, twice, means from the root each time.
@@ -65,7 +71,16 @@ fn whole_command<'a>(first: &str, mut more: impl Iterator<Item = &'a str>) -> Op
         if let Some(script) = parse(&text).filter(|_| !text.trim_end().ends_with('\\')) {
             return Some((text, script));
         }
-        text.extend(["\n", more.next()?]);
+        // Parsing after every line would take long, so lines that can close nothing are skipped.
+        let is_continued = text.trim_end().ends_with(['\\', '|', '&']);
+        loop {
+            let line = more.next()?;
+            text.extend(["\n", line]);
+            let closes = regex!(r#"["'`)}\]]|(?-u:\b(fi|done|esac)\b)|^[^ ]+ *$"#).is_match(line);
+            if closes || is_continued {
+                break;
+            }
+        }
     }
 }
 
@@ -113,6 +128,7 @@ mod tests {
             ),
             ("$ make |\n> tee a\nok\n$ echo $((1 << 2))\n$ make", vec!["make | tee a", "echo $((1 << 2))", "make"]),
             ("make\nif [ a ]; then\n  rm b\nif", vec!["make", "if [ a ]; then\n  rm b\nif"]),
+            ("me@box:~/a$ make\nok\n❯ make lint\n", vec!["make", "make lint"]),
             ("cd a && make\ncd b && make", vec!["cd a && make", "cd b && make"]),
             ("for f in a b; do\n  sh $f\ndone\nmake", vec!["for f in a b; do\n  sh $f\ndone", "make"]),
             (

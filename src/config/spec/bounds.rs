@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Reading;
-use super::mentions::{self, Mention};
+use super::mentions::{self, PathMention};
 use super::path_list::{KEEP_OFF, Listed, PathList, STAYS};
 use super::sections::Section;
 use super::topics::{Rank, Topic};
@@ -123,7 +123,7 @@ fn in_orders(reading: &Reading, sections: &[Section]) -> [Vec<Listed>; 2] {
         let is_command = item.lead.has(order) && item.lead.unknown_words(&[order, filler]) == 0;
         let is_statement = item.is_path_led() && item.tail.is(state) && item.lead.has("only") != is_deny;
         let is_order = is_statement || is_command && (!item.is_qualified || item.tail.starts(EMPHASIS));
-        let is_sure = |it: &Mention| !it.is_exception && (it.path.contains('/') || reading.project.has(&it.path));
+        let is_sure = |it: &PathMention| !it.is_exception && (it.path.contains('/') || reading.project.has(&it.path));
         if is_order && item.mentions.iter().all(is_sure) {
             sides[usize::from(is_deny)].add(reading, at, &text, &item, "");
         }

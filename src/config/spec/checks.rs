@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::commands::{Mention, NOT_AT_THE_END, says_run};
+use super::commands::{CommandMention, NOT_AT_THE_END, says_run};
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
@@ -28,7 +28,11 @@ pub struct JoinTests {
 }
 
 /// Adds to `explained` the commands that it leaves out with a note.
-pub fn read(reading: &mut Reading, mut mentions: Vec<Mention>, explained: &mut Vec<String>) -> Option<JoinTests> {
+pub fn read(
+    reading: &mut Reading,
+    mut mentions: Vec<CommandMention>,
+    explained: &mut Vec<String>,
+) -> Option<JoinTests> {
     explained.extend(mentions.extract_if(.., |it| reading.languages.leaves_out(it.language)).map(|it| it.command));
     let sections = &reading.parsed.sections;
     let mut reasons: Vec<_> = mentions.iter().map(|mention| why_not(reading, mention)).collect();
@@ -43,11 +47,11 @@ pub fn read(reading: &mut Reading, mut mentions: Vec<Mention>, explained: &mut V
     }
     let usable = || mentions.iter().zip(&reasons).filter(|(_, why)| why.is_none()).map(|(mention, _)| mention);
     let best = usable().filter(|it| it.section.lists_checks()).map(|it| it.section.rank).max();
-    let is_titled = |it: &Mention| it.section.lists_checks() && Some(it.section.rank) == best;
+    let is_titled = |it: &CommandMention| it.section.lists_checks() && Some(it.section.rank) == best;
     let has_suite = usable().any(|it| is_titled(it) && shell::runs_whole_suite(&it.command));
     // "`mypy` is clean" speaks of the `mypy src/` that is given elsewhere.
     let programs: HashSet<_> = mentions.iter().filter_map(|it| Some(it.command.split_once(' ')?.0)).collect();
-    for (Mention { command, .. }, why) in mentions.iter().zip(&mut reasons).filter(|(it, _)| !is_titled(it)) {
+    for (CommandMention { command, .. }, why) in mentions.iter().zip(&mut reasons).filter(|(it, _)| !is_titled(it)) {
         let is_a_name = programs.contains(&**command) && !shell::is_about_tests(command);
         if is_a_name || best.is_some() && (has_suite || !shell::runs_whole_suite(command)) {
             why.get_or_insert("the spec gives its checks elsewhere");
@@ -73,7 +77,7 @@ pub fn read(reading: &mut Reading, mut mentions: Vec<Mention>, explained: &mut V
     }
     find_doubts(reading, sections, &chosen);
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();
-    let checks = chosen.iter().map(|Mention { command, is_bash, .. }| {
+    let checks = chosen.iter().map(|CommandMention { command, is_bash, .. }| {
         let expect_failing = if passing.contains(&**command) { Expectation::None } else { Expectation::AsAtBaseline };
         Check { expect_failing, bash: *is_bash || command.contains("source "), ..shell_check(command) }
     });
@@ -101,7 +105,10 @@ pub fn read(reading: &mut Reading, mut mentions: Vec<Mention>, explained: &mut V
 }
 
 /// Outside a section that is titled for checks, a command has to be plainly one.
-fn why_not(reading: &Reading, Mention { command, section, said, is_unplaced, .. }: &Mention) -> Option<&'static str> {
+fn why_not(
+    reading: &Reading,
+    CommandMention { command, section, said, is_unplaced, .. }: &CommandMention,
+) -> Option<&'static str> {
     let is_titled = section.lists_checks();
     let is_passive = matches!(section.topic, Topic::Background | Topic::Record | Topic::Deny);
     if !is_titled && !shell::verifies(command) {
@@ -153,10 +160,11 @@ fn request_for_tests(sections: &[Section], has_tests: bool) -> Option<(&Section,
     found.map(|(section, at, _)| (section, at))
 }
 
-fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[&Mention]) {
-    let is_other_lane =
-        |mention: &Mention| reading.languages.bracketed.is_some_and(|[_, other]| mention.language == Some(other));
-    let is_choice = |pair: &&[&Mention]| {
+fn find_doubts(reading: &mut Reading, sections: &[Section], chosen: &[&CommandMention]) {
+    let is_other_lane = |mention: &CommandMention| {
+        reading.languages.bracketed.is_some_and(|[_, other]| mention.language == Some(other))
+    };
+    let is_choice = |pair: &&[&CommandMention]| {
         (is_other_lane(pair[1]) && !is_other_lane(pair[0]) && reading.languages.absent.is_empty())
             || (pair[1].said.is_alternative
                 && (pair[0].language == pair[1].language || reading.languages.absent.is_empty()))

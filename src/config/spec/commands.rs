@@ -27,7 +27,7 @@ const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser
     never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
 
 #[derive(Clone)]
-pub struct Mention<'a> {
+pub struct CommandMention<'a> {
     pub command: String,
     pub at: usize,
     pub section: &'a Section,
@@ -83,7 +83,7 @@ impl Said {
     }
 }
 
-impl Mention<'_> {
+impl CommandMention<'_> {
     fn of(&self, command: &str, said: Said) -> Self {
         Self { command: command.trim().to_owned(), said, language: languages::of_command(command), ..self.clone() }
     }
@@ -95,8 +95,8 @@ pub fn says_run(wording: &Wording) -> bool {
     wording.words().find(|word| !is_preamble(word)).is_some_and(|word| is_in(word, "run|rerun|execute|verify"))
 }
 
-pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a>> {
-    let (mut found, mut sent_to) = (Vec::<Mention>::new(), None);
+pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<CommandMention<'a>> {
+    let (mut found, mut sent_to) = (Vec::<CommandMention>::new(), None);
     // What the last line said of the commands to come, and the depth of the list item that it opened.
     let (mut lead, mut lead_depth, mut last, mut is_output) = (Said::default(), None, 0..0, false);
     for Entry { block, subheading } in &section.entries {
@@ -106,8 +106,17 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
         let above = Some(Wording::of(subheading)).filter(|it| it.is_within(4) || says_run(it));
         let (said, start) = (lead.and(Said::by(&above.unwrap_or_default())), found.len());
         let (command, at, [is_bracketed, is_bash, is_unplaced]) = (String::new(), block.at, [false; 3]);
-        let place =
-            Mention { command, at, section, said, is_bracketed, language: None, is_bash, script: None, is_unplaced };
+        let place = CommandMention {
+            command,
+            at,
+            section,
+            said,
+            is_bracketed,
+            language: None,
+            is_bash,
+            script: None,
+            is_unplaced,
+        };
         match &block.shape {
             Shape::Line(line) => {
                 let (wording, introduces) = (line.text.wording(), line.text.mask().ends_with(':'));
@@ -131,9 +140,16 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
                 let is_column = |title: &SpecText| title.wording().has("command|commands|cmd|run|how");
                 let has_column = header.iter().any(is_column);
                 let row = cells.iter().fold(said, |said, cell| said.and(Said::by(&cell.wording())));
-                let place = Mention { said: Said { is_negative: row.is_negative, ..said }, ..place };
-                let cells = header.iter().zip(cells).filter(|(title, _)| !has_column || is_column(title));
-                found.extend(cells.flat_map(|(_, cell)| in_text(reading, cell, &place, true)));
+                let place = CommandMention { said: Said { is_negative: row.is_negative, ..said }, ..place };
+                let columns = || header.iter().zip(cells);
+                let directory = columns().find(|(title, _)| title.wording().ends("cwd|dir|directory|workdir|path"));
+                let commands = columns().filter(|(title, _)| !has_column || is_column(title));
+                found.extend(commands.flat_map(|(_, cell)| in_text(reading, cell, &place, true)).map(|it| {
+                    it.of(
+                        &within(reading, directory.map(|(_, cell)| cell.plain().trim_matches('`')), &it.command),
+                        it.said,
+                    )
+                }));
             }
             Shape::Code { language, text } if !std::mem::take(&mut is_output) || is_in(language, SHELLS) => {
                 found.extend(in_code(reading, language, text, &place))
@@ -151,7 +167,7 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<Mention<'a
 }
 
 /// After `cd web && npm ci` a shell is still in `web`, but many authors mean each line from the root.
-fn mark_unplaced(reading: &Reading, commands: &mut [Mention], mut directory: Option<String>) {
+fn mark_unplaced(reading: &Reading, commands: &mut [CommandMention], mut directory: Option<String>) {
     let mut language: Language = None;
     for it in commands {
         let own = shell::directories(&it.command).pop();
@@ -182,7 +198,7 @@ fn directory_named(reading: &Reading, shape: &Shape) -> Option<String> {
     }
 }
 
-fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a>) -> Vec<Mention<'a>> {
+fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &CommandMention<'a>) -> Vec<CommandMention<'a>> {
     let is_plain = is_in(language, PLAIN);
     // A block with no language may as well be output, so its lines have to look the part, from the first on.
     let looks_right = |line: &str| {
@@ -197,18 +213,28 @@ fn in_code<'a>(reading: &Reading, language: &str, text: &str, place: &Mention<'a
         let said = Said { is_asked, is_alternative: place.said.is_alternative && order == 0, ..place.said };
         let said = said.and(Said { is_asked, ..Said::by(&Wording::of(&command.comment)) });
         let at = reading.document.below(place.at, command.line);
-        Mention { at, is_bash: language == "bash", script: Some(place.at), ..place.of(&command.text, said) }
+        CommandMention { at, is_bash: language == "bash", script: Some(place.at), ..place.of(&command.text, said) }
     };
     block::commands(text).into_iter().filter(|it| !is_plain || looks_right(&it.text)).enumerate().map(mention).collect()
 }
 
-fn in_text<'a>(reading: &Reading, text: &SpecText, place: &Mention<'a>, is_item: bool) -> Vec<Mention<'a>> {
+fn in_text<'a>(
+    reading: &Reading,
+    text: &SpecText,
+    place: &CommandMention<'a>,
+    is_item: bool,
+) -> Vec<CommandMention<'a>> {
     let sentences = text.sentences().into_iter().enumerate();
     let marked = |sentence: &SpecText| with_backticks(sentence, place.section.lists_checks());
     sentences.flat_map(|(order, it)| in_sentence(reading, &marked(&it), place, is_item && order == 0)).collect()
 }
 
-fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, is_item: bool) -> Vec<Mention<'a>> {
+fn in_sentence<'a>(
+    reading: &Reading,
+    sentence: &SpecText,
+    place: &CommandMention<'a>,
+    is_item: bool,
+) -> Vec<CommandMention<'a>> {
     let (wording, section) = (sentence.wording(), place.section);
     let (own, is_titled) = (Said::by(&wording), section.lists_checks());
     let said = place.said.and(own);
@@ -217,7 +243,7 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
     let demands = wording.has(outcomes) || own.must_fail;
     let only_code = wording.words().all(|word| is_in(word, "_|and|or|then|run"));
     let is_short = wording.is_within(8);
-    let (mut found, mut previous_end) = (Vec::<Mention>::new(), 0);
+    let (mut found, mut previous_end) = (Vec::<CommandMention>::new(), 0);
     for (code, span) in sentence.spans() {
         let before = Wording::of(&sentence.mask()[previous_end..span.start]);
         let is_first = std::mem::replace(&mut previous_end, span.end) == 0;
@@ -241,16 +267,22 @@ fn in_sentence<'a>(reading: &Reading, sentence: &SpecText, place: &Mention<'a>, 
         let beside = regex!(
             r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:in |from |\()`?([^ `),]*[^ `),./])"
         );
-        let directory = beside.captures(&sentence.plain()[span.end..]).map(|it| it[1].to_owned());
-        let command = match directory.filter(|it| lang::is_project(reading.project.files, &it[..].into())) {
-            Some(directory) if !command.starts_with("cd ") => format!("cd {} && {command}", shell_word(&directory)),
-            _ => command,
-        };
+        let directory = beside.captures(&sentence.plain()[span.end..]).and_then(|it| it.get(1));
+        let command = within(reading, directory.map(|it| it.as_str()), &command);
         let is_alternative = if found.is_empty() { said.is_alternative } else { before.is("or") };
         let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
-        found.push(Mention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
+        found.push(CommandMention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
     }
     found
+}
+
+/// The command, run in `directory` if that holds a project.
+fn within(reading: &Reading, directory: Option<&str>, command: &str) -> String {
+    let directory = directory.map(|it| it.trim_start_matches("./").trim_end_matches('/')).filter(|it| !is_in(it, "|."));
+    match directory.filter(|it| lang::is_project(reading.project.files, &(*it).into()) && !command.starts_with("cd ")) {
+        Some(directory) => format!("cd {} && {command}", shell_word(directory)),
+        None => command.to_owned(),
+    }
 }
 
 /// Some task systems keep each check as a JSON record.
@@ -268,9 +300,10 @@ pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
     let marked = |line: &str| {
         let starts = regex!(r"(?i-u)(\b(run|does)|[\d:$]) ").find_iter(line).take(2).map(|it| &line[it.end()..]);
         let rest = [line].into_iter().chain(starts).find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
-        let end =
-            regex!(r" ([—–#-]|must|should) | (\(|passe[sd]|succeeds|is green|exits|too$)|(?-u:\b)[.;]$").find(rest);
-        let command = rest[..end.map_or(rest.len(), |it| it.start())].trim();
+        let ends = regex!(r" ([—–#-]|must|should) | (\(|passe[sd]|succeeds|is green|exits|too$)").find_iter(rest);
+        let end = ends.take(8).map(|it| it.start()).find(|&end| rest[..end].matches(['"', '\'']).count() % 2 == 0);
+        let command = rest[..end.unwrap_or(rest.len())].trim();
+        let command = command.strip_suffix(['.', ';']).filter(|it| !it.ends_with(['.', ' '])).unwrap_or(command);
         // "pytest framework" is prose.
         let is_spelled = command.contains(" -")
             || command.contains('/')

@@ -1,7 +1,7 @@
 //! A spec that covers several languages, in a project that has only some of them.
 
 use super::Reading;
-use super::commands::Mention;
+use super::commands::CommandMention;
 use super::outline::Block;
 use super::sections::Section;
 use super::topics::Topic;
@@ -75,7 +75,7 @@ impl LanguageSelection {
 }
 
 /// A language is left out only if the spec has commands for another, which the project does have.
-pub fn choose(reading: &mut Reading, commands: &[Mention], typed_checks: &[String]) {
+pub fn choose(reading: &mut Reading, commands: &[CommandMention], typed_checks: &[String]) {
     let commands: Vec<_> = commands.iter().filter(|it| it.said.is_asked && it.section.is_about_checks()).collect();
     let pair = commands.windows(2).find(|pair| pair[1].is_bracketed && pair[0].language != pair[1].language);
     let bracketed = pair.and_then(|pair| Some([pair[0].language?, pair[1].language?]));

@@ -23,7 +23,7 @@ pub const WRITES: &str =
 const JOINING: &str = "and|or|plus|also|then|nor|to|as|well";
 
 #[derive(Debug)]
-pub struct Mention {
+pub struct PathMention {
     pub path: String,
     pub place: Range<usize>,
     /// It follows "except", so it belongs on the other side.
@@ -32,7 +32,7 @@ pub struct Mention {
 
 #[derive(Debug, Default)]
 pub struct Item {
-    pub mentions: Vec<Mention>,
+    pub mentions: Vec<PathMention>,
     /// The words before the first path.
     pub lead: Wording,
     /// The words after the last one.
@@ -65,9 +65,13 @@ enum Token<'a> {
     Mark(char),
 }
 
+/// "Modify `a.py`, `b/` except `b/c.py` — like `d.py`" names three paths, the last as an exception, and has a note.
+///
 /// In a list that is surely of paths (`is_firm`), a name that stands alone is one even if we cannot tell by its look.
 pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
-    let tokens = tokens(text);
+    // "docs/my notes.md"
+    let is_one_name = is_firm && text.plain().contains(' ') && project.has(text.plain());
+    let tokens = if is_one_name { vec![(Token::Code(text.plain()), 0..text.plain().len())] } else { tokens(text) };
     let first_mark =
         tokens.iter().position(|(token, _)| matches!(token, Token::Mark('(' | '—'))).unwrap_or(tokens.len());
     let head = &tokens[..first_mark];
@@ -135,7 +139,7 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
             item.lead =
                 Wording::of(before.rsplit(':').next().filter(|_| before.split(' ').count() <= 5).unwrap_or(before));
         }
-        item.mentions.extend(paths.into_iter().map(|path| Mention { path, place: place.clone(), is_exception }));
+        item.mentions.extend(paths.into_iter().map(|path| PathMention { path, place: place.clone(), is_exception }));
         follows_path = true;
     }
     item.tail = item.mentions.last().map(|last| Wording::of(text.after(last.place.end))).unwrap_or_default();
@@ -144,11 +148,15 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
 
 /// A word loses its punctuation, but keeps the brackets of `app/(shop)/[id].tsx` and the braces of `{a,b}.py`.
 fn tokens(text: &SpecText) -> Vec<(Token<'_>, Range<usize>)> {
-    let token =
-        regex!(r#"``+|((?:[.:!?'’]{0,2}(?:/[(\[]+[[:word:].-]*[)\]]+|\{[^\s{}]*\}|[^\s`,;:.!?()\[\]"'“”‘’]))+)|\S|\n"#);
+    let token = regex!(
+        r#"(?x) ``+
+        | ( ( \[{1,2}[^\s\[\]`]*\]+/ | \([^\s()`]*\)/ | [.!]{0,2}(\{[^\s{}]*\} | [^\s`,;:.!?()\[\]"'“”‘’]) )
+            ( [.:!?'’]{0,2} ( \[{1,2}[^\s\[\]`]*\]+ | \([^\s()`]*\) | \{[^\s{}]*\} | [^\s`,;:.!?()\[\]"'“”‘’] ) )* )
+        | \S | \n"#
+    );
     let sorted = |found: regex::Captures| {
         let place = found.get_match().range();
-        let token = match text.plain()[place.clone()].trim_start_matches(['\'', ':']) {
+        let token = match &text.plain()[place.clone()] {
             code if found[0].starts_with('`') => Token::Code(code[1..code.len() - 1].trim()),
             "-" | "--" | "—" | "–" | "#" | "//" | "←" | "<-" | "=>" => Token::Mark('—'),
             "+" | "&" | "/" | "·" | "→" | "->" | "|" => Token::Mark(','),

@@ -9,7 +9,6 @@ mod budget;
 mod checks;
 mod commands;
 mod criteria;
-mod demands;
 mod file_names;
 mod home;
 mod languages;
@@ -20,7 +19,6 @@ mod outline;
 mod parsed;
 mod path_list;
 mod sections;
-mod sentences;
 mod shell;
 pub mod title;
 mod topics;
@@ -106,7 +104,8 @@ impl Reading<'_> {
             let (document, origin) = (self.document, self.document.origin(at));
             let count = || file::count(key, value.parse().unwrap_or(f64::NAN)).map_err(|it| document.locate(at, it));
             match key {
-                "after" | "depends_on" | "blocked_by" if !wording::is_in(&value.to_lowercase(), "|none|n/a|-") => {
+                _ if value.is_empty() => {}
+                "after" | "depends_on" | "blocked_by" if !wording::is_in(&value.to_lowercase(), "none|n/a|-") => {
                     self.settings.after.push(Prerequisite { name: value.to_owned(), origin, is_from_yaml: true })
                 }
                 "max_passes" | "max_iterations" => self.settings.max_passes = given(count()?, origin),

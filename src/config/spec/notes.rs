@@ -10,10 +10,10 @@ use crate::model::text::listed;
 const QUOTED: RangeInclusive<usize> = 3..=8;
 
 /// A place, and what stands there.
-type Item = (usize, String);
+type Quote = (usize, String);
 
 #[derive(Default)]
-pub struct Notes(Vec<(Key, String, Vec<Item>)>);
+pub struct Notes(Vec<(Key, String, Vec<Quote>)>);
 
 impl Notes {
     pub fn add(&mut self, key: Key, at: usize, why: impl Display, item: impl Display) {
@@ -31,9 +31,9 @@ impl Notes {
 
 /// Such as ``a.md:3: why: `x`, `y` (line 8); also 9-12, 40``. An empty item only adds its line.
 /// `wanted` asks for more quotes than the usual few.
-pub(in crate::config) fn note(document: &Document, why: &str, items: Vec<Item>, wanted: usize) -> Option<String> {
+pub(in crate::config) fn note(document: &Document, why: &str, items: Vec<Quote>, wanted: usize) -> Option<String> {
     let most = wanted.clamp(*QUOTED.start(), *QUOTED.end());
-    let line = |item: &Item| document.line_number(item.0);
+    let line = |item: &Quote| document.line_number(item.0);
     let mut quoted = unique(items.iter().filter(|(_, text)| !text.is_empty()), |(_, text)| text.clone());
     let more = if quoted.len() > most { ", …" } else { "" };
     quoted.truncate(most);

@@ -155,7 +155,11 @@ impl<'a> Builder<'a> {
                 self.line_at = None;
                 self.cells.push(std::mem::take(&mut self.line).text.from(0));
             }
-            Event::End(TagEnd::TableHead) => self.header = std::mem::take(&mut self.cells).into(),
+            Event::End(TagEnd::TableHead) => {
+                // Each row looks at all of it, and no title is that long.
+                let short = |title: SpecText| if title.plain().len() > REACH { SpecText::default() } else { title };
+                self.header = self.cells.drain(..).map(short).collect();
+            }
             Event::End(TagEnd::TableRow) => {
                 let cells = std::mem::take(&mut self.cells);
                 self.add(range.start, Shape::Row { header: self.header.clone(), cells });
@@ -216,8 +220,14 @@ impl<'a> Builder<'a> {
         if let Some(hashes) = regex!(r"^(##+)[[:alpha:][:^ascii:]]").captures(mask).map(|found| found[1].len()) {
             return self.add(at, Shape::Heading(hashes, line.text.from(hashes)));
         }
-        if let Some(label) = tag_as_label(line.text.plain()).filter(|_| mask.contains("</")) {
+        if let Some(label) =
+            tag_as_label(line.text.plain()).filter(|_| mask.contains("</") || !line.is_item && mask.contains('_'))
+        {
             return self.add(at, label);
+        }
+        // With an underscore in its name, a tag is no HTML to Markdown.
+        if mask.starts_with("</") {
+            return self.add(at, Shape::Rule);
         }
         // Markdown lets only a list that starts at 1 interrupt a paragraph.
         let number = regex!(r"^[0-9]{1,2}\. ").find(mask).filter(|_| self.continues);
@@ -275,6 +285,6 @@ fn tag_as_label(html: &str) -> Option<Shape> {
         "summary" => (&*words, ""),
         name => (name, inside),
     };
-    let text = SpecText::with_spans(&format!("{label}: {rest}"));
+    let text = SpecText::with_spans(&format!("{label}: {rest}")).from(0);
     Some(Shape::Line(Line { bold_end: text.mask().find(':').map(|colon| colon + 1), text, ..Line::default() }))
 }

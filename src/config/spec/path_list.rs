@@ -104,6 +104,7 @@ impl PathList {
     /// Turns an item's paths into patterns. `parent` is the directory that it is nested in.
     pub fn add(&mut self, reading: &Reading, at: usize, text: &SpecText, item: &Item, parent: &str) {
         let (mut earlier, has_words) = (Vec::<String>::new(), !item.lead.is_empty() || !item.tail.is_empty());
+        let is_new = !self.is_deny && text.wording().has("new|create|root");
         for mention in &item.mentions {
             let (path, exists) = (within(parent, &mention.path), |path: &str| reading.project.has(path));
             let language = reading.languages.of_place(text, mention.place.clone());
@@ -112,7 +113,6 @@ impl PathList {
                 continue;
             }
             let before = Wording::of(text.before(mention.place.start).rsplit('`').next().unwrap_or_default());
-            let is_new = !self.is_deny && text.wording().has("new|create|root");
             let paths = match earlier.last() {
                 Some(_) if path.ends_with('/') && before.has("matching|corresponding|equivalent|same") => {
                     file_names::counterparts(reading, &path, &earlier)
@@ -151,6 +151,7 @@ fn is_remark(text: &SpecText, item: &Item, is_deny: bool) -> bool {
     let is_a_part =
         item.directory().is_some() && item.is_qualified && item.tail.ends("files|tests") && !item.tail.has("all|any");
     let is_kept = item.lead.has("not|never|no")
+        || text.plain().starts_with(['❌', '✗', '🚫', '⛔'])
         || item.tail.is(STAYS)
         || item.tail.starts("no change needed|no changes needed")
         || wording.starts("no|not|do not|never|nothing")

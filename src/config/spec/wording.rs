@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// How far, in bytes, a reader looks around one place. It is short, so that a huge line is still read in linear time.
+/// How far, in bytes, a reader looks around one place. It is short, so that a huge line is not read again for each place.
 pub const REACH: usize = 400;
 
 /// A code span's content, and the place of the span.

@@ -3,14 +3,15 @@
 use std::fmt;
 use std::ops::Range;
 
+use regex::{Captures, regex};
 use serde::Deserialize;
 use serde::de::{Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::Spanned;
 
-use super::outline::{Block, Shape};
+use super::outline::{Block, Line, Shape};
 use super::shell;
 use super::topics::{Rank, Topic, meaning};
-use super::wording::{SpecText, Wording, is_in, spaced};
+use super::wording::{SpecText, is_in, spaced};
 use crate::config::source::Document;
 use crate::model::error::Problem;
 
@@ -40,26 +41,38 @@ pub fn front_matter(document: &Document, inside: Range<usize>) -> Result<Option<
     }
 }
 
-/// A YAML or JSON code block with a key such as `allowed_paths` is read as a part of the section that it stands in.
+/// A block with a [`limit_key`] is read as a part of the section that it stands in, unless it is called an example.
 pub fn with_limits_read(document: &Document, blocks: Vec<Block>) -> Result<Vec<Block>, Problem> {
-    const BELOW_HEADINGS: usize = 10;
-    let is_limit = |key: &str| topic(key).is_some_and(|it| it != Topic::Check || key.contains("command"));
-    let limits = |block: &Block| match &block.shape {
-        Shape::Code { language, text } if is_in(language, "yaml|yml|json|text|") => {
-            keys(text).any(|key| key.contains('_') && is_limit(&key)).then(|| text.clone())
-        }
-        _ => None,
-    };
-    let (parts, mut all) = (blocks.iter().filter_map(limits).count(), Vec::new());
+    const KEY_LEVEL: usize = 10;
+    let (parts, mut all) = (blocks.iter().filter_map(limit_key).count(), Vec::<Block>::new());
     for block in blocks {
-        let root = limits(&block).map(|text| parse(document, block.at, &text, parts)).transpose()?;
-        match root.and_then(|root| outline(document, block.at, &root.ok()?, BELOW_HEADINGS)) {
+        let is_example = || match all.last().map(|it| &it.shape) {
+            Some(Shape::Heading(_, text) | Shape::Line(Line { text, .. })) => {
+                text.wording().has("example|examples|sample")
+            }
+            _ => false,
+        };
+        let root = match &block.shape {
+            Shape::Code { text, .. } if limit_key(&block).is_some() && !is_example() => {
+                parse(document, block.at, text, parts)?.ok()
+            }
+            _ => None,
+        };
+        match root.and_then(|root| outline(document, block.at, &root, KEY_LEVEL)) {
             // An empty heading ends the last key.
-            Some(data) => all.extend(data.into_iter().chain([heading(block.at, BELOW_HEADINGS, "")])),
+            Some(data) => all.extend(data.into_iter().chain([heading(block.at, KEY_LEVEL, "")])),
             None => all.push(block),
         }
     }
     Ok(all)
+}
+
+/// A key such as `allowed_paths` or `test_command` in a block of data, which a sample of other settings does not have.
+pub fn limit_key(block: &Block) -> Option<String> {
+    let Shape::Code { language, text } = &block.shape else { return None };
+    let is_limit =
+        |key: &String| key.contains('_') && topic(key).is_some_and(|it| it != Topic::Check || key.contains("command"));
+    is_in(language, "yaml|yml|json|jsonc|json5|toml|text|").then(|| keys(text).find(is_limit))?
 }
 
 /// Each value under a top-level key, with that key.
@@ -70,6 +83,7 @@ pub fn values(blocks: &[Block]) -> impl Iterator<Item = (&str, &str, usize)> {
             (Shape::Heading(1, key), Shape::Line(line)) => {
                 Some((key.plain(), line.text.plain().trim_matches('`'), it.at))
             }
+            (Shape::Heading(1, key), Shape::Code { text, .. }) => Some((key.plain(), text, it.at)),
             _ => None,
         }
     })
@@ -83,7 +97,10 @@ fn parse(document: &Document, at: usize, text: &str, parts: usize) -> Result<Par
         max_total_scalar_bytes: MOST_TEXT / parts,
         max_recorded_anchor_bytes: 4 * MOST_TEXT / parts,
     };
-    let parsed: Parsed = serde_saphyr::from_str_with_options(text, serde_saphyr::options! { budget: budget });
+    // To YAML, the `!` of `! grep` and `!src/db/` would start a tag.
+    let quote = |it: &Captures| format!("{}'{}'", &it[1], it[2].trim_end().replace('\'', "''"));
+    let text = regex!(r"(?m)^( *(?:-|[[:word:]-]+:) +)(![^!\n].*)").replace_all(text, quote);
+    let parsed: Parsed = serde_saphyr::from_str_with_options(&text, serde_saphyr::options! { budget: budget });
     if parsed.as_ref().is_err_and(|error| error.budget_breach().is_some()) {
         let limits = format!("{MOST_VALUES} values and {} MB of text, and nest {DEEPEST} deep", MOST_TEXT >> 20);
         let message = format!("a spec's YAML may come to {limits}; aliases count, and its blocks share equally");
@@ -97,8 +114,7 @@ fn parse(document: &Document, at: usize, text: &str, parts: usize) -> Result<Par
 type Parsed = Result<Spanned<Node>, serde_saphyr::Error>;
 
 fn keys(text: &str) -> impl Iterator<Item = String> {
-    let keys = text.lines().filter_map(|line| line.trim().split_once(':')).map(|(key, _)| key.trim_matches('"'));
-    keys.filter(|key| !key.starts_with(['#', '*'])).map(spaced)
+    regex!(r#"(?m-u)(?:^ *|[{,] *")"?([\w -]+)"? *[:=]"#).captures_iter(text).map(|found| spaced(found[1].trim()))
 }
 
 fn topic(key: &str) -> Option<Topic> {
@@ -120,24 +136,22 @@ fn flatten(node: &Spanned<Node>, level: usize, is_check: bool, place: &dyn Fn(&S
         let below = flatten(value, level + 1, is_check || topic(key.value.text()) == Some(Topic::Check), place);
         [heading(place(key), level, key.value.text())].into_iter().chain(below)
     };
+    let in_list = |it: &Spanned<Node>| match it.value.as_row(is_check) {
+        Some(shape) => vec![Block { at: place(it), depth: 0, shape }],
+        None => flatten(it, level, is_check, place),
+    };
     match &node.value {
         Node::Map(fields) => fields.iter().flat_map(field).collect(),
-        Node::List(items) if !items.is_empty() => {
-            items.iter().flat_map(|it| flatten(it.value.payload().unwrap_or(it), level, is_check, place)).collect()
+        Node::List(items) if !items.is_empty() => items.iter().flat_map(in_list).collect(),
+        Node::Scalar(text) if text.trim().contains('\n') && !text.contains('`') => {
+            vec![Block {
+                at: place(node),
+                depth: 0,
+                shape: Shape::Code { language: String::new(), text: text.clone() },
+            }]
         }
-        scalar => vec![item(place(node), scalar.text(), is_check)],
+        scalar => vec![Block::item(place(node), scalar.marked(is_check))],
     }
-}
-
-/// A path or a command has no backticks in YAML, so it gets them here.
-fn item(at: usize, value: &str, is_check: bool) -> Block {
-    let may_run = is_check && (shell::may_be_command(value) || shell::is_command(value) && value.contains(" -"));
-    let is_code = (may_run || !value.contains(' ') || shell::is_bare_command(value))
-        && !(value.is_empty() || value.contains('`') || Wording::of(value).starts("true|false|not|none|n a"));
-    if value.contains('\n') && !value.contains('`') {
-        return Block { at, depth: 0, shape: Shape::Code { language: String::new(), text: value.to_owned() } };
-    }
-    Block::item(at, SpecText::with_spans(&if is_code { format!("`{value}`") } else { value.to_owned() }))
 }
 
 impl Node {
@@ -145,10 +159,26 @@ impl Node {
         if let Self::Scalar(text) = self { text.trim() } else { "" }
     }
 
-    /// In a list of records, the field that holds the command or path. The others describe it.
-    fn payload(&self) -> Option<&Spanned<Self>> {
+    /// A path or a command has no backticks in YAML, so it gets them here.
+    fn marked(&self, is_check: bool) -> SpecText {
+        let value = self.text();
+        let may_run = is_check && (shell::may_be_command(value) || shell::is_command(value) && value.contains(" -"));
+        let is_name = !value.contains(' ') && value.contains(['/', '.', '*', '_']);
+        let is_code = (is_name || may_run && value.contains(' ') || shell::is_bare_command(value))
+            && !regex!(r"`|(?i-u)^((true|false|n/a)$|not )").is_match(value);
+        SpecText::with_spans(&if is_code { format!("`{value}`") } else { value.to_owned() })
+    }
+
+    /// A record with a command or a path is a table's row, whose other fields describe that.
+    fn as_row(&self, is_check: bool) -> Option<Shape> {
         let Self::Map(fields) = self else { return None };
-        fields.iter().find(|(key, _)| is_in(key.value.text(), "command|cmd|run|path|file|glob")).map(|(_, it)| it)
+        let holds_it = |key: &Self| is_in(key.text(), "command|cmd|run|path|file|glob");
+        let is_one_line = |it: &Self| matches!(it, Self::Scalar(text) if !text.trim().contains('\n'));
+        let cell = |(key, it): &(Spanned<Self>, Spanned<Self>)| it.value.marked(is_check && holds_it(&key.value));
+        fields.iter().any(|(key, it)| holds_it(&key.value) && is_one_line(&it.value)).then(|| Shape::Row {
+            header: fields.iter().map(|(key, _)| SpecText::of(&spaced(key.value.text()))).collect(),
+            cells: fields.iter().map(cell).collect(),
+        })
     }
 }
 

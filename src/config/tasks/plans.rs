@@ -51,17 +51,16 @@ impl Planner<'_> {
     /// The notes on what the list may demand and none of its `plans` holds.
     fn leftovers(&self, plans: &[Plan]) -> Result<Vec<String>> {
         let (list, whole) = (self.list, Document::of(&self.part(self.list.layout.text.clone()))?);
-        let runs = list.groups.iter().zip(plans);
-        let tasks = runs.flat_map(|(group, plan)| group.tasks.iter().map(move |it| (&list.tasks[*it], plan)));
+        let runs = list.groups.iter().enumerate();
+        let tasks = runs.flat_map(|(run, group)| group.tasks.iter().map(move |it| (&list.tasks[*it], run)));
         // Each task comes before the phase around it.
         let zones = list.layout.zones.iter().filter_map(|zone| {
-            let (_, plan) = tasks.clone().find(|(task, _)| zone.contains(&task.text.start))?;
-            Some((whole.line_number(zone.start)..whole.line_number(zone.end - 1) + 1, plan))
+            let (_, run) = tasks.clone().find(|(task, _)| zone.contains(&task.text.start))?;
+            Some((whole.line_number(zone.start)..whole.line_number(zone.end - 1) + 1, run))
         });
-        let held =
-            Held { plans: zones.collect(), taken: list.wait_origins.iter().cloned().collect(), ..Held::default() };
+        let held = Held { plans, own_lines: zones.collect(), origins: &list.wait_origins, ..Held::default() };
         let open = ParsedSpec::of(&self.part(list.layout.for_leftovers(&Vec::from_iter(tasks.map(|(task, _)| task)))))?;
-        Ok(leftovers::notes(&open, self.project(), held).into_values().collect())
+        Ok(leftovers::notes(&open, self.project(), &held).into_values().collect())
     }
 
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {

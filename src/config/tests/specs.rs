@@ -112,6 +112,7 @@ fn a_sections_name_is_no_title_and_criteria_go_on_after_a_label() {
     let plan =
         spec("## Why\nFares.\n## Acceptance criteria\n**Rates:**\n1. By day\n\n**Rights:**\n2. Staff only\n").plan();
     assert_eq!((plan.title.as_str(), plan.criteria.len()), ("spec", 2));
+    assert_eq!(spec("---\ntitle: |\n  Night\n  fares\n---\nNone.\n").plan().title, "Night fares");
     assert_eq!(spec("## ADDED Requirements\n### Requirement: fares\n").plan().title, "spec");
     assert_eq!(spec("---\ntitle: Fares\n---\n## Notes for staff\nNone.\n").plan().title, "Fares");
 }
@@ -174,4 +175,23 @@ fn a_file_of_an_unknown_type_is_found_beside_the_one_before() {
 #[test]
 fn a_command_that_sources_a_file_is_run_by_bash() {
     assert!(spec("# T\n## Verification\n```sh\nsource env.sh\npytest\n```\n").plan().checks[0].bash);
+}
+
+#[test]
+fn a_row_or_a_record_may_give_a_commands_directory() {
+    let case = |text| (Case { files: Some(table(&["web/package.json"])), ..spec(text) }, "check cd web && npm test");
+    assert_outcomes([
+        case("# T\n## Verification\n| Dir | Command |\n|---|---|\n| `web/` | `npm test` |\n"),
+        case("---\nverify: [{cwd: web, run: npm test}]\n---\n# T\n"),
+        case("---\nverify:\n  - path: web\n    run: npm test\n---\n# T\n"),
+    ]);
+}
+
+#[test]
+fn a_file_with_a_space_needs_no_backticks_if_it_exists() {
+    let case = Case {
+        files: Some(table(&["pytest.ini", "docs/my notes.md"])),
+        ..spec("# T\n## Out of bounds\n- docs/my notes.md\n")
+    };
+    assert_outcomes([(case, "deny docs/my notes.md")]);
 }

@@ -55,6 +55,10 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
             ],
         ),
         ("# T\n## 1. P\nDo not modify `shop/db/`.\n- [ ] 1.1 A\n## 2. Q\n- [ ] 2.1 B\n", &[]),
+        (
+            "Leave `shop/db/` unchanged.\n### Task 1: A\n### Task 2: B\n- [ ] Do not modify `shop/db/`.\n",
+            &["t:1: not enforced, so left to the agent: `Leave shop/db/ unchanged.`"],
+        ),
         ("- [ ] T001 A\n- [ ] T002 B (depends on T001)\n", &[]),
         ("Do not modify `shop/db/`.\n### Task 1: A\n**Budget:** 30 lines\n", &[]),
     ]);

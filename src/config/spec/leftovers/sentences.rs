@@ -3,13 +3,13 @@
 use regex::regex;
 
 use super::demands::{self, Demand};
-use super::outline::{Block, Shape};
-use super::topics::is_step;
-use super::wording::{SpecText, is_in};
 use crate::config::source::Document;
+use crate::config::spec::outline::{Block, Shape};
+use crate::config::spec::topics::is_step;
+use crate::config::spec::wording::{SpecText, is_in};
 
 /// The level of a label. Those in lists lie deeper still.
-const BELOW_HEADINGS: usize = 100;
+const LABEL_LEVEL: usize = 100;
 
 pub struct Sentence<'a> {
     pub at: usize,
@@ -24,21 +24,24 @@ pub fn of<'a>(document: &Document, blocks: &'a [Block]) -> Vec<Sentence<'a>> {
         // Each text with the number of lines that it lies below the block's first.
         let (level, texts): (_, Vec<_>) = match &block.shape {
             Shape::Heading(level, text) => (Some(*level), vec![(0, text.clone())]),
-            Shape::Line(line) => (Some(BELOW_HEADINGS + block.depth), vec![(0, line.text.clone())]),
+            Shape::Line(line) => (Some(LABEL_LEVEL + block.depth), vec![(0, line.text.clone())]),
             Shape::Row { cells, .. } => (None, cells.iter().map(|it| (0, it.clone())).collect()),
             Shape::Code { language, text } if is_in(language, "|text|txt|yaml|yml") && block.script().is_none() => {
                 // A branch of a drawn tree starts with a path, whatever its look.
-                let marked = |line| SpecText::with_spans(&regex!(r"^[ \t│]*[├└][─ ]*([^ ]+)").replace(line, "`$1`"));
+                let marked = |line: &str| {
+                    let line = line.trim_start_matches([' ', '\t', '│', '-']);
+                    SpecText::with_spans(&regex!(r"^[├└][─ ]*([^ ]+)").replace(line, "`$1`"))
+                };
                 (None, text.lines().map(marked).enumerate().collect())
             }
             _ => continue,
         };
         let title = level.map(|level| (level, &texts[0].1));
         // Tasks often follow "Constraints" at a deeper level.
-        let is_task = title.is_some_and(|(level, text)| level < BELOW_HEADINGS && is_step(text.mask()));
+        let is_task = title.is_some_and(|(level, text)| level < LABEL_LEVEL && is_step(text.mask()));
         titles.retain(|(above, _)| level.is_none_or(|level| *above < level) && !is_task);
         let announced = titles.last().map(|(_, demand)| *demand);
-        if let Some((level, text)) = title.filter(|(level, it)| *level < BELOW_HEADINGS || it.mask().ends_with(':'))
+        if let Some((level, text)) = title.filter(|(level, it)| *level < LABEL_LEVEL || it.mask().ends_with(':'))
             && let Some(demand) = demands::of_title(&text.wording())
         {
             titles.push((level, announced.filter(|_| demand == Demand::Path).unwrap_or(demand)));

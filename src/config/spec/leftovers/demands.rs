@@ -4,8 +4,8 @@
 
 use regex::regex;
 
-use super::path_list::KEEP_OFF;
-use super::wording::{SpecText, Wording, is_in};
+use crate::config::spec::path_list::KEEP_OFF;
+use crate::config::spec::wording::{SpecText, Wording, is_in};
 
 /// A clause that opens with one of these restricts something, whatever follows.
 const RESTRICTING: &str = "no|never|nothing|neither|do not|avoid|only|keep|leave|preserve|retain|maintain|stop|skip|\
@@ -24,7 +24,7 @@ const ALL_TESTS: &str = "run|verify|ensure|confirm|make sure|check|that|to|and|t
     step|it|they|them";
 const WAITING: &str = "depends on|depend on|dependent on|dependencies|blocked by|blocks|prerequisite|prerequisites";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Demand {
     Limit,
     Path,
@@ -34,8 +34,20 @@ pub enum Demand {
     Foreign,
 }
 
-/// How plainly a sentence restricts the work. Lower is plainer.
-pub fn limit(text: &SpecText, names_a_path: bool) -> Option<usize> {
+/// That a text is a demand. A note quotes them in this order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Likelihood {
+    Certain,
+    High,
+    Fair,
+    Low,
+    Slight,
+    /// Only the title above it says so.
+    ByTitle,
+}
+
+/// Whether a sentence restricts the work.
+pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
     let bound = regex!(
         r"(?x) ( [<≤≥]=? | >= | \ > | (?i-u:\b(at\ (most|least)|under|below|within|than|exceeds?|up\ to|limit|cap|budget)\b)
             | (?i-u:\b(max|min)(imum)?\b) ) [^0-9]{0,14}[0-9] | (?-u:\d[\w\ ]{0,12}\ (max|or\ fewer|or\ less)\b)"
@@ -52,14 +64,15 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<usize> {
     let is_narrowed =
         wording.has("no|not|never|nothing|none|neither|nor|without|avoid|zero|only|except|beyond|outside");
     let is_sized = regex!(r"(?i-u)\d[ +-]*(lines|loc)\b").is_match(text.mask());
-    let ranks = [
-        is_bounded && wording.has("line|lines|loc|files") || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path,
-        is_a_ban && is_about_change,
-        is_a_ban || wording.has(FORBIDDING) && is_about_change,
-        wording.starts(RESTRICTING) || wording.has(FORBIDDING),
-        opens || is_bounded || is_sized || is_about_change && is_narrowed,
+    let caps_the_change = is_bounded && wording.has("line|lines|loc|files");
+    let grounds = [
+        (Likelihood::Certain, caps_the_change || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path),
+        (Likelihood::High, is_a_ban && is_about_change),
+        (Likelihood::Fair, is_a_ban || wording.has(FORBIDDING) && is_about_change),
+        (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING)),
+        (Likelihood::Slight, opens || is_bounded || is_sized || is_about_change && is_narrowed),
     ];
-    ranks.into_iter().position(|applies| applies)
+    grounds.into_iter().find(|(_, applies)| *applies).map(|(likelihood, _)| likelihood)
 }
 
 /// What a short title says of all that it covers.
@@ -119,7 +132,8 @@ pub fn is_foreign(text: &SpecText, is_in_english: bool) -> bool {
 }
 
 /// English of any length has its articles and prepositions.
-pub fn is_english(sentences: &[Wording]) -> bool {
+pub fn is_english<'a>(sentences: impl Iterator<Item = &'a SpecText>) -> bool {
+    let sentences = Vec::from_iter(sentences.map(SpecText::wording));
     let words = || sentences.iter().flat_map(Wording::words).filter(|it| it.starts_with(char::is_alphabetic));
     words().nth(100).is_none()
         || words().filter(|it| is_in(it, "the|and|to|of|with|for|is")).count() * 40 > words().count()
