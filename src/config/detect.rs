@@ -1,5 +1,7 @@
 //! The test commands of a project that names none, from its manifests.
 
+use std::sync::LazyLock;
+
 use super::settings::{Setting, given, shell_check, unique};
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
@@ -18,7 +20,7 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
 pub(super) fn checks_for(files: &dyn Files, home: &RepoPath, spec: Option<&RepoPath>) -> Setting<Vec<Check>> {
     let found = checks_in(files, home.clone());
     let is_checked = |project: &RepoPath| found.iter().flat_map(|it| &it.value).any(|it| project.is_within(&it.cwd));
-    let around = spec.into_iter().flat_map(RepoPath::parents).find(|it| lang::is_project(files, it));
+    let around = spec.into_iter().flat_map(RepoPath::parents).find(|it| is_project(&folder_at(files, it.clone())));
     let own = around.filter(|it| it != home && !is_checked(it)).and_then(|it| checks_in(files, it));
     let all = Vec::from_iter(own.into_iter().chain(found));
     let checks = unique(all.iter().flat_map(|it| it.value.clone()), |check| check.name.clone());
@@ -26,9 +28,7 @@ pub(super) fn checks_for(files: &dyn Files, home: &RepoPath, spec: Option<&RepoP
 }
 
 fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
-    let languages = &lang::facts().collect::<Vec<_>>();
-    let find_program = |name: &str| which::which(name).ok();
-    let mut folders = vec![Folder { files, path, languages, find_program }];
+    let mut folders = vec![folder_at(files, path)];
     // A repository with no manifest at its root keeps its projects in `backend/` or `services/api/`.
     for _ in 0..3 {
         let (mut checks, mut manifests) = (Vec::new(), Vec::new());
@@ -51,6 +51,11 @@ fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
         folders = folders.iter().flat_map(Folder::children).collect();
     }
     None
+}
+
+fn folder_at(files: &dyn Files, path: RepoPath) -> Folder<'_> {
+    static FACTS: LazyLock<Vec<&Facts>> = LazyLock::new(|| lang::facts().collect());
+    Folder { files, path, languages: &FACTS, find_program: |name| which::which(name).ok() }
 }
 
 /// One command for each language here, since a green that left out a language would be a false one.

@@ -31,13 +31,14 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let lists = sections.iter().filter(|it| it.lists_paths()).map(|it| (it, PathList::of(reading, it)));
     let (denying, mut allowing): (Vec<_>, Vec<_>) = lists.partition(|(_, list)| list.is_deny);
     let [ordered, forbidden] = in_orders(reading, sections);
+    let has_list = allowing.iter().any(|it| lists_changes(reading, it));
     // "Bounds" may hold nothing but what to keep off.
     let may_be_empty = |it: &Section| it.says_nothing() || (it.topic == Topic::Bounds && !forbidden.is_empty());
     allowing.retain(|(section, list)| list.paths.len() + list.faults.len() > 0 || !may_be_empty(section));
     // A section that is titled for the bounds gives all of them. Without one, the lists of files add up.
     let best = allowing.iter().map(|(section, _)| section.rank).max().filter(|best| *best >= Rank::Explicit);
     allowing.retain(|(section, _)| best.is_none_or(|best| section.rank == best));
-    if best.is_none() && !allowing.iter().any(|it| lists_changes(reading, it)) {
+    if best.is_none() && !has_list {
         allowing.iter_mut().for_each(|(_, list)| list.paths.clear());
     }
     let side = |lists: &[Titled], is_exception: bool| -> Vec<Listed> {
@@ -80,7 +81,10 @@ fn lists_changes(reading: &Reading, (section, list): &Titled) -> bool {
         list.paths.iter().filter(is_of_the_project).count() * 2 >= list.paths.len()
             || section.sentences().any(|(_, it)| it.wording().has(mentions::WRITES))
     };
-    !list.paths.is_empty() && (is_plain || title.is("files|paths") && is_work())
+    // "Files to modify: none" says that the new files are all.
+    let is_given =
+        !list.paths.is_empty() || section.rank == Rank::Listed && section.says_nothing() && !section.has_parts;
+    is_given && (is_plain || title.is("files|paths") && is_work())
 }
 
 /// Only a section that is titled for the bounds is refused. A denial that names no path is harmless beside allowed ones.

@@ -100,6 +100,9 @@ fn in_row(reading: &Reading, header: &[SpecText], cells: &[SpecText]) -> Vec<Str
 
 /// A name counts in a list of tests, or where the criterion says that it passes or proves it.
 fn in_item(reading: &Reading, text: &SpecText, topic: Topic) -> Vec<String> {
+    if topic == Topic::Tests && !text.plain().contains('`') && is_test_name(text.plain()) {
+        return vec![text.plain().to_owned()];
+    }
     let is_cited = |place: &Range<usize>| {
         let (before, after) = (text.before(place.start).trim_end(), text.after(place.end).trim_start());
         let before_words = Wording::of(before.rsplit(['.', ';']).next().unwrap_or_default());

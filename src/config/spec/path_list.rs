@@ -113,7 +113,17 @@ impl PathList {
                 continue;
             }
             let before = Wording::of(text.before(mention.place.start).rsplit('`').next().unwrap_or_default());
+            let names_a_kind =
+                Wording::of(text.after(mention.place.end)).starts("file|files|directory|directories|folder");
             let paths = match earlier.last() {
+                // "any `.pyc` file", "any `__pycache__/` directory"
+                _ if names_a_kind
+                    && before.ends("any|all|every")
+                    && !path.trim_end_matches('/').contains('/')
+                    && !exists(&path) =>
+                {
+                    vec![format!("**/{}{path}", if path.starts_with('.') { "*" } else { "" })]
+                }
                 Some(_) if path.ends_with('/') && before.has("matching|corresponding|equivalent|same") => {
                     file_names::counterparts(reading, &path, &earlier)
                 }

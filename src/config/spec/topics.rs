@@ -226,7 +226,7 @@ fn passive(title: &Wording) -> Option<(Topic, Rank)> {
 
 fn checks(title: &Wording) -> Option<(Topic, Rank)> {
     let has_command = title.has("command|commands|cmd|cmds");
-    let unknown_words = title.unknown_words(&[FILLER, VERIFYING, TESTING, RUNNING, "evidence"]);
+    let unknown_words = title.unknown_words(&[FILLER, VERIFYING, TESTING, RUNNING, "evidence|contract"]);
     let is_criteria = title.has(CRITERIA) && title.is_within(5);
     if is_criteria && !has_command && !title.has(VERIFYING) && !title.has(TESTING) {
         return Some((Topic::Criteria, if title.has("acceptance") { Rank::Explicit } else { Rank::Listed }));
@@ -237,7 +237,9 @@ fn checks(title: &Wording) -> Option<(Topic, Rank)> {
     match unknown_words {
         0 if title.is("gate|gates|check|ci gates") || title.starts("run") => Some((Topic::Check, Rank::Loose)),
         0 if is_named || is_qualified => Some((Topic::Check, Rank::Explicit)),
-        0 if title.has("tests|test") && title.has("required|acceptance") => Some((Topic::Tests, Rank::Explicit)),
+        0 if title.has("tests|test") && title.has("required|acceptance|contract") => {
+            Some((Topic::Tests, Rank::Explicit))
+        }
         0 if title.has(TESTING) || has_command => Some((Topic::Check, Rank::Loose)),
         1 | 2 if title.has("verification|verify|validation") && has_command => Some((Topic::Check, Rank::Explicit)),
         1 | 2 if title.has("verification|verify|validation|testing|tests") => Some((Topic::Check, Rank::Loose)),

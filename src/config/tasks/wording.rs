@@ -22,7 +22,7 @@ const OF_THE_WHOLE: Names = Names(
     "final full all the and that of a an everything whole entire complete overall existing still no acceptance criteria \
      test tests testing suite suites pass passes passing green is are build builds lint linter linting typecheck type \
      regression regressions validation end to e2e unit integration automated manual manually smoke quality gate gates together qa make works work as expected clean \
-     cleanly succeed succeeds vet",
+     cleanly succeed succeeds vet one last time again zero failures errors must should after changes",
 );
 
 static NUMBERING: LazyLock<Regex> = LazyLock::new(|| {
@@ -156,7 +156,11 @@ fn verifies_the_whole(title: &str) -> bool {
         words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation|full validation|end validation");
     let is_a_tool = |word: &String| lang::facts().any(|facts| facts.programs.has(word));
     let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(lang::commands::runs_tests);
-    verifies && !names_code && words.iter().all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word) || is_a_tool(word))
+    verifies
+        && !names_code
+        && words
+            .iter()
+            .all(|word| VERIFYING.has(word) || OF_THE_WHOLE.has(word) || is_a_tool(word) || word.parse::<u32>().is_ok())
 }
 
 /// Whether its `Files:` are "none" or "No code changes", with no path beside that.

@@ -32,6 +32,8 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (LIMIT, 3, "```toml\nallowed_paths = ['shop/']\n```"),
         (CHECK, 5, "## Verification\n- `pytest -k end`\n## Notes\nFinally run `pytest`."),
         (CHECK, 4, "```yaml\nverify:\n  - make lint\n```"),
+        (PATH, 4, "| Action | Path |\n|---|---|\n| CREATE | `shop/tax.py` |"),
+        (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "- **Do NOT touch** the toolchain or the guards."),
         (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
         (LIMIT, 3, "## Hard constraints\n- The page records intent"),

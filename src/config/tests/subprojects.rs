@@ -68,9 +68,10 @@ fn front_matter_flags_and_detection_follow_it_there() {
 
 #[test]
 fn the_project_around_a_spec_is_checked_though_detection_stops_above_it() {
-    let files = table(&["api/go.mod", "labs/fares/Cargo.toml"]);
+    let files = table(&["api/go.mod", "labs/fares/Cargo.toml", "labs/todo/Todo.sln", "worker/pyproject.toml"]);
     let checks = |spec: &str| super::super::detect::checks_for(&files, &"".into(), Some(&spec.into())).unwrap().value;
     let places = |spec| Vec::from_iter(checks(spec).iter().map(|check| check.cwd.to_string()));
     assert_eq!(places("labs/fares/specs/a.md"), ["labs/fares", "api"]);
+    assert_eq!(places("labs/todo/specs/a.md"), ["labs/todo", "api"]);
     assert_eq!([places("api/a.md"), places("specs/a.md")], [["api"], ["api"]]);
 }

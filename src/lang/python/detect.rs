@@ -14,7 +14,13 @@ const OTHER_MENTIONS: Names =
 pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
     let manifest = folder.first_of(MANIFESTS)?;
     // Projects in other languages keep a Python manifest for their docs or their packaging.
-    if folder.projects().any(|facts| facts.name != "Python") && !has_tests(folder, 3) {
+    let is_for_another = || folder.projects().any(|facts| facts.name != "Python");
+    // A run that finds no test is never green, and would hold up the projects beside this one.
+    let is_one_of_several = || {
+        let around = folder.path.parent().map(|path| Folder { path, ..*folder }.children()).unwrap_or_default();
+        around.iter().any(|it| it.path != folder.path && it.projects().next().is_some())
+    };
+    if (is_for_another() || is_one_of_several()) && !has_tests(folder, 3) {
         return None;
     }
     detected(command(folder), manifest)

@@ -59,7 +59,9 @@ impl HeldChecks {
         let (named, others): (Vec<_>, Vec<_>) =
             text.spans().filter_map(|it| commands::in_span(it.0)).partition(is_named);
         let has_other_code = others.iter().any(|it| !it.ends_with('/') && !mentions::has_extension(it));
-        let is_a_step = matches!(section.topic, Topic::Check | Topic::Tests) || commands::says_run(&wording);
+        let is_a_step = matches!(section.topic, Topic::Check | Topic::Tests)
+            || commands::says_run(&wording)
+            || wording.starts("test|manually|confirm");
         let likelihood = match demands::check(text) {
             true if !named.is_empty() && (has_other_code || demands::more_checks(text)) => Some(Likelihood::Fair),
             _ if !named.is_empty() || section.topic == Topic::Record => None,

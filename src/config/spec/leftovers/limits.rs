@@ -103,7 +103,11 @@ impl Comparison<'_> {
         let Self { sentence: Sentence { block, text, announced, .. }, section, item, .. } = self;
         let lists_files = [*announced, demands::of_title(&text.label())].contains(&Some(Demand::Path))
             || self.is_forecast && section.sets_rules()
-            || matches!(block.shape, Shape::Code { .. }) && item.is_path_led() && item.tail.has(mentions::WRITES);
+            || match &block.shape {
+                Shape::Code { .. } => item.is_path_led() && item.tail.has(mentions::WRITES),
+                Shape::Row { cells, .. } => cells.iter().take(8).any(|it| it.wording().is(mentions::WRITES)),
+                _ => false,
+            };
         // Prose also names routes and relative imports.
         let is_listed =
             |path: &&str| section.lists_paths() || lists_files && regex!(r"^[^/. ][^ ]*\.[^/ ]+$").is_match(path);

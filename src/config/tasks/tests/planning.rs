@@ -202,3 +202,11 @@ fn a_list_with_no_check_offers_a_command_from_its_steps() {
 fn a_title_keeps_the_underscores_of_a_file_name() {
     assert_eq!(planned("### Task 1: __main__.py starts the shop\n")[0].title, "__main__.py starts the shop");
 }
+
+#[test]
+fn a_last_run_of_the_tests_needs_no_change() {
+    let needs_none = |task: &str| planned(&format!("- [ ] {task}\n"))[0].refactor;
+    assert!(needs_none("Run `npm test` one final time — confirm zero failures"));
+    assert!(needs_none("Verify: run `npm test` — all 59 existing tests still pass"));
+    assert!(!needs_none("Run `npm test -- -u` to refresh the snapshots"));
+}
