@@ -219,6 +219,7 @@ impl Levels {
         let Plan { limits, origins, .. } = plan;
         let allow = self.pick(origins, "allow", |level| &level.allow).unwrap_or_default();
         limits.allow = unique(allow, |pattern| pattern.text.clone());
+        limits.allows_tests = self.0.iter().find(|it| it.allow.is_some()).is_some_and(|it| it.allow_is_forecast);
         let denials: Vec<_> = self.0.iter().filter_map(|level| level.deny.as_ref()).collect();
         limits.deny = unique(denials.iter().flat_map(|deny| deny.value.clone()), |pattern| pattern.text.clone());
         if !limits.deny.is_empty() {

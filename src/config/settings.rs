@@ -26,6 +26,8 @@ pub enum AgentChoice {
 #[derive(Debug, Default)]
 pub struct Settings {
     pub allow: Setting<Vec<Pattern>>,
+    /// `allow` is only a list of the files that a change is expected to touch.
+    pub allow_is_forecast: bool,
     pub deny: Setting<Vec<Pattern>>,
     pub budget: Setting<u64>,
     pub uncounted: Setting<Vec<Pattern>>,

@@ -121,7 +121,7 @@ impl Narrowing {
 pub struct Limits {
     /// Empty allows everything.
     pub allow: Vec<Pattern>,
-    /// `allow` is only a plan's forecast of one task's files, so tests and its manifests' lockfiles are allowed too.
+    /// `allow` is only a forecast of the files to change, so tests and its manifests' lockfiles are allowed too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub allows_tests: bool,
     pub deny: Vec<Pattern>,

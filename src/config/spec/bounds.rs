@@ -13,7 +13,7 @@ use crate::lang;
 use crate::model::plan::Pattern;
 use crate::model::text::shell_word;
 
-pub const FORECAST: &str =
+const FORECAST: &str =
     "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
 const KEEP_TO: &str = "only modify|only edit|only touch|only change|modify only|edit only|touch only|change only|\
     limit changes to|limited to|restrict changes to|confine changes to";
@@ -45,7 +45,8 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
         lists.iter().flat_map(|it| it.1.paths.clone()).filter(|it| it.is_exception == is_exception).collect()
     };
     let (mut allow, spared) = (side(&allowing, false), side(&denying, true));
-    reading.settings.notes.extend((best.is_none() && !allow.is_empty()).then(|| (Key::Allow, FORECAST.to_owned())));
+    reading.settings.allow_is_forecast = best.is_none() && !allow.is_empty() && ordered.is_empty();
+    reading.settings.notes.extend(reading.settings.allow_is_forecast.then(|| (Key::Allow, FORECAST.to_owned())));
     if best.is_none() || allow.is_empty() {
         allow.extend(ordered);
     }

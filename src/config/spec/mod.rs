@@ -40,6 +40,7 @@ use file_names::FileNames;
 pub use home::{place_checks, read};
 use languages::LanguageSelection;
 pub use parsed::ParsedSpec;
+pub use wording::SpecText;
 
 #[derive(Default)]
 pub struct Spec {

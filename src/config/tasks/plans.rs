@@ -129,10 +129,11 @@ impl Planner<'_> {
                 own
             }
         };
-        own.limits.allows_tests = shared.limits.allow.is_empty() && !own.limits.allow.is_empty();
+        let is_bounded_alone = shared.limits.allow.is_empty() && !own.limits.allow.is_empty();
+        own.limits.allows_tests = is_bounded_alone || shared.limits.allows_tests;
         // Files that the shared text only mentions may be those of another task.
         let alone = || self.resolve(self.list.layout.for_limits(&tasks, false), flags, Needs::Limits).ok();
-        if let Some(alone) = own.limits.allows_tests.then(alone).flatten().filter(|it| !it.limits.allow.is_empty()) {
+        if let Some(alone) = is_bounded_alone.then(alone).flatten().filter(|it| !it.limits.allow.is_empty()) {
             own.limits.allow = alone.limits.allow;
             own.origins.extend(alone.origins.into_iter().filter(|(key, _)| key == "allow"));
         }

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Regex, regex};
 
 use crate::config::settings::unique;
+use crate::config::spec::SpecText;
 use crate::lang;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -55,8 +56,7 @@ fn prose_words(text: &str) -> Vec<String> {
 
 /// Whether the text has one of these phrases, which `|` divides.
 pub fn says(text: &str, phrases: &str) -> bool {
-    let text = format!(" {} ", prose_words(text).join(" "));
-    phrases.split('|').any(|phrase| text.contains(&format!(" {phrase} ")))
+    SpecText::with_spans(text).wording().has(phrases)
 }
 
 /// Without the emoji or marks that lead it.

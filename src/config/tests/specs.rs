@@ -142,6 +142,10 @@ fn bounds_from_a_list_of_files_say_so() {
     let note = "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
     assert_eq!(spec("# T\n## Files to modify\n- `shop/dates.py`\n").plan().notes, [note]);
     assert!(spec("# T\n## Allowed files\n- `shop/dates.py`\n").plan().notes.is_empty());
+    let allows_tests =
+        |rest: &str| spec(format!("# T\n## Files to modify\n- `shop/dates.py`\n{rest}")).plan().limits.allows_tests;
+    let exact = ["## Allowed files\n- `shop/dates.py`", "## Rules\nOnly edit `shop/dates.py`."];
+    assert!(allows_tests("") && !exact.into_iter().any(allows_tests));
     let plan = spec("# T\n## Design\nFiles:\n- `state.json`\n- `logs/run.log`\n- `pytest.ini`\n").plan();
     assert!(plan.limits.allow.is_empty() && plan.notes[0].contains("not taken into the bounds"));
     for path in ["/srv/shop/a.py", "/home/me/a.py", "/etc/hosts", "~/.config/a.toml"] {

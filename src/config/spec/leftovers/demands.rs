@@ -54,7 +54,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
     );
     let change = regex!(
         r"(?ix-u) \b(chang|modif|edit|touch|alter|add|introduc|remov|delet|renam|mov|rewrit|refactor|break|depend|diff
-            |commit|push) (e?s?|ed|ing|y|ie[sd]|ications?|ency|encies)\b"
+            |commit|push|creat|install) (e?s?|ed|ing|y|ie[sd]|ications?|ency|encies)\b"
     );
     let (wording, is_bounded) = (text.wording(), bound.is_match(text.mask()));
     let is_about_change = names_a_path || change.is_match(text.mask());
@@ -63,14 +63,16 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
         wording.starts("no|do not|never|avoid|only|leave") || wording.has("do not|must not|shall not|no new");
     let is_narrowed =
         wording.has("no|not|never|nothing|none|neither|nor|without|avoid|zero|only|except|beyond|outside");
-    let is_sized = regex!(r"(?i-u)\d[ +-]*(lines|loc)\b").is_match(text.mask());
+    // "400 lines", "95%+", "shall have 0 warnings"
+    let has_a_figure =
+        regex!(r"(?i-u)\d([ +-]*(lines|loc)\b|%\+)|\b(must|shall) [a-z ]*\d|\bexactly ").is_match(text.mask());
     let caps_the_change = is_bounded && wording.has("line|lines|loc|files");
     let grounds = [
         (Likelihood::Certain, caps_the_change || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path),
         (Likelihood::High, is_a_ban && is_about_change),
         (Likelihood::Fair, is_a_ban || wording.has(FORBIDDING) && is_about_change),
         (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING)),
-        (Likelihood::Slight, opens || is_bounded || is_sized || is_about_change && is_narrowed),
+        (Likelihood::Slight, opens || is_bounded || has_a_figure || is_about_change && is_narrowed),
     ];
     grounds.into_iter().find(|(_, applies)| *applies).map(|(likelihood, _)| likelihood)
 }

@@ -13,7 +13,7 @@ use std::ops::Range;
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::Rank;
-use super::{ParsedSpec, bounds, mentions, notes, quoted, yaml};
+use super::{ParsedSpec, mentions, notes, quoted, yaml};
 use crate::config::paths::Project;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -94,7 +94,7 @@ fn find(spec: &ParsedSpec, project: Project, held: &Held) -> Vec<(usize, Leftove
             section,
             item: mentions::item(text, project, section.lists_paths() && section.rank > Rank::Loose),
             was_read: [block.at, *at].iter().any(|it| origins.contains(&document.origin(*it))),
-            is_forecast: own.is_some_and(|it| held.plans[it].notes.iter().any(|it| it == bounds::FORECAST)),
+            is_forecast: own.is_some_and(|it| held.plans[it].limits.allows_tests),
             held: own.map_or(&paths, |it| &paths[it..=it]),
         };
         let quote = if comparison.item.has_path() { quoted(text.plain()) } else { String::new() };
