@@ -39,7 +39,7 @@ pub struct Item {
     pub tail: Wording,
     /// Words follow a path with no dash, colon or bracket to make them a note: "`a.py` error handling".
     pub is_qualified: bool,
-    /// The list goes on in words: "`a.py`, its tests and the docs".
+    /// Part of the list is in words: "`a.py`, its tests and the docs".
     pub has_prose: bool,
 }
 
@@ -98,7 +98,10 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
                     '\n' if !text.mask()[..place.start].ends_with(char::is_alphabetic) || follows_path => {
                         (is_aside, follows_path) = (false, false)
                     }
-                    ',' => (is_aside, follows_path) = (false, false),
+                    ',' => {
+                        (is_aside, follows_path) = (false, false);
+                        item.has_prose |= !item.has_path();
+                    }
                     _ => {}
                 }
                 continue;

@@ -157,9 +157,10 @@ impl PathList {
 fn is_remark(text: &SpecText, item: &Item, is_deny: bool) -> bool {
     let (wording, label) = (text.wording(), text.label());
     let is_aside = wording.says_nothing() || wording.has(THE_REST) || text.mask().trim_start().starts_with('(');
-    // "`api/` source files" leaves the rest of that directory open.
-    let is_a_part =
-        item.directory().is_some() && item.is_qualified && item.tail.ends("files|tests") && !item.tail.has("all|any");
+    // "`api/` source files" or "existing `api/` files" leaves the rest of that directory open.
+    let picks_files = item.is_qualified && item.tail.ends("files|tests") && !item.tail.has("all|any");
+    let is_a_part = item.directory().is_some()
+        && (picks_files || item.lead.ends("existing|other|existing files in|other files in"));
     let is_kept = item.lead.has("not|never|no")
         || text.plain().starts_with(['❌', '✗', '🚫', '⛔'])
         || item.tail.is(STAYS)

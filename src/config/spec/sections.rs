@@ -117,7 +117,8 @@ impl Sorter {
             .any(|(code, _)| shell::is_command(code) && (code.contains(' ') || !self.section().lists_paths()))
             || shell::is_bare_command(rest.plain());
         // "Validation: reject empty names" is a requirement, and a line with a box or a number is one step of several.
-        let is_step = line.is_step || (line.is_item && !rest.is_empty() && !has_command);
+        let is_a_requirement = !has_command && (!rest.is_empty() || title.eq_ignore_ascii_case("validation"));
+        let is_step = line.is_step || line.is_item && is_a_requirement;
         let is_test_file = self.section().lists_paths() && named.rank == Rank::Loose && line.is_item && !has_command;
         let named = match named.topic {
             Topic::Check if is_test_file => None,

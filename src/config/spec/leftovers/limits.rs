@@ -77,7 +77,8 @@ impl Comparison<'_> {
     fn limit(&self) -> Option<(Demand, Likelihood)> {
         let Self { sentence: Sentence { block, text, announced, .. }, section, item, was_read, .. } = self;
         // "In scope" is mostly over features.
-        let is_over_files = section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths");
+        let is_over_files =
+            section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths") || text.wording().is("_");
         let has_words_for_files =
             section.lists_paths() && is_over_files && (item.has_prose || !item.has_path() && !was_read);
         let is_under_limit = match section.topic {
@@ -101,19 +102,19 @@ impl Comparison<'_> {
     /// The files that it lists as ones to change, and that no plan decides on.
     fn files(&self) -> Vec<Leftover> {
         let Self { sentence: Sentence { block, text, announced, .. }, section, item, .. } = self;
+        let is_an_entry = item.is_path_led() && block.paragraph().is_none();
         let lists_files = [*announced, demands::of_title(&text.label())].contains(&Some(Demand::Path))
-            || self.is_forecast && section.sets_rules()
-            || match &block.shape {
-                Shape::Code { .. } => item.is_path_led() && item.tail.has(mentions::WRITES),
-                Shape::Row { cells, .. } => cells.iter().take(8).any(|it| it.wording().is(mentions::WRITES)),
-                _ => false,
-            };
+            || is_an_entry && text.wording().has(mentions::WRITES)
+            || section.sets_rules() && (is_an_entry || self.is_forecast);
         // Prose also names routes and relative imports.
         let is_listed =
             |path: &&str| section.lists_paths() || lists_files && regex!(r"^[^/. ][^ ]*\.[^/ ]+$").is_match(path);
         let likelihood = if section.lists_paths() { Likelihood::High } else { Likelihood::Fair };
         let paths = item.mentions.iter().map(|it| &*it.path).filter(is_listed);
-        let left = paths.filter(|path| !self.held.iter().any(|it| it.allows(path) || it.denies(path)));
+        // A file that is both listed and denied is a clash.
+        let is_settled =
+            |held: &HeldPaths, path| if held.denies(path) { section.topic != Topic::Allow } else { held.allows(path) };
+        let left = paths.filter(|path| !self.held.iter().any(|held| is_settled(held, path)));
         left.map(|path| (Demand::Path, likelihood, quoted(path))).collect()
     }
 
@@ -133,7 +134,8 @@ impl Comparison<'_> {
         let says_no_more = has_exception || is_a_state || !restricts(text.after(first.place.end));
         let is_allowed =
             says_no_more && !item.lead.has("no|not") && paths().all(|it| held.iter().any(|held| held.allows(it)));
-        let is_denied = paths().all(|it| held.iter().all(|held| held.denies(it)));
+        let is_denied = (*was_read || self.section.topic != Topic::Allow)
+            && paths().all(|it| held.iter().all(|held| held.denies(it)));
         !item.has_prose
             && item.lead.is_within(7)
             && if *was_read { is_allowed || is_denied } else { is_denied && !has_exception }
