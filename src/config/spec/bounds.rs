@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Reading;
 use super::mentions::{self, PathMention};
-use super::path_list::{KEEP_OFF, Listed, PathList, STAYS};
+use super::path_list::{KEEP_OFF, Listed, PathList, STAYS, THE_REST};
 use super::sections::Section;
 use super::topics::{Rank, Topic};
 use super::wording::Wording;
@@ -45,7 +45,11 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
         lists.iter().flat_map(|it| it.1.paths.clone()).filter(|it| it.is_exception == is_exception).collect()
     };
     let (mut allow, spared) = (side(&allowing, false), side(&denying, true));
-    reading.settings.allow_is_forecast = best.is_none() && !allow.is_empty() && ordered.is_empty();
+    // "Do not touch: all other files" or "the tests" makes the list exact.
+    let mut denials = denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
+    let is_exact =
+        !ordered.is_empty() || denials.any(|(_, it)| it.wording().has(THE_REST) || it.wording().has("test|tests"));
+    reading.settings.allow_is_forecast = best.is_none() && !allow.is_empty() && !is_exact;
     reading.settings.notes.extend(reading.settings.allow_is_forecast.then(|| (Key::Allow, FORECAST.to_owned())));
     if best.is_none() || allow.is_empty() {
         allow.extend(ordered);

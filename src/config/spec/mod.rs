@@ -124,10 +124,10 @@ impl Reading<'_> {
     }
 }
 
-/// Something that a template's user was meant to replace: `<file>`, `{{name}}`, `path/to/`. `< a.txt > b.txt` is none.
+/// Something that a template's user was meant to replace: `<file>`, `[command]`, `{{name}}`, `path/to/`. `< a.txt > b.txt` is none.
 fn has_placeholder(text: &str) -> bool {
     let unquoted: String = text.split(['\'', '"']).step_by(2).collect();
-    regex::regex!(r"<[[:alpha:][:^ascii:]](?:[^<>|&;\n]*[^<>|&;\s])?>|\{\{|path/to/|/\.\.\./")
+    regex::regex!(r"<[[:alpha:][:^ascii:]](?:[^<>|&;\n]*[^<>|&;\s])?>| \[[a-z][a-z _-]*\]( |$)|\{\{|path/to/|/\.\.\./")
         .is_match(&unquoted.replace(" 2>", " "))
 }
 

@@ -12,7 +12,7 @@ use crate::shell::programs::Programs;
 const PROSE: &str = "the|a|an|as|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
     after|before|when|if|missing";
 const SETS_UP: &str = "install|add|init|prep|prepare|setup|generate|seed";
-const TASKS: &str = "test|lint|build|check|checks|typecheck|vet|validate";
+const TASKS: &str = "test|lint|build|compile|check|checks|typecheck|vet|validate";
 pub const PLAIN: &str = "|text|txt|plain|plaintext";
 pub const SHELLS: &str =
     "sh|bash|zsh|shell|console|terminal|shell-session|shellsession|sh-session|fish|ksh|powershell|pwsh|ps1|cmd|bat";

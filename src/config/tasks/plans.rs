@@ -125,12 +125,12 @@ impl Planner<'_> {
                 });
                 let mut own = self.limits(&tasks, &Flags { allow: vec![":/".into()], ..flags.clone() })?;
                 own.limits.allow.clone_from(&shared.limits.allow);
+                own.limits.allows_tests = shared.limits.allows_tests;
                 own.origins.extend(shared.origins.get("allow").map(|origin| ("allow".to_owned(), origin.clone())));
                 own
             }
         };
         let is_bounded_alone = shared.limits.allow.is_empty() && !own.limits.allow.is_empty();
-        own.limits.allows_tests = is_bounded_alone || shared.limits.allows_tests;
         // Files that the shared text only mentions may be those of another task.
         let alone = || self.resolve(self.list.layout.for_limits(&tasks, false), flags, Needs::Limits).ok();
         if let Some(alone) = is_bounded_alone.then(alone).flatten().filter(|it| !it.limits.allow.is_empty()) {

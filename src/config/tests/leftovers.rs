@@ -41,6 +41,9 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (PATH, 3, "## Files to create\n- `docs/new.md`\n## Out of bounds\n- `docs/`"),
         (PATH, 4, "## Scope\nIN:\n- `/Users/sam/shop/Containerfile.old`"),
         (LIMIT, 3, "## Out of bounds\nAll source files, `docs/`"),
+        (LIMIT, 4, "## Files to modify\n- `shop/dates.py`\n- Nothing else."),
+        (LIMIT, 3, "## Decisions to defer\n- whether fares get a table"),
+        (CHECK, 3, "```text\nfares::tests::rounds_up\n```"),
         (LIMIT, 2, "- **Do NOT touch** the toolchain or the guards."),
         (LIMIT, 3, "Fares go up in May.\nThe schema stays as it is."),
         (LIMIT, 3, "## Hard constraints\n- The page records intent"),
@@ -81,6 +84,8 @@ fn each_kind_of_demand_is_noted_at_its_line() {
     };
     let missed: Vec<_> = cases.iter().filter(|it| !is_noted(it)).map(|(.., body)| (body, notes(body))).collect();
     assert!(missed.is_empty(), "{missed:#?}");
+    let inside = notes("```powershell\nif ($a -ne $b) {\n  cargo build --release\n}\n```");
+    assert!(inside[0].ends_with("`cargo build --release` (line 4)"), "{inside:?}");
     let front_matter = spec("---\ndependencies:\n  - API-1\n---\n# T\nFares go up.\n").plan().notes;
     assert_eq!(front_matter, [format!("spec.md:3: {WAIT}: `API-1`")]);
 }

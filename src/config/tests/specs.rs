@@ -144,7 +144,12 @@ fn bounds_from_a_list_of_files_say_so() {
     assert!(spec("# T\n## Allowed files\n- `shop/dates.py`\n").plan().notes.is_empty());
     let allows_tests =
         |rest: &str| spec(format!("# T\n## Files to modify\n- `shop/dates.py`\n{rest}")).plan().limits.allows_tests;
-    let exact = ["## Allowed files\n- `shop/dates.py`", "## Rules\nOnly edit `shop/dates.py`."];
+    let exact = [
+        "## Allowed files\n- `shop/dates.py`",
+        "## Rules\nOnly edit `shop/dates.py`.",
+        "## Do not touch\nAll test files",
+        "## Do not touch\nEverything else",
+    ];
     assert!(allows_tests("") && !exact.into_iter().any(allows_tests));
     let plan = spec("# T\n## Design\nFiles:\n- `state.json`\n- `logs/run.log`\n- `pytest.ini`\n").plan();
     assert!(plan.limits.allow.is_empty() && plan.notes[0].contains("not taken into the bounds"));

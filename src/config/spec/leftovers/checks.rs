@@ -26,7 +26,14 @@ impl HeldChecks {
         Self { names: commands.chain(tests).collect(), suites: suites.take(20).collect() }
     }
 
-    pub fn command(&self, command: &str) -> Option<Leftover> {
+    /// One command of a block, each leftover with its line in that. A loop, or PowerShell, has more commands inside.
+    pub fn in_script(&self, script: &str) -> Vec<(usize, Leftover)> {
+        let Some(whole) = self.command(script) else { return Vec::new() };
+        let inside = script.lines().map(str::trim).enumerate().skip(1).filter(|(_, it)| shell::is_bare_command(it));
+        [(0, whole)].into_iter().chain(inside.filter_map(|(line, it)| Some((line, self.command(it)?)))).collect()
+    }
+
+    fn command(&self, command: &str) -> Option<Leftover> {
         // The check `npm test --verbose` holds `npm test`, and most likely `npm test a.js`.
         if self.names.contains(command) || self.suites.iter().any(|it| it.starts_with(&format!("{command} -"))) {
             return None;
@@ -56,8 +63,9 @@ impl HeldChecks {
                 || criteria::is_test_name(it)
                 || self.names.contains(it)
         };
+        let bare_test = Some(text.plain().to_owned()).filter(|it| !it.contains('`') && criteria::is_test_name(it));
         let (named, others): (Vec<_>, Vec<_>) =
-            text.spans().filter_map(|it| commands::in_span(it.0)).partition(is_named);
+            text.spans().filter_map(|it| commands::in_span(it.0)).chain(bare_test).partition(is_named);
         let has_other_code = others.iter().any(|it| !it.ends_with('/') && !mentions::has_extension(it));
         let is_a_step = matches!(section.topic, Topic::Check | Topic::Tests)
             || commands::says_run(&wording)

@@ -13,7 +13,7 @@ const RESTRICTING: &str = "no|never|nothing|neither|do not|avoid|only|keep|leave
 const FORBIDDING: &str = "do not|must not|shall not|should not|may not|can not|will not|never|must only|shall only|\
     should only|may only|no new|no other|unchanged|untouched|unmodified|intact|as is|as it is|alone|frozen|read only|\
     off limits|out of bounds|out of scope|non goal|non goals|forbidden|prohibited|disallowed|banned|not allowed|\
-    limited to|confined to|restricted to|scoped to";
+    limited to|confined to|restricted to|scoped to|stay out";
 const TOOLS: &str = "lint|lints|linter|linters|linting|typecheck|typechecks|type check|type checks|type checking|coverage|\
     formatter|compiles";
 const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|still pass|all pass|tests pass|checks pass|\
@@ -79,7 +79,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
 
 /// What a short title says of all that it covers.
 pub fn of_title(title: &Wording) -> Option<Demand> {
-    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|anti patterns|avoid|out|excluded";
+    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|anti patterns|avoid|out|excluded|defer|deferred";
     let files = "affected|impact|impacted|involved|touched|files|file structure|file map|file layout|source code";
     let order = "task dependencies|dependency graph|execution order|implementation order";
     let demands = [

@@ -124,9 +124,10 @@ impl Comparison<'_> {
         let Self { sentence: Sentence { text, .. }, item, was_read, held, .. } = self;
         let restricts = |words: &str| demands::limit(&SpecText::of(words), false).is_some();
         let Some(first) = item.mentions.first() else {
+            let is_exact = |it: &HeldPaths| !it.limits.allow.is_empty() && !it.limits.allows_tests;
             let is_a_value = text.wording().is_within(2) || text.wording().has("line|lines|loc");
             return *was_read && is_a_value && text.mask().split(", ").filter(|it| restricts(it)).count() <= 1
-                || text.wording().starts(THE_REST) && held.iter().all(|it| !it.limits.allow.is_empty());
+                || text.wording().starts(THE_REST) && text.wording().is_within(8) && held.iter().all(is_exact);
         };
         let paths = || item.mentions.iter().filter(|it| !it.is_exception).map(|it| &it.path);
         let has_exception = item.mentions.iter().any(|it| it.is_exception);

@@ -74,8 +74,10 @@ pub(in crate::config) fn with_commands(refusal: Problem, spec: &ParsedSpec, proj
 fn find(spec: &ParsedSpec, project: Project, held: &Held) -> Vec<(usize, Leftover)> {
     let (document, checks, mut found) = (&spec.document, HeldChecks::of(held), Vec::new());
     for block in spec.blocks.iter().flatten() {
-        let commands = block.script().map(block::commands).into_iter().flatten();
-        found.extend(commands.filter_map(|it| Some((document.below(block.at, it.line), checks.command(&it.text)?))));
+        for command in block.script().map(block::commands).into_iter().flatten() {
+            let left = checks.in_script(&command.text).into_iter();
+            found.extend(left.map(|(line, it)| (document.below(block.at, command.line + line), it)));
+        }
         // A block that is still code could not be read as YAML, or is only an example.
         found.extend(yaml::limit_key(block).map(|key| (block.at, (Demand::Limit, Likelihood::Certain, quoted(&key)))));
     }

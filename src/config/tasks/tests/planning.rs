@@ -210,3 +210,10 @@ fn a_last_run_of_the_tests_needs_no_change() {
     assert!(needs_none("Verify: run `npm test` — all 59 existing tests still pass"));
     assert!(!needs_none("Run `npm test -- -u` to refresh the snapshots"));
 }
+
+#[test]
+fn tests_go_with_a_tasks_files_unless_it_forbids_them() {
+    let allows_tests =
+        |rest: &str| planned(&format!("### Task 1: A\n**Files:** `shop/cart.py`\n{rest}"))[0].limits.allows_tests;
+    assert!(allows_tests("") && !allows_tests("\n**Do not touch:** the tests\n"));
+}
