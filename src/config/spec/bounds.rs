@@ -31,7 +31,11 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let lists = sections.iter().filter(|it| it.lists_paths()).map(|it| (it, PathList::of(reading, it)));
     let (denying, mut allowing): (Vec<_>, Vec<_>) = lists.partition(|(_, list)| list.is_deny);
     let [ordered, forbidden] = in_orders(reading, sections);
-    let has_list = allowing.iter().any(|it| lists_changes(reading, it));
+    let denials = || denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
+    let forbids = |words| denials().any(|(_, it)| it.wording().has(words));
+    // Beside "Do not touch: everything else", even a list of new files is the whole.
+    let is_closed = denials().any(|(_, it)| it.wording().starts("everything else|anything else|all other files"));
+    let has_list = is_closed || allowing.iter().any(|it| lists_changes(reading, it));
     // "Bounds" may hold nothing but what to keep off.
     let may_be_empty = |it: &Section| it.says_nothing() || (it.topic == Topic::Bounds && !forbidden.is_empty());
     allowing.retain(|(section, list)| list.paths.len() + list.faults.len() > 0 || !may_be_empty(section));
@@ -45,10 +49,7 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
         lists.iter().flat_map(|it| it.1.paths.clone()).filter(|it| it.is_exception == is_exception).collect()
     };
     let (mut allow, spared) = (side(&allowing, false), side(&denying, true));
-    // "Do not touch: all other files" or "the tests" makes the list exact.
-    let mut denials = denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
-    let is_exact =
-        !ordered.is_empty() || denials.any(|(_, it)| it.wording().has(THE_REST) || it.wording().has("test|tests"));
+    let is_exact = !ordered.is_empty() || forbids(THE_REST) || forbids("test|tests");
     reading.settings.allow_is_forecast = best.is_none() && !allow.is_empty() && !is_exact;
     reading.settings.notes.extend(reading.settings.allow_is_forecast.then(|| (Key::Allow, FORECAST.to_owned())));
     if best.is_none() || allow.is_empty() {

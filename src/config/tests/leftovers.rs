@@ -123,6 +123,7 @@ fn a_note_quotes_the_plainest_and_gives_the_lines_of_the_rest() {
 fn a_text_in_another_language_is_said_to_be_unread() {
     let unread = "not in English, so any limit, check or order in words is left to the agent";
     assert_eq!(notes("- 保持接口\n- 更新文档"), [format!("spec.md:2-3: {unread}")]);
+    assert_eq!(notes(&"- Compose file, health probe, database access from worker\n".repeat(20)), [""; 0]);
     let spanish = "- Mantener intacta la tabla de tarifas del servidor durante todo este trabajo\n".repeat(10);
     assert_eq!(notes(&spanish), [format!("spec.md:2-11: {unread}")]);
     assert_eq!(notes(&format!("{spanish}\n| 1 | 2 |\n|---|---|\n| 1.1 | 2.4 |")), [format!("spec.md:2-11: {unread}")]);

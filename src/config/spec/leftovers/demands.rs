@@ -138,7 +138,8 @@ pub fn is_english<'a>(sentences: impl Iterator<Item = &'a SpecText>) -> bool {
     let sentences = Vec::from_iter(sentences.map(SpecText::wording));
     let words = || sentences.iter().flat_map(Wording::words).filter(|it| it.starts_with(char::is_alphabetic));
     words().nth(100).is_none()
-        || words().filter(|it| is_in(it, "the|and|to|of|with|for|is")).count() * 40 > words().count()
+        || words().filter(|it| is_in(it, "the|and|to|of|with|for|is|are|must|not|from|only|if|or|be|when")).count() * 40
+            > words().count()
 }
 
 /// A step's number is no part of its first clause.
