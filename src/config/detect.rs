@@ -20,8 +20,8 @@ pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
 pub(super) fn checks_for(files: &dyn Files, home: &RepoPath, spec: Option<&RepoPath>) -> Setting<Vec<Check>> {
     let found = checks_in(files, home.clone());
     let is_checked = |project: &RepoPath| found.iter().flat_map(|it| &it.value).any(|it| project.is_within(&it.cwd));
-    let around = spec.into_iter().flat_map(RepoPath::parents).find(|it| is_project(&folder_at(files, it.clone())));
-    let own = around.filter(|it| it != home && !is_checked(it)).and_then(|it| checks_in(files, it));
+    let mut unchecked = spec.into_iter().flat_map(RepoPath::parents).take_while(|it| it != home && !is_checked(it));
+    let own = unchecked.find(|it| is_project(&folder_at(files, it.clone()))).and_then(|it| checks_in(files, it));
     let all = Vec::from_iter(own.into_iter().chain(found));
     let checks = unique(all.iter().flat_map(|it| it.value.clone()), |check| check.name.clone());
     given(checks, Vec::from_iter(all.iter().map(|it| &*it.origin)).join(", ")).filter(|_| !all.is_empty())

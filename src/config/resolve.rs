@@ -47,6 +47,8 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
         spec::place_checks(request.files, &home, levels[0].check.iter_mut().flat_map(|typed| &mut typed.value));
         levels.extend([spec.front_matter, spec.sections]);
     }
+    // A list is compared with its text once all its plans are made.
+    let whole_spec = parsed.filter(|_| !reader.is_for_list);
     let own_levels = levels.len();
     for source in [&request.repo_config, &request.user_config].into_iter().flatten() {
         let document = Document::of(source)?;
@@ -82,11 +84,10 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     }
     levels.add_other_checks(&mut plan, own_levels, request.needs);
     if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
-        let refusal = parsed
-            .iter()
-            .filter(|_| !reader.is_for_list)
-            .fold(no_check(request.needs), |it, spec| leftovers::with_commands(it, spec, project));
-        return Err(refusal.into());
+        return Err(match &whole_spec {
+            Some(spec) => leftovers::with_commands(no_check(request.needs), spec, project).into(),
+            None => no_check(request.needs).into(),
+        });
     }
     for check in plan.checks.iter_mut().chain(&mut plan.other_checks) {
         if check.timeout == INHERITED_TIMEOUT {
@@ -102,9 +103,7 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
             plan.origins.entry(key.into()).or_insert_with(|| "default".into());
         }
     }
-    if let Some(parsed) =
-        parsed.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits) && !reader.is_for_list)
-    {
+    if let Some(parsed) = whole_spec.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits)) {
         let (plans, own_lines) = (std::slice::from_ref(&plan), vec![(0..usize::MAX, 0)]);
         let held = Held { plans, own_lines, explained: &explained, origins: &[], home };
         let mut notes = leftovers::notes(&parsed, project, &held);

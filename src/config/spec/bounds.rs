@@ -31,10 +31,11 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let lists = sections.iter().filter(|it| it.lists_paths()).map(|it| (it, PathList::of(reading, it)));
     let (denying, mut allowing): (Vec<_>, Vec<_>) = lists.partition(|(_, list)| list.is_deny);
     let [ordered, forbidden] = in_orders(reading, sections);
-    let denials = || denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
-    let forbids = |words| denials().any(|(_, it)| it.wording().has(words));
+    let denials = denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
+    let denials = Vec::from_iter(denials.map(|(_, it)| it.wording()));
+    let forbids = |words| denials.iter().any(|it| it.has(words));
     // Beside "Do not touch: everything else", even a list of new files is the whole.
-    let is_closed = denials().any(|(_, it)| it.wording().starts("everything else|anything else|all other files"));
+    let is_closed = denials.iter().any(|it| it.starts("everything else|anything else|all other files"));
     let has_list = is_closed || allowing.iter().any(|it| lists_changes(reading, it));
     // "Bounds" may hold nothing but what to keep off.
     let may_be_empty = |it: &Section| it.says_nothing() || (it.topic == Topic::Bounds && !forbidden.is_empty());

@@ -99,8 +99,8 @@ fn find(spec: &ParsedSpec, project: Project, held: &Held) -> Vec<(usize, Leftove
             is_forecast: own.is_some_and(|it| held.plans[it].limits.allows_tests),
             held: own.map_or(&paths, |it| &paths[it..=it]),
         };
-        let quote = if comparison.item.has_path() { quoted(text.plain()) } else { String::new() };
-        let foreign = demands::is_foreign(text, is_english).then_some((Demand::Foreign, Likelihood::High, quote));
+        let quote = || if comparison.item.has_path() { quoted(text.plain()) } else { String::new() };
+        let foreign = demands::is_foreign(text, is_english).then(|| (Demand::Foreign, Likelihood::High, quote()));
         let all = [checks.in_sentence(sentence, section), comparison.leftovers()].into_iter().flatten().chain(foreign);
         found.extend(all.map(|it| (*at, it)));
     }
