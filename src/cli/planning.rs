@@ -12,9 +12,8 @@ use crate::git::Repo;
 use crate::model::agent::{Agent, NamedAgent};
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
-use crate::model::plan::{Amendment, Pattern, Plan};
+use crate::model::plan::{Amendment, Plan};
 use crate::model::sandbox::Sandbox;
-use crate::model::text;
 use crate::rules::withheld;
 use crate::store::record::Record;
 use crate::store::secrets;
@@ -125,12 +124,8 @@ pub fn with_request<T>(
 }
 
 pub fn plan_from(here: &Repo, spec: Option<Source>, flags: Flags, needs: Needs) -> Result<Plan> {
-    let (root, mut plan) = (here.root(), with_request(here, spec, flags, needs, config::resolve)?);
-    let is_new = |pattern: &&Pattern| {
-        pattern.is_plain() && root.join(pattern.text.trim_start_matches('/')).symlink_metadata().is_err()
-    };
-    let new = text::listed(plan.limits.allow.iter().filter(is_new).map(|pattern| &pattern.text), 8);
-    plan.notes.extend((!new.is_empty()).then(|| format!("in bounds, and not there yet: {new}")));
+    let mut plan = with_request(here, spec, flags, needs, config::resolve)?;
+    plan.notes.extend(config::missing::allowed(&plan, &Disk(here.root())));
     Ok(plan)
 }
 

@@ -3,6 +3,7 @@
 pub mod after;
 pub mod detect;
 mod file;
+pub mod missing;
 mod paths;
 pub mod resolve;
 mod settings;

@@ -9,7 +9,7 @@ use super::paths::{Project, patterns};
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check, unique};
 use super::source::{Document, REPO_CONFIG};
 use super::spec::leftovers::{self, Demand, Held};
-use super::{Needs, Request, detect, file, spec};
+use super::{Needs, Request, Source, detect, file, missing, spec};
 use crate::lang;
 use crate::lang::commands::nothing_is_staged;
 use crate::model::agent::{Agent, NamedAgent};
@@ -102,6 +102,10 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
         for key in ["allow", "budget", "max_passes"] {
             plan.origins.entry(key.into()).or_insert_with(|| "default".into());
         }
+    }
+    if let Some(Source { shown, .. }) = &request.spec {
+        plan.notes.extend(missing::denied(&plan, shown, request.files).filter(|_| request.needs != Needs::Settings));
+        plan.notes.extend(missing::checked(&plan, request.files).filter(|_| request.needs == Needs::Everything));
     }
     if let Some(parsed) = whole_spec.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits)) {
         let (plans, own_lines) = (std::slice::from_ref(&plan), vec![(0..usize::MAX, 0)]);

@@ -18,6 +18,7 @@ const BLANK: &str = "a placeholder is left to fill in";
 const ELSEWHERE: &str = "a path lies outside the repository";
 const OPTIONAL: &str = "the spec does not require it";
 const NO_DIRECTORY: &str = "its directory is not in the project";
+const TRIAL: &str = "no known test, linter or build, yet as a check it has to end by itself and exit 0";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
 
@@ -39,7 +40,7 @@ pub fn read(
     // A block may start a server or a manual trial, and then look at what that did.
     let mut after_a_trial = None;
     for (it, why) in mentions.iter().zip(&mut reasons) {
-        if why.is_some_and(|why| [shell::NEEDS_A_SERVER, shell::ENDLESS, OPTIONAL].contains(&why)) {
+        if why.is_some_and(|why| shell::BY_HAND.contains(&why) || why == OPTIONAL) {
             after_a_trial = it.script;
         } else if it.script.is_some() && it.script == after_a_trial && !shell::verifies(&it.command) {
             why.get_or_insert("it may need a step above it that is not run");
@@ -74,6 +75,9 @@ pub fn read(
             reading.notes.add(Key::Check, mention.at, format!("not run, as {why}"), command);
             explained.extend(shell::spellings(&mention.command));
         }
+    }
+    for it in chosen.iter().filter(|it| shell::has_a_trial(&it.command)) {
+        reading.notes.add(Key::Check, it.at, TRIAL, quoted(&it.command));
     }
     find_doubts(reading, sections, &chosen);
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();

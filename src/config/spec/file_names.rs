@@ -28,16 +28,25 @@ impl FileNames {
     }
 }
 
-/// All that `name` may stand for: the file beside the `previous` path, or else those of that name in the project.
+/// All that `name` may stand for: the file beside the `previous` path, or else those that end so in the project.
 pub fn completed(reading: &Reading, name: &str, previous: Option<&String>, is_new: bool) -> Vec<String> {
     if let Some(path) = previous.and_then(|it| with_other_ending(it, name)).filter(|_| !reading.project.has(name)) {
         return vec![path];
     }
-    let is_bare = !name.contains(['/', '\\', '*', '{', '<']) && name.contains('.') && !name.starts_with(['.', '!']);
-    if !is_bare || reading.project.has(name) {
+    let is_file =
+        !name.contains(['\\', '*', '{', '<']) && file_name(name).contains('.') && !name.starts_with(['.', '!', '/']);
+    if !is_file || reading.project.has(name) {
         return vec![name.to_owned()];
     }
-    let paths = reading.reader.file_names.of(reading.project).get(name).cloned().unwrap_or_default();
+    let mut paths = reading.reader.file_names.of(reading.project).get(file_name(name)).cloned().unwrap_or_default();
+    paths.retain(|it| it.ends_with(&format!("/{name}")));
+    if !paths.iter().all(|it| is_hidden(it)) {
+        paths.retain(|it| !is_hidden(it));
+    }
+    // `db/rows.py` is the end of a path, unless the root has a `db/` for it to be made in.
+    if let Some((first, _)) = name.split_once('/') {
+        return if paths.is_empty() || is_new || reading.project.has(first) { vec![name.to_owned()] } else { paths };
+    }
     let is_like = |it: &String| it.rsplit('.').next() == name.rsplit('.').next() && !is_root_name(name);
     match previous.and_then(|it| it.rsplit_once('/')).map(|(directory, _)| format!("{directory}/{name}")) {
         Some(beside) if reading.project.has(&beside) || paths.is_empty() && previous.is_some_and(is_like) => {
@@ -67,15 +76,21 @@ pub fn counterparts(reading: &Reading, directory: &str, earlier: &[String]) -> V
     unique(earlier.iter().map(counterpart), String::clone)
 }
 
-/// Nearest the root first, and cut short in a huge tree.
+/// Whether it lies in a directory such as `.github/`.
+pub fn is_hidden(path: &str) -> bool {
+    path.split('/').rev().skip(1).any(|directory| directory.starts_with('.'))
+}
+
+/// Nearest the root first, hidden directories last, and cut short in a huge tree.
 fn list(files: &dyn Files) -> ByName {
-    let (mut by_name, mut waiting) = (ByName::new(), VecDeque::from([RepoPath::default()]));
+    let (mut by_name, mut waiting) = (ByName::new(), [VecDeque::from([RepoPath::default()]), VecDeque::new()]);
     for _ in 0..MOST_DIRECTORIES {
-        for (path, kind) in waiting.pop_front().iter().flat_map(|directory| files.list(directory)) {
-            let name = String::from_utf8_lossy(path.name()).into_owned();
-            let is_own = !name.starts_with('.') && !lang::is_known(|it| it.foreign_directories, &name);
-            by_name.entry(name).or_default().push(path.to_text().into_owned());
-            waiting.extend((kind == Kind::Directory && is_own).then_some(path));
+        for (path, kind) in waiting.iter_mut().find_map(VecDeque::pop_front).iter().flat_map(|it| files.list(it)) {
+            let (name, text) = (String::from_utf8_lossy(path.name()).into_owned(), path.to_text().into_owned());
+            if kind == Kind::Directory && name != ".git" && !lang::is_known(|it| it.foreign_directories, &name) {
+                waiting[usize::from(is_hidden(&format!("{text}/")))].push_back(path);
+            }
+            by_name.entry(name).or_default().push(text);
         }
     }
     by_name

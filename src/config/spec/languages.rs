@@ -89,7 +89,9 @@ pub fn choose(reading: &mut Reading, commands: &[CommandMention], typed_checks: 
     let is_present = |facts: &&Facts| {
         facts.manifests.iter().any(|it| reading.project.has(it))
             || allowed.iter().flat_map(SpecText::spans).any(|(path, _)| facts.manifests.has(file_name(path)))
-            || reading.reader.file_names.of(reading.project).keys().any(|it| shows_project(facts, it.as_bytes()))
+            || reading.reader.file_names.of(reading.project).iter().any(|(name, paths)| {
+                shows_project(facts, name.as_bytes()) && !paths.iter().all(|it| super::file_names::is_hidden(it))
+            })
     };
     let (mut present, mut why) = (Vec::from_iter(named.iter().copied().filter(is_present)), "it has no manifest here");
     if bracketed.is_some() && present.len() != 1 {

@@ -273,6 +273,12 @@ impl<'a> Builder<'a> {
     }
 }
 
+/// A line of a code block, without the indentation, the bullet or the branches of a drawn tree before it.
+/// In a file that was saved with the wrong encoding, the branches look like `â”œâ”€â”€`.
+pub fn entry_name(line: &str) -> &str {
+    &line[regex!(r"^(?:[ \t│├└─|+-]|[`\\]--|\* |[[:^ascii:]]{3,}[ \t])*").find(line).map_or(0, |it| it.end())..]
+}
+
 /// `<verify>make</verify>` is "Verify: make".
 fn tag_as_label(html: &str) -> Option<Shape> {
     let found = regex!(r"^(?:<details[^>]*> *)?<([[:word:]-]+)>(?:(.*)</[[:word:]-]+>)?$").captures(html)?;

@@ -1,7 +1,7 @@
 //! The paths that one section lists.
 
 use super::mentions::{self, Item, WRITES};
-use super::outline::{Block, Shape};
+use super::outline::{Block, Shape, entry_name};
 use super::sections::Section;
 use super::topics::{NO_CHANGE, Rank, Topic};
 use super::wording::{SpecText, Wording, is_in};
@@ -193,7 +193,7 @@ fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {
         Shape::Code { language, text } if is_in(language, "|text|txt|plaintext|gitignore|yaml|sh|bash") => {
             let candidate = |(number, line): (usize, &str)| {
                 // Indentation, or the lines of a drawn tree, say what lies in which directory.
-                let name = line.trim_start_matches([' ', '\t', '│', '├', '└', '─', '-', '+']).trim_start_matches("* ");
+                let name = entry_name(line);
                 let depth = block.depth + 1 + line[..line.len() - name.len()].chars().count();
                 let (at, text) = (reading.document.below(block.at, number), SpecText::with_spans(name.trim()));
                 (!text.is_empty() && !name.starts_with('#')).then_some(Candidate { at, depth, text, is_listed: true })

@@ -73,6 +73,10 @@ fn steps(command: &str) -> Vec<Vec<String>> {
     steps.filter(|step| !block::only_sets_context(step.program())).map(|step| step.texts()).collect()
 }
 
+fn joined(step: &[String]) -> String {
+    step.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+}
+
 /// Whether a program, its script or its task has one of these words, as `npm run test:e2e` has "test".
 fn is_named(command: &str, table: &str) -> bool {
     steps(command).iter().any(|step| {
@@ -111,9 +115,20 @@ pub fn verifies(command: &str) -> bool {
 pub fn only_verifies(command: &str) -> bool {
     let is_dry = |step: &str| ["check", " -l", " -d", "--d"].iter().any(|it| step.contains(it));
     let fixes = |step: &str| step.split(' ').any(|word| is_in(word, "--fix|--write"));
-    let quote = |step: &Vec<String>| step.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ");
     let rewrites = |step: &str| fixes(step) || is_named(step, "format|fmt") && !is_dry(step);
-    steps(command).iter().map(quote).all(|step| verifies(&step) && !rewrites(&step))
+    steps(command).iter().map(|it| joined(it)).all(|step| verifies(&step) && !rewrites(&step))
+}
+
+/// Whether a step runs a program to see it work, as `cargo run` does. We cannot tell how that ends.
+pub fn has_a_trial(command: &str) -> bool {
+    steps(command).iter().any(|step| is_a_trial(step))
+}
+
+fn is_a_trial(step: &[String]) -> bool {
+    let is_plumbing = |program: &String| {
+        PROGRAMS.lists(|it| it.utilities, program, step) || is_in(program, "test|[|[[|echo|printf|true|false|exit|git")
+    };
+    !step.first().is_none_or(is_plumbing) && !verifies(&joined(step)) && !is_named(&joined(step), SETS_UP)
 }
 
 /// A block may quote a script rather than give commands.
@@ -154,8 +169,11 @@ pub fn spellings(command: &str) -> [String; 2] {
     [command, in_place.map_or(command, |(_, rest)| rest)].map(String::from)
 }
 
-pub const NEEDS_A_SERVER: &str = "it needs a running server";
-pub const ENDLESS: &str = "it never ends";
+const NEEDS_A_SERVER: &str = "it needs a running server";
+const SERVES_OR_CALLS: &str = "it starts or needs a server";
+const ENDLESS: &str = "it never ends";
+/// The reasons that make the rest of a block part of a trial by hand.
+pub const BY_HAND: [&str; 3] = [NEEDS_A_SERVER, SERVES_OR_CALLS, ENDLESS];
 
 /// Why this command can be no check.
 pub fn unfit(command: &str) -> Option<&'static str> {
@@ -172,6 +190,8 @@ pub fn unfit(command: &str) -> Option<&'static str> {
         let has_files = rest.iter().filter(|it| !it.starts_with('-')).count() > subcommands;
         let decides = !is_alone || rest.iter().any(|it| is_in(it, "--check|--quiet|--exit-code"));
         let is_endless = words.iter().any(|it| PROGRAMS.lists(|it| it.endless, it, &[]));
+        let address = regex::regex!(r"(localhost|127\.0\.0\.1|0\.0\.0\.0):[0-9]|^--port(=|$)");
+        let has_address = rest.iter().any(|it| address.is_match(it)) && is_a_trial(&step.texts());
         let reasons = [
             (is(|it| it.publishers), "it acts on the remote repository"),
             (is(|it| it.committers) && !is_about_tests(command), "it changes the repository"),
@@ -181,6 +201,7 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             (is(|it| it.need_a_server) && !is_about_tests(command), NEEDS_A_SERVER),
             (is_alone && command.contains("$?"), "it reads the result of the command before"),
             (is_endless || rest.len() == 1 && is(|it| it.endless), ENDLESS),
+            (has_address, SERVES_OR_CALLS),
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     })

@@ -74,6 +74,15 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (PATH, 3, "## New files\n- `shop/tax.py`"),
         (PATH, 2, "**Files:** Modify the config and its tests"),
         (PATH, 5, "## Files to modify\n- `shop/dates.py`\n## Steps\n- Wire it into `shop/tax.py`"),
+        (CHECK, 6, "## Verification\n```console\n$ pytest\n6 passed\nruff check .\n```"),
+        (CHECK, 4, "```markdown\n# Before a release\nmake lint\n```"),
+        (CHECK, 5, "## Verification\n- `pytest`\n\nThe fares match the printed table."),
+        (
+            PATH,
+            5,
+            "**Files:**\n- Create: `docs/bugs.md`\n- Modify: `shop/dates.py`\n- Modify: source files for any bugs surfaced",
+        ),
+        (PATH, 5, "## Files to modify\n- `shop/dates.py`\n## Steps\n- Switch it on in `tests/pytest.ini`"),
         (WAIT, 2, "**Depends on:** API-1"),
         (WAIT, 2, "Start once API-1 has landed."),
         (WAIT, 3, "Dependencies:\n- API-1"),
@@ -108,6 +117,28 @@ fn what_the_plan_holds_gets_no_note() {
     ];
     let noted: Vec<_> = bodies.into_iter().flat_map(notes).collect();
     assert_eq!(noted, [""; 0]);
+}
+
+#[test]
+fn a_check_that_only_tries_a_program_is_pointed_out() {
+    let tried = notes("## Verification\n```sh\npytest\npython shop/dates.py\ngrep -q end README.md\n```");
+    assert_eq!(tried.len(), 1, "{tried:?}");
+    assert!(
+        tried[0].starts_with("spec.md:5: no known test") && tried[0].ends_with(": `python shop/dates.py`"),
+        "{tried:?}"
+    );
+}
+
+#[test]
+fn paths_that_the_project_lacks_are_pointed_out() {
+    assert_eq!(
+        notes("## Out of bounds\n- `shop/db/`\n- `shop/bd/`\n- `*.snap`"),
+        ["out of bounds, but not in the project: shop/bd/"]
+    );
+    let checks = "## Verification\n- `pytest tests/test_dates.py tests/test_a.py::test_b`\n- `cd shop && ruff check db/rows.py db/b.py`";
+    assert_eq!(notes(checks), ["named by a check, and not there yet: tests/test_a.py, shop/db/b.py"]);
+    assert_eq!(notes(&format!("## In bounds\n- `tests/`\n- `shop/db/b.py`\n{checks}")), [""; 0]);
+    assert_eq!(Case { repo: Some("deny = ['.env']"), ..spec("# T") }.plan().notes, [""; 0]);
 }
 
 #[test]

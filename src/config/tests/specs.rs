@@ -204,3 +204,10 @@ fn a_file_with_a_space_needs_no_backticks_if_it_exists() {
     };
     assert_outcomes([(case, "deny docs/my notes.md")]);
 }
+
+#[test]
+fn a_bare_name_is_sought_in_hidden_directories_last() {
+    let files = table(&["pytest.ini", ".github/workflows/ci.yml", ".old/dates.py", "shop/dates.py"]);
+    let case = Case { files: Some(files), ..spec("# T\n## In bounds\n- `dates.py`\n## Out of bounds\n- `ci.yml`\n") };
+    assert_outcomes([(case, "allow shop/dates.py; deny .github/workflows/ci.yml")]);
+}

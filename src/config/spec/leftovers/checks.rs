@@ -8,6 +8,7 @@ use super::{Held, Leftover};
 use crate::config::spec::sections::Section;
 use crate::config::spec::topics::Topic;
 use crate::config::spec::{commands, criteria, mentions, quoted, shell};
+use crate::shell::block;
 
 pub struct HeldChecks {
     /// Commands and the names of tests.
@@ -26,11 +27,20 @@ impl HeldChecks {
         Self { names: commands.chain(tests).collect(), suites: suites.take(20).collect() }
     }
 
-    /// One command of a block, each leftover with its line in that. A loop, or PowerShell, has more commands inside.
-    pub fn in_script(&self, script: &str) -> Vec<(usize, Leftover)> {
-        let Some(whole) = self.command(script) else { return Vec::new() };
-        let inside = script.lines().map(str::trim).enumerate().skip(1).filter(|(_, it)| shell::is_bare_command(it));
-        [(0, whole)].into_iter().chain(inside.filter_map(|(line, it)| Some((line, self.command(it)?)))).collect()
+    /// Each leftover with its line in the block. Loops, output and other languages may have commands among their lines.
+    pub fn in_code(&self, code: &str, is_script: bool) -> Vec<(usize, Leftover)> {
+        let commands = if is_script { block::commands(code) } else { Vec::new() };
+        let left = Vec::from_iter(commands.iter().map(|it| self.command(&it.text)));
+        let is_dealt_with = |line: usize, text: &str| {
+            let Some(above) = commands.partition_point(|it| it.line <= line).checked_sub(1) else { return false };
+            commands[above].line == line || left[above].is_none() && commands[above].text.contains(text)
+        };
+        let lines = code.lines().map(|it| it.trim().trim_end_matches(['\\', '&', '|', ' '])).enumerate();
+        let others = lines.filter(|(line, it)| shell::is_bare_command(it) && !is_dealt_with(*line, it));
+        let others =
+            others.filter(|(_, it)| is_script || shell::verifies(it)).map(|(line, it)| (line, self.command(it)));
+        let all = commands.iter().map(|it| it.line).zip(left.iter().cloned()).chain(others);
+        all.filter_map(|(line, it)| Some((line, it?))).collect()
     }
 
     fn command(&self, command: &str) -> Option<Leftover> {
@@ -76,7 +86,9 @@ impl HeldChecks {
             _ if demands::asks_only_for_tests(&wording) || is_title && wording.is_within(2) => None,
             true if commands::says_run(&wording) => Some(Likelihood::Fair),
             true => Some(Likelihood::Slight),
-            false => (is_a_step && block.is_item() && *at == block.at && !is_title).then_some(Likelihood::ByTitle),
+            false if is_title => None,
+            false => (section.lists_checks() || is_a_step && block.is_item() && *at == block.at)
+                .then_some(Likelihood::ByTitle),
         };
         let in_words = likelihood.map(|it| (Demand::Check, it, quoted(text.plain())));
         named.iter().filter_map(|it| self.command(it.trim_end_matches("()"))).chain(in_words).collect()

@@ -12,39 +12,43 @@ use crate::config::spec::sections::Section;
 use crate::config::spec::topics::{Rank, Topic};
 use crate::config::spec::wording::{SpecText, Wording};
 use crate::config::spec::{bounds, quoted};
-use crate::lang::{self, test_side::is_test_side};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Limits, Pattern, Plan};
+use crate::rules::bounds::Bounds;
 use crate::rules::globs::Globs;
 
 /// The bounds of one plan.
 pub struct HeldPaths<'a> {
     limits: &'a Limits,
-    allow: Globs,
+    bounds: Bounds<'a>,
     deny: Globs,
     home: &'a RepoPath,
 }
 
 impl<'a> HeldPaths<'a> {
     pub fn of(Plan { limits, .. }: &'a Plan, home: &'a RepoPath) -> Self {
-        Self { limits, allow: Globs::anchored(&limits.allow), deny: Globs::anchored(&limits.deny), home }
+        Self { limits, bounds: Bounds::new(limits), deny: Globs::floating(&limits.deny), home }
     }
 
     fn allows(&self, path: &str) -> bool {
-        let goes_along = || is_test_side(&path.into()) || lang::is_lockfile(&path.into());
-        self.covers(&self.allow, &self.limits.allow, path) || self.limits.allows_tests && goes_along()
+        !self.limits.allow.is_empty() && self.bounds.objection(&self.file(path)).is_none()
+            || is_the_end_of(&self.limits.allow, path)
     }
 
     fn denies(&self, path: &str) -> bool {
-        self.covers(&self.deny, &self.limits.deny, path)
+        self.deny.covers(&self.file(path)) || is_the_end_of(&self.limits.deny, path)
     }
 
-    /// A step often gives only the end of a path, and `src/db/**` covers `src/db/`.
-    fn covers(&self, globs: &Globs, patterns: &[Pattern], path: &str) -> bool {
-        let (path, any_file) = (path.trim_start_matches("./"), if path.ends_with('/') { "_" } else { "" });
-        let ends_so = |it: &Pattern| it.text.strip_suffix(path).is_some_and(|rest| rest.ends_with('/'));
-        globs.covers(&self.home.join(format!("{path}{any_file}"))) || patterns.iter().take(200).any(ends_so)
+    /// Any file stands for a directory, since `src/db/**` covers `src/db/`.
+    fn file(&self, path: &str) -> RepoPath {
+        self.home.join(format!("{}{}", path.trim_start_matches("./"), if path.ends_with('/') { "_" } else { "" }))
     }
+}
+
+/// A step often gives only the end of a path.
+fn is_the_end_of(patterns: &[Pattern], path: &str) -> bool {
+    let end = format!("/{}", path.trim_start_matches("./"));
+    patterns.iter().take(200).any(|it| it.text.ends_with(&end))
 }
 
 /// A sentence beside the plans that it is about.

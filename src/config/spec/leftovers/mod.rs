@@ -18,7 +18,6 @@ use crate::config::paths::Project;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
-use crate::shell::block;
 use checks::HeldChecks;
 pub use demands::Demand;
 use demands::Likelihood;
@@ -74,9 +73,9 @@ pub(in crate::config) fn with_commands(refusal: Problem, spec: &ParsedSpec, proj
 fn find(spec: &ParsedSpec, project: Project, held: &Held) -> Vec<(usize, Leftover)> {
     let (document, checks, mut found) = (&spec.document, HeldChecks::of(held), Vec::new());
     for block in spec.blocks.iter().flatten() {
-        for command in block.script().map(block::commands).into_iter().flatten() {
-            let left = checks.in_script(&command.text).into_iter();
-            found.extend(left.map(|(line, it)| (document.below(block.at, command.line + line), it)));
+        if let Shape::Code { text, .. } = &block.shape {
+            let left = checks.in_code(text, block.script().is_some()).into_iter();
+            found.extend(left.map(|(line, it)| (document.below(block.at, line), it)));
         }
         // A block that is still code could not be read as YAML, or is only an example.
         found.extend(yaml::limit_key(block).map(|key| (block.at, (Demand::Limit, Likelihood::Certain, quoted(&key)))));

@@ -4,7 +4,7 @@ use regex::regex;
 
 use super::demands::{self, Demand};
 use crate::config::source::Document;
-use crate::config::spec::outline::{Block, Shape};
+use crate::config::spec::outline::{Block, Shape, entry_name};
 use crate::config::spec::topics::is_step;
 use crate::config::spec::wording::{SpecText, is_in};
 
@@ -29,8 +29,10 @@ pub fn of<'a>(document: &Document, blocks: &'a [Block]) -> Vec<Sentence<'a>> {
             Shape::Code { language, text } if is_in(language, "|text|txt|yaml|yml") && block.script().is_none() => {
                 // A branch of a drawn tree starts with a path, whatever its look.
                 let marked = |line: &str| {
-                    let line = line.trim_start_matches([' ', '\t', '│', '-']);
-                    SpecText::with_spans(&regex!(r"^[├└][─ ]*([^ ]+)").replace(line, "`$1`"))
+                    let name = entry_name(line);
+                    let is_a_branch =
+                        regex!(r"[|+`]--|[├└]|[[:^ascii:]]{3}").is_match(&line[..line.len() - name.len()]);
+                    SpecText::with_spans(&regex!("^[^ `]+").replace(name, if is_a_branch { "`$0`" } else { "$0" }))
                 };
                 (None, text.lines().map(marked).enumerate().collect())
             }
