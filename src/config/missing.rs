@@ -1,5 +1,6 @@
 //! The paths that a plan names and the project lacks. Each may be new, or else a slip in the spec.
 
+use crate::lang;
 use crate::model::files::Files;
 use crate::model::layout::resolve;
 use crate::model::plan::{Check, Pattern, Plan};
@@ -18,7 +19,7 @@ pub(super) fn denied(plan: &Plan, spec: &str, files: &dyn Files) -> Option<Strin
     note("out of bounds, but not in the project", missing.map(|it| &it.text))
 }
 
-/// Source and test files that a check is given, and that no allowed path foresees.
+/// Source files, scripts and manifests that a check is given, and that no allowed path foresees.
 pub(super) fn checked(plan: &Plan, files: &dyn Files) -> Option<String> {
     let allowed = Globs::anchored(&plan.limits.allow);
     let missing = |check: &Check| {
@@ -40,8 +41,9 @@ pub(super) fn checked(plan: &Plan, files: &dyn Files) -> Option<String> {
 }
 
 fn is_a_file_name(word: &str) -> bool {
-    regex::regex!(r"^[[:word:].][[:word:].-]*/[[:word:]./-]+$").is_match(word)
-        && (crate::lang::is_source(&word.into()) || word.ends_with(".sh"))
+    let path = word.into();
+    regex::regex!(r"^[[:word:].][[:word:]./-]+$").is_match(word)
+        && (lang::is_manifest(&path) || word.contains('/') && (lang::is_source(&path) || word.ends_with(".sh")))
 }
 
 fn is_missing(pattern: &Pattern, files: &dyn Files) -> bool {

@@ -29,7 +29,7 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
     if in_full || plan.agent.is_some() {
         rows.push(("passes", format!("at most {}", plan.max_passes), "max_passes"));
     }
-    for check in &plan.checks {
+    for (position, check) in plan.checks.iter().enumerate() {
         let label = match check.expect_failing {
             Expectation::AsAtBaseline => "must fail",
             _ if check.hidden => "hidden check",
@@ -38,7 +38,8 @@ pub fn describe(plan: &Plan, bounds_are_derived: bool, in_full: bool) -> Vec<Str
         let place = if check.cwd.is_root() { String::new() } else { format!("  (in {}/)", check.cwd) };
         // In a manual run, it is the agent who reads this.
         let command = if check.hidden && !in_full { check.name.clone() } else { format!("{}{place}", check.run) };
-        rows.push((label, command, "check"));
+        // The origin is that of all the checks.
+        rows.push((label, command, if position + 1 == plan.checks.len() { "check" } else { "" }));
     }
     rows.push(("must pass", text::listed(&plan.require, most), "require"));
     rows.push((

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use super::Reading;
 use super::mentions::{self, PathMention};
 use super::path_list::{KEEP_OFF, Listed, PathList, STAYS, THE_REST};
-use super::sections::Section;
+use super::sections::{Entry, Section};
 use super::topics::{Rank, Topic};
-use super::wording::Wording;
+use super::wording::{SpecText, Wording};
 use crate::config::settings::{Key, given};
 use crate::lang;
 use crate::model::plan::Pattern;
 use crate::model::text::shell_word;
+use crate::shell::{block, line};
 
 const FORECAST: &str =
     "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
@@ -53,6 +54,9 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let is_exact = !ordered.is_empty() || forbids(THE_REST) || forbids("test|tests");
     reading.settings.allow_is_forecast = best.is_none() && !allow.is_empty() && !is_exact;
     reading.settings.notes.extend(reading.settings.allow_is_forecast.then(|| (Key::Allow, FORECAST.to_owned())));
+    if reading.settings.allow_is_forecast {
+        allow.extend(staged(reading, sections));
+    }
     if best.is_none() || allow.is_empty() {
         allow.extend(ordered);
     }
@@ -117,6 +121,24 @@ fn report(reading: &mut Reading, (section, list): &Titled, allow: &[Listed]) {
         };
         reading.doubt(key, at, message, hint);
     }
+}
+
+/// The files that a step commits with `git add`, which its list of files often lacks.
+fn staged(reading: &Reading, sections: &[Section]) -> Vec<Listed> {
+    let mut list = PathList::default();
+    for Entry { block, .. } in sections.iter().filter(|it| it.sets_rules()).flat_map(|it| &it.entries) {
+        for command in block.script().map(block::commands).into_iter().flatten() {
+            let step = line::commands(&command.text).and_then(|it| Some(it.first()?.texts())).unwrap_or_default();
+            let at = reading.document.below(block.at, command.line);
+            let files =
+                step.iter().filter(|it| step.starts_with(&["git".into(), "add".into()]) && mentions::has_extension(it));
+            for file in files.filter(|it| !it.contains(['*', '$']) && reading.parsed.path != Some(it.as_str().into())) {
+                let text = SpecText::with_spans(&format!("`{file}`"));
+                list.add(reading, at, &text, &mentions::item(&text, reading.project, true), "");
+            }
+        }
+    }
+    list.paths
 }
 
 /// What "Only edit `a`." allows and "Do not modify `b`." denies.

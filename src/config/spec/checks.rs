@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::commands::{CommandMention, NOT_AT_THE_END, says_run};
+use super::languages::is_away_from_its_manifest;
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
@@ -19,6 +20,7 @@ const ELSEWHERE: &str = "a path lies outside the repository";
 const OPTIONAL: &str = "the spec does not require it";
 const NO_DIRECTORY: &str = "its directory is not in the project";
 const TRIAL: &str = "no known test, linter or build, yet as a check it has to end by itself and exit 0";
+const NO_MANIFEST: &str = "its manifest lies in another directory (write its cd before it)";
 const TESTS_PASS: &str = "tests pass|tests passing|tests still pass|tests must pass|tests must still pass|tests should pass|\
     tests continue to pass|tests remain green|tests stay green|suite passes|suite must pass|suite is green";
 
@@ -76,8 +78,11 @@ pub fn read(
             explained.extend(shell::spellings(&mention.command));
         }
     }
-    for it in chosen.iter().filter(|it| shell::has_a_trial(&it.command)) {
-        reading.notes.add(Key::Check, it.at, TRIAL, quoted(&it.command));
+    for it in &chosen {
+        let risks = [(shell::has_a_trial(&it.command), TRIAL), (is_away_from_its_manifest(reading, it), NO_MANIFEST)];
+        for (_, risk) in risks.into_iter().filter(|(applies, _)| *applies) {
+            reading.notes.add(Key::Check, it.at, risk, quoted(&it.command));
+        }
     }
     find_doubts(reading, sections, &chosen);
     let passing: HashSet<_> = chosen.iter().filter(|it| !it.said.must_fail).map(|it| it.command.as_str()).collect();
@@ -109,10 +114,8 @@ pub fn read(
 }
 
 /// Outside a section that is titled for checks, a command has to be plainly one.
-fn why_not(
-    reading: &Reading,
-    CommandMention { command, section, said, is_unplaced, .. }: &CommandMention,
-) -> Option<&'static str> {
+fn why_not(reading: &Reading, mention: &CommandMention) -> Option<&'static str> {
+    let CommandMention { command, section, said, is_unplaced, .. } = mention;
     let is_titled = section.lists_checks();
     let is_passive = matches!(section.topic, Topic::Background | Topic::Record | Topic::Deny);
     if !is_titled && !shell::verifies(command) {
@@ -132,6 +135,7 @@ fn why_not(
         (directories.iter().filter(is_absolute).any(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
         (directories.chunks(joined).any(|steps| leads_to_no_directory(reading, steps)), NO_DIRECTORY),
         (*is_unplaced, "it may be meant for another directory (write its cd before it)"),
+        (!is_titled && is_away_from_its_manifest(reading, mention), NO_MANIFEST),
         (!is_titled && !shell::only_verifies(command), "it does more than test, lint or build"),
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
         (said.is_negative && shell::is_search(command), "the search may be meant to find nothing (then write ! first)"),

@@ -95,6 +95,13 @@ pub fn says_run(wording: &Wording) -> bool {
     wording.words().find(|word| !is_preamble(word)).is_some_and(|word| is_in(word, "run|rerun|execute|verify"))
 }
 
+/// "`make lint` and `make test` both passed". "`pytest`: 6 passed" may be what to expect.
+fn is_a_report(wording: &Wording) -> bool {
+    wording.has("_ passed|all passed|both passed")
+        && !wording.has("must|should|expected|expect|until")
+        && !says_run(wording)
+}
+
 pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<CommandMention<'a>> {
     let (mut found, mut sent_to) = (Vec::<CommandMention>::new(), None);
     // What the last line said of the commands to come, and the depth of the list item that it opened.
@@ -124,6 +131,9 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<CommandMen
                 let is_work = line.is_step && wording.words().next().is_some_and(|it| it.contains(char::is_numeric));
                 let own = in_text(reading, &line.text, &place, line.is_item).into_iter();
                 found.extend(own.filter(|it| !is_work || shell::verifies(&it.command)));
+                if !line.is_step && is_a_report(&wording) {
+                    found[start..].iter_mut().for_each(|it| it.said.is_asked = false);
+                }
                 is_output = wording.starts("expected|output");
                 // "This must fail." speaks of the commands above, and "This must fail:" of those below.
                 if is_output || (!introduces && found.len() == start && wording.starts("this|that|it")) {
@@ -257,7 +267,9 @@ fn in_sentence<'a>(
         let leads = is_first && (before.is_empty() || so_far.trim_end().ends_with(':'));
         let is_in_note = so_far.rfind('(') > so_far.rfind(')') || so_far.contains("` — ");
         let is_aside = before.ends(NOT_ASKED) || (is_in_note && !found.is_empty());
-        let stands_out = leads || only_code || before.ends("run|execute") || (is_item && is_short);
+        // "Framework: `pytest`" names a tool.
+        let is_a_name = !is_titled && !command.contains(' ');
+        let stands_out = only_code || before.ends("run|execute") || !is_a_name && (leads || is_item && is_short);
         let is_sibling = found.last().is_some_and(|it| it.said.is_asked) && before.is("|and|then|and then");
         let is_asked = !is_aside && (own.is_asked || demands || is_sibling || (is_listed && stands_out));
         if !is_asked && !command.contains(' ') {
@@ -300,7 +312,8 @@ pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
     let marked = |line: &str| {
         let starts = regex!(r"(?i-u)(\b(run|does)|[\d:$]) ").find_iter(line).take(2).map(|it| &line[it.end()..]);
         let rest = [line].into_iter().chain(starts).find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
-        let ends = regex!(r" ([—–#-]|must|should) | (\(|passe[sd]|succeeds|is green|exits|too$)").find_iter(rest);
+        let ends =
+            regex!(r" ([—–#-]|must|should) | (\(|\[[A-Z]|passe[sd]|succeeds|is green|exits|too$)").find_iter(rest);
         let end = ends.take(8).map(|it| it.start()).find(|&end| rest[..end].matches(['"', '\'']).count() % 2 == 0);
         let command = rest[..end.unwrap_or(rest.len())].trim();
         let command = command.strip_suffix(['.', ';']).filter(|it| !it.ends_with(['.', ' '])).unwrap_or(command);

@@ -2,6 +2,7 @@
 
 use super::Reading;
 use super::commands::CommandMention;
+use super::file_names::is_hidden;
 use super::outline::Block;
 use super::sections::Section;
 use super::topics::Topic;
@@ -35,6 +36,28 @@ pub fn of_path(path: &str) -> Language {
 
 pub fn shows_project(facts: &Facts, name: &[u8]) -> bool {
     facts.manifests.has(name) || facts.other_project_files.has(name)
+}
+
+fn is_anywhere(reading: &Reading, facts: &Facts) -> bool {
+    let names = reading.reader.file_names.of(reading.project);
+    names.iter().any(|(name, paths)| shows_project(facts, name.as_bytes()) && !paths.iter().all(|it| is_hidden(it)))
+}
+
+/// As `npm test` is where only `web/` has a `package.json`. A command that names a path knows its way.
+pub fn is_away_from_its_manifest(reading: &Reading, CommandMention { command, language, .. }: &CommandMention) -> bool {
+    let names_a_path = |word: &str| word.starts_with(char::is_alphanumeric) && reading.project.has(word);
+    let here = || reading.project.files.list(&RepoPath::default()).into_iter().map(|(path, _)| path);
+    let allowed = reading.settings.allow.iter().flat_map(|it| &it.value).map(|it| RepoPath::from(&*it.text));
+    language.is_some_and(|facts| {
+        !command
+            .split([' ', '='])
+            .skip(1)
+            .filter_map(|it| it.trim_start_matches("./").split('/').next())
+            .any(names_a_path)
+            && super::shell::directories(command).is_empty()
+            && !here().chain(allowed).any(|it| shows_project(facts, it.as_bytes()))
+            && is_anywhere(reading, facts)
+    })
 }
 
 /// Of a label such as "Kotlin lane".
@@ -89,9 +112,7 @@ pub fn choose(reading: &mut Reading, commands: &[CommandMention], typed_checks: 
     let is_present = |facts: &&Facts| {
         facts.manifests.iter().any(|it| reading.project.has(it))
             || allowed.iter().flat_map(SpecText::spans).any(|(path, _)| facts.manifests.has(file_name(path)))
-            || reading.reader.file_names.of(reading.project).iter().any(|(name, paths)| {
-                shows_project(facts, name.as_bytes()) && !paths.iter().all(|it| super::file_names::is_hidden(it))
-            })
+            || is_anywhere(reading, facts)
     };
     let (mut present, mut why) = (Vec::from_iter(named.iter().copied().filter(is_present)), "it has no manifest here");
     if bracketed.is_some() && present.len() != 1 {

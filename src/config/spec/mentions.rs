@@ -198,7 +198,7 @@ pub fn has_extension(path: &str) -> bool {
 
 fn in_code(code: &str, project: Project, is_alone: bool) -> Vec<String> {
     if code.contains(", ") && !code.contains('{') {
-        return code.split(", ").filter(|part| is_path(part, project, false)).map(String::from).collect();
+        return code.split(", ").map(bare).filter(|part| is_path(part, project, false)).map(String::from).collect();
     }
     // `[NEW] src/a.py`
     let is_lead =

@@ -116,11 +116,11 @@ impl PathList {
             let names_a_kind =
                 Wording::of(text.after(mention.place.end)).starts("file|files|directory|directories|folder");
             let paths = match earlier.last() {
-                // "any `.pyc` file", "any `__pycache__/` directory"
+                // "any `.pyc` file", "all `go.mod` files", "any `__pycache__/` directory"
                 _ if names_a_kind
                     && before.ends("any|all|every")
                     && !path.trim_end_matches('/').contains('/')
-                    && !exists(&path) =>
+                    && (!exists(&path) || !path.starts_with('.') && path.contains('.')) =>
                 {
                     vec![format!("**/{}{path}", if path.starts_with('.') { "*" } else { "" })]
                 }

@@ -110,7 +110,12 @@ impl Sorter {
         // Any bold label ends the one before it, but "**Source:**" right under "**Allowed files:**" only divides that.
         let is_first = self.section().entries.is_empty() && self.section().topic.sets_limit();
         let is_part = named.topic == Topic::Other && (line.is_item || is_first);
-        self.close_before(block, named.rank > Rank::Loose || line.bold_end.is_some() && label.is_some() && !is_part);
+        // So does a plain label after a list of paths, unless more paths follow.
+        let leads_elsewhere = self.section().lists_paths()
+            && label.as_ref().is_some_and(|(_, rest)| rest.is_empty())
+            && next.and_then(Block::line).is_some_and(|it| !regex!(r"^(\S+: )?[^ (]*[./*]").is_match(it.text.plain()));
+        let ends_label = label.is_some() && !is_part && (line.bold_end.is_some() || leads_elsewhere);
+        self.close_before(block, named.rank > Rank::Loose || ends_label);
         let Some((title, rest)) = label else { return self.add(block.clone()) };
         let has_command = rest
             .spans()

@@ -126,9 +126,9 @@ pub fn has_a_trial(command: &str) -> bool {
 
 fn is_a_trial(step: &[String]) -> bool {
     let is_plumbing = |program: &String| {
-        PROGRAMS.lists(|it| it.utilities, program, step) || is_in(program, "test|[|[[|echo|printf|true|false|exit|git")
+        PROGRAMS.lists(|it| it.utilities, program, step) || is_in(program, "test|[|[[|echo|printf|true|false|exit")
     };
-    !step.first().is_none_or(is_plumbing) && !verifies(&joined(step)) && !is_named(&joined(step), SETS_UP)
+    !step.first().is_none_or(is_plumbing) && !verifies(&joined(step))
 }
 
 /// A block may quote a script rather than give commands.

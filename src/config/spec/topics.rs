@@ -1,6 +1,6 @@
 //! What a heading, label, column or key is about, from tables of words.
 
-use super::wording::{Wording, spaced};
+use super::wording::{Wording, is_in, spaced};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Topic {
@@ -142,7 +142,9 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
         production|stay|remain|keep|without|asking|out|set|patterns|need|else|other|under|ever|access|permissions|lock|safe|ok";
     let known = [FILLER, PLACES, CHANGING, PERMITTED, FORBIDDEN, LEFT_OUT, NEGATION, BOUNDS, ALSO];
     let (has_place, has_verb, unknown_words) = (title.has(PLACES), title.has(CHANGING), title.unknown_words(&known));
-    let is_negated = title.has(NEGATION);
+    // "Create these directories if they do not exist" forbids nothing.
+    let mut main_clause = title.words().take_while(|it| !is_in(it, "if|unless|when|where|because|so"));
+    let is_negated = main_clause.any(|it| is_in(it, NEGATION));
     // "Ask before changing" is a denial, since the `bounds` gate asks.
     if title.is("ask first") || (has_place && title.has("approval|ask first") && !title.has("without|no")) {
         return Some((Topic::Deny, Rank::Listed));
@@ -160,8 +162,9 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     {
         return None;
     }
-    // An unknown word is let through in "Allowed production files" and "The worker may change only these files:".
-    let is_plain = title.starts(&[PERMITTED, FORBIDDEN].join("|")) && title.ends(PLACES);
+    // An unknown word is let through in "Allowed production files", "Exclusive write scope" and "The worker may change only these files:".
+    let is_plain =
+        title.starts(&[PERMITTED, FORBIDDEN].join("|")) && title.ends(PLACES) || title.ends("write scope|write set");
     if unknown_words > if is_plain || (has_place && is_negated && has_verb) { 2 } else { 0 } || title.starts("no new") {
         let is_denial = is_negated || title.has(FORBIDDEN);
         let is_limit = has_place && has_verb && (is_denial || title.has(PERMITTED) || title.has("only|may"));
@@ -257,6 +260,8 @@ mod tests {
         for (topic, rank, titles) in [
             (Topic::Allow, explicit, "1. ALLOWED FILES|In bounds — may change|Files you may touch|Write scope"),
             (Topic::Allow, explicit, "Scope (allowed files)|✅ Editable paths|You may update only|Files in scope"),
+            (Topic::Allow, explicit, "6. Exclusive write scope"),
+            (Topic::Other, loose, "Also create the parent directories if they don't exist"),
             (Topic::Allow, listed, "Files to create or modify|Files you will write"),
             (Topic::Allow, loose, "In scope|Affected files|Allowed"),
             (Topic::Deny, explicit, "Don’t touch|Files not allowed to edit|Blocked Paths|Files that must not change"),

@@ -76,7 +76,7 @@ impl<'a> Line<'a> {
     fn put_off(&self) -> Option<&'static str> {
         (self.is_optional.then_some("optional"))
             .or(self.is_struck.then_some("struck out"))
-            .or_else(|| wording::marked_as_put_off(&self.words))
+            .or_else(|| wording::left_out(&self.words))
     }
 }
 

@@ -55,7 +55,8 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Pr
     let (mut list, mut waits) = (TaskList { is_plainly_a_list: true, ..TaskList::default() }, Written::default());
     for part in &parts {
         let task = task(outline, part);
-        let ends_red = wording::is_about_tests(&task.title) && wording::says_tests_fail(&task.title);
+        let ends_red = wording::is_about_tests(&task.title)
+            && (wording::says_tests_fail(&task.title) || wording::ends_in_failure(&task.context[1]));
         list.add_alone(task, ends_red);
         waits.tasks.push(Wait { scope: outline.headings[part.heading].parent, ..Wait::default() });
     }
@@ -139,8 +140,7 @@ fn task(outline: &Outline, part: &Part) -> Task {
         marks.push(Edit { range: end - 1..end, text: format!("{} [x]", &outline.prose[end - 1..end]) });
     }
     let left_out = (words.contains("~~").then_some("struck out"))
-        .or_else(|| wording::only_moves_the_list(&title).then_some("the list has to stay where it is"))
-        .or_else(|| wording::marked_as_put_off(&title))
+        .or_else(|| wording::left_out(&title))
         .or_else(|| outline.sections(heading.parent).find_map(|(_, title)| wording::put_off(title)));
     let section = outline.sections(heading.parent).next().map_or("", |(_, title)| title);
     Task {

@@ -20,6 +20,8 @@ pub struct Layout {
     pub zones: Vec<Range<usize>>,
     pub parents: Vec<Range<usize>>,
     inner_fences: Vec<Range<usize>>,
+    /// The fenced blocks that name a language.
+    code: Vec<Range<usize>>,
     /// The words of the headings over tasks, since "Protected files" there names work and no limit.
     misleading: Vec<Range<usize>>,
     /// The shared sections that give the commands for every task.
@@ -32,6 +34,7 @@ impl Layout {
         (self.text, self.start) = (text.to_owned(), outline.start);
         self.zones = tasks.iter().map(|task| task.text.clone()).chain(self.parents.drain(..)).collect();
         self.inner_fences.clone_from(&outline.inner_fences);
+        self.code = outline.fences.iter().filter(|it| it.has_language).map(|it| it.range.clone()).collect();
         let before = |at: usize| tasks.partition_point(|task| task.at < at);
         let kind = |heading: &Heading| (heading.level, outline.words(heading).split(' ').next().unwrap_or_default());
         let holds_some =
@@ -111,6 +114,11 @@ impl Layout {
             return rendered;
         }
         self.joined(&self.owned_by(tasks))
+    }
+
+    pub fn lines_of_code(&self, tasks: &[&Task]) -> usize {
+        let own = self.code.iter().filter(|block| tasks.iter().any(|task| task.text.contains(&block.start)));
+        own.map(|block| self.text[block.clone()].lines().count().saturating_sub(2)).sum()
     }
 
     fn owned_by(&self, tasks: &[&Task]) -> Vec<bool> {

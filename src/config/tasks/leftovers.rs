@@ -33,7 +33,10 @@ pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut Tas
         let is_title = bare.is_some_and(|it| it.start == at) || line.starts_with("**") && wording::is_numbered(line);
         if outline.boxes_in(&(at..at + 1)).iter().any(|it| !it.is_ticked) {
             open.push(item);
-        } else if (is_item || is_title) && (position >= first || wording::is_numbered(title)) {
+        } else if (is_item || is_title)
+            && (position >= first || wording::is_numbered(title))
+            && !wording::gives_commands(title, false)
+        {
             others.push(item);
         }
     }
@@ -47,7 +50,7 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
         // "(completed or failed)" is no status.
         let end = r"(?:\s*(?:[^\w\s/|]|\d|$)| (?:in|on|by|to|as|if|via|for|per|until|already|because)\b)";
         pattern(&format!(
-            r"[✅✓✔❌⏸]|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
+            r"[✅✓✔❌⏸]|^Optional\b|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
         ))
     });
     let is_marked = |task: &&super::Task| {

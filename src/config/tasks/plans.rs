@@ -9,12 +9,13 @@ use crate::config::settings::unique;
 use crate::config::source::Document;
 use crate::config::spec::leftovers::{self, Held};
 use crate::config::spec::{ParsedSpec, SpecReader};
-use crate::config::{Flags, Needs, Request, Source};
+use crate::config::{Flags, Needs, Request, Source, missing};
 use crate::model::error::Problem;
 use crate::model::plan::{Criterion, Plan};
 
 const MOST_DEFAULT_BUDGET: u64 = 1000;
 const SEVERAL_TASKS: &str = "these files do not bound the run, as it has several tasks";
+const FOR_ITS_CODE: &str = "default, for the code that the task spells out";
 const LIMITS: [&str; 3] = ["allow", "deny", "budget"];
 
 /// One plan for each of the list's groups. `request.spec` is the list's file.
@@ -142,13 +143,18 @@ impl Planner<'_> {
         plan.refactor |= group.only_verifies;
         plan.origins.extend(own.origins.into_iter().filter(|(key, _)| LIMITS.contains(&key.as_str())));
         if plan.limits.budget_is_default {
-            plan.limits.budget = MOST_DEFAULT_BUDGET.min(plan.limits.budget * tasks.len() as u64);
+            // A task that spells out its code needs room for that, and half as much again.
+            let for_its_code = self.list.layout.lines_of_code(&tasks) as u64 * 3 / 2;
+            let usual = plan.limits.budget * tasks.len() as u64;
+            plan.limits.budget = MOST_DEFAULT_BUDGET.min(usual.max(for_its_code.next_multiple_of(50)));
+            plan.origins.extend((plan.limits.budget > usual).then(|| ("budget".to_owned(), FOR_ITS_CODE.to_owned())));
         }
         // The list's own criteria are met only by its last task.
         plan.criteria = own.criteria.into_iter().filter(|it| !shared.criteria.contains(it)).collect();
         let given = tasks.iter().flat_map(|task| &task.criteria);
         plan.criteria.extend(given.map(|text| Criterion { text: text.clone(), tests: Vec::new() }));
-        plan.notes = unique(plan.notes.into_iter().chain(own.notes), String::clone);
+        let new_files = missing::allowed(&plan, self.request.files);
+        plan.notes = unique(plan.notes.into_iter().chain(own.notes).chain(new_files), String::clone);
         Ok(plan)
     }
 }

@@ -177,8 +177,9 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
     let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
         || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
-    (checkpoint.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
-        && !asks_for_a_change(title, details)
+    let (verifies, has_no_files) = (verifies_the_whole(title), lists_no_files(details));
+    (checkpoint.is_match(title) || verifies || is_of_verification || has_no_files)
+        && !asks_for_a_change(title, if verifies && has_no_files { "" } else { details })
 }
 
 pub fn is_about_tests(title: &str) -> bool {
@@ -193,9 +194,17 @@ pub fn says_tests_fail(text: &str) -> bool {
     )
 }
 
+/// Whether the last outcome that a task's steps expect is a failure.
+pub fn ends_in_failure(details: &str) -> bool {
+    let last = details.lines().map(prose_words).rfind(|words| words.first().is_some_and(|it| it == "expected"));
+    last.is_some_and(|words| words.get(1).is_some_and(|it| Names("fail fails").has(it)))
+}
+
 /// Whether a line says that the build or the tests may be broken between tasks.
 pub fn allows_a_broken_state(line: &str) -> bool {
-    let leaves_broken = says(line, "may leave|will leave|can leave") && says(line, "broken|failing|red");
+    const OF_THE_PROJECT: &str = "task|tasks|step|steps|test|tests|suite|build|project|tree|repo|code|state";
+    let leaves_broken =
+        says(line, "may leave|will leave|can leave") && says(line, "broken|failing|red") && says(line, OF_THE_PROJECT);
     let may_fail = says(line, "tests") && says(line, "may fail|may still fail|may still have failures");
     leaves_broken
         || may_fail
@@ -222,8 +231,13 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
     reasons.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
 }
 
+/// Why no run takes a task with this title.
+pub fn left_out(title: &str) -> Option<&'static str> {
+    only_moves_the_list(title).then_some("the list has to stay where it is").or_else(|| marked_as_put_off(title))
+}
+
 /// Why a task is not for now, by a tag at either end of its title: "(optional)", "Blocked:" or "— deferred: why".
-pub fn marked_as_put_off(title: &str) -> Option<&'static str> {
+fn marked_as_put_off(title: &str) -> Option<&'static str> {
     static TAG: LazyLock<Regex> = LazyLock::new(|| {
         let with_reason = r"(?:[(\[—–] ?|\s- )(?i:(deferred|cancell?ed|blocked)(?::|\.?$| to | until | [—–-] ))";
         pattern(&format!(r"^[(\[]([\w -]+)[)\]]|^(\w+):|[(\[]([\w -]+)[)\]]\.?$|{with_reason}"))
@@ -235,11 +249,13 @@ pub fn marked_as_put_off(title: &str) -> Option<&'static str> {
 }
 
 /// The list's own file is out of bounds, and landing has to find it.
-pub fn only_moves_the_list(title: &str) -> bool {
+fn only_moves_the_list(title: &str) -> bool {
     let words = prose_words(title);
     let is_known =
         |word: &String| Names("final move archive this the plan file to completed folder directory").has(word);
     says(title, "move|archive") && says(title, "plan") && words.iter().all(is_known)
+        || title.contains("openspec archive")
+        || words.first().is_some_and(|it| it == "move") && title.contains("changes/archive/")
 }
 
 /// Such as "Completed" or "Recently done".

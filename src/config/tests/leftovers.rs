@@ -83,6 +83,15 @@ fn each_kind_of_demand_is_noted_at_its_line() {
             "**Files:**\n- Create: `docs/bugs.md`\n- Modify: `shop/dates.py`\n- Modify: source files for any bugs surfaced",
         ),
         (PATH, 5, "## Files to modify\n- `shop/dates.py`\n## Steps\n- Switch it on in `tests/pytest.ini`"),
+        (LIMIT, 3, "## In bounds\n- lock files under `shop/`"),
+        (LIMIT, 3, "## Files to modify\n- `docs/a1.md` ~ `a9.md`"),
+        (LIMIT, 2, "- The old evidence is not replaced"),
+        (LIMIT, 2, "Use only approved colours."),
+        (LIMIT, 2, "Wait for review before the second part."),
+        (LIMIT, 4, "| a | b |\n|---|---|\n| x<br>y | z<br>No new tables. |"),
+        (CHECK, 2, "- The usual commands pass before review"),
+        (WAIT, 2, "This is blocked on TASK-036."),
+        (WAIT, 2, "- TASK-022, TASK-060"),
         (WAIT, 2, "**Depends on:** API-1"),
         (WAIT, 2, "Start once API-1 has landed."),
         (WAIT, 3, "Dependencies:\n- API-1"),
@@ -113,10 +122,19 @@ fn what_the_plan_holds_gets_no_note() {
         "```yaml\nacceptance_commands:\n  - npm run lint\n```",
         "It runs when `state → archived`.\n## Test results\n- result: pass",
         "Then `pytest` shows it.",
+        "**Files:** None (a review)",
         "## Verification\n- Lint: `ruff check`\n- Run the tests\n- `pytest` passes",
     ];
     let noted: Vec<_> = bodies.into_iter().flat_map(notes).collect();
     assert_eq!(noted, [""; 0]);
+}
+
+#[test]
+fn the_items_under_a_limit_are_limits_too() {
+    for lead in ["**Do not include yet**", "The agent that works on this must stop and ask us first if:"] {
+        let note = &notes(&format!("{lead}\n\n- a table is new\n- a fare moves\n\nFares go up."))[0];
+        assert!(note.ends_with("`a table is new` (line 4), `a fare moves` (line 5)"), "{note}");
+    }
 }
 
 #[test]

@@ -211,3 +211,15 @@ fn a_bare_name_is_sought_in_hidden_directories_last() {
     let case = Case { files: Some(files), ..spec("# T\n## In bounds\n- `dates.py`\n## Out of bounds\n- `ci.yml`\n") };
     assert_outcomes([(case, "allow shop/dates.py; deny .github/workflows/ci.yml")]);
 }
+
+#[test]
+fn a_command_away_from_its_manifest_is_not_gathered() {
+    let case = |text: &str| Case { files: Some(table(&["api/go.mod", "api/a.go"])), ..spec(format!("# T\n{text}\n")) };
+    assert_outcomes([
+        (case("`go vet ./...` must pass."), ""),
+        (case("`go vet ./api/...` must pass."), "check cd api && go test ./..., go vet ./api/..."),
+        (case("## Verification\n- `go test ./...`"), "check go test ./..."),
+    ]);
+    let notes = case("## Verification\n- `go test ./...`").plan().notes;
+    assert!(notes[0].starts_with("spec.md:3: its manifest lies in another directory"), "{notes:?}");
+}

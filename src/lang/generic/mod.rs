@@ -72,7 +72,7 @@ const FACTS: Facts = Facts {
         ),
         task_files: &[(Names("task"), Names("Taskfile.yml Taskfile.yaml"))],
         endless: Names("--watch --serve"),
-        reporters: Names("git:status git:log git:show git:diff"),
+        reporters: Names("git:status git:log git:show git:diff git:rev-parse git:branch"),
         committers: Names("git:commit git:merge git:rebase git:reset git:stash git:checkout git:switch git:add"),
         publishers: Names("git:push gh:pr"),
         need_a_server: Names("curl wget kill pkill"),

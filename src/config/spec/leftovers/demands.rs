@@ -9,11 +9,11 @@ use crate::config::spec::wording::{SpecText, Wording, is_in};
 
 /// A clause that opens with one of these restricts something, whatever follows.
 const RESTRICTING: &str = "no|never|nothing|neither|do not|avoid|only|keep|leave|preserve|retain|maintain|stop|skip|\
-    exclude|ignore|limit|restrict|stay|stick|ask";
+    exclude|ignore|limit|restrict|stay|stick|ask|wait|use only";
 const FORBIDDING: &str = "do not|must not|shall not|should not|may not|can not|will not|never|must only|shall only|\
     should only|may only|no new|no other|unchanged|untouched|unmodified|intact|as is|as it is|alone|frozen|read only|\
     off limits|out of bounds|out of scope|non goal|non goals|forbidden|prohibited|disallowed|banned|not allowed|\
-    limited to|confined to|restricted to|scoped to|stay out";
+    limited to|confined to|restricted to|scoped to|stay out|must stop";
 const TOOLS: &str = "lint|lints|linter|linters|linting|typecheck|typechecks|type check|type checks|type checking|coverage|\
     formatter|compiles";
 const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|still pass|all pass|tests pass|checks pass|\
@@ -22,7 +22,8 @@ const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|stil
 const ALL_TESTS: &str = "run|verify|ensure|confirm|make sure|check|that|to|and|then|the|all|full|whole|entire|\
     existing|new|unit|test|tests|suite|must|should|still|continue|pass|passes|passing|are|is|stay|remain|green|expected|\
     step|it|they|them";
-const WAITING: &str = "depends on|depend on|dependent on|dependencies|blocked by|blocks|prerequisite|prerequisites";
+const WAITING: &str =
+    "depends on|depend on|dependent on|dependencies|blocked by|blocked on|blocks|prerequisite|prerequisites";
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Demand {
@@ -79,7 +80,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
 
 /// What a short title says of all that it covers.
 pub fn of_title(title: &Wording) -> Option<Demand> {
-    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|anti patterns|avoid|out|excluded|defer|deferred";
+    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|boundaries|anti patterns|avoid|out|excluded|defer|deferred";
     let files = "affected|impact|impacted|involved|touched|files|file structure|file map|file layout|source code";
     let order = "task dependencies|dependency graph|execution order|implementation order";
     let demands = [
@@ -97,6 +98,7 @@ pub fn check(text: &SpecText) -> bool {
         || wording.has(TOOLS)
         || wording.has(OUTCOMES)
         || wording.has("must|shall") && wording.has("test|tests")
+        || wording.has("pass") && wording.has("commands|checks|gates|suites|ci")
 }
 
 /// Whether a sentence asks for more than the commands in it, as "Run `make test` and the linter" does.
@@ -118,10 +120,12 @@ pub fn wait(text: &SpecText) -> bool {
     let is_labelled =
         |(label, rest)| of_title(&Wording::of(label)) == Some(Demand::Wait) && !Wording::of(rest).says_nothing();
     let wording = text.wording();
-    let orders =
-        wording.has(WAITING) || wording.has("after|before|until|once|requires|needs|follows|builds on|parallel");
+    let orders = wording.has(WAITING)
+        || wording.has("after|before|until|once|requires|needs|follows|builds on|parallel|first|order");
     orders && other_work.is_match(text.plain())
         || wording.has("gated on|gated by")
+        // Bare ids, as under a title in another language.
+        || regex!(r"^(T(ASK)?-?[0-9]+[, ]*)+$").is_match(text.plain())
         || regex!(r"(?i-u:depends on|blocked by).*[0-9]").is_match(text.plain())
         || text.plain().split([',', '(', '|']).filter_map(|it| it.split_once(':')).any(is_labelled)
 }

@@ -83,8 +83,16 @@ impl Comparison<'_> {
         // "In scope" is mostly over features.
         let is_over_files =
             section.rank > Rank::Loose || Wording::of(&section.title).has("file|files|paths") || text.wording().is("_");
+        let says_none = Wording::of(text.mask().split_once(": ").map_or(text.mask(), |it| it.1)).says_nothing();
         let has_words_for_files =
-            section.lists_paths() && is_over_files && (item.has_prose || !item.has_path() && !was_read);
+            section.lists_paths() && is_over_files && (item.has_prose || !item.has_path() && !was_read && !says_none);
+        // "lock files under `api/`" allows all of `api/`, and "`a1.md` ~ `a9.md`" only the first.
+        let more_paths = text.spans().filter(|it| mentions::has_extension(it.0)).count() > item.mentions.len();
+        let is_read_loosely = *was_read
+            && section.lists_paths()
+            && item.has_path()
+            && (!item.is_path_led() && item.directory().is_some()
+                || item.is_qualified && (more_paths || item.directory().is_some()));
         let is_under_limit = match section.topic {
             Topic::Deny => true,
             Topic::Budget => !was_read,
@@ -93,12 +101,14 @@ impl Comparison<'_> {
         Some(match demands::limit(text, item.has_path()) {
             // "`Cart.xaml` (+ its partial class)"
             _ if *was_read && regex!(r"\([+.]").is_match(text.plain()) => (Demand::Path, Likelihood::High),
+            _ if is_read_loosely => (Demand::Limit, Likelihood::High),
             _ if self.is_held() => return None,
             Some(_) if matches!(block.shape, Shape::Heading(..)) => (Demand::Limit, Likelihood::ByTitle),
             Some(likelihood) => (Demand::Limit, likelihood),
             None if is_under_limit && item.has_path() => (Demand::Limit, Likelihood::High),
             None if is_under_limit => (Demand::Limit, Likelihood::ByTitle),
             None if has_words_for_files => (Demand::Path, Likelihood::High),
+            None if block.is_item() && text.wording().has("not|only") => (Demand::Limit, Likelihood::ByTitle),
             None => return None,
         })
     }

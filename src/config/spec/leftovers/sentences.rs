@@ -2,7 +2,7 @@
 
 use regex::regex;
 
-use super::demands::{self, Demand};
+use super::demands::{self, Demand, Likelihood};
 use crate::config::source::Document;
 use crate::config::spec::outline::{Block, Shape, entry_name};
 use crate::config::spec::topics::is_step;
@@ -43,17 +43,32 @@ pub fn of<'a>(document: &Document, blocks: &'a [Block]) -> Vec<Sentence<'a>> {
         let is_task = title.is_some_and(|(level, text)| level < LABEL_LEVEL && is_step(text.mask()));
         titles.retain(|(above, _)| level.is_none_or(|level| *above < level) && !is_task);
         let announced = titles.last().map(|(_, demand)| *demand);
-        if let Some((level, text)) = title.filter(|(level, it)| *level < LABEL_LEVEL || it.mask().ends_with(':'))
-            && let Some(demand) = demands::of_title(&text.wording())
+        let is_bold = block.line().is_some_and(|it| it.bold_end == Some(it.text.mask().len()));
+        // "Stop and ask before you go on if:" is a limit, and so is each of its items.
+        let by_grammar = |text: &SpecText| {
+            let is_sure = text
+                .sentences()
+                .last()
+                .and_then(|it| demands::limit(it, false))
+                .is_some_and(|it| it <= Likelihood::Low);
+            (is_sure && block.paragraph().is_some()).then_some(Demand::Limit)
+        };
+        if let Some((level, text)) =
+            title.filter(|(level, it)| *level < LABEL_LEVEL || is_bold || it.mask().ends_with(':'))
+            && let Some(demand) = demands::of_title(&text.wording()).or_else(|| by_grammar(text))
         {
             titles.push((level, announced.filter(|_| demand == Demand::Path).unwrap_or(demand)));
             // What a bare title announces is judged where it stands.
-            if !text.mask().contains('`') && text.wording().is_within(3) {
+            if !text.mask().contains('`') && text.wording().is_within(3) && demands::of_title(&text.wording()).is_some()
+            {
                 continue;
             }
         }
         for (first, text) in texts {
-            let place = |line| if first + line == 0 { block.at } else { document.below(block.at, first + line) };
+            // A `<br>` in a cell starts no line of the file.
+            let is_a_row = matches!(block.shape, Shape::Row { .. });
+            let place =
+                |line| if first + line == 0 || is_a_row { block.at } else { document.below(block.at, first + line) };
             let sentences = text.sentences_by_line().into_iter();
             all.extend(sentences.map(|(line, text)| Sentence { at: place(line), block, text, announced }));
         }

@@ -217,3 +217,17 @@ fn tests_go_with_a_tasks_files_unless_it_forbids_them() {
         |rest: &str| planned(&format!("### Task 1: A\n**Files:** `shop/cart.py`\n{rest}"))[0].limits.allows_tests;
     assert!(allows_tests("") && !allows_tests("\n**Do not touch:** the tests\n"));
 }
+
+#[test]
+fn a_task_that_spells_out_its_code_has_room_for_it() {
+    let task = |number, lines| format!("### Task {number}: A\n```python\n{}```\n", "pass\n".repeat(lines));
+    let tasks = [task(1, 100), task(2, 290), task(3, 900)].concat();
+    assert_eq!(Vec::from_iter(planned(&tasks).iter().map(|it| it.limits.budget)), [200, 450, 1000]);
+    assert_eq!(planned(&format!("Budget: 80 lines\n{tasks}"))[1].limits.budget, 80);
+}
+
+#[test]
+fn each_run_names_its_files_that_are_not_there() {
+    let notes = &planned("### Task 1: A\n**Files:**\n- Modify: `shop/cart.py`\n- Modify: `shop/crat.py`\n")[0].notes;
+    assert_eq!(notes, &["in bounds, and not there yet: shop/crat.py"]);
+}

@@ -255,3 +255,14 @@ fn a_list_of_files_names_those_that_change() {
     let text = "### Task 1: A\n**Files:**\n- Modify: `Dockerfile` (see `a.md`)\n- Read: `b/c.py`\n- Test: `t/d.py:1-9`\n- [ ] `e/f.py`";
     assert_eq!(read(&source("list", text)).unwrap().tasks[0].files, ["Dockerfile", "t/d.py"]);
 }
+
+#[test]
+fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
+    assert_runs(&[
+        ("## Task 1: Pin the fault in tests\nExpected: FAIL\n## Task 2: B\nExpected: PASS", "B[0,1]"),
+        ("## Task 1: Tests\nExpected: FAIL\n\nExpected: PASS\n## Task 2: B", "Tests[0] B[1]<0"),
+        ("- [ ] A\n- [ ] Once it ships: `openspec archive add-a --yes`", "A[0]"),
+        ("- [ ] A\n- [ ] Move `changes/a/` to `changes/archive/a/`", "A[0]"),
+        ("## Task 1: Final verification\n**Files:** none\n\n1. Add an item by hand", "Final verification[0]?"),
+    ]);
+}
