@@ -32,9 +32,9 @@ fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
     // A repository with no manifest at its root keeps its projects in `backend/` or `services/api/`.
     for _ in 0..3 {
         let (mut checks, mut manifests) = (Vec::new(), Vec::new());
-
+        let are_several = folders.iter().filter(|it| it.projects().next().is_some()).nth(1).is_some();
         for folder in &folders {
-            for DetectedCommand { command, manifest } in commands(folder) {
+            for DetectedCommand { command, manifest } in commands(folder, are_several) {
                 manifests.push(folder.path.join(manifest).to_string());
                 let name = match folder.path.is_root() {
                     true => command.clone(),
@@ -59,8 +59,11 @@ fn folder_at(files: &dyn Files, path: RepoPath) -> Folder<'_> {
 }
 
 /// One command for each language here, since a green that left out a language would be a false one.
-fn commands(folder: &Folder) -> Vec<DetectedCommand> {
-    let found: Vec<_> = LANGUAGES.iter().filter_map(|language| language.detect(folder)).collect();
+fn commands(folder: &Folder, is_one_of_several: bool) -> Vec<DetectedCommand> {
+    let all = LANGUAGES.iter().filter_map(|language| Some((language, language.detect(folder)?)));
+    // A command that is never green would hold up the projects beside this one.
+    let usable = all.filter(|(language, _)| !is_one_of_several || !language.fails_for_lack_of_tests(folder));
+    let found = Vec::from_iter(usable.map(|(_, command)| command));
     // The generic language comes last, and its `make test` is the project's own choice.
     let fallback = || LANGUAGES.iter().rev().find_map(|language| language.detect_without_manifest(folder));
     if found.is_empty() { fallback().into_iter().collect() } else { found }
@@ -75,7 +78,7 @@ fn is_unknown_project(folder: &Folder) -> bool {
 }
 
 fn is_project(folder: &Folder) -> bool {
-    folder.projects().next().is_some() || !commands(folder).is_empty()
+    folder.projects().next().is_some() || !commands(folder, false).is_empty()
 }
 
 fn holds_a_project(folder: &Folder) -> bool {

@@ -68,3 +68,9 @@ pub enum Needs {
     /// Bounds and budget.
     Limits,
 }
+
+impl Needs {
+    fn has_checks(self) -> bool {
+        matches!(self, Self::Everything | Self::Checks)
+    }
+}

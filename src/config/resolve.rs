@@ -18,8 +18,7 @@ use crate::model::gate::{BUILT_IN_GATES, USER_GATE_CHOICES};
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, OWN_CONFIG, PROJECT, Plan};
 use crate::model::text::{listed, nearest, one_line};
-
-pub(super) const NO_CHECK: &str = "no check is given, and no test command was found in this project's manifests";
+use crate::rules::bounds::Bounds;
 
 pub fn resolve(request: Request) -> Result<Plan> {
     resolve_with(&spec::SpecReader::default(), request)
@@ -69,24 +68,25 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     levels.fill_settings(&mut plan);
     levels.fill_sandbox(&mut plan);
     levels.fill_checks(&mut plan, 0, own_levels);
-    if let Some(join) = join_tests.filter(|_| matches!(request.needs, Needs::Everything | Needs::Checks)) {
+    if let Some(join) = join_tests.filter(|_| request.needs.has_checks()) {
         levels.join_tests(&mut plan, own_levels, join, detect)?;
     }
     levels.fill_agent(&mut plan, &request.flags.agent_args)?;
     levels.fill_review(&mut plan);
     levels.fill_gates(&mut plan)?;
     if plan.checks.is_empty()
-        && matches!(request.needs, Needs::Everything | Needs::Checks)
+        && request.needs.has_checks()
         && let Some(detected) = detect()
     {
         plan.origins.insert("check".into(), detected.origin);
         plan.checks = detected.value;
     }
     levels.add_other_checks(&mut plan, own_levels, request.needs);
-    if plan.checks.is_empty() && matches!(request.needs, Needs::Everything | Needs::Checks) {
+    if plan.checks.is_empty() && request.needs.has_checks() && !reader.is_for_list {
+        let refusal = no_check("no check is given", request.needs);
         return Err(match &whole_spec {
-            Some(spec) => leftovers::with_commands(no_check(request.needs), spec, project).into(),
-            None => no_check(request.needs).into(),
+            Some(spec) => leftovers::with_commands(refusal, spec, project).into(),
+            None => refusal.into(),
         });
     }
     for check in plan.checks.iter_mut().chain(&mut plan.other_checks) {
@@ -121,8 +121,8 @@ fn is_in_repo_config<T>(setting: &Given<T>) -> bool {
     setting.origin.starts_with(REPO_CONFIG)
 }
 
-fn no_check(needs: Needs) -> Problem {
-    let problem = Problem::usage(NO_CHECK);
+pub(super) fn no_check(lack: &str, needs: Needs) -> Problem {
+    let problem = Problem::usage(format!("{lack}, and no test command was found in this project's manifests"));
     let flag = if needs == Needs::Checks { "git loop check -- COMMAND" } else { "--check 'COMMAND'" };
     problem.hint(format!("name one: {flag}")).hint(format!("or keep it in {REPO_CONFIG}: check = \"COMMAND\""))
 }
@@ -220,15 +220,19 @@ impl Levels {
 
     fn fill_limits(&self, plan: &mut Plan) {
         let Plan { limits, origins, .. } = plan;
-        let allow = self.pick(origins, "allow", |level| &level.allow).unwrap_or_default();
-        limits.allow = unique(allow, |pattern| pattern.text.clone());
-        limits.allows_tests = self.0.iter().find(|it| it.allow.is_some()).is_some_and(|it| it.allow_is_forecast);
         let denials: Vec<_> = self.0.iter().filter_map(|level| level.deny.as_ref()).collect();
         limits.deny = unique(denials.iter().flat_map(|deny| deny.value.clone()), |pattern| pattern.text.clone());
         if !limits.deny.is_empty() {
             let places: Vec<_> = denials.iter().map(|deny| deny.origin.as_str()).collect();
             origins.insert("deny".into(), places.join(", "));
         }
+        let mut allow = self.pick(origins, "allow", |level| &level.allow).unwrap_or_default();
+        if let Some(level) = self.0.iter().find(|it| it.allow.is_some()) {
+            let denials = Bounds::new(limits);
+            allow.extend(level.staged.iter().filter(|it| denials.objection(&it.text[..].into()).is_none()).cloned());
+            limits.allows_tests = level.allow_is_forecast;
+        }
+        limits.allow = unique(allow, |pattern| pattern.text.clone());
         if let Some(budget) = self.pick(origins, "budget", |level| &level.budget) {
             (limits.budget, limits.budget_is_default) = (budget, false);
         }

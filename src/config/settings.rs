@@ -28,6 +28,8 @@ pub struct Settings {
     pub allow: Setting<Vec<Pattern>>,
     /// `allow` is only a list of the files that a change is expected to touch.
     pub allow_is_forecast: bool,
+    /// Files that join a forecast, though unlike those in `allow` they lift no denial.
+    pub staged: Vec<Pattern>,
     pub deny: Setting<Vec<Pattern>>,
     pub budget: Setting<u64>,
     pub uncounted: Setting<Vec<Pattern>>,
@@ -64,7 +66,7 @@ pub struct Settings {
     pub answers: BTreeMap<String, Given<String>>,
     /// What this level names but leaves undecided. Each is an error unless a stronger level gives that key.
     pub doubts: Vec<(Key, Problem)>,
-    /// Remarks on how a key was read, shown if this level's value is used.
+    /// Remarks on how a key was read, shown if this level's value is used. Denials add up, so theirs always are.
     pub notes: Vec<(Key, String)>,
 }
 

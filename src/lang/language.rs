@@ -68,6 +68,11 @@ pub trait Language: Sync {
         detected(*command, file)
     }
 
+    /// Whether that command would find no test, and fail for that.
+    fn fails_for_lack_of_tests(&self, _folder: &Folder) -> bool {
+        false
+    }
+
     /// As [`detect`](Self::detect), for a folder in which no language found a project.
     fn detect_without_manifest(&self, _folder: &Folder) -> Option<DetectedCommand> {
         None

@@ -3,19 +3,23 @@
 use std::collections::HashSet;
 
 use super::Reading;
-use super::mentions::{self, PathMention};
+use super::commands::CommandMention;
+use super::mentions::{self, PathMention, has_extension, is_root_name};
 use super::path_list::{KEEP_OFF, Listed, PathList, STAYS, THE_REST};
-use super::sections::{Entry, Section};
+use super::sections::Section;
 use super::topics::{Rank, Topic};
 use super::wording::{SpecText, Wording};
 use crate::config::settings::{Key, given};
 use crate::lang;
 use crate::model::plan::Pattern;
 use crate::model::text::shell_word;
-use crate::shell::{block, line};
+use crate::shell::line;
 
 const FORECAST: &str =
-    "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
+    "the bounds are only a list of the files to change; a file out of bounds asks first; --allow . lifts that";
+/// Of `THE_REST`, those that no further word narrows, as "source" does in "any other source file".
+const ALL_ELSE: &str =
+    "everything else|anything else|nothing else|all other files|any other file|any other files|every other file";
 const KEEP_TO: &str = "only modify|only edit|only touch|only change|modify only|edit only|touch only|change only|\
     limit changes to|limited to|restrict changes to|confine changes to";
 pub const MAY_CHANGE: &str =
@@ -28,15 +32,19 @@ const CHANGES: &str = "modify|edit|change|update|touch|write|be modified|be chan
 
 type Titled<'a> = (&'a Section, PathList);
 
-pub fn read(reading: &mut Reading, sections: &[Section]) {
+pub fn read(reading: &mut Reading, sections: &[Section], commands: &[CommandMention]) {
     let lists = sections.iter().filter(|it| it.lists_paths()).map(|it| (it, PathList::of(reading, it)));
     let (denying, mut allowing): (Vec<_>, Vec<_>) = lists.partition(|(_, list)| list.is_deny);
     let [ordered, forbidden] = in_orders(reading, sections);
     let denials = denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
-    let denials = Vec::from_iter(denials.map(|(_, it)| it.wording()));
+    // What follows a path is a note on it: "`a.py` — the tests rely on it".
+    let denials = Vec::from_iter(denials.map(|(_, text)| match mentions::item(&text, reading.project, false) {
+        item if item.has_path() && !item.has_prose => item.lead,
+        _ => text.wording(),
+    }));
     let forbids = |words| denials.iter().any(|it| it.has(words));
     // Beside "Do not touch: everything else", even a list of new files is the whole.
-    let is_closed = denials.iter().any(|it| it.starts("everything else|anything else|all other files"));
+    let is_closed = denials.iter().any(|it| it.starts(ALL_ELSE));
     let has_list = is_closed || allowing.iter().any(|it| lists_changes(reading, it));
     // "Bounds" may hold nothing but what to keep off.
     let may_be_empty = |it: &Section| it.says_nothing() || (it.topic == Topic::Bounds && !forbidden.is_empty());
@@ -54,9 +62,6 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let is_exact = !ordered.is_empty() || forbids(THE_REST) || forbids("test|tests");
     reading.settings.allow_is_forecast = best.is_none() && !allow.is_empty() && !is_exact;
     reading.settings.notes.extend(reading.settings.allow_is_forecast.then(|| (Key::Allow, FORECAST.to_owned())));
-    if reading.settings.allow_is_forecast {
-        allow.extend(staged(reading, sections));
-    }
     if best.is_none() || allow.is_empty() {
         allow.extend(ordered);
     }
@@ -71,11 +76,13 @@ pub fn read(reading: &mut Reading, sections: &[Section]) {
     let allowed: HashSet<_> = allow.iter().map(|it| &it.pattern.text).collect();
     deny.retain(|it| !(it.has_words && allowed.contains(&it.pattern.text)));
     allowing.iter().chain(&denying).for_each(|it| report(reading, it, &allow));
-    let setting = |listed: Vec<Listed>| {
-        let origin = reading.document.origins(listed.iter().map(|it| it.at))?;
+    let staged = if reading.settings.allow_is_forecast { staged(reading, commands) } else { Vec::new() };
+    let setting = |listed: Vec<Listed>, beside: &[Listed]| {
+        let origin = reading.document.origins(listed.iter().chain(beside).map(|it| it.at))?;
         given(listed.into_iter().map(|it| it.pattern).collect(), origin)
     };
-    (reading.settings.allow, reading.settings.deny) = (setting(allow), setting(deny));
+    (reading.settings.allow, reading.settings.deny) = (setting(allow, &staged), setting(deny, &[]));
+    reading.settings.staged = staged.into_iter().map(|it| it.pattern).collect();
 }
 
 /// "Files to modify" does. "New files", "Test files to update" and "Files changed" tell only a part, or the past. A bare
@@ -123,19 +130,15 @@ fn report(reading: &mut Reading, (section, list): &Titled, allow: &[Listed]) {
     }
 }
 
-/// The files that a step commits with `git add`, which its list of files often lacks.
-fn staged(reading: &Reading, sections: &[Section]) -> Vec<Listed> {
+/// The files that a step gives to `git add`, which its list of files often lacks.
+fn staged(reading: &Reading, commands: &[CommandMention]) -> Vec<Listed> {
     let mut list = PathList::default();
-    for Entry { block, .. } in sections.iter().filter(|it| it.sets_rules()).flat_map(|it| &it.entries) {
-        for command in block.script().map(block::commands).into_iter().flatten() {
-            let step = line::commands(&command.text).and_then(|it| Some(it.first()?.texts())).unwrap_or_default();
-            let at = reading.document.below(block.at, command.line);
-            let files =
-                step.iter().filter(|it| step.starts_with(&["git".into(), "add".into()]) && mentions::has_extension(it));
-            for file in files.filter(|it| !it.contains(['*', '$']) && reading.parsed.path != Some(it.as_str().into())) {
-                let text = SpecText::with_spans(&format!("`{file}`"));
-                list.add(reading, at, &text, &mentions::item(&text, reading.project, true), "");
-            }
+    for mention in commands.iter().filter(|it| it.section.sets_rules() && !it.said.is_optional) {
+        let steps = line::commands(&mention.command).unwrap_or_default().into_iter().map(|it| it.texts());
+        let words = steps.filter(|it| it.starts_with(&["git".into(), "add".into()])).flatten();
+        for file in words.filter(|it| (has_extension(it) || is_root_name(it)) && !it.contains(['*', '$'])) {
+            let text = SpecText::with_spans(&format!("`{file}`"));
+            list.add(reading, mention.at, &text, &mentions::item(&text, reading.project, true), "");
         }
     }
     list.paths

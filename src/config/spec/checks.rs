@@ -39,12 +39,12 @@ pub fn read(
     explained.extend(mentions.extract_if(.., |it| reading.languages.leaves_out(it.language)).map(|it| it.command));
     let sections = &reading.parsed.sections;
     let mut reasons: Vec<_> = mentions.iter().map(|mention| why_not(reading, mention)).collect();
-    // A block may start a server or a manual trial, and then look at what that did.
-    let mut after_a_trial = None;
+    // A block may start a server or take a step by hand, and then look at what that did.
+    let mut by_hand = None;
     for (it, why) in mentions.iter().zip(&mut reasons) {
         if why.is_some_and(|why| shell::BY_HAND.contains(&why) || why == OPTIONAL) {
-            after_a_trial = it.script;
-        } else if it.script.is_some() && it.script == after_a_trial && !shell::verifies(&it.command) {
+            by_hand = it.script;
+        } else if it.script.is_some() && it.script == by_hand && !shell::verifies(&it.command) {
             why.get_or_insert("it may need a step above it that is not run");
         }
     }
@@ -79,7 +79,11 @@ pub fn read(
         }
     }
     for it in &chosen {
-        let risks = [(shell::has_a_trial(&it.command), TRIAL), (is_away_from_its_manifest(reading, it), NO_MANIFEST)];
+        let risks = [
+            (shell::has_a_trial(&it.command), TRIAL),
+            (is_away_from_its_manifest(reading, it), NO_MANIFEST),
+            (shell::ends_with_a_report(&it.command), "its last step only shows something, and cannot fail"),
+        ];
         for (_, risk) in risks.into_iter().filter(|(applies, _)| *applies) {
             reading.notes.add(Key::Check, it.at, risk, quoted(&it.command));
         }

@@ -156,7 +156,7 @@ pub fn in_section<'a>(reading: &Reading, section: &'a Section) -> Vec<CommandMen
                 let commands = columns().filter(|(title, _)| !has_column || is_column(title));
                 found.extend(commands.flat_map(|(_, cell)| in_text(reading, cell, &place, true)).map(|it| {
                     it.of(
-                        &within(reading, directory.map(|(_, cell)| cell.plain().trim_matches('`')), &it.command),
+                        &run_in(reading, directory.map(|(_, cell)| cell.plain().trim_matches('`')), &it.command),
                         it.said,
                     )
                 }));
@@ -280,7 +280,7 @@ fn in_sentence<'a>(
             r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:in |from |\()`?([^ `),]*[^ `),./])"
         );
         let directory = beside.captures(&sentence.plain()[span.end..]).and_then(|it| it.get(1));
-        let command = within(reading, directory.map(|it| it.as_str()), &command);
+        let command = run_in(reading, directory.map(|it| it.as_str()), &command);
         let is_alternative = if found.is_empty() { said.is_alternative } else { before.is("or") };
         let is_bracketed = sentence.is_bracketed(span.start) && !found.is_empty();
         found.push(CommandMention { is_bracketed, ..place.of(&command, Said { is_asked, is_alternative, ..said }) });
@@ -289,7 +289,7 @@ fn in_sentence<'a>(
 }
 
 /// The command, run in `directory` if that holds a project.
-fn within(reading: &Reading, directory: Option<&str>, command: &str) -> String {
+fn run_in(reading: &Reading, directory: Option<&str>, command: &str) -> String {
     let directory = directory.map(|it| it.trim_start_matches("./").trim_end_matches('/')).filter(|it| !is_in(it, "|."));
     match directory.filter(|it| lang::is_project(reading.project.files, &(*it).into()) && !command.starts_with("cd ")) {
         Some(directory) => format!("cd {} && {command}", shell_word(directory)),

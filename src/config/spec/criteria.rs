@@ -113,7 +113,8 @@ fn in_item(reading: &Reading, text: &SpecText, topic: Topic) -> Vec<String> {
             || before_words.ends("verified by|covered by|proved by|proven by|tested by")
             || after_words.starts("passes|must pass|pass|is green");
         (is_cited || (topic == Topic::Tests && before_words.unknown_words(&["_|and|add|new"]) == 0))
-            && !before_words.has("remove|delete|rename|removed|replace|e g|example|names|naming|pattern")
+            && !before_words
+                .has("remove|delete|rename|removed|replace|e g|example|names|naming|pattern|format|convention")
     };
     kept(reading, text, None, |(code, place)| is_test_name(code) && is_cited(place))
 }

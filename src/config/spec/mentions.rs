@@ -110,6 +110,10 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
         let may_be_alone = is_firm && position < first_mark;
         let beside = item.mentions.last().and_then(|it| it.path.rsplit_once('/')).filter(|_| written.contains('.'));
         let paths = match is_code {
+            // "all `.md` files"
+            true if written.strip_prefix('.').is_some_and(is_extension) && names_a_kind(text, place, "file|files") => {
+                vec![written.to_owned()]
+            }
             true if beside.is_some_and(|(it, _)| project.has(&format!("{it}/{written}"))) => vec![written.to_owned()],
             true => in_code(written, project, may_be_alone && is_code_list),
             false => in_word(written, project, may_be_alone && (is_single || is_word_list && project.has(written))),
@@ -147,6 +151,11 @@ pub fn item(text: &SpecText, project: Project, is_firm: bool) -> Item {
     }
     item.tail = item.mentions.last().map(|last| Wording::of(text.after(last.place.end))).unwrap_or_default();
     item
+}
+
+/// Whether the code at `place` stands between "any" or "all" and one of these nouns.
+pub fn names_a_kind(text: &SpecText, place: &Range<usize>, nouns: &str) -> bool {
+    Wording::of(text.before(place.start)).ends("any|all|every") && Wording::of(text.after(place.end)).starts(nouns)
 }
 
 /// A word loses its punctuation, but keeps the brackets of `app/(shop)/[id].tsx` and the braces of `{a,b}.py`.

@@ -83,7 +83,7 @@ fn read_in(reader: &SpecReader, parsed: &ParsedSpec, project: Project, typed: &[
     reading.read_own_keys()?;
     let commands: Vec<_> = sections.iter().flat_map(|section| commands::in_section(&reading, section)).collect();
     languages::choose(&mut reading, &commands, typed);
-    bounds::read(&mut reading, sections);
+    bounds::read(&mut reading, sections, &commands);
     budget::read(&mut reading, sections);
     let mut spec = Spec { front_matter: toml.unwrap_or_default(), ..Spec::default() };
     spec.join_tests = checks::read(&mut reading, commands, &mut spec.explained);

@@ -113,16 +113,14 @@ impl PathList {
                 continue;
             }
             let before = Wording::of(text.before(mention.place.start).rsplit('`').next().unwrap_or_default());
-            let names_a_kind =
-                Wording::of(text.after(mention.place.end)).starts("file|files|directory|directories|folder");
+            let kind = if path.ends_with('/') { "directory|directories|folder|folders" } else { "file|files" };
             let paths = match earlier.last() {
                 // "any `.pyc` file", "all `go.mod` files", "any `__pycache__/` directory"
-                _ if names_a_kind
-                    && before.ends("any|all|every")
-                    && !path.trim_end_matches('/').contains('/')
-                    && (!exists(&path) || !path.starts_with('.') && path.contains('.')) =>
+                _ if mentions::names_a_kind(text, &mention.place, kind)
+                    && !path.trim_end_matches('/').contains('/') =>
                 {
-                    vec![format!("**/{}{path}", if path.starts_with('.') { "*" } else { "" })]
+                    let is_an_extension = path.starts_with('.') && !path.ends_with('/') && !exists(&path);
+                    vec![format!("**/{}{path}", if is_an_extension { "*" } else { "" })]
                 }
                 Some(_) if path.ends_with('/') && before.has("matching|corresponding|equivalent|same") => {
                     file_names::counterparts(reading, &path, &earlier)

@@ -3,7 +3,9 @@
 use super::wording::{Wording, is_in};
 use crate::lang;
 use crate::lang::commands::{PROGRAMS, runs_tests};
+use crate::lang::test_side::is_test_side;
 use crate::model::names::Names;
+use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
 use crate::shell::block;
 use crate::shell::line::{self, file_name};
@@ -121,7 +123,8 @@ pub fn only_verifies(command: &str) -> bool {
 
 /// Whether a step runs a program to see it work, as `cargo run` does. We cannot tell how that ends.
 pub fn has_a_trial(command: &str) -> bool {
-    steps(command).iter().any(|step| is_a_trial(step))
+    let is_a_test_script = |word: &String| word.ends_with(".sh") && is_test_side(&word[..].into());
+    steps(command).iter().any(|step| is_a_trial(step) && !step.iter().any(is_a_test_script))
 }
 
 fn is_a_trial(step: &[String]) -> bool {
@@ -171,8 +174,9 @@ pub fn spellings(command: &str) -> [String; 2] {
 
 const NEEDS_A_SERVER: &str = "it needs a running server";
 const SERVES_OR_CALLS: &str = "it starts or needs a server";
+const ONLY_SHOWS: &str = "it only shows something";
 const ENDLESS: &str = "it never ends";
-/// The reasons that make the rest of a block part of a trial by hand.
+/// The reasons that make the rest of a block steps for a person.
 pub const BY_HAND: [&str; 3] = [NEEDS_A_SERVER, SERVES_OR_CALLS, ENDLESS];
 
 /// Why this command can be no check.
@@ -181,30 +185,48 @@ pub fn unfit(command: &str) -> Option<&'static str> {
         return Some(ENDLESS);
     }
     let all = line::commands(command).filter(|all| all.iter().all(|it| it.followed_by.as_deref() != Some("&")))?;
-    all.iter().filter(|step| step.assignments.is_empty()).find_map(|step| {
-        let words: Vec<_> = step.texts().into_iter().filter(|word| word != "run").collect();
+    all.iter().find_map(|step| {
+        let words: Vec<_> = without_git_options(step.texts()).into_iter().filter(|word| word != "run").collect();
         let ((program, rest), is_alone) = (words.split_first()?, all.len() == 1);
-        let is = |list: fn(&Programs) -> Names| PROGRAMS.lists(list, program, &rest[..rest.len().min(1)]);
+        // The subcommand, or else the options before the first operand.
+        let leading = &rest[..rest.len().min(rest.iter().take_while(|it| it.starts_with('-')).count().max(1))];
+        let is = |list: fn(&Programs) -> Names| PROGRAMS.lists(list, program, leading);
         // `docker build` lacks its files, as `black --check` does.
         let subcommands = usize::from(!PROGRAMS.lists(|it| it.need_files, program, &[]));
         let has_files = rest.iter().filter(|it| !it.starts_with('-')).count() > subcommands;
-        let decides = !is_alone || rest.iter().any(|it| is_in(it, "--check|--quiet|--exit-code"));
-        let is_endless = words.iter().any(|it| PROGRAMS.lists(|it| it.endless, it, &[]));
+        let decides = !is_alone || rest.iter().any(|it| is_in(it, "--check|--quiet|--exit-code|--verify"));
+        let is_endless =
+            words.iter().any(|it| PROGRAMS.lists(|it| it.endless, it, &[])) || rest.len() == 1 && is(|it| it.endless);
         let address = regex::regex!(r"(localhost|127\.0\.0\.1|0\.0\.0\.0):[0-9]|^--port(=|$)");
         let has_address = rest.iter().any(|it| address.is_match(it)) && is_a_trial(&step.texts());
         let reasons = [
             (is(|it| it.publishers), "it acts on the remote repository"),
             (is(|it| it.committers) && !is_about_tests(command), "it changes the repository"),
-            (is(|it| it.reporters) && !decides, "it only shows something"),
+            (is(|it| it.reporters) && !decides, ONLY_SHOWS),
             (is_alone && is(|it| it.need_files) && !has_files, "it names no file"),
             (is_alone && is_in(program, "cd|pushd|popd"), "it only changes the directory"),
             (is(|it| it.need_a_server) && !is_about_tests(command), NEEDS_A_SERVER),
             (is_alone && command.contains("$?"), "it reads the result of the command before"),
-            (is_endless || rest.len() == 1 && is(|it| it.endless), ENDLESS),
+            // A setting such as `CI=1` may make it end.
+            (is_endless && step.assignments.is_empty(), ENDLESS),
             (has_address, SERVES_OR_CALLS),
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     })
+}
+
+/// `git -C web push` as `git push`.
+fn without_git_options(mut words: Vec<String>) -> Vec<String> {
+    while words.len() > 2 && words[0] == "git" && words[1].starts_with('-') {
+        words.drain(1..if is_in(&words[1], "-C|-c") { 3 } else { 2 });
+    }
+    words
+}
+
+/// Whether a chain ends with a step that succeeds whatever it finds, as `go vet && gofmt -l .` does.
+pub fn ends_with_a_report(command: &str) -> bool {
+    let steps = line::steps(&CommandLine::Shell(command.into())).map(|it| it[it.len() - 1].to_owned());
+    steps.is_some_and(|last| unfit(&last) == Some(ONLY_SHOWS))
 }
 
 pub fn first_line(block: &str) -> Option<&str> {

@@ -165,7 +165,9 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     // An unknown word is let through in "Allowed production files", "Exclusive write scope" and "The worker may change only these files:".
     let is_plain =
         title.starts(&[PERMITTED, FORBIDDEN].join("|")) && title.ends(PLACES) || title.ends("write scope|write set");
-    if unknown_words > if is_plain || (has_place && is_negated && has_verb) { 2 } else { 0 } || title.starts("no new") {
+    if unknown_words > if is_plain || (has_place && is_negated && has_verb && !title.starts("no")) { 2 } else { 0 }
+        || title.starts("no new")
+    {
         let is_denial = is_negated || title.has(FORBIDDEN);
         let is_limit = has_place && has_verb && (is_denial || title.has(PERMITTED) || title.has("only|may"));
         return is_limit.then_some((if is_denial { Topic::Deny } else { Topic::Allow }, Rank::Loose));
@@ -266,7 +268,7 @@ mod tests {
             (Topic::Allow, loose, "In scope|Affected files|Allowed"),
             (Topic::Deny, explicit, "Don’t touch|Files not allowed to edit|Blocked Paths|Files that must not change"),
             (Topic::Deny, explicit, "Out of bounds — must not change|readonly_paths|Files you may READ (never edit)"),
-            (Topic::Deny, loose, "Out of scope|Non-goals"),
+            (Topic::Deny, loose, "Out of scope|Non-goals|No scrubbing of already-written files"),
             (Topic::Budget, explicit, "Budget|Diff budget|max_changed_lines|Line limit|Maximum diff size"),
             (Topic::Check, explicit, "Verify|Required validation|Test command / verification|How to test"),
             (Topic::Check, explicit, "acceptance_commands|Quality gates|Required Commands"),

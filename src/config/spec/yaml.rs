@@ -48,7 +48,10 @@ pub fn with_limits_read(document: &Document, blocks: Vec<Block>) -> Result<Vec<B
     for block in blocks {
         let is_example = || match all.last().map(|it| &it.shape) {
             Some(Shape::Heading(_, text) | Shape::Line(Line { text, .. })) => {
-                text.wording().has("example|examples|sample")
+                let wording = text.wording();
+                wording.starts("example|examples|sample")
+                    || wording.ends("example|examples|sample")
+                    || wording.has("an example|for example|a sample")
             }
             _ => false,
         };
@@ -99,7 +102,7 @@ fn parse(document: &Document, at: usize, text: &str, parts: usize) -> Result<Par
     };
     // To YAML, the `!` of `! grep` and `!src/db/` would start a tag.
     let quote = |it: &Captures| format!("{}'{}'", &it[1], it[2].trim_end().replace('\'', "''"));
-    let text = regex!(r"(?m)^( *(?:-|[[:word:]-]+:) +)(![^!\n].*)").replace_all(text, quote);
+    let text = regex!(r"(?m)^( *(?:-|[[:word:]-]+:) +)(!(?: |[[:word:]-]*[./*]).*)").replace_all(text, quote);
     let parsed: Parsed = serde_saphyr::from_str_with_options(&text, serde_saphyr::options! { budget: budget });
     if parsed.as_ref().is_err_and(|error| error.budget_breach().is_some()) {
         let limits = format!("{MOST_VALUES} values and {} MB of text, and nest {DEEPEST} deep", MOST_TEXT >> 20);

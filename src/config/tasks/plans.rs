@@ -4,13 +4,12 @@ use anyhow::{Context, Result};
 
 use super::{Task, TaskGroup, TaskList, brief};
 use crate::config::paths::Project;
-use crate::config::resolve::{NO_CHECK, resolve_with};
+use crate::config::resolve::{no_check, resolve_with};
 use crate::config::settings::unique;
 use crate::config::source::Document;
 use crate::config::spec::leftovers::{self, Held};
 use crate::config::spec::{ParsedSpec, SpecReader};
 use crate::config::{Flags, Needs, Request, Source, missing};
-use crate::model::error::Problem;
 use crate::model::plan::{Criterion, Plan};
 
 const MOST_DEFAULT_BUDGET: u64 = 1000;
@@ -90,23 +89,19 @@ impl Planner<'_> {
         let read = |with_sections| {
             self.resolve(self.list.layout.for_checks(with_sections), &self.request.flags, self.request.needs)
         };
-        read(true).or_else(|unread| {
-            let Ok(mut plan) = read(false) else { return Err(self.with_commands(unread)) };
+        let lacks_checks = |plan: &Plan| plan.checks.is_empty() && self.request.needs.has_checks();
+        let plan = read(true).or_else(|unread| {
+            let Some(mut plan) = read(false).ok().filter(|it| !lacks_checks(it)) else { return Err(unread) };
             plan.notes.push(format!("{}; the project's own checks run instead", first_line(&unread)));
             Ok(plan)
-        })
-    }
-
-    /// A command in a task's steps is no check for the whole list, but the user may want to make it one.
-    fn with_commands(&self, error: anyhow::Error) -> anyhow::Error {
-        match (error.downcast_ref::<Problem>(), ParsedSpec::of(&self.part(self.list.layout.text.clone()))) {
-            (Some(refusal), Ok(whole)) if refusal.message == NO_CHECK => {
-                let refusal =
-                    Problem { message: NO_CHECK.replace("given", "given for the whole list"), ..refusal.clone() };
-                leftovers::with_commands(refusal, &whole, self.project()).into()
-            }
-            _ => error,
+        })?;
+        if lacks_checks(&plan) {
+            // A command in a task's steps is no check for the whole list, but the user may want to make it one.
+            let whole = ParsedSpec::of(&self.part(self.list.layout.text.clone()))?;
+            let refusal = no_check("no check is given for the whole list", self.request.needs);
+            return Err(leftovers::with_commands(refusal, &whole, self.project()).into());
         }
+        Ok(plan)
     }
 
     fn project(&self) -> Project<'_> {

@@ -9,7 +9,7 @@ use crate::config::spec::SpecText;
 use crate::lang;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
-use crate::model::text::{clip, one_line, without_closing_punctuation, words};
+use crate::model::text::{clip, one_line, without_closing_punctuation};
 
 const LONGEST_SUBJECT: usize = 72;
 
@@ -51,7 +51,7 @@ pub fn plain(written: &str) -> String {
 
 /// The words outside code, in lower case.
 fn prose_words(text: &str) -> Vec<String> {
-    text.split('`').step_by(2).flat_map(words).map(str::to_lowercase).collect()
+    SpecText::with_spans(text).wording().words().filter(|it| *it != "_").map(String::from).collect()
 }
 
 /// Whether the text has one of these phrases, which `|` divides.
@@ -144,7 +144,7 @@ fn asks_for_a_change(title: &str, details: &str) -> bool {
     let leads = |line: &str| {
         let words = prose_words(line);
         let mut verbs = words.iter().filter(|word| !Names("x step").has(word) && !word.starts_with(char::is_numeric));
-        verbs.next().is_some_and(|verb| CHANGING.has(verb))
+        verbs.next().is_some_and(|verb| CHANGING.has(verb)) && !says(line, "by hand|manually")
     };
     prose_words(title).iter().any(|word| CHANGING.has(word)) || details.lines().any(leads)
 }
@@ -177,9 +177,8 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
     let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
         || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
-    let (verifies, has_no_files) = (verifies_the_whole(title), lists_no_files(details));
-    (checkpoint.is_match(title) || verifies || is_of_verification || has_no_files)
-        && !asks_for_a_change(title, if verifies && has_no_files { "" } else { details })
+    (checkpoint.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
+        && !asks_for_a_change(title, details)
 }
 
 pub fn is_about_tests(title: &str) -> bool {
@@ -224,7 +223,7 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
     let reasons = [
         ("optional", "optional|nice to have|nice to haves|stretch|stretch goals"),
         ("deferred", "future|deferred|later|someday|post mvp|icebox|out of scope"),
-        ("cancelled", "cancelled|canceled|won t do|wontfix|dropped"),
+        ("cancelled", "cancelled|canceled|will not do|wontfix|dropped"),
         ("blocked", "blocked|on hold"),
     ];
     let has = |phrases| title.split(['(', ')', '[', ']', '/', '—', ':']).any(|part| is_only(part, phrases));
@@ -254,7 +253,7 @@ fn only_moves_the_list(title: &str) -> bool {
     let is_known =
         |word: &String| Names("final move archive this the plan file to completed folder directory").has(word);
     says(title, "move|archive") && says(title, "plan") && words.iter().all(is_known)
-        || title.contains("openspec archive")
+        || title.contains("openspec archive") && !asks_for_a_change(title, "")
         || words.first().is_some_and(|it| it == "move") && title.contains("changes/archive/")
 }
 

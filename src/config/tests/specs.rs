@@ -139,7 +139,8 @@ fn an_existing_path_is_no_glob() {
 
 #[test]
 fn bounds_from_a_list_of_files_say_so() {
-    let note = "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
+    let note =
+        "the bounds are only a list of the files to change; a file out of bounds asks first; --allow . lifts that";
     assert_eq!(spec("# T\n## Files to modify\n- `shop/dates.py`\n").plan().notes, [note]);
     assert!(spec("# T\n## Allowed files\n- `shop/dates.py`\n").plan().notes.is_empty());
     let allows_tests =
@@ -149,7 +150,9 @@ fn bounds_from_a_list_of_files_say_so() {
         "## Rules\nOnly edit `shop/dates.py`.",
         "## Do not touch\nAll test files",
         "## Do not touch\nEverything else",
+        "## Do not touch\n- `shop/money.py`, the tests",
     ];
+    assert!(allows_tests("## Do not touch\n- `shop/money.py` — tests rely on it"));
     assert!(allows_tests("") && !exact.into_iter().any(allows_tests));
     let plan = spec("# T\n## Design\nFiles:\n- `state.json`\n- `logs/run.log`\n- `pytest.ini`\n").plan();
     assert!(plan.limits.allow.is_empty() && plan.notes[0].contains("not taken into the bounds"));

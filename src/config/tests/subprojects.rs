@@ -73,5 +73,14 @@ fn the_project_around_a_spec_is_checked_though_detection_stops_above_it() {
     let places = |spec| Vec::from_iter(checks(spec).iter().map(|check| check.cwd.to_string()));
     assert_eq!(places("labs/fares/specs/a.md"), ["labs/fares", "api"]);
     assert_eq!(places("labs/todo/specs/a.md"), ["labs/todo", "api"]);
+    assert_eq!(places("worker/specs/a.md"), ["worker", "api"]);
     assert_eq!([places("api/a.md"), places("specs/a.md")], [["api"], ["api"]]);
+}
+
+#[test]
+fn a_python_project_beside_another_is_checked_however_deep_its_tests_lie() {
+    for test in ["backend/tests/unit/api/v1/test_a.py", "backend/src/acme/shop/core/tests/test_a.py"] {
+        let checks = super::super::detect::checks(&table(&["api/go.mod", "backend/pyproject.toml", test])).unwrap();
+        assert_eq!(Vec::from_iter(checks.value.iter().map(|it| it.cwd.to_string())), ["api", "backend"], "{test}");
+    }
 }

@@ -15,12 +15,7 @@ pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
     let manifest = folder.first_of(MANIFESTS)?;
     // Projects in other languages keep a Python manifest for their docs or their packaging.
     let is_for_another = || folder.projects().any(|facts| facts.name != "Python");
-    // A run that finds no test is never green, and would hold up the projects beside this one.
-    let is_one_of_several = || {
-        let around = folder.path.parent().map(|path| Folder { path, ..*folder }.children()).unwrap_or_default();
-        around.iter().any(|it| it.path != folder.path && it.projects().next().is_some())
-    };
-    if (is_for_another() || is_one_of_several()) && !has_tests(folder, 3) {
+    if is_for_another() && !has_tests(folder, 3) {
         return None;
     }
     detected(command(folder), manifest)
@@ -31,7 +26,8 @@ pub fn detect_bare(folder: &Folder) -> Option<DetectedCommand> {
     detected(has_tests(folder, 0).then(|| command(folder))?, "test_*.py")
 }
 
-fn has_tests(folder: &Folder, depth: u32) -> bool {
+/// In a test directory, or up to `depth` directories down.
+pub fn has_tests(folder: &Folder, depth: u32) -> bool {
     let is_test = |(path, kind): &(RepoPath, Kind)| {
         let name = path.name();
         *kind == Kind::File && name.ends_with(b".py") && (name.starts_with(b"test") || name.ends_with(b"_test.py"))
@@ -39,7 +35,9 @@ fn has_tests(folder: &Folder, depth: u32) -> bool {
     let holds_test = |directory: &RepoPath| folder.files.list(directory).iter().any(is_test);
     let suites = ["tests", "test"].map(|name| folder.child(name));
     holds_test(&folder.path)
-        || suites.iter().any(|suite| holds_test(&suite.path) || suite.children().iter().any(|it| has_tests(it, 1)))
+        || suites
+            .iter()
+            .any(|suite| holds_test(&suite.path) || suite.children().iter().any(|it| has_tests(it, u32::MAX)))
         || (depth > 0 && folder.children().iter().any(|child| has_tests(child, depth - 1)))
 }
 

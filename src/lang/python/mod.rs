@@ -153,6 +153,10 @@ impl Language for Python {
         detect::detect(folder)
     }
 
+    fn fails_for_lack_of_tests(&self, folder: &Folder) -> bool {
+        !detect::has_tests(folder, u32::MAX)
+    }
+
     fn detect_without_manifest(&self, folder: &Folder) -> Option<DetectedCommand> {
         detect::detect_bare(folder)
     }

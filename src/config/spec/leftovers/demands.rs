@@ -35,7 +35,7 @@ pub enum Demand {
     Foreign,
 }
 
-/// That a text is a demand. A note quotes them in this order.
+/// That a text is a demand. The surest sorts first, and is quoted first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Likelihood {
     Certain,

@@ -149,7 +149,8 @@ fn tasks_under_a_task_keep_their_own_files_and_share_one_note() {
         "## Task 1: Both\n### Task 1a: A\n**Files:**\n- `shop/cart.py`\n### Task 1b: B\n**Files:**\n- `README.md`\n";
     let plans = plans_of(&source("t.md", text), Flags::default(), SUITE).unwrap();
     assert_eq!(plans.iter().map(|it| paths(&it.limits.allow)).collect::<Vec<_>>(), [["shop/cart.py"], ["README.md"]]);
-    let note = "the bounds are only a list of the files to change; any other file asks first; --allow . lifts that";
+    let note =
+        "the bounds are only a list of the files to change; a file out of bounds asks first; --allow . lifts that";
     assert!(plans.iter().all(|it| it.notes == [note]));
 }
 

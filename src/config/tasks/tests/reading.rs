@@ -264,5 +264,7 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
         ("- [ ] A\n- [ ] Once it ships: `openspec archive add-a --yes`", "A[0]"),
         ("- [ ] A\n- [ ] Move `changes/a/` to `changes/archive/a/`", "A[0]"),
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add an item by hand", "Final verification[0]?"),
+        ("## Task 1: Final verification\n**Files:** none\n\n1. Add the missing tests", "Final verification[0]"),
+        ("- [ ] Add a flag to `openspec archive`", "Add a flag to openspec archive[0]"),
     ]);
 }
