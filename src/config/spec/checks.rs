@@ -134,7 +134,7 @@ fn why_not(reading: &Reading, mention: &CommandMention) -> Option<&'static str> 
     let is_absolute = |path: &&String| path.starts_with(['/', '~']) && !path.starts_with("/tmp");
     let reasons = [
         (said.is_optional || (said.is_alternative && !is_titled), OPTIONAL),
-        (has_placeholder(command), BLANK),
+        (has_placeholder(command) || shell::has_a_blank_in_braces(command), BLANK),
         (!is_titled && shell::may_be_a_piece(command), "it may be a piece of a script"),
         (directories.iter().filter(is_absolute).any(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
         (directories.chunks(joined).any(|steps| leads_to_no_directory(reading, steps)), NO_DIRECTORY),

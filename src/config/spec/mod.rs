@@ -40,6 +40,7 @@ use file_names::FileNames;
 pub use home::{place_checks, read};
 use languages::LanguageSelection;
 pub use parsed::ParsedSpec;
+pub use shell::is_plainly_a_check;
 pub use wording::SpecText;
 
 #[derive(Default)]

@@ -121,6 +121,11 @@ pub fn only_verifies(command: &str) -> bool {
     steps(command).iter().map(|it| joined(it)).all(|step| verifies(&step) && !rewrites(&step))
 }
 
+/// Whether code that could as well be a name is a command that only verifies.
+pub fn is_plainly_a_check(code: &str) -> bool {
+    (is_command(code) || code.contains(" -") && may_be_command(code)) && verifies(code) && only_verifies(code)
+}
+
 /// Whether a step runs a program to see it work, as `cargo run` does. We cannot tell how that ends.
 pub fn has_a_trial(command: &str) -> bool {
     let is_a_test_script = |word: &String| word.ends_with(".sh") && is_test_side(&word[..].into());
@@ -132,6 +137,11 @@ fn is_a_trial(step: &[String]) -> bool {
         PROGRAMS.lists(|it| it.utilities, program, step) || is_in(program, "test|[|[[|echo|printf|true|false|exit")
     };
     !step.first().is_none_or(is_plumbing) && !verifies(&joined(step))
+}
+
+/// As in `test_{name}.py`. Braces that the shell or git would expand follow a sign or hold a comma.
+pub fn has_a_blank_in_braces(command: &str) -> bool {
+    command.split(['\'', '"']).step_by(2).any(|it| regex::regex!(r"[^$@^%]\{[[:alpha:]][[:word:]-]*\}").is_match(it))
 }
 
 /// A block may quote a script rather than give commands.

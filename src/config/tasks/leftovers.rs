@@ -63,3 +63,11 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
     let marked = marked.map(|task| (task.at, task.quoted())).collect();
     list.note_all(document, "run as open, though it has a mark or a status", marked);
 }
+
+/// Runs that are taken for work, though each of their tasks may only be something to try.
+pub fn note_may_need_no_change(document: &Document, list: &mut TaskList) {
+    let may_verify = |it: &usize| list.tasks[*it].only_verifies || wording::may_only_verify(&list.tasks[*it].title);
+    let runs = list.groups.iter().filter(|run| !run.only_verifies && run.tasks.iter().all(may_verify));
+    let runs = runs.map(|run| (list.tasks[run.tasks[0]].at, format!("\"{}\"", clip(&run.title, 60)))).collect();
+    list.note_all(document, "may only verify, but is taken for work, so it asks if nothing changes", runs);
+}

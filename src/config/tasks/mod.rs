@@ -185,6 +185,7 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
     list.note_left_out(&document);
     leftovers::note_marked_but_open(&document, &mut list);
     list.groups = groups::of(&document, &mut list)?;
+    leftovers::note_may_need_no_change(&document, &mut list);
     if list.groups.is_empty() {
         let problem = match list.tasks.iter().find(|task| !task.done) {
             Some(task) => document.problem(task.at, "there is no open task but those that are left out"),

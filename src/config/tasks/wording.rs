@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::{Regex, regex};
 
 use crate::config::settings::unique;
-use crate::config::spec::SpecText;
+use crate::config::spec::{self, SpecText};
 use crate::lang;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -155,7 +155,7 @@ fn verifies_the_whole(title: &str) -> bool {
     let verifies =
         words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation|full validation|end validation");
     let is_a_tool = |word: &String| lang::facts().any(|facts| facts.programs.has(word));
-    let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(lang::commands::runs_tests);
+    let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(spec::is_plainly_a_check);
     verifies
         && !names_code
         && words
@@ -179,6 +179,14 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
         || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
     (checkpoint.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
         && !asks_for_a_change(title, details)
+}
+
+/// Whether a task may be only something to look at or try, though it names a feature: "Verify that login works".
+pub fn may_only_verify(title: &str) -> bool {
+    let starts_so = |verb: &String| VERIFYING.has(verb) || Names("test review audit inspect try").has(verb);
+    let words = prose_words(undecorated(title));
+    (words.iter().take(2).any(starts_so) || says(title, "verification|validation|manual|manually|passes|pass|works"))
+        && !asks_for_a_change(title, "")
 }
 
 pub fn is_about_tests(title: &str) -> bool {

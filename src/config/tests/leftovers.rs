@@ -36,6 +36,7 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "THE system SHALL have 0 vulnerabilities."),
         (LIMIT, 2, "- Exactly one commit"),
+        (LIMIT, 2, "## Move the data (confirm with the owner first)"),
         (LIMIT, 2, "It does NOT create tables yet."),
         (PATH, 5, "## Owned paths\n- `shop/dates.py`\n## Modified, by agreement\n- `shop/money.py` — one step"),
         (PATH, 3, "## Files to create\n- `docs/new.md`\n## Out of bounds\n- `docs/`"),

@@ -13,7 +13,8 @@ const RESTRICTING: &str = "no|never|nothing|neither|do not|avoid|only|keep|leave
 const FORBIDDING: &str = "do not|must not|shall not|should not|may not|can not|will not|never|must only|shall only|\
     should only|may only|no new|no other|unchanged|untouched|unmodified|intact|as is|as it is|alone|frozen|read only|\
     off limits|out of bounds|out of scope|non goal|non goals|forbidden|prohibited|disallowed|banned|not allowed|\
-    limited to|confined to|restricted to|scoped to|stay out|must stop";
+    limited to|confined to|restricted to|scoped to|stay out|must stop|confirm with|check with|ask the user|user approval|\
+    sign off|one task";
 const TOOLS: &str = "lint|lints|linter|linters|linting|typecheck|typechecks|type check|type checks|type checking|coverage|\
     formatter|compiles";
 const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|still pass|all pass|tests pass|checks pass|\
@@ -84,7 +85,10 @@ pub fn of_title(title: &Wording) -> Option<Demand> {
     let files = "affected|impact|impacted|involved|touched|files|file structure|file map|file layout|source code";
     let order = "task dependencies|dependency graph|execution order|implementation order";
     let demands = [
-        (Demand::Wait, title.starts(WAITING) || title.is("requires|must run after|gating") || title.has(order)),
+        (
+            Demand::Wait,
+            title.starts(WAITING) || title.is("requires|must run after|gating|dependency") || title.has(order),
+        ),
         (Demand::Limit, title.starts("no|not|never|only|keep|preserve") || title.has(FORBIDDING) || title.has(limits)),
         (Demand::Path, title.has(files) && !title.has("read|reference|related|relevant")),
     ];

@@ -21,6 +21,7 @@ fn one_note_of_each_kind_covers_all_the_open_tasks() {
             "# Shop\n`ruff check .` passes.\n### Task 1: A\n- [ ] Run the linter\n- [ ] Run the tests\n\
              - [ ] Run `git commit -a`\n### Task 2: B\n- [x] Run `make old`\n### Task 3: Run `make new`\n",
             &[
+                "t:9: may only verify, but is taken for work, so it asks if nothing changes: \"Run make new\"",
                 "t:2: not taken as a check, so left to the agent: `ruff check .`, `Run the linter` (line 4), `make new` (line 9)",
             ],
         ),

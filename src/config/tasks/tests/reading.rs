@@ -265,6 +265,8 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
         ("- [ ] A\n- [ ] Move `changes/a/` to `changes/archive/a/`", "A[0]"),
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add an item by hand", "Final verification[0]?"),
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add the missing tests", "Final verification[0]"),
+        ("- [ ] Run `openspec validate --all`", "Run openspec validate --all[0]?"),
+        ("- [ ] Verify `check_email`", "Verify check_email[0]"),
         ("- [ ] Add a flag to `openspec archive`", "Add a flag to openspec archive[0]"),
     ]);
 }
