@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::paths::{Project, patterns};
 use super::settings::{AgentChoice, Given, INHERITED_TIMEOUT, Key, Setting, Settings, given, shell_check, unique};
 use super::source::{Document, REPO_CONFIG};
-use super::spec::leftovers::{self, Demand, Held};
+use super::spec::leftovers::{self, Demand, Planned};
 use super::{Needs, Request, Source, detect, file, missing, spec};
 use crate::lang;
 use crate::lang::commands::nothing_is_staged;
@@ -109,8 +109,8 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     }
     if let Some(parsed) = whole_spec.filter(|_| matches!(request.needs, Needs::Everything | Needs::Limits)) {
         let (plans, own_lines) = (std::slice::from_ref(&plan), vec![(0..usize::MAX, 0)]);
-        let held = Held { plans, own_lines, explained: &explained, origins: &[], home };
-        let mut notes = leftovers::notes(&parsed, project, &held);
+        let planned = Planned { plans, own_lines, explained: &explained, origins: &[], home };
+        let mut notes = leftovers::notes(&parsed, project, &planned);
         notes.retain(|demand, _| *demand != Demand::Check || request.needs == Needs::Everything);
         plan.notes.extend(notes.into_values());
     }

@@ -135,6 +135,8 @@ fn staged(reading: &Reading, commands: &[CommandMention]) -> Vec<Listed> {
     let mut list = PathList::default();
     for mention in commands.iter().filter(|it| it.section.sets_rules() && !it.said.is_optional) {
         let steps = line::commands(&mention.command).unwrap_or_default().into_iter().map(|it| it.texts());
+        // After a `cd`, its paths start elsewhere.
+        let steps = steps.take_while(|it| it.first().is_none_or(|program| program != "cd"));
         let words = steps.filter(|it| it.starts_with(&["git".into(), "add".into()])).flatten();
         for file in words.filter(|it| (has_extension(it) || is_root_name(it)) && !it.contains(['*', '$'])) {
             let text = SpecText::with_spans(&format!("`{file}`"));

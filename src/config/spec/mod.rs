@@ -102,7 +102,7 @@ impl Reading<'_> {
 
     /// YAML front matter is shared with other tools, whose `agent` or `timeout` is not ours, so few keys are taken.
     fn read_own_keys(&mut self) -> Result<(), Problem> {
-        for (key, value, at) in yaml::values(&self.parsed.blocks[0]) {
+        for (key, value, at) in yaml::values(&self.parsed.yaml_blocks) {
             let (document, origin) = (self.document, self.document.origin(at));
             let count = || file::count(key, value.parse().unwrap_or(f64::NAN)).map_err(|it| document.locate(at, it));
             match key {

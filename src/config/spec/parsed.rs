@@ -19,8 +19,8 @@ pub struct ParsedSpec {
     pub(super) path: Option<RepoPath>,
     /// Where its TOML front matter lies.
     pub(super) toml: Option<Range<usize>>,
-    /// Those of its YAML front matter, and then those of its prose.
-    pub(super) blocks: [Vec<Block>; 2],
+    pub(super) yaml_blocks: Vec<Block>,
+    pub(super) prose_blocks: Vec<Block>,
     pub(super) sections: Vec<Section>,
 }
 
@@ -55,7 +55,7 @@ impl ParsedSpec {
         }
         sections.extend(sections::sections(untitled));
         let (title, path, toml) = (one_line(&title), source.in_repo.clone(), toml.map(|(inside, _)| inside));
-        Ok(Self { title, prose, document, path, toml, blocks: [data, blocks], sections })
+        Ok(Self { title, prose, document, path, toml, yaml_blocks: data, prose_blocks: blocks, sections })
     }
 }
 

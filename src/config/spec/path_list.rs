@@ -49,6 +49,14 @@ struct Candidate {
     is_listed: bool,
 }
 
+/// An item that others are nested in.
+#[derive(Clone, Default)]
+struct OuterItem {
+    depth: usize,
+    names_a_path: bool,
+    directory: String,
+}
+
 impl PathList {
     pub fn of(reading: &Reading, section: &Section) -> Self {
         let (is_deny, is_firm) = (section.topic == Topic::Deny, section.rank > Rank::Loose);
@@ -56,20 +64,19 @@ impl PathList {
         let items = Vec::from_iter(candidates.iter().map(|it| mentions::item(&it.text, reading.project, is_firm)));
         let has_list = candidates.iter().zip(&items).any(|(candidate, item)| candidate.is_listed && item.is_path_led());
         let mut list = Self { is_deny, ..Self::default() };
-        // The items that the current one is nested in: each one's depth, whether it named a path, and its directory.
-        let mut above: Vec<(usize, bool, String)> = Vec::new();
+        let mut above = Vec::<OuterItem>::new();
         for (position, (&Candidate { at, depth, ref text, is_listed }, item)) in
             candidates.iter().zip(&items).enumerate()
         {
-            while above.pop_if(|outer| outer.0 >= depth).is_some() {}
-            let (_, is_note, parent) = above.last().cloned().unwrap_or_default();
+            while above.pop_if(|outer| outer.depth >= depth).is_some() {}
+            let OuterItem { names_a_path: is_note, directory: parent, .. } = above.last().cloned().unwrap_or_default();
             let child = candidates.get(position + 1).filter(|next| next.depth > depth).map(|_| &items[position + 1]);
             let directory = item.directory().filter(|_| is_listed && child.is_some_and(Item::is_path_led));
-            above.push((
+            above.push(OuterItem {
                 depth,
-                is_listed && item.has_path(),
-                directory.map(|it| within(&parent, it)).unwrap_or_default(),
-            ));
+                names_a_path: is_listed && item.has_path(),
+                directory: directory.map(|it| within(&parent, it)).unwrap_or_default(),
+            });
             if directory.is_some()
                 || is_remark(text, item, is_deny)
                 || is_note && (item.is_qualified || !item.is_path_led())

@@ -199,12 +199,13 @@ pub fn starts_a_block(line: &str) -> bool {
     let (first, _) = line.split_once(' ').unwrap_or((line, ""));
     let is_number = first.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u32>().is_ok());
     let is_label = first.ends_with(':') && first.starts_with(char::is_uppercase);
+    let stresses_a_word = regex::regex!(r"^\*\*[a-z][^*:]*\*\*( |$)").is_match(line);
     is_number
         || is_label
         || first == "+"
         || line.starts_with("---")
         || first == "-"
-        || line.starts_with(['*', '_', '>', '|', '<', '•'])
+        || line.starts_with(['*', '_', '>', '|', '<', '•']) && !stresses_a_word
 }
 
 fn blank(text: &mut String, range: Range<usize>) {

@@ -7,7 +7,7 @@ use crate::config::paths::Project;
 use crate::config::resolve::{no_check, resolve_with};
 use crate::config::settings::unique;
 use crate::config::source::Document;
-use crate::config::spec::leftovers::{self, Held};
+use crate::config::spec::leftovers::{self, Planned};
 use crate::config::spec::{ParsedSpec, SpecReader};
 use crate::config::{Flags, Needs, Request, Source, missing};
 use crate::model::plan::{Criterion, Plan};
@@ -58,9 +58,9 @@ impl Planner<'_> {
             let (_, run) = tasks.clone().find(|(task, _)| zone.contains(&task.text.start))?;
             Some((whole.line_number(zone.start)..whole.line_number(zone.end - 1) + 1, run))
         });
-        let held = Held { plans, own_lines: zones.collect(), origins: &list.wait_origins, ..Held::default() };
+        let planned = Planned { plans, own_lines: zones.collect(), origins: &list.wait_origins, ..Planned::default() };
         let open = ParsedSpec::of(&self.part(list.layout.for_leftovers(&Vec::from_iter(tasks.map(|(task, _)| task)))))?;
-        Ok(leftovers::notes(&open, self.project(), &held).into_values().collect())
+        Ok(leftovers::notes(&open, self.project(), &planned).into_values().collect())
     }
 
     fn resolve(&self, text: String, flags: &Flags, needs: Needs) -> Result<Plan> {

@@ -183,10 +183,12 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
 
 /// Whether a task may be only something to look at or try, though it names a feature: "Verify that login works".
 pub fn may_only_verify(title: &str) -> bool {
-    let starts_so = |verb: &String| VERIFYING.has(verb) || Names("test review audit inspect try").has(verb);
-    let words = prose_words(undecorated(title));
-    (words.iter().take(2).any(starts_so) || says(title, "verification|validation|manual|manually|passes|pass|works"))
-        && !asks_for_a_change(title, "")
+    let wording = SpecText::with_spans(title).wording();
+    let is_a_trial = wording.words().next().is_some_and(|verb| VERIFYING.has(verb))
+        || wording.starts("test|review|audit|inspect|try|validation|testing")
+        || wording.has("manual|manually|smoke test|final verification|final validation|full verification")
+        || wording.ends("verification|passes|pass|works");
+    is_a_trial && !asks_for_a_change(title, "")
 }
 
 pub fn is_about_tests(title: &str) -> bool {

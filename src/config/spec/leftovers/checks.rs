@@ -4,25 +4,25 @@ use std::collections::HashSet;
 
 use super::demands::{self, Demand, Likelihood};
 use super::sentences::Sentence;
-use super::{Held, Leftover};
+use super::{Leftover, Planned};
 use crate::config::spec::sections::Section;
 use crate::config::spec::topics::Topic;
 use crate::config::spec::{commands, criteria, mentions, quoted, shell};
 use crate::shell::block;
 
-pub struct HeldChecks {
+pub struct PlannedChecks {
     /// Commands and the names of tests.
     names: HashSet<String>,
     /// The first checks that run a whole suite.
     suites: Vec<String>,
 }
 
-impl HeldChecks {
-    pub fn of(held: &Held) -> Self {
+impl PlannedChecks {
+    pub fn of(planned: &Planned) -> Self {
         // The plans of a list have the same checks.
-        let (checks, others) = held.plans.first().map_or((&[][..], &[][..]), |it| (&it.checks, &it.other_checks));
+        let (checks, others) = planned.plans.first().map_or((&[][..], &[][..]), |it| (&it.checks, &it.other_checks));
         let commands = checks.iter().chain(others).flat_map(|it| shell::spellings(&it.run.to_string()));
-        let tests = held.plans.iter().flat_map(|plan| &plan.require).chain(held.explained).cloned();
+        let tests = planned.plans.iter().flat_map(|plan| &plan.require).chain(planned.explained).cloned();
         let suites = checks.iter().map(|it| it.run.to_string()).filter(|it| shell::runs_whole_suite(it));
         Self { names: commands.chain(tests).collect(), suites: suites.take(20).collect() }
     }

@@ -18,14 +18,14 @@ use crate::rules::bounds::Bounds;
 use crate::rules::globs::Globs;
 
 /// The bounds of one plan.
-pub struct HeldPaths<'a> {
+pub struct PlannedPaths<'a> {
     limits: &'a Limits,
     bounds: Bounds<'a>,
     deny: Globs,
     home: &'a RepoPath,
 }
 
-impl<'a> HeldPaths<'a> {
+impl<'a> PlannedPaths<'a> {
     pub fn of(Plan { limits, .. }: &'a Plan, home: &'a RepoPath) -> Self {
         Self { limits, bounds: Bounds::new(limits), deny: Globs::floating(&limits.deny), home }
     }
@@ -60,7 +60,7 @@ pub struct Comparison<'a> {
     pub was_read: bool,
     /// The allowed paths only forecast the change, so they may lack a file that a step names.
     pub is_forecast: bool,
-    pub held: &'a [HeldPaths<'a>],
+    pub planned: &'a [PlannedPaths<'a>],
 }
 
 impl Comparison<'_> {
@@ -102,7 +102,7 @@ impl Comparison<'_> {
             // "`Cart.xaml` (+ its partial class)"
             _ if *was_read && regex!(r"\([+.]").is_match(text.plain()) => (Demand::Path, Likelihood::High),
             _ if is_read_loosely => (Demand::Limit, Likelihood::High),
-            _ if self.is_held() => return None,
+            _ if self.is_enforced() => return None,
             Some(_) if matches!(block.shape, Shape::Heading(..)) => (Demand::Limit, Likelihood::ByTitle),
             Some(likelihood) => (Demand::Limit, likelihood),
             None if is_under_limit && item.has_path() => (Demand::Limit, Likelihood::High),
@@ -126,31 +126,33 @@ impl Comparison<'_> {
         let likelihood = if section.lists_paths() { Likelihood::High } else { Likelihood::Fair };
         let paths = item.mentions.iter().map(|it| &*it.path).filter(is_listed);
         // A file that is both listed and denied is a clash.
-        let is_settled =
-            |held: &HeldPaths, path| if held.denies(path) { section.topic != Topic::Allow } else { held.allows(path) };
-        let left = paths.filter(|path| !self.held.iter().any(|held| is_settled(held, path)));
+        let is_settled = |planned: &PlannedPaths, path| {
+            if planned.denies(path) { section.topic != Topic::Allow } else { planned.allows(path) }
+        };
+        let left = paths.filter(|path| !self.planned.iter().any(|planned| is_settled(planned, path)));
         left.map(|path| (Demand::Path, likelihood, quoted(path))).collect()
     }
 
     /// Whether the limits hold all that it says, as they do for "120 lines" and "Do not modify `a.py`", but not for
     /// "120 lines, and no new files" or "`a.py`, only its parser".
-    fn is_held(&self) -> bool {
-        let Self { sentence: Sentence { text, .. }, item, was_read, held, .. } = self;
+    fn is_enforced(&self) -> bool {
+        let Self { sentence: Sentence { text, .. }, item, was_read, planned, .. } = self;
         let restricts = |words: &str| demands::limit(&SpecText::of(words), false).is_some();
         let Some(first) = item.mentions.first() else {
-            let is_exact = |it: &HeldPaths| !it.limits.allow.is_empty() && !it.limits.allows_tests;
+            let is_exact = |it: &PlannedPaths| !it.limits.allow.is_empty() && !it.limits.allows_tests;
             let is_a_value = text.wording().is_within(2) || text.wording().has("line|lines|loc");
             return *was_read && is_a_value && text.mask().split(", ").filter(|it| restricts(it)).count() <= 1
-                || text.wording().starts(THE_REST) && text.wording().is_within(8) && held.iter().all(is_exact);
+                || text.wording().starts(THE_REST) && text.wording().is_within(8) && planned.iter().all(is_exact);
         };
         let paths = || item.mentions.iter().filter(|it| !it.is_exception).map(|it| &it.path);
         let has_exception = item.mentions.iter().any(|it| it.is_exception);
         let is_a_state = item.tail.is(STAYS) || item.tail.is(bounds::MAY_CHANGE);
         let says_no_more = has_exception || is_a_state || !restricts(text.after(first.place.end));
-        let is_allowed =
-            says_no_more && !item.lead.has("no|not") && paths().all(|it| held.iter().any(|held| held.allows(it)));
+        let is_allowed = says_no_more
+            && !item.lead.has("no|not")
+            && paths().all(|it| planned.iter().any(|planned| planned.allows(it)));
         let is_denied = (*was_read || self.section.topic != Topic::Allow)
-            && paths().all(|it| held.iter().all(|held| held.denies(it)));
+            && paths().all(|it| planned.iter().all(|planned| planned.denies(it)));
         !item.has_prose
             && item.lead.is_within(7)
             && if *was_read { is_allowed || is_denied } else { is_denied && !has_exception }

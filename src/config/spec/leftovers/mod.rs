@@ -18,15 +18,15 @@ use crate::config::paths::Project;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
 use crate::model::plan::Plan;
-use checks::HeldChecks;
+use checks::PlannedChecks;
 pub use demands::Demand;
 use demands::Likelihood;
-use limits::{Comparison, HeldPaths};
+use limits::{Comparison, PlannedPaths};
 use sentences::Sentence;
 
 /// What was made of a text.
 #[derive(Default)]
-pub struct Held<'a> {
+pub struct Planned<'a> {
     pub plans: &'a [Plan],
     /// Lines that are about just one of the plans, with its index.
     pub own_lines: Vec<(Range<usize>, usize)>,
@@ -42,11 +42,11 @@ pub struct Held<'a> {
 type Leftover = (Demand, Likelihood, String);
 
 /// One note for each kind of demand, but for a kind that a flag has replaced.
-pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, held: &Held) -> BTreeMap<Demand, String> {
-    let mut all = find(spec, project, held);
+pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, planned: &Planned) -> BTreeMap<Demand, String> {
+    let mut all = find(spec, project, planned);
     // Long prose is seldom the demand itself.
     all.sort_by_key(|(at, (demand, it, text))| (*demand, *it, *it > Likelihood::High && text.ends_with("…`"), *at));
-    let is_replaced = |key| held.plans.iter().any(|plan| plan.is_from_a_flag(key));
+    let is_replaced = |key| planned.plans.iter().any(|plan| plan.is_from_a_flag(key));
     let note = |found: &[(usize, Leftover)]| {
         let (_, (demand, ..)) = found[0];
         let why = match demand {
@@ -66,13 +66,14 @@ pub(in crate::config) fn notes(spec: &ParsedSpec, project: Project, held: &Held)
 
 /// Adds the commands that a text does have to the refusal of one that gives no check.
 pub(in crate::config) fn with_commands(refusal: Problem, spec: &ParsedSpec, project: Project) -> Problem {
-    let commands = notes(spec, project, &Held::default()).remove(&Demand::Check);
+    let commands = notes(spec, project, &Planned::default()).remove(&Demand::Check);
     Problem { hints: refusal.hints.into_iter().chain(commands).collect(), ..refusal }
 }
 
-fn find(spec: &ParsedSpec, project: Project, held: &Held) -> Vec<(usize, Leftover)> {
-    let (document, checks, mut found) = (&spec.document, HeldChecks::of(held), Vec::new());
-    for block in spec.blocks.iter().flatten() {
+fn find(spec: &ParsedSpec, project: Project, planned: &Planned) -> Vec<(usize, Leftover)> {
+    let (document, checks, mut found) = (&spec.document, PlannedChecks::of(planned), Vec::new());
+    let parts = [&spec.yaml_blocks, &spec.prose_blocks];
+    for block in parts.into_iter().flatten() {
         if let Shape::Code { text, .. } = &block.shape {
             let left = checks.in_code(text, block.script().is_some()).into_iter();
             found.extend(left.map(|(line, it)| (document.below(block.at, line), it)));
@@ -80,23 +81,23 @@ fn find(spec: &ParsedSpec, project: Project, held: &Held) -> Vec<(usize, Leftove
         // A block that is still code could not be read as YAML, or is only an example.
         found.extend(yaml::limit_key(block).map(|key| (block.at, (Demand::Limit, Likelihood::Certain, quoted(&key)))));
     }
-    let origins: HashSet<_> = held.plans.iter().flat_map(origins).chain(held.origins).collect();
-    let paths = Vec::from_iter(held.plans.iter().map(|plan| HeldPaths::of(plan, &held.home)));
+    let origins: HashSet<_> = planned.plans.iter().flat_map(origins).chain(planned.origins).collect();
+    let paths = Vec::from_iter(planned.plans.iter().map(|plan| PlannedPaths::of(plan, &planned.home)));
     let entries = spec.sections.iter().flat_map(|section| section.entries.iter().map(move |it| (it.block.at, section)));
     let (section_at, untitled): (HashMap<_, _>, _) = (entries.collect(), Section::default());
-    let sentences = Vec::from_iter(spec.blocks.iter().flat_map(|blocks| sentences::of(document, blocks)));
+    let sentences = Vec::from_iter(parts.into_iter().flat_map(|blocks| sentences::of(document, blocks)));
     let is_english = demands::is_english(sentences.iter().filter(|it| it.block.line().is_some()).map(|it| &it.text));
     for sentence @ Sentence { at, block, text, .. } in &sentences {
         let section = section_at.get(&block.at).filter(|_| !matches!(block.shape, Shape::Heading(..)));
         let section = section.map_or(&untitled, |it| it);
-        let own = held.own_lines.iter().find(|(lines, _)| lines.contains(&document.line_number(*at))).map(|it| it.1);
+        let own = planned.own_lines.iter().find(|(lines, _)| lines.contains(&document.line_number(*at))).map(|it| it.1);
         let comparison = Comparison {
             sentence,
             section,
             item: mentions::item(text, project, section.lists_paths() && section.rank > Rank::Loose),
             was_read: [block.at, *at].iter().any(|it| origins.contains(&document.origin(*it))),
-            is_forecast: own.is_some_and(|it| held.plans[it].limits.allows_tests),
-            held: own.map_or(&paths, |it| &paths[it..=it]),
+            is_forecast: own.is_some_and(|it| planned.plans[it].limits.allows_tests),
+            planned: own.map_or(&paths, |it| &paths[it..=it]),
         };
         let quote = || if comparison.item.has_path() { quoted(text.plain()) } else { String::new() };
         let foreign = demands::is_foreign(text, is_english).then(|| (Demand::Foreign, Likelihood::High, quote()));

@@ -266,6 +266,7 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add an item by hand", "Final verification[0]?"),
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add the missing tests", "Final verification[0]"),
         ("- [ ] Run `openspec validate --all`", "Run openspec validate --all[0]?"),
+        ("- [ ] Read the\n  **saved** fares", "Read the saved fares[0]"),
         ("- [ ] Verify `check_email`", "Verify check_email[0]"),
         ("- [ ] Add a flag to `openspec archive`", "Add a flag to openspec archive[0]"),
     ]);
