@@ -76,7 +76,7 @@ pub fn read(reading: &mut Reading, sections: &[Section], commands: &[CommandMent
     let allowed: HashSet<_> = allow.iter().map(|it| &it.pattern.text).collect();
     deny.retain(|it| !(it.has_words && allowed.contains(&it.pattern.text)));
     allowing.iter().chain(&denying).for_each(|it| report(reading, it, &allow));
-    let staged = if reading.settings.allow_is_forecast { staged(reading, commands) } else { Vec::new() };
+    let staged = if reading.settings.allow_is_forecast { staged(reading, commands, &allow) } else { Vec::new() };
     let setting = |listed: Vec<Listed>, beside: &[Listed]| {
         let origin = reading.document.origins(listed.iter().chain(beside).map(|it| it.at))?;
         given(listed.into_iter().map(|it| it.pattern).collect(), origin)
@@ -130,15 +130,21 @@ fn report(reading: &mut Reading, (section, list): &Titled, allow: &[Listed]) {
     }
 }
 
-/// The files that a step gives to `git add`, which its list of files often lacks.
-fn staged(reading: &Reading, commands: &[CommandMention]) -> Vec<Listed> {
+/// The paths that a step gives to `git add`, which its list of files often lacks. A directory or a glob over a listed
+/// file is only short for that file.
+fn staged(reading: &Reading, commands: &[CommandMention], listed: &[Listed]) -> Vec<Listed> {
+    let is_new = |path: &String| {
+        let start = path.trim_start_matches("./").split('*').next().unwrap_or_default();
+        let is_a_path = has_extension(path) || is_root_name(path) || path.contains('/');
+        is_a_path && !path.contains(['$', ':']) && !listed.iter().any(|it| it.pattern.text.starts_with(start))
+    };
     let mut list = PathList::default();
     for mention in commands.iter().filter(|it| it.section.sets_rules() && !it.said.is_optional) {
         let steps = line::commands(&mention.command).unwrap_or_default().into_iter().map(|it| it.texts());
         // After a `cd`, its paths start elsewhere.
         let steps = steps.take_while(|it| it.first().is_none_or(|program| program != "cd"));
         let words = steps.filter(|it| it.starts_with(&["git".into(), "add".into()])).flatten();
-        for file in words.filter(|it| (has_extension(it) || is_root_name(it)) && !it.contains(['*', '$'])) {
+        for file in words.filter(is_new) {
             let text = SpecText::with_spans(&format!("`{file}`"));
             list.add(reading, mention.at, &text, &mentions::item(&text, reading.project, true), "");
         }

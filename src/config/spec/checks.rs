@@ -144,7 +144,8 @@ fn why_not(reading: &Reading, mention: &CommandMention) -> Option<&'static str> 
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
         (said.is_negative && shell::is_search(command), "the search may be meant to find nothing (then write ! first)"),
     ];
-    shell::unfit(command).or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
+    let unfit = shell::unfit(command).or_else(|| shell::unfit_script(command, reading.project.files));
+    unfit.or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
 }
 
 /// As `cd checkout` for another machine does, or `cd api` below a `cd web` though both start from the root.

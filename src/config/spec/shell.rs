@@ -4,12 +4,14 @@ use super::wording::{Wording, is_in};
 use crate::lang;
 use crate::lang::commands::{PROGRAMS, runs_tests};
 use crate::lang::test_side::is_test_side;
+use crate::model::files::Files;
 use crate::model::names::Names;
+use crate::model::path::RepoPath;
 use crate::model::plan::CommandLine;
 use crate::model::text::shell_word;
 use crate::shell::block;
 use crate::shell::line::{self, file_name};
-use crate::shell::programs::Programs;
+use crate::shell::programs::{Call, Programs};
 
 const PROSE: &str = "the|a|an|as|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
     after|before|when|if|missing";
@@ -205,8 +207,10 @@ pub fn unfit(command: &str) -> Option<&'static str> {
         let subcommands = usize::from(!PROGRAMS.lists(|it| it.need_files, program, &[]));
         let has_files = rest.iter().filter(|it| !it.starts_with('-')).count() > subcommands;
         let decides = !is_alone || rest.iter().any(|it| is_in(it, "--check|--quiet|--exit-code|--verify"));
-        let is_endless =
-            words.iter().any(|it| PROGRAMS.lists(|it| it.endless, it, &[])) || rest.len() == 1 && is(|it| it.endless);
+        // The last word counts for the one before it, or for any if it is an option: `npx vitest --ui`.
+        let last = &words[words.len() - 1..];
+        let given = |at: usize| if at + 2 == words.len() || last[0].starts_with("--") { last } else { &[] };
+        let is_endless = words.iter().enumerate().any(|(at, word)| PROGRAMS.lists(|it| it.endless, word, given(at)));
         let address = regex::regex!(r"(localhost|127\.0\.0\.1|0\.0\.0\.0):[0-9]|^--port(=|$)");
         let has_address = rest.iter().any(|it| address.is_match(it)) && is_a_trial(&step.texts());
         let reasons = [
@@ -223,6 +227,18 @@ pub fn unfit(command: &str) -> Option<&'static str> {
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     })
+}
+
+/// Why it can be no check, by what the manifest says that its script does. Options of its own may make that end.
+pub fn unfit_script(command: &str, files: &dyn Files) -> Option<&'static str> {
+    let directory = &RepoPath::from(directories(command).join("/").trim_matches(['.', '/']));
+    let steps = line::commands(command)?.into_iter().filter(|it| it.assignments.is_empty()).map(|it| it.texts());
+    let tasks = steps.filter(|step| !step.iter().any(|word| word.starts_with('-'))).filter_map(|step| {
+        let (program, arguments) = step.split_first()?;
+        (PROGRAMS.tasks)(&Call { files, directory, program, arguments }).filter(|it| it.are_in_a_manifest)
+    });
+    let mut scripts = tasks.flat_map(|it| it.tasks).flat_map(|it| it.scripts).filter(|it| !it.ends_with('&'));
+    scripts.any(|it| unfit(&it) == Some(ENDLESS)).then_some(ENDLESS)
 }
 
 /// `git -C web push` as `git push`.

@@ -1,5 +1,6 @@
 //! What a list holds beside its tasks, and the tasks that may not be as open as they were read.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -15,7 +16,12 @@ use crate::model::text::clip;
 pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut TaskList) {
     static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(?:(?:[-*+•]|[0-9]+[.)]) +|\|)(\[[xX]\])?"));
     let mut is_in_a_task = vec![false; outline.prose.len() + 1];
-    let parts = list.tasks.iter().map(|task| &task.text).chain(&list.layout.parents);
+    // An open parent is done by its leaves only if one of them is run.
+    let is_covered = |parent: &&Range<usize>| {
+        outline.boxes_in(parent).first().is_some_and(|it| it.is_ticked)
+            || list.tasks.iter().any(|task| parent.contains(&task.at) && task.is_wanted())
+    };
+    let parts = list.tasks.iter().map(|task| &task.text).chain(list.layout.parents.iter().filter(is_covered));
     parts.for_each(|part| is_in_a_task[part.clone()].fill(true));
     let heading_of = |at: usize| outline.headings.partition_point(|it| it.section.start <= at).checked_sub(1);
     let first = list.tasks.first().filter(|task| task.id.is_some()).and_then(|task| heading_of(task.at));
@@ -50,14 +56,17 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
         // "(completed or failed)" is no status.
         let end = r"(?:\s*(?:[^\w\s/|]|\d|$)| (?:in|on|by|to|as|if|via|for|per|until|already|because)\b)";
         pattern(&format!(
-            r"[✅✓✔❌⏸]|^Optional\b|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
+            r"[✅✓✔❌⏸⛔🚫]|^Optional\b|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
         ))
     });
     let is_marked = |task: &&super::Task| {
         let own = document.text[task.at..].lines().next().filter(|_| task.rendered.is_none());
         let status = task.context[1].lines().filter(|it| wording::undecorated(it).starts_with("Status"));
         let mut texts = own.into_iter().chain([task.title.as_str(), task.context[0].as_str()]).chain(status);
-        task.is_ticked || texts.any(|it| MARK.is_match(it))
+        let aside = task.title.split_once(['(', '[']).map_or("", |(_, aside)| aside);
+        task.is_ticked
+            || texts.any(|it| MARK.is_match(it))
+            || [aside, &task.context[0]].iter().any(|it| wording::may_be_put_off(it))
     };
     let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked);
     let marked = marked.map(|task| (task.at, task.quoted())).collect();

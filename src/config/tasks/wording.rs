@@ -167,7 +167,7 @@ fn verifies_the_whole(title: &str) -> bool {
 fn lists_no_files(details: &str) -> bool {
     let none =
         regex!(r"(?im)^[-* ]*files[:*]+\s+(?:[-*] +)?(?:none|no (?:\w+ ){0,2}(?:changes|edits))\b(.*(?:\n.*\S.*)*)");
-    none.captures(details).is_some_and(|found| !found[1].contains(['`', '/']))
+    none.captures(details).is_some_and(|found| !found[1].contains(['`', '/']) && !says(&found[1], "directly|yet|new"))
 }
 
 /// Whether a task needs no change. It errs towards no, since such a task is green without any work.
@@ -217,7 +217,22 @@ pub fn allows_a_broken_state(line: &str) -> bool {
     let may_fail = says(line, "tests") && says(line, "may fail|may still fail|may still have failures");
     leaves_broken
         || may_fail
+        || regex!(r"(?i-u)\bexpected[:* ]+(type|compile|compilation|build) errors\b").is_match(line)
         || says(line, "not expected to pass|not expected to compile|will not compile until|will not build until")
+}
+
+/// The reasons why work is not for now, each with the phrases that give it.
+const PUT_OFF: [(&str, &str); 4] = [
+    ("optional", "optional|nice to have|nice to haves|stretch|stretch goals"),
+    ("deferred", "future|deferred|later|someday|post mvp|icebox|out of scope"),
+    ("cancelled", "cancelled|canceled|will not do|wontfix|dropped"),
+    ("blocked", "blocked|on hold"),
+];
+
+/// Whether it has such a phrase, though perhaps among other words.
+pub fn may_be_put_off(text: &str) -> bool {
+    let wording = SpecText::with_spans(text).wording();
+    PUT_OFF.iter().any(|(_, phrases)| wording.has(phrases))
 }
 
 /// Why the tasks under a heading are not for now.
@@ -230,14 +245,8 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
         let rest: Vec<_> = prose_words(text).into_iter().filter(|word| !FILLER.has(word)).collect();
         phrases.split('|').any(|phrase| phrase == rest.join(" "))
     };
-    let reasons = [
-        ("optional", "optional|nice to have|nice to haves|stretch|stretch goals"),
-        ("deferred", "future|deferred|later|someday|post mvp|icebox|out of scope"),
-        ("cancelled", "cancelled|canceled|will not do|wontfix|dropped"),
-        ("blocked", "blocked|on hold"),
-    ];
     let has = |phrases| title.split(['(', ')', '[', ']', '/', '—', ':']).any(|part| is_only(part, phrases));
-    reasons.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
+    PUT_OFF.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
 }
 
 /// Why no run takes a task with this title.

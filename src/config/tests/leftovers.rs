@@ -36,6 +36,8 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "THE system SHALL have 0 vulnerabilities."),
         (LIMIT, 2, "- Exactly one commit"),
+        (LIMIT, 2, "All paths are relative to the billing service."),
+        (LIMIT, 2, "The views live in a separate repository."),
         (LIMIT, 2, "## Move the data (confirm with the owner first)"),
         (LIMIT, 2, "It does NOT create tables yet."),
         (PATH, 5, "## Owned paths\n- `shop/dates.py`\n## Modified, by agreement\n- `shop/money.py` — one step"),
@@ -176,6 +178,8 @@ fn a_text_in_another_language_is_said_to_be_unread() {
     assert_eq!(notes(&"- Compose file, health probe, database access from worker\n".repeat(20)), [""; 0]);
     let spanish = "- Mantener intacta la tabla de tarifas del servidor durante todo este trabajo\n".repeat(10);
     assert_eq!(notes(&spanish), [format!("spec.md:2-11: {unread}")]);
+    let mixed = "- Le modèle reste inchangé après la migration of the fares\n".repeat(12);
+    assert_eq!(notes(&mixed), [format!("spec.md:2-13: {unread}")]);
     assert_eq!(notes(&format!("{spanish}\n| 1 | 2 |\n|---|---|\n| 1.1 | 2.4 |")), [format!("spec.md:2-11: {unread}")]);
 }
 

@@ -226,3 +226,23 @@ fn a_command_away_from_its_manifest_is_not_gathered() {
     let notes = case("## Verification\n- `go test ./...`").plan().notes;
     assert!(notes[0].starts_with("spec.md:3: its manifest lies in another directory"), "{notes:?}");
 }
+
+#[test]
+fn a_script_of_the_manifest_that_never_ends_is_no_check() {
+    let manifest = r#"{"scripts": {"test": "vitest run", "look": "vitest --ui", "again": "tsc && jest --watch",
+        "e2e": "npx cypress open", "tdd": "mocha --ui tdd", "both": "npm start & jest"}}"#;
+    let files = FileTable(["package.json", "web/package.json"].map(|it| (it.into(), manifest.into())).into());
+    let is_run = |command: &str| {
+        let text = format!("# T\n## Verification\n- `npm test`\n- `{command}`\n");
+        let plan = Case { files: Some(files.clone()), ..spec(text) }.plan();
+        let is_noted = plan.notes.contains(&format!("spec.md:4: not run, as it never ends: `{command}`"));
+        assert_eq!(plan.checks.len(), if is_noted { 1 } else { 2 }, "{command}");
+        !is_noted
+    };
+    for command in ["npm run look", "cd web && yarn again", "pnpm e2e", "npx playwright test --ui"] {
+        assert!(!is_run(command), "{command}");
+    }
+    for command in ["npm run tdd", "npm run both", "npm run again -- --watch=false", "npm test dev"] {
+        assert!(is_run(command), "{command}");
+    }
+}

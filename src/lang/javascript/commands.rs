@@ -16,7 +16,8 @@ pub const PROGRAMS: Programs = Programs {
     utilities: Names("npm:install npm:i pnpm:add pnpm:install yarn:add"),
     endless: Names(
         "npm:dev npm:start npm:serve npm:test:watch pnpm:dev pnpm:start pnpm:serve pnpm:test:watch yarn:dev yarn:start \
-        yarn:serve yarn:test:watch bun:dev bun:start bun:serve bun:test:watch --watchAll",
+        yarn:serve yarn:test:watch bun:dev bun:start bun:serve bun:test:watch --watchAll vitest:--ui \
+        playwright:--ui cypress:open",
     ),
     others: Names("playwright turbo nx ng corepack"),
     complete_alone: Names("jest vitest mocha tsc"),

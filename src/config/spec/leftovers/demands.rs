@@ -69,8 +69,14 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
     let has_a_figure =
         regex!(r"(?i-u)\d([ +-]*(lines|loc)\b|%\+)|\b(must|shall) [a-z ]*\d|\bexactly ").is_match(text.mask());
     let caps_the_change = is_bounded && wording.has("line|lines|loc|files");
+    // The plan takes each path from this repository.
+    let moves_the_paths = wording.has("path|paths") && wording.has("relative to")
+        || regex!(r"(?i-u)\b(another|other|separate|sibling|different|target) repo(sitory)?\b").is_match(text.mask());
     let grounds = [
-        (Likelihood::Certain, caps_the_change || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path),
+        (
+            Likelihood::Certain,
+            moves_the_paths || caps_the_change || wording.has(KEEP_OFF) || opens && is_a_ban && names_a_path,
+        ),
         (Likelihood::High, is_a_ban && is_about_change),
         (Likelihood::Fair, is_a_ban || wording.has(FORBIDDING) && is_about_change),
         (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING)),
@@ -141,13 +147,13 @@ pub fn is_foreign(text: &SpecText, is_in_english: bool) -> bool {
         || !is_in_english && text.wording().words().filter(|it| it.chars().all(char::is_alphabetic)).count() > 1
 }
 
-/// English of any length has its articles and prepositions.
+/// English of any length has its articles and prepositions, and hardly an accent. Its titles may stand over other text.
 pub fn is_english<'a>(sentences: impl Iterator<Item = &'a SpecText>) -> bool {
     let sentences = Vec::from_iter(sentences.map(SpecText::wording));
     let words = || sentences.iter().flat_map(Wording::words).filter(|it| it.starts_with(char::is_alphabetic));
-    words().nth(100).is_none()
-        || words().filter(|it| is_in(it, "the|and|to|of|with|for|is|are|must|not|from|only|if|or|be|when")).count() * 40
-            > words().count()
+    let common = words().filter(|it| is_in(it, "the|and|to|of|with|for|is|are|must|not|from|only|if|or|be|when"));
+    let accented = words().filter(|it| it.contains(|letter| ('ß'..='ž').contains(&letter)));
+    words().nth(100).is_none() || common.count() * 40 > words().count() && accented.count() * 30 < words().count()
 }
 
 /// A step's number is no part of its first clause.

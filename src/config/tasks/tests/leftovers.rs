@@ -70,6 +70,11 @@ fn work_that_lies_in_no_task_is_noted() {
     let outside = |line: usize, rest: &str| format!("t:{line}: in no task, so no run is made for it: {rest}");
     assert_notes(&[
         ("# T\n## Now\n- [ ] A\n- Pay by card\n", &[&outside(4, "\"Pay by card\"")]),
+        (
+            "- [-] 1. Pay\n  - by card\n- [x] 1.1 Test it\n- [ ] 2. Ship\n",
+            &[&outside(1, "\"[-] 1. Pay\", \"by card\" (line 2)")],
+        ),
+        ("- [x] 1. Pay\n  - by card\n- [x] 1.1 Test it\n- [ ] 2. Ship\n", &[]),
         ("## Phase 1: Pay\n**Goal**: cards\n- [ ] T001 A\n", &[]),
         ("# T\n## Soon\n- Pay by card\n## Now\n- [ ] A\n", &[&outside(2, "\"Soon\"; also at 3")]),
         ("## Context\n- Fares\n## Task 1: A\n## Phase 2: Rollout\nShip it.\n", &[&outside(4, "\"Phase 2: Rollout\"")]),
@@ -87,6 +92,14 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
         ("### Task 1: Pay ✅\n- [ ] by card\n", marked),
         ("### Task 1: Pay\n**Status:** skipped\n- [ ] by card\n", marked),
         ("- [ ] Complete the optional form\n", &[]),
+        (
+            "# T\n## Low priority (0/2 - Future work)\n- [ ] Pay\n",
+            &["t:3: run as open, though it has a mark or a status: \"Pay\""],
+        ),
+        (
+            "- [ ] Pay (setup deferred by us)\n",
+            &["t:1: run as open, though it has a mark or a status: \"Pay (setup deferred by us)\""],
+        ),
         (
             r#"{"tasks": [{"title": "A", "priority": 2}, {"title": "B", "priority": 1, "dependencies": []}]}"#,
             &[by_priority],

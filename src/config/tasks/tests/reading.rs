@@ -260,6 +260,7 @@ fn a_list_of_files_names_those_that_change() {
 fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
     assert_runs(&[
         ("## Task 1: Pin the fault in tests\nExpected: FAIL\n## Task 2: B\nExpected: PASS", "B[0,1]"),
+        ("## Task 1: Fares\n**Files:** none directly, as the agent chooses", "Fares[0]"),
         ("## Task 1: Tests\nExpected: FAIL\n\nExpected: PASS\n## Task 2: B", "Tests[0] B[1]<0"),
         ("- [ ] A\n- [ ] Once it ships: `openspec archive add-a --yes`", "A[0]"),
         ("- [ ] A\n- [ ] Move `changes/a/` to `changes/archive/a/`", "A[0]"),
