@@ -131,7 +131,10 @@ fn why_not(reading: &Reading, mention: &CommandMention) -> Option<&'static str> 
     let directories = shell::directories(command);
     // Each `cd` in `(cd a && make) && (cd b && make)` starts afresh.
     let joined = if command.contains("(cd ") || command.contains("popd") { 1 } else { usize::MAX };
-    let is_absolute = |path: &&String| path.starts_with(['/', '~']) && !path.starts_with("/tmp");
+    // A check may try the program in a scratch directory, but tests that lie there are of another tree.
+    let is_scratch =
+        |path: &str| path.starts_with("/tmp") && (!shell::verifies(command) || command.matches(path).count() > 1);
+    let is_absolute = |path: &&String| path.starts_with(['/', '~']) && !is_scratch(path);
     let reasons = [
         (said.is_optional || (said.is_alternative && !is_titled), OPTIONAL),
         (has_placeholder(command) || shell::has_a_blank_in_braces(command), BLANK),

@@ -218,6 +218,7 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             (is(|it| it.committers) && !is_about_tests(command), "it changes the repository"),
             (is(|it| it.reporters) && !decides, ONLY_SHOWS),
             (is_alone && is(|it| it.need_files) && !has_files, "it names no file"),
+            (program.ends_with(".sh") && !step.texts()[0].contains('/'), "its script is named without its directory"),
             (is_alone && is_in(program, "cd|pushd|popd"), "it only changes the directory"),
             (is(|it| it.need_a_server) && !is_about_tests(command), NEEDS_A_SERVER),
             (is_alone && command.contains("$?"), "it reads the result of the command before"),

@@ -191,7 +191,7 @@ fn bounds(title: &Wording) -> Option<(Topic, Rank)> {
     }
 
     if title.has("bounds") || (has_place && title.has(BOUNDS)) {
-        return Some((Topic::Bounds, Rank::Explicit));
+        return Some((Topic::Bounds, firm(title.has("bounds") || !title.has("likely|expected"))));
     }
     if has_place && title.has("to|will") && has_verb && !title.has("likely|expected") {
         return Some((Topic::Allow, Rank::Listed));

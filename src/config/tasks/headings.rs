@@ -55,8 +55,7 @@ pub fn read(document: &Document, outline: &Outline) -> Result<Option<Parsed>, Pr
     let (mut list, mut waits) = (TaskList { is_plainly_a_list: true, ..TaskList::default() }, Written::default());
     for part in &parts {
         let task = task(outline, part);
-        let ends_red = wording::is_about_tests(&task.title)
-            && (wording::says_tests_fail(&task.title) || wording::ends_in_failure(&task.context[1]));
+        let ends_red = wording::ends_red(&task.title, &task.context[1]);
         list.add_alone(task, ends_red);
         waits.tasks.push(Wait { scope: outline.headings[part.heading].parent, ..Wait::default() });
     }

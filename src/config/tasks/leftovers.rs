@@ -69,7 +69,11 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
             || [aside, &task.context[0]].iter().any(|it| wording::may_be_put_off(it))
     };
     let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked);
-    let marked = marked.map(|task| (task.at, task.quoted())).collect();
+    let is_a_status = |line: &str| wording::undecorated(line).starts_with("Status") && MARK.is_match(line);
+    let above =
+        lines(&document.text[..list.tasks[0].at]).filter(|(_, it)| is_a_status(it) && list.tasks[0].rendered.is_none());
+    let of_the_list = above.map(|(at, line)| (at, format!("\"{}\"", clip(&wording::plain(line), 40)))).take(1);
+    let marked = of_the_list.chain(marked.map(|task| (task.at, task.quoted()))).collect();
     list.note_all(document, "run as open, though it has a mark or a status", marked);
 }
 

@@ -203,10 +203,16 @@ pub fn says_tests_fail(text: &str) -> bool {
     )
 }
 
-/// Whether the last outcome that a task's steps expect is a failure.
-pub fn ends_in_failure(details: &str) -> bool {
-    let last = details.lines().map(prose_words).rfind(|words| words.first().is_some_and(|it| it == "expected"));
-    last.is_some_and(|words| words.get(1).is_some_and(|it| Names("fail fails").has(it)))
+/// Whether a task leaves tests failing. Unless it is all about tests, any step after the failure may mend it.
+pub fn ends_red(title: &str, details: &str) -> bool {
+    let last = regex!(r"(?im)^\W*expected\b(\W+(?:still |tests? )?fails?\b)?.*").captures_iter(details).last();
+    let after_failure = last.filter(|it| it.get(1).is_some()).map(|it| &details[it.get_match().end()..]);
+    match is_about_tests(title) {
+        true => says_tests_fail(title) || after_failure.is_some(),
+        false => {
+            after_failure.is_some_and(|rest| rest.lines().all(|it| prose_words(it).is_empty() || says(it, "commit")))
+        }
+    }
 }
 
 /// Whether a line says that the build or the tests may be broken between tasks.
@@ -245,7 +251,10 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
         let rest: Vec<_> = prose_words(text).into_iter().filter(|word| !FILLER.has(word)).collect();
         phrases.split('|').any(|phrase| phrase == rest.join(" "))
     };
-    let has = |phrases| title.split(['(', ')', '[', ']', '/', '—', ':']).any(|part| is_only(part, phrases));
+    // The subject lacks a label such as "(Priority: P4 - optional)".
+    let labels = LABELS.find_iter(heading).flat_map(|it| it.as_str().split([',', '-', ':']));
+    let parts = Vec::from_iter(title.split(['(', ')', '[', ']', '/', '—', ':']).chain(labels));
+    let has = |phrases| parts.iter().any(|part| is_only(part, phrases));
     PUT_OFF.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
 }
 

@@ -17,7 +17,7 @@ pub const PROGRAMS: Programs = Programs {
     endless: Names(
         "npm:dev npm:start npm:serve npm:test:watch pnpm:dev pnpm:start pnpm:serve pnpm:test:watch yarn:dev yarn:start \
         yarn:serve yarn:test:watch bun:dev bun:start bun:serve bun:test:watch --watchAll vitest:--ui \
-        playwright:--ui cypress:open",
+        playwright:--ui cypress:open vite:preview next:dev next:start",
     ),
     others: Names("playwright turbo nx ng corepack"),
     complete_alone: Names("jest vitest mocha tsc"),

@@ -95,10 +95,16 @@ pub fn of_title(title: &Wording) -> Option<Demand> {
             Demand::Wait,
             title.starts(WAITING) || title.is("requires|must run after|gating|dependency") || title.has(order),
         ),
-        (Demand::Limit, title.starts("no|not|never|only|keep|preserve") || title.has(FORBIDDING) || title.has(limits)),
+        (
+            Demand::Limit,
+            title.starts("no|only|keep|preserve")
+                || title.has("not|never")
+                || title.has(FORBIDDING)
+                || title.has(limits),
+        ),
         (Demand::Path, title.has(files) && !title.has("read|reference|related|relevant")),
     ];
-    demands.into_iter().find(|(_, applies)| *applies && title.is_within(6)).map(|(demand, _)| demand)
+    demands.into_iter().find(|(_, applies)| *applies && title.is_within(8)).map(|(demand, _)| demand)
 }
 
 /// Whether it asks for a check in words.

@@ -100,7 +100,7 @@ impl Comparison<'_> {
         };
         Some(match demands::limit(text, item.has_path()) {
             // "`Cart.xaml` (+ its partial class)"
-            _ if *was_read && regex!(r"\([+.]").is_match(text.plain()) => (Demand::Path, Likelihood::High),
+            _ if *was_read && regex!(r"\(([+.]|and |plus )").is_match(text.plain()) => (Demand::Path, Likelihood::High),
             _ if is_read_loosely => (Demand::Limit, Likelihood::High),
             _ if self.is_enforced() => return None,
             Some(_) if matches!(block.shape, Shape::Heading(..)) => (Demand::Limit, Likelihood::ByTitle),

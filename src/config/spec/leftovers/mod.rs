@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use super::outline::Shape;
 use super::sections::Section;
-use super::topics::Rank;
+use super::topics::{Rank, Topic};
 use super::{ParsedSpec, mentions, notes, quoted, yaml};
 use crate::config::paths::Project;
 use crate::model::error::Problem;
@@ -73,18 +73,25 @@ pub(in crate::config) fn with_commands(refusal: Problem, spec: &ParsedSpec, proj
 fn find(spec: &ParsedSpec, project: Project, planned: &Planned) -> Vec<(usize, Leftover)> {
     let (document, checks, mut found) = (&spec.document, PlannedChecks::of(planned), Vec::new());
     let parts = [&spec.yaml_blocks, &spec.prose_blocks];
+    let entries = spec.sections.iter().flat_map(|section| section.entries.iter().map(move |it| (it.block.at, section)));
+    let (section_at, untitled): (HashMap<_, _>, _) = (entries.collect(), Section::default());
     for block in parts.into_iter().flatten() {
         if let Shape::Code { text, .. } = &block.shape {
             let left = checks.in_code(text, block.script().is_some()).into_iter();
             found.extend(left.map(|(line, it)| (document.below(block.at, line), it)));
+            // A program under "Validation" is meant to be run.
+            if block.script().is_none() && section_at.get(&block.at).is_some_and(|it| it.topic == Topic::Check) {
+                found.push((
+                    block.at,
+                    (Demand::Check, Likelihood::ByTitle, quoted(text.lines().next().unwrap_or_default())),
+                ));
+            }
         }
         // A block that is still code could not be read as YAML, or is only an example.
         found.extend(yaml::limit_key(block).map(|key| (block.at, (Demand::Limit, Likelihood::Certain, quoted(&key)))));
     }
     let origins: HashSet<_> = planned.plans.iter().flat_map(origins).chain(planned.origins).collect();
     let paths = Vec::from_iter(planned.plans.iter().map(|plan| PlannedPaths::of(plan, &planned.home)));
-    let entries = spec.sections.iter().flat_map(|section| section.entries.iter().map(move |it| (it.block.at, section)));
-    let (section_at, untitled): (HashMap<_, _>, _) = (entries.collect(), Section::default());
     let sentences = Vec::from_iter(parts.into_iter().flat_map(|blocks| sentences::of(document, blocks)));
     let is_english = demands::is_english(sentences.iter().filter(|it| it.block.line().is_some()).map(|it| &it.text));
     for sentence @ Sentence { at, block, text, .. } in &sentences {

@@ -71,7 +71,7 @@ fn work_that_lies_in_no_task_is_noted() {
     assert_notes(&[
         ("# T\n## Now\n- [ ] A\n- Pay by card\n", &[&outside(4, "\"Pay by card\"")]),
         (
-            "- [-] 1. Pay\n  - by card\n- [x] 1.1 Test it\n- [ ] 2. Ship\n",
+            "- [-] 1. Pay\n  - by card\n  - [x] 1.1 Test it\n- [ ] 2. Ship\n",
             &[&outside(1, "\"[-] 1. Pay\", \"by card\" (line 2)")],
         ),
         ("- [x] 1. Pay\n  - by card\n- [x] 1.1 Test it\n- [ ] 2. Ship\n", &[]),
@@ -92,6 +92,18 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
         ("### Task 1: Pay ✅\n- [ ] by card\n", marked),
         ("### Task 1: Pay\n**Status:** skipped\n- [ ] by card\n", marked),
         ("- [ ] Complete the optional form\n", &[]),
+        (
+            "**Status:** Completed\n### Task 1: Pay\n",
+            &["t:1: run as open, though it has a mark or a status: \"Status: Completed\""],
+        ),
+        (
+            "## Phase 1: A\n- [ ] T001 Pay\n## Phase 2: Ship (Priority: P4 - OPTIONAL)\n- [ ] T002 Tag\n",
+            &["t:4: 1 task left out (optional): \"Tag\""],
+        ),
+        (
+            r#"{"tasks": [{"title": "Pay", "status": "pending", "subtasks": [{"status": "blocked"}]}]}"#,
+            &["t:1: a subtask is run with its task, whatever its status: `blocked`"],
+        ),
         (
             "# T\n## Low priority (0/2 - Future work)\n- [ ] Pay\n",
             &["t:3: run as open, though it has a mark or a status: \"Pay\""],

@@ -261,6 +261,12 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
     assert_runs(&[
         ("## Task 1: Pin the fault in tests\nExpected: FAIL\n## Task 2: B\nExpected: PASS", "B[0,1]"),
         ("## Task 1: Fares\n**Files:** none directly, as the agent chooses", "Fares[0]"),
+        ("## Task 1: Store it\nExpected: still FAIL until it is wired.\n\nCommit.\n## Task 2: B", "B[0,1]"),
+        ("## Task 1: A\nExpected: FAIL\n\nNow write the code.\n## Task 2: B", "A[0] B[1]<0"),
+        (
+            "- [ ] 1. Pay\n  - by card\n- [ ] 1.1 Test it\n- [ ] 2. Ship\n  - by van\n  - [ ] 2.1 Load\n",
+            "Pay[0,1] Ship[2]<0",
+        ),
         ("## Task 1: Tests\nExpected: FAIL\n\nExpected: PASS\n## Task 2: B", "Tests[0] B[1]<0"),
         ("- [ ] A\n- [ ] Once it ships: `openspec archive add-a --yes`", "A[0]"),
         ("- [ ] A\n- [ ] Move `changes/a/` to `changes/archive/a/`", "A[0]"),
