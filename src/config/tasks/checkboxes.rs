@@ -162,7 +162,7 @@ impl Reader<'_> {
             let mut details = self.outline.prose[top.checkbox.words.end..own_end].lines();
             // Its steps sum up the leaves under it, but are its own beside leaves that only follow it or are not run.
             // A line in italics only points to the requirements.
-            let is_followed = !top.checkbox.is_ticked && leaves.iter().all(|leaf| leaf.checkbox.parent.is_none());
+            let is_followed = leaves.iter().all(|leaf| leaf.checkbox.parent.is_none());
             let is_a_task = (is_followed || leaves.iter().all(|leaf| leaf.put_off().is_some()))
                 && details.any(|line| line.trim_start_matches([' ', '\t', '-', '*', '+']).starts_with(|it| it != '_'));
             let (phase, mark) = (self.list.phases.len(), top.checkbox.tick().filter(|_| !is_a_task));
