@@ -82,6 +82,7 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
         plan.checks = detected.value;
     }
     levels.add_other_checks(&mut plan, own_levels, request.needs);
+    // A list is refused by its planner, which sees the commands of all its tasks.
     if plan.checks.is_empty() && request.needs.has_checks() && !reader.is_for_list {
         let refusal = no_check("no check is given", request.needs);
         return Err(match &whole_spec {
@@ -229,7 +230,9 @@ impl Levels {
         let mut allow = self.pick(origins, "allow", |level| &level.allow).unwrap_or_default();
         if let Some(level) = self.0.iter().find(|it| it.allow.is_some()) {
             let denials = Bounds::new(limits);
-            allow.extend(level.staged.iter().filter(|it| denials.objection(&it.text[..].into()).is_none()).cloned());
+            allow.extend(
+                level.git_add_paths.iter().filter(|it| denials.objection(&it.text[..].into()).is_none()).cloned(),
+            );
             limits.allows_tests = level.allow_is_forecast;
         }
         limits.allow = unique(allow, |pattern| pattern.text.clone());

@@ -17,9 +17,6 @@ use crate::shell::line;
 
 const FORECAST: &str =
     "the bounds are only a list of the files to change; a file out of bounds asks first; --allow . lifts that";
-/// Of `THE_REST`, those that no further word narrows, as "source" does in "any other source file".
-const ALL_ELSE: &str =
-    "everything else|anything else|nothing else|all other files|any other file|any other files|every other file";
 const KEEP_TO: &str = "only modify|only edit|only touch|only change|modify only|edit only|touch only|change only|\
     limit changes to|limited to|restrict changes to|confine changes to";
 pub const MAY_CHANGE: &str =
@@ -39,12 +36,15 @@ pub fn read(reading: &mut Reading, sections: &[Section], commands: &[CommandMent
     let denials = denying.iter().filter(|(it, _)| it.rank > Rank::Loose).flat_map(|(it, _)| it.sentences());
     // What follows a path is a note on it: "`a.py` — the tests rely on it".
     let denials = Vec::from_iter(denials.map(|(_, text)| match mentions::item(&text, reading.project, false) {
-        item if item.has_path() && !item.has_prose => item.lead,
+        item if item.has_path() && !item.has_prose && !item.tail.starts("or|and") => item.lead,
         _ => text.wording(),
     }));
     let forbids = |words| denials.iter().any(|it| it.has(words));
     // Beside "Do not touch: everything else", even a list of new files is the whole.
-    let is_closed = denials.iter().any(|it| it.starts(ALL_ELSE));
+    let is_closed = denials.iter().any(|it| {
+        it.starts("everything else|anything else|all other files")
+            || it.starts(THE_REST) && it.unknown_words(&[THE_REST, "file|files"]) == 0
+    });
     let has_list = is_closed || allowing.iter().any(|it| lists_changes(reading, it));
     // "Bounds" may hold nothing but what to keep off.
     let may_be_empty = |it: &Section| it.says_nothing() || (it.topic == Topic::Bounds && !forbidden.is_empty());
@@ -76,13 +76,14 @@ pub fn read(reading: &mut Reading, sections: &[Section], commands: &[CommandMent
     let allowed: HashSet<_> = allow.iter().map(|it| &it.pattern.text).collect();
     deny.retain(|it| !(it.has_words && allowed.contains(&it.pattern.text)));
     allowing.iter().chain(&denying).for_each(|it| report(reading, it, &allow));
-    let staged = if reading.settings.allow_is_forecast { staged(reading, commands, &allow) } else { Vec::new() };
+    let added =
+        if reading.settings.allow_is_forecast { given_to_git_add(reading, commands, &allow) } else { Vec::new() };
     let setting = |listed: Vec<Listed>, beside: &[Listed]| {
         let origin = reading.document.origins(listed.iter().chain(beside).map(|it| it.at))?;
         given(listed.into_iter().map(|it| it.pattern).collect(), origin)
     };
-    (reading.settings.allow, reading.settings.deny) = (setting(allow, &staged), setting(deny, &[]));
-    reading.settings.staged = staged.into_iter().map(|it| it.pattern).collect();
+    (reading.settings.allow, reading.settings.deny) = (setting(allow, &added), setting(deny, &[]));
+    reading.settings.git_add_paths = added.into_iter().map(|it| it.pattern).collect();
 }
 
 /// "Files to modify" does. "New files", "Test files to update" and "Files changed" tell only a part, or the past. A bare
@@ -132,14 +133,18 @@ fn report(reading: &mut Reading, (section, list): &Titled, allow: &[Listed]) {
 
 /// The paths that a step gives to `git add`, which its list of files often lacks. A directory or a glob over a listed
 /// file is only short for that file.
-fn staged(reading: &Reading, commands: &[CommandMention], listed: &[Listed]) -> Vec<Listed> {
+fn given_to_git_add(reading: &Reading, commands: &[CommandMention], listed: &[Listed]) -> Vec<Listed> {
     let is_new = |path: &String| {
         let start = path.trim_start_matches("./").split('*').next().unwrap_or_default();
         let is_a_path = has_extension(path) || is_root_name(path) || path.contains('/');
-        is_a_path && !path.contains(['$', ':']) && !listed.iter().any(|it| it.pattern.text.starts_with(start))
+        is_a_path
+            && start.contains(char::is_alphanumeric)
+            && !path.contains(['$', ':'])
+            && !listed.iter().any(|it| it.pattern.text.starts_with(start))
     };
     let mut list = PathList::default();
-    for mention in commands.iter().filter(|it| it.section.sets_rules() && !it.said.is_optional) {
+    for mention in commands.iter().filter(|it| it.section.sets_rules() && !it.said.is_optional && !it.said.is_negative)
+    {
         let steps = line::commands(&mention.command).unwrap_or_default().into_iter().map(|it| it.texts());
         // After a `cd`, its paths start elsewhere.
         let steps = steps.take_while(|it| it.first().is_none_or(|program| program != "cd"));

@@ -131,13 +131,18 @@ fn why_not(reading: &Reading, mention: &CommandMention) -> Option<&'static str> 
     let directories = shell::directories(command);
     // Each `cd` in `(cd a && make) && (cd b && make)` starts afresh.
     let joined = if command.contains("(cd ") || command.contains("popd") { 1 } else { usize::MAX };
-    // A check may try the program in a scratch directory, but tests that lie there are of another tree.
-    let is_scratch =
-        |path: &str| path.starts_with("/tmp") && (!shell::verifies(command) || command.matches(path).count() > 1);
+    // Tests in a scratch directory are of another tree, unless the spec puts them there.
+    let is_scratch = |path: &str| {
+        let fills_it =
+            |line: &str| line.contains(path) && regex::regex!(r"\b(git clone|cp|mkdir|rsync) ").is_match(line);
+        path == "/tmp"
+            || path.starts_with("/tmp/") && (!shell::verifies(command) || reading.document.text.lines().any(fills_it))
+    };
     let is_absolute = |path: &&String| path.starts_with(['/', '~']) && !is_scratch(path);
     let reasons = [
+        (shell::runs_an_endless_script(command, reading.project.files), shell::ENDLESS),
         (said.is_optional || (said.is_alternative && !is_titled), OPTIONAL),
-        (has_placeholder(command) || shell::has_a_blank_in_braces(command), BLANK),
+        (has_placeholder(command) || shell::has_a_placeholder_in_a_path(command), BLANK),
         (!is_titled && shell::may_be_a_piece(command), "it may be a piece of a script"),
         (directories.iter().filter(is_absolute).any(|it| reading.project.pattern(it, "").is_err()), ELSEWHERE),
         (directories.chunks(joined).any(|steps| leads_to_no_directory(reading, steps)), NO_DIRECTORY),
@@ -147,8 +152,7 @@ fn why_not(reading: &Reading, mention: &CommandMention) -> Option<&'static str> 
         (!is_titled && (said.fails || said.must_fail), "it is expected to fail at that step"),
         (said.is_negative && shell::is_search(command), "the search may be meant to find nothing (then write ! first)"),
     ];
-    let unfit = shell::unfit(command).or_else(|| shell::unfit_script(command, reading.project.files));
-    unfit.or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
+    shell::unfit(command).or(reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why))
 }
 
 /// As `cd checkout` for another machine does, or `cd api` below a `cd web` though both start from the root.

@@ -24,8 +24,7 @@ pub const NOT_AT_THE_END: &str =
     "before|without|first|initially|then|until|if|when|unless|not fail|prior|on main|on master";
 const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
 const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
-    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating|\
-    interactively|watch mode";
+    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
 
 #[derive(Clone)]
 pub struct CommandMention<'a> {
@@ -64,7 +63,7 @@ impl Said {
             fails: wording.has(FAILS)
                 && !wording.has(SUCCEEDS)
                 && !wording.has("fix|no failure|0 fail|0 failing|not fail"),
-            is_negative: wording.has("no|not|nothing|none|zero|empty|gone|removed")
+            is_negative: wording.has("no|not|never|avoid|nothing|none|zero|empty|gone|removed")
                 || wording.has("0 matches|0 results|0 hits|0 lines|returns 0|expected 0|expect 0|be 0"),
             is_optional: wording.has(OPTIONAL) || wording.starts("fallback"),
             is_alternative: wording.is("or")
@@ -278,7 +277,7 @@ fn in_sentence<'a>(
         }
         // "`make test` passes in `web/`", "`make test` (web/api)"
         let beside = regex!(
-            r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:in |from |\()`?([^ `),]*[^ `),./])"
+            r"^ *(?:(?:pass|passes|succeeds|must|should|still|when|run) )*(?:(?:in|from) (?:the )?|\()`?([^ `),]*[^ `),./])"
         );
         let directory = beside.captures(&sentence.plain()[span.end..]).and_then(|it| it.get(1));
         let command = run_in(reading, directory.map(|it| it.as_str()), &command);

@@ -113,10 +113,11 @@ fn in_item(reading: &Reading, text: &SpecText, topic: Topic) -> Vec<String> {
             || before_words.ends("verified by|covered by|proved by|proven by|tested by")
             || after_words.starts("passes|must pass|pass|is green");
         (is_cited || (topic == Topic::Tests && before_words.unknown_words(&["_|and|add|new"]) == 0))
-            && !before_words
-                .has("remove|delete|rename|removed|replace|e g|example|names|naming|pattern|format|convention")
+            && !before_words.has("remove|delete|rename|removed|replace|e g|example|names|naming|pattern")
     };
-    kept(reading, text, None, |(code, place)| is_test_name(code) && is_cited(place))
+    // "Format: `test_<function>`" says how to name tests.
+    let is_a_pattern = |code: &str| has_placeholder(code) && text.wording().has("format|convention");
+    kept(reading, text, None, |(code, place)| is_test_name(code) && is_cited(place) && !is_a_pattern(code))
 }
 
 /// The code spans that are names, but for those of a language that is left out.
@@ -136,7 +137,7 @@ pub fn is_test_name(text: &str) -> bool {
     let rest = last.strip_prefix("test").or(last.strip_prefix("Test")).unwrap_or_default();
     let is_named = rest.starts_with(|it: char| it == '_' || it.is_uppercase());
     let is_member = ["Test.", "Tests.", "Test#", "tests::", ".py::"].iter().any(|owner| text.contains(owner));
-    let is_one_word = !text.split(['"', '[']).next().unwrap_or(text).contains([' ', '*', '=']);
+    let is_one_word = !text.split(['"', '[']).next().unwrap_or(text).contains([' ', '*', '=', '‹']);
     (is_named || is_member) && is_one_word && may_be_test_name(text)
 }
 

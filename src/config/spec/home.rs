@@ -129,7 +129,7 @@ impl Subdirectory<'_> {
             deny.value.extend(of_the_root);
         }
         level.allow.iter_mut().for_each(|allow| self.move_patterns(&mut allow.value, false));
-        self.move_patterns(&mut level.staged, false);
+        self.move_patterns(&mut level.git_add_paths, false);
         let floating = [&mut level.uncounted, &mut level.copy, &mut level.outputs, &mut level.setup_inputs];
         floating.into_iter().flatten().for_each(|list| self.move_patterns(&mut list.value, true));
         for check in level.check.iter_mut().chain(&mut level.named_checks).flat_map(|checks| &mut checks.value) {

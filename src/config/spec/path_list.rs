@@ -69,7 +69,8 @@ impl PathList {
             candidates.iter().zip(&items).enumerate()
         {
             while above.pop_if(|outer| outer.depth >= depth).is_some() {}
-            let OuterItem { names_a_path: is_note, directory: parent, .. } = above.last().cloned().unwrap_or_default();
+            let OuterItem { names_a_path: is_under_a_path, directory: parent, .. } =
+                above.last().cloned().unwrap_or_default();
             let child = candidates.get(position + 1).filter(|next| next.depth > depth).map(|_| &items[position + 1]);
             let directory = item.directory().filter(|_| is_listed && child.is_some_and(Item::is_path_led));
             above.push(OuterItem {
@@ -79,7 +80,7 @@ impl PathList {
             });
             if directory.is_some()
                 || is_remark(text, item, is_deny)
-                || is_note && (item.is_qualified || !item.is_path_led())
+                || is_under_a_path && (item.is_qualified || !item.is_path_led())
             {
                 continue;
             }
@@ -124,7 +125,8 @@ impl PathList {
             let paths = match earlier.last() {
                 // "any `.pyc` file", "all `go.mod` files", "any `__pycache__/` directory"
                 _ if mentions::names_a_kind(text, &mention.place, kind)
-                    && !path.trim_end_matches('/').contains('/') =>
+                    && !path.trim_end_matches('/').contains('/')
+                    && (path.ends_with('/') || reading.project.files.list(&path[..].into()).is_empty()) =>
                 {
                     let is_an_extension = path.starts_with('.') && !path.ends_with('/') && !exists(&path);
                     vec![format!("**/{}{path}", if is_an_extension { "*" } else { "" })]

@@ -7,7 +7,7 @@ use regex::regex;
 use super::outline::{Block, Line, Shape};
 use super::shell;
 use super::topics::{Meaning, NO_CHANGE, Rank, Topic, is_step, meaning};
-use super::wording::SpecText;
+use super::wording::{SpecText, Wording};
 
 /// A heading or label that names a topic, with all that it covers.
 #[derive(Debug, Default)]
@@ -106,7 +106,18 @@ impl Sorter {
         }
         self.end_list_of_paths(line, block);
         let label = label(line);
-        let named = label.as_ref().map(|(title, _)| meaning(title)).unwrap_or_default();
+        let mut named = label.as_ref().map(|(title, _)| meaning(title)).unwrap_or_default();
+        // Among allowed files, "Read-only context:" and "For reference, unchanged:" are over files that are not.
+        let only_shows = |(title, rest): &(&str, SpecText)| {
+            rest.is_empty() && Wording::of(title).has("read only|to read|for context|reference|unchanged|untouched")
+        };
+        if named.topic == Topic::Other
+            && self.section().lists_paths()
+            && self.section().topic != Topic::Deny
+            && label.as_ref().is_some_and(only_shows)
+        {
+            named = Meaning { topic: Topic::Background, rank: Rank::Explicit };
+        }
         // Any bold label ends the one before it, but "**Source:**" right under "**Allowed files:**" only divides that.
         let is_first = self.section().entries.is_empty() && self.section().topic.sets_limit();
         let is_part = named.topic == Topic::Other && (line.is_item || is_first);

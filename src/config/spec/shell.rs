@@ -5,6 +5,7 @@ use crate::lang;
 use crate::lang::commands::{PROGRAMS, runs_tests};
 use crate::lang::test_side::is_test_side;
 use crate::model::files::Files;
+use crate::model::layout::resolve;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::plan::CommandLine;
@@ -14,7 +15,7 @@ use crate::shell::line::{self, file_name};
 use crate::shell::programs::{Call, Programs};
 
 const PROSE: &str = "the|a|an|as|is|are|should|must|sure|that|this|and|to|of|with|be|it|each|every|through|for|in|on|\
-    after|before|when|if|missing";
+    after|before|when|if|missing|green|twice";
 const SETS_UP: &str = "install|add|init|prep|prepare|setup|generate|seed";
 const TASKS: &str = "test|lint|build|compile|check|checks|typecheck|vet|validate";
 pub const PLAIN: &str = "|text|txt|plain|plaintext";
@@ -125,7 +126,7 @@ pub fn only_verifies(command: &str) -> bool {
 
 /// Whether code that could as well be a name is a command that only verifies.
 pub fn is_plainly_a_check(code: &str) -> bool {
-    (is_command(code) || code.contains(" -") && may_be_command(code)) && verifies(code) && only_verifies(code)
+    is_command(code) && verifies(code) && only_verifies(code)
 }
 
 /// Whether a step runs a program to see it work, as `cargo run` does. We cannot tell how that ends.
@@ -141,9 +142,10 @@ fn is_a_trial(step: &[String]) -> bool {
     !step.first().is_none_or(is_plumbing) && !verifies(&joined(step))
 }
 
-/// As in `test_{name}.py`. Braces that the shell or git would expand follow a sign or hold a comma.
-pub fn has_a_blank_in_braces(command: &str) -> bool {
-    command.split(['\'', '"']).step_by(2).any(|it| regex::regex!(r"[^$@^%]\{[[:alpha:]][[:word:]-]*\}").is_match(it))
+/// As in `tests/test_{name}.py`. Braces that the shell or git would expand follow a sign or hold a comma.
+pub fn has_a_placeholder_in_a_path(command: &str) -> bool {
+    let in_braces = regex::regex!(r"(?-u)^[\w./-]*\{[[:alpha:]][\w-]*\}[\w./-]*$");
+    command.split(' ').any(|word| word.contains(['/', '.']) && in_braces.is_match(word))
 }
 
 /// A block may quote a script rather than give commands.
@@ -187,7 +189,7 @@ pub fn spellings(command: &str) -> [String; 2] {
 const NEEDS_A_SERVER: &str = "it needs a running server";
 const SERVES_OR_CALLS: &str = "it starts or needs a server";
 const ONLY_SHOWS: &str = "it only shows something";
-const ENDLESS: &str = "it never ends";
+pub const ENDLESS: &str = "it never ends";
 /// The reasons that make the rest of a block steps for a person.
 pub const BY_HAND: [&str; 3] = [NEEDS_A_SERVER, SERVES_OR_CALLS, ENDLESS];
 
@@ -207,10 +209,6 @@ pub fn unfit(command: &str) -> Option<&'static str> {
         let subcommands = usize::from(!PROGRAMS.lists(|it| it.need_files, program, &[]));
         let has_files = rest.iter().filter(|it| !it.starts_with('-')).count() > subcommands;
         let decides = !is_alone || rest.iter().any(|it| is_in(it, "--check|--quiet|--exit-code|--verify"));
-        // The last word counts for the one before it, or for any if it is an option: `npx vitest --ui`.
-        let last = &words[words.len() - 1..];
-        let given = |at: usize| if at + 2 == words.len() || last[0].starts_with("--") { last } else { &[] };
-        let is_endless = words.iter().enumerate().any(|(at, word)| PROGRAMS.lists(|it| it.endless, word, given(at)));
         let address = regex::regex!(r"(localhost|127\.0\.0\.1|0\.0\.0\.0):[0-9]|^--port(=|$)");
         let has_address = rest.iter().any(|it| address.is_match(it)) && is_a_trial(&step.texts());
         let reasons = [
@@ -219,27 +217,40 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             (is(|it| it.reporters) && !decides, ONLY_SHOWS),
             (is_alone && is(|it| it.need_files) && !has_files, "it names no file"),
             (program.ends_with(".sh") && !step.texts()[0].contains('/'), "its script is named without its directory"),
+            (program.len() > 1 && program.ends_with(':'), "it is a line of text"),
             (is_alone && is_in(program, "cd|pushd|popd"), "it only changes the directory"),
             (is(|it| it.need_a_server) && !is_about_tests(command), NEEDS_A_SERVER),
             (is_alone && command.contains("$?"), "it reads the result of the command before"),
             // A setting such as `CI=1` may make it end.
-            (is_endless && step.assignments.is_empty(), ENDLESS),
+            (never_ends(&words) && step.assignments.is_empty(), ENDLESS),
             (has_address, SERVES_OR_CALLS),
         ];
         reasons.into_iter().find(|(applies, _)| *applies).map(|(_, why)| why)
     })
 }
 
-/// Why it can be no check, by what the manifest says that its script does. Options of its own may make that end.
-pub fn unfit_script(command: &str, files: &dyn Files) -> Option<&'static str> {
-    let directory = &RepoPath::from(directories(command).join("/").trim_matches(['.', '/']));
-    let steps = line::commands(command)?.into_iter().filter(|it| it.assignments.is_empty()).map(|it| it.texts());
-    let tasks = steps.filter(|step| !step.iter().any(|word| word.starts_with('-'))).filter_map(|step| {
-        let (program, arguments) = step.split_first()?;
-        (PROGRAMS.tasks)(&Call { files, directory, program, arguments }).filter(|it| it.are_in_a_manifest)
-    });
-    let mut scripts = tasks.flat_map(|it| it.tasks).flat_map(|it| it.scripts).filter(|it| !it.ends_with('&'));
-    scripts.any(|it| unfit(&it) == Some(ENDLESS)).then_some(ENDLESS)
+/// Whether it runs a script of a manifest that never ends. An option or a variable of its own may change that.
+pub fn runs_an_endless_script(command: &str, files: &dyn Files) -> bool {
+    let mut directory = RepoPath::default();
+    let is_endless = |script: &String| !script.ends_with('&') && unfit(script) == Some(ENDLESS);
+    let steps = line::commands(command).filter(|_| !command.contains('=')).unwrap_or_default();
+    steps.iter().map(|it| it.texts()).any(|step| {
+        let Some((program, arguments)) = step.split_first() else { return false };
+        if let ("cd", [to]) = (program.as_str(), arguments) {
+            directory = resolve(&directory, to).unwrap_or_default();
+        }
+        let found = (PROGRAMS.tasks)(&Call { files, directory: &directory, program, arguments });
+        let found = found.filter(|it| it.are_in_a_manifest && !arguments.iter().any(|word| word.starts_with('-')));
+        found.is_some_and(|it| it.tasks.iter().flat_map(|task| &task.scripts).any(is_endless))
+    })
+}
+
+/// `vitest --watch`, `npm start`, `npx vitest --ui`, but not `npm test start` or `ng test --watch false`.
+fn never_ends(words: &[String]) -> bool {
+    let last = &words[words.len() - 1..];
+    let argument_of = |at: usize| if at + 2 == words.len() || last[0].starts_with("--") { last } else { &[] };
+    let is_listed = |(at, word): (usize, &String)| PROGRAMS.lists(|it| it.endless, word, argument_of(at));
+    words.iter().enumerate().any(is_listed) && !words.iter().any(|it| it == "false")
 }
 
 /// `git -C web push` as `git push`.

@@ -88,7 +88,8 @@ impl SpecText {
 
     /// Each with the number of lines above it.
     pub fn sentences_by_line(&self) -> Vec<(usize, Self)> {
-        let marks = regex::regex!(r"(e\.g\.|i\.e\.|max\.|approx\.|/\.\.\.)|[.;!?][ \n]").captures_iter(&self.mask);
+        let marks =
+            regex::regex!(r"(e\.g\.|i\.e\.|max\.|approx\.|/\.\.\. [^A-Z])|[.;!?][ \n]").captures_iter(&self.mask);
         let ends = marks.filter(|it| it.get(1).is_none()).map(|it| it.get_match().end());
         let (mut start, mut lines) = (0, 0);
         let sentences = ends.chain([self.mask.len()]).map(|end| {

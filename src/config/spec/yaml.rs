@@ -47,11 +47,8 @@ pub fn with_limits_read(document: &Document, blocks: Vec<Block>) -> Result<Vec<B
     let (parts, mut all) = (blocks.iter().filter_map(limit_key).count(), Vec::<Block>::new());
     for block in blocks {
         let is_example = || match all.last().map(|it| &it.shape) {
-            Some(Shape::Heading(_, text) | Shape::Line(Line { text, .. })) => {
-                let wording = text.wording();
-                wording.starts("example|examples|sample")
-                    || wording.ends("example|examples|sample")
-                    || wording.has("an example|for example|a sample")
+            Some(Shape::Heading(2.., text) | Shape::Line(Line { text, .. })) => {
+                text.wording().has("example|examples|sample")
             }
             _ => false,
         };
@@ -102,7 +99,9 @@ fn parse(document: &Document, at: usize, text: &str, parts: usize) -> Result<Par
     };
     // To YAML, the `!` of `! grep` and `!src/db/` would start a tag.
     let quote = |it: &Captures| format!("{}'{}'", &it[1], it[2].trim_end().replace('\'', "''"));
-    let text = regex!(r"(?m)^( *(?:-|[[:word:]-]+:) +)(!(?: |[[:word:]-]*[./*]).*)").replace_all(text, quote);
+    let text = regex!(r"(?m)^( *- +)(![^!\n].*)").replace_all(text, quote);
+    // After a key, it is more often a real one, such as `!Ref`.
+    let text = regex!(r"(?m)^( *[[:word:]-]+: +)(!(?: |[[:word:]@-]*[./*]).*)").replace_all(&text, quote);
     let parsed: Parsed = serde_saphyr::from_str_with_options(&text, serde_saphyr::options! { budget: budget });
     if parsed.as_ref().is_err_and(|error| error.budget_breach().is_some()) {
         let limits = format!("{MOST_VALUES} values and {} MB of text, and nest {DEEPEST} deep", MOST_TEXT >> 20);

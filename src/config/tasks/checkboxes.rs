@@ -160,10 +160,10 @@ impl Reader<'_> {
         if let Some(last) = leaves.last() {
             let own_end = leaves[0].checkbox.item.start.min(top.checkbox.item.end).max(top.checkbox.words.end);
             let mut details = self.outline.prose[top.checkbox.words.end..own_end].lines();
-            // Its steps sum up the leaves under it, but are its own beside leaves that only follow it or are not run.
+            // A parent's steps only sum up indented leaves. If the leaves are flat or left out, the steps are work.
             // A line in italics only points to the requirements.
-            let is_followed = leaves.iter().all(|leaf| leaf.checkbox.parent.is_none());
-            let is_a_task = (is_followed || leaves.iter().all(|leaf| leaf.put_off().is_some()))
+            let are_flat = leaves.iter().all(|leaf| leaf.checkbox.parent.is_none());
+            let is_a_task = (are_flat || leaves.iter().all(|leaf| leaf.put_off().is_some()))
                 && details.any(|line| line.trim_start_matches([' ', '\t', '-', '*', '+']).starts_with(|it| it != '_'));
             let (phase, mark) = (self.list.phases.len(), top.checkbox.tick().filter(|_| !is_a_task));
             self.list.phases.push(Phase { title: top.words.clone(), mark, ends_red: false });

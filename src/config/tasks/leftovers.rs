@@ -59,21 +59,20 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
             r"[✅✓✔❌⏸⛔🚫]|^Optional\b|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
         ))
     });
+    let is_a_status = |line: &str| wording::undecorated(line).starts_with("Status") && MARK.is_match(line);
     let is_marked = |task: &&super::Task| {
         let own = document.text[task.at..].lines().next().filter(|_| task.rendered.is_none());
-        let status = task.context[1].lines().filter(|it| wording::undecorated(it).starts_with("Status"));
-        let mut texts = own.into_iter().chain([task.title.as_str(), task.context[0].as_str()]).chain(status);
         let aside = task.title.split_once(['(', '[']).map_or("", |(_, aside)| aside);
         task.is_ticked
-            || texts.any(|it| MARK.is_match(it))
+            || own.into_iter().chain([task.title.as_str(), task.context[0].as_str()]).any(|it| MARK.is_match(it))
+            || task.context[1].lines().any(is_a_status)
             || [aside, &task.context[0]].iter().any(|it| wording::may_be_put_off(it))
     };
-    let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked);
-    let is_a_status = |line: &str| wording::undecorated(line).starts_with("Status") && MARK.is_match(line);
-    let above =
-        lines(&document.text[..list.tasks[0].at]).filter(|(_, it)| is_a_status(it) && list.tasks[0].rendered.is_none());
-    let of_the_list = above.map(|(at, line)| (at, format!("\"{}\"", clip(&wording::plain(line), 40)))).take(1);
-    let marked = of_the_list.chain(marked.map(|task| (task.at, task.quoted()))).collect();
+    let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked).map(|it| (it.at, it.quoted()));
+    let above_the_tasks = &document.text[..if list.tasks[0].rendered.is_none() { list.tasks[0].at } else { 0 }];
+    let of_the_list = lines(above_the_tasks).find(|(_, line)| is_a_status(line));
+    let of_the_list = of_the_list.map(|(at, line)| (at, format!("\"{}\"", clip(&wording::plain(line), 40))));
+    let marked = of_the_list.into_iter().chain(marked).collect();
     list.note_all(document, "run as open, though it has a mark or a status", marked);
 }
 

@@ -144,7 +144,7 @@ fn asks_for_a_change(title: &str, details: &str) -> bool {
     let leads = |line: &str| {
         let words = prose_words(line);
         let mut verbs = words.iter().filter(|word| !Names("x step").has(word) && !word.starts_with(char::is_numeric));
-        verbs.next().is_some_and(|verb| CHANGING.has(verb)) && !says(line, "by hand|manually")
+        verbs.next().is_some_and(|verb| CHANGING.has(verb))
     };
     prose_words(title).iter().any(|word| CHANGING.has(word)) || details.lines().any(leads)
 }
@@ -155,7 +155,8 @@ fn verifies_the_whole(title: &str) -> bool {
     let verifies =
         words.iter().any(|word| VERIFYING.has(word)) || says(title, "final validation|full validation|end validation");
     let is_a_tool = |word: &String| lang::facts().any(|facts| facts.programs.has(word));
-    let names_code = title.contains('`') && !title.split('`').skip(1).step_by(2).any(spec::is_plainly_a_check);
+    let is_a_check = |code: &str| spec::is_plainly_a_check(code) || code.starts_with("openspec validate");
+    let names_code = !title.split('`').skip(1).step_by(2).all(is_a_check);
     verifies
         && !names_code
         && words
@@ -177,18 +178,21 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
     let starts_with = |verbs| prose_words(title).first().is_some_and(|verb| Names(verbs).has(verb));
     let is_of_verification = (verifies_the_whole(&phase) && starts_with("run verify confirm manually"))
         || (phase.eq_ignore_ascii_case("validation") && starts_with("run"));
-    (checkpoint.is_match(title) || verifies_the_whole(title) || is_of_verification || lists_no_files(details))
-        && !asks_for_a_change(title, details)
+    // With no files to change, "Add an item by hand" is a step in the running program.
+    let has_no_files = lists_no_files(details);
+    let steps = Vec::from_iter(details.lines().filter(|it| !has_no_files || !says(it, "by hand|manually")));
+    (checkpoint.is_match(title) || verifies_the_whole(title) || is_of_verification || has_no_files)
+        && !asks_for_a_change(title, &steps.join("\n"))
 }
 
 /// Whether a task may be only something to look at or try, though it names a feature: "Verify that login works".
 pub fn may_only_verify(title: &str) -> bool {
     let wording = SpecText::with_spans(title).wording();
-    let is_a_trial = wording.words().next().is_some_and(|verb| VERIFYING.has(verb))
+    let only_looks = wording.words().next().is_some_and(|verb| VERIFYING.has(verb))
         || wording.starts("test|review|audit|inspect|try|validation|testing")
         || wording.has("manual|manually|smoke test|final verification|final validation|full verification")
         || wording.ends("verification|passes|pass|works");
-    is_a_trial && !asks_for_a_change(title, "")
+    only_looks && !asks_for_a_change(title, "")
 }
 
 pub fn is_about_tests(title: &str) -> bool {
@@ -203,16 +207,13 @@ pub fn says_tests_fail(text: &str) -> bool {
     )
 }
 
-/// Whether a task leaves tests failing. Unless it is all about tests, any step after the failure may mend it.
+/// Whether a task leaves tests failing. If it also writes code, its last outcome has to say that they fail for now:
+/// "Expected: still FAIL until the routes are wired".
 pub fn ends_red(title: &str, details: &str) -> bool {
-    let last = regex!(r"(?im)^\W*expected\b(\W+(?:still |tests? )?fails?\b)?.*").captures_iter(details).last();
-    let after_failure = last.filter(|it| it.get(1).is_some()).map(|it| &details[it.get_match().end()..]);
-    match is_about_tests(title) {
-        true => says_tests_fail(title) || after_failure.is_some(),
-        false => {
-            after_failure.is_some_and(|rest| rest.lines().all(|it| prose_words(it).is_empty() || says(it, "commit")))
-        }
-    }
+    let mut outcomes = details.lines().map(|it| SpecText::with_spans(it).wording()).filter(|it| it.starts("expected"));
+    let failure = outcomes.next_back().filter(|it| it.starts("expected fail|expected fails|expected still fail"));
+    is_about_tests(title) && (says_tests_fail(title) || failure.is_some())
+        || failure.is_some_and(|it| it.has("still") && it.has("until"))
 }
 
 /// Whether a line says that the build or the tests may be broken between tasks.
@@ -252,7 +253,7 @@ pub fn put_off(heading: &str) -> Option<&'static str> {
         phrases.split('|').any(|phrase| phrase == rest.join(" "))
     };
     // The subject lacks a label such as "(Priority: P4 - optional)".
-    let labels = LABELS.find_iter(heading).flat_map(|it| it.as_str().split([',', '-', ':']));
+    let labels = LABELS.find_iter(heading).flat_map(|it| it.as_str().split(" - ").flat_map(|it| it.split([',', ':'])));
     let parts = Vec::from_iter(title.split(['(', ')', '[', ']', '/', '—', ':']).chain(labels));
     let has = |phrases| parts.iter().any(|part| is_only(part, phrases));
     PUT_OFF.into_iter().find(|(_, phrases)| has(phrases)).map(|(reason, _)| reason)
@@ -281,7 +282,7 @@ fn only_moves_the_list(title: &str) -> bool {
     let is_known =
         |word: &String| Names("final move archive this the plan file to completed folder directory").has(word);
     says(title, "move|archive") && says(title, "plan") && words.iter().all(is_known)
-        || title.contains("openspec archive") && !asks_for_a_change(title, "")
+        || title.contains("openspec archive") && !words.first().is_some_and(|verb| CHANGING.has(verb))
         || words.first().is_some_and(|it| it == "move") && title.contains("changes/archive/")
 }
 

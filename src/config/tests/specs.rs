@@ -97,9 +97,12 @@ fn the_tests_that_join_are_the_configs_and_a_flag_replaces_them() {
 
 #[test]
 fn a_command_runs_in_the_project_that_is_named_beside_it() {
-    let text = "# T\n## Verification\n- `go test ./...` (api)\n- Run `go vet ./...` in `api/`.\n- `go build` in time\n- `go test ./...` passes in `api`\n";
+    let text = "# T\n## Verification\n- `go test ./...` (api)\n- Run `go vet ./...` in `api/`.\n- `go build` in time\n- `go test ./...` passes in `api`\n- Run `go fix -diff` from the `api/` directory.\n";
     let case = Case { files: Some(table(&["api/go.mod"])), ..spec(text) };
-    assert_outcomes([(case, "check cd api && go test ./..., cd api && go vet ./..., go build")]);
+    assert_outcomes([(
+        case,
+        "check cd api && go test ./..., cd api && go vet ./..., go build, cd api && go fix -diff",
+    )]);
 }
 
 #[test]
@@ -230,7 +233,7 @@ fn a_command_away_from_its_manifest_is_not_gathered() {
 #[test]
 fn a_script_of_the_manifest_that_never_ends_is_no_check() {
     let manifest = r#"{"scripts": {"test": "vitest run", "look": "vitest --ui", "again": "tsc && jest --watch",
-        "e2e": "npx cypress open", "tdd": "mocha --ui tdd", "both": "npm start & jest"}}"#;
+        "e2e": "npx cypress open", "tdd": "mocha --ui tdd", "both": "npm start & jest", "once": "ng e2e --watch false"}}"#;
     let files = FileTable(["package.json", "web/package.json"].map(|it| (it.into(), manifest.into())).into());
     let is_run = |command: &str| {
         let text = format!("# T\n## Verification\n- `npm test`\n- `{command}`\n");
@@ -242,7 +245,14 @@ fn a_script_of_the_manifest_that_never_ends_is_no_check() {
     for command in ["npm run look", "cd web && yarn again", "pnpm e2e", "npx playwright test --ui"] {
         assert!(!is_run(command), "{command}");
     }
-    for command in ["npm run tdd", "npm run both", "npm run again -- --watch=false", "npm test dev"] {
+    for command in [
+        "npm run tdd",
+        "npm run both",
+        "npm run once",
+        "CI=1 npm run again",
+        "npm run again -- --watch=false",
+        "npm test dev",
+    ] {
         assert!(is_run(command), "{command}");
     }
 }

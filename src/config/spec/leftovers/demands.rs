@@ -153,7 +153,7 @@ pub fn is_foreign(text: &SpecText, is_in_english: bool) -> bool {
         || !is_in_english && text.wording().words().filter(|it| it.chars().all(char::is_alphabetic)).count() > 1
 }
 
-/// English of any length has its articles and prepositions, and hardly an accent. Its titles may stand over other text.
+/// English of any length has its articles and prepositions, and hardly an accent.
 pub fn is_english<'a>(sentences: impl Iterator<Item = &'a SpecText>) -> bool {
     let sentences = Vec::from_iter(sentences.map(SpecText::wording));
     let words = || sentences.iter().flat_map(Wording::words).filter(|it| it.starts_with(char::is_alphabetic));

@@ -13,7 +13,7 @@ use std::ops::Range;
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
-use super::{ParsedSpec, mentions, notes, quoted, yaml};
+use super::{ParsedSpec, languages, mentions, notes, quoted, yaml};
 use crate::config::paths::Project;
 use crate::model::error::Problem;
 use crate::model::path::RepoPath;
@@ -76,11 +76,13 @@ fn find(spec: &ParsedSpec, project: Project, planned: &Planned) -> Vec<(usize, L
     let entries = spec.sections.iter().flat_map(|section| section.entries.iter().map(move |it| (it.block.at, section)));
     let (section_at, untitled): (HashMap<_, _>, _) = (entries.collect(), Section::default());
     for block in parts.into_iter().flatten() {
-        if let Shape::Code { text, .. } = &block.shape {
+        if let Shape::Code { language, text } = &block.shape {
             let left = checks.in_code(text, block.script().is_some()).into_iter();
             found.extend(left.map(|(line, it)| (document.below(block.at, line), it)));
             // A program under "Validation" is meant to be run.
-            if block.script().is_none() && section_at.get(&block.at).is_some_and(|it| it.topic == Topic::Check) {
+            if languages::of_label(language).is_some()
+                && section_at.get(&block.at).is_some_and(|it| it.topic == Topic::Check)
+            {
                 found.push((
                     block.at,
                     (Demand::Check, Likelihood::ByTitle, quoted(text.lines().next().unwrap_or_default())),

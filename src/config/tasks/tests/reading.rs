@@ -262,6 +262,12 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
         ("## Task 1: Pin the fault in tests\nExpected: FAIL\n## Task 2: B\nExpected: PASS", "B[0,1]"),
         ("## Task 1: Fares\n**Files:** none directly, as the agent chooses", "Fares[0]"),
         ("## Task 1: Store it\nExpected: still FAIL until it is wired.\n\nCommit.\n## Task 2: B", "B[0,1]"),
+        ("## Task 1: A\nExpected: fails with \"bad date\"\n## Task 2: B", "A[0] B[1]<0"),
+        ("## Task 1: Checkpoint\n- [ ] Update the changelog by hand", "Checkpoint[0]"),
+        ("- [ ] Run `npm run build` and `./deploy.sh`", "Run npm run build and ./deploy.sh[0]"),
+        ("- [ ] Verify `shop check --all` works", "Verify shop check --all works[0]"),
+        ("- [ ] A\n- [ ] Run openspec archive add-dates --yes", "A[0]"),
+        ("## Phase 1: A (Priority: P1 - non-optional)\n- [ ] T001 B", "A[0]"),
         ("## Task 1: A\nExpected: FAIL\n\nNow write the code.\n## Task 2: B", "A[0] B[1]<0"),
         (
             "- [ ] 1. Pay\n  - by card\n- [ ] 1.1 Test it\n- [ ] 2. Ship\n  - by van\n  - [ ] 2.1 Load\n",
