@@ -13,7 +13,7 @@ use crate::model::error::Problem;
 use crate::model::names::Names;
 use crate::model::text::{count, listed, one_line};
 
-const LISTS: [&str; 4] = ["userStories", "user_stories", "stories", "tasks"];
+const LISTS: [&str; 5] = ["userStories", "user_stories", "stories", "tasks", "master"];
 const DEPENDENCIES: [&str; 5] = ["dependencies", "dependsOn", "depends_on", "blockedBy", "blocked_by"];
 const CRITERIA: [&str; 2] = ["acceptanceCriteria", "acceptance_criteria"];
 /// Fields that say nothing about the work.

@@ -59,7 +59,10 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
             r"[✅✓✔❌⏸⛔🚫]|^Optional\b|^\W*\[[~/!?>-]\]|\b(?:{states})\b|(?i:status\W*:\W*(?:{states})\b|(?:[(\[—–] ?|\s- )(?:{states}){end})"
         ))
     });
-    let is_a_status = |line: &str| wording::undecorated(line).starts_with("Status") && MARK.is_match(line);
+    let is_a_status = |line: &str| {
+        let is_labelled = wording::undecorated(line).get(..6).is_some_and(|it| it.eq_ignore_ascii_case("status"));
+        is_labelled && (MARK.is_match(line) || wording::says(line, "done|implemented") || wording::may_be_put_off(line))
+    };
     let is_marked = |task: &&super::Task| {
         let own = document.text[task.at..].lines().next().filter(|_| task.rendered.is_none());
         let aside = task.title.split_once(['(', '[']).map_or("", |(_, aside)| aside);

@@ -93,6 +93,11 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
         ("### Task 1: Pay\n**Status:** skipped\n- [ ] by card\n", marked),
         ("- [ ] Complete the optional form\n", &[]),
         (
+            "> STATUS: half is done\n- [ ] Pay\n",
+            &["t:1: run as open, though it has a mark or a status: \"> STATUS: half is done\""],
+        ),
+        ("Status: draft\n- [ ] Pay\n", &[]),
+        (
             "**Status:** Completed\n### Task 1: Pay\n",
             &["t:1: run as open, though it has a mark or a status: \"Status: Completed\""],
         ),

@@ -140,6 +140,7 @@ fn json_goes_by_status_graph_and_priority() {
         ),
         ("// Generated\n[{\"title\": \"A\"}]", "A[0]"),
         (r#"{"x": {"tasks": [{"title": "A"}]}, "master": {"tasks": [{"title": "B"}]}}"#, "B[0]"),
+        (r#"{"master": [{"title": "A"}, {"title": "B"}]}"#, "A[0] B[1]<0"),
     ]);
 }
 
@@ -260,27 +261,39 @@ fn a_list_of_files_names_those_that_change() {
 fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
     assert_runs(&[
         ("## Task 1: Pin the fault in tests\nExpected: FAIL\n## Task 2: B\nExpected: PASS", "B[0,1]"),
-        ("## Task 1: Fares\n**Files:** none directly, as the agent chooses", "Fares[0]"),
         ("## Task 1: Store it\nExpected: still FAIL until it is wired.\n\nCommit.\n## Task 2: B", "B[0,1]"),
         ("## Task 1: A\nExpected: fails with \"bad date\"\n## Task 2: B", "A[0] B[1]<0"),
-        ("## Task 1: Checkpoint\n- [ ] Update the changelog by hand", "Checkpoint[0]"),
-        ("- [ ] Run `npm run build` and `./deploy.sh`", "Run npm run build and ./deploy.sh[0]"),
-        ("- [ ] Verify `shop check --all` works", "Verify shop check --all works[0]"),
+        ("## Task 1: A\nExpected: FAIL\n\nNow write the code.\n## Task 2: B", "A[0] B[1]<0"),
+        ("## Task 1: Tests\nExpected: FAIL\n\nExpected: PASS\n## Task 2: B", "Tests[0] B[1]<0"),
+    ]);
+}
+
+#[test]
+fn all_work_is_run_but_for_moving_the_list() {
+    assert_runs(&[
         ("- [ ] A\n- [ ] Run openspec archive add-dates --yes", "A[0]"),
         ("## Phase 1: A (Priority: P1 - non-optional)\n- [ ] T001 B", "A[0]"),
-        ("## Task 1: A\nExpected: FAIL\n\nNow write the code.\n## Task 2: B", "A[0] B[1]<0"),
         (
             "- [ ] 1. Pay\n  - by card\n- [ ] 1.1 Test it\n- [ ] 2. Ship\n  - by van\n  - [ ] 2.1 Load\n",
             "Pay[0,1] Ship[2]<0",
         ),
-        ("## Task 1: Tests\nExpected: FAIL\n\nExpected: PASS\n## Task 2: B", "Tests[0] B[1]<0"),
         ("- [ ] A\n- [ ] Once it ships: `openspec archive add-a --yes`", "A[0]"),
         ("- [ ] A\n- [ ] Move `changes/a/` to `changes/archive/a/`", "A[0]"),
+        ("- [ ] Read the\n  **saved** fares", "Read the saved fares[0]"),
+        ("- [ ] Add a flag to `openspec archive`", "Add a flag to openspec archive[0]"),
+    ]);
+}
+
+#[test]
+fn a_step_or_a_command_that_may_write_makes_a_task_work() {
+    assert_runs(&[
+        ("## Task 1: Fares\n**Files:** none directly, as the agent chooses", "Fares[0]"),
+        ("## Task 1: Checkpoint\n- [ ] Update the changelog by hand", "Checkpoint[0]"),
+        ("- [ ] Run `npm run build` and `./deploy.sh`", "Run npm run build and ./deploy.sh[0]"),
+        ("- [ ] Verify `shop check --all` works", "Verify shop check --all works[0]"),
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add an item by hand", "Final verification[0]?"),
         ("## Task 1: Final verification\n**Files:** none\n\n1. Add the missing tests", "Final verification[0]"),
         ("- [ ] Run `openspec validate --all`", "Run openspec validate --all[0]?"),
-        ("- [ ] Read the\n  **saved** fares", "Read the saved fares[0]"),
         ("- [ ] Verify `check_email`", "Verify check_email[0]"),
-        ("- [ ] Add a flag to `openspec archive`", "Add a flag to openspec archive[0]"),
     ]);
 }
