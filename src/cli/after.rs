@@ -37,7 +37,9 @@ pub fn order_specs(
                     spec.map_or(Ok(()), |spec| check_is_not_pending(workspace, &spec.to_text(), origin))?;
                     format!("{name} is not among the specs being started, so it is taken as done")
                 }
-                Awaited::NoSpec => format!("`{name}` is no spec here, so nothing is waited for"),
+                Awaited::NoSpec => {
+                    format!("`{name}` is no file here, nor the id of a spec being started, so nothing is waited for")
+                }
             };
             notes.push((index, format!("{origin}: {note}")));
         }

@@ -282,7 +282,7 @@ fn specs_wait_for_each_other_by_file_or_by_id() {
     ]);
     let start = |specs: &[&str]| project.plain(&[&["start", "--agent-cmd", AGENT], specs].concat());
     start(&["specs/a.md", "specs/b.md"]).exits(USAGE).says("specs/b.md:3: it waits for `T-1`");
-    start(&["specs/b.md", "--dry-run"]).exits(GREEN).says("`T-1` is no spec here");
+    start(&["specs/b.md", "--dry-run"]).exits(GREEN).says("`T-1` is no file here, nor the id of a spec being started");
     start(&["specs/a.md", "--dry-run"]).exits(GREEN).says("b.md is not among the specs being started");
     start(&["specs/a.md", "specs/b.md", "specs/c.md", "--dirty"]).exits(USAGE);
     start(&["specs/a.md", "specs/b.md", "specs/c.md"]).exits(GREEN);

@@ -89,10 +89,14 @@ impl CommandMention<'_> {
     }
 }
 
-/// "Run the linter", also after a step's number: "T020 [P] Run …".
 pub fn says_run(wording: &Wording) -> bool {
+    opens_with(wording, "run|rerun|execute|verify")
+}
+
+/// Also after a step's number: "T020 [P] Run …".
+pub fn opens_with(wording: &Wording, verbs: &str) -> bool {
     let is_preamble = |word: &&str| word.contains(char::is_numeric) || is_in(word, "step|task|p|then|also|re|finally");
-    wording.words().find(|word| !is_preamble(word)).is_some_and(|word| is_in(word, "run|rerun|execute|verify"))
+    wording.words().find(|word| !is_preamble(word)).is_some_and(|word| is_in(word, verbs))
 }
 
 /// "`make lint` and `make test` both passed". "`pytest`: 6 passed" may be what to expect.

@@ -120,7 +120,9 @@ pub fn verifies(command: &str) -> bool {
 pub fn only_verifies(command: &str) -> bool {
     let is_dry = |step: &str| ["check", " -l", " -d", "--d"].iter().any(|it| step.contains(it));
     let fixes = |step: &str| step.split(' ').any(|word| is_in(word, "--fix|--write"));
-    let rewrites = |step: &str| fixes(step) || is_named(step, "format|fmt") && !is_dry(step);
+    let formats =
+        |step: &str| is_named(step, "format|fmt") || step.split(' ').any(|it| it == "format") && !is_about_tests(step);
+    let rewrites = |step: &str| fixes(step) || formats(step) && !is_dry(step);
     steps(command).iter().map(|it| joined(it)).all(|step| verifies(&step) && !rewrites(&step))
 }
 
@@ -218,6 +220,7 @@ pub fn unfit(command: &str) -> Option<&'static str> {
             (is_alone && is(|it| it.need_files) && !has_files, "it names no file"),
             (program.ends_with(".sh") && !step.texts()[0].contains('/'), "its script is named without its directory"),
             (program.len() > 1 && program.ends_with(':'), "it is a line of text"),
+            (command.starts_with("$env:"), "it is for PowerShell"),
             (is_alone && is_in(program, "cd|pushd|popd"), "it only changes the directory"),
             (is(|it| it.need_a_server) && !is_about_tests(command), NEEDS_A_SERVER),
             (is_alone && command.contains("$?"), "it reads the result of the command before"),

@@ -98,6 +98,11 @@ pub fn meaning(title: &str) -> Meaning {
         Meaning { topic: Topic::Check, .. } if is_step(&title) || (main.topic == Topic::Other && !is_foreign) => {
             Meaning { topic: Topic::Check, rank: Rank::Loose }
         }
+        Meaning { topic: Topic::Allow, rank: Rank::Loose }
+            if title.contains("(reference") || title.contains("(for reference") =>
+        {
+            Meaning { topic: Topic::Background, rank: Rank::Explicit }
+        }
         // "Bounds (pan and zoom)" names a feature.
         Meaning { topic: Topic::Bounds, .. }
             if whole.starts("bounds") && whole.unknown_words(&[FILLER, PLACES, CHANGING, BOUNDS]) > 0 =>

@@ -189,7 +189,7 @@ pub fn only_verifies(title: &str, details: &str, phase: &str) -> bool {
 pub fn may_only_verify(title: &str) -> bool {
     let wording = SpecText::with_spans(title).wording();
     let only_looks = wording.words().next().is_some_and(|verb| VERIFYING.has(verb))
-        || wording.starts("test|review|audit|inspect|try|validation|testing")
+        || wording.starts("test|review|audit|inspect|try|validation|testing|commit|full regression")
         || wording.has("manual|manually|smoke test|final verification|final validation|full verification")
         || wording.ends("verification|passes|pass|works");
     only_looks && !asks_for_a_change(title, "")

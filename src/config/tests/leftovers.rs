@@ -36,6 +36,9 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "THE system SHALL have 0 vulnerabilities."),
         (LIMIT, 2, "- Exactly one commit"),
+        (LIMIT, 2, "Integration tests are MANDATORY for all flows."),
+        (LIMIT, 3, "## Hard failures\n- The verifier is weakened"),
+        (CHECK, 2, "- [ ] #5 Test the playback"),
         (LIMIT, 3, "## What We're NOT Doing\n- Time zones"),
         (PATH, 3, "## Files to modify\n- `README.md` (and `docs/` where a copy exists)"),
         (CHECK, 2, "- [ ] Tests for each fare: `rounds_up`, `keeps_cents`"),
@@ -182,6 +185,10 @@ fn a_text_in_another_language_is_said_to_be_unread() {
     assert_eq!(notes(&"- Compose file, health probe, database access from worker\n".repeat(20)), [""; 0]);
     let spanish = "- Mantener intacta la tabla de tarifas del servidor durante todo este trabajo\n".repeat(10);
     assert_eq!(notes(&spanish), [format!("spec.md:2-11: {unread}")]);
+    assert_eq!(
+        notes("- Session MUST use a server-side session and HttpOnly cookie 不可暴露給前端保存"),
+        [format!("spec.md:2: {unread}")]
+    );
     let mixed = "- Le modèle reste inchangé après la migration of the fares\n".repeat(12);
     assert_eq!(notes(&mixed), [format!("spec.md:2-13: {unread}")]);
     assert_eq!(notes(&format!("{spanish}\n| 1 | 2 |\n|---|---|\n| 1.1 | 2.4 |")), [format!("spec.md:2-11: {unread}")]);

@@ -79,7 +79,7 @@ impl PlannedChecks {
         let has_other_code = others.iter().any(|it| !it.ends_with('/') && !mentions::has_extension(it));
         let is_a_step = matches!(section.topic, Topic::Check | Topic::Tests)
             || commands::says_run(&wording)
-            || wording.starts("test|tests|manually|confirm");
+            || commands::opens_with(&wording, "test|tests|manually|confirm");
         let likelihood = match demands::check(text) {
             true if !named.is_empty() && (has_other_code || demands::more_checks(text)) => Some(Likelihood::Fair),
             _ if !named.is_empty() || section.topic == Topic::Record => None,

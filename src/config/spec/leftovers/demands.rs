@@ -68,6 +68,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
     // "400 lines", "95%+", "shall have 0 warnings"
     let has_a_figure =
         regex!(r"(?i-u)\d([ +-]*(lines|loc)\b|%\+)|\b(must|shall) [a-z ]*\d|\bexactly ").is_match(text.mask());
+    let is_stressed = regex!(r"(?-u)\b(ONLY|MANDATORY)\b").is_match(text.mask());
     let caps_the_change = is_bounded && wording.has("line|lines|loc|files");
     // The plan takes each path from this repository.
     let moves_the_paths = wording.has("path|paths") && wording.has("relative to")
@@ -79,7 +80,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
         ),
         (Likelihood::High, is_a_ban && is_about_change),
         (Likelihood::Fair, is_a_ban || wording.has(FORBIDDING) && is_about_change),
-        (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING)),
+        (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING) || is_stressed),
         (Likelihood::Slight, opens || is_bounded || has_a_figure || is_about_change && is_narrowed),
     ];
     grounds.into_iter().find(|(_, applies)| *applies).map(|(likelihood, _)| likelihood)
@@ -87,7 +88,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
 
 /// What a short title says of all that it covers.
 pub fn of_title(title: &Wording) -> Option<Demand> {
-    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|boundaries|anti patterns|avoid|out|excluded|defer|deferred";
+    let limits = "constraint|constraints|restrictions|guardrails|limits|invariants|boundaries|anti patterns|avoid|hard failures|hard rules|stop conditions|out|excluded|defer|deferred";
     let files = "affected|impact|impacted|involved|touched|files|file structure|file map|file layout|source code";
     let order = "task dependencies|dependency graph|execution order|implementation order";
     let demands = [
@@ -146,10 +147,12 @@ pub fn wait(text: &SpecText) -> bool {
         || text.plain().split([',', '(', '|']).filter_map(|it| it.split_once(':')).any(is_labelled)
 }
 
-/// In an English text, many of its letters have to be of another script. A formula has a few Greek ones.
+/// In an English text, several of its letters have to be of another script. A formula has a few Greek ones.
 pub fn is_foreign(text: &SpecText, is_in_english: bool) -> bool {
     let letters = || text.mask().chars().filter(|it| it.is_alphabetic());
-    letters().filter(|it| !it.is_ascii() && !('Α'..='ω').contains(it)).count() * 4 > letters().count()
+    let others = letters().filter(|it| !it.is_ascii() && !('Α'..='ω').contains(it)).count();
+    others * 4 > letters().count()
+        || others >= 8
         || !is_in_english && text.wording().words().filter(|it| it.chars().all(char::is_alphabetic)).count() > 1
 }
 
