@@ -28,7 +28,7 @@ pub struct Settings {
     pub allow: Setting<Vec<Pattern>>,
     /// `allow` is only a list of the files that a change is expected to touch.
     pub allow_is_forecast: bool,
-    /// Files that join a forecast, though unlike those in `allow` they lift no denial.
+    /// Paths that join a forecast, though unlike those in `allow` they lift no denial.
     pub git_add_paths: Vec<Pattern>,
     pub deny: Setting<Vec<Pattern>>,
     pub budget: Setting<u64>,

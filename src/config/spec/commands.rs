@@ -93,7 +93,7 @@ pub fn says_run(wording: &Wording) -> bool {
     opens_with(wording, "run|rerun|execute|verify")
 }
 
-/// Also after a step's number: "T020 [P] Run …".
+/// Whether its first word is one of `verbs`, also after a step's number: "T020 [P] Run …".
 pub fn opens_with(wording: &Wording, verbs: &str) -> bool {
     let is_preamble = |word: &&str| word.contains(char::is_numeric) || is_in(word, "step|task|p|then|also|re|finally");
     wording.words().find(|word| !is_preamble(word)).is_some_and(|word| is_in(word, verbs))

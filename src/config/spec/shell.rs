@@ -242,9 +242,10 @@ pub fn runs_an_endless_script(command: &str, files: &dyn Files) -> bool {
         if let ("cd", [to]) = (program.as_str(), arguments) {
             directory = resolve(&directory, to).unwrap_or_default();
         }
-        let found = (PROGRAMS.tasks)(&Call { files, directory: &directory, program, arguments });
-        let found = found.filter(|it| it.are_in_a_manifest && !arguments.iter().any(|word| word.starts_with('-')));
-        found.is_some_and(|it| it.tasks.iter().flat_map(|task| &task.scripts).any(is_endless))
+        !arguments.iter().any(|word| word.starts_with('-'))
+            && (PROGRAMS.tasks)(&Call { files, directory: &directory, program, arguments }).is_some_and(|it| {
+                it.are_in_a_manifest && it.tasks.iter().flat_map(|task| &task.scripts).any(is_endless)
+            })
     })
 }
 

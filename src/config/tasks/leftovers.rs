@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::TaskList;
 use super::outline::{Outline, lines};
 use super::wording::{self, pattern};
+use super::{Task, TaskList};
 use crate::config::source::Document;
 use crate::model::text::clip;
 
@@ -16,10 +16,11 @@ use crate::model::text::clip;
 pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut TaskList) {
     static ITEM: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ {0,3}(?:(?:[-*+•]|[0-9]+[.)]) +|\|)(\[[xX]\])?"));
     let mut is_in_a_task = vec![false; outline.prose.len() + 1];
+    let tasks_before = |at: usize| list.tasks.partition_point(|task| task.at < at);
     // An open parent is done by its leaves only if one of them is run.
     let is_covered = |parent: &&Range<usize>| {
         outline.boxes_in(parent).first().is_some_and(|it| it.is_ticked)
-            || list.tasks.iter().any(|task| parent.contains(&task.at) && task.is_wanted())
+            || list.tasks[tasks_before(parent.start)..tasks_before(parent.end)].iter().any(Task::is_wanted)
     };
     let parts = list.tasks.iter().map(|task| &task.text).chain(list.layout.parents.iter().filter(is_covered));
     parts.for_each(|part| is_in_a_task[part.clone()].fill(true));
@@ -30,7 +31,7 @@ pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut Tas
         let position = heading_of(at);
         let title = outline.sections(position).next().map_or("", |(_, title)| title);
         let section = position.map(|it| &outline.headings[it].section);
-        let next_task = |from: usize| list.tasks.get(list.tasks.partition_point(|task| task.at < from));
+        let next_task = |from: usize| list.tasks.get(tasks_before(from));
         let bare = section.filter(|section| next_task(section.start).is_none_or(|task| task.at >= section.end));
         let own = wording::undecorated(line.trim_start_matches(['-', ' ']));
         let words = if bare.is_some() && !title.is_empty() { title } else { own };
@@ -63,7 +64,7 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
         let is_labelled = wording::undecorated(line).get(..6).is_some_and(|it| it.eq_ignore_ascii_case("status"));
         is_labelled && (MARK.is_match(line) || wording::says(line, "done|implemented") || wording::may_be_put_off(line))
     };
-    let is_marked = |task: &&super::Task| {
+    let is_marked = |task: &&Task| {
         let own = document.text[task.at..].lines().next().filter(|_| task.rendered.is_none());
         let aside = task.title.split_once(['(', '[']).map_or("", |(_, aside)| aside);
         task.is_ticked
