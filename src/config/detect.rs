@@ -1,15 +1,13 @@
 //! The test commands of a project that names none, from its manifests.
 
-use std::sync::LazyLock;
-
 use super::settings::{Setting, given, shell_check, unique};
+use crate::lang::detection::{commands, folder_at, in_folder};
 use crate::lang::facts::Facts;
 use crate::lang::folder::{DetectedCommand, Folder};
-use crate::lang::{self, LANGUAGES, test_side};
+use crate::lang::{self, test_side};
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
-use crate::model::plan::Check;
-use crate::model::text::shell_word;
+use crate::model::plan::{Check, DETECTED};
 use crate::rules::proof::non_source;
 
 pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
@@ -36,37 +34,17 @@ fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
         for folder in &folders {
             for DetectedCommand { command, manifest } in commands(folder, are_several) {
                 manifests.push(folder.path.join(manifest).to_string());
-                let name = match folder.path.is_root() {
-                    true => command.clone(),
-                    false => format!("cd {} && {command}", shell_word(&folder.path.to_text())),
-                };
-                checks.push(Check { name, cwd: folder.path.clone(), ..shell_check(command) });
+                checks.push(in_folder(folder, shell_check(command)));
             }
         }
         if !checks.is_empty() {
-            return given(checks, format!("detected from {}", manifests.join(", ")));
+            return given(checks, format!("{DETECTED} {}", manifests.join(", ")));
         }
         // Do not look inside a project whose tests we cannot run: those of its Android wrapper would stand for the whole.
         folders.retain(|folder| !is_unknown_project(folder));
         folders = folders.iter().flat_map(Folder::children).collect();
     }
     None
-}
-
-fn folder_at(files: &dyn Files, path: RepoPath) -> Folder<'_> {
-    static FACTS: LazyLock<Vec<&Facts>> = LazyLock::new(|| lang::facts().collect());
-    Folder { files, path, languages: &FACTS, find_program: |name| which::which(name).ok() }
-}
-
-/// One command for each language here, since a green that left out a language would be a false one.
-fn commands(folder: &Folder, is_one_of_several: bool) -> Vec<DetectedCommand> {
-    let all = LANGUAGES.iter().filter_map(|language| Some((language, language.detect(folder)?)));
-    // A command that is never green would hold up the projects beside this one.
-    let usable = all.filter(|(language, _)| !is_one_of_several || !language.fails_for_lack_of_tests(folder));
-    let found = Vec::from_iter(usable.map(|(_, command)| command));
-    // The generic language comes last, and its `make test` is the project's own choice.
-    let fallback = || LANGUAGES.iter().rev().find_map(|language| language.detect_without_manifest(folder));
-    if found.is_empty() { fallback().into_iter().collect() } else { found }
 }
 
 /// Whether `folder`, in which no command was detected, is a project of its own all the same.

@@ -34,12 +34,15 @@ impl Folder<'_> {
 
     /// The subdirectories that may hold projects of this repository's own.
     pub fn children(&self) -> Vec<Self> {
-        const NO_PROJECTS: Names = Names(".* examples example docs fixtures testdata templates test tests env");
-        let is_foreign =
-            |name| NO_PROJECTS.has(name) || self.languages.iter().any(|it| it.foreign_directories.has(name));
         let entries = self.files.list(&self.path);
-        let own = entries.iter().filter(|(path, kind)| *kind == Kind::Directory && !is_foreign(path.name()));
+        let own = entries.iter().filter(|(path, kind)| *kind == Kind::Directory && self.may_be_own(path.name()));
         own.map(|(path, _)| self.child(path.name())).collect()
+    }
+
+    /// Whether a subdirectory of this name may hold such projects.
+    pub fn may_be_own(&self, name: &[u8]) -> bool {
+        const NO_PROJECTS: Names = Names(".* examples example docs fixtures testdata templates test tests env");
+        !NO_PROJECTS.has(name) && !self.languages.iter().any(|it| it.foreign_directories.has(name))
     }
 
     /// The languages that have a manifest here.

@@ -68,6 +68,11 @@ pub trait Language: Sync {
         detected(*command, file)
     }
 
+    /// Whether its project in `inner` is built and tested as a part of its project in `outer`, and not by itself.
+    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
+        false
+    }
+
     /// Whether that command would find no test, and fail for that.
     fn fails_for_lack_of_tests(&self, _folder: &Folder) -> bool {
         false

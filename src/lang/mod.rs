@@ -4,6 +4,7 @@
 
 pub mod check_run;
 pub mod commands;
+pub mod detection;
 pub mod facts;
 pub mod folder;
 pub mod ignored_kind;

@@ -16,7 +16,7 @@ use super::id::ObjectId;
 use super::lines::FileLines;
 use super::list::{Membership, SharedCaps};
 use super::path::RepoPath;
-use super::plan::{Amendment, Pattern, Plan, Quota};
+use super::plan::{Amendment, Check, Pattern, Plan, Quota};
 use super::rebase::{NewBase, Rebase};
 use super::test_id::TestId;
 
@@ -58,6 +58,8 @@ pub enum Event {
         summary: String,
     },
     Snapshotted(Snapshot),
+    /// The snapshot touches nested projects whose tests no detected check runs. These are theirs.
+    ChecksJoined(Vec<Check>),
     Examined(Examination),
     /// A gate of the user's own ran; `evidence` is its output where it fired.
     UserGateRan {

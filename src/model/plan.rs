@@ -17,6 +17,8 @@ pub const WITHHELD: &str = "[withheld]";
 pub const OWN_CONFIG: &str = "git-loop/config.toml";
 /// The origin of a table that is in the spec or the repository's config.
 pub const PROJECT: &str = "the project";
+/// Comes before the manifests in the origin of checks that nobody named.
+pub const DETECTED: &str = "detected from";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -344,6 +346,11 @@ impl Plan {
     /// Whether a flag gave the setting with this key.
     pub fn is_from_a_flag(&self, key: &str) -> bool {
         self.origins.get(key).is_some_and(|origin| origin.starts_with("--"))
+    }
+
+    /// Whether the project's tests were detected, and so are meant to be all of them.
+    pub fn has_detected_checks(&self) -> bool {
+        self.origins.get("check").is_some_and(|origin| origin.contains(DETECTED))
     }
 
     pub fn is_manual(&self) -> bool {

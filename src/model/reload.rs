@@ -13,7 +13,9 @@ impl RunState {
         self.reloads.push(changes(&old, new));
         self.plan = with_answers(new, &old, &self.plan);
 
-        let runs_as_before = |name: &str| old.check(name) == new.check(name) && surroundings(&old) == surroundings(new);
+        let runs_as_before = |name: &str| {
+            new.check(name).is_some_and(|it| old.check(name) == Some(it)) && surroundings(&old) == surroundings(new)
+        };
         for trials in self.judgements.iter_mut().map(|it| &mut it.trials).chain([&mut self.base_trials]) {
             trials.iter_mut().for_each(|trial| trial.results.retain(|result| runs_as_before(&result.name)));
             trials.iter_mut().for_each(|trial| trial.request.checks.retain(|name| runs_as_before(name)));
@@ -85,7 +87,10 @@ pub fn changes(old: &Plan, new: &Plan) -> Vec<String> {
     let (before, after) = (keys(old), keys(new));
     let is_changed = |key: &&String| !NOT_SETTINGS.contains(&key.as_str()) && before.get(*key) != after.get(*key);
     let all = before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
-    all.filter(is_changed).filter_map(|key| describe(key, old, new)).collect()
+    // Only detected checks are joined by those of nested projects.
+    let naming = (old.has_detected_checks() != new.has_detected_checks() && old.checks == new.checks)
+        .then(|| format!("checks: now {}", if new.has_detected_checks() { "detected" } else { "named" }));
+    all.filter(is_changed).filter_map(|key| describe(key, old, new)).chain(naming).collect()
 }
 
 fn describe(key: &str, old: &Plan, new: &Plan) -> Option<String> {

@@ -214,6 +214,7 @@ impl RunState {
                 self.landed = false;
                 self.cleaned = None;
             }
+            Event::ChecksJoined(checks) => self.plan.checks.extend(checks.iter().cloned()),
             Event::Examined(examination) => {
                 if let Some(judgement) = self.judgements.last_mut() {
                     judgement.examination = Some(examination.clone());
@@ -391,8 +392,14 @@ impl RunState {
 
     /// No snapshot has been checked against the baseline as it is now.
     pub fn is_baseline_in_doubt(&self) -> bool {
-        self.current().is_none_or(|judgement| !self.reloads.is_empty() && judgement.trials.is_empty())
+        let checks_may_be_new = !self.reloads.is_empty() || self.plan.checks.iter().any(|it| self.has_joined(&it.name));
+        self.current().is_none_or(|judgement| checks_may_be_new && judgement.trials.is_empty())
             || (!self.rebases.is_empty() && self.judgements_on_this_base().iter().all(|it| it.trials.is_empty()))
+    }
+
+    /// Whether this check of the plan came with a change to its project.
+    pub fn has_joined(&self, check: &str) -> bool {
+        self.plan.has_detected_checks() && self.plan_as_read.check(check).is_none()
     }
 
     /// Every trial of the run, oldest first.

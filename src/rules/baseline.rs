@@ -62,8 +62,12 @@ pub fn unusable(state: &RunState) -> Option<End> {
 }
 
 fn at_the_baseline(state: &RunState, result: &CheckResult, line: &str) -> End {
-    let detail = failure::describe(&state.plan, &[result], 30);
-    End { exit: Exit::Inconclusive, line: format!(", at the baseline. {line}"), detail }
+    let mut line = format!(", at the baseline. {line}");
+    if state.has_joined(&result.name) {
+        line += " It runs since the change touches its project. To do without it, set `check` in .gitloop.toml";
+        line += if state.is_audit() { "." } else { ", then: git loop resume --reload" };
+    }
+    End { exit: Exit::Inconclusive, line, detail: failure::describe(&state.plan, &[result], 30) }
 }
 
 /// Why a check that ran no test is not worth an agent's turn.

@@ -41,6 +41,8 @@ pub struct Scripts {
     /// The words of each command that is reached.
     pub commands: Vec<Vec<String>>,
     pub runs_tests: bool,
+    /// Where it starts a test runner, or a task that is named for tests.
+    pub test_directories: BTreeSet<RepoPath>,
     pub reads_staged_files: bool,
     /// The arguments of the first test runner that it starts by name.
     pub runner_arguments: Option<Vec<String>>,
@@ -215,6 +217,7 @@ impl Follower<'_> {
             let only_reads = !runs_tests && (lists(|it| it.linters, next) || lists(|it| it.utilities, next));
             let is_launcher = lists(|it| it.launchers, &[]);
             self.found.runs_tests |= runs_tests;
+            self.found.test_directories.extend(runs_tests.then(|| state.cwd.clone()));
             let has_tasks = self.tasks(name, rest, runs_tests, state);
             if runs_tests && !is_value && !has_tasks && self.languages.task_files(name).is_none() {
                 self.found.runner_arguments.get_or_insert_with(|| rest.to_vec());
@@ -381,7 +384,10 @@ impl Follower<'_> {
             self.found.files.insert(path);
         }
         for task in &found.tasks {
-            self.found.runs_tests |= task.name.starts_with("test") && !task.name.contains('.');
+            if task.name.starts_with("test") && !task.name.contains('.') {
+                self.found.runs_tests = true;
+                self.found.test_directories.insert(task.directory.clone());
+            }
             for script in &task.scripts {
                 if found.are_in_a_manifest && !self.found.package_scripts.contains(script) {
                     self.found.package_scripts.push(script.clone());

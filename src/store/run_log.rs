@@ -132,6 +132,10 @@ impl Table {
             Event::FellBack { from, to, summary } => {
                 self.push("AGENT", format!("{from} {summary}"), format!("{to} takes over"))
             }
+            Event::ChecksJoined(checks) => {
+                let names = text::listed(checks.iter().map(|check| &check.name), 6);
+                self.push("CHECK", names, "joins, since the change touches its project");
+            }
             Event::Noted { by, text } => self.push("NOTE", format!("from {by}"), text),
             Event::Reloaded { by, .. } => {
                 self.close("reloaded before it was judged");

@@ -12,6 +12,7 @@ use super::plan::{self, field};
 use super::theme::{self, paint, plain};
 use crate::model::check::CheckResult;
 use crate::model::event::{Event, Purpose, Start, Trial};
+use crate::model::plan::Check;
 use crate::model::progress::{Observer, Progress};
 use crate::model::rebase::Rebase;
 use crate::model::state::RunState;
@@ -227,6 +228,10 @@ impl Observer for Terminal {
                     let written = format!("written meanwhile: {}", text::listed(&snapshot.checkout_moved, 8));
                     self.say(&field("checkout", &paint(theme::WARY, written)));
                 }
+            }
+            Event::ChecksJoined(checks) => {
+                let line = |check: &Check| format!("{}  (the change touches its project)", one_line(&check.name));
+                checks.iter().for_each(|check| self.say(&field("new check", &plain(line(check)))));
             }
             Event::Reviewed(opinion) => self.say(&field("reviewer", &plain(opinion.summary()))),
             Event::Doubted(doubts) => {

@@ -22,6 +22,7 @@ mod kills;
 mod land;
 mod leaks;
 mod lists;
+mod nested_projects;
 mod noticing;
 mod obstacles;
 mod projects;

@@ -233,6 +233,12 @@ impl<'a> Driver<'a> {
             }
             Step::Try(request) if self.may_overlap(&request)? => self.try_beside_first_turn(request),
             Step::Try(request) => {
+                if matches!(request.purpose, Purpose::FirstLook | Purpose::Snapshot) {
+                    let missing = examine::missing_checks(&self.workspace, &self.record.state)?;
+                    if !missing.is_empty() {
+                        return self.append(Event::ChecksJoined(missing));
+                    }
+                }
                 if request.purpose == Purpose::Snapshot {
                     examine::prepare(&self.record.state);
                 }

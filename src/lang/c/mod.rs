@@ -70,6 +70,10 @@ impl Language for C {
         &[ctest::RUNNER]
     }
 
+    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
+        true
+    }
+
     /// A Makefile's test target is the project's own choice, unless CMake wrote that Makefile.
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
         let has_own_target = || generic::make_target(folder).is_some() && !folder.has("CMakeCache.txt");

@@ -68,6 +68,10 @@ impl Language for Dotnet {
         &[vstest::RUNNER]
     }
 
+    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
+        true
+    }
+
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
         projects::detect(folder).filter(|_| generic::make_target(folder).is_none())
     }

@@ -5,6 +5,7 @@ mod exunit;
 use anyhow::Result;
 
 use crate::lang::facts::Facts;
+use crate::lang::folder::Folder;
 use crate::lang::language::Language;
 use crate::lang::name_links::NameLinks;
 use crate::lang::sandbox_needs::SandboxNeeds;
@@ -53,6 +54,11 @@ impl Language for Elixir {
 
     fn runners(&self) -> &'static [Runner] {
         &[exunit::RUNNER]
+    }
+
+    /// Only an umbrella project has this key.
+    fn is_module(&self, outer: &Folder, _inner: &Folder) -> bool {
+        outer.text("mix.exs").contains("apps_path:")
     }
 }
 

@@ -102,6 +102,10 @@ impl Language for Jvm {
         &[gradle::RUNNER, maven::RUNNER]
     }
 
+    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
+        true
+    }
+
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {
         let program = |wrapper: &str, installed: &str| {
             if folder.has(wrapper) { format!("./{wrapper}") } else { installed.to_owned() }

@@ -9,6 +9,7 @@ mod spoiling;
 mod toolchain;
 
 use crate::lang::facts::Facts;
+use crate::lang::folder::Folder;
 use crate::lang::language::Language;
 use crate::lang::part::Part;
 use crate::lang::project::{ChangedFile, Importer, Links, Project};
@@ -16,6 +17,7 @@ use crate::lang::sandbox_needs::{DaemonVariable, SandboxNeeds};
 use crate::lang::syntax::Grammar;
 use crate::model::examination::Role;
 use crate::model::files::Files;
+use crate::model::layout::resolve;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::shell::programs::Programs;
@@ -87,6 +89,17 @@ const FACTS: Facts = Facts {
 impl Language for Rust {
     fn facts(&self) -> &'static Facts {
         &FACTS
+    }
+
+    /// Cargo refuses a package below a workspace unless it is a member, is excluded, or is a workspace itself.
+    fn is_module(&self, outer: &Folder, inner: &Folder) -> bool {
+        let workspace = |folder: &Folder| folder.text("Cargo.toml").parse::<toml::Table>().ok()?.remove("workspace");
+        let covers = |path: &str| resolve(&outer.path, path).is_some_and(|it| inner.path.is_within(&it));
+        workspace(inner).is_none()
+            && workspace(outer).is_some_and(|workspace| {
+                let mut excluded = workspace.get("exclude").and_then(toml::Value::as_array).into_iter().flatten();
+                !excluded.any(|path| path.as_str().is_some_and(covers))
+            })
     }
 
     fn role(&self, file: &ChangedFile) -> Option<Role> {

@@ -14,6 +14,7 @@ mod losses;
 mod mended;
 mod naming;
 mod narrow_proof;
+pub mod nested_projects;
 pub mod non_source;
 pub mod noticing;
 mod old_tests;

@@ -13,7 +13,7 @@ mod patch_id;
 mod product;
 mod rearranging;
 mod restructuring;
-mod results;
+pub(super) mod results;
 mod rewritten;
 mod script_imports;
 mod source_names;

@@ -1,0 +1,98 @@
+//! Detected checks, in a repository that has projects inside its own.
+
+use crate::harness::*;
+
+const MEND_RATE: &str = "echo 'module.exports = 2;' > server/rate.js";
+const BREAK_FARE: &str = "echo 'module.exports = 3;' > client/fare.js";
+const TIDY_FARE: &str = "echo 'module.exports = 1 + 1;' > client/fare.js";
+const CLIENT_CHECK: &str = "cd client && npm test";
+
+fn expects_two(module: &str, titles: &[&str]) -> String {
+    let tests = titles.iter().map(|title| format!("test('{title}', () => assert.equal(require('./{module}'), 2));\n"));
+    "const test = require('node:test'), assert = require('node:assert');\n".to_owned() + &tests.collect::<String>()
+}
+
+/// The server's test fails. The client's pass, and one of them has the same title.
+fn shop(root_script: &str) -> Project {
+    let manifest = |script: &str| format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+    Project::with(&[
+        ("package.json", &manifest(root_script)),
+        ("server/rate.js", "module.exports = 1;\n"),
+        ("server/rate.test.js", &expects_two("rate", &["works"])),
+        ("client/package.json", &manifest("node --test")),
+        ("client/README.md", "The client.\n"),
+        ("client/fare.js", "module.exports = 2;\n"),
+        ("client/fare.test.js", &expects_two("fare", &["works", "is two"])),
+    ])
+}
+
+fn start(project: &Project, passes: &[&str]) -> Ran {
+    project.json(&["start", "-m", "Mend the rate", "--max-passes", "2", "--agent-cmd", project.agent(passes)])
+}
+
+#[test]
+fn a_change_that_breaks_a_nested_project_goes_back_to_the_agent() {
+    let project = shop("node --test server/rate.test.js");
+    let ran = start(&project, &[&format!("{MEND_RATE}; {BREAK_FARE}"), TIDY_FARE]).exits(GREEN);
+    assert!(project.brief(2).contains("is two"), "{}", project.brief(2));
+    assert_eq!(ran.rows("CHECK").len(), 1, "{}", ran.log());
+    assert!(ran.rows("CHECK")[0].contains(CLIENT_CHECK));
+}
+
+#[test]
+fn audit_and_judge_run_the_nested_projects_tests_too() {
+    let project = shop("node --test server/rate.test.js");
+    project.commit(&[("spec.md", "# Mend the rate\n")]);
+    project.sh(&format!("git switch -qc work; {MEND_RATE}; {BREAK_FARE}"));
+    project.plain(&["judge"]).exits(RED).says("is two");
+    project.sh("git commit -qam 'Mend the rate'");
+    project.plain(&["audit", "spec.md", "--base", "main"]).exits(RED).says("is two");
+}
+
+#[test]
+fn no_check_joins_where_the_tests_run_already_or_their_project_is_left_alone() {
+    for (root_script, work) in [
+        ("node --test", TIDY_FARE),
+        ("npm test --prefix client && node --test server/rate.test.js", TIDY_FARE),
+        ("node --test server/rate.test.js", "echo More. >> client/README.md"),
+    ] {
+        let project = shop(root_script);
+        let ran = start(&project, &[&format!("{MEND_RATE}; {work}")]).exits(GREEN);
+        assert_eq!(ran.rows("CHECK"), [""; 0], "{root_script}");
+    }
+}
+
+#[test]
+fn a_joined_check_that_cannot_start_says_how_to_do_without_it() {
+    let project = shop("node --test server/rate.test.js");
+    project.commit(&[("client/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#)]);
+    let ran = start(&project, &[&format!("{MEND_RATE}; {TIDY_FARE}")]).exits(INCONCLUSIVE);
+    ran.says("set `check` in .gitloop.toml, then: git loop resume --reload");
+    project.write(&[(".gitloop.toml", "check = 'npm test'\n")]);
+    project.json(&["resume", "--reload"]).exits(GREEN);
+    assert_eq!(project.count("calls"), 1);
+}
+
+#[test]
+fn a_crate_brings_its_tests_only_where_the_workspace_leaves_it_out() {
+    let manifest = |name: &str| format!("[package]\nname = '{name}'\nversion = '0.1.0'\nedition = '2021'\n");
+    let library = |name: &str, value: u8| {
+        format!(
+            "pub fn {name}() -> u8 {{\n    {value}\n}}\n\n#[test]\nfn {name}_is_two() {{\n    assert_eq!({name}(), 2);\n}}\n"
+        )
+    };
+    for (workspace, joined) in [("members = ['fare']", 0), ("exclude = ['fare']", 1)] {
+        let project = Project::with(&[
+            (".gitignore", "target\nCargo.lock\n"),
+            ("Cargo.toml", &format!("{}[workspace]\n{workspace}\n", manifest("rate"))),
+            ("src/lib.rs", &library("rate", 1)),
+            ("fare/Cargo.toml", &manifest("fare")),
+            ("fare/src/lib.rs", &library("fare", 2)),
+        ]);
+        let work =
+            "sed -i.bak 's/^    1/    2/' src/lib.rs; sed -i.bak 's/^    2/    3/' fare/src/lib.rs; git clean -fq";
+        let ran = start(&project, &[work, "echo >> src/lib.rs"]);
+        assert!(project.brief(2).contains("fare_is_two"), "{}", ran.log());
+        assert_eq!(ran.rows("CHECK").len(), joined, "{}", ran.log());
+    }
+}
