@@ -114,9 +114,14 @@ impl Terminal {
 
     fn tried(&self, trial: &Trial, state: &RunState) {
         let is_baseline = trial.request.purpose == Purpose::Baseline;
-        let mut lines = Vec::from_iter(is_baseline.then(|| format!("\n{}", paint(theme::STRONG, "Baseline"))));
+        let is_in_a_pass = is_baseline && trial.results.iter().all(|result| state.has_joined(&result.name));
+        let heading = (is_baseline && !is_in_a_pass).then(|| format!("\n{}", paint(theme::STRONG, "Baseline")));
+        let mut lines = Vec::from_iter(heading);
         for result in &trial.results {
             lines.push(match trial.request.purpose {
+                Purpose::Baseline if is_in_a_pass => {
+                    field("its baseline", &plain(failure::summary(&state.plan, &[result])))
+                }
                 Purpose::FirstLook if trial.request.only.is_empty() && !result.outcome.is_green() => {
                     result_line(state, result)
                 }
@@ -140,7 +145,7 @@ impl Terminal {
                 &plain(one_line(&text::listed(failing, 5))),
             ));
         }
-        if !trial.lacking.is_empty() {
+        if !trial.lacking.is_empty() && !is_in_a_pass {
             lines.push(field(
                 "left out",
                 &plain(format!(
@@ -149,7 +154,7 @@ impl Terminal {
                 )),
             ));
         }
-        if is_baseline && state.turns.is_empty() && !state.is_fix() && proof::needs_a_new_test(state) {
+        if is_baseline && !is_in_a_pass && state.turns.is_empty() && !state.is_fix() && proof::needs_a_new_test(state) {
             lines.push(field("note", "nothing fails yet, so the change needs a test that fails without it"));
             if !bounds::may_hold_a_test(&state.plan.limits) {
                 let warning = "no test file is in bounds: start again with one, or with --refactor";

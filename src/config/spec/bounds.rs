@@ -137,10 +137,15 @@ fn given_to_git_add(reading: &Reading, commands: &[CommandMention], listed: &[Li
     let is_new = |path: &String| {
         let start = path.trim_start_matches("./").split('*').next().unwrap_or_default();
         let is_a_path = has_extension(path) || is_root_name(path) || path.contains('/');
+        let is_short_for = |file: &str| {
+            file.strip_prefix(start).is_some_and(|rest| {
+                path.ends_with('/') || path.contains('*') || rest.is_empty() || rest.starts_with('/')
+            })
+        };
         is_a_path
             && start.contains(char::is_alphanumeric)
             && !path.contains(['$', ':'])
-            && !listed.iter().any(|it| it.pattern.text.starts_with(start))
+            && !listed.iter().any(|it| is_short_for(&it.pattern.text))
     };
     let mut list = PathList::default();
     for mention in commands.iter().filter(|it| it.section.sets_rules() && !it.said.is_optional && !it.said.is_negative)

@@ -78,8 +78,11 @@ pub fn read(
             explained.extend(shell::spellings(&mention.command));
         }
     }
+    let placed = mentions.iter().map(|it| shell::spellings(&it.command)).filter(|[whole, part]| whole != part);
+    let placed: HashSet<_> = placed.map(|[_, part]| part).collect();
     for it in &chosen {
         let risks = [
+            (!is_titled(it) && placed.contains(&it.command), "run at the root, though the spec also gives it a cd"),
             (shell::has_a_trial(&it.command), TRIAL),
             (is_away_from_its_manifest(reading, it), NO_MANIFEST),
             (shell::ends_with_a_report(&it.command), "its last step only shows something, and cannot fail"),

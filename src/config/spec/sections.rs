@@ -6,7 +6,7 @@ use regex::regex;
 
 use super::outline::{Block, Line, Shape};
 use super::shell;
-use super::topics::{Meaning, NO_CHANGE, Rank, Topic, is_step, meaning};
+use super::topics::{DEFINING, Meaning, NO_CHANGE, ONLY_SHOWN, Rank, Topic, is_step, meaning};
 use super::wording::{SpecText, Wording};
 
 /// A heading or label that names a topic, with all that it covers.
@@ -108,9 +108,7 @@ impl Sorter {
         let label = label(line);
         let mut named = label.as_ref().map(|(title, _)| meaning(title)).unwrap_or_default();
         // Among allowed files, "Read-only context:" and "For reference, unchanged:" are over files that are not.
-        let only_shows = |(title, rest): &(&str, SpecText)| {
-            rest.is_empty() && Wording::of(title).has("read only|to read|for context|reference|unchanged|untouched")
-        };
+        let only_shows = |(title, rest): &(&str, SpecText)| rest.is_empty() && Wording::of(title).has(ONLY_SHOWN);
         if named.topic == Topic::Other
             && self.section().lists_paths()
             && self.section().topic != Topic::Deny
@@ -239,7 +237,7 @@ impl Sorter {
                 Some(Meaning { rank: Rank::Listed, ..named })
             }
             (Topic::Record, _) if !(is_side && named.rank == Rank::Explicit) => None,
-            (Topic::Background, _) if is_weak => None,
+            (Topic::Background, _) if is_weak || Wording::of(&around.title).ends(DEFINING) => None,
             (Topic::Bounds, _) if is_side && is_firm => Some(Meaning { rank: Rank::Explicit, ..named }),
             (Topic::Allow, Topic::Deny) => Some(named),
             (Topic::Check, Topic::Allow | Topic::Deny | Topic::Bounds) if is_weak && is_firm => None,

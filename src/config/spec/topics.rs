@@ -74,13 +74,17 @@ const RECORD: &str = "results|result|report|evidence|log|outcome|output|history|
 
 /// Beside a path in a list of files, these say that the file is not to change.
 pub const NO_CHANGE: &str = "read|reference|context|inspect|keep";
+/// Under these, a label such as "Budget" is a term of the product.
+pub const DEFINING: &str = "glossary|terminology|terms|definitions|entities|key entities";
+/// In a title over files, these say so.
+pub const ONLY_SHOWN: &str = "read only|to read|for context|reference|for reference|unchanged|untouched";
 
 /// The part before a dash or a bracket decides, unless only the rest is plain: "Scope (allowed files)".
 pub fn meaning(title: &str) -> Meaning {
     let title = spaced(title).replace(" - ", "—").replace(" -- ", "—");
     let mut meanings = title.split(['—', '–', '(', ':', ';']).take(3).map(|part| of_words(&Wording::of(part)));
     let main = meanings.next().unwrap_or_default();
-    let whole = Wording::of(&title);
+    let (whole, aside) = (Wording::of(&title), Wording::of(title.split_once('(').unwrap_or_default().1));
     // A title in another language often has the English one in brackets.
     let is_foreign = title.split('(').next().is_some_and(|main| !main.contains(|it: char| it.is_ascii_alphabetic()));
     let refines = |aside: &Meaning| {
@@ -98,9 +102,7 @@ pub fn meaning(title: &str) -> Meaning {
         Meaning { topic: Topic::Check, .. } if is_step(&title) || (main.topic == Topic::Other && !is_foreign) => {
             Meaning { topic: Topic::Check, rank: Rank::Loose }
         }
-        Meaning { topic: Topic::Allow, rank: Rank::Loose }
-            if title.contains("(reference") || title.contains("(for reference") =>
-        {
+        Meaning { topic: Topic::Allow, rank: Rank::Loose } if aside.starts(ONLY_SHOWN) => {
             Meaning { topic: Topic::Background, rank: Rank::Explicit }
         }
         // "Bounds (pan and zoom)" names a feature.
@@ -135,7 +137,7 @@ fn of_words(title: &Wording) -> Meaning {
     if !title.is_within(18) || title.starts("if|a|an|why|unless|whenever") {
         return Meaning::default();
     }
-    if title.ends("rationale|justification") || title.is("note|notes|why") {
+    if title.ends("rationale|justification") || title.is("note|notes|why") || title.is(DEFINING) {
         return Meaning { topic: Topic::Background, rank: Rank::Explicit };
     }
     let found = bounds(title).or_else(|| budget(title)).or_else(|| passive(title)).or_else(|| checks(title));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::outline::{Outline, lines};
 use super::wording::{self, pattern};
@@ -61,7 +61,7 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
         ))
     });
     let is_a_status = |line: &str| {
-        let is_labelled = wording::undecorated(line).get(..6).is_some_and(|it| it.eq_ignore_ascii_case("status"));
+        let is_labelled = regex!(r"(?i-u)^(status|([\w.]+ ){1,3}status[* ]*:)").is_match(wording::undecorated(line));
         is_labelled && (MARK.is_match(line) || wording::says(line, "done|implemented") || wording::may_be_put_off(line))
     };
     let is_marked = |task: &&Task| {
@@ -73,8 +73,9 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
             || [aside, &task.context[0]].iter().any(|it| wording::may_be_put_off(it))
     };
     let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked).map(|it| (it.at, it.quoted()));
-    let above_the_tasks = &document.text[..if list.tasks[0].rendered.is_none() { list.tasks[0].at } else { 0 }];
-    let of_the_list = lines(above_the_tasks).find(|(_, line)| is_a_status(line));
+    let markdown = if list.tasks[0].rendered.is_none() { &document.text[..] } else { "" };
+    let is_in_a_task = |at: &usize| list.tasks.iter().any(|task| task.text.contains(at));
+    let of_the_list = lines(markdown).find(|(at, line)| is_a_status(line) && !is_in_a_task(at));
     let of_the_list = of_the_list.map(|(at, line)| (at, format!("\"{}\"", clip(&wording::plain(line), 40))));
     let marked = of_the_list.into_iter().chain(marked).collect();
     list.note_all(document, "run as open, though it has a mark or a status", marked);

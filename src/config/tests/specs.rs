@@ -231,6 +231,14 @@ fn a_command_away_from_its_manifest_is_not_gathered() {
 }
 
 #[test]
+fn a_gathered_command_that_also_has_a_cd_is_pointed_out() {
+    let text = "# T\n## Steps\n1. Run `cd web && npm run lint`.\n## Done when\n- `npm run lint` passes\n";
+    let notes =
+        Case { files: Some(table(&["package.json", "web/package.json"])), ..spec(text.to_owned()) }.plan().notes;
+    assert_eq!(notes[1], "spec.md:5: run at the root, though the spec also gives it a cd: `npm run lint`", "{notes:?}");
+}
+
+#[test]
 fn a_script_of_the_manifest_that_never_ends_is_no_check() {
     let manifest = r#"{"scripts": {"test": "vitest run", "look": "vitest --ui", "again": "tsc && jest --watch",
         "e2e": "npx cypress open", "tdd": "mocha --ui tdd", "both": "npm start & jest", "once": "ng e2e --watch false"}}"#;

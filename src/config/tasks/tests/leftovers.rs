@@ -97,6 +97,10 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
             &["t:1: run as open, though it has a mark or a status: \"> STATUS: half is done\""],
         ),
         ("- [ ] Commit\n", &["t:1: may only verify, but is taken for work, so it asks if nothing changes: \"Commit\""]),
+        (
+            "- [ ] Pay\n\nOverall status: COMPLETE\n",
+            &["t:3: run as open, though it has a mark or a status: \"Overall status: COMPLETE\""],
+        ),
         ("Status: draft\n- [ ] Pay\n", &[]),
         (
             "**Status:** Completed\n### Task 1: Pay\n",
