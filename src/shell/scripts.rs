@@ -89,7 +89,7 @@ struct Follower<'a> {
     files: &'a dyn Files,
     languages: &'a Languages,
     found: Scripts,
-    /// Scripts and functions that have been read, each with the state that it was read in.
+    /// Scripts, functions and commands that have been read, each with the state that it was read in.
     seen: BTreeSet<String>,
     depth: usize,
     commands: usize,
@@ -401,6 +401,10 @@ impl Follower<'_> {
 
     /// Settings that a command loads, expected output that it compares with, and the other paths that it names.
     fn note_arguments(&mut self, words: &[String], state: &ShellState) {
+        // A script is read once for each value of a variable, and most of its commands are the same each time.
+        if !self.seen.insert(format!("{:?}", (words, &state.cwd))) {
+            return;
+        }
         let loads = !words.iter().any(|word| self.languages.lists(|it| it.utilities, file_name(word), words));
         let words: Vec<&str> = words.iter().flat_map(|word| word.split('=')).collect();
         for pair in words.windows(2).filter(|pair| !pair[1].starts_with('-')) {

@@ -316,9 +316,16 @@ pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
     let marked = |line: &str| {
         let starts = regex!(r"(?i-u)(\b(run|does)|[\d:$]) ").find_iter(line).take(2).map(|it| &line[it.end()..]);
         let rest = [line].into_iter().chain(starts).find(|it| shell::is_command(it) && !shell::is_a_choice(it))?;
-        let ends =
-            regex!(r" ([—–#-]|must|should) | (\(|\[[A-Z]|passe[sd]|succeeds|is green|exits|too$)").find_iter(rest);
-        let end = ends.take(8).map(|it| it.start()).find(|&end| rest[..end].matches(['"', '\'']).count() % 2 == 0);
+        let ends = regex!(
+            r" ([—–#-]|must|should) | (\(|\[[A-Z]|passe[sd]|succeeds|is green|exits|too$|(is )?clean(,| \(|\.?$))"
+        )
+        .find_iter(rest);
+        // The last word of "make clean" is no outcome.
+        let is_whole = |end: &usize| {
+            rest[..*end].matches(['"', '\'']).count() % 2 == 0
+                && (rest[..*end].contains(' ') || !rest[*end..].starts_with(" clean"))
+        };
+        let end = ends.take(8).map(|it| it.start()).find(is_whole);
         let command = rest[..end.unwrap_or(rest.len())].trim();
         let command = command.strip_suffix(['.', ';']).filter(|it| !it.ends_with(['.', ' '])).unwrap_or(command);
         // "pytest framework" is prose.

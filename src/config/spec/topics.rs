@@ -76,7 +76,7 @@ const RECORD: &str = "results|result|report|evidence|log|outcome|output|history|
 pub const NO_CHANGE: &str = "read|reference|context|inspect|keep";
 /// Under these, a label such as "Budget" is a term of the product.
 pub const DEFINING: &str = "glossary|terminology|terms|definitions|entities|key entities";
-/// In a title over files, these say so.
+/// A title with one of these is over files that are not to change.
 pub const ONLY_SHOWN: &str = "read only|to read|for context|reference|for reference|unchanged|untouched";
 
 /// The part before a dash or a bracket decides, unless only the rest is plain: "Scope (allowed files)".

@@ -262,9 +262,11 @@ impl Reader<'_> {
         for tasks in tasks.chunk_by(|one, other| one.phase == other.phase) {
             let phase = &mut phases[tasks[0].phase];
             let says_so = |task: &Task| wording::says_tests_fail(&self.outline.prose[task.text.clone()]);
-            let is_titled = wording::is_about_tests(&phase.title) && wording::says_tests_fail(&phase.title);
-            phase.ends_red =
-                is_titled || (tasks.iter().all(|it| wording::is_about_tests(&it.title)) && tasks.iter().any(says_so));
+            let heading = self.outline.boxes_in(&(tasks[0].at..usize::MAX)).first().and_then(|it| it.heading);
+            let is_test_first = self.outline.sections(heading).any(|(_, it)| wording::says(it, "tdd|test first"));
+            let only_tests = tasks.iter().all(|it| wording::is_about_tests(&it.title));
+            phase.ends_red = wording::is_titled_red(&phase.title)
+                || only_tests && (tasks.iter().any(says_so) || is_test_first && wording::is_about_tests(&phase.title));
         }
     }
 }

@@ -7,6 +7,7 @@ use regex::{Regex, regex};
 use crate::config::settings::unique;
 use crate::config::spec::{self, SpecText};
 use crate::lang;
+use crate::lang::test_side::is_test_side;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
 use crate::model::text::{clip, one_line, without_closing_punctuation};
@@ -207,13 +208,25 @@ pub fn says_tests_fail(text: &str) -> bool {
     )
 }
 
+/// Whether a title says that its work ends with failing tests: "Write failing tests", "Phase 1: RED".
+pub fn is_titled_red(title: &str) -> bool {
+    let is_red = regex!(r"(?-u)\bRED\b").is_match(title) || prose_words(&subject(title)) == ["red"];
+    is_red && !says(title, "green|implement") || is_about_tests(title) && says_tests_fail(title)
+}
+
 /// Whether a task leaves tests failing. If it also writes code, its last outcome has to say that they fail for now:
 /// "Expected: still FAIL until the routes are wired".
 pub fn ends_red(title: &str, details: &str) -> bool {
-    let mut outcomes = details.lines().map(|it| SpecText::with_spans(it).wording()).filter(|it| it.starts("expected"));
-    let failure = outcomes.next_back().filter(|it| it.starts("expected fail|expected fails|expected still fail"));
-    is_about_tests(title) && (says_tests_fail(title) || failure.is_some())
-        || failure.is_some_and(|it| it.has("still") && it.has("until"))
+    let outcomes = details.lines().map(|it| SpecText::with_spans(it).wording());
+    let mut outcomes = outcomes.filter(|it| it.starts("expected") || it.has("run") && it.has("verify|confirm"));
+    let failure = outcomes.next_back().filter(|it| {
+        it.starts("expected fail|expected fails|expected still fail")
+            || !it.starts("expected") && it.has("fail|fails") && !it.has("pass|passes|no|not|none")
+    });
+    let files = paths(details);
+    let names_only_tests = !files.is_empty() && files.iter().all(|it| is_test_side(&it[..].into()));
+    is_titled_red(title)
+        || failure.is_some_and(|it| is_about_tests(title) || names_only_tests || it.has("still") && it.has("until"))
 }
 
 /// Whether a line says that the build or the tests may be broken between tasks.
@@ -224,6 +237,8 @@ pub fn allows_a_broken_state(line: &str) -> bool {
     let may_fail = says(line, "tests") && says(line, "may fail|may still fail|may still have failures");
     leaves_broken
         || may_fail
+        || says(line, "will break|will fail|will be broken")
+            && says(line, "fixed in|until task|until phase|this is expected")
         || regex!(r"(?i-u)\bexpected[:* ]+(type|compile|compilation|build) errors\b").is_match(line)
         || says(line, "not expected to pass|not expected to compile|will not compile until|will not build until")
 }

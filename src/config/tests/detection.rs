@@ -90,6 +90,7 @@ fn a_nested_project_does_not_stand_in_for_the_one_around_it() {
     for paths in [
         "app/pubspec.yaml app/lib/main.dart app/android/build.gradle",
         "pubspec.yaml android/settings.gradle.kts",
+        "pubspec.yaml smoke_test.py test/page_test.dart",
         "package.json App.tsx android/build.gradle",
         "mobile/package.json mobile/app/index.tsx mobile/android/build.gradle",
         "package.json pages/Home.vue src-tauri/Cargo.toml",

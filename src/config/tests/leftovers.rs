@@ -36,6 +36,8 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "THE system SHALL have 0 vulnerabilities."),
         (LIMIT, 2, "- Exactly one commit"),
+        (LIMIT, 3, "## Files to modify\n- `shop/dates.py` (exports only, if needed)"),
+        (CHECK, 3, "## Done when\n- pytest -q (--slow) passes, minus the fuzzing"),
         (LIMIT, 2, "Integration tests are MANDATORY for all flows."),
         (LIMIT, 3, "## Hard failures\n- The verifier is weakened"),
         (CHECK, 2, "- [ ] #5 Test the playback"),

@@ -1,6 +1,8 @@
 //! Python: which runner, and which interpreter holds the project's dependencies.
 
 use crate::lang::folder::{DetectedCommand, Folder, detected};
+use crate::lang::generic;
+use crate::lang::language::Language;
 use crate::model::files::Kind;
 use crate::model::names::Names;
 use crate::model::path::RepoPath;
@@ -23,7 +25,9 @@ pub fn detect(folder: &Folder) -> Option<DetectedCommand> {
 
 /// Tests with no manifest at all.
 pub fn detect_bare(folder: &Folder) -> Option<DetectedCommand> {
-    detected(has_tests(folder, 0).then(|| command(folder))?, "test_*.py")
+    // Beside the manifest of a language that we cannot test, they would stand for that project's own.
+    let is_for_another = folder.projects().any(|facts| facts == generic::Generic.facts());
+    detected((!is_for_another && has_tests(folder, 0)).then(|| command(folder))?, "test_*.py")
 }
 
 /// In a test directory, or up to `depth` directories down.
@@ -59,7 +63,7 @@ fn command(folder: &Folder) -> String {
         return format!("{python} manage.py test --noinput -v 2");
     }
     if !names_pytest && !has_pytest {
-        let is_loose = |name: &&str| folder.has(name) && !folder.has(&format!("{name}/__init__.py"));
+        let is_loose = |name: &&str| has_tests(&folder.child(name), u32::MAX) && !folder.has(&format!("{name}/__init__.py"));
         let start = ["tests", "test"].into_iter().find(is_loose).map(|name| format!(" -s {name}")).unwrap_or_default();
         return format!("{python} -m unittest discover -v{start}");
     }

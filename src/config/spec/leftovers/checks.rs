@@ -7,6 +7,7 @@ use super::sentences::Sentence;
 use super::{Leftover, Planned};
 use crate::config::spec::sections::Section;
 use crate::config::spec::topics::Topic;
+use crate::config::spec::wording::Wording;
 use crate::config::spec::{commands, criteria, mentions, quoted, shell};
 use crate::shell::block;
 
@@ -62,7 +63,7 @@ impl PlannedChecks {
 
     /// Its commands, and the sentence itself if it asks for more in words.
     pub fn in_sentence(&self, Sentence { at, block, text, .. }: &Sentence, section: &Section) -> Vec<Leftover> {
-        let text = &commands::with_backticks(text, true);
+        let (is_unmarked, text) = (!text.plain().contains('`'), &commands::with_backticks(text, true));
         let (wording, is_title) = (text.wording(), block.line().is_none() || text.mask().ends_with(':'));
         let runs = section.is_about_checks()
             || wording.is("_")
@@ -81,6 +82,13 @@ impl PlannedChecks {
             || commands::says_run(&wording)
             || commands::opens_with(&wording, "test|tests|manually|confirm");
         let likelihood = match demands::check(text) {
+            // Without backticks, the words after a command may be a part of it.
+            _ if is_unmarked
+                && !named.is_empty()
+                && !demands::asks_only_for_tests(&Wording::of(text.mask().rsplit('`').next().unwrap_or_default())) =>
+            {
+                Some(Likelihood::Fair)
+            }
             true if !named.is_empty() && (has_other_code || demands::more_checks(text)) => Some(Likelihood::Fair),
             _ if !named.is_empty() || section.topic == Topic::Record => None,
             _ if demands::asks_only_for_tests(&wording) || is_title && wording.is_within(2) => None,

@@ -22,7 +22,7 @@ const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|stil
 /// All that the project's own tests answer for.
 const ALL_TESTS: &str = "run|verify|ensure|confirm|make sure|check|that|to|and|then|the|all|full|whole|entire|\
     existing|new|unit|test|tests|suite|must|should|still|continue|pass|passes|passing|are|is|stay|remain|green|expected|\
-    step|it|they|them";
+    step|it|they|them|clean|succeeds";
 const WAITING: &str =
     "depends on|depend on|dependent on|dependencies|blocked by|blocked on|blocks|prerequisite|prerequisites";
 

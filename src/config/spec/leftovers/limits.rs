@@ -137,7 +137,7 @@ impl Comparison<'_> {
     /// "120 lines, and no new files" or "`a.py`, only its parser".
     fn is_enforced(&self) -> bool {
         let Self { sentence: Sentence { text, .. }, item, was_read, planned, .. } = self;
-        let restricts = |words: &str| demands::limit(&SpecText::of(words), false).is_some();
+        let restricts = |words: &str| demands::limit(&SpecText::of(words), item.has_path()).is_some();
         let Some(first) = item.mentions.first() else {
             let is_exact = |it: &PlannedPaths| !it.limits.allow.is_empty() && !it.limits.allows_tests;
             let is_a_value = text.wording().is_within(2) || text.wording().has("line|lines|loc");

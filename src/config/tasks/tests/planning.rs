@@ -138,6 +138,7 @@ fn a_list_that_expects_a_broken_build_is_told_that_runs_end_green() {
     let notes =
         |outcome| read(&source("t", format!("### Task 1: A\nExpected: {outcome}\n### Task 2: B\n"))).unwrap().notes;
     assert!(notes("Type errors in its users")[0].starts_with("t:2: this lets a task leave the project broken"));
+    assert!(notes("`a.test.ts` will break; fixed in Task 2")[0].starts_with("t:2: this lets a task leave"));
     assert_eq!(notes("no type errors"), [""; 0]);
 }
 

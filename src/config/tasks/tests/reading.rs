@@ -262,6 +262,18 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
     assert_runs(&[
         ("## Task 1: Pin the fault in tests\nExpected: FAIL\n## Task 2: B\nExpected: PASS", "B[0,1]"),
         ("## Task 1: Store it\nExpected: still FAIL until it is wired.\n\nCommit.\n## Task 2: B", "B[0,1]"),
+        (
+            "## Task 1: RED contracts\n## Task 2: GREEN parser\n## Task 3: RED/GREEN\n## Task 4: D",
+            "GREEN parser[0,1] RED/GREEN[2]<0 D[3]<1",
+        ),
+        ("## Phase 1: Red\n- [ ] 1.1 Cover it\n## Phase 2: Green\n- [ ] 2.1 B", "Green[0,1]"),
+        ("## Task 1: Paint it red\n## Task 2: B", "Paint it red[0] B[1]<0"),
+        (
+            "## Task 1: Pin it\nEdit `test/a.test.ts`.\nRun it, and verify that the assertions fail.\n## Task 2: B",
+            "B[0,1]",
+        ),
+        ("## Task 1: A\nEdit `src/a.ts`.\nRun it, and verify that a bad date fails.\n## Task 2: B", "A[0] B[1]<0"),
+        ("## Phase 1: Dates (TDD)\n### 1.1 Write tests\n- [ ] Test ends\n### 1.2 Parse\n- [ ] B", "Parse[0,1]"),
         ("## Task 1: A\nExpected: fails with \"bad date\"\n## Task 2: B", "A[0] B[1]<0"),
         ("## Task 1: A\nExpected: FAIL\n\nNow write the code.\n## Task 2: B", "A[0] B[1]<0"),
         ("## Task 1: Tests\nExpected: FAIL\n\nExpected: PASS\n## Task 2: B", "Tests[0] B[1]<0"),
