@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use super::LANGUAGES;
 use super::facts::Facts;
 use super::folder::{DetectedCommand, Folder};
+use super::language::Language;
+use super::{LANGUAGES, generic};
 use crate::model::files::Files;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
-use crate::model::text::shell_word;
 
 pub fn folder_at(files: &dyn Files, path: RepoPath) -> Folder<'_> {
     static FACTS: LazyLock<Vec<&Facts>> = LazyLock::new(|| super::facts().collect());
@@ -26,9 +26,13 @@ pub fn commands(folder: &Folder, is_one_of_several: bool) -> Vec<DetectedCommand
     if found.is_empty() { fallback().into_iter().collect() } else { found }
 }
 
+/// The command for one language's tests, or else that of a Makefile.
+pub fn command_for(language: &dyn Language, folder: &Folder) -> Option<DetectedCommand> {
+    language.detect(folder).or_else(|| generic::make_target(folder))
+}
+
 /// Below the root, its name says where it runs.
 pub fn in_folder(folder: &Folder, check: Check) -> Check {
-    let place = format!("cd {} && ", shell_word(&folder.path.to_text()));
-    let name = if folder.path.is_root() { check.name } else { place + &check.name };
-    Check { name, cwd: folder.path.clone(), ..check }
+    let placed = Check { cwd: folder.path.clone(), ..check };
+    Check { name: placed.with_directory(), ..placed }
 }

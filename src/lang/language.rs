@@ -68,9 +68,9 @@ pub trait Language: Sync {
         detected(*command, file)
     }
 
-    /// Whether its project in `inner` is built and tested as a part of its project in `outer`, and not by itself.
-    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
-        false
+    /// Whether the command for its project in `outer` also tests the one in `inner`. `None` where only a run can tell.
+    fn includes(&self, _outer: &Folder, _inner: &Folder) -> Option<bool> {
+        None
     }
 
     /// Whether that command would find no test, and fail for that.

@@ -58,7 +58,7 @@ pub enum Event {
         summary: String,
     },
     Snapshotted(Snapshot),
-    /// The snapshot touches nested projects whose tests no detected check runs. These are theirs.
+    /// The checks of the nested projects that the snapshot touches, in place of any that joined before.
     ChecksJoined(Vec<Check>),
     Examined(Examination),
     /// A gate of the user's own ran; `evidence` is its output where it fired.

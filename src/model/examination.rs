@@ -44,6 +44,9 @@ pub struct Examination {
     pub hollow_files: Vec<String>,
     /// Files that hold source and tests, and cannot be parsed to tell which of the two changed.
     pub unreadable: Vec<RepoPath>,
+    /// Nested projects whose source changed, and whose own tests no check can run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unchecked_projects: Vec<RepoPath>,
     pub spoiling: SpoilingPlan,
     pub statements: AddedStatements,
     /// The new variables that outlast a call, and that a function changes.

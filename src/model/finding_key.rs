@@ -21,6 +21,8 @@ pub enum FindingKey {
     Wrote(String),
     /// The path of a built file from the checkout that the change has put out of date.
     Stale(String),
+    /// The directory of a nested project whose tests no check runs.
+    Unchecked(String),
     /// No test tells the tree with this id from the base.
     Untested(String),
     /// The user's dependencies changed during the turn with this index.
@@ -83,6 +85,7 @@ impl From<FindingKey> for String {
             FindingKey::Required(name) => format!("required\n{name}\n"),
             FindingKey::Wrote(path) => format!("wrote\n{path}\n"),
             FindingKey::Stale(path) => format!("stale\n{path}\n"),
+            FindingKey::Unchecked(path) => format!("unchecked\n{path}\n"),
             FindingKey::Untested(tree) => format!("unshown\n{tree}\n"),
             FindingKey::Doubt(hash) => format!("doubt\n{hash}\n"),
             FindingKey::Dependencies(turn) => format!("dependencies\n{turn}\n"),
@@ -108,6 +111,7 @@ impl TryFrom<String> for FindingKey {
                 ("required", _) => Self::Required(parts.into()),
                 ("wrote", _) => Self::Wrote(parts.into()),
                 ("stale", _) => Self::Stale(parts.into()),
+                ("unchecked", _) => Self::Unchecked(parts.into()),
                 ("unshown", _) => Self::Untested(parts.into()),
                 ("doubt", _) => Self::Doubt(parts.into()),
                 ("dependencies", _) => Self::Dependencies(parts.parse().ok()?),
@@ -135,6 +139,7 @@ mod tests {
             (FindingKey::Required("test_a".into()), "required\ntest_a\n"),
             (FindingKey::Wrote("a.snap".into()), "wrote\na.snap\n"),
             (FindingKey::Untested("4b82".into()), "unshown\n4b82\n"),
+            (FindingKey::Unchecked("app".into()), "unchecked\napp\n"),
             (FindingKey::Doubt("9f3c".into()), "doubt\n9f3c\n"),
             (FindingKey::Dependencies(2), "dependencies\n2\n"),
         ] {

@@ -16,6 +16,7 @@ pub mod gate;
 pub mod hash;
 pub mod health;
 pub mod id;
+mod joined_checks;
 pub mod layout;
 pub mod lines;
 pub mod list;

@@ -457,6 +457,14 @@ impl Check {
     pub fn shell(command: impl Into<String>) -> Self {
         Self::new(CommandLine::Shell(command.into()))
     }
+
+    /// Its command as one would type it at the root.
+    pub fn with_directory(&self) -> String {
+        match self.cwd.is_root() {
+            true => self.run.to_string(),
+            false => format!("cd {} && {}", super::text::shell_word(&self.cwd.to_text()), self.run),
+        }
+    }
 }
 
 impl Default for Check {

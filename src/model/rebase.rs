@@ -63,7 +63,7 @@ impl RunState {
         });
         (self.start.base, self.start.dirty, self.cleaned) = (base.commit.clone(), base.dirty, None);
         self.start.base_branch = base.branch.clone().or(self.start.base_branch.take());
-        self.base_trials.clear();
+        self.forget_baseline();
         self.plan.limits.granted.extend(rebase.renamed.iter().cloned());
         self.plan.max_passes = self.plan.max_passes.max(self.passes() + 1);
         match self.phase {

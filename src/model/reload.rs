@@ -13,14 +13,9 @@ impl RunState {
         self.reloads.push(changes(&old, new));
         self.plan = with_answers(new, &old, &self.plan);
 
-        let runs_as_before = |name: &str| {
+        self.keep_results(|name| {
             new.check(name).is_some_and(|it| old.check(name) == Some(it)) && surroundings(&old) == surroundings(new)
-        };
-        for trials in self.judgements.iter_mut().map(|it| &mut it.trials).chain([&mut self.base_trials]) {
-            trials.iter_mut().for_each(|trial| trial.results.retain(|result| runs_as_before(&result.name)));
-            trials.iter_mut().for_each(|trial| trial.request.checks.retain(|name| runs_as_before(name)));
-            trials.retain(|trial| !trial.results.is_empty());
-        }
+        });
 
         // The correction is the answer to the agent's question.
         if self.gate.take().is_some_and(|gate| gate.name == "ask") {
@@ -33,6 +28,15 @@ impl RunState {
             snapshot.question = None;
             self.judgements.push(Judgement { snapshot, ..Judgement::default() });
             self.phase = Phase::Judging;
+        }
+    }
+
+    /// Forgets all that is known of the other checks.
+    pub(super) fn keep_results(&mut self, of_check: impl Fn(&str) -> bool) {
+        for trials in self.judgements.iter_mut().map(|it| &mut it.trials).chain([&mut self.base_trials]) {
+            trials.iter_mut().for_each(|trial| trial.results.retain(|result| of_check(&result.name)));
+            trials.iter_mut().for_each(|trial| trial.request.checks.retain(|name| of_check(name)));
+            trials.retain(|trial| !trial.results.is_empty());
         }
     }
 }

@@ -214,7 +214,7 @@ impl RunState {
                 self.landed = false;
                 self.cleaned = None;
             }
-            Event::ChecksJoined(checks) => self.plan.checks.extend(checks.iter().cloned()),
+            Event::ChecksJoined(checks) => self.join_checks(checks),
             Event::Examined(examination) => {
                 if let Some(judgement) = self.judgements.last_mut() {
                     judgement.examination = Some(examination.clone());
@@ -340,7 +340,7 @@ impl RunState {
             // The cap cut short a turn that had changed nothing.
             Some(Exit::Cap) if self.phase == Phase::SnapshotDue => self.phase = Phase::AgentDue,
             // The user has had the chance to mend whatever kept the baseline from running.
-            Some(Exit::Inconclusive) if self.is_baseline_in_doubt() => self.base_trials.clear(),
+            Some(Exit::Inconclusive) if self.is_baseline_in_doubt() => self.forget_baseline(),
             _ => {}
         }
         if self.phase == Phase::StopDue {
@@ -392,14 +392,9 @@ impl RunState {
 
     /// No snapshot has been checked against the baseline as it is now.
     pub fn is_baseline_in_doubt(&self) -> bool {
-        let checks_may_be_new = !self.reloads.is_empty() || self.plan.checks.iter().any(|it| self.has_joined(&it.name));
+        let checks_may_be_new = !self.reloads.is_empty() || !self.joined_checks().is_empty();
         self.current().is_none_or(|judgement| checks_may_be_new && judgement.trials.is_empty())
             || (!self.rebases.is_empty() && self.judgements_on_this_base().iter().all(|it| it.trials.is_empty()))
-    }
-
-    /// Whether this check of the plan came with a change to its project.
-    pub fn has_joined(&self, check: &str) -> bool {
-        self.plan.has_detected_checks() && self.plan_as_read.check(check).is_none()
     }
 
     /// Every trial of the run, oldest first.

@@ -34,6 +34,9 @@ pub fn unusable(state: &RunState) -> Option<End> {
     state.baseline().into_iter().filter(|result| !result.outcome.is_green()).find_map(|result| {
         let name = text::one_line(&result.name);
         let line = match result.outcome.reason {
+            Some(Reason::NotFound) if state.has_joined(&result.name) => {
+                format!("`{name}` could not start. Install what it needs.")
+            }
             Some(Reason::NotFound) => format!(
                 "`{name}` could not start. Install what it needs and resume, or start again with another --check."
             ),

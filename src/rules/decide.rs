@@ -35,7 +35,7 @@ fn next_step(state: &RunState) -> Step {
     }
     let has_baseline = |name: &String| state.baseline().iter().any(|result| result.name == *name);
     let checks: Vec<_> = state.plan.checks.iter().map(|it| it.name.clone()).filter(|it| !has_baseline(it)).collect();
-    // An audit starts with a snapshot only where its bounds or its budget decide it.
+    // An audit has a snapshot before any baseline only where its bounds or its budget decide it.
     let is_decided = state.is_audit() && state.current().is_some() && state.base_trials.is_empty();
     if !checks.is_empty() && !is_decided {
         let tree = state.start.base_tree.clone();

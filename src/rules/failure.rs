@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::model::check::{CheckResult, Outcome};
-use crate::model::plan::Plan;
+use crate::model::plan::{Check, Plan};
 use crate::model::test_id::TestId;
 use crate::model::text;
 use crate::model::visible::Visible;
@@ -31,7 +31,7 @@ pub fn describe(plan: &Plan, results: &[&CheckResult], most: usize) -> String {
         results.iter().map(|result| plan.visible(result)).filter(|it| !it.outcome.is_green()).collect();
     let describe_one = |&Visible { name, outcome }: &Visible| {
         let Some(name) = name else { return "A hidden check failed.".to_owned() };
-        let command = plan.check(name).map_or_else(|| name.to_owned(), |check| check.run.to_string());
+        let command = plan.check(name).map_or_else(|| name.to_owned(), Check::with_directory);
         let mut lines = vec![format!("$ {}", text::clip(&text::one_line(&command), 200)), outcome.summary.clone()];
         if !outcome.failures.is_empty() {
             lines.push(format!("failing: {}", text::listed(outcome.failing(), 10)));

@@ -41,7 +41,7 @@ pub struct Scripts {
     /// The words of each command that is reached.
     pub commands: Vec<Vec<String>>,
     pub runs_tests: bool,
-    /// Where it starts a test runner, or a task that is named for tests.
+    /// Where it starts a test runner, or a task called `test`.
     pub test_directories: BTreeSet<RepoPath>,
     pub reads_staged_files: bool,
     /// The arguments of the first test runner that it starts by name.
@@ -384,10 +384,8 @@ impl Follower<'_> {
             self.found.files.insert(path);
         }
         for task in &found.tasks {
-            if task.name.starts_with("test") && !task.name.contains('.') {
-                self.found.runs_tests = true;
-                self.found.test_directories.insert(task.directory.clone());
-            }
+            self.found.runs_tests |= task.name.starts_with("test") && !task.name.contains('.');
+            self.found.test_directories.extend((task.name == "test").then(|| task.directory.clone()));
             for script in &task.scripts {
                 if found.are_in_a_manifest && !self.found.package_scripts.contains(script) {
                     self.found.package_scripts.push(script.clone());

@@ -134,7 +134,8 @@ impl Table {
             }
             Event::ChecksJoined(checks) => {
                 let names = text::listed(checks.iter().map(|check| &check.name), 6);
-                self.push("CHECK", names, "joins, since the change touches its project");
+                let names = if checks.is_empty() { "none".to_owned() } else { names };
+                self.push("CHECK", names, "for the nested projects that this pass touches");
             }
             Event::Noted { by, text } => self.push("NOTE", format!("from {by}"), text),
             Event::Reloaded { by, .. } => {
@@ -221,7 +222,7 @@ pub fn render(entries: &[Entry]) -> String {
     facts.extend(plan.spec.clone().map(|spec| ("spec", spec)));
     facts.extend(bounds::describe(&plan.limits, 20).into_iter().filter(|_| !state.is_fix()));
     facts.extend((plan.limits.budget != Limits::NO_BUDGET).then(|| ("budget", count(plan.limits.budget, "line"))));
-    facts.extend(plan.checks.iter().map(|it| ("check", if it.hidden { "hidden".into() } else { it.run.to_string() })));
+    facts.extend(plan.checks.iter().map(|it| ("check", if it.hidden { "hidden".into() } else { it.with_directory() })));
 
     facts.extend((!state.usage().is_idle()).then(|| ("used", state.usage().to_string())));
 

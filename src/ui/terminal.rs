@@ -236,7 +236,8 @@ impl Observer for Terminal {
             }
             Event::ChecksJoined(checks) => {
                 let line = |check: &Check| format!("{}  (the change touches its project)", one_line(&check.name));
-                checks.iter().for_each(|check| self.say(&field("new check", &plain(line(check)))));
+                let is_new = |check: &&Check| state.baseline().iter().all(|result| result.name != check.name);
+                checks.iter().filter(is_new).for_each(|check| self.say(&field("new check", &plain(line(check)))));
             }
             Event::Reviewed(opinion) => self.say(&field("reviewer", &plain(opinion.summary()))),
             Event::Doubted(doubts) => {

@@ -53,7 +53,7 @@ fn audit_and_judge_run_the_nested_projects_tests_too() {
 fn no_check_joins_where_the_tests_run_already_or_their_project_is_left_alone() {
     for (root_script, work) in [
         ("node --test", TIDY_FARE),
-        ("npm test --prefix client && node --test server/rate.test.js", TIDY_FARE),
+        ("node --test server/rate.test.js && npm test --prefix client", TIDY_FARE),
         ("node --test server/rate.test.js", "echo More. >> client/README.md"),
     ] {
         let project = shop(root_script);
@@ -95,4 +95,67 @@ fn a_crate_brings_its_tests_only_where_the_workspace_leaves_it_out() {
         assert!(project.brief(2).contains("fare_is_two"), "{}", ran.log());
         assert_eq!(ran.rows("CHECK").len(), joined, "{}", ran.log());
     }
+}
+
+#[test]
+fn tests_that_only_seem_to_have_run_are_run() {
+    let by_type = r#"{"scripts": {"test": "node --test", "test:types": "node --check fare.js"}}"#;
+    let go_test =
+        "package m\n\nimport \"testing\"\n\nfunc TestR(t *testing.T) {\n\tif R != 2 {\n\t\tt.Fail()\n\t}\n}\n";
+    let server = "node --test server/rate.test.js";
+    for (root_script, files, work) in [
+        (
+            server,
+            &[("pytest.ini", ""), ("client/scripts/test_build.py", "def test_build():\n    assert 1\n")][..],
+            BREAK_FARE,
+        ),
+        (
+            "node server/rate.test.js >/dev/null && npm run test:types --prefix client",
+            &[("client/package.json", by_type)],
+            BREAK_FARE,
+        ),
+        (server, &[("client/fare.test.js", &expects_two("fare", &["T"]).replace("'T'", "`${2}`"))], BREAK_FARE),
+        (
+            server,
+            &[
+                ("go.work", "go 1.20\n\nuse .\n"),
+                ("go.mod", "module example.com/m\n\ngo 1.20\n"),
+                ("m.go", "package m\n\nconst R = 2\n"),
+                ("m_test.go", go_test),
+                ("v2/go.mod", "module example.com/m/v2\n\ngo 1.20\n"),
+                ("v2/m.go", "package m\n\nconst R = 2\n"),
+                ("v2/m_test.go", go_test),
+            ],
+            "printf 'package m\\n\\nconst R = 3\\n' > v2/m.go",
+        ),
+    ] {
+        let project = shop(root_script);
+        project.commit(files);
+        let ran = start(&project, &[&format!("{MEND_RATE}; {work}"), &format!("git checkout main -- .; {MEND_RATE}")]);
+        assert_eq!(project.count("calls"), 2, "{}", ran.log());
+        ran.exits(GREEN);
+    }
+}
+
+#[test]
+fn a_project_that_can_have_no_check_is_asked_about() {
+    let flutter = [("app/pubspec.yaml", ""), ("app/lib/page.dart", ""), ("app/test/page_test.dart", "")];
+    for (work, subject) in
+        [("echo 'var a;' > app/lib/page.dart", "app/"), ("git mv client web", "web/"), ("git rm -qr client", "client/")]
+    {
+        let project = shop("node --test server/rate.test.js");
+        project.commit(&flutter);
+        let ran = start(&project, &[&format!("{MEND_RATE}; {work}")]);
+        assert!(ran.gate("proof").contains(&format!("{subject} is a project with tests of its own")), "{}", ran.text());
+        project.answer("accept").exits(GREEN);
+    }
+}
+
+#[test]
+fn a_joined_check_leaves_once_its_project_has_moved_on_the_branch() {
+    let project = shop("node --test server/rate.test.js");
+    start(&project, &[&format!("{MEND_RATE}; {TIDY_FARE}")]).exits(GREEN);
+    project.sh("git mv client web; git commit -qm 'Move the client'");
+    project.json(&["rebase"]).exits(GREEN).says("cd web && npm test");
+    project.plain(&["land"]).exits(GREEN);
 }

@@ -20,6 +20,7 @@ use crate::lang::site::{Provisioned, Role};
 use crate::model::agent::UsageLimit;
 use crate::model::error::Problem;
 use crate::model::event::{End, Event, Purpose, Target, Trial, TrialRequest};
+use crate::model::examination::Examination;
 use crate::model::exit::{Code, Exit};
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
@@ -229,15 +230,17 @@ impl<'a> Driver<'a> {
         match step {
             Step::Aim { check, test } => self.aim(Target { check, test, ..Target::default() }),
             Step::Examine => {
-                self.append(Event::Examined(examine::examine(&self.workspace.checkout, &self.record.state)?))
+                let Some(unchecked_projects) = self.join_checks()? else { return Ok(()) };
+                let examination = examine::examine(&self.workspace.checkout, &self.record.state)?;
+                self.append(Event::Examined(Examination { unchecked_projects, ..examination }))
             }
             Step::Try(request) if self.may_overlap(&request)? => self.try_beside_first_turn(request),
             Step::Try(request) => {
-                if matches!(request.purpose, Purpose::FirstLook | Purpose::Snapshot) {
-                    let missing = examine::missing_checks(&self.workspace, &self.record.state)?;
-                    if !missing.is_empty() {
-                        return self.append(Event::ChecksJoined(missing));
-                    }
+                // Most often the baseline shows already which checks must join, and the others need not run twice.
+                let is_first = matches!(request.purpose, Purpose::FirstLook | Purpose::Snapshot)
+                    && self.record.state.current().is_some_and(|it| it.trials.is_empty());
+                if is_first && self.join_checks()?.is_none() {
+                    return Ok(());
                 }
                 if request.purpose == Purpose::Snapshot {
                     examine::prepare(&self.record.state);
@@ -270,6 +273,15 @@ impl<'a> Driver<'a> {
             Step::Rework(rework) => self.rework(&rework),
             Step::Record(_) | Step::Rest => Ok(()),
         }
+    }
+
+    /// Returns the nested projects that can have no check, or `None` if the checks changed and the step no longer holds.
+    fn join_checks(&mut self) -> Result<Option<Vec<RepoPath>>> {
+        let found = examine::nested_projects(&self.workspace.checkout, &self.record.state)?;
+        if found.checks == self.record.state.joined_checks() {
+            return Ok(Some(found.unchecked));
+        }
+        self.append(Event::ChecksJoined(found.checks)).map(|()| None)
     }
 
     pub(super) fn aim(&mut self, target: Target) -> Result<()> {

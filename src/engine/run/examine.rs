@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::engine::workspace::Workspace;
 use crate::git::{Item, Mode, Repo};
 use crate::lang::{self, detection};
 use crate::model::event::Snapshot;
@@ -12,10 +11,9 @@ use crate::model::examination::Examination;
 use crate::model::files::Overlay;
 use crate::model::id::ObjectId;
 use crate::model::path::RepoPath;
-use crate::model::plan::Check;
 use crate::model::state::RunState;
 use crate::rules::likely_failures;
-use crate::rules::proof::nested_projects;
+use crate::rules::proof::nested_projects::{self, NestedProjects, Trees};
 use crate::rules::proof::reading::{self, Content, Edits};
 use crate::sys::disk::Disk;
 
@@ -49,17 +47,17 @@ pub fn with_written_tests(repo: &Repo, state: &RunState, snapshot: Snapshot) -> 
     Ok(Snapshot { written_tests, ..snapshot })
 }
 
-/// The checks that have to join the detected ones before the latest snapshot is first checked.
-pub fn missing_checks(workspace: &Workspace, state: &RunState) -> Result<Vec<Check>> {
-    let is_due = state.plan.has_detected_checks() && state.current().is_some_and(|it| it.trials.is_empty());
-    if !is_due {
-        return Ok(Vec::new());
+pub fn nested_projects(repo: &Repo, state: &RunState) -> Result<NestedProjects> {
+    if !state.plan.has_detected_checks() {
+        return Ok(NestedProjects::default());
     }
-    let (repo, disk) = (&workspace.checkout, Disk(workspace.checkout.root()));
+    let disk = Disk(repo.root());
     repo.read_files(&state.start.base_tree, |base| {
-        let installed = Overlay(base, &disk);
-        let root = detection::folder_at(&installed, RepoPath::default());
-        repo.read_files(state.head_tree(), |snapshot| nested_projects::missing_checks(state, &root, base, snapshot))
+        let with_disk = Overlay(base, &disk);
+        let installed = detection::folder_at(&with_disk, RepoPath::default());
+        repo.read_files(state.head_tree(), |snapshot| {
+            nested_projects::find(state, &Trees { base, snapshot, installed })
+        })
     })?
 }
 

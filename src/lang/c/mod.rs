@@ -70,8 +70,8 @@ impl Language for C {
         &[ctest::RUNNER]
     }
 
-    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
-        true
+    fn includes(&self, _outer: &Folder, _inner: &Folder) -> Option<bool> {
+        Some(true)
     }
 
     /// A Makefile's test target is the project's own choice, unless CMake wrote that Makefile.

@@ -68,8 +68,8 @@ impl Language for Dotnet {
         &[vstest::RUNNER]
     }
 
-    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
-        true
+    fn includes(&self, _outer: &Folder, _inner: &Folder) -> Option<bool> {
+        Some(true)
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

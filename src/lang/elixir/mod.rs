@@ -57,8 +57,8 @@ impl Language for Elixir {
     }
 
     /// Only an umbrella project has this key.
-    fn is_module(&self, outer: &Folder, _inner: &Folder) -> bool {
-        outer.text("mix.exs").contains("apps_path:")
+    fn includes(&self, outer: &Folder, _inner: &Folder) -> Option<bool> {
+        Some(outer.text("mix.exs").contains("apps_path:"))
     }
 }
 

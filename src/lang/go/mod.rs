@@ -75,6 +75,10 @@ impl Language for Go {
         detect::detect(folder)
     }
 
+    fn includes(&self, outer: &Folder, inner: &Folder) -> Option<bool> {
+        Some(detect::lists(outer, inner))
+    }
+
     fn with_coverage(&self, command: &str) -> Option<(String, &'static str)> {
         let measured = format!("{command} -coverprofile=cover.out && go tool cover -func=cover.out");
         command.split(' ').any(|word| word == "go").then_some((measured, r"total:.*\s([\d.]+)%"))

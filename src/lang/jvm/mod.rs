@@ -102,8 +102,11 @@ impl Language for Jvm {
         &[gradle::RUNNER, maven::RUNNER]
     }
 
-    fn is_module(&self, _outer: &Folder, _inner: &Folder) -> bool {
-        true
+    /// A Gradle build of its own has its own settings, and Maven's modules are named in the POM above them.
+    fn includes(&self, outer: &Folder, inner: &Folder) -> Option<bool> {
+        let (pom, name) = (outer.text("pom.xml"), String::from_utf8_lossy(inner.path.name()));
+        let has_settings = inner.first_of(Names("settings.gradle.kts settings.gradle")).is_some();
+        Some(!has_settings && (pom.is_empty() || pom.contains(&*name)))
     }
 
     fn detect(&self, folder: &Folder) -> Option<DetectedCommand> {

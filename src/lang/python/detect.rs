@@ -63,7 +63,8 @@ fn command(folder: &Folder) -> String {
         return format!("{python} manage.py test --noinput -v 2");
     }
     if !names_pytest && !has_pytest {
-        let is_loose = |name: &&str| has_tests(&folder.child(name), u32::MAX) && !folder.has(&format!("{name}/__init__.py"));
+        let is_loose =
+            |name: &&str| has_tests(&folder.child(name), u32::MAX) && !folder.has(&format!("{name}/__init__.py"));
         let start = ["tests", "test"].into_iter().find(is_loose).map(|name| format!(" -s {name}")).unwrap_or_default();
         return format!("{python} -m unittest discover -v{start}");
     }

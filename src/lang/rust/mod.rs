@@ -92,14 +92,12 @@ impl Language for Rust {
     }
 
     /// Cargo refuses a package below a workspace unless it is a member, is excluded, or is a workspace itself.
-    fn is_module(&self, outer: &Folder, inner: &Folder) -> bool {
+    fn includes(&self, outer: &Folder, inner: &Folder) -> Option<bool> {
         let workspace = |folder: &Folder| folder.text("Cargo.toml").parse::<toml::Table>().ok()?.remove("workspace");
         let covers = |path: &str| resolve(&outer.path, path).is_some_and(|it| inner.path.is_within(&it));
-        workspace(inner).is_none()
-            && workspace(outer).is_some_and(|workspace| {
-                let mut excluded = workspace.get("exclude").and_then(toml::Value::as_array).into_iter().flatten();
-                !excluded.any(|path| path.as_str().is_some_and(covers))
-            })
+        let Some(around) = workspace(outer).filter(|_| workspace(inner).is_none()) else { return Some(false) };
+        let mut excluded = around.get("exclude").and_then(toml::Value::as_array).into_iter().flatten();
+        Some(!excluded.any(|path| path.as_str().is_some_and(covers)))
     }
 
     fn role(&self, file: &ChangedFile) -> Option<Role> {

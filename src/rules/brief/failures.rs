@@ -130,7 +130,7 @@ fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
 }
 
 fn command(check: &Check) -> String {
-    format!("`{}`", text::clip(&one_line(&check.run.to_string()), 200))
+    format!("`{}`", text::clip(&one_line(&check.with_directory()), 200))
 }
 
 fn by_name(items: &[Item]) -> String {

@@ -10,6 +10,7 @@ use crate::model::check::{Outcome, Reason, Status};
 use crate::model::event::Purpose;
 use crate::model::finding_key::{FindingKey, Subject};
 use crate::model::gate::{Choice, Effect, Excuse};
+use crate::model::path::RepoPath;
 use crate::model::plan::Expectation;
 use crate::model::state::RunState;
 use crate::model::step::Step;
@@ -87,6 +88,10 @@ pub fn proof(state: &RunState) -> Option<Step> {
             ask("The same code both failed and passed. Believe the pass?", "take it as flaky", Ok(flakes(input)))
         })
         .or_else(|| {
+            let question = "The checks pass, but they do not cover all that changed. Take the change anyway?";
+            ask(question, "do without those tests", Ok(unchecked_projects(input)))
+        })
+        .or_else(|| {
             let findings = with_what_follows(state, Vec::new());
             if findings.as_ref().is_ok_and(|all| all.iter().all(|it| matches!(it.key, FindingKey::Untested(_)))) {
                 let question = "The checks pass, but no test shows that the change does anything. Take it anyway?";
@@ -95,6 +100,15 @@ pub fn proof(state: &RunState) -> Option<Step> {
             let question = "The checks pass only with the tests as this change left them. Were the old tests wrong?";
             ask(question, "keep the change to the tests", findings)
         })
+}
+
+fn unchecked_projects(input: ProofInput) -> Vec<Finding> {
+    let way_out = "To run them, or to do without them from now on, name the checks: `check` in .gitloop.toml.";
+    let finding = |path: &RepoPath| {
+        let remark = "is a project with tests of its own, and no check runs them";
+        Finding::new(FindingKey::Unchecked(path.to_string()), &format!("{path}/"), remark).quoting([way_out.to_owned()])
+    };
+    input.examination.unchecked_projects.iter().map(finding).collect()
 }
 
 fn asking<'a>(question: &'a str, meaning: &'a str) -> Question<'a> {

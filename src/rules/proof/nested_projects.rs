@@ -1,14 +1,17 @@
-//! The projects inside the repository that a change touches, and whose own tests the checks do not run.
+//! The projects inside the repository that a change touches, and whose own tests the detected checks do not run.
 
 use std::collections::BTreeSet;
 
 use super::reading::results::collected;
-use super::{naming, trials};
-use crate::lang::detection::{commands, in_folder};
+use super::{naming, non_source, trials};
+use crate::lang::detection::{command_for, in_folder};
 use crate::lang::folder::Folder;
+use crate::lang::language::Language;
 use crate::lang::{self, LANGUAGES, test_side};
 use crate::model::change::Change;
-use crate::model::files::Files;
+use crate::model::check::CheckResult;
+use crate::model::event::Purpose;
+use crate::model::files::{Files, Overlay};
 use crate::model::layout::files_under;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
@@ -17,56 +20,86 @@ use crate::model::state::RunState;
 /// How many of a project's tests are looked for among those that ran.
 const SAMPLE: usize = 16;
 
-/// The checks of the outermost such projects, which may turn out to run the tests of those inside them.
-/// `root` is the base's, with what the checkout has installed.
-pub fn missing_checks(state: &RunState, root: &Folder, base: &dyn Files, snapshot: &dyn Files) -> Vec<Check> {
-    let changed = state.changes().iter().flat_map(Change::paths).filter(|path| !test_side::is_prose(path));
-    let mut checks = Vec::<Check>::new();
-    for path in changed.flat_map(RepoPath::parents).collect::<BTreeSet<_>>() {
-        let folder = Folder { path: path.clone(), ..*root };
-        let is_untested = !path.is_root()
-            && path.parents().chain([path.clone()]).all(|it| it.is_root() || root.may_be_own(it.name()))
-            && lang::is_project(base, &path)
-            && snapshot.exists(&path)
-            && checks.iter().all(|it| !path.is_within(&it.cwd))
-            && !is_a_module(&folder)
-            && lacks_its_tests(state, base, &path);
-        if is_untested {
-            let own = commands(&folder, true).into_iter().map(|it| Check::shell(it.command));
-            checks.extend(own.map(|it| in_folder(&folder, Check { timeout: state.plan.timeout, ..it })));
+#[derive(Default)]
+pub struct NestedProjects {
+    /// The checks that the latest snapshot needs besides the plan's own, whether or not they have joined yet.
+    pub checks: Vec<Check>,
+    /// Projects that cannot be given a check: they have no known command, or the change adds or removes them.
+    pub unchecked: Vec<RepoPath>,
+}
+
+pub struct Trees<'a> {
+    pub base: &'a dyn Files,
+    pub snapshot: &'a dyn Files,
+    /// The base's root, with what the checkout has installed, since a command may name a virtualenv.
+    pub installed: Folder<'a>,
+}
+
+/// Of projects inside each other only the outermost gets a check, which may turn out to test the others.
+pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
+    let changed = || state.changes().iter().flat_map(Change::paths).filter(|path| !test_side::is_prose(path));
+    let is_own = |path: &RepoPath| path.lineage().all(|it| it.is_root() || trees.installed.may_be_own(it.name()));
+    let touched: BTreeSet<_> = changed().flat_map(RepoPath::parents).filter(|it| !it.is_root() && is_own(it)).collect();
+    let stays = |path: &RepoPath| [trees.base, trees.snapshot].iter().all(|files| lang::is_project(*files, path));
+    let mut joined = state.joined_checks();
+    joined.retain(|check| touched.contains(&check.cwd) && stays(&check.cwd));
+
+    let (mut found, either) = (NestedProjects::default(), Overlay(trees.base, trees.snapshot));
+    for path in touched {
+        if found.checks.iter().any(|check| path.is_within(&check.cwd)) {
+            continue;
+        }
+        let (project, installed) =
+            (Folder { files: &either, path: path.clone(), ..trees.installed }, Folder { path, ..trees.installed });
+        for language in project.projects().filter_map(|facts| LANGUAGES.iter().find(|it| it.facts() == facts)) {
+            let command = command_for(*language, &installed).filter(|_| stays(&project.path));
+            let has_its_check = command.is_some() && state.plan.checks.iter().any(|it| it.cwd == project.path);
+            if has_its_check || !has_tests_that_did_not_run(state, *language, &project, trees.base) {
+                continue;
+            }
+            let check = command.map(|it| Check { timeout: state.plan.timeout, ..Check::shell(it.command) });
+            let is_source = |file: &RepoPath| file.is_within(&project.path) && non_source::part(file).is_none();
+            found.unchecked.extend((check.is_none() && changed().any(is_source)).then(|| project.path.clone()));
+            found
+                .checks
+                .extend(check.map(|it| in_folder(&project, it)).filter(|it| state.plan.check(&it.name).is_none()));
         }
     }
-    checks.retain(|it| state.plan.check(&it.name).is_none());
-    checks
+    // Two languages may share a Makefile.
+    found.checks.dedup();
+    found.unchecked.dedup();
+    NestedProjects { checks: [joined, found.checks].concat(), ..found }
 }
 
-fn is_a_module(inner: &Folder) -> bool {
-    inner.path.parents().map(|path| Folder { path, ..*inner }).any(|outer| {
-        let is_in_both = |facts| [&outer, inner].iter().all(|folder| folder.projects().any(|it| it == facts));
-        LANGUAGES.iter().any(|language| is_in_both(language.facts()) && language.is_module(&outer, inner))
-    })
-}
-
-/// Whether the project has tests, and the baseline did not run them. What the runners named decides, and where they
-/// name no tests, the places at which the commands start them.
-fn lacks_its_tests(state: &RunState, base: &dyn Files, project: &RepoPath) -> bool {
-    let baseline = state.baseline();
-    let is_reached = |check: &Check| {
-        let outcome = baseline.iter().find(|result| result.name == check.name).map(|result| &result.outcome);
-        let names_all = outcome.is_some_and(|it| it.lists_every_test && trials::finished(it));
-        check.cwd == *project
-            || !names_all
-                && lang::commands::scripts(check, base).test_directories.iter().any(|it| it.is_within(project))
-    };
-    if collected(state).iter().any(|file| file.is_within(project)) || state.plan.checks.iter().any(is_reached) {
+/// The build around the project may settle it. Otherwise the tests that the runners named do, or where a check starts one.
+fn has_tests_that_did_not_run(state: &RunState, language: &dyn Language, project: &Folder, base: &dyn Files) -> bool {
+    let around = project.path.parents().map(|path| Folder { path, ..*project });
+    let builds = around.filter(|outer| outer.projects().any(|it| it == language.facts()));
+    let is_included = builds.filter_map(|outer| language.includes(&outer, project)).max();
+    let is_its_own = |file: &RepoPath| lang::of(file).is_some_and(|it| it.facts() == language.facts());
+    let mut results = state.baseline();
+    results.extend(state.current().into_iter().flat_map(|judgement| judgement.results(Purpose::Snapshot)));
+    if is_included == Some(true)
+        || collected(state).iter().any(|file| file.is_within(&project.path) && is_its_own(file))
+        || state.plan.checks.iter().any(|check| starts_a_runner_in(&project.path, check, &results, base))
+    {
         return false;
     }
-    let (files, sources) = (files_under(base, project), lang::project(base));
-    let with_tests = files.iter().filter(|path| test_side::is_test_file(path) || lang::has_tests_in_source(path));
-    let tests = with_tests.flat_map(|path| sources.source(path).tests(path)).map(|test| test.definition);
-    let sample: Vec<_> = tests.filter(|test| test.mark.is_none()).take(SAMPLE).collect();
-    let ids = || baseline.iter().flat_map(|result| &result.outcome.tests).map(|test| &test.id);
+    let mut files = files_under(project.files, &project.path);
+    files.retain(|path| is_its_own(path) && (test_side::is_test_file(path) || lang::has_tests_in_source(path)));
+    let sources = lang::project(project.files);
+    let tests = files.iter().flat_map(|path| sources.source(path).tests(path)).map(|test| test.definition);
+    let sample: Vec<_> = tests.filter(|it| it.mark.is_none() && !naming::is_template(&it.name)).take(SAMPLE).collect();
+    let ids = || results.iter().flat_map(|result| &result.outcome.tests).map(|test| &test.id);
     // Two projects may each have a test of the same name, so one match is not enough.
-    let named = sample.iter().filter(|test| ids().any(|id| naming::could_be(id, test))).count();
-    named * 2 <= sample.len() && (!sample.is_empty() || files.iter().any(test_side::is_test_file))
+    let are_named =
+        || sample.iter().filter(|test| ids().any(|id| naming::could_be(id, test))).count() * 2 > sample.len();
+    (!sample.is_empty() || files.iter().any(test_side::is_test_file)) && (is_included.is_some() || !are_named())
+}
+
+/// Reading a command errs towards yes, so it counts only until a green has named all that the command runs.
+fn starts_a_runner_in(project: &RepoPath, check: &Check, results: &[&CheckResult], base: &dyn Files) -> bool {
+    let mut outcomes = results.iter().filter(|result| result.name == check.name).map(|result| &result.outcome);
+    !outcomes.any(|it| it.is_green() && it.lists_every_test && trials::finished(it))
+        && lang::commands::scripts(check, base).test_directories.iter().any(|it| it.is_within(project))
 }

@@ -230,7 +230,7 @@ fn check_rows(state: &RunState) -> Vec<CheckRow> {
             let summary = if check.hidden { String::new() } else { cell(&result.outcome.summary) };
             (Mark { word: result.outcome.verdict.name(), tone }, summary)
         };
-        let command = (!check.hidden).then(|| cell(&check.run.to_string()));
+        let command = (!check.hidden).then(|| cell(&check.with_directory()));
         CheckRow { command, before: said(&baseline), after: said(&last) }
     });
     rows.collect()

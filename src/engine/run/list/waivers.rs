@@ -1,4 +1,4 @@
-//! A failure that the user waived for one run is in the baseline of those that wait for it, and is not asked about again.
+//! A failure that the user waived for one run, or a project left unchecked, is not asked about again in those that wait for it.
 
 use anyhow::Result;
 
@@ -15,10 +15,9 @@ pub fn copy_from(driver: &mut Driver<'_>, list: &RunList, after: &[u32]) -> Resu
     for task in after.iter().filter_map(|&position| list.at(position)) {
         let earlier = Record::open(driver.workspace.layout.run(&task.run.run))?.state;
         // The name of a hidden check's test must not be copied to where it would be pushed.
-        let is_visible = |key: &FindingKey| key.check().is_some_and(|check| !earlier.plan.hides(check));
-        for excuse in
-            earlier.excuses.iter().filter(|it| matches!(it.key, FindingKey::Waived(..)) && is_visible(&it.key))
-        {
+        let is_visible = |key: &FindingKey| key.check().is_none_or(|check| !earlier.plan.hides(check));
+        let lasts = |key: &FindingKey| matches!(key, FindingKey::Waived(..) | FindingKey::Unchecked(_));
+        for excuse in earlier.excuses.iter().filter(|it| lasts(&it.key) && is_visible(&it.key)) {
             if !driver.record.state.is_excused(&excuse.key) && !waivers.contains(excuse) {
                 waivers.push(excuse.clone());
             }

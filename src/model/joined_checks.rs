@@ -1,0 +1,37 @@
+//! The checks of nested projects, which are in a run's plan only while its change touches those projects.
+
+use super::plan::Check;
+use super::state::RunState;
+
+impl RunState {
+    pub fn has_joined(&self, check: &str) -> bool {
+        self.plan.has_detected_checks() && self.plan_as_read.check(check).is_none()
+    }
+
+    pub fn joined_checks(&self) -> Vec<Check> {
+        self.plan.checks.iter().filter(|check| self.has_joined(&check.name)).cloned().collect()
+    }
+
+    /// The latest snapshot is then judged from the start.
+    pub(super) fn join_checks(&mut self, checks: &[Check]) {
+        self.replace_joined(checks);
+        if let Some(judgement) = self.judgements.last_mut() {
+            (judgement.trials, judgement.examination) = Default::default();
+        }
+    }
+
+    /// Its projects may be gone or untouched by now, so the joined checks go too, until they are needed again.
+    pub(super) fn forget_baseline(&mut self) {
+        self.base_trials.clear();
+        self.replace_joined(&[]);
+    }
+
+    fn replace_joined(&mut self, checks: &[Check]) {
+        let earlier = self.joined_checks();
+        self.plan.checks.retain(|check| !earlier.contains(check));
+        self.plan.checks.extend_from_slice(checks);
+        for gone in earlier.iter().filter(|check| !checks.contains(check)) {
+            self.keep_results(|name| name != gone.name);
+        }
+    }
+}
