@@ -63,7 +63,8 @@ impl Said {
             fails: wording.has(FAILS)
                 && !wording.has(SUCCEEDS)
                 && !wording.has("fix|no failure|0 fail|0 failing|not fail"),
-            is_negative: wording.has("no|not|never|avoid|nothing|none|zero|empty|gone|removed")
+            is_negative: wording.has("no|not|never|nothing|none|zero|empty|gone|removed")
+                || wording.has("avoid") && !wording.has("to avoid")
                 || wording.has("0 matches|0 results|0 hits|0 lines|returns 0|expected 0|expect 0|be 0"),
             is_optional: wording.has(OPTIONAL) || wording.starts("fallback"),
             is_alternative: wording.is("or")

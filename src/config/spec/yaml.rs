@@ -48,7 +48,8 @@ pub fn with_limits_read(document: &Document, blocks: Vec<Block>) -> Result<Vec<B
     for block in blocks {
         let is_example = || match all.last().map(|it| &it.shape) {
             Some(Shape::Heading(2.., text) | Shape::Line(Line { text, .. })) => {
-                text.wording().has("example|examples|sample")
+                let wording = text.wording();
+                wording.starts("sample") || wording.ends("examples") || wording.has("example|a sample")
             }
             _ => false,
         };
