@@ -162,7 +162,9 @@ fn private_commands(plan: &Plan) -> Vec<Private> {
     let private =
         withheld::commands(plan).into_iter().filter(is_telling).filter_map(|command| match is_hidden(&command) {
             true => (!shown.iter().any(|it| it.contains(&command))).then_some(Private::HiddenCommand(command)),
-            false => (!plan.prose.contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() }),
+            false => {
+                (!plan.whole_text().contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() })
+            }
         });
     private.collect()
 }

@@ -28,8 +28,14 @@ pub struct Plan {
     pub title: String,
     /// The spec's path from the repository root, or only its file name where it lies outside.
     pub spec: Option<String>,
-    /// The spec without its front matter.
+    /// The spec without its front matter. In a list, the run's own part of it.
     pub prose: String,
+    /// What a list says for all its tasks. It may permit a change, but asks none of this run.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub shared_prose: String,
+    /// A list's other tasks and its documents. No rule reads this.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub list_context: String,
     pub criteria: Vec<Criterion>,
     /// With `--tasks`: those of the spec that this run is for, and that `land` marks as done.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -265,6 +271,8 @@ impl Default for Plan {
             title: String::new(),
             spec: None,
             prose: String::new(),
+            shared_prose: String::new(),
+            list_context: String::new(),
             criteria: Vec::new(),
             tasks: Vec::new(),
             limits: Limits::default(),
@@ -324,6 +332,12 @@ impl Plan {
             self.origins.retain(|key, _| !is_about_the_agent(key) || is_anothers(key));
             self.origins.extend(amendment.origins.clone());
         }
+    }
+
+    /// All that the agent is given to read.
+    pub fn whole_text(&self) -> String {
+        let parts = [&self.prose, &self.shared_prose, &self.list_context].map(String::as_str);
+        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n")
     }
 
     /// Every agent that the run may start.

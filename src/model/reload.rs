@@ -116,6 +116,8 @@ fn describe(key: &str, old: &Plan, new: &Plan) -> Option<String> {
         // Only the line on which a pattern stands has moved.
         ("allow" | "deny" | "outputs" | "budget_is_default" | "protected", _) => None,
         ("prose", _) => Some("the spec's text".into()),
+        ("shared_prose", _) => Some("the list's shared text".into()),
+        ("list_context", _) => Some("the list's other tasks".into()),
         _ => Some(format!("`{key}`")),
     }
 }

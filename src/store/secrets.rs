@@ -26,7 +26,7 @@ const LONGEST_DATA_LINE: usize = 4096;
 
 /// The fields of events that hold text for people to read.
 const PROSE: &str = "prose title notes criteria noted why last_output denied failure message summary detail excerpt \
-    question evidence meaning label line diff quote remark comments changed_settings";
+    question evidence meaning label line diff quote remark comments changed_settings shared_prose list_context";
 /// The fields that hold a command, or what is passed to one.
 const COMMANDS: &str = "run setup notify command program args env";
 
@@ -128,8 +128,9 @@ pub fn spare_names_in(plan: &Plan) {
     let paths = plan.limits.allow.iter().map(|pattern| pattern.text.clone());
     update(|secrets| words.chain(paths).chain(plan.require.iter().cloned()).for_each(|name| secrets.spare(&name)));
     let mut known = known();
-    if known.examples != plan.prose {
-        (known.examples, known.masker) = (plan.prose.clone(), None);
+    let examples = plan.whole_text();
+    if known.examples != examples {
+        (known.examples, known.masker) = (examples, None);
     }
 }
 

@@ -479,3 +479,21 @@ fn a_tasks_files_bound_it_but_for_its_tests() {
     let ran = project.tasks("plan.md", &[]).exits(GATE);
     assert_eq!(ran["runs"][0]["gate"]["evidence"], "NEWS +1  not among the allowed paths");
 }
+
+#[test]
+fn the_other_tasks_of_a_list_neither_ask_for_anything_nor_permit_it() {
+    let task = |number, title: &str, step: &str| format!("### Task {number}: {title}\n- [ ] {step}\n");
+    let later = task(2, "Add the `--weekly` flag for 7 days", "Write it") + &task(3, "Update `test_tax`", "Edit it");
+    let first = task(1, "Add half", "Write `half`, which halves an amount");
+    let plan = format!("# Cart\n- Halves come first\n- Then `quarter` gives a 4th\n\n{first}{later}");
+    let half = "printf '\\n\\ndef half(amount):\\n    return amount / 2\\n' >> cart/tax.py
+        printf 'from cart.tax import half\\n\\n\\ndef test_half():\\n    assert half(8) == 4\\n' > tests/test_half.py";
+    let other_rate = "sed -i.bak 's,// 5,// 2,' cart/tax.py; sed -i.bak 's/== 2/== 5/' tests/test_tax.py; rm */*.bak";
+    for (work, exit) in [(half.to_owned(), "green"), (format!("{half}; {other_rate}"), "gate")] {
+        let project = Project::green();
+        project.commit(&[("plan.md", &plan)]);
+        let agent = format!("[ \"$GIT_LOOP_TASK\" = 'Add half' ] || exit 0; {work}");
+        let ran = project.json(&["start", "plan.md", "--tasks", "--agent-cmd", &agent]);
+        assert_eq!((&exits(&ran)[0], &ran["runs"][0]["passes"]), (&json!(exit), &json!(1)), "{}", ran.text());
+    }
+}

@@ -10,7 +10,7 @@ use super::shell::{self, PLAIN, SHELLS};
 use super::wording::{SpecText, Wording, is_in};
 use crate::lang;
 use crate::model::text::shell_word;
-use crate::shell::block;
+use crate::shell::{block, line};
 
 const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
     exits with 0|returns 0|zero errors|no errors|without errors";
@@ -24,7 +24,8 @@ pub const NOT_AT_THE_END: &str =
     "before|without|first|initially|then|until|if|when|unless|not fail|prior|on main|on master";
 const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
 const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
-    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
+    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating|\
+    only after|only if|only when";
 
 #[derive(Clone)]
 pub struct CommandMention<'a> {
@@ -334,7 +335,10 @@ pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
             || command.contains('/')
             || shell::runs_whole_suite(command)
             || shell::has_task(command);
-        let is_plain = shell::is_bare_command(command) && !command.contains(", ") && !is_in(command, "true|false");
+        let is_plain = shell::is_bare_command(command)
+            && !command.contains(", ")
+            && line::commands(command).is_some()
+            && !is_in(command, "true|false");
         (is_plain && (is_titled || is_spelled)).then(|| line.replacen(command, &format!("`{command}`"), 1))
     };
     if sentence.plain().contains('`') {

@@ -233,7 +233,7 @@ fn passive(title: &Wording) -> Option<(Topic, Rank)> {
         return Some((Topic::Background, Rank::Explicit));
     }
     let is_record = title.has(RECORD) || title.is("commands run|tests run|checks run");
-    (is_record && !title.has("and|required|criteria|commands to")).then_some((Topic::Record, Rank::Explicit))
+    (is_record && !title.has("and|required|criteria|acceptance|commands to")).then_some((Topic::Record, Rank::Explicit))
 }
 
 fn checks(title: &Wording) -> Option<(Topic, Rank)> {

@@ -12,7 +12,8 @@ use crate::model::text::clip;
 const MOST_TITLES: usize = 12;
 const MOST_DOCUMENTS: usize = 12;
 
-pub fn of(list: &TaskList, position: usize, file: &str, documents: &[String]) -> String {
+/// The run's own text, the shared text, and the rest of the list in short.
+pub fn of(list: &TaskList, position: usize, file: &str, documents: &[String]) -> [String; 3] {
     let group = &list.groups[position];
     let tasks: Vec<&Task> = group.tasks.iter().map(|it| &list.tasks[*it]).collect();
     let mut earlier: BTreeSet<_> = group.after.iter().copied().collect();
@@ -27,18 +28,23 @@ pub fn of(list: &TaskList, position: usize, file: &str, documents: &[String]) ->
     let others = (0..list.groups.len()).filter(|it| *it != position && !earlier.contains(it)).map(title);
     let left_out = list.tasks.iter().filter(|task| !task.done && !task.is_wanted()).map(|task| task.title.as_str());
     let no_change = if group.only_verifies { " It only verifies: if all is well, change nothing." } else { "" };
-    let parts = [
+    let own = [
         format!("# {}", group.title),
         format!(
             "This is one part of the list in `{file}`. Do this part only.{no_change} Whatever the list says, do not tick its \
              boxes, edit or move it, or commit: that is done for you."
         ),
         list.layout.own(&tasks),
-        section("What the list says for all its tasks", &list.layout.shared()),
+    ];
+    let context = [
         section("Already done", &bullets(&done[done.len().saturating_sub(MOST_TITLES)..], done.len())),
         section("Not for you to do", &first_bullets(others.chain(left_out).collect())),
         section("Documents beside the list", &first_bullets(documents.iter().map(String::as_str).collect())),
     ];
+    [joined(&own), section("What the list says for all its tasks", &list.layout.shared()), joined(&context)]
+}
+
+fn joined(parts: &[String]) -> String {
     parts
         .iter()
         .map(|part| part.trim_matches('\n').trim_end())

@@ -242,7 +242,7 @@ impl Reader<'_> {
         self.waits.tasks.push(wait);
         self.list.tasks.push(Task {
             done: checkbox.is_ticked && boxes.iter().all(|it| it.is_ticked || it.is_optional),
-            is_ticked: checkbox.is_ticked,
+            is_ticked: checkbox.is_ticked || parent.is_some_and(|it| it.checkbox.is_ticked),
             left_out: left_out.map(String::from),
             files: wording::paths(&outline.prose[checkbox.words.start..end]),
             id: line.id.clone(),

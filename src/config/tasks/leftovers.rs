@@ -11,6 +11,8 @@ use super::{Task, TaskList};
 use crate::config::source::Document;
 use crate::model::text::clip;
 
+const NOT_FOR_THE_AGENT: &str = "manual|manually|human|by hand|outside this repo|follow up|separate pr|separate prs";
+
 /// Whatever has the form of work and lies in no task: an open box, an item, a row or a heading. What leads up to
 /// the tasks of a numbered list is only their context.
 pub fn note_outside_tasks(document: &Document, outline: &Outline, list: &mut TaskList) {
@@ -67,10 +69,12 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
     let is_marked = |task: &&Task| {
         let own = document.text[task.at..].lines().next().filter(|_| task.rendered.is_none());
         let aside = task.title.split_once(['(', '[']).map_or("", |(_, aside)| aside);
+        let phase_aside = task.context[0].split_once(['(', '[']).map_or("", |(_, aside)| aside);
         task.is_ticked
             || own.into_iter().chain([task.title.as_str(), task.context[0].as_str()]).any(|it| MARK.is_match(it))
             || task.context[1].lines().any(is_a_status)
             || [aside, &task.context[0]].iter().any(|it| wording::may_be_put_off(it))
+            || [aside, phase_aside].iter().any(|it| wording::says(it, NOT_FOR_THE_AGENT))
     };
     let marked = list.tasks.iter().filter(|task| task.is_wanted()).filter(is_marked).map(|it| (it.at, it.quoted()));
     let markdown = if list.tasks[0].rendered.is_none() { &document.text[..] } else { "" };

@@ -26,8 +26,13 @@ pub fn plans(list: &TaskList, request: Request) -> Result<Vec<Plan>> {
     let shared = planner.limits(&[], &request.flags)?;
     let documents = file.in_repo.as_ref().map(|path| brief::documents_beside(request.files, path)).unwrap_or_default();
     let plan = |(position, group): (usize, &TaskGroup)| {
-        let prose = brief::of(list, position, common.spec.as_ref().unwrap_or(&file.shown), &documents);
-        planner.plan(group, Plan { title: group.title.clone(), prose, ..common.clone() }, &shared)
+        let [prose, shared_prose, list_context] =
+            brief::of(list, position, common.spec.as_ref().unwrap_or(&file.shown), &documents);
+        planner.plan(
+            group,
+            Plan { title: group.title.clone(), prose, shared_prose, list_context, ..common.clone() },
+            &shared,
+        )
     };
     let mut plans: Vec<_> = list.groups.iter().enumerate().map(plan).collect::<Result<_>>()?;
     let leftovers = planner.leftovers(&plans)?;

@@ -36,12 +36,18 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "THE system SHALL have 0 vulnerabilities."),
         (LIMIT, 2, "- Exactly one commit"),
+        (LIMIT, 2, "Use any scheme other than the old one."),
+        (LIMIT, 2, "Caching is NOT part of this story."),
+        (LIMIT, 3, "```python\nfare = 1\n```text\n## Limits\nNo new files.\n```"),
+        (LIMIT, 3, "```python\nfare = 1\n\n## Limits\nNo new files."),
+        (CHECK, 3, "## Acceptance evidence\n- Import linter checks"),
+        (CHECK, 2, "Run `pytest -m live` only after the release."),
         (LIMIT, 3, "## Files to modify\n- `shop/dates.py` (exports only, if needed)"),
         (CHECK, 3, "## Done when\n- pytest -q (--slow) passes, minus the fuzzing"),
         (LIMIT, 2, "Integration tests are MANDATORY for all flows."),
         (LIMIT, 3, "## Hard failures\n- The verifier is weakened"),
         (CHECK, 2, "- [ ] #5 Test the playback"),
-        (LIMIT, 3, "## What We're NOT Doing\n- Time zones"),
+        (LIMIT, 3, "## What we're not Doing\n- Time zones"),
         (PATH, 3, "## Files to modify\n- `README.md` (and `docs/` where a copy exists)"),
         (CHECK, 2, "- [ ] Tests for each fare: `rounds_up`, `keeps_cents`"),
         (CHECK, 5, "## Validation Loop\n### Level 3: Integration Test\n```python\nassert fare(1) == 2\n```"),
@@ -191,6 +197,7 @@ fn a_text_in_another_language_is_said_to_be_unread() {
         notes("- Session MUST use a server-side session and HttpOnly cookie 不可暴露給前端保存"),
         [format!("spec.md:2: {unread}")]
     );
+    assert_eq!(notes("- 不重写 orchestrator"), [format!("spec.md:2: {unread}")]);
     let mixed = "- Le modèle reste inchangé après la migration of the fares\n".repeat(12);
     assert_eq!(notes(&mixed), [format!("spec.md:2-13: {unread}")]);
     assert_eq!(notes(&format!("{spanish}\n| 1 | 2 |\n|---|---|\n| 1.1 | 2.4 |")), [format!("spec.md:2-11: {unread}")]);

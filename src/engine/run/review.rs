@@ -40,7 +40,7 @@ pub fn run(context: Context<'_>, record: &Record) -> Result<Opinion> {
         let problem = Problem::new(Code::Inconclusive, "the run's reviewer came from somebody's own config");
         return Err(problem.hint(format!("add that `review` and its [agents] table to your {OWN_CONFIG}")).into());
     }
-    let task = if state.is_fix() { fix::brief(state) } else { state.plan.prose.clone() };
+    let task = if state.is_fix() { fix::brief(state) } else { state.plan.whole_text() };
     let assignment = Assignment {
         brief: review::brief(state, &task, &diff(checkout, state)?),
         session: None,

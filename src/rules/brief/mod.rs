@@ -11,7 +11,7 @@ use crate::model::text::{self, fenced};
 pub use failures::what_fails;
 
 pub fn brief(state: &RunState) -> String {
-    let task = if state.is_fix() { fix::brief(state) } else { state.plan.prose.clone() };
+    let task = if state.is_fix() { fix::brief(state) } else { state.plan.whole_text() };
     let (place, hand_in) = match state.plan.is_manual() {
         true => ("the run's worktree", "run `git loop step`"),
         false => ("this directory", "end your turn"),

@@ -166,7 +166,7 @@ impl Report {
             diff: review.diff,
             steps: review.steps.into_iter().map(step).collect(),
             facts: facts(&state),
-            spec: clip(state.plan.prose.trim(), 50_000),
+            spec: clip(state.plan.whole_text().trim(), 50_000),
             list,
         }
     }

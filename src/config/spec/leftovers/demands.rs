@@ -16,7 +16,7 @@ const FORBIDDING: &str = "do not|must not|shall not|should not|may not|can not|w
     limited to|confined to|restricted to|scoped to|stay out|must stop|confirm with|check with|ask the user|user approval|\
     sign off|one task";
 const TOOLS: &str = "lint|lints|linter|linters|linting|typecheck|typechecks|type check|type checks|type checking|coverage|\
-    formatter|compiles";
+    formatter|compiles|types compile";
 const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|still pass|all pass|tests pass|checks pass|\
     no errors|no warnings|zero errors|zero warnings|without errors|exit 0|exits 0";
 /// All that the project's own tests answer for.
@@ -63,12 +63,12 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
     let opens = clauses(text).any(|clause| clause.starts(RESTRICTING));
     let is_a_ban =
         wording.starts("no|do not|never|avoid|only|leave") || wording.has("do not|must not|shall not|no new");
-    let is_narrowed =
-        wording.has("no|not|never|nothing|none|neither|nor|without|avoid|zero|only|except|beyond|outside");
+    let is_narrowed = wording.has("no|not|never|nothing|none|neither|nor|without|avoid|zero|beyond|outside");
+    let leaves_out = wording.has("only|except|other than|preserve|preserves|maintain|maintains|excluded")
+        || regex!(r"(?-u)\b(NOT|NO|MANDATORY)\b").is_match(text.mask());
     // "400 lines", "95%+", "shall have 0 warnings"
     let has_a_figure =
         regex!(r"(?i-u)\d([ +-]*(lines|loc)\b|%\+)|\b(must|shall) [a-z ]*\d|\bexactly ").is_match(text.mask());
-    let is_stressed = regex!(r"(?-u)\b(ONLY|MANDATORY)\b").is_match(text.mask());
     let caps_the_change = is_bounded && wording.has("line|lines|loc|files");
     // The plan takes each path from this repository.
     let moves_the_paths = wording.has("path|paths") && wording.has("relative to")
@@ -80,8 +80,8 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
         ),
         (Likelihood::High, is_a_ban && is_about_change),
         (Likelihood::Fair, is_a_ban || wording.has(FORBIDDING) && is_about_change),
-        (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING) || is_stressed),
-        (Likelihood::Slight, opens || is_bounded || has_a_figure || is_about_change && is_narrowed),
+        (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING)),
+        (Likelihood::Slight, opens || leaves_out || is_bounded || has_a_figure || is_about_change && is_narrowed),
     ];
     grounds.into_iter().find(|(_, applies)| *applies).map(|(likelihood, _)| likelihood)
 }
@@ -113,6 +113,7 @@ pub fn check(text: &SpecText) -> bool {
     let wording = text.wording();
     clauses(text).any(|it| it.starts("run|rerun|re run|execute") || it.ends("pass|clean|cleanly|builds|successfully"))
         || wording.has(TOOLS)
+        || wording.has("visually|by eye")
         || wording.has(OUTCOMES)
         || wording.has("must|shall") && wording.has("test|tests")
         || wording.has("pass") && wording.has("commands|checks|gates|suites|ci")
@@ -151,7 +152,10 @@ pub fn wait(text: &SpecText) -> bool {
 pub fn is_foreign(text: &SpecText, is_in_english: bool) -> bool {
     let letters = || text.mask().chars().filter(|it| it.is_alphabetic());
     let others = letters().filter(|it| !it.is_ascii() && !('Α'..='ω').contains(it)).count();
+    // In Chinese and Japanese, two letters are a word.
+    let has_words = regex!(r"[\u3040-\u9fff\uac00-\ud7af]{2}").is_match(text.mask());
     others * 4 > letters().count()
+        || has_words
         || others >= 8
         || !is_in_english && text.wording().words().filter(|it| it.chars().all(char::is_alphabetic)).count() > 1
 }

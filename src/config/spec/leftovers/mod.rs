@@ -13,6 +13,7 @@ use std::ops::Range;
 use super::outline::Shape;
 use super::sections::Section;
 use super::topics::{Rank, Topic};
+use super::wording::is_in;
 use super::{ParsedSpec, languages, mentions, notes, quoted, yaml};
 use crate::config::paths::Project;
 use crate::model::error::Problem;
@@ -79,6 +80,14 @@ fn find(spec: &ParsedSpec, project: Project, planned: &Planned) -> Vec<(usize, L
         if let Shape::Code { language, text } = &block.shape {
             let left = checks.in_code(text, block.script().is_some()).into_iter();
             found.extend(left.map(|(line, it)| (document.below(block.at, line), it)));
+            // A fence that fails to close its block hides all the text up to the next that does.
+            let is_unclosed = text.lines().any(|line| line.trim_start().starts_with("```"))
+                || !document.text[block.at..].contains(['`', '~']) && text.contains("\n#");
+            if is_unclosed && !is_in(language, "markdown|md|mdx") {
+                let last = document.line_number(block.at) + text.lines().count() - 1;
+                let quote = format!("all up to line {last}, in a code block that may lack its closing fence");
+                found.push((block.at, (Demand::Limit, Likelihood::Certain, quote)));
+            }
             // A program under "Validation" is meant to be run.
             if languages::of_label(language).is_some()
                 && section_at.get(&block.at).is_some_and(|it| it.topic == Topic::Check)

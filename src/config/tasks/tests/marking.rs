@@ -107,7 +107,7 @@ proptest! {
             let keys: Vec<_> = list.tasks.iter().map(|task| task.as_given()).collect();
             prop_assert!(mark_done(&"list".into(), &file.bytes, &keys).is_ok());
             prop_assert!(list.groups.iter().enumerate().all(|(position, group)| group.after.iter().all(|it| *it < position)));
-            prop_assert!((0..list.groups.len()).all(|it| brief::of(&list, it, "list", &[]).contains("one part of the list")));
+            prop_assert!((0..list.groups.len()).all(|it| brief::of(&list, it, "list", &[])[0].contains("one part of the list")));
         }
     }
 }

@@ -86,7 +86,7 @@ fn the_brief_has_its_own_part_and_only_the_titles_of_the_rest() {
         its boxes, edit or move it, or commit: that is done for you.\n\n## 2. Pay\nBy card.\n- [ ] 2.1 Spend\n\n\
         # What the list says for all its tasks\n\n# Cards\nKeep cents whole.\n\n# Already done\n\n- Define\n\n\
         # Not for you to do\n\n- Show\n\n# Documents beside the list\n\n- `specs/a/design.md`";
-    assert_eq!(planned(text)[0].prose, expected);
+    assert_eq!(planned(text)[0].whole_text(), expected);
 }
 
 #[test]

@@ -14,7 +14,7 @@ pub struct Wording {
     text: String,
     /// The words of each sentence. Code blocks and paths are left out, since those are checks and bounds.
     sentences: Vec<Vec<String>>,
-    /// The lines outside code blocks, as they are written.
+    /// The lines outside code blocks, as they are written. Demands are read from these, so a list's shared text is not among them.
     prose: Vec<String>,
 }
 
@@ -47,18 +47,21 @@ pub fn name_parts(text: &str) -> Vec<String> {
     words
 }
 
+fn outside_blocks(text: &str) -> impl Iterator<Item = &str> {
+    let mut is_in_a_block = false;
+    text.lines().filter(move |line| {
+        is_in_a_block ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
+        !is_in_a_block
+    })
+}
+
 impl Wording {
     pub fn of(plan: &Plan) -> Self {
         let criteria = plan.criteria.iter().map(|criterion| criterion.text.as_str());
         let all = [plan.title.as_str()].into_iter().chain(criteria).chain([plan.prose.as_str()]);
         let all = all.collect::<Vec<_>>().join("\n");
-        let mut is_in_a_block = false;
-        let prose = all.lines().filter(|line| {
-            is_in_a_block ^= line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
-            !is_in_a_block
-        });
-        let (prose, mut sentences) = (Vec::from_iter(prose.map(String::from)), vec![Vec::new()]);
-        for line in &prose {
+        let (prose, mut sentences) = (Vec::from_iter(outside_blocks(&all).map(String::from)), vec![Vec::new()]);
+        for line in outside_blocks(&all).chain(outside_blocks(&plan.shared_prose)) {
             let is_continued = line.trim_start().starts_with(|it: char| it.is_lowercase() || it == '`');
             sentences.extend((!is_continued).then(Vec::new));
             for word in line.split_whitespace() {
@@ -67,7 +70,7 @@ impl Wording {
                 sentences.extend(word.ends_with(['.', ';', ':', '!', '?']).then(Vec::new));
             }
         }
-        Self { text: all.to_lowercase(), sentences, prose }
+        Self { text: format!("{all}\n{}", plan.shared_prose).to_lowercase(), sentences, prose }
     }
 
     /// The lines after the title.
