@@ -25,7 +25,7 @@ pub const NOT_AT_THE_END: &str =
 const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
 const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
     never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating|\
-    only after|only if|only when";
+    _ only after";
 
 #[derive(Clone)]
 pub struct CommandMention<'a> {
