@@ -46,8 +46,11 @@ fn is_a_file_name(word: &str) -> bool {
         && (lang::is_manifest(&path) || word.contains('/') && (lang::is_source(&path) || word.ends_with(".sh")))
 }
 
+/// A glob is missing if the directory before its first wildcard is.
 fn is_missing(pattern: &Pattern, files: &dyn Files) -> bool {
-    pattern.is_plain() && pattern.text != "." && !files.exists(&pattern.text.trim_matches('/').into())
+    let is_fixed = |part: &&str| pattern.literal || Pattern::new(*part).is_plain();
+    let fixed = Vec::from_iter(pattern.text.trim_matches('/').split('/').take_while(is_fixed)).join("/");
+    !matches!(&*fixed, "" | ".") && !files.exists(&fixed[..].into())
 }
 
 fn note(why: &str, paths: impl Iterator<Item = impl ToString>) -> Option<String> {

@@ -83,6 +83,7 @@ pub fn read(
     for it in &chosen {
         let risks = [
             (!is_titled(it) && placed.contains(&it.command), "run at the root, though the spec also gives it a cd"),
+            (shell::is_search(&it.command), "a search, which passes only if it finds something (or write ! first)"),
             (shell::has_a_trial(&it.command), TRIAL),
             (is_away_from_its_manifest(reading, it), NO_MANIFEST),
             (shell::ends_with_a_report(&it.command), "its last step only shows something, and cannot fail"),

@@ -170,6 +170,8 @@ impl Reader<'_> {
             self.list.layout.parents.push(top.checkbox.item.start..last.checkbox.item.end.max(top.checkbox.item.end));
             if is_a_task {
                 self.add_task(top, own_end, None, phase);
+                let looks_done = leaves.iter().all(|leaf| leaf.checkbox.is_ticked);
+                self.list.tasks.last_mut().into_iter().for_each(|parent| parent.is_ticked |= looks_done);
             }
             return leaves.iter().for_each(|leaf| self.add_task(leaf, leaf.checkbox.item.end, Some(top), phase));
         }

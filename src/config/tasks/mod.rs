@@ -66,7 +66,7 @@ pub struct Task {
     pub key: String,
     /// Its own number or name in the list, such as `T004`.
     id: Option<String>,
-    /// Its own box or its parent's is ticked, though those of its steps may not be.
+    /// Its own box, its parent's or all its leaves' are ticked, though another of its boxes may not be.
     is_ticked: bool,
     /// Its place in the file.
     at: usize,

@@ -36,6 +36,13 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (CHECK, 2, "- [ ] Test on a phone"),
         (LIMIT, 2, "THE system SHALL have 0 vulnerabilities."),
         (LIMIT, 2, "- Exactly one commit"),
+        (LIMIT, 2, "- Must include a diagram."),
+        (CHECK, 2, "**Independent Test**: Pay a fare, verify that it is stored."),
+        (
+            "a search, which passes only if it finds something (or write ! first)",
+            3,
+            "## Verification\n- `rg '#fff' shop`",
+        ),
         (LIMIT, 2, "Use any scheme other than the old one."),
         (LIMIT, 2, "Caching is NOT part of this story."),
         (LIMIT, 3, "```python\nfare = 1\n```text\n## Limits\nNo new files.\n```"),
@@ -157,7 +164,7 @@ fn the_items_under_a_limit_are_limits_too() {
 
 #[test]
 fn a_check_that_only_tries_a_program_is_pointed_out() {
-    let tried = notes("## Verification\n```sh\npytest\npython shop/dates.py\ngrep -q end README.md\n```");
+    let tried = notes("## Verification\n```sh\npytest\npython shop/dates.py\ntest -f README.md\n```");
     assert_eq!(tried.len(), 1, "{tried:?}");
     assert!(
         tried[0].starts_with("spec.md:5: no known test") && tried[0].ends_with(": `python shop/dates.py`"),
@@ -168,8 +175,8 @@ fn a_check_that_only_tries_a_program_is_pointed_out() {
 #[test]
 fn paths_that_the_project_lacks_are_pointed_out() {
     assert_eq!(
-        notes("## Out of bounds\n- `shop/db/`\n- `shop/bd/`\n- `*.snap`"),
-        ["out of bounds, but not in the project: shop/bd/"]
+        notes("## Out of bounds\n- `shop/db/`\n- `shop/bd/`\n- `*.snap`\n- `shop/*.sql`\n- `src/[id]/a.ts`"),
+        ["out of bounds, but not in the project: shop/bd/, src/[id]/a.ts"]
     );
     let checks = "## Verification\n- `pytest tests/test_dates.py tests/test_a.py::test_b`\n- `cd shop && ruff check db/rows.py db/b.py`";
     assert_eq!(notes(checks), ["named by a check, and not there yet: tests/test_a.py, shop/db/b.py"]);

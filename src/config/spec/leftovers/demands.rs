@@ -14,7 +14,7 @@ const FORBIDDING: &str = "do not|must not|shall not|should not|may not|can not|w
     should only|may only|no new|no other|unchanged|untouched|unmodified|intact|as is|as it is|alone|frozen|read only|\
     off limits|out of bounds|out of scope|non goal|non goals|forbidden|prohibited|disallowed|banned|not allowed|\
     limited to|confined to|restricted to|scoped to|stay out|must stop|confirm with|check with|ask the user|user approval|\
-    sign off|one task";
+    sign off|one task|one at a time";
 const TOOLS: &str = "lint|lints|linter|linters|linting|typecheck|typechecks|type check|type checks|type checking|coverage|\
     formatter|compiles|types compile";
 const OUTCOMES: &str = "passes|passing|succeeds|green|must pass|should pass|still pass|all pass|tests pass|checks pass|\
@@ -80,7 +80,7 @@ pub fn limit(text: &SpecText, names_a_path: bool) -> Option<Likelihood> {
         ),
         (Likelihood::High, is_a_ban && is_about_change),
         (Likelihood::Fair, is_a_ban || wording.has(FORBIDDING) && is_about_change),
-        (Likelihood::Low, wording.starts(RESTRICTING) || wording.has(FORBIDDING)),
+        (Likelihood::Low, wording.starts(RESTRICTING) || wording.starts("must") || wording.has(FORBIDDING)),
         (Likelihood::Slight, opens || leaves_out || is_bounded || has_a_figure || is_about_change && is_narrowed),
     ];
     grounds.into_iter().find(|(_, applies)| *applies).map(|(likelihood, _)| likelihood)
@@ -111,9 +111,10 @@ pub fn of_title(title: &Wording) -> Option<Demand> {
 /// Whether it asks for a check in words.
 pub fn check(text: &SpecText) -> bool {
     let wording = text.wording();
-    clauses(text).any(|it| it.starts("run|rerun|re run|execute") || it.ends("pass|clean|cleanly|builds|successfully"))
-        || wording.has(TOOLS)
-        || wording.has("visually|by eye")
+    clauses(text).any(|it| {
+        it.starts("run|rerun|re run|execute|verify|confirm") || it.ends("pass|clean|cleanly|builds|successfully")
+    }) || wording.has(TOOLS)
+        || wording.has("visually|by eye|screenshot|and verify")
         || wording.has(OUTCOMES)
         || wording.has("must|shall") && wording.has("test|tests")
         || wording.has("pass") && wording.has("commands|checks|gates|suites|ci")

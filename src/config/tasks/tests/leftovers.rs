@@ -89,6 +89,7 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
     assert_notes(&[
         ("- [x] 1. Pay\n  - [ ] by card\n- [x] 2. Ship\n- [ ] 3. Print\n", marked),
         ("- [~] Pay\n", marked),
+        ("- [ ] 1. Pay\n  - by card\n- [x] 1.1 Card\n", marked),
         (
             "## 1. Tokens (outside this repo)\n- [ ] 1.1 Pay\n",
             &["t:2: run as open, though it has a mark or a status: \"Pay\""],
