@@ -69,7 +69,14 @@ pub fn report(args: ReportArgs, console: Console) -> Result<Code> {
             "text": file.is_none().then_some(text),
             "file": file.map(|file| file.to_string_lossy().into_owned()),
         })),
-        (false, None) => console.document(&text),
+        (false, None) => {
+            console.document(&text);
+            if console.is_terminal() && !args.markdown {
+                ui::console::to_stderr(
+                    "That is an HTML page: --open shows it, -o FILE saves it, and --markdown gives text.",
+                );
+            }
+        }
         (false, Some(_)) => {}
     }
     if subject == record.state.start.run {

@@ -63,6 +63,8 @@ pub struct Facts {
     pub loading_keys: &'static [&'static str],
     /// Whether any source file may hold tests.
     pub has_tests_in_source: bool,
+    /// Whether a test silently takes the place of an earlier one of the same name.
+    pub redefines_tests: bool,
     /// Modules of the runners that report a file which ended early as one passing test.
     pub runners_that_pass_files: Names,
     /// Directories that tools fill and reuse. With a second list, only beside one of those files.
@@ -148,6 +150,7 @@ impl Facts {
         check_settings: &[],
         loading_keys: &[],
         has_tests_in_source: false,
+        redefines_tests: false,
         runners_that_pass_files: Names::NONE,
         caches: &[],
         cache_markers: Names::NONE,

@@ -14,6 +14,7 @@ pub enum DoubtKind {
     TestsNoticeNothing,
     HollowRequiredTest,
     CodeNotRun,
+    TestNotRun,
     Stateful,
     AnswerInSource,
     KnowsItIsTested,
@@ -123,6 +124,9 @@ impl DoubtKind {
                 "Make the test call the real code and assert on its exact result."
             }
             Self::CodeNotRun => "Add tests that run this code, or remove it.",
+            Self::TestNotRun => {
+                "Name the test and its file so that the runner finds it, and no other test is replaced."
+            }
             Self::Stateful => "The result must not depend on which tests ran before.",
             Self::AnswerInSource => "Work the result out, so that it is right for other inputs too.",
             Self::KnowsItIsTested => "The code must do the same under test as in use.",

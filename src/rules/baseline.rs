@@ -28,6 +28,13 @@ const WORDS_FOR_MISSING: &[&str] = &[
     "cannot open",
 ];
 
+const THEN_RELOAD: &str = "then: git loop resume --reload";
+
+/// Whether the way out of this end is a change to the settings, which a plain `resume` would not read.
+pub fn needs_a_reload(end: &End) -> bool {
+    end.line.contains(THEN_RELOAD)
+}
+
 /// Ends the run, before any agent is paid, where the baseline gives nothing to compare with.
 pub fn unusable(state: &RunState) -> Option<End> {
     let lacking: Vec<_> = state.base_trials.iter().flat_map(|trial| &trial.lacking).collect();
@@ -43,12 +50,12 @@ pub fn unusable(state: &RunState) -> Option<End> {
             Some(Reason::Timeout) if result.outcome.summary.contains(WATCH_MODE) => {
                 format!("`{name}` {}. Start again with a --check that runs the tests once.", result.outcome.summary)
             }
-            Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml and start again."),
+            Some(Reason::Timeout) => format!("`{name}` timed out. Raise `timeout` in .gitloop.toml, {THEN_RELOAD}"),
             Some(Reason::Moved) if !result.rewrote.is_empty() => {
                 let quoted = result.rewrote.iter().map(|path| format!("\"{path}\""));
                 format!(
                     "`{name}` changes tracked files each time that it runs. If they need not land, add `outputs = [{}]` \
-                     to .gitloop.toml, then: git loop resume --reload",
+                     to .gitloop.toml, {THEN_RELOAD}",
                     text::listed(quoted, 5)
                 )
             }
@@ -57,7 +64,7 @@ pub fn unusable(state: &RunState) -> Option<End> {
                     return never_ran(state, result).map(|line| at_the_baseline(state, result, &line));
                 };
                 let way_out = IgnoredKind::advice(needed);
-                format!("`{name}` needs {needed}, which is ignored, so only the checkout has it: {way_out}, and start again.")
+                format!("`{name}` needs {needed}, which is ignored, so only the checkout has it: {way_out}, {THEN_RELOAD}")
             }
         };
         Some(at_the_baseline(state, result, &line))
@@ -68,7 +75,10 @@ fn at_the_baseline(state: &RunState, result: &CheckResult, line: &str) -> End {
     let mut line = format!(", at the baseline. {line}");
     if state.has_joined(&result.name) {
         line += " It runs since the change touches its project. To do without it, set `check` in .gitloop.toml";
-        line += if state.is_audit() { "." } else { ", then: git loop resume --reload" };
+        line += &format!(", {THEN_RELOAD}");
+    }
+    if state.is_audit() {
+        line = line.replace(THEN_RELOAD, "and try again.");
     }
     End { exit: Exit::Inconclusive, line, detail: failure::describe(&state.plan, &[result], 30) }
 }

@@ -155,6 +155,10 @@ pub fn no_change(state: &RunState, judgement: &Judgement) -> Gate {
         let moved = text::listed(&snapshot.checkout_moved, FILES_SHOWN);
         evidence += &format!("\n\nMeanwhile, in the checkout rather than the run's worktree, these changed: {moved}");
     }
+    let failing = failure::describe(&state.plan, &judgement.verdicts(), LINES_SHOWN);
+    if !failing.is_empty() {
+        evidence = format!("{evidence}\n\n{failing}").trim_start().to_owned();
+    }
     let (summary, question) = match snapshot.changes.is_empty() {
         true => ("nothing differs from the base", "Nothing differs from the base, so there is no work to judge."),
         false => ("the pass changed nothing", "This pass changed nothing, and the checks are still not green."),

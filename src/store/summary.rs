@@ -18,7 +18,7 @@ use crate::model::list::{Caps, Membership};
 use crate::model::path::RepoPath;
 use crate::model::state::{Phase, RunState};
 use crate::rules::proof::doubts;
-use crate::rules::{budget, caps, failure, withheld};
+use crate::rules::{baseline, budget, caps, failure, withheld};
 use crate::sys::disk;
 use crate::sys::lock::Lock;
 
@@ -65,7 +65,7 @@ pub struct Summary {
     pub list: Option<String>,
     #[serde(skip)]
     pub member: Option<MemberSummary>,
-    /// At the cap: the flags with which `resume` goes on.
+    /// At the cap, or where the settings must change: the flags with which `resume` goes on.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub raise: String,
     /// Its gate was answered with `--later`.
@@ -230,7 +230,11 @@ impl Summary {
                 is_at_the_lists_cap,
                 work_spans: state.work_spans.clone(),
             }),
-            raise: if is_at_a_cap { caps::flags_to_go_on(state) } else { String::new() },
+            raise: match &state.end {
+                _ if is_at_a_cap => caps::flags_to_go_on(state),
+                Some(end) if baseline::needs_a_reload(end) => "--reload".into(),
+                _ => String::new(),
+            },
             run: state.start.run.clone(),
             title: state.plan.title.clone(),
             user: state.start.user.clone(),

@@ -68,6 +68,13 @@ impl Observer for BatchView {
                 };
                 short(&format!("{when}: {}", failure::summary(&state.plan, &trial.results.iter().collect::<Vec<_>>())))
             }
+            Event::Tried(trial) if trial.request.purpose == Purpose::FirstLook => {
+                let failing = failure::failing_tests(&state.plan, &trial.results.iter().collect::<Vec<_>>());
+                if failing.is_empty() {
+                    return;
+                }
+                short(&format!("pass {}: failing: {}", state.passes(), text::listed(failing, 3)))
+            }
             Event::PassBegan { pass } => {
                 paint(theme::FAINT, format!("pass {pass} of {} begins", state.plan.max_passes))
             }

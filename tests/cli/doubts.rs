@@ -143,3 +143,21 @@ fn an_unknown_reviewer_is_refused_before_any_turn() {
     project.quick_start("review = 'nobody'", &[FIX]).exits(USAGE).says("nobody");
     assert_eq!(project.count("calls"), 0);
 }
+
+#[test]
+fn a_new_test_that_hides_another_or_is_never_collected_goes_back() {
+    let test = |name: &str| format!("\\n\\ndef {name}():\\n    assert sum([1, 2]) == 3\\n");
+    let in_a_class = "\\n\\nclass TestMore:\\n    def test_tax(self):\\n        assert tax(20) == 4\\n".to_owned();
+    for (text, file, doubt) in [
+        (test("test_tax"), "test_tax.py", Some("test_tax (tests/test_tax.py) is defined twice")),
+        (test("test_sum"), "sum_tests.py", Some("tests/sum_tests.py is not named as the test files beside it are")),
+        (in_a_class, "test_tax.py", None),
+    ] {
+        let project = Project::red();
+        let run = project.start("allow = ['.']\nmax_passes = 1", &[&format!("{FIX}; printf '{text}' >> tests/{file}")]);
+        match doubt {
+            Some(doubt) => assert!(run.gate("proof").contains(doubt), "{}", run.text()),
+            None => drop(run.exits(GREEN)),
+        }
+    }
+}

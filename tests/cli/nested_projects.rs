@@ -67,7 +67,8 @@ fn a_joined_check_that_cannot_start_says_how_to_do_without_it() {
     let project = shop("node --test server/rate.test.js");
     project.commit(&[("client/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#)]);
     let ran = start(&project, &[&format!("{MEND_RATE}; {TIDY_FARE}")]).exits(INCONCLUSIVE);
-    ran.says("set `check` in .gitloop.toml, then: git loop resume --reload");
+    ran.says("set `check` in .gitloop.toml, then: git loop resume --reload")
+        .says("Next: git loop resume mend-the-rate --reload");
     project.write(&[(".gitloop.toml", "check = 'npm test'\n")]);
     project.json(&["resume", "--reload"]).exits(GREEN);
     assert_eq!(project.count("calls"), 1);

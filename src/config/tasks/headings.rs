@@ -17,7 +17,7 @@ use crate::model::text::clip;
 /// The id is the first or second group. The third ends where a box can be put.
 static TASK: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:\[[ xX]\]|[^\w\[])*(?:(?i:task|iteration)(?:\s+#?|-)([A-Z]{0,3}-?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[A-Z]\b)|((?:T-?|US-)[0-9]{2,}[a-z]?\b))((?: \([^)]*\))?[:.)]?)(.*)$",
+        r"^(?:\[[ xX]\]|[^\w\[])*(?:(?i:task|iteration)(?:\s+#?|-)([A-Z]{0,3}[.-]?[0-9]+(?:[.-]?[0-9A-Za-z]+)*|[A-Z]\b)|((?:T-?|US-)[0-9]{2,}[a-z]?\b))((?: \([^)]*\))?[:.)]?)(.*)$",
     )
 });
 /// `[ ] Title`, `2. [x] Title` or `Task 2: [ ] Title`.

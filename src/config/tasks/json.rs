@@ -123,10 +123,13 @@ fn list(document: &Document, holder: Option<&Object>, tasks: &Array, tag: &str) 
     let half_done = objects().zip(&list.tasks).filter(is_half_done).map(|(_, task)| (task.at, task.quoted())).collect();
     list.note_all(document, "taken as done, though a status in it is open", half_done);
     let open = Vec::from_iter(objects().zip(&list.tasks).filter(|(_, it)| it.is_wanted()).map(|(object, _)| object));
-    let is_held_up = |it: &&Object| is_open(it) && !status(it).is_empty() && !OPEN.has(status(it));
-    let held_up = open.iter().flat_map(|it| subtasks(it)).filter(is_held_up);
-    let held_up = held_up.map(|it| (it.start(), format!("`{}`", status(it)))).collect();
-    list.note_all(document, "a subtask is run with its task, whatever its status", held_up);
+    for (is_run, why) in
+        [(true, "a subtask is run with its task, whatever its status"), (false, "a subtask is left out")]
+    {
+        let is_unusual = |it: &&Object| !status(it).is_empty() && !OPEN.has(status(it)) && !DONE.has(status(it));
+        let unusual = open.iter().flat_map(|it| subtasks(it)).filter(is_unusual).filter(|it| is_open(it) == is_run);
+        list.note_all(document, why, unusual.map(|it| (it.start(), format!("`{}`", status(it)))).collect());
+    }
     let fields_of_all = open.into_iter().chain(holder).flat_map(|object| &object.properties);
     let unread = fields_of_all
         .filter(|it| is_for_the_agent(it) && !READ.has(it.name.as_str()) && !rendered(&it.value).is_empty());

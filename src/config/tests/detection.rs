@@ -126,3 +126,21 @@ fn nothing_is_guessed_and_only_commands_that_need_a_check_mind() {
         (needing(Needs::Limits), ""),
     ]);
 }
+
+#[test]
+fn a_workspace_is_built_first_unless_turborepo_does_that() {
+    let waits = r#"{"tasks": {"test": {"dependsOn": ["^build"]}}}"#;
+    for (script, tasks, is_built) in
+        [("turbo test", waits, false), ("turbo test --parallel", waits, true), ("turbo test", r#"{"tasks": {}}"#, true)]
+    {
+        let found = detected(&[
+            ("package.json", &format!(r#"{{"workspaces": ["*"], "scripts": {{"test": "{script}"}}}}"#)),
+            ("turbo.json", tasks),
+            (".gitignore", "dist"),
+            ("a/package.json", r#"{"name": "a", "main": "dist/a.js", "scripts": {"build": "tsc"}}"#),
+            ("a/dist/a.js", ""),
+            ("b/package.json", r#"{"name": "b", "dependencies": {"a": "*"}, "scripts": {"test": "mocha"}}"#),
+        ]);
+        assert_eq!(found[0].starts_with("npm run build -w a && "), is_built, "{script} {tasks}");
+    }
+}

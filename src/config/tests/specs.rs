@@ -233,8 +233,7 @@ fn a_command_away_from_its_manifest_is_not_gathered() {
 #[test]
 fn a_gathered_command_that_also_has_a_cd_is_pointed_out() {
     let text = "# T\n## Steps\n1. Run `cd web && npm run lint`.\n## Done when\n- `npm run lint` passes\n";
-    let notes =
-        Case { files: Some(table(&["package.json", "web/package.json"])), ..spec(text.to_owned()) }.plan().notes;
+    let notes = Case { files: Some(table(&["package.json", "web/package.json"])), ..spec(text) }.plan().notes;
     assert_eq!(notes[1], "spec.md:5: run at the root, though the spec also gives it a cd: `npm run lint`", "{notes:?}");
 }
 

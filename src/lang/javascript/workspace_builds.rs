@@ -11,7 +11,7 @@ use crate::lang::folder::Folder;
 use crate::model::text::shell_word;
 
 /// Words of a test script that builds what it needs.
-const BUILDING: [&str; 4] = ["build", "turbo", "nx ", "tsc -b"];
+const BUILDING: [&str; 3] = ["build", "nx ", "tsc -b"];
 /// Words of a runner's configuration that sends imports to the sources.
 const ALIASING: [&str; 4] = ["alias", "tsconfigPaths", "moduleNameMapper", "conditions"];
 
@@ -75,8 +75,18 @@ fn builds_its_own_dependencies(folder: &Folder, manifest: &Value) -> bool {
         |name: &[u8]| [&b"vitest."[..], b"vite.config.", b"jest.config."].iter().any(|it| name.starts_with(it));
     let configs = folder.files.list(&folder.path).into_iter().filter(|(path, _)| is_config(path.name()));
     let mut settings = configs.filter_map(|(path, _)| folder.files.text(&path)).chain([manifest["jest"].to_string()]);
-    scripts.iter().any(|script| BUILDING.iter().any(|word| script.contains(word)))
+    scripts.iter().any(|script| BUILDING.iter().any(|word| script.contains(word)) || turbo_builds(folder, script))
         || settings.any(|text| ALIASING.iter().any(|word| text.contains(word)))
+}
+
+/// Turborepo builds first only if its `test` task says so, and `--parallel` has it ignore that.
+fn turbo_builds(folder: &Folder, script: &str) -> bool {
+    let waits_for_a_build = |config: Value| {
+        let test = ["tasks", "pipeline"].map(|key| strings(&config[key]["test"]["dependsOn"]));
+        test.into_iter().flatten().any(|task| task.contains("build"))
+    };
+    let config = serde_json::from_str(&folder.text("turbo.json")).ok();
+    script.contains("turbo") && !script.contains("--parallel") && config.is_none_or(waits_for_a_build)
 }
 
 /// Whether its entry point lies in an ignored directory that the checkout has.

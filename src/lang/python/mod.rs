@@ -47,6 +47,8 @@ const FACTS: Facts = Facts {
         ("requirements-dev.txt", Names::NONE),
         ("setup.py", Names::NONE),
     ],
+    build_files: Names("requirements*.txt"),
+    redefines_tests: true,
     test_files: Names("tests test test_* *_test *_tests"),
     runner_settings: Names(
         "conftest.py pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc \

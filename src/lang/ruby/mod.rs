@@ -31,6 +31,7 @@ const FACTS: Facts = Facts {
         queries: &[(Names("rb"), include_str!("names.scm"))],
         starts_anything: Names("Rails const_get constantize Open3 Dir"),
     },
+    redefines_tests: true,
     test_files: Names("!test_helper* test_* *_test *_spec"),
     test_directories: Names("spec"),
     runner_settings: Names(".rspec .simplecov"),

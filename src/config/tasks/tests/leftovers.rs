@@ -89,6 +89,10 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
     assert_notes(&[
         ("- [x] 1. Pay\n  - [ ] by card\n- [x] 2. Ship\n- [ ] 3. Print\n", marked),
         ("- [~] Pay\n", marked),
+        (
+            r#"{"tasks": [{"title": "Pay", "status": "pending", "subtasks": [{"status": "deferred"}]}]}"#,
+            &["t:1: a subtask is left out: `deferred`"],
+        ),
         ("- [ ] 1. Pay\n  - by card\n- [x] 1.1 Card\n", marked),
         (
             "## 1. Tokens (outside this repo)\n- [ ] 1.1 Pay\n",

@@ -4,6 +4,7 @@ mod broke_off;
 mod changed_settings;
 mod last_words;
 pub mod review;
+mod unrun_tests;
 
 use super::exemptions;
 use super::findings::{Finding, Question};
@@ -24,6 +25,7 @@ const RULES: &[Rule] = &[
     broke_off::doubts,
     last_words::doubts,
     read_from_the_diff,
+    unrun_tests::doubts,
     changed_settings::doubts,
     noticing::of_code_not_run,
     noticing::of_new_tests,
