@@ -63,7 +63,7 @@ fn copy(into: &mut Table, from: Option<&Table>, path: &str) {
 
 /// As [`splice_toml`], for top-level `keys` of JSON. It goes member by member, since the order of nested keys can matter.
 pub fn splice_json(host: &str, donor: &str, keys: Names) -> String {
-    if serde_json::from_str::<IgnoredAny>(donor.trim_start_matches('\u{feff}')).is_err() {
+    if !donor.is_empty() && serde_json::from_str::<IgnoredAny>(donor.trim_start_matches('\u{feff}')).is_err() {
         return donor.to_owned();
     }
     let kept = members(host).filter(|(name, _)| !keys.has(name));

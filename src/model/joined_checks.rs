@@ -20,10 +20,20 @@ impl RunState {
         }
     }
 
-    /// Its projects may be gone or untouched by now, so the joined checks go too, until they are needed again.
+    /// The joined checks go too, since a new base may have moved their projects. They join again where needed.
     pub(super) fn forget_baseline(&mut self) {
         self.base_trials.clear();
         self.replace_joined(&[]);
+    }
+
+    pub(super) fn give_up(&mut self, name: &str) {
+        let result = self.latest_results().into_iter().find(|result| result.name == name).cloned();
+        let (given_up, others): (Vec<_>, Vec<_>) = self.joined_checks().into_iter().partition(|it| it.name == name);
+        self.replace_joined(&others);
+        self.judgements
+            .last_mut()
+            .into_iter()
+            .for_each(|it| it.given_up.extend(given_up.iter().cloned().zip(result.clone())));
     }
 
     fn replace_joined(&mut self, checks: &[Check]) {

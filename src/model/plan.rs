@@ -30,10 +30,10 @@ pub struct Plan {
     pub spec: Option<String>,
     /// The spec without its front matter. In a list, the run's own part of it.
     pub prose: String,
-    /// What a list says for all its tasks. It may permit a change, but asks none of this run.
+    /// What a list says for all its tasks. It may settle a doubt, but asks nothing of this run and lets no test change.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub shared_prose: String,
-    /// A list's other tasks and its documents. No rule reads this.
+    /// A list's other tasks and its documents. They are only for the agent to read.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub list_context: String,
     pub criteria: Vec<Criterion>,

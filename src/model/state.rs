@@ -16,7 +16,7 @@ use super::finding_key::FindingKey;
 use super::gate::{Answer, Choice, Effect, Excuse, Gate};
 use super::id::ObjectId;
 use super::list::{Caps, SharedCaps};
-use super::plan::Plan;
+use super::plan::{Check, Plan};
 use super::rebase::PastRebase;
 use super::step::Rework;
 use super::test_id::TestId;
@@ -93,6 +93,8 @@ pub struct Judgement {
     pub snapshot: Snapshot,
     pub examination: Option<Examination>,
     pub trials: Vec<Trial>,
+    /// The joined checks that gave no verdict, each with its result on this snapshot.
+    pub given_up: Vec<(Check, CheckResult)>,
     /// The user's gates that have run. One that fired has its output, until the user says to continue.
     pub user_gates: Vec<(String, Option<String>)>,
     /// Those for which it went back to the agent.
@@ -215,6 +217,7 @@ impl RunState {
                 self.cleaned = None;
             }
             Event::ChecksJoined(checks) => self.join_checks(checks),
+            Event::CheckGivenUp(name) => self.give_up(name),
             Event::Examined(examination) => {
                 if let Some(judgement) = self.judgements.last_mut() {
                     judgement.examination = Some(examination.clone());
@@ -392,8 +395,7 @@ impl RunState {
 
     /// No snapshot has been checked against the baseline as it is now.
     pub fn is_baseline_in_doubt(&self) -> bool {
-        let checks_may_be_new = !self.reloads.is_empty() || !self.joined_checks().is_empty();
-        self.current().is_none_or(|judgement| checks_may_be_new && judgement.trials.is_empty())
+        self.current().is_none_or(|judgement| !self.reloads.is_empty() && judgement.trials.is_empty())
             || (!self.rebases.is_empty() && self.judgements_on_this_base().iter().all(|it| it.trials.is_empty()))
     }
 

@@ -38,12 +38,11 @@ pub fn needs_a_reload(end: &End) -> bool {
 /// Ends the run, before any agent is paid, where the baseline gives nothing to compare with.
 pub fn unusable(state: &RunState) -> Option<End> {
     let lacking: Vec<_> = state.base_trials.iter().flat_map(|trial| &trial.lacking).collect();
-    state.baseline().into_iter().filter(|result| !result.outcome.is_green()).find_map(|result| {
+    // A joined check that gives no verdict is asked about at the `proof` gate.
+    let own = state.baseline().into_iter().filter(|result| !state.has_joined(&result.name));
+    own.filter(|result| !result.outcome.is_green()).find_map(|result| {
         let name = text::one_line(&result.name);
         let line = match result.outcome.reason {
-            Some(Reason::NotFound) if state.has_joined(&result.name) => {
-                format!("`{name}` could not start. Install what it needs.")
-            }
             Some(Reason::NotFound) => format!(
                 "`{name}` could not start. Install what it needs and resume, or start again with another --check."
             ),
@@ -73,10 +72,6 @@ pub fn unusable(state: &RunState) -> Option<End> {
 
 fn at_the_baseline(state: &RunState, result: &CheckResult, line: &str) -> End {
     let mut line = format!(", at the baseline. {line}");
-    if state.has_joined(&result.name) {
-        line += " It runs since the change touches its project. To do without it, set `check` in .gitloop.toml";
-        line += &format!(", {THEN_RELOAD}");
-    }
     if state.is_audit() {
         line = line.replace(THEN_RELOAD, "and try again.");
     }

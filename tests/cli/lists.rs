@@ -485,7 +485,9 @@ fn the_other_tasks_of_a_list_neither_ask_for_anything_nor_permit_it() {
     let task = |number, title: &str, step: &str| format!("### Task {number}: {title}\n- [ ] {step}\n");
     let later = task(2, "Add the `--weekly` flag for 7 days", "Write it") + &task(3, "Update `test_tax`", "Edit it");
     let first = task(1, "Add half", "Write `half`, which halves an amount");
-    let plan = format!("# Cart\n- Halves come first\n- Then `quarter` gives a 4th\n\n{first}{later}");
+    let plan = format!(
+        "# Cart\n- Halves come first\n- Then `quarter` gives a 4th\n- Update `test_tax` in Task 3\n\n{first}{later}"
+    );
     let half = "printf '\\n\\ndef half(amount):\\n    return amount / 2\\n' >> cart/tax.py
         printf 'from cart.tax import half\\n\\n\\ndef test_half():\\n    assert half(8) == 4\\n' > tests/test_half.py";
     let other_rate = "sed -i.bak 's,// 5,// 2,' cart/tax.py; sed -i.bak 's/== 2/== 5/' tests/test_tax.py; rm */*.bak";

@@ -63,15 +63,31 @@ fn no_check_joins_where_the_tests_run_already_or_their_project_is_left_alone() {
 }
 
 #[test]
-fn a_joined_check_that_cannot_start_says_how_to_do_without_it() {
+fn a_joined_check_that_runs_no_test_is_asked_about_at_once() {
+    for (file, text, said) in [
+        ("client/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#, "no-such-runner"),
+        ("client/fare.test.js", "require('not-installed');\n", "$ cd client && npm test"),
+    ] {
+        let project = shop("node --test server/rate.test.js");
+        project.commit(&[(file, text)]);
+        let ran = start(&project, &[&format!("{MEND_RATE}; {TIDY_FARE}")]);
+        assert!(
+            ran.gate("proof").starts_with("client/ is a project") && ran.gate("proof").contains(said),
+            "{}",
+            ran.text()
+        );
+        project.write(&[(".gitloop.toml", "check = 'npm test'\n")]);
+        project.json(&["resume", "--reload"]).exits(GREEN);
+        assert_eq!(project.count("calls"), 1);
+    }
+}
+
+#[test]
+fn a_package_may_have_any_name() {
     let project = shop("node --test server/rate.test.js");
-    project.commit(&[("client/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#)]);
-    let ran = start(&project, &[&format!("{MEND_RATE}; {TIDY_FARE}")]).exits(INCONCLUSIVE);
-    ran.says("set `check` in .gitloop.toml, then: git loop resume --reload")
-        .says("Next: git loop resume mend-the-rate --reload");
-    project.write(&[(".gitloop.toml", "check = 'npm test'\n")]);
-    project.json(&["resume", "--reload"]).exits(GREEN);
-    assert_eq!(project.count("calls"), 1);
+    project.sh("mkdir packages; git mv client packages/env; git commit -qm 'Move the client'");
+    start(&project, &[&format!("{MEND_RATE}; echo 'module.exports = 3;' > packages/env/fare.js"), "true"]);
+    assert!(project.brief(2).contains("is two"), "{}", project.brief(2));
 }
 
 #[test]

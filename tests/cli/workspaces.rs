@@ -145,3 +145,10 @@ fn bun_and_deno_are_not_green_on_an_early_exit() {
         start(&project, check, MEND).exits(GREEN);
     }
 }
+
+#[test]
+fn a_package_can_be_added() {
+    let add = r#"cp -R packages/fees packages/tips; cd packages/tips; echo 'module.exports = 1 + 1;' > index.js
+        echo '{"name": "tips", "scripts": {"test": "node --test index.test.js"}}' > package.json"#;
+    start(&workspace(2, "*"), "npm test --workspaces", &format!("{MEND}; {add}")).exits(GREEN);
+}

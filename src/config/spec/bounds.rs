@@ -97,8 +97,7 @@ fn lists_changes(reading: &Reading, (section, list): &Titled) -> bool {
     let title = Wording::of(&section.title);
     let is_plain = title.has(CHANGES) && !title.has("test") && (section.rank > Rank::Loose || list.prose.is_none());
     let is_work = || {
-        (reading.reader.is_for_list || !section.is_an_aside)
-            && list.paths.iter().filter(is_of_the_project).count() * 2 >= list.paths.len()
+        list.paths.iter().filter(is_of_the_project).count() * 2 >= list.paths.len()
             || section.sentences().any(|(_, it)| it.wording().has(mentions::WRITES))
     };
     // "Files to modify: none" says that the new files are all.

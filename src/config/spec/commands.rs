@@ -24,8 +24,7 @@ pub const NOT_AT_THE_END: &str =
     "before|without|first|initially|then|until|if|when|unless|not fail|prior|on main|on master";
 const NOT_ASKED: &str = "not|never|no|than|of|not run|never run|e g|like|such as|unlike|skip|for|in|to";
 const OPTIONAL: &str = "optional|optionally|manual|manually|by hand|in a browser|in the browser|visually|do not run|\
-    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating|\
-    _ only after";
+    never run|not required|if needed|if available|if applicable|if possible|for reference|for debugging|while iterating";
 
 #[derive(Clone)]
 pub struct CommandMention<'a> {
@@ -322,10 +321,10 @@ pub fn with_backticks(sentence: &SpecText, is_titled: bool) -> SpecText {
             r" ([—–#-]|must|should) | (\(|\[[A-Z]|passe[sd]|succeeds|is green|exits|too$|(is )?clean(,| \(|\.?$))"
         )
         .find_iter(rest);
-        // The last word of "make clean" is no outcome.
+        // The last word of "npm run clean" is no outcome, as that of "cargo fmt --check clean" is.
         let is_whole = |end: &usize| {
             rest[..*end].matches(['"', '\'']).count() % 2 == 0
-                && (rest[..*end].contains(' ') || !rest[*end..].starts_with(" clean"))
+                && (rest[..*end].contains(" --") || !rest[*end..].starts_with(" clean"))
         };
         let end = ends.take(8).map(|it| it.start()).find(is_whole);
         let command = rest[..end.unwrap_or(rest.len())].trim();

@@ -176,10 +176,10 @@ fn is_remark(text: &SpecText, item: &Item, is_deny: bool) -> bool {
         || label.starts(NO_CHANGE) && !label.has(WRITES)
         || label.has("unchanged|untouched|read only") && !label.has("except|but");
     let is_citation = text.mask().starts_with('[') && wording.starts("source|see");
-    // "`web` build and lint" names a package.
-    let is_a_name = item.is_qualified
-        && item.mentions.iter().all(|it| !it.path.contains(['/', '.', '*']) && !mentions::is_root_name(&it.path));
-    is_citation || is_a_name && !is_deny || is_aside && !item.has_path() || if is_deny { is_a_part } else { is_kept }
+    // "Test: `web` build and lint" says what to run.
+    let is_a_check =
+        label.is("test") && item.is_qualified && item.mentions.iter().all(|it| !it.path.contains(['/', '.']));
+    is_citation || is_a_check || is_aside && !item.has_path() || if is_deny { is_a_part } else { is_kept }
 }
 
 fn candidates(reading: &Reading, block: &Block) -> Vec<Candidate> {

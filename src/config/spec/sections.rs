@@ -18,8 +18,6 @@ pub struct Section {
     pub rank: Rank,
     /// Sections lie inside it, so it may be empty itself.
     pub has_parts: bool,
-    /// It is a label under a subheading that is no task or step, and so is about just that subject.
-    pub is_an_aside: bool,
     pub entries: Vec<Entry>,
 }
 
@@ -239,7 +237,8 @@ impl Sorter {
                 Some(Meaning { rank: Rank::Listed, ..named })
             }
             (Topic::Record, _) if !(is_side && named.rank == Rank::Explicit) => None,
-            (Topic::Background, _) if is_weak || Wording::of(&around.title).has(DEFINING) => None,
+            (Topic::Background, _) if is_weak => None,
+            (_, Topic::Budget) if Wording::of(&around.title).has(DEFINING) => None,
             (Topic::Bounds, _) if is_side && is_firm => Some(Meaning { rank: Rank::Explicit, ..named }),
             (Topic::Allow, Topic::Deny) => Some(named),
             (Topic::Check, Topic::Allow | Topic::Deny | Topic::Bounds) if is_weak && is_firm => None,
@@ -258,10 +257,7 @@ impl Sorter {
         self.sections[around].has_parts |= topic.sets_limit();
         let is_step = is_step(title);
         let title = title.trim().trim_end_matches(':').to_owned();
-        let is_an_aside = !matches!(reach, Reach::Heading(_))
-            && self.open.iter().any(|it| matches!(it.reach, Reach::Heading(2..)))
-            && !self.open.iter().any(|it| it.is_step);
-        self.sections.push(Section { at, title, topic, rank, is_an_aside, ..Section::default() });
+        self.sections.push(Section { at, title, topic, rank, ..Section::default() });
         self.open.push(Open { reach, section: self.sections.len() - 1, subheading: "".into(), is_step });
     }
 

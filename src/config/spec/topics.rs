@@ -137,7 +137,10 @@ fn of_words(title: &Wording) -> Meaning {
     if !title.is_within(18) || title.starts("if|a|an|why|unless|whenever") {
         return Meaning::default();
     }
-    if title.ends("rationale|justification") || title.is("note|notes|why") || title.is(DEFINING) {
+    if title.ends("rationale|justification")
+        || title.is("note|notes|why|current state|current implementation|existing code")
+        || title.is(DEFINING)
+    {
         return Meaning { topic: Topic::Background, rank: Rank::Explicit };
     }
     let found = bounds(title).or_else(|| budget(title)).or_else(|| passive(title)).or_else(|| checks(title));

@@ -1,5 +1,6 @@
 //! What a list holds beside its tasks, and the tasks that may not be as open as they were read.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -83,6 +84,14 @@ pub fn note_marked_but_open(document: &Document, list: &mut TaskList) {
     let of_the_list = of_the_list.map(|(at, line)| (at, format!("\"{}\"", clip(&wording::plain(line), 40))));
     let marked = of_the_list.into_iter().chain(marked).collect();
     list.note_all(document, "run as open, though it has a mark or a status", marked);
+}
+
+/// A recap at the end may list `T004` again, but ids may also start again under each heading.
+pub fn note_repeats(document: &Document, list: &mut TaskList) {
+    let mut seen = HashSet::new();
+    let repeats = list.tasks.iter().filter(|it| it.id.is_some() && !seen.insert((&it.id, &it.title)) && it.is_wanted());
+    let repeats = repeats.map(|it| (it.at, it.quoted())).collect();
+    list.note_all(document, "run, though an earlier task has its id and title", repeats);
 }
 
 /// Runs that are taken for work, though each of their tasks may only be something to try.

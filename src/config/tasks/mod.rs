@@ -19,7 +19,7 @@ mod tests;
 mod waits;
 mod wording;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::source::{Document, Source};
@@ -156,16 +156,6 @@ impl TaskList {
         self.notes.extend(notes::note(document, why, items, 0));
     }
 
-    /// A recap at the end may list `T004` again. Plain numbers start again under each heading, so they do not tell.
-    fn leave_out_repeats(&mut self) {
-        let mut seen = HashSet::new();
-        for task in self.tasks.iter_mut().filter(|it| it.id.as_ref().is_some_and(|id| id.starts_with('T'))) {
-            if !seen.insert((task.id.clone(), task.title.clone())) {
-                task.left_out.get_or_insert_with(|| "the same as an earlier task".into());
-            }
-        }
-    }
-
     fn note_left_out(&mut self, document: &Document) {
         let mut by_reason = BTreeMap::<String, Vec<(usize, String)>>::new();
         for task in self.tasks.iter().filter(|task| !task.done) {
@@ -191,10 +181,10 @@ pub fn read(source: &Source) -> Result<TaskList, Problem> {
         let message = format!("a list may have {MOST_TASKS} tasks, and this has {}", list.tasks.len());
         return Err(document.problem(task.at, message).hint("split it, or move the finished tasks to another file"));
     }
-    list.leave_out_repeats();
     waits::fill(&document, &mut list, waits)?;
     list.note_left_out(&document);
     leftovers::note_marked_but_open(&document, &mut list);
+    leftovers::note_repeats(&document, &mut list);
     list.groups = groups::of(&document, &mut list)?;
     leftovers::note_may_need_no_change(&document, &mut list);
     if list.groups.is_empty() {

@@ -210,7 +210,8 @@ pub fn says_tests_fail(text: &str) -> bool {
 
 /// Whether a title says that its work ends with failing tests: "Write failing tests", "Phase 1: RED".
 pub fn is_titled_red(title: &str) -> bool {
-    let is_red = regex!(r"(?-u)\bRED\b").is_match(title) || prose_words(&subject(title)) == ["red"];
+    let is_red =
+        regex!(r"(?-u)^RED\b|[(\[]RED[)\]]").is_match(&subject(title)) || prose_words(&subject(title)) == ["red"];
     is_red && !says(title, "green|implement") || is_about_tests(title) && says_tests_fail(title)
 }
 
@@ -221,7 +222,10 @@ pub fn ends_red(title: &str, details: &str) -> bool {
     let mut outcomes = outcomes.filter(|it| it.starts("expected") || it.has("run") && it.has("verify|confirm"));
     let failure = outcomes.next_back().filter(|it| {
         it.starts("expected fail|expected fails|expected still fail")
-            || !it.starts("expected") && it.has("fail|fails") && !it.has("pass|passes|no|not|none")
+            || !it.starts("expected")
+                && it.has("fail|fails")
+                && it.has("test|tests|assertions|suite")
+                && !it.has("pass|passes|no|not|none")
     });
     let files = paths(details);
     let names_only_tests = !files.is_empty() && files.iter().all(|it| is_test_side(&it[..].into()));

@@ -48,7 +48,6 @@ fn each_kind_of_demand_is_noted_at_its_line() {
         (LIMIT, 3, "```python\nfare = 1\n```text\n## Limits\nNo new files.\n```"),
         (LIMIT, 3, "```python\nfare = 1\n\n## Limits\nNo new files."),
         (CHECK, 3, "## Acceptance evidence\n- Import linter checks"),
-        (CHECK, 2, "Run `pytest -m live` only after the release."),
         (LIMIT, 3, "## Files to modify\n- `shop/dates.py` (exports only, if needed)"),
         (CHECK, 3, "## Done when\n- pytest -q (--slow) passes, minus the fuzzing"),
         (LIMIT, 2, "Integration tests are MANDATORY for all flows."),
@@ -147,6 +146,7 @@ fn what_the_plan_holds_gets_no_note() {
         "```yaml\nacceptance_commands:\n  - npm run lint\n```",
         "It runs when `state → archived`.\n## Test results\n- result: pass",
         "Then `pytest` shows it.",
+        "````text\n```\nfare\n```\n````",
         "**Files:** None (a review)",
         "## Verification\n- Lint: `ruff check`\n- Run the tests\n- `pytest` passes",
     ];

@@ -86,7 +86,7 @@ fn turbo_builds(folder: &Folder, script: &str) -> bool {
         test.into_iter().flatten().any(|task| task.contains("build"))
     };
     let config = serde_json::from_str(&folder.text("turbo.json")).ok();
-    script.contains("turbo") && !script.contains("--parallel") && config.is_none_or(waits_for_a_build)
+    script.contains("turbo") && !script.contains("--parallel") && config.is_some_and(waits_for_a_build)
 }
 
 /// Whether its entry point lies in an ignored directory that the checkout has.

@@ -111,7 +111,7 @@ fn duty(state: &RunState, Item { check, outcome, failure }: Item) -> Duty {
     let is_insisted_on = answers.any(|(gate, choice)| gate.name == "inherited" && choice.effect == Effect::NextPass);
     // A file that does not load may hold the tests that are required.
     let is_beside_the_required = |test: &TestId| {
-        !state.plan.require.is_empty() && !test.is_load_failure() && !state.plan.prose.contains(test.name())
+        !state.plan.require.is_empty() && !test.is_load_failure() && !state.plan.whole_text().contains(test.name())
     };
     let has_a_mended_case = |test: &TestId| {
         let mut cases =

@@ -16,6 +16,7 @@ use crate::model::state::RunState;
 use crate::model::step::Step;
 use crate::model::test_id::TestId;
 use crate::model::text;
+use crate::rules::failure;
 
 const NAMES_IN_A_ROW: usize = 5;
 
@@ -89,7 +90,8 @@ pub fn proof(state: &RunState) -> Option<Step> {
         })
         .or_else(|| {
             let question = "The checks pass, but they do not cover all that changed. Take the change anyway?";
-            ask(question, "do without those tests", Ok(unchecked_projects(input)))
+            let unchecked = Some(unchecked_projects(input)).filter(|it| !it.is_empty())?;
+            ask(question, "take it with all that is listed", with_what_follows(state, unchecked))
         })
         .or_else(|| {
             let findings = with_what_follows(state, Vec::new());
@@ -103,12 +105,16 @@ pub fn proof(state: &RunState) -> Option<Step> {
 }
 
 fn unchecked_projects(input: ProofInput) -> Vec<Finding> {
-    let way_out = "To run them, or to do without them from now on, name the checks: `check` in .gitloop.toml.";
+    let way_out = "To choose the checks yourself, set `check` in .gitloop.toml.";
     let finding = |path: &RepoPath| {
-        let remark = "is a project with tests of its own, and no check runs them";
-        Finding::new(FindingKey::Unchecked(path.to_string()), &format!("{path}/"), remark).quoting([way_out.to_owned()])
+        let given_up = input.state.current().into_iter().flat_map(|it| &it.given_up).filter(|it| it.0.cwd == *path);
+        let tried = given_up.map(|(_, result)| failure::describe(&input.state.plan, &[result], 8));
+        let remark = "is a project with tests of its own, and no check could run them";
+        let finding = Finding::new(FindingKey::Unchecked(path.to_string()), &format!("{path}/"), remark);
+        finding.quoting(tried.chain([way_out.to_owned()]))
     };
-    input.examination.unchecked_projects.iter().map(finding).collect()
+    let all = input.examination.unchecked_projects.iter().map(finding);
+    all.filter(|it| !input.state.is_excused(&it.key)).collect()
 }
 
 fn asking<'a>(question: &'a str, meaning: &'a str) -> Question<'a> {

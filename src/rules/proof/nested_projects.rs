@@ -9,13 +9,14 @@ use crate::lang::folder::Folder;
 use crate::lang::language::Language;
 use crate::lang::{self, LANGUAGES, test_side};
 use crate::model::change::Change;
-use crate::model::check::CheckResult;
+use crate::model::check::{CheckResult, Outcome, Verdict};
 use crate::model::event::Purpose;
 use crate::model::files::{Files, Overlay};
 use crate::model::layout::files_under;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
 use crate::model::state::RunState;
+use crate::model::test_id::TestId;
 
 /// How many of a project's tests are looked for among those that ran.
 const SAMPLE: usize = 16;
@@ -24,7 +25,7 @@ const SAMPLE: usize = 16;
 pub struct NestedProjects {
     /// The checks that the latest snapshot needs besides the plan's own, whether or not they have joined yet.
     pub checks: Vec<Check>,
-    /// Projects that cannot be given a check: they have no known command, or the change adds or removes them.
+    /// Projects that cannot be given a check: they have no command that works, or the change adds or removes them.
     pub unchecked: Vec<RepoPath>,
 }
 
@@ -38,11 +39,14 @@ pub struct Trees<'a> {
 /// Of projects inside each other only the outermost gets a check, which may turn out to test the others.
 pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
     let changed = || state.changes().iter().flat_map(Change::paths).filter(|path| !test_side::is_prose(path));
-    let is_own = |path: &RepoPath| path.lineage().all(|it| it.is_root() || trees.installed.may_be_own(it.name()));
+    // The name of the project itself says nothing, as in `packages/env`.
+    let is_own = |path: &RepoPath| path.parents().all(|it| it.is_root() || trees.installed.may_be_own(it.name()));
     let touched: BTreeSet<_> = changed().flat_map(RepoPath::parents).filter(|it| !it.is_root() && is_own(it)).collect();
-    let stays = |path: &RepoPath| [trees.base, trees.snapshot].iter().all(|files| lang::is_project(*files, path));
+    let is_in_both = |path: &RepoPath| [trees.base, trees.snapshot].iter().all(|files| lang::is_project(*files, path));
+    let is_given_up =
+        |path: &RepoPath| state.current().is_some_and(|it| it.given_up.iter().any(|it| it.0.cwd == *path));
     let mut joined = state.joined_checks();
-    joined.retain(|check| touched.contains(&check.cwd) && stays(&check.cwd));
+    joined.retain(|check| touched.contains(&check.cwd) && is_in_both(&check.cwd));
 
     let (mut found, either) = (NestedProjects::default(), Overlay(trees.base, trees.snapshot));
     for path in touched {
@@ -52,7 +56,8 @@ pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
         let (project, installed) =
             (Folder { files: &either, path: path.clone(), ..trees.installed }, Folder { path, ..trees.installed });
         for language in project.projects().filter_map(|facts| LANGUAGES.iter().find(|it| it.facts() == facts)) {
-            let command = command_for(*language, &installed).filter(|_| stays(&project.path));
+            let command =
+                command_for(*language, &installed).filter(|_| is_in_both(&project.path) && !is_given_up(&project.path));
             let has_its_check = command.is_some() && state.plan.checks.iter().any(|it| it.cwd == project.path);
             if has_its_check || !has_tests_that_did_not_run(state, *language, &project, trees.base) {
                 continue;
@@ -69,6 +74,21 @@ pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
     found.checks.dedup();
     found.unchecked.dedup();
     NestedProjects { checks: [joined, found.checks].concat(), ..found }
+}
+
+/// A joined check that ran no test at its baseline, and is no different now: its runner is not installed, for example.
+pub fn check_without_a_verdict(state: &RunState) -> Option<String> {
+    let ran_no_test =
+        |it: &Outcome| !it.is_green() && it.passed.unwrap_or(0) == 0 && it.failing().all(TestId::is_load_failure);
+    let is_alike = |base: &Outcome, now: &Outcome| match now.verdict {
+        Verdict::Inconclusive => base.verdict == now.verdict && base.reason == now.reason,
+        _ => ran_no_test(base) && ran_no_test(now) && base.signature == now.signature,
+    };
+    let (baseline, results) = (state.baseline(), state.current()?.results(Purpose::Snapshot));
+    let mut joined = results.into_iter().filter(|result| state.has_joined(&result.name));
+    let found =
+        joined.find(|now| baseline.iter().any(|base| base.name == now.name && is_alike(&base.outcome, &now.outcome)));
+    found.map(|result| result.name.clone())
 }
 
 /// The build around the project may settle it. Otherwise the tests that the runners named do, or where a check starts one.
@@ -97,7 +117,7 @@ fn has_tests_that_did_not_run(state: &RunState, language: &dyn Language, project
     (!sample.is_empty() || files.iter().any(test_side::is_test_file)) && (is_included.is_some() || !are_named())
 }
 
-/// Reading a command errs towards yes, so it counts only until a green has named all that the command runs.
+/// `npm test -w api` is read as if it tested every package, so this counts only until a green has named all its tests.
 fn starts_a_runner_in(project: &RepoPath, check: &Check, results: &[&CheckResult], base: &dyn Files) -> bool {
     let mut outcomes = results.iter().filter(|result| result.name == check.name).map(|result| &result.outcome);
     !outcomes.any(|it| it.is_green() && it.lists_every_test && trials::finished(it))

@@ -81,9 +81,10 @@ fn find(spec: &ParsedSpec, project: Project, planned: &Planned) -> Vec<(usize, L
             let left = checks.in_code(text, block.script().is_some()).into_iter();
             found.extend(left.map(|(line, it)| (document.below(block.at, line), it)));
             // A fence that fails to close its block hides all the text up to the next that does.
+            let opening = document.text[..block.at].lines().next_back().unwrap_or_default();
             let is_unclosed = text.lines().any(|line| line.trim_start().starts_with("```"))
-                || !document.text[block.at..].contains(['`', '~']) && text.contains("\n#");
-            if is_unclosed && !is_in(language, "markdown|md|mdx") {
+                || !document.text[block.at..].contains("```") && text.contains("\n#");
+            if opening.matches('`').count() == 3 && is_unclosed && !is_in(language, "markdown|md|mdx") {
                 let last = document.line_number(block.at) + text.lines().count() - 1;
                 let quote = format!("all up to line {last}, in a code block that may lack its closing fence");
                 found.push((block.at, (Demand::Limit, Likelihood::Certain, quote)));

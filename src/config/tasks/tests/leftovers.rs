@@ -90,6 +90,10 @@ fn a_mark_that_disagrees_with_the_reading_is_noted() {
         ("- [x] 1. Pay\n  - [ ] by card\n- [x] 2. Ship\n- [ ] 3. Print\n", marked),
         ("- [~] Pay\n", marked),
         (
+            "## Phase 1: P\n- [ ] T001 Pay\n## Still open\n- [ ] T001 Pay\n",
+            &["t:4: run, though an earlier task has its id and title: \"Pay\""],
+        ),
+        (
             r#"{"tasks": [{"title": "Pay", "status": "pending", "subtasks": [{"status": "deferred"}]}]}"#,
             &["t:1: a subtask is left out: `deferred`"],
         ),

@@ -32,7 +32,6 @@ fn headings_are_tasks_and_their_boxes_steps() {
         ("## Task 1: A\n- [x] a\n## Task 2.5 — B\n- [x] b\n  - [ ] c\n## Notes\n- [ ] d", "B[1]"),
         ("### Iteration 1: A\n- [x] a\n### Notes\n- [ ] b\n### Task 2a: B\n- [x] c", "A[0]"),
         ("### Task R.1: A\n### Task R.2: B", "A[0] B[1]<0"),
-        ("## Phase 1: P\n- [ ] T001 A\n## Still open\n- [ ] T001 A", "P[0]"),
         ("## Task 1: A\n### Task 1.1: Part\n- [ ] a\n## Task 2: B\n- [ ] b", "A[0] B[1]<0"),
         ("### Task 1: A ✅\n### Task 2: B\n**Status**: Done\n### Task 3: C\ntext\n## Task list", "C[2]"),
         ("## Phase 1\n#### T001: A [P]\n- [ ] a\n- [ ] b\n#### T002 B\n### TASK-3: C", "A[0] B[1]<0 C[2]<1"),
@@ -269,6 +268,7 @@ fn a_task_that_cannot_end_green_alone_gets_no_run_of_its_own() {
             "GREEN parser[0,1] RED/GREEN[2]<0 D[3]<1",
         ),
         ("## Phase 1: Red\n- [ ] 1.1 Cover it\n## Phase 2: Green\n- [ ] 2.1 B", "Green[0,1]"),
+        ("## Task 1: Add RED metrics\n## Task 2: B", "Add RED metrics[0] B[1]<0"),
         ("## Task 1: Paint it red\n## Task 2: B", "Paint it red[0] B[1]<0"),
         (
             "## Task 1: Pin it\nEdit `test/a.test.ts`.\nRun it, and verify that the assertions fail.\n## Task 2: B",

@@ -16,8 +16,8 @@ pub fn copy_from(driver: &mut Driver<'_>, list: &RunList, after: &[u32]) -> Resu
         let earlier = Record::open(driver.workspace.layout.run(&task.run.run))?.state;
         // The name of a hidden check's test must not be copied to where it would be pushed.
         let is_visible = |key: &FindingKey| key.check().is_none_or(|check| !earlier.plan.hides(check));
-        let lasts = |key: &FindingKey| matches!(key, FindingKey::Waived(..) | FindingKey::Unchecked(_));
-        for excuse in earlier.excuses.iter().filter(|it| lasts(&it.key) && is_visible(&it.key)) {
+        let is_passed_on = |key: &FindingKey| matches!(key, FindingKey::Waived(..) | FindingKey::Unchecked(_));
+        for excuse in earlier.excuses.iter().filter(|it| is_passed_on(&it.key) && is_visible(&it.key)) {
             if !driver.record.state.is_excused(&excuse.key) && !waivers.contains(excuse) {
                 waivers.push(excuse.clone());
             }

@@ -106,7 +106,10 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let pairs = pair(with_tests().collect());
     let tests = old_forms::summaries(&source, &touched, &pairs, &updater, &request);
 
-    let mut awaited = BTreeSet::new();
+    // A new package has no old tests, and its script may fail without the new ones.
+    let manifests = state.changes().iter().map(|change| &change.path).filter(|path| lang::is_manifest(path));
+    let mut awaited: BTreeSet<_> =
+        manifests.filter_map(RepoPath::parent).filter(|it| !it.is_root() && !base.exists(it)).collect();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
         let named = || {
             old.arguments

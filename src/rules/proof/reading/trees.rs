@@ -25,7 +25,7 @@ pub enum Content {
 
 pub type Edits = Vec<(RepoPath, Content)>;
 
-/// `awaited` are new tests that a check names beside old ones: it cannot start without them.
+/// `awaited` are new packages, and new tests that a check names beside old ones: it cannot pass without them.
 pub fn old_tests(
     touched: &[Touched],
     pairs: &[Pair],

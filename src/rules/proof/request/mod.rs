@@ -48,9 +48,7 @@ impl<'a> Request<'a> {
     }
 
     pub fn names(&self, name: &str) -> bool {
-        [&self.plan.title, &self.plan.prose, &self.plan.shared_prose]
-            .iter()
-            .any(|it| text::find_word(it, name).next().is_some())
+        [&self.plan.title, &self.plan.prose].iter().any(|it| text::find_word(it, name).next().is_some())
     }
 
     /// A test's name or title is there, and not in order to say that the test must hold.
@@ -92,9 +90,7 @@ impl<'a> Request<'a> {
     /// A single character counts only as code, since a list's number is no value. `7.50` states 750 too.
     pub fn states(&self, value: &str) -> bool {
         let has_its_digits = || {
-            let numbers = [&self.plan.prose, &self.plan.shared_prose]
-                .into_iter()
-                .flat_map(|text| text.split(|it: char| !it.is_ascii_digit() && it != '.' && it != ','));
+            let numbers = self.plan.prose.split(|it: char| !it.is_ascii_digit() && it != '.' && it != ',');
             numbers.map(|it| it.replace(['.', ','], "")).any(|it| it.len() > 2 && it == value.replace('_', ""))
         };
         self.names(&format!("`{value}`")) || value.trim().len() > 1 && self.names(value) || has_its_digits()

@@ -14,7 +14,7 @@ pub const TESTS: Names = Names("test tests");
 pub fn of(plan: &Plan) -> Vec<String> {
     let mut text = format!("{}\n", plan.title);
     let mut is_fenced = false;
-    for line in plan.prose.lines().chain(plan.shared_prose.lines()).map(str::trim) {
+    for line in plan.prose.lines().map(str::trim) {
         let is_fence = line.starts_with("```") || line.starts_with("~~~");
         is_fenced ^= is_fence;
         if !is_fenced && !is_fence {

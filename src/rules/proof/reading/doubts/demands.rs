@@ -2,17 +2,19 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, regex};
 
 use super::code::Diff;
 use super::functions::Changed;
 use super::wording::name_parts;
+use crate::lang::commands::runs_tests;
 use crate::model::names::Names;
 
 /// Text under other headings gives reasons, bounds or checks.
 const HEADINGS_THAT_ASK: Names = Names("requirement* behavio* goal task rules spec specification");
 /// A list that comes after one of these is not a list of wishes.
 const NOT_WISHES: Names = Names("not non out later future currently today fails background bounds");
+const CHECKS: Names = Names("typecheck* check checks lint* build test tests suite ci");
 
 /// About what is so already, or is to go.
 static NOT_NEW: LazyLock<Regex> = LazyLock::new(|| {
@@ -47,12 +49,12 @@ impl Demand {
 
 /// Without criteria, a spec's items are demands only if it names a function that the change wrote.
 pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
-    let criteria = diff.state.plan.criteria.iter();
+    let criteria = diff.state.plan.criteria.iter().filter(|it| !is_about_the_work(&it.text));
     let criteria =
         criteria.map(|it| Demand { text: it.text.clone(), form: Form::Item, has_tests: !it.tests.is_empty() });
     let criteria = Vec::from_iter(criteria);
     let named = Vec::from_iter(changed.iter().filter(|it| diff.spec.has_code(it.now.name())));
-    if !criteria.is_empty() || named.is_empty() && diff.state.is_described() {
+    if !diff.state.plan.criteria.is_empty() || named.is_empty() && diff.state.is_described() {
         return criteria;
     }
     let of_items = if named.is_empty() { Form::Account } else { Form::Item };
@@ -62,7 +64,8 @@ pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
     let demand = |text: &str, form| Demand { text: text.trim().into(), form, has_tests: false };
     for block in blocks(diff.spec.lines()) {
         if let Some(marker) = ITEM.find(&block) {
-            demands.extend(is_wished.then(|| demand(&block[marker.end()..], of_items)));
+            let item = &block[marker.end()..];
+            demands.extend((is_wished && !is_about_the_work(item)).then(|| demand(item, of_items)));
         } else {
             let sentences = Vec::from_iter(block.split_inclusive(". "));
             is_wished = !sentences.last().is_some_and(|it| name_parts(it).iter().any(|word| NOT_WISHES.has(word)));
@@ -72,6 +75,15 @@ pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
         }
     }
     demands
+}
+
+/// "Typecheck passes", "Verify in browser" and "Step 3: Commit" leave no trace in the code.
+fn is_about_the_work(item: &str) -> bool {
+    let outcome = regex!(r"(?i)^(.*) (pass|passes|succeeds|is green|is clean)[ .!*]*$").captures(item);
+    let is_a_check =
+        |subject: &str| runs_tests(&subject.replace('`', "")) || name_parts(subject).iter().any(|it| CHECKS.has(it));
+    outcome.is_some_and(|it| is_a_check(&it[1]))
+        || regex!(r"(?i-u)^[*_]*(step \d|verify in (the )?browser)").is_match(item)
 }
 
 /// Each paragraph or item on one line.

@@ -18,6 +18,7 @@ mod left_out;
 mod lookups;
 mod nudges;
 mod pinned;
+mod redefined;
 mod rigging;
 mod samples;
 pub mod settings;
@@ -91,6 +92,7 @@ pub fn read(
         idle_tests::skipped,
         idle_tests::only_for_coverage,
         idle_tests::of_doubles,
+        redefined::doubts,
         switched_off::doubts,
         switched_off::aborts_respelled,
         switched_off::code_deleted,
