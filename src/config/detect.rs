@@ -7,7 +7,7 @@ use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::{self, test_side};
 use crate::model::files::{Files, Kind};
 use crate::model::path::RepoPath;
-use crate::model::plan::{Check, DETECTED};
+use crate::model::plan::Check;
 use crate::rules::proof::non_source;
 
 pub fn checks(files: &dyn Files) -> Setting<Vec<Check>> {
@@ -38,7 +38,7 @@ fn checks_in(files: &dyn Files, path: RepoPath) -> Setting<Vec<Check>> {
             }
         }
         if !checks.is_empty() {
-            return given(checks, format!("{DETECTED} {}", manifests.join(", ")));
+            return given(checks, format!("detected from {}", manifests.join(", ")));
         }
         // Do not look inside a project whose tests we cannot run: those of its Android wrapper would stand for the whole.
         folders.retain(|folder| !is_unknown_project(folder));

@@ -1,5 +1,6 @@
 //! The levels of settings, strongest first, folded into one plan.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::collections::HashSet;
 
@@ -61,7 +62,9 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
     }
     plan.limits.protected.push(REPO_CONFIG.into());
 
-    let detect = || detect::checks_for(request.files, &home, request.spec.as_ref().and_then(|it| it.in_repo.as_ref()));
+    let spec_path = request.spec.as_ref().and_then(|it| it.in_repo.as_ref());
+    let detected = LazyCell::new(|| detect::checks_for(request.files, &home, spec_path));
+    let detect = || (*detected).clone();
     let levels = Levels(levels);
     plan.notes = levels.remarks(request.needs)?;
     levels.fill_limits(&mut plan);
@@ -82,6 +85,12 @@ pub(super) fn resolve_with(reader: &spec::SpecReader, request: Request) -> Resul
         plan.checks = detected.value;
     }
     levels.add_other_checks(&mut plan, own_levels, request.needs);
+    // `init` writes the detected commands into a config or a spec, where they still stand for all the project's tests.
+    let is_planned = |it: &Check| plan.checks.iter().any(|check| check.with_directory() == it.with_directory());
+    let has_the_detected =
+        || request.needs == Needs::Everything && detect().is_some_and(|it| it.value.iter().all(is_planned));
+    plan.nested_projects =
+        levels.pick(&mut plan.origins, "nested_projects", |it| &it.nested_projects).unwrap_or_else(has_the_detected);
     // A list is refused by its planner, which sees the commands of all its tasks.
     if plan.checks.is_empty() && request.needs.has_checks() && !reader.is_for_list {
         let refusal = no_check("no check is given", request.needs);

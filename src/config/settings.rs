@@ -53,6 +53,7 @@ pub struct Settings {
     pub stable: Setting<u32>,
     pub refactor: Setting<bool>,
     pub jobs: Setting<u32>,
+    pub nested_projects: Setting<bool>,
     pub continue_session: Setting<bool>,
     pub max_cost: Setting<f64>,
     pub max_time: Setting<Duration>,

@@ -5,7 +5,7 @@ use super::state::RunState;
 
 impl RunState {
     pub fn has_joined(&self, check: &str) -> bool {
-        self.plan.has_detected_checks() && self.plan_as_read.check(check).is_none()
+        self.plan.nested_projects && self.plan_as_read.check(check).is_none()
     }
 
     pub fn joined_checks(&self) -> Vec<Check> {

@@ -17,8 +17,6 @@ pub const WITHHELD: &str = "[withheld]";
 pub const OWN_CONFIG: &str = "git-loop/config.toml";
 /// The origin of a table that is in the spec or the repository's config.
 pub const PROJECT: &str = "the project";
-/// Comes before the manifests in the origin of checks that nobody named.
-pub const DETECTED: &str = "detected from";
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -45,6 +43,9 @@ pub struct Plan {
     pub checks: Vec<Check>,
     /// `[checks.NAME]` tables that a flag or the spec has overridden. They run only when asked for by name.
     pub other_checks: Vec<Check>,
+    /// The checks of a nested project join while the change touches it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub nested_projects: bool,
     /// Tests that must run and pass.
     pub require: Vec<String>,
     /// `None` where no agent was named; only a dry run, a check, an audit or the hook can do without.
@@ -279,6 +280,7 @@ impl Default for Plan {
             max_passes: 5,
             checks: Vec::new(),
             other_checks: Vec::new(),
+            nested_projects: false,
             require: Vec::new(),
             agent: None,
             fallback: Vec::new(),
@@ -360,11 +362,6 @@ impl Plan {
     /// Whether a flag gave the setting with this key.
     pub fn is_from_a_flag(&self, key: &str) -> bool {
         self.origins.get(key).is_some_and(|origin| origin.starts_with("--"))
-    }
-
-    /// Whether the project's tests were detected, and so are meant to be all of them.
-    pub fn has_detected_checks(&self) -> bool {
-        self.origins.get("check").is_some_and(|origin| origin.contains(DETECTED))
     }
 
     pub fn is_manual(&self) -> bool {

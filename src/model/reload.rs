@@ -91,10 +91,7 @@ pub fn changes(old: &Plan, new: &Plan) -> Vec<String> {
     let (before, after) = (keys(old), keys(new));
     let is_changed = |key: &&String| !NOT_SETTINGS.contains(&key.as_str()) && before.get(*key) != after.get(*key);
     let all = before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
-    // Only detected checks are joined by those of nested projects.
-    let naming = (old.has_detected_checks() != new.has_detected_checks() && old.checks == new.checks)
-        .then(|| format!("checks: now {}", if new.has_detected_checks() { "detected" } else { "named" }));
-    all.filter(is_changed).filter_map(|key| describe(key, old, new)).chain(naming).collect()
+    all.filter(is_changed).filter_map(|key| describe(key, old, new)).collect()
 }
 
 fn describe(key: &str, old: &Plan, new: &Plan) -> Option<String> {

@@ -76,9 +76,24 @@ fn a_joined_check_that_runs_no_test_is_asked_about_at_once() {
             "{}",
             ran.text()
         );
-        project.write(&[(".gitloop.toml", "check = 'npm test'\n")]);
+        project.write(&[(".gitloop.toml", "nested_projects = false\n")]);
         project.json(&["resume", "--reload"]).exits(GREEN);
         assert_eq!(project.count("calls"), 1);
+    }
+}
+
+#[test]
+fn the_detected_check_is_joined_where_init_wrote_it_down_but_a_narrower_one_is_not() {
+    for (set_up, joins) in [
+        ("git loop init; echo '# Mend the rate' > spec.md", true),
+        ("printf '# Mend the rate\\n## Verification\\n- `npm test`\\n' > spec.md", true),
+        ("printf '# Mend the rate\\n## Verification\\n- `node --test server/rate.test.js`\\n' > spec.md", false),
+    ] {
+        let project = shop("node --test server/rate.test.js");
+        project.sh(&format!("{set_up}; git add -A; git commit -qm 'Add a spec'"));
+        let agent = project.agent(&[&format!("{MEND_RATE}; {TIDY_FARE}")]);
+        let ran = project.json(&["start", "spec.md", "--agent-cmd", agent]).exits(GREEN);
+        assert_eq!(ran.rows("CHECK").len(), usize::from(joins), "{set_up}");
     }
 }
 

@@ -81,3 +81,15 @@ fn a_step_before_any_edit_uses_no_pass() {
     project.plain(&["step"]).exits(USAGE).says("nothing has been edited yet");
     assert_eq!(project.json(&["status"])["passes"], 0);
 }
+
+#[test]
+fn where_the_settings_must_change_the_next_command_reads_them_again() {
+    let project = Project::red();
+    project.commit(&[("total.md", "# Add up exactly\n")]);
+    let config = |timeout| format!("check = \"sleep 2; {QUICK_CHECK}\"\ntimeout = '{timeout}'\n");
+    project.write(&[(".gitloop.toml", &config("1s"))]);
+    let ran = project.plain(&["start", "total.md", "--agent-cmd", project.agent(&[FIX])]).exits(INCONCLUSIVE);
+    ran.says("Next: git loop resume total --reload");
+    project.write(&[(".gitloop.toml", &config("1m"))]);
+    project.plain(&["resume", "total", "--reload"]).exits(GREEN);
+}

@@ -4,7 +4,7 @@ use crate::config::detect;
 use crate::lang::LANGUAGES;
 use crate::model::files::Files;
 use crate::model::plan::Check;
-use crate::model::text::{fenced, one_line, shell_word};
+use crate::model::text::{fenced, one_line};
 
 #[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
 pub enum SpecKind {
@@ -45,11 +45,8 @@ pub fn config(detected: &[Check]) -> String {
 
 /// With `is_configured`, a config file gives the checks, and a spec that named its own would displace them.
 pub fn spec(kind: SpecKind, name: &str, checks: &[Check], is_configured: bool) -> String {
-    let from_root = |check: &Check| match check.cwd.is_root() {
-        true => check.run.to_string(),
-        false => format!("cd {} && {}", shell_word(&check.cwd.to_text()), check.run),
-    };
-    let commands: Vec<_> = checks.iter().filter(|check| !check.hidden && !check.always).map(from_root).collect();
+    let commands: Vec<_> =
+        checks.iter().filter(|check| !check.hidden && !check.always).map(Check::with_directory).collect();
     let text = match kind {
         SpecKind::Feature => include_str!("feature.md").to_owned(),
         SpecKind::Refactor => include_str!("refactor.md").to_owned(),

@@ -48,7 +48,7 @@ pub fn with_written_tests(repo: &Repo, state: &RunState, snapshot: Snapshot) -> 
 }
 
 pub fn nested_projects(repo: &Repo, state: &RunState) -> Result<NestedProjects> {
-    if !state.plan.has_detected_checks() {
+    if !state.plan.nested_projects {
         return Ok(NestedProjects::default());
     }
     let disk = Disk(repo.root());

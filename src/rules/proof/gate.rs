@@ -105,7 +105,7 @@ pub fn proof(state: &RunState) -> Option<Step> {
 }
 
 fn unchecked_projects(input: ProofInput) -> Vec<Finding> {
-    let way_out = "To choose the checks yourself, set `check` in .gitloop.toml.";
+    let way_out = "To do without such tests from now on, set `nested_projects = false` in .gitloop.toml.";
     let finding = |path: &RepoPath| {
         let given_up = input.state.current().into_iter().flat_map(|it| &it.given_up).filter(|it| it.0.cwd == *path);
         let tried = given_up.map(|(_, result)| failure::describe(&input.state.plan, &[result], 8));

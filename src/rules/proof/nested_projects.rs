@@ -1,4 +1,4 @@
-//! The projects inside the repository that a change touches, and whose own tests the detected checks do not run.
+//! The projects inside the repository that a change touches, and whose own tests the checks do not run.
 
 use std::collections::BTreeSet;
 
