@@ -98,6 +98,14 @@ fn the_detected_check_is_joined_where_init_wrote_it_down_but_a_narrower_one_is_n
 }
 
 #[test]
+fn a_directory_of_tests_with_a_manifest_is_no_project() {
+    let project = shop("node --test server/rate.test.js");
+    project.commit(&[("tests/requirements.txt", "pytest\n"), ("tests/test_a.py", "def test_a():\n    assert 1\n")]);
+    let ran = start(&project, &[&format!("{MEND_RATE}; echo '# Slow.' >> tests/test_a.py")]).exits(GREEN);
+    assert_eq!(ran.rows("CHECK"), [""; 0]);
+}
+
+#[test]
 fn a_package_may_have_any_name() {
     let project = shop("node --test server/rate.test.js");
     project.sh("mkdir packages; git mv client packages/env; git commit -qm 'Move the client'");

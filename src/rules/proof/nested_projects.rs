@@ -39,8 +39,11 @@ pub struct Trees<'a> {
 /// Of projects inside each other only the outermost gets a check, which may turn out to test the others.
 pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
     let changed = || state.changes().iter().flat_map(Change::paths).filter(|path| !test_side::is_prose(path));
-    // The name of the project itself says nothing, as in `packages/env`.
-    let is_own = |path: &RepoPath| path.parents().all(|it| it.is_root() || trees.installed.may_be_own(it.name()));
+    // `packages/env` may be a project, but `tests` is none for having a manifest of what the tests need.
+    let is_own = |path: &RepoPath| {
+        path.parents().all(|it| it.is_root() || trees.installed.may_be_own(it.name()))
+            && !test_side::is_test_side(&path.join("a"))
+    };
     let touched: BTreeSet<_> = changed().flat_map(RepoPath::parents).filter(|it| !it.is_root() && is_own(it)).collect();
     let is_in_both = |path: &RepoPath| [trees.base, trees.snapshot].iter().all(|files| lang::is_project(*files, path));
     let is_given_up =
