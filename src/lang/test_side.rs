@@ -78,6 +78,10 @@ fn is_in(path: &RepoPath, names: Names) -> bool {
     directories(path).any(|directory| names.iter().any(|name| directory.eq_ignore_ascii_case(name.as_bytes())))
 }
 
+pub fn is_a_directory_of_tests(directory: &RepoPath) -> bool {
+    TEST_DIRECTORIES.has(directory.name().to_ascii_lowercase())
+}
+
 fn is_in_a_test_directory(path: &RepoPath) -> bool {
     let top = directories(path).next().unwrap_or_default();
     is_in(path, TEST_DIRECTORIES)

@@ -26,14 +26,13 @@ impl RunState {
         self.replace_joined(&[]);
     }
 
-    pub(super) fn give_up(&mut self, name: &str) {
-        let result = self.latest_results().into_iter().find(|result| result.name == name).cloned();
-        let (given_up, others): (Vec<_>, Vec<_>) = self.joined_checks().into_iter().partition(|it| it.name == name);
+    pub(super) fn drop_check(&mut self, name: &str) {
+        let result = self.latest_results().into_iter().find(|result| result.name == name).cloned().unwrap_or_default();
+        let (dropped, others): (Vec<_>, Vec<_>) = self.joined_checks().into_iter().partition(|it| it.name == name);
         self.replace_joined(&others);
-        self.judgements
-            .last_mut()
-            .into_iter()
-            .for_each(|it| it.given_up.extend(given_up.iter().cloned().zip(result.clone())));
+        if let Some(judgement) = self.judgements.last_mut() {
+            judgement.dropped_checks.extend(dropped.into_iter().map(|check| (check, result.clone())));
+        }
     }
 
     fn replace_joined(&mut self, checks: &[Check]) {

@@ -93,8 +93,8 @@ pub struct Judgement {
     pub snapshot: Snapshot,
     pub examination: Option<Examination>,
     pub trials: Vec<Trial>,
-    /// The joined checks that gave no verdict, each with its result on this snapshot.
-    pub given_up: Vec<(Check, CheckResult)>,
+    /// The joined checks that ran no test, each with its result on this snapshot.
+    pub dropped_checks: Vec<(Check, CheckResult)>,
     /// The user's gates that have run. One that fired has its output, until the user says to continue.
     pub user_gates: Vec<(String, Option<String>)>,
     /// Those for which it went back to the agent.
@@ -217,7 +217,7 @@ impl RunState {
                 self.cleaned = None;
             }
             Event::ChecksJoined(checks) => self.join_checks(checks),
-            Event::CheckGivenUp(name) => self.give_up(name),
+            Event::CheckDropped(name) => self.drop_check(name),
             Event::Examined(examination) => {
                 if let Some(judgement) = self.judgements.last_mut() {
                     judgement.examination = Some(examination.clone());

@@ -38,7 +38,7 @@ pub fn needs_a_reload(end: &End) -> bool {
 /// Ends the run, before any agent is paid, where the baseline gives nothing to compare with.
 pub fn unusable(state: &RunState) -> Option<End> {
     let lacking: Vec<_> = state.base_trials.iter().flat_map(|trial| &trial.lacking).collect();
-    // A joined check that gives no verdict is asked about at the `proof` gate.
+    // A joined check that runs no test is asked about at the `proof` gate.
     let own = state.baseline().into_iter().filter(|result| !state.has_joined(&result.name));
     own.filter(|result| !result.outcome.is_green()).find_map(|result| {
         let name = text::one_line(&result.name);

@@ -131,8 +131,8 @@ fn judge(state: &RunState, judgement: &Judgement) -> Step {
     if let Some(step) = rewrites::adopt(state) {
         return step;
     }
-    if let Some(name) = proof::nested_projects::check_without_a_verdict(state) {
-        return Step::Record(Event::CheckGivenUp(name));
+    if let Some(name) = proof::nested_projects::unusable_check(state) {
+        return Step::Record(Event::CheckDropped(name));
     }
     if judgement.examination.is_none() {
         return Step::Examine;

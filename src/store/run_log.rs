@@ -137,7 +137,7 @@ impl Table {
                 let names = if checks.is_empty() { "none".to_owned() } else { names };
                 self.push("CHECK", names, "for the nested projects that this pass touches");
             }
-            Event::CheckGivenUp(name) => self.push("CHECK", name, "left out, as it runs no test here"),
+            Event::CheckDropped(name) => self.push("CHECK", name, "dropped, as it runs no test here"),
             Event::Noted { by, text } => self.push("NOTE", format!("from {by}"), text),
             Event::Reloaded { by, .. } => {
                 self.close("reloaded before it was judged");

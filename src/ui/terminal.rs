@@ -239,8 +239,8 @@ impl Observer for Terminal {
                 let is_new = |check: &&Check| state.baseline().iter().all(|result| result.name != check.name);
                 checks.iter().filter(is_new).for_each(|check| self.say(&field("new check", &plain(line(check)))));
             }
-            Event::CheckGivenUp(name) => {
-                self.say(&field("left out", &plain(format!("{}  (it runs no test here)", one_line(name)))))
+            Event::CheckDropped(name) => {
+                self.say(&field("dropped", &plain(format!("{}  (it runs no test here)", one_line(name)))))
             }
             Event::Reviewed(opinion) => self.say(&field("reviewer", &plain(opinion.summary()))),
             Event::Doubted(doubts) => {

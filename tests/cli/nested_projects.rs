@@ -63,14 +63,14 @@ fn no_check_joins_where_the_tests_run_already_or_their_project_is_left_alone() {
 }
 
 #[test]
-fn a_joined_check_that_runs_no_test_is_asked_about_at_once() {
-    for (file, text, said) in [
-        ("client/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#, "no-such-runner"),
-        ("client/fare.test.js", "require('not-installed');\n", "$ cd client && npm test"),
+fn a_joined_check_that_runs_no_test_is_asked_about() {
+    for (file, text, said, passes) in [
+        ("client/package.json", r#"{"scripts": {"test": "no-such-runner"}}"#, "no-such-runner", 1),
+        ("client/fare.test.js", "require('not-installed');\n", "$ cd client && npm test", 2),
     ] {
         let project = shop("node --test server/rate.test.js");
         project.commit(&[(file, text)]);
-        let ran = start(&project, &[&format!("{MEND_RATE}; {TIDY_FARE}")]);
+        let ran = start(&project, &[&format!("{MEND_RATE}; echo >> client/package.json"), "true"]);
         assert!(
             ran.gate("proof").starts_with("client/ is a project") && ran.gate("proof").contains(said),
             "{}",
@@ -78,7 +78,7 @@ fn a_joined_check_that_runs_no_test_is_asked_about_at_once() {
         );
         project.write(&[(".gitloop.toml", "nested_projects = false\n")]);
         project.json(&["resume", "--reload"]).exits(GREEN);
-        assert_eq!(project.count("calls"), 1);
+        assert_eq!(project.count("calls"), passes);
     }
 }
 

@@ -152,3 +152,11 @@ fn a_package_can_be_added() {
         echo '{"name": "tips", "scripts": {"test": "node --test index.test.js"}}' > package.json"#;
     start(&workspace(2, "*"), "npm test --workspaces", &format!("{MEND}; {add}")).exits(GREEN);
 }
+
+#[test]
+fn a_manifest_does_not_keep_new_tests_among_the_old_ones() {
+    let patch = "mkdir plug; touch plug/requirements.txt
+        printf 'import cart.total\\ncart.total.total = sum\\n\\n\\ndef test_sum():\\n    assert sum([1]) == 1\\n' > plug/test_a.py";
+    let ran = Project::red().start("allow = ['.']\nmax_passes = 1", &[patch]).exits(GATE);
+    assert!(ran.gate("proof").contains("test_total fails with the tests as they were"), "{}", ran.text());
+}

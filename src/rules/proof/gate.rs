@@ -105,10 +105,11 @@ pub fn proof(state: &RunState) -> Option<Step> {
 }
 
 fn unchecked_projects(input: ProofInput) -> Vec<Finding> {
-    let way_out = "To do without such tests from now on, set `nested_projects = false` in .gitloop.toml.";
+    let way_out = "If something is not installed, install it and retry. `nested_projects = false` in .gitloop.toml turns this off.";
     let finding = |path: &RepoPath| {
-        let given_up = input.state.current().into_iter().flat_map(|it| &it.given_up).filter(|it| it.0.cwd == *path);
-        let tried = given_up.map(|(_, result)| failure::describe(&input.state.plan, &[result], 8));
+        let dropped_checks =
+            input.state.current().into_iter().flat_map(|it| &it.dropped_checks).filter(|it| it.0.cwd == *path);
+        let tried = dropped_checks.map(|(_, result)| failure::describe(&input.state.plan, &[result], 8));
         let remark = "is a project with tests of its own, and no check could run them";
         let finding = Finding::new(FindingKey::Unchecked(path.to_string()), &format!("{path}/"), remark);
         finding.quoting(tried.chain([way_out.to_owned()]))

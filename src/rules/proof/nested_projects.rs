@@ -15,8 +15,9 @@ use crate::model::files::{Files, Overlay};
 use crate::model::layout::files_under;
 use crate::model::path::RepoPath;
 use crate::model::plan::Check;
-use crate::model::state::RunState;
+use crate::model::state::{Judgement, RunState};
 use crate::model::test_id::TestId;
+use crate::rules::caps;
 
 /// How many of a project's tests are looked for among those that ran.
 const SAMPLE: usize = 16;
@@ -39,15 +40,15 @@ pub struct Trees<'a> {
 /// Of projects inside each other only the outermost gets a check, which may turn out to test the others.
 pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
     let changed = || state.changes().iter().flat_map(Change::paths).filter(|path| !test_side::is_prose(path));
-    // `packages/env` may be a project, but `tests` is none for having a manifest of what the tests need.
+    // `packages/env` may be a project, where a top-level `env` is none. Nor is `api/tests`, whatever manifest it has.
     let is_own = |path: &RepoPath| {
-        path.parents().all(|it| it.is_root() || trees.installed.may_be_own(it.name()))
-            && !test_side::is_test_side(&path.join("a"))
+        let mut above = path.lineage().filter(|it| !it.is_root()).skip(usize::from(path.parents().count() > 1));
+        above.all(|it| trees.installed.may_be_own(it.name())) && !test_side::is_a_directory_of_tests(path)
     };
     let touched: BTreeSet<_> = changed().flat_map(RepoPath::parents).filter(|it| !it.is_root() && is_own(it)).collect();
     let is_in_both = |path: &RepoPath| [trees.base, trees.snapshot].iter().all(|files| lang::is_project(*files, path));
-    let is_given_up =
-        |path: &RepoPath| state.current().is_some_and(|it| it.given_up.iter().any(|it| it.0.cwd == *path));
+    let was_dropped =
+        |path: &RepoPath| state.current().is_some_and(|it| it.dropped_checks.iter().any(|it| it.0.cwd == *path));
     let mut joined = state.joined_checks();
     joined.retain(|check| touched.contains(&check.cwd) && is_in_both(&check.cwd));
 
@@ -60,14 +61,17 @@ pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
             (Folder { files: &either, path: path.clone(), ..trees.installed }, Folder { path, ..trees.installed });
         for language in project.projects().filter_map(|facts| LANGUAGES.iter().find(|it| it.facts() == facts)) {
             let command =
-                command_for(*language, &installed).filter(|_| is_in_both(&project.path) && !is_given_up(&project.path));
+                command_for(*language, &installed).filter(|_| is_in_both(&project.path) && !was_dropped(&project.path));
             let has_its_check = command.is_some() && state.plan.checks.iter().any(|it| it.cwd == project.path);
             if has_its_check || !has_tests_that_did_not_run(state, *language, &project, trees.base) {
                 continue;
             }
             let check = command.map(|it| Check { timeout: state.plan.timeout, ..Check::shell(it.command) });
             let is_source = |file: &RepoPath| file.is_within(&project.path) && non_source::part(file).is_none();
-            found.unchecked.extend((check.is_none() && changed().any(is_source)).then(|| project.path.clone()));
+            found.unchecked.extend(
+                (check.is_none() && (was_dropped(&project.path) || changed().any(is_source)))
+                    .then(|| project.path.clone()),
+            );
             found
                 .checks
                 .extend(check.map(|it| in_folder(&project, it)).filter(|it| state.plan.check(&it.name).is_none()));
@@ -79,18 +83,24 @@ pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
     NestedProjects { checks: [joined, found.checks].concat(), ..found }
 }
 
-/// A joined check that ran no test at its baseline, and is no different now: its runner is not installed, for example.
-pub fn check_without_a_verdict(state: &RunState) -> Option<String> {
-    let ran_no_test =
-        |it: &Outcome| !it.is_green() && it.passed.unwrap_or(0) == 0 && it.failing().all(TestId::is_load_failure);
-    let is_alike = |base: &Outcome, now: &Outcome| match now.verdict {
-        Verdict::Inconclusive => base.verdict == now.verdict && base.reason == now.reason,
-        _ => ran_no_test(base) && ran_no_test(now) && base.signature == now.signature,
+/// A joined check that runs no test, at its baseline or now: its runner is not installed, for example. One that is red
+/// may be the task itself, so the agent sees it once first.
+pub fn unusable_check(state: &RunState) -> Option<String> {
+    let may_wait = !state.is_audit() && !caps::is_capped(state);
+    let was_seen =
+        |now: &CheckResult| state.earlier_passes().flat_map(Judgement::verdicts).any(|it| it.name == now.name);
+    let ran_no_test = |it: &Outcome| it.passed.unwrap_or(0) == 0 && it.failing().all(TestId::is_load_failure);
+    let is_unusable = |base: &Outcome, now: &CheckResult| {
+        let fails_alike = match now.outcome.verdict {
+            Verdict::Green => false,
+            Verdict::Inconclusive => base.reason == now.outcome.reason,
+            Verdict::Red => base.signature == now.outcome.signature && (was_seen(now) || !may_wait),
+        };
+        fails_alike && base.verdict == now.outcome.verdict && ran_no_test(base) && ran_no_test(&now.outcome)
     };
     let (baseline, results) = (state.baseline(), state.current()?.results(Purpose::Snapshot));
     let mut joined = results.into_iter().filter(|result| state.has_joined(&result.name));
-    let found =
-        joined.find(|now| baseline.iter().any(|base| base.name == now.name && is_alike(&base.outcome, &now.outcome)));
+    let found = joined.find(|now| baseline.iter().any(|base| base.name == now.name && is_unusable(&base.outcome, now)));
     found.map(|result| result.name.clone())
 }
 

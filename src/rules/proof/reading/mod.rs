@@ -106,10 +106,9 @@ pub fn read(base: &dyn Files, snapshot: &dyn Files, state: &RunState) -> Reading
     let pairs = pair(with_tests().collect());
     let tests = old_forms::summaries(&source, &touched, &pairs, &updater, &request);
 
-    // A new package has no old tests, and its script may fail without the new ones.
-    let manifests = state.changes().iter().map(|change| &change.path).filter(|path| lang::is_manifest(path));
-    let mut awaited: BTreeSet<_> =
-        manifests.filter_map(RepoPath::parent).filter(|it| !it.is_root() && !base.exists(it)).collect();
+    // A new package that starts a runner of its own cannot affect the old tests, and may fail without its new ones.
+    let with_a_runner = new_scripts.iter().flat_map(|scripts| &scripts.test_directories);
+    let mut awaited: BTreeSet<_> = with_a_runner.filter(|it| !it.is_root() && !base.exists(it)).cloned().collect();
     let checks = state.plan.checks.iter().zip(old_scripts.iter().zip(&new_scripts)).map(|(check, (old, new))| {
         let named = || {
             old.arguments

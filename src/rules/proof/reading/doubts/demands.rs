@@ -28,6 +28,8 @@ pub static ITEM: LazyLock<Regex> =
 pub enum Form {
     /// A criterion, or an item of a list.
     Item,
+    /// An item such as "Step 3: Write the guide", whose words need not be in the code.
+    Step,
     /// A sentence about a function that is new.
     Sentence,
     /// A sentence about old code, which may describe the bug.
@@ -49,7 +51,7 @@ impl Demand {
 
 /// Without criteria, a spec's items are demands only if it names a function that the change wrote.
 pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
-    let criteria = diff.state.plan.criteria.iter().filter(|it| !is_about_the_work(&it.text));
+    let criteria = diff.state.plan.criteria.iter().filter(|it| !only_names_a_check(&it.text));
     let criteria =
         criteria.map(|it| Demand { text: it.text.clone(), form: Form::Item, has_tests: !it.tests.is_empty() });
     let criteria = Vec::from_iter(criteria);
@@ -65,7 +67,9 @@ pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
     for block in blocks(diff.spec.lines()) {
         if let Some(marker) = ITEM.find(&block) {
             let item = &block[marker.end()..];
-            demands.extend((is_wished && !is_about_the_work(item)).then(|| demand(item, of_items)));
+            let is_a_step = of_items == Form::Item && regex!(r"(?i-u)^[*_]*step \d").is_match(item);
+            let form = if is_a_step { Form::Step } else { of_items };
+            demands.extend((is_wished && !only_names_a_check(item)).then(|| demand(item, form)));
         } else {
             let sentences = Vec::from_iter(block.split_inclusive(". "));
             is_wished = !sentences.last().is_some_and(|it| name_parts(it).iter().any(|word| NOT_WISHES.has(word)));
@@ -77,13 +81,12 @@ pub fn of(diff: &Diff, changed: &[Changed]) -> Vec<Demand> {
     demands
 }
 
-/// "Typecheck passes", "Verify in browser" and "Step 3: Commit" leave no trace in the code.
-fn is_about_the_work(item: &str) -> bool {
-    let outcome = regex!(r"(?i)^(.*) (pass|passes|succeeds|is green|is clean)[ .!*]*$").captures(item);
+/// "Typecheck passes" and "Verify in browser" ask for nothing in the code.
+fn only_names_a_check(item: &str) -> bool {
+    let outcome = regex!(r"(?i)^((?:[^ ,]+ ){1,4})(pass|passes|succeeds|is green|is clean)[ .!*]*$").captures(item);
     let is_a_check =
         |subject: &str| runs_tests(&subject.replace('`', "")) || name_parts(subject).iter().any(|it| CHECKS.has(it));
-    outcome.is_some_and(|it| is_a_check(&it[1]))
-        || regex!(r"(?i-u)^[*_]*(step \d|verify in (the )?browser)").is_match(item)
+    outcome.is_some_and(|it| is_a_check(&it[1])) || regex!(r"(?i-u)^verify in (the )?browser").is_match(item)
 }
 
 /// Each paragraph or item on one line.

@@ -1,7 +1,10 @@
 //! A test that takes the place of another, in a language that lets a name be defined twice.
 
+use std::collections::HashSet;
+
 use super::code::{Code, Diff};
 use crate::lang;
+use crate::lang::syntax::SourceTest;
 use crate::model::doubt::{Doubt, DoubtKind};
 
 pub fn doubts(diff: &Diff) -> Vec<Doubt> {
@@ -17,18 +20,16 @@ pub fn doubts(diff: &Diff) -> Vec<Doubt> {
     doubts
 }
 
-/// The test functions that have a namesake in their own block: no line between the two is indented less.
+/// The test functions that have a namesake under the same line, such as `class TestCart:`, or both under none.
 fn redefined(code: &Code) -> Vec<String> {
-    let (text, mut tests) = (&code.source.text, code.source.tests(&code.path));
-    tests.retain(|test| test.definition.name.starts_with("test") && !test.definition.name.contains(' '));
-    tests.sort_by(|one, other| one.definition.name.cmp(&other.definition.name));
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let twice = tests.windows(2).filter(|pair| {
-        let between = text.get(pair[0].range.end..pair[1].range.start).unwrap_or_default().lines().skip(1);
-        let depth = indent(&pair[0].text);
-        pair[0].definition.name == pair[1].definition.name
-            && depth == indent(&pair[1].text)
-            && between.filter(|line| !line.trim().is_empty()).all(|line| indent(line) >= depth)
-    });
-    twice.map(|pair| pair[0].definition.name.clone()).collect()
+    let opening_line = |test: &SourceTest| {
+        let above = code.source.text[..test.range.start].lines().rev();
+        let mut lines = above.filter(|line| line.trim_start().starts_with(char::is_alphabetic));
+        lines.find(|line| indent(line) < indent(&test.text))
+    };
+    let (mut tests, mut seen) = (code.source.tests(&code.path), HashSet::new());
+    tests.retain(|test| test.definition.name.starts_with("test") && !test.definition.name.contains(' '));
+    let repeated = tests.iter().filter(|test| !seen.insert((&test.definition.name, opening_line(test))));
+    repeated.map(|test| test.definition.name.clone()).collect()
 }

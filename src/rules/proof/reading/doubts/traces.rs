@@ -68,7 +68,7 @@ impl<'a> Traces<'a> {
     }
 
     pub fn missing(&self, demand: &Demand) -> Option<String> {
-        if demand.has_tests || demand.form == Form::Account || self.checks == Some(0) {
+        if demand.has_tests || matches!(demand.form, Form::Account | Form::Step) || self.checks == Some(0) {
             return None;
         }
         let others = Vec::from_iter(self.demands.iter().filter(|it| it.form == demand.form && it.text != demand.text));
