@@ -159,12 +159,11 @@ fn private_commands(plan: &Plan) -> Vec<Private> {
     let shown: Vec<_> = plan.checks.iter().filter(|it| !it.hidden).map(|check| check.run.to_string()).collect();
     // A bare program's name, or a part of what is sent or shown anyway, gives nothing away.
     let is_telling = |it: &String| it.contains([' ', '/']) && !sent.iter().any(|other| other.contains(it));
+    let text = plan.whole_text();
     let private =
         withheld::commands(plan).into_iter().filter(is_telling).filter_map(|command| match is_hidden(&command) {
             true => (!shown.iter().any(|it| it.contains(&command))).then_some(Private::HiddenCommand(command)),
-            false => {
-                (!plan.whole_text().contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() })
-            }
+            false => (!text.contains(&command)).then(|| Private::OwnCommand { command, shown: WITHHELD.into() }),
         });
     private.collect()
 }

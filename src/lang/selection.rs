@@ -4,7 +4,7 @@ use super::selector::Selector;
 use crate::model::check::Outcome;
 use crate::model::plan::Check;
 use crate::model::test_id::TestId;
-use crate::model::text::shell_word;
+use crate::model::text::{after_cd, shell_word};
 
 /// Some tests of one check.
 #[derive(Clone, Copy)]
@@ -39,9 +39,7 @@ pub fn command_for(check: &Check, outcome: &Outcome, id: &TestId) -> Option<Stri
         reading.map(|it| (it.file() != id.file(), it.name() != id.name()))
     })?;
     let words: Vec<_> = (selector.command)(&check.run, id).iter().map(|word| shell_word(word)).collect();
-    let start =
-        if directory.is_root() { String::new() } else { format!("cd {} && ", shell_word(&directory.to_text())) };
-    Some(start + &words.join(" "))
+    Some(if directory.is_root() { words.join(" ") } else { after_cd(&directory.to_text(), &words.join(" ")) })
 }
 
 #[cfg(test)]

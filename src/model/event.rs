@@ -60,7 +60,7 @@ pub enum Event {
     Snapshotted(Snapshot),
     /// The checks of the nested projects that the snapshot touches, in place of any that joined before.
     ChecksJoined(Vec<Check>),
-    /// This joined check ran no test, at its baseline or now, so the snapshot is judged without it.
+    /// This joined check ran no test, both at its baseline and now, so the snapshot is judged without it.
     CheckDropped(String),
     Examined(Examination),
     /// A gate of the user's own ran; `evidence` is its output where it fired.

@@ -473,7 +473,7 @@ impl Check {
     pub fn with_directory(&self) -> String {
         match self.cwd.is_root() {
             true => self.run.to_string(),
-            false => format!("cd {} && {}", super::text::shell_word(&self.cwd.to_text()), self.run),
+            false => super::text::after_cd(&self.cwd.to_text(), &self.run.to_string()),
         }
     }
 }

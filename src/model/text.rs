@@ -88,6 +88,10 @@ pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).map(String::from).unwrap_or_default()
 }
 
+pub fn after_cd(directory: &str, command: &str) -> String {
+    format!("cd {} && {command}", shell_word(directory))
+}
+
 /// `1 file`, `2 files`, `2 passes`.
 pub fn count(number: impl Display, noun: &str) -> String {
     match number.to_string() {

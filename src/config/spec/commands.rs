@@ -9,7 +9,7 @@ use super::sections::{Entry, Section};
 use super::shell::{self, PLAIN, SHELLS};
 use super::wording::{SpecText, Wording, is_in};
 use crate::lang;
-use crate::model::text::shell_word;
+use crate::model::text::after_cd;
 use crate::shell::{block, line};
 
 const SUCCEEDS: &str = "pass|passes|passing|green|succeed|succeeds|successfully|clean|cleanly|exits 0|exit 0|exit code 0|\
@@ -297,7 +297,7 @@ fn in_sentence<'a>(
 fn run_in(reading: &Reading, directory: Option<&str>, command: &str) -> String {
     let directory = directory.map(|it| it.trim_start_matches("./").trim_end_matches('/')).filter(|it| !is_in(it, "|."));
     match directory.filter(|it| lang::is_project(reading.project.files, &(*it).into()) && !command.starts_with("cd ")) {
-        Some(directory) => format!("cd {} && {command}", shell_word(directory)),
+        Some(directory) => after_cd(directory, command),
         None => command.to_owned(),
     }
 }

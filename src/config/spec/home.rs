@@ -11,7 +11,7 @@ use crate::model::files::{Files, Kind};
 use crate::model::layout::resolve;
 use crate::model::path::RepoPath;
 use crate::model::plan::{Check, Pattern};
-use crate::model::text::shell_word;
+use crate::model::text::after_cd;
 use crate::shell::line;
 
 /// Reads the spec from the nearest project around it that it fits better than the root, if there is one.
@@ -142,7 +142,7 @@ impl Subdirectory<'_> {
         let setup = level.setup.iter_mut().flat_map(|setup| &mut setup.value);
         for command in setup.chain(level.gates.iter_mut().map(|gate| &mut gate.value.run)) {
             if self.fit_of_arguments(command).is_ge() {
-                *command = format!("cd {} && {command}", shell_word(&self.home.to_text()));
+                *command = after_cd(&self.home.to_text(), command);
             }
         }
     }

@@ -210,8 +210,8 @@ pub fn says_tests_fail(text: &str) -> bool {
 
 /// Whether a title says that its work ends with failing tests: "Write failing tests", "Phase 1: RED".
 pub fn is_titled_red(title: &str) -> bool {
-    let is_red =
-        regex!(r"(?-u)^RED\b|[(\[]RED[)\]]").is_match(&subject(title)) || prose_words(&subject(title)) == ["red"];
+    let subject = subject(title);
+    let is_red = regex!(r"(?-u)^RED\b|[(\[]RED[)\]]").is_match(&subject) || prose_words(&subject) == ["red"];
     is_red && !says(title, "green|implement") || is_about_tests(title) && says_tests_fail(title)
 }
 
@@ -227,10 +227,12 @@ pub fn ends_red(title: &str, details: &str) -> bool {
                 && it.has("test|tests|assertions|suite")
                 && !it.has("pass|passes|no|not|none")
     });
-    let files = paths(details);
-    let names_only_tests = !files.is_empty() && files.iter().all(|it| is_test_side(&it[..].into()));
+    let names_only_tests = || {
+        let files = paths(details);
+        !files.is_empty() && files.iter().all(|it| is_test_side(&it[..].into()))
+    };
     is_titled_red(title)
-        || failure.is_some_and(|it| is_about_tests(title) || names_only_tests || it.has("still") && it.has("until"))
+        || failure.is_some_and(|it| is_about_tests(title) || names_only_tests() || it.has("still") && it.has("until"))
 }
 
 /// Whether a line says that the build or the tests may be broken between tasks.

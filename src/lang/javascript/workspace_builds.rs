@@ -85,8 +85,8 @@ fn turbo_builds(folder: &Folder, script: &str) -> bool {
         let test = ["tasks", "pipeline"].map(|key| strings(&config[key]["test"]["dependsOn"]));
         test.into_iter().flatten().any(|task| task.contains("build"))
     };
-    let config = serde_json::from_str(&folder.text("turbo.json")).ok();
-    script.contains("turbo") && !script.contains("--parallel") && config.is_some_and(waits_for_a_build)
+    let config = || serde_json::from_str(&folder.text("turbo.json")).ok();
+    script.contains("turbo") && !script.contains("--parallel") && config().is_some_and(waits_for_a_build)
 }
 
 /// Whether its entry point lies in an ignored directory that the checkout has.

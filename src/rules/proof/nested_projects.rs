@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::reading::results::collected;
+use super::reading::results::{collected, snapshot_results};
 use super::{naming, non_source, trials};
 use crate::lang::detection::{command_for, in_folder};
-use crate::lang::folder::Folder;
+use crate::lang::folder::{DetectedCommand, Folder};
 use crate::lang::language::Language;
 use crate::lang::{self, LANGUAGES, test_side};
 use crate::model::change::Change;
 use crate::model::check::{CheckResult, Outcome, Verdict};
-use crate::model::event::Purpose;
 use crate::model::files::{Files, Overlay};
 use crate::model::layout::files_under;
 use crate::model::path::RepoPath;
@@ -66,15 +65,13 @@ pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
             if has_its_check || !has_tests_that_did_not_run(state, *language, &project, trees.base) {
                 continue;
             }
-            let check = command.map(|it| Check { timeout: state.plan.timeout, ..Check::shell(it.command) });
             let is_source = |file: &RepoPath| file.is_within(&project.path) && non_source::part(file).is_none();
-            found.unchecked.extend(
-                (check.is_none() && (was_dropped(&project.path) || changed().any(is_source)))
-                    .then(|| project.path.clone()),
-            );
-            found
-                .checks
-                .extend(check.map(|it| in_folder(&project, it)).filter(|it| state.plan.check(&it.name).is_none()));
+            if let Some(DetectedCommand { command, .. }) = command {
+                let check = in_folder(&project, Check { timeout: state.plan.timeout, ..Check::shell(command) });
+                found.checks.extend(state.plan.check(&check.name).is_none().then_some(check));
+            } else if was_dropped(&project.path) || changed().any(is_source) {
+                found.unchecked.push(project.path.clone());
+            }
         }
     }
     // Two languages may share a Makefile.
@@ -83,7 +80,7 @@ pub fn find(state: &RunState, trees: &Trees) -> NestedProjects {
     NestedProjects { checks: [joined, found.checks].concat(), ..found }
 }
 
-/// A joined check that runs no test, at its baseline or now: its runner is not installed, for example. One that is red
+/// A joined check that runs no test, both at its baseline and now: its runner is not installed, for example. One that is red
 /// may be the task itself, so the agent sees it once first.
 pub fn unusable_check(state: &RunState) -> Option<String> {
     let may_wait = !state.is_audit() && !caps::is_capped(state);
@@ -98,7 +95,7 @@ pub fn unusable_check(state: &RunState) -> Option<String> {
         };
         fails_alike && base.verdict == now.outcome.verdict && ran_no_test(base) && ran_no_test(&now.outcome)
     };
-    let (baseline, results) = (state.baseline(), state.current()?.results(Purpose::Snapshot));
+    let (baseline, results) = (state.baseline(), snapshot_results(state));
     let mut joined = results.into_iter().filter(|result| state.has_joined(&result.name));
     let found = joined.find(|now| baseline.iter().any(|base| base.name == now.name && is_unusable(&base.outcome, now)));
     found.map(|result| result.name.clone())
@@ -110,8 +107,7 @@ fn has_tests_that_did_not_run(state: &RunState, language: &dyn Language, project
     let builds = around.filter(|outer| outer.projects().any(|it| it == language.facts()));
     let is_included = builds.filter_map(|outer| language.includes(&outer, project)).max();
     let is_its_own = |file: &RepoPath| lang::of(file).is_some_and(|it| it.facts() == language.facts());
-    let mut results = state.baseline();
-    results.extend(state.current().into_iter().flat_map(|judgement| judgement.results(Purpose::Snapshot)));
+    let results = [state.baseline(), snapshot_results(state)].concat();
     if is_included == Some(true)
         || collected(state).iter().any(|file| file.is_within(&project.path) && is_its_own(file))
         || state.plan.checks.iter().any(|check| starts_a_runner_in(&project.path, check, &results, base))

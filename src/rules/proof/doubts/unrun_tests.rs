@@ -1,5 +1,6 @@
 //! New tests that the runner never saw, because of what their file is called.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use crate::model::doubt::{Doubt, DoubtKind};
@@ -8,7 +9,7 @@ use crate::rules::proof::reading::results::collected;
 use crate::rules::proof::trials::{OrTrial, ProofInput};
 
 pub fn doubts(input: ProofInput) -> OrTrial<Vec<Doubt>> {
-    let (results, collected) = (input.results(), collected(input.state));
+    let (results, collected) = (input.results(), LazyCell::new(|| collected(input.state)));
     let ids = || results.iter().flat_map(|result| &result.outcome.tests).map(|test| &test.id);
     let added = input.examination.tests.iter().filter(|test| test.is_added()).filter_map(|test| test.now.as_ref());
     // A shared base class has its tests run under the file that inherits them.

@@ -18,7 +18,7 @@ use crate::rules::reach::{self, Reach};
 /// Following imports takes time, and one reached failure is all that is needed.
 const FILES_FOLLOWED: usize = 8;
 
-fn snapshot_results(state: &RunState) -> Vec<&CheckResult> {
+pub fn snapshot_results(state: &RunState) -> Vec<&CheckResult> {
     state.current().map(|judgement| judgement.results(Purpose::Snapshot)).unwrap_or_default()
 }
 
